@@ -1,0 +1,50 @@
+// Atomics and fences.
+#pragma once
+
+namespace hiptime {
+
+// Lets the pointer alone decide T, so that atomicAdd(&count, 1) works on an unsigned count.
+template <class T> using Operand = typename std::common_type<T>::type;
+
+template <class T, class Update> static inline T update_atomically(T *address, Update update) {
+    T seen, next;
+    __atomic_load(address, &seen, __ATOMIC_RELAXED);
+    do next = update(seen);
+    while (!__atomic_compare_exchange(address, &seen, &next, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
+    return seen;
+}
+
+} // namespace hiptime
+
+#define HIPTIME_ATOMIC(name, next)                                                    \
+    template <class T> static inline T name(T *address, hiptime::Operand<T> value) {  \
+        return hiptime::update_atomically(address, [=](T old) -> T { return next; }); \
+    }
+HIPTIME_ATOMIC(atomicExch, value)
+HIPTIME_ATOMIC(atomicMin, value < old ? value : old)
+HIPTIME_ATOMIC(atomicMax, value > old ? value : old)
+HIPTIME_ATOMIC(atomicAnd, old &value)
+HIPTIME_ATOMIC(atomicOr, old | value)
+HIPTIME_ATOMIC(atomicXor, old ^ value)
+HIPTIME_ATOMIC(atomicInc, old >= value ? 0 : old + 1)
+HIPTIME_ATOMIC(atomicDec, old == 0 || old > value ? value : old - 1)
+
+template <class T> static inline T atomicAdd(T *address, hiptime::Operand<T> value) {
+    if constexpr (std::is_integral<T>::value)
+        return __atomic_fetch_add(address, value, __ATOMIC_RELAXED);
+    else
+        return hiptime::update_atomically(address, [=](T old) -> T { return old + value; });
+}
+template <class T> static inline T atomicSub(T *address, hiptime::Operand<T> value) { return atomicAdd(address, -value); }
+template <class T> static inline T atomicCAS(T *address, hiptime::Operand<T> expected, hiptime::Operand<T> value) {
+    __atomic_compare_exchange(address, &expected, &value, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+    return expected;
+}
+#define unsafeAtomicAdd atomicAdd
+#define atomicAdd_system atomicAdd
+#define atomicExch_system atomicExch
+#define atomicCAS_system atomicCAS
+
+static inline void __threadfence_block() { __atomic_signal_fence(__ATOMIC_SEQ_CST); }
+static inline void __threadfence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
+static inline void __threadfence_system() { __threadfence(); }
