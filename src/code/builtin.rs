@@ -1,0 +1,26 @@
+//! The sources and code objects that build.rs embedded.
+
+use super::Code;
+use crate::text::join;
+
+include!(concat!(env!("OUT_DIR"), "/embedded.rs"));
+
+/// A built-in file, such as `sum.hip`.
+pub(crate) fn source(file: &str) -> Code {
+    let found = KERNEL_SOURCES.iter().find(|(name, _)| *name == file);
+    Code::source(found.expect("the callers name only files in kernels/").1)
+}
+
+/// The headers that every compiler is given: the built-in kernels' own, and the preludes under `hiptime/`.
+///
+/// The kernels' headers have everyday names, so only code that is not a user's file sees them.
+pub(super) fn headers(code: &Code) -> Vec<(String, &'static str)> {
+    let own = KERNEL_HEADERS.iter().filter(|_| code.search_folders().next().is_none());
+    let own = own.map(|(name, text)| (name.to_string(), *text));
+    own.chain(PRELUDE.iter().map(|(name, text)| (format!("hiptime/{name}"), *text))).collect()
+}
+
+/// Changes whenever an embedded header does.
+pub(super) fn identity() -> String {
+    join(KERNEL_HEADERS.iter().chain(PRELUDE).map(|(_, text)| text), "")
+}

@@ -1,0 +1,72 @@
+//! Compiled code on disk, by the hash of what went into it. A cache that cannot be used only costs time.
+
+use crate::text::variable;
+use std::fs;
+use std::io::Write;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+const LARGEST_CACHE: u64 = 2 << 30;
+
+pub(crate) fn cache_folder() -> Option<PathBuf> {
+    let under = |name, rest| variable(name).map(|root| Path::new(&root).join(rest));
+    under("HIPTIME_CACHE_DIR", "")
+        .or_else(|| under("XDG_CACHE_HOME", "hiptime"))
+        .or_else(|| under("HOME", ".cache/hiptime"))
+}
+
+/// An entry starts with the hash of its contents, so a damaged one is a miss.
+pub(super) fn get(key: &blake3::Hash) -> Option<Vec<u8>> {
+    let entry = fs::read(cache_folder()?.join(key.to_string())).ok()?;
+    let (hash, contents) = entry.split_first_chunk::<32>()?;
+    (blake3::hash(contents) == *hash).then(|| contents.to_vec())
+}
+
+pub(super) fn put(key: &blake3::Hash, contents: &[u8]) {
+    let Some(folder) = cache_folder() else { return };
+    let store = || {
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
+        let mut file = tempfile::NamedTempFile::new_in(&folder)?;
+        file.write_all(blake3::hash(contents).as_bytes())?;
+        file.write_all(contents)?;
+        file.persist(folder.join(key.to_string()))?;
+        // Listing the folder is slow, so one write in 256 does it.
+        if key.as_bytes()[0] == 0 { trim(&folder, LARGEST_CACHE) } else { Ok(()) }
+    };
+    if let Err(error) = store() {
+        log::debug!("cannot cache compiled code in {}: {error}", folder.display());
+    }
+}
+
+/// Removes the oldest entries past `limit`, and nothing that is not an entry.
+fn trim(folder: &Path, limit: u64) -> std::io::Result<()> {
+    let mut entries = Vec::new();
+    for entry in fs::read_dir(folder)?.flatten() {
+        if blake3::Hash::from_hex(entry.file_name().as_encoded_bytes()).is_ok() {
+            let metadata = entry.metadata()?;
+            entries.push((metadata.modified()?, metadata.len(), entry.path()));
+        }
+    }
+    entries.sort();
+    let mut kept = 0;
+    for (_, length, path) in entries.into_iter().rev() {
+        kept += length;
+        if kept > limit {
+            fs::remove_file(path)?;
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn trimming_keeps_the_newest_entries_and_strangers() {
+    let folder = tempfile::tempdir().unwrap();
+    let names = ["notes.txt".to_owned(), blake3::hash(b"old").to_string(), blake3::hash(b"new").to_string()];
+    for (age, name) in names.iter().enumerate() {
+        let mut file = fs::File::create(folder.path().join(name)).unwrap();
+        file.write_all(&[0; 10]).unwrap();
+        file.set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(age as u64)).unwrap();
+    }
+    trim(folder.path(), 15).unwrap();
+    assert_eq!(names.map(|name| folder.path().join(name).exists()), [true, false, true]);
+}

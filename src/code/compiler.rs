@@ -1,0 +1,132 @@
+//! What the compilers have in common.
+
+use super::names::Names;
+use super::{Code, amdgpu, builtin, bundle};
+use crate::error::{Error, Result};
+use crate::text::join;
+use serde::{Deserialize, Serialize};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use tempfile::TempDir;
+
+/// Turns HIP source into code for one target. It needs no device.
+pub(super) trait Compiler {
+    /// Its name and where it is.
+    fn describe(&self) -> String;
+    /// Differs between any two compilers that may give different code.
+    fn identity(&self) -> String;
+    /// Whether it can read this header, which is not one of the user's.
+    fn has_header(&self, _name: &str) -> bool {
+        true
+    }
+    fn compile(&self, unit: &Unit) -> Result<Compiled>;
+}
+
+pub(super) struct Unit<'a> {
+    pub code: &'a Code,
+    /// The defines and the source.
+    pub text: &'a str,
+    /// The kernels wanted. `None` is the file's only one.
+    pub entries: &'a [Option<String>],
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Compiled {
+    #[serde(with = "serde_bytes")]
+    pub image: Vec<u8>,
+    /// The symbol of each entry.
+    pub symbols: Vec<String>,
+}
+
+/// The headers of HIP and C whose contents the preludes already have.
+pub(super) const HIP_HEADERS: [&str; 7] = [
+    "hip/hip_runtime.h",
+    "hip/hip_runtime_api.h",
+    "hip/hip_common.h",
+    "hip/hip_fp16.h",
+    "hip/hip_vector_types.h",
+    "hip/device_functions.h",
+    "hip/math_functions.h",
+];
+pub(super) const C_HEADERS: [&str; 16] = [
+    "assert.h", "cassert", "float.h", "cfloat", "limits.h", "climits", "math.h", "cmath", "stddef.h", "cstddef",
+    "stdint.h", "cstdint", "stdio.h", "cstdio", "stdlib.h", "cstdlib",
+];
+pub(super) const BFLOAT16_HEADERS: [&str; 2] = ["hip/hip_bfloat16.h", "hip/hip_bf16.h"];
+pub(super) const OWN_BFLOAT16: &str = "#include \"hiptime/bfloat16.h\"\n";
+
+impl Unit<'_> {
+    /// The entries that name a template's instance, which exists only once something uses it.
+    pub fn instances(&self) -> impl Iterator<Item = (usize, &str)> {
+        self.entries
+            .iter()
+            .enumerate()
+            .filter_map(|(place, entry)| Some((place, entry.as_deref().filter(|name| name.contains('<'))?)))
+    }
+
+    /// The text for an AMD compiler. A variable holds each instance's address: that makes the instance, and leads to
+    /// its symbol however its arguments were spelt.
+    pub fn text_for_amd(&self, prelude: &str) -> String {
+        let pointer =
+            |(place, entry)| format!("extern \"C\" {{ __device__ void *hiptime_entry_{place} = (void *)&{entry}; }}\n");
+        format!("{prelude}\n{}#line 1 \"<entry>\"\n{}", self.text, self.instances().map(pointer).collect::<String>())
+    }
+
+    /// Finds the entries in what an AMD compiler made of [`Unit::text_for_amd`].
+    pub fn finish_for_amd(&self, output: &[u8]) -> Result<Compiled> {
+        let image = bundle::unpack(output)?.swap_remove(0);
+        let kernels = amdgpu::read(&image)?.kernels;
+        let names = Names::new(kernels.iter().map(|kernel| kernel.name.as_str()));
+        let symbol = |(place, entry): (usize, &Option<String>)| {
+            let instance = entry.as_ref().filter(|name| name.contains('<'));
+            let instance = instance.and_then(|_| amdgpu::function_behind(&image, &format!("hiptime_entry_{place}")));
+            Ok(kernels[names.find(instance.as_deref().or(entry.as_deref()))?].name.clone())
+        };
+        let symbols = self.entries.iter().enumerate().map(symbol).collect::<Result<_>>()?;
+        Ok(Compiled { image, symbols })
+    }
+
+    /// A folder with the embedded headers and `extra` ones under `include`, for a compiler that reads files.
+    pub fn workspace(&self, extra: impl IntoIterator<Item = (&'static str, &'static str)>) -> Result<TempDir> {
+        let folder = tempfile::Builder::new().prefix("hiptime").tempdir();
+        let folder = folder.map_err(|error| {
+            Error::Unavailable(format!("cannot make a folder to compile in: {error}; check TMPDIR"))
+        })?;
+        for (name, text) in
+            builtin::headers(self.code).into_iter().chain(extra.into_iter().map(|(name, text)| (name.into(), text)))
+        {
+            write(&folder.path().join("include").join(name), text)?;
+        }
+        Ok(folder)
+    }
+}
+
+pub(super) fn write(path: &Path, text: &str) -> Result<()> {
+    let written = path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(path, text));
+    written.map_err(|error| Error::Unavailable(format!("cannot write {}: {error}", path.display())))
+}
+
+/// Runs a compiler and reads the file that it made.
+pub(super) fn run(command: &mut Command, product: &Path) -> Result<Vec<u8>> {
+    let program = command.get_program().to_string_lossy().into_owned();
+    let output = command.arg("-o").arg(product).env("LC_ALL", "C").stdin(Stdio::null()).output();
+    let output = output.map_err(|error| Error::Unavailable(format!("cannot run {program}: {error}")))?;
+    if !output.status.success() {
+        let log = String::from_utf8_lossy(&output.stderr);
+        return Err(if log.trim().is_empty() {
+            Error::Compile(format!("{program} failed: {}", output.status))
+        } else {
+            failure(&log)
+        });
+    }
+    std::fs::read(product)
+        .map_err(|error| Error::Compile(format!("{program} made no output ({error}); check its flags")))
+}
+
+/// A compile error with the start of the log, which has the cause.
+pub(super) fn failure(log: &str) -> Error {
+    const SHOWN: usize = 40;
+    let lines: Vec<_> = log.lines().filter(|line| !line.trim().is_empty()).collect();
+    let more = lines.len().checked_sub(SHOWN).filter(|&more| more > 0).map(|more| format!("\n({more} more lines)"));
+    Error::Compile(format!("it does not compile\n{}{}", join(lines.iter().take(SHOWN), "\n"), more.unwrap_or_default()))
+}

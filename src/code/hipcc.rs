@@ -1,0 +1,67 @@
+//! ROCm's compiler driver.
+
+use super::compiler::{self, Compiled, Compiler, OWN_BFLOAT16, Unit};
+use super::library::{file_identity, on_path, under_variables};
+use crate::error::Result;
+use crate::text::variable;
+use std::path::PathBuf;
+use std::process::Command;
+
+/// hiprtc has these built in.
+const PRELUDE: &str =
+    "#include <hip/hip_runtime.h>\n#include <hip/hip_fp16.h>\n#include <float.h>\n#include <limits.h>";
+
+pub(super) struct Hipcc {
+    program: PathBuf,
+    target: String,
+}
+
+impl Hipcc {
+    pub fn find(target: &str) -> Option<Self> {
+        let in_rocm =
+            || under_variables(&["ROCM_PATH", "HIP_PATH"], "bin/hipcc").into_iter().find(|path| path.is_file());
+        let program = match variable("HIPTIME_HIPCC") {
+            Some(name) => on_path(&name),
+            None => in_rocm().or_else(|| on_path("hipcc")).or_else(|| on_path("/opt/rocm/bin/hipcc")),
+        };
+        Some(Hipcc { program: program?, target: target.into() })
+    }
+}
+
+impl Compiler for Hipcc {
+    fn describe(&self) -> String {
+        format!("hipcc, {}", self.program.display())
+    }
+
+    fn identity(&self) -> String {
+        let settings = ["HIPCC_COMPILE_FLAGS_APPEND", "HIP_CLANG_PATH", "ROCM_PATH"].map(variable);
+        format!("{} {} {settings:?}", file_identity(&self.program), self.target)
+    }
+
+    fn compile(&self, unit: &Unit) -> Result<Compiled> {
+        let folder = unit.workspace([("hip/hip_bf16.h", OWN_BFLOAT16)])?;
+        let path = |name: &str| folder.path().join(name);
+        compiler::write(&path("kernel.hip"), &unit.text_for_amd(PRELUDE))?;
+
+        // hipcc pastes its arguments into a shell command, so the user's go to clang in a file. hipcc adds -O3 after
+        // them unless it sees a level itself.
+        let is_level = |flag: &&String| {
+            flag.strip_prefix("-O").is_some_and(|level| level.chars().all(|c| c.is_ascii_alphanumeric()))
+        };
+        let folders = unit.code.search_folders().map(|folder| format!("-I{}", folder.display()));
+        let options = folders.chain(unit.code.flags.iter().cloned());
+        let quoted =
+            |option: String| format!("\"{}\"\n", option.replace('\\', r"\\").replace('"', "\\\"").replace('\n', " "));
+        compiler::write(&path("options.cfg"), &options.map(quoted).collect::<String>())?;
+
+        let mut command = Command::new(&self.program);
+        command
+            .args(["--genco", &format!("--offload-arch={}", self.target)])
+            .args(unit.code.flags.iter().filter(is_level));
+        if !unit.code.flags.iter().any(|flag| flag.starts_with("-std=")) {
+            command.arg("-std=c++17");
+        }
+        command.arg("--config").arg(path("options.cfg")).arg("-idirafter").arg(path("include")).arg(path("kernel.hip"));
+        unit.finish_for_amd(&compiler::run(&mut command, &path("kernel.co"))?)
+    }
+}

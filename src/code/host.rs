@@ -1,0 +1,157 @@
+//! The system's C++ compiler, which makes a shared library of HIP source for the cpu back end.
+
+use super::compiler::{self, BFLOAT16_HEADERS, Compiled, Compiler, HIP_HEADERS, Unit};
+use super::library::{file_identity, on_path};
+use super::names::{Names, demangle};
+use crate::error::{Error, Result};
+use crate::text::variable;
+use object::read::elf::{ElfFile64, ElfSymbol64, Sym};
+use object::{Endianness, Object, ObjectSection, ObjectSymbol, SymbolKind};
+use std::io::BufRead;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// As on AMD's GPUs.
+pub(crate) const HOST_SHARED_BYTES: u32 = 64 << 10;
+
+/// What the compiler says of code that only a GPU can run, and what to call it.
+const GPU_ONLY: [(&str, &str); 9] = [
+    ("__builtin_amdgcn_mfma", "matrix instructions"),
+    ("__builtin_amdgcn_wmma", "matrix instructions"),
+    ("rocwmma", "matrix instructions"),
+    ("in 'asm'", "inline assembly"),
+    ("in asm", "inline assembly"),
+    ("Assembler messages", "inline assembly"),
+    ("<inline asm>", "inline assembly"),
+    ("__builtin_amdgcn", "this AMD built-in function"),
+    ("hip_cooperative_groups.h", "cooperative groups"),
+];
+
+pub(super) struct Host {
+    program: PathBuf,
+    wave_size: u32,
+}
+
+impl Host {
+    pub fn find(wave_size: u32) -> Option<Self> {
+        let program = match variable("HIPTIME_CXX") {
+            Some(name) => on_path(&name),
+            None => variable("CXX").iter().map(String::as_str).chain(["c++", "g++", "clang++"]).find_map(on_path),
+        };
+        Some(Host { program: program?, wave_size })
+    }
+
+    fn compile_object(&self, unit: &Unit, folder: &Path, ending: &str, options: &[&str]) -> Result<Vec<u8>> {
+        let source = folder.join("kernel.cpp");
+        compiler::write(&source, &format!("#include \"hiptime/cpu/runtime.h\"\n{}{ending}", unit.text))?;
+        let mut command = Command::new(&self.program);
+        command.args([
+            "-c",
+            "-std=c++17",
+            "-fPIC",
+            "-w",
+            "-fno-strict-aliasing",
+            "-fno-math-errno",
+            "-fno-trapping-math",
+        ]);
+        command.args(["-fno-semantic-interposition", "-ftls-model=local-dynamic", "-pipe"]);
+        command.arg(format!("-DHIPTIME_WAVE_SIZE={}", self.wave_size)).args(options);
+        for folder in [folder.join("include").as_path()].into_iter().chain(unit.code.search_folders()) {
+            command.arg("-I").arg(folder);
+        }
+        compiler::run(command.args(&unit.code.flags).arg(source), &folder.join("kernel.o")).map_err(explain)
+    }
+
+    /// The C++ name of each entry, from the symbols of a quick, unoptimised build.
+    fn resolve_entries(&self, unit: &Unit, folder: &Path) -> Result<Vec<String>> {
+        let object = self.compile_object(unit, folder, "", &["-DHIPTIME_LIST_KERNELS"])?;
+        let file = parse(&object)?;
+        let marked = file.section_by_name("hiptime_kernels").map(|section| section.index());
+        let is_kernel = |symbol: &ElfSymbol64| {
+            let protected = symbol.elf_symbol().st_visibility() == object::elf::STV_PROTECTED;
+            symbol.kind() == SymbolKind::Text && (protected || (marked.is_some() && symbol.section_index() == marked))
+        };
+        // A kernel's lambdas inherit its visibility. Their names start with _ZZ.
+        let symbols = file.symbols().filter(is_kernel).filter_map(|symbol| symbol.name().ok());
+        let symbols: Vec<_> = symbols.filter(|name| !name.starts_with("_ZZ")).collect();
+        let names = Names::new(symbols.iter().copied());
+        let resolve = |entry: &Option<String>| match entry {
+            Some(instance) if instance.contains('<') => Ok(instance.clone()),
+            _ => Ok(demangle(symbols[names.find(entry.as_deref())?])),
+        };
+        unit.entries.iter().map(resolve).collect()
+    }
+
+    fn build(&self, unit: &Unit, folder: &Path, entries: Vec<String>) -> Result<Compiled> {
+        let mut ending = String::from("#line 1 \"<entry>\"\n");
+        for (place, entry) in entries.iter().enumerate() {
+            ending += &format!("static hiptime::Registration<&{entry} > hiptime_entry_{place}(\"{entry}\");\n");
+        }
+        ending += "extern \"C\" const hiptime::Kernel *hiptime_list_kernels() { return hiptime::first_kernel; }\n";
+        let object = self.compile_object(unit, folder, &ending, &["-O3", "-march=native"])?;
+
+        // An `extern __shared__` array is an undefined thread-local symbol. They all name the same storage.
+        let file = parse(&object)?;
+        let undefined = file.symbols().filter(|symbol| symbol.is_undefined() && symbol.kind() == SymbolKind::Tls);
+        let label = |name| format!(".globl {name}\n.hidden {name}\n.type {name}, %tls_object\n{name}:\n");
+        let labels: String = undefined.filter_map(|symbol| symbol.name().ok()).map(label).collect();
+        let mut command = Command::new(&self.program);
+        command.args(["-shared", "-Wl,-Bsymbolic,--no-undefined,--as-needed"]).arg(folder.join("kernel.o"));
+        if !labels.is_empty() {
+            let storage = format!(".section .tbss,\"awT\",%nobits\n.balign 64\n{labels}.zero {HOST_SHARED_BYTES}\n");
+            compiler::write(&folder.join("shared.s"), &(storage + ".section .note.GNU-stack,\"\",%progbits\n"))?;
+            command.arg(folder.join("shared.s"));
+        }
+        Ok(Compiled { image: compiler::run(&mut command, &folder.join("kernel.so"))?, symbols: entries })
+    }
+}
+
+fn parse(object: &[u8]) -> Result<ElfFile64<'_, Endianness>> {
+    ElfFile64::parse(object)
+        .map_err(|error| Error::Compile(format!("the C++ compiler made no ELF object ({error}); check its flags")))
+}
+
+fn explain(error: Error) -> Error {
+    let Error::Compile(log) = &error else { return error };
+    let says = |sign: &str| log.lines().any(|line| !line.starts_with(' ') && line.contains(sign));
+    let advice = if let Some((_, what)) = GPU_ONLY.iter().find(|(sign, _)| says(sign)) {
+        format!("the cpu back end cannot run {what}; this kernel needs a GPU")
+    } else if says("ext_vector_type_needs_clang") {
+        "on the cpu back end, ext_vector_type needs clang: set HIPTIME_CXX=clang++".into()
+    } else if ["hipMalloc", "hipLaunchKernelGGL", "hipError_t"].into_iter().any(says) {
+        "hiptime is the host program: give it the kernels without the code that launches them".into()
+    } else {
+        return error;
+    };
+    Error::Compile(format!("{log}\n{advice}"))
+}
+
+impl Compiler for Host {
+    fn describe(&self) -> String {
+        format!("C++, {}", self.program.display())
+    }
+
+    /// With -march=native, machines that share a cache must not share code.
+    fn identity(&self) -> String {
+        let lines =
+            std::fs::File::open("/proc/cpuinfo").into_iter().flat_map(|file| std::io::BufReader::new(file).lines());
+        let features =
+            lines.map_while(Result::ok).find(|line| line.starts_with("flags") || line.starts_with("Features"));
+        format!("{} {} {features:?}", file_identity(&self.program), self.wave_size)
+    }
+
+    fn compile(&self, unit: &Unit) -> Result<Compiled> {
+        let folder = unit.workspace(HIP_HEADERS.into_iter().chain(BFLOAT16_HEADERS).map(|name| (name, "")))?;
+        // Entries that are named exactly save a run of the compiler.
+        let as_named = unit.entries.iter().cloned().collect::<Option<Vec<_>>>();
+        match as_named.clone().map(|entries| self.build(unit, folder.path(), entries)) {
+            Some(Ok(compiled)) => Ok(compiled),
+            failed => {
+                let entries = self.resolve_entries(unit, folder.path())?;
+                failed
+                    .filter(|_| as_named.as_ref() == Some(&entries))
+                    .unwrap_or_else(|| self.build(unit, folder.path(), entries))
+            }
+        }
+    }
+}

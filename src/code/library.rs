@@ -1,0 +1,81 @@
+//! Finding runtimes and compilers on this machine.
+
+use crate::text::variable;
+use std::ffi::{CStr, OsStr, c_int, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+/// The loaded library whose file name starts with `name`.
+pub(crate) fn already_loaded(name: &str) -> Option<PathBuf> {
+    unsafe extern "C" fn collect(info: *mut libc::dl_phdr_info, _: usize, paths: *mut c_void) -> c_int {
+        // SAFETY: the loader passes a valid record, and `paths` is the vector below.
+        unsafe {
+            if !(*info).dlpi_name.is_null() {
+                let path = OsStr::from_bytes(CStr::from_ptr((*info).dlpi_name).to_bytes());
+                (*paths.cast::<Vec<PathBuf>>()).push(path.into());
+            }
+        }
+        0
+    }
+    let mut paths = Vec::<PathBuf>::new();
+    // SAFETY: `collect` only appends to `paths`.
+    unsafe { libc::dl_iterate_phdr(Some(collect), (&raw mut paths).cast()) };
+    paths.into_iter().find(|path| starts_with(path, name))
+}
+
+fn starts_with(path: &Path, name: &str) -> bool {
+    path.file_name().is_some_and(|file| file.as_bytes().starts_with(name.as_bytes()))
+}
+
+/// The entries of `folder` whose names start with `name`, the highest version first.
+pub(crate) fn entries_named(folder: &Path, name: &str) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut paths: Vec<_> = entries.map(|entry| entry.path()).filter(|path| starts_with(path, name)).collect();
+    paths.sort_by(|a, b| b.cmp(a));
+    paths
+}
+
+/// `rest` under each of these variables' folders.
+pub(crate) fn under_variables(names: &[&str], rest: &str) -> Vec<PathBuf> {
+    names.iter().filter_map(|name| variable(name)).map(|root| Path::new(&root).join(rest)).collect()
+}
+
+/// The package folders of the active Python environment, and of the one that this program is installed in.
+pub(crate) fn site_packages() -> Vec<PathBuf> {
+    let mut roots = under_variables(&["VIRTUAL_ENV", "CONDA_PREFIX"], "lib");
+    let programs = std::env::current_exe().ok().into_iter().chain(on_path("python3"));
+    roots.extend(programs.filter_map(|program| Some(program.parent()?.parent()?.join("lib"))));
+    roots.extend(under_variables(&["HOME"], ".local/lib"));
+    roots.push("/usr/local/lib".into());
+    let versions = roots.iter().flat_map(|root| entries_named(root, "python3"));
+    versions.flat_map(|version| ["site-packages", "dist-packages"].map(|name| version.join(name))).collect()
+}
+
+/// Finds a program as a shell would.
+pub(crate) fn on_path(name: &str) -> Option<PathBuf> {
+    if name.contains('/') {
+        return Some(PathBuf::from(name)).filter(|path| path.is_file());
+    }
+    std::env::split_paths(&std::env::var_os("PATH")?).map(|folder| folder.join(name)).find(|path| path.is_file())
+}
+
+/// Changes when the file is replaced, and costs no process.
+pub(crate) fn file_identity(path: &Path) -> String {
+    let metadata = path.metadata().ok();
+    format!("{:?} {:?}", path.canonicalize().ok(), metadata.map(|metadata| (metadata.len(), metadata.modified().ok())))
+}
+
+/// The cause of a failed load, which libloading may keep one level down.
+pub(crate) fn load_failure(error: &libloading::Error) -> String {
+    std::error::Error::source(error).map_or_else(|| error.to_string(), ToString::to_string)
+}
+
+/// The loaded library that holds the code at `address`.
+pub(crate) fn containing(address: usize) -> Option<PathBuf> {
+    // SAFETY: an all-zero record is valid, and dladdr leaves a C string or null in it.
+    unsafe {
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        let found = libc::dladdr(address as *const c_void, &mut info) != 0 && !info.dli_fname.is_null();
+        std::path::absolute(OsStr::from_bytes(found.then(|| CStr::from_ptr(info.dli_fname))?.to_bytes())).ok()
+    }
+}

@@ -1,0 +1,27 @@
+//! Device code, with no device: compilers and their cache, code objects, bundles and metadata.
+
+pub(crate) mod amdgpu;
+pub(crate) mod builtin;
+pub(crate) mod bundle;
+mod cache;
+mod compiler;
+mod hipcc;
+mod hiprtc;
+mod host;
+mod includes;
+mod inspect;
+pub(crate) mod library;
+mod names;
+mod signature;
+mod source;
+mod target;
+mod toolchain;
+pub(crate) mod triton;
+
+pub(crate) use cache::cache_folder;
+pub(crate) use host::HOST_SHARED_BYTES;
+pub use inspect::{ArgumentInfo, ArgumentKind, KernelInfo, inspect};
+pub(crate) use names::{Names, demangle, variables};
+pub(crate) use signature::{Class, Parameter, Signature};
+pub use source::Code;
+pub(crate) use toolchain::{Built, Toolchain};

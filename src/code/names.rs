@@ -1,0 +1,128 @@
+//! Kernels' names: as C++ writes them, and as users may.
+
+use crate::error::{Result, input, require};
+use crate::text::{list, suggest};
+use cpp_demangle::{DemangleOptions, Symbol};
+use object::{Object, ObjectSymbol};
+use std::collections::HashMap;
+
+fn demangle_with(symbol: &str, options: DemangleOptions) -> Option<String> {
+    /// A short symbol can expand without end, so its expansion is cut off.
+    struct Bounded(String);
+    impl std::fmt::Write for Bounded {
+        fn write_str(&mut self, text: &str) -> std::fmt::Result {
+            self.0.push_str(text);
+            if self.0.len() > 1 << 16 { Err(std::fmt::Error) } else { Ok(()) }
+        }
+    }
+    let mut name = Bounded(String::new());
+    Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"))?.structured_demangle(&mut name, &options).ok()?;
+    Some(name.0.replace("(anonymous namespace)::", ""))
+}
+
+/// `scale<float, 4>` for its mangled symbol. A C name stays as it is.
+pub(crate) fn demangle(symbol: &str) -> String {
+    demangle_with(symbol, DemangleOptions::new().no_params().no_return_type()).unwrap_or_else(|| symbol.into())
+}
+
+/// `scale<float, 4>(float*, int)`, for a C++ symbol.
+pub(super) fn demangle_in_full(symbol: &str) -> Option<String> {
+    demangle_with(symbol, DemangleOptions::new().no_return_type())
+}
+
+/// The symbols of the variables that an image exports.
+pub(crate) fn variables(image: &[u8]) -> Vec<String> {
+    let Ok(file) = object::read::elf::ElfFile64::<object::Endianness>::parse(image) else { return Vec::new() };
+    let data =
+        file.dynamic_symbols().filter(|symbol| symbol.kind() == object::SymbolKind::Data && symbol.is_definition());
+    let is_users = |name: &&str| !name.ends_with(".kd") && !name.starts_with("__hip_") && !name.contains("hiptime");
+    data.filter_map(|symbol| symbol.name().ok()).filter(is_users).map(String::from).collect()
+}
+
+/// An entry's name goes into generated source, so it must be a name and nothing more.
+pub(super) fn check_entry(entry: &str) -> Result<()> {
+    let allowed = |c: char| c.is_alphanumeric() || "_:<>, *&-+.$".contains(c);
+    let starts_as_name = entry.starts_with(|c: char| c.is_alphabetic() || c == '_' || c == ':');
+    require!(
+        starts_as_name && entry.chars().all(allowed),
+        "`{entry}` is not a kernel's name; write one like scale<float, 4>"
+    );
+    Ok(())
+}
+
+/// Finds a symbol by any name a user would give it: mangled, qualified or not, with or without template arguments.
+pub(crate) struct Names<'a> {
+    symbols: Vec<&'a str>,
+    /// For each spelling, how loose it is and the symbol's place.
+    spellings: HashMap<String, Vec<(usize, usize)>>,
+}
+
+fn squeeze(name: &str) -> String {
+    name.trim_start_matches("::").split_whitespace().collect()
+}
+
+impl<'a> Names<'a> {
+    pub fn new(symbols: impl IntoIterator<Item = &'a str>) -> Self {
+        let symbols: Vec<_> = symbols.into_iter().collect();
+        let mut spellings: HashMap<_, Vec<_>> = HashMap::new();
+        for (place, symbol) in symbols.iter().enumerate() {
+            let full = squeeze(&demangle(symbol));
+            let base = full.split('<').next().unwrap_or_default();
+            let scope = base.rfind("::").map_or(0, |at| at + 2);
+            for (looseness, spelling) in
+                [symbol, full.as_str(), &full[scope..], base, &base[scope..]].into_iter().enumerate()
+            {
+                spellings.entry(spelling.to_owned()).or_default().push((looseness, place));
+            }
+        }
+        Names { symbols, spellings }
+    }
+
+    /// The place of the kernel that `entry` names, or of the only one.
+    pub fn find(&self, entry: Option<&str>) -> Result<usize> {
+        let names = || self.symbols.iter().map(|symbol| demangle(symbol));
+        require!(
+            !self.symbols.is_empty(),
+            "it has no __global__ function; a template needs its arguments in the entry, as in 'scale<float, 4>'"
+        );
+        let Some(entry) = entry else {
+            require!(
+                self.symbols.len() == 1,
+                "it has {} kernels; name one as the entry (--entry): {}",
+                self.symbols.len(),
+                list(names())
+            );
+            return Ok(0);
+        };
+        self.find_named("kernel", entry)
+    }
+
+    pub fn find_variable(&self, name: &str) -> Result<usize> {
+        self.find_named("__constant__ or __device__ variable", name)
+    }
+
+    fn find_named(&self, what: &str, entry: &str) -> Result<usize> {
+        let names = self.symbols.iter().map(|symbol| demangle(symbol));
+        let found = self.spellings.get(&squeeze(entry));
+        let found = found.ok_or_else(|| input!("it has no {what} `{entry}`; {}", suggest(entry, names)))?;
+        let strictest = found.iter().map(|(looseness, _)| *looseness).min();
+        let places: Vec<_> =
+            found.iter().filter(|(looseness, _)| Some(*looseness) == strictest).map(|found| found.1).collect();
+        let described = |&place: &usize| format!("{} ({})", demangle(self.symbols[place]), self.symbols[place]);
+        let one_symbol = places.iter().all(|&place| self.symbols[place] == self.symbols[places[0]]);
+        require!(one_symbol, "`{entry}` could be any of {}; name one in full", list(places.iter().map(described)));
+        Ok(places[0])
+    }
+}
+
+#[test]
+fn kernels_are_found_by_any_unambiguous_name() {
+    let names = Names::new(["_ZN2ns5scaleIfLi4EEEvPT_", "_ZN2ns5scaleIdLi4EEEvPT_", "_Z3addPf", "f"]);
+    for (entry, place) in [("scale<float,4>", 0), ("ns::scale<double, 4>", 1), ("add", 2), ("_Z3addPf", 2), ("f", 3)] {
+        assert_eq!(names.find(Some(entry)).unwrap(), place);
+    }
+    assert!(names.find(Some("scale")).unwrap_err().to_string().contains("could be any of"));
+    assert!(names.find(Some("ad")).unwrap_err().to_string().contains("did you mean `add`"));
+    assert!(names.find(None).unwrap_err().to_string().contains("4 kernels"));
+    assert!(check_entry("k>;int x").is_err());
+}

@@ -1,0 +1,28 @@
+/// What a kernel takes, as far as its code tells.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Signature {
+    /// `None` where the runtime does not tell: then the arguments are laid out as a compiler would.
+    pub parameters: Option<Vec<Parameter>>,
+    pub max_block: Option<u32>,
+    pub static_shared: u32,
+    /// Whether a launch in work-items may end in a partial block.
+    pub partial_blocks: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Parameter {
+    pub class: Class,
+    pub size: usize,
+    pub offset: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Class {
+    Pointer,
+    Integer,
+    Real,
+    /// A struct, or a number of unknown kind.
+    Value,
+    /// Only the size is known.
+    Unknown,
+}

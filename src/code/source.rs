@@ -1,0 +1,142 @@
+use super::{bundle, includes};
+use crate::error::{Error, Result, input, require};
+use crate::text::{self, is_identifier};
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+use std::borrow::Cow;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// Device code: HIP source with its options, or what a compiler made of it.
+///
+/// ```
+/// let code = hiptime::Code::source("__global__ void zero(T *x) { x[threadIdx.x] = 0; }").define("T", "float");
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Code {
+    origin: Origin,
+    is_source: bool,
+    pub(crate) defines: Vec<(String, String)>,
+    pub(crate) includes: Vec<PathBuf>,
+    pub(crate) flags: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+enum Origin {
+    File(PathBuf),
+    Memory(Arc<ByteBuf>),
+}
+
+const BINARY_EXTENSIONS: [&str; 8] = ["hsaco", "co", "so", "o", "hipfb", "cubin", "ptx", "fatbin"];
+
+impl Code {
+    fn new(origin: Origin, is_source: bool) -> Self {
+        Code { origin, is_source, defines: Vec::new(), includes: Vec::new(), flags: Vec::new() }
+    }
+
+    /// A file of source, a code object, an offload bundle, a program built by hipcc, a cubin or PTX.
+    pub fn file(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let mut start = Vec::new();
+        text::open_file(path)?.0.take(256).read_to_end(&mut start).map_err(|error| Error::reading(path, error))?;
+        let named_binary =
+            path.extension().is_some_and(|extension| BINARY_EXTENSIONS.iter().any(|known| extension == *known));
+        let is_binary = named_binary || bundle::has_known_magic(&start) || text::decode(&start).contains('\0');
+        Ok(Code::new(Origin::File(path.into()), !is_binary))
+    }
+
+    /// HIP source in memory.
+    pub fn source(text: impl Into<String>) -> Self {
+        Code::new(Origin::Memory(Arc::new(text.into().into_bytes().into())), true)
+    }
+
+    /// The bytes of any compiled form that [`Code::file`] takes.
+    pub fn object(bytes: impl Into<Vec<u8>>) -> Self {
+        Code::new(Origin::Memory(Arc::new(bytes.into().into())), false)
+    }
+
+    /// Defines a macro, replacing an earlier one of that name.
+    pub fn define(mut self, name: impl Into<String>, value: impl ToString) -> Self {
+        let name = name.into();
+        self.defines.retain(|(known, _)| *known != name);
+        self.defines.push((name, value.to_string()));
+        self
+    }
+
+    /// Adds a folder to search for headers.
+    pub fn include(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.includes.push(folder.into());
+        self
+    }
+
+    /// Adds one argument to the compiler's command line.
+    pub fn flag(mut self, flag: impl Into<String>) -> Self {
+        self.flags.push(flag.into());
+        self
+    }
+
+    pub(crate) fn is_source(&self) -> bool {
+        self.is_source
+    }
+
+    pub(crate) fn path(&self) -> Option<&Path> {
+        if let Origin::File(path) = &self.origin { Some(path) } else { None }
+    }
+
+    /// What messages call it.
+    pub(crate) fn name(&self) -> Cow<'_, str> {
+        self.path().map_or(if self.is_source { "<source>" } else { "<code object>" }.into(), Path::to_string_lossy)
+    }
+
+    pub(crate) fn bytes(&self) -> Result<Cow<'_, [u8]>> {
+        match &self.origin {
+            Origin::File(path) => text::read_bytes(path, bundle::LARGEST_OBJECT).map(Cow::Owned),
+            Origin::Memory(bytes) => Ok(Cow::Borrowed(bytes)),
+        }
+    }
+
+    /// Where headers are looked for: beside the file first.
+    pub(super) fn search_folders(&self) -> impl Iterator<Item = &Path> {
+        let own = self
+            .path()
+            .and_then(Path::parent)
+            .map(|folder| if folder == Path::new("") { Path::new(".") } else { folder });
+        own.into_iter().chain(self.includes.iter().map(PathBuf::as_path))
+    }
+
+    pub(crate) fn check_options(&self) -> Result<()> {
+        for (name, value) in &self.defines {
+            require!(is_identifier(name), "`{name}` cannot be a define's name; use letters, digits and _");
+            let unclosed_comment = value.rsplit_once("/*").is_some_and(|(_, rest)| !rest.contains("*/"));
+            let spills = value.contains(['\n', '\r', '\0']) || value.trim_end().ends_with('\\') || unclosed_comment;
+            require!(!spills, "the define {name} must stay on one line");
+        }
+        match self.includes.iter().find(|folder| !folder.is_dir()) {
+            Some(folder) => Err(input!("the include folder {} does not exist", folder.display())),
+            None => Ok(()),
+        }
+    }
+
+    /// The defines, then the source, with its own name and line numbers for diagnostics.
+    ///
+    /// Defines go in the text and not on the command line, where they would reach the prelude and hipcc's shell.
+    pub(super) fn text(&self) -> Result<String> {
+        self.check_options()?;
+        let defines: String = self.defines.iter().map(|(name, value)| format!("#define {name} {value}\n")).collect();
+        let name = self.name().replace('\\', r"\\").replace('"', "\\\"").replace(['\n', '\r'], " ");
+        let source = text::decode(&self.bytes()?);
+        require!(!source.contains('\0'), "{} is neither source text nor a code object", self.name());
+        Ok(format!("#line 1 \"<defines>\"\n{defines}#line 1 \"{name}\"\n{source}\n\n"))
+    }
+
+    /// Hashes the code, its options and every header of the user's that it may include.
+    pub(crate) fn fingerprint(&self, hasher: &mut blake3::Hasher) -> Result<()> {
+        if self.is_source {
+            includes::scan(self, &self.text()?, hasher);
+        } else {
+            hasher.update(&self.bytes()?);
+        }
+        Ok(())
+    }
+}

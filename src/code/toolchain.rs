@@ -1,0 +1,170 @@
+//! From [`Code`] to images that one kind of device can load.
+
+use super::compiler::{Compiled, Compiler, Unit};
+use super::hipcc::Hipcc;
+use super::hiprtc::Hiprtc;
+use super::host::Host;
+use super::names::{Names, check_entry};
+use super::{Code, amdgpu, builtin, bundle, cache, includes, target};
+use crate::error::{Error, Result, input};
+use crate::text::{list, variable};
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeSet, HashMap};
+use std::path::PathBuf;
+
+/// Says how to compile for a device. It is plain data, so processes with no device can compile for one that has it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Toolchain {
+    Host { wave_size: u32 },
+    Amd { target: String, runtime: Option<PathBuf> },
+}
+
+/// Images to load, and for each entry asked for, its image and symbol.
+pub(crate) struct Built {
+    pub images: Vec<Vec<u8>>,
+    pub entries: Vec<(usize, String)>,
+}
+
+impl Toolchain {
+    /// The compilers present, the preferred one first.
+    fn compilers(&self) -> Result<Vec<Box<dyn Compiler>>> {
+        fn boxed(compiler: Option<impl Compiler + 'static>) -> Option<Box<dyn Compiler>> {
+            compiler.map(|compiler| Box::new(compiler) as _)
+        }
+        let (found, cure) = match self {
+            Toolchain::Host { wave_size } => (
+                [boxed(Host::find(*wave_size)), None],
+                "no C++ compiler was found; install g++, or name one in HIPTIME_CXX",
+            ),
+            Toolchain::Amd { target, runtime } => {
+                let hiprtc = || boxed(Hiprtc::find(target, runtime.as_deref()));
+                let found = match variable("HIPTIME_COMPILER").as_deref() {
+                    None => [hiprtc(), boxed(Hipcc::find(target))],
+                    Some("hiprtc") => [hiprtc(), None],
+                    Some("hipcc") => [boxed(Hipcc::find(target)), None],
+                    Some(other) => return Err(input!("HIPTIME_COMPILER is `{other}`; set it to hiprtc or hipcc")),
+                };
+                (
+                    found,
+                    "no HIP compiler was found; install ROCm's hiprtc or hipcc, or set HIPTIME_HIPRTC_LIBRARY or HIPTIME_HIPCC",
+                )
+            }
+        };
+        let found: Vec<_> = found.into_iter().flatten().collect();
+        if found.is_empty() { Err(Error::Unavailable(cure.into())) } else { Ok(found) }
+    }
+
+    pub fn describe_compilers(&self) -> Result<Vec<String>> {
+        Ok(self.compilers()?.iter().map(|compiler| compiler.describe()).collect())
+    }
+
+    /// Differs between any two toolchains that may give different code.
+    pub fn identity(&self) -> String {
+        let compilers = self.compilers().unwrap_or_default();
+        let identities: Vec<_> = compilers.iter().map(|compiler| compiler.identity()).collect();
+        format!("{} {identities:?} {}", env!("CARGO_PKG_VERSION"), blake3::hash(builtin::identity().as_bytes()))
+    }
+
+    /// The code object that build.rs made of a built-in file, if it fits.
+    pub fn embedded(&self, file: &str) -> Option<Code> {
+        let Toolchain::Amd { target: device, .. } = self else { return None };
+        let found =
+            builtin::AMD_OBJECTS.iter().find(|(name, code, _)| *name == file && target::fit(code, device).is_some());
+        found.map(|(_, _, bytes)| Code::object(*bytes))
+    }
+
+    /// Compiles `code` if it is source, and finds `entries` in it. With no entries, gives the first image that fits.
+    pub fn build(&self, code: &Code, entries: &[Option<String>]) -> Result<Built> {
+        // A missing file's message has its name already.
+        let bytes = code.bytes()?;
+        let built = match self {
+            _ if code.is_source() => self.compile(code, entries),
+            Toolchain::Amd { target, .. } => select_for_amd(&bytes, target, entries),
+            Toolchain::Host { .. } => bundle::unpack(&bytes).and_then(|objects| amdgpu::read(&objects[0])).and_then(|_| {
+                Err(input!("a code object needs an AMD GPU, and the cpu back end runs only source; `hiptime inspect` reads it without one"))
+            }),
+        };
+        built.map_err(|error| error.within(code.name()))
+    }
+
+    fn compile(&self, code: &Code, entries: &[Option<String>]) -> Result<Built> {
+        entries.iter().flatten().try_for_each(|entry| check_entry(entry))?;
+        let text = code.text()?;
+        let mut hasher = blake3::Hasher::new();
+        let foreign_headers = includes::scan(code, &text, &mut hasher);
+        let key = hasher.update(format!("{entries:?}{}", self.identity()).as_bytes()).finalize();
+        let cached = cache::get(&key).and_then(|bytes| rmp_serde::from_slice(&bytes).ok());
+        let Compiled { image, symbols } = match cached {
+            Some(compiled) => compiled,
+            None => {
+                let compiled = self.run_compilers(&Unit { code, text: &text, entries }, &foreign_headers)?;
+                // A header that was edited while the compiler ran would leave this code under the old key.
+                let mut after = blake3::Hasher::new();
+                includes::scan(code, &text, &mut after);
+                if after.update(format!("{entries:?}{}", self.identity()).as_bytes()).finalize() == key {
+                    cache::put(&key, &rmp_serde::to_vec(&compiled).unwrap_or_default());
+                }
+                compiled
+            }
+        };
+        Ok(Built { images: vec![image], entries: symbols.into_iter().map(|symbol| (0, symbol)).collect() })
+    }
+
+    /// The next compiler is tried only where it may do better: the source needs system headers, or has host code.
+    fn run_compilers(&self, unit: &Unit, foreign_headers: &BTreeSet<String>) -> Result<Compiled> {
+        let compilers = self.compilers()?;
+        let beyond_first = foreign_headers.iter().any(|name| !compilers[0].has_header(name))
+            || ["<<<", "hipLaunchKernelGGL", "hipMalloc"].iter().any(|sign| unit.text.contains(sign));
+        match (compilers[0].compile(unit), compilers.get(1)) {
+            (Err(Error::Unavailable(_)), Some(next)) => next.compile(unit),
+            (Err(Error::Compile(first)), Some(next)) if beyond_first => {
+                next.compile(unit).map_err(|error| match error {
+                    Error::Compile(second) => Error::Compile(format!(
+                        "{second}\nThat was {}. Before it, {}: {first}",
+                        next.describe(),
+                        compilers[0].describe()
+                    )),
+                    other => other,
+                })
+            }
+            (result, _) => result,
+        }
+    }
+}
+
+fn select_for_amd(bytes: &[u8], device: &str, entries: &[Option<String>]) -> Result<Built> {
+    let mut objects = bundle::unpack(bytes)?;
+    let metadata = objects.iter().map(|object| amdgpu::read(object)).collect::<Result<Vec<_>>>()?;
+    let mut fitting: Vec<_> =
+        (0..objects.len()).filter_map(|index| Some((target::fit(&metadata[index].target, device)?, index))).collect();
+    if fitting.is_empty() {
+        let targets: BTreeSet<_> = metadata.iter().map(|metadata| &metadata.target).collect();
+        return Err(input!(
+            "it has code for {}, and the GPU is {device}; compile it with --offload-arch={device}",
+            list(targets)
+        ));
+    }
+    // Each kernel comes from the closest fit that has it.
+    fitting.sort_by_key(|(fit, _)| std::cmp::Reverse(*fit));
+    let mut seen = BTreeSet::new();
+    let all = fitting
+        .iter()
+        .flat_map(|&(_, index)| metadata[index].kernels.iter().map(move |kernel| (index, kernel.name.as_str())));
+    let kernels: Vec<_> = all.filter(|(_, name)| seen.insert(*name)).collect();
+    let names = Names::new(kernels.iter().map(|(_, name)| *name));
+
+    let mut built = Built { images: Vec::new(), entries: Vec::new() };
+    let mut image_of = HashMap::new();
+    for entry in entries {
+        let (index, name) = kernels[names.find(entry.as_deref())?];
+        let image = *image_of.entry(index).or_insert_with(|| {
+            built.images.push(std::mem::take(&mut objects[index]));
+            built.images.len() - 1
+        });
+        built.entries.push((image, name.into()));
+    }
+    if entries.is_empty() {
+        built.images.push(objects.swap_remove(fitting[0].1));
+    }
+    Ok(built)
+}

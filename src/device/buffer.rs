@@ -1,0 +1,168 @@
+use super::Context;
+use crate::error::{Error, Result, require};
+use crate::tensor::{DType, Shape};
+use crate::text::size;
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+
+/// The bytes kept on each side of a buffer to catch stray writes. A multiple of any alignment that kernels assume.
+const GUARD_BYTES: u64 = 1024;
+
+/// Device memory with a shape. Clones share the memory, which is freed with the last of them.
+#[derive(Clone)]
+pub struct Buffer {
+    pub(super) address: u64,
+    pub(super) identity: usize,
+    shape: Shape,
+    has_guards: bool,
+    _owner: Arc<dyn Send + Sync>,
+}
+
+impl Buffer {
+    /// Allocates a buffer and leaves it unfilled. [`generate_arguments`](crate::generate_arguments) does both.
+    pub fn new(ctx: &Context, shape: &Shape) -> Result<Self> {
+        let memory = ctx.backend().allocate(Self::footprint(shape)).map_err(|error| match error {
+            Error::OutOfMemory(_) => Self::no_room(ctx, &shape.to_string(), shape.storage_bytes()),
+            other => other,
+        })?;
+        let address = memory.raw as u64 + GUARD_BYTES;
+        Ok(Buffer { has_guards: true, ..Buffer::kept_by(ctx, address, shape, Arc::new(memory)) })
+    }
+
+    /// Allocates a buffer and copies `bytes`, its whole storage, into it.
+    pub fn from_bytes(ctx: &Context, shape: &Shape, bytes: &[u8]) -> Result<Self> {
+        let buffer = Buffer::new(ctx, shape)?;
+        buffer.write(ctx, bytes)?;
+        Ok(buffer)
+    }
+
+    /// Wraps the caller's device memory, which is never freed here.
+    ///
+    /// # Safety
+    /// `address` is on this device, with `shape.storage_bytes()` behind it for as long as the buffer is used.
+    pub unsafe fn adopt(ctx: &Context, address: u64, shape: &Shape) -> Self {
+        Buffer::kept_by(ctx, address, shape, Arc::new(()))
+    }
+
+    pub(super) fn kept_by(ctx: &Context, address: u64, shape: &Shape, owner: Arc<dyn Send + Sync>) -> Self {
+        Buffer { address, identity: ctx.identity(), shape: shape.clone(), has_guards: false, _owner: owner }
+    }
+
+    /// Its type, dimensions and strides.
+    pub fn shape(&self) -> &Shape {
+        &self.shape
+    }
+
+    /// The device address of its first element.
+    pub fn address(&self) -> u64 {
+        self.address
+    }
+
+    /// Replaces the whole storage, after the work queued on the stream.
+    pub fn write(&self, ctx: &Context, bytes: &[u8]) -> Result<()> {
+        ctx.check_owns(self.identity, "buffer")?;
+        let needed = self.shape.storage_bytes();
+        require!(bytes.len() as u64 == needed, "{} holds {needed} bytes, and {} were given", self.shape, bytes.len());
+        // SAFETY: the length is the storage's.
+        unsafe { ctx.backend().upload(&ctx.stream, self.address, bytes) }
+    }
+
+    /// Waits for the stream, and gives the elements in row-major order, whatever the strides.
+    pub fn to_bytes(&self, ctx: &Context) -> Result<Vec<u8>> {
+        ctx.check_owns(self.identity, "buffer")?;
+        let mut storage = vec![0; self.shape.storage_bytes() as usize];
+        // SAFETY: the length is the storage's.
+        unsafe { ctx.backend().download(&ctx.stream, &mut storage, self.address) }?;
+        self.shape.gather(storage)
+    }
+
+    /// Like [`Buffer::to_bytes`], with each element converted.
+    pub fn to_f64(&self, ctx: &Context) -> Result<Vec<f64>> {
+        let dtype = self.shape.dtype();
+        Ok(dtype.elements(&self.to_bytes(ctx)?).map(|bits| dtype.decode(bits)).collect())
+    }
+
+    pub(crate) fn from_words(ctx: &Context, words: &[u64]) -> Result<Self> {
+        let bytes: Vec<_> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
+        Buffer::from_bytes(ctx, &Shape::new(DType::U64, &[words.len() as u64])?, &bytes)
+    }
+
+    /// Queues a copy of the whole of `source` to the start of this buffer.
+    pub(crate) fn copy_from(&self, ctx: &Context, source: &Buffer) -> Result<()> {
+        let bytes = source.shape.storage_bytes();
+        require!(bytes <= self.shape.storage_bytes(), "{} does not fit in {}", source.shape, self.shape);
+        // SAFETY: both hold that many bytes.
+        unsafe { ctx.backend().copy(&ctx.stream, self.address, source.address, bytes) }
+    }
+
+    /// Words that the host and the device both see at once: a buffer for the device, and the same for the host.
+    pub(crate) fn shared_words(ctx: &Context) -> Result<SharedWords> {
+        let (memory, host) = ctx.backend().allocate_shared()?;
+        let shape = Shape::new(DType::U32, &[2])?;
+        Ok(SharedWords { buffer: Buffer::kept_by(ctx, memory.raw as u64, &shape, Arc::new(memory)), host })
+    }
+
+    /// The device memory that a buffer of this shape takes.
+    pub(crate) fn footprint(shape: &Shape) -> u64 {
+        shape.storage_bytes() + 2 * GUARD_BYTES
+    }
+
+    pub(crate) fn no_room(ctx: &Context, what: &str, bytes: u64) -> Error {
+        let free = ctx.free_memory().map_or_else(|_| "too little".into(), size);
+        Error::OutOfMemory(format!(
+            "not enough memory for {what}: it takes {}, and {} has {free} free; use smaller shapes",
+            size(bytes),
+            ctx.info().device()
+        ))
+    }
+
+    /// The bands before and after the buffer, with what they should hold. An adopted buffer has none.
+    fn guards(&self) -> impl Iterator<Item = (u64, Vec<u8>)> {
+        let starts = self.has_guards.then(|| [self.address - GUARD_BYTES, self.address + self.shape.storage_bytes()]);
+        starts.into_iter().flatten().map(|start| {
+            // Each band differs, so that copying one over another shows. As floats of any width these bytes are of
+            // moderate size, so that adding to them shows too.
+            let mut pattern = vec![0; GUARD_BYTES as usize];
+            blake3::Hasher::new().update(&start.to_le_bytes()).finalize_xof().fill(&mut pattern);
+            (start, pattern.into_iter().map(|random| 0x3d + random % 5).collect())
+        })
+    }
+
+    pub(crate) fn set_guards(&self, ctx: &Context) -> Result<()> {
+        // SAFETY: the bands are part of the allocation.
+        self.guards().try_for_each(|(start, pattern)| unsafe { ctx.backend().upload(&ctx.stream, start, &pattern) })
+    }
+
+    /// After [`Buffer::set_guards`]: the index of an element outside the buffer that was written, if there is one.
+    pub(crate) fn stray_write(&self, ctx: &Context) -> Result<Option<i64>> {
+        for (start, pattern) in self.guards() {
+            let mut found = vec![0; pattern.len()];
+            // SAFETY: the bands are part of the allocation.
+            unsafe { ctx.backend().download(&ctx.stream, &mut found, start) }?;
+            if let Some(at) = found.iter().zip(&pattern).position(|(found, expected)| found != expected) {
+                let offset = (start + at as u64).wrapping_sub(self.address) as i64;
+                return Ok(Some(offset.div_euclid(self.shape.dtype().size() as i64)));
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl fmt::Debug for Buffer {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "Buffer({} at {:#x})", self.shape, self.address)
+    }
+}
+
+pub(crate) struct SharedWords {
+    pub buffer: Buffer,
+    host: usize,
+}
+
+impl SharedWords {
+    pub fn on_host(&self) -> &[AtomicU32; 2] {
+        // SAFETY: `buffer` keeps the page allocated.
+        unsafe { &*(self.host as *const [AtomicU32; 2]) }
+    }
+}

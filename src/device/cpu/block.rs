@@ -1,0 +1,248 @@
+//! Runs a launch's blocks on one host thread.
+//!
+//! Blocks start as a plain loop over their threads, on one fiber. Only when a thread parks, at a barrier or a wave
+//! operation, do the threads after it get fibers of their own. So nothing has to tell beforehand whether a kernel
+//! synchronises, and one that does not never pays for it.
+
+use super::memory::Mapping;
+use super::module::Description;
+use crate::device::LaunchConfig;
+use corosensei::stack::{Stack, StackPointer};
+use corosensei::{Coroutine, Yielder};
+use std::cell::RefCell;
+use std::ops::Range;
+
+pub(super) const MOST_THREADS: usize = 1024;
+/// As much as a GPU gives a thread. The odd part keeps the stacks' tops out of each other's cache sets.
+const STACK_BYTES: usize = (256 << 10) + 4096 + 192;
+const BARRIER: u32 = 0;
+
+#[derive(Clone, Copy)]
+pub(super) struct Launch {
+    /// The address of a [`Description`].
+    pub kernel: usize,
+    pub config: LaunchConfig,
+    pub wave_size: u32,
+}
+
+/// `hiptime::Block` of prelude/cpu/threads.h.
+#[repr(C)]
+pub(super) struct Block {
+    grid: [u32; 3],
+    block: [u32; 3],
+    global: [u64; 3],
+    next: u64,
+    end: u64,
+    park: unsafe extern "C" fn(*mut Block, u32, u32, u64),
+    fiber: *const Yielder<(), ()>,
+    active: u64,
+    lanes: [u64; 64],
+    arrived: u64,
+    votes: u64,
+    // The kernel does not see the rest.
+    kernel: *const Description,
+    arguments: *const u8,
+    /// The thread that a fiber at rest takes up when it is resumed. `None` is the loop over blocks.
+    task: Option<u32>,
+    /// Why the last fiber came back.
+    parked: Option<Parked>,
+}
+
+#[derive(Clone, Copy)]
+struct Parked {
+    thread: u32,
+    site: u32,
+    value: u64,
+}
+
+unsafe extern "C" fn park(block: *mut Block, thread: u32, site: u32, value: u64) {
+    // SAFETY: the kernel runs on the fiber that `block.fiber` belongs to.
+    unsafe {
+        let fiber = (*block).fiber;
+        (*block).parked = Some(Parked { thread, site, value });
+        (*fiber).suspend(());
+        (*block).fiber = fiber;
+    }
+}
+
+struct Slice {
+    top: usize,
+}
+
+// SAFETY: the range is mapped while the scheduler lives. There is no guard page between fibers, as a process may not
+// have that many mappings; only callers' kernels, which are unsafe to load, could use more than a slice.
+unsafe impl Stack for Slice {
+    fn base(&self) -> StackPointer {
+        StackPointer::new(self.top).expect("mappings are not at address 0")
+    }
+
+    fn limit(&self) -> StackPointer {
+        StackPointer::new(self.top - STACK_BYTES).expect("mappings are not at address 0")
+    }
+}
+
+struct Scheduler {
+    /// The first runs the loop over blocks; thread 0 never needs another, as no thread comes before it.
+    fibers: Vec<Coroutine<(), (), (), Slice>>,
+    block: *mut Block,
+    stacks: Mapping,
+    /// For each wave, the lanes that have not ended.
+    living: Vec<u64>,
+}
+
+thread_local!(static SCHEDULER: RefCell<Scheduler> = RefCell::new(Scheduler::new()));
+
+/// Runs the blocks `range` of a launch.
+pub(super) fn run(launch: &Launch, arguments: &[u8], range: Range<u64>) {
+    SCHEDULER.with_borrow_mut(|scheduler| {
+        let block = scheduler.block;
+        // SAFETY: the block is this thread's own, and no fiber is running.
+        unsafe {
+            (*block).grid = launch.config.grid().0;
+            ((*block).block, (*block).global) = (launch.config.block, launch.config.global);
+            ((*block).next, (*block).end) = (range.start, range.end);
+            ((*block).kernel, (*block).arguments) = (launch.kernel as *const Description, arguments.as_ptr());
+            while (*block).next < (*block).end {
+                (*block).task = None;
+                if let Some(first) = scheduler.resume(0) {
+                    scheduler.cooperate(first, launch.config.threads() as usize, launch.wave_size as usize);
+                }
+            }
+        }
+    });
+}
+
+impl Scheduler {
+    fn new() -> Self {
+        let stacks = Mapping::reserve((MOST_THREADS + 1) * STACK_BYTES, libc::PROT_READ | libc::PROT_WRITE);
+        let stacks = stacks.expect("address space for the fibers' stacks");
+        // SAFETY: huge pages would make all of the stacks resident; the advice changes no contents.
+        unsafe { libc::madvise(stacks.start() as _, (MOST_THREADS + 1) * STACK_BYTES, libc::MADV_NOHUGEPAGE) };
+        let block = Block {
+            grid: [0; 3],
+            block: [0; 3],
+            global: [0; 3],
+            next: 0,
+            end: 0,
+            park,
+            fiber: std::ptr::null(),
+            active: 0,
+            lanes: [0; 64],
+            arrived: 0,
+            votes: 0,
+            kernel: std::ptr::null(),
+            arguments: std::ptr::null(),
+            task: None,
+            parked: None,
+        };
+        let mut scheduler =
+            Scheduler { fibers: Vec::new(), block: Box::into_raw(Box::new(block)), stacks, living: Vec::new() };
+        scheduler.grow(1);
+        scheduler
+    }
+
+    fn grow(&mut self, fibers: usize) {
+        let block = self.block;
+        for index in self.fibers.len()..fibers {
+            let stack = Slice { top: self.stacks.start() + (MOST_THREADS + 1 - index) * STACK_BYTES };
+            self.fibers.push(Coroutine::with_stack(stack, move |yielder: &Yielder<(), ()>, ()| {
+                loop {
+                    // SAFETY: `run` filled in the block, and the module outlives the launch.
+                    unsafe {
+                        (*block).fiber = yielder;
+                        let kernel = &*(*block).kernel;
+                        match (*block).task {
+                            Some(thread) => (kernel.run_thread)(block, (*block).arguments, thread),
+                            None => (kernel.run_blocks)(block, (*block).arguments),
+                        }
+                        (*block).parked = None;
+                    }
+                    yielder.suspend(());
+                }
+            }));
+        }
+    }
+
+    /// Runs a fiber until it parks, or until its task is done.
+    #[inline(always)]
+    unsafe fn resume(&mut self, fiber: usize) -> Option<Parked> {
+        self.fibers[fiber].resume(());
+        unsafe { (*self.block).parked }
+    }
+
+    /// Finishes a block whose thread `first.thread` parked. The threads before it have ended.
+    unsafe fn cooperate(&mut self, first: Parked, threads: usize, wave_size: usize) {
+        self.grow(threads);
+        let mut living = std::mem::take(&mut self.living);
+        living.clear();
+        living.resize(threads.div_ceil(wave_size), 0);
+        (first.thread as usize..threads).for_each(|thread| living[thread / wave_size] |= 1 << (thread % wave_size));
+        let mut already_parked = Some(first);
+        while living.iter().any(|&lanes| lanes != 0) {
+            let mut votes = 0;
+            for (wave, lanes) in living.iter_mut().enumerate().filter(|(_, lanes)| **lanes != 0) {
+                votes += unsafe {
+                    self.run_wave_to_barrier(wave * wave_size, lanes, first.thread as usize, already_parked.take())
+                };
+            }
+            // As on AMD's hardware, threads that have ended do not hold a barrier up.
+            let arrived = living.iter().map(|lanes| u64::from(lanes.count_ones())).sum();
+            unsafe { ((*self.block).arrived, (*self.block).votes) = (arrived, votes) };
+        }
+        self.living = living;
+    }
+
+    /// Returns the sum of what the lanes brought to the barrier, and clears those that ended from `living`.
+    unsafe fn run_wave_to_barrier(
+        &mut self,
+        base: usize,
+        living: &mut u64,
+        in_loop: usize,
+        mut already_parked: Option<Parked>,
+    ) -> u64 {
+        let (mut sites, mut values) = ([0; 64], [0; 64]);
+        let (mut ready, mut in_wave_operation, mut votes) = (*living, 0u64, 0);
+        while ready != 0 {
+            for lane in lanes_of(ready) {
+                let thread = base + lane;
+                unsafe { (*self.block).task = Some(thread as u32) };
+                match already_parked
+                    .take()
+                    .or_else(|| unsafe { self.resume(if thread == in_loop { 0 } else { thread }) })
+                {
+                    None => *living &= !(1 << lane),
+                    Some(Parked { site: BARRIER, value, .. }) => votes += value,
+                    Some(Parked { site, value, .. }) => {
+                        (sites[lane], values[lane]) = (site, value);
+                        in_wave_operation |= 1 << lane;
+                    }
+                }
+            }
+            // Where lanes have diverged, those at the earliest line go first, and so catch up with the others.
+            let earliest = lanes_of(in_wave_operation).map(|lane| sites[lane]).min();
+            ready = lanes_of(in_wave_operation)
+                .fold(0, |ready, lane| ready | u64::from(Some(sites[lane]) == earliest) << lane);
+            in_wave_operation &= !ready;
+            unsafe { ((*self.block).active, (*self.block).lanes) = (ready, values) };
+        }
+        votes
+    }
+}
+
+fn lanes_of(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize)?;
+        mask &= mask - 1;
+        Some(lane)
+    })
+}
+
+impl Drop for Scheduler {
+    fn drop(&mut self) {
+        // SAFETY: every fiber is at rest between tasks, with nothing on its stack to drop.
+        unsafe {
+            self.fibers.iter_mut().for_each(|fiber| fiber.force_reset());
+            drop(Box::from_raw(self.block));
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Kernels that build.rs linked in, or that the C++ compiler made a shared library of.
+
+use super::block::Block;
+use crate::code::library::load_failure;
+use crate::code::{Class, Parameter, Signature};
+use crate::error::{Error, Result, input};
+use object::read::elf::ElfFile64;
+use object::{Object, ObjectSection, ObjectSymbol};
+use std::collections::HashMap;
+use std::ffi::{CStr, c_char};
+use std::io::Write;
+use std::os::fd::{AsRawFd, FromRawFd};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+/// `hiptime::Kernel` of prelude/cpu/launch.h.
+#[repr(C)]
+pub(super) struct Description {
+    next: *const Description,
+    name: *const c_char,
+    /// Kind, size and offset.
+    parameters: *const [u32; 3],
+    parameter_count: usize,
+    pub run_blocks: unsafe extern "C" fn(*mut Block, *const u8),
+    pub run_thread: unsafe extern "C" fn(*mut Block, *const u8, u32),
+}
+
+impl Description {
+    pub fn signature(&self) -> Signature {
+        // SAFETY: the prelude made this array.
+        let parameters = unsafe { std::slice::from_raw_parts(self.parameters, self.parameter_count) };
+        let parameter = |&[kind, size, offset]: &[u32; 3]| Parameter {
+            class: [Class::Pointer, Class::Integer, Class::Real, Class::Value][kind as usize],
+            size: size as usize,
+            offset: offset as usize,
+        };
+        Signature {
+            parameters: Some(parameters.iter().map(parameter).collect()),
+            partial_blocks: true,
+            ..Default::default()
+        }
+    }
+}
+
+type ListKernels = unsafe extern "C" fn() -> *const Description;
+include!(concat!(env!("OUT_DIR"), "/linked.rs"));
+/// As in build.rs.
+const LINKED_WAVE_SIZE: u32 = 64;
+
+pub(super) struct Library {
+    /// The address of each description.
+    kernels: HashMap<String, usize>,
+    /// The size of each variable that may be written.
+    variables: HashMap<String, u64>,
+    loaded: Option<libloading::Library>,
+}
+
+impl Library {
+    pub fn linked(file: &str, wave_size: u32) -> Option<Self> {
+        let (_, list) = LINKED.iter().find(|(name, _)| *name == file && wave_size == LINKED_WAVE_SIZE)?;
+        // SAFETY: the linked kernels live as long as the program.
+        Some(Library { kernels: unsafe { collect(*list) }, variables: HashMap::new(), loaded: None })
+    }
+
+    /// # Safety
+    /// `image` is a shared library made with the prelude.
+    pub unsafe fn load(image: &[u8]) -> Result<Self> {
+        let failed = |cause: &dyn std::fmt::Display| Error::Device(format!("cannot load the compiled kernel: {cause}"));
+        // A file in memory works where the temporary folder forbids running code.
+        let descriptor = unsafe { libc::memfd_create(c"hiptime-kernel".as_ptr(), libc::MFD_CLOEXEC) };
+        if descriptor < 0 {
+            return Err(failed(&std::io::Error::last_os_error()));
+        }
+        let mut file = unsafe { std::fs::File::from_raw_fd(descriptor) };
+        file.write_all(image).map_err(|error| failed(&error))?;
+        // The loader knows a library by its path, and descriptors are reused, so each load spells the path anew.
+        static LOADS: AtomicU64 = AtomicU64::new(0);
+        let spelling = format!("{:b}", LOADS.fetch_add(1, Ordering::Relaxed)).replace('0', "/").replace('1', "./");
+        let library = unsafe { libloading::Library::new(format!("/proc/self/fd/{spelling}{}", file.as_raw_fd())) };
+        let library = library.map_err(|error| failed(&load_failure(&error)))?;
+        let list = *unsafe { library.get::<ListKernels>(b"hiptime_list_kernels") }.map_err(|error| failed(&error))?;
+
+        let elf = ElfFile64::<object::Endianness>::parse(image).map_err(|error| failed(&error))?;
+        let writable =
+            |index| elf.section_by_index(index).is_ok_and(|section| matches!(section.name(), Ok(".data" | ".bss")));
+        let variables = elf.dynamic_symbols().filter(|symbol| symbol.section_index().is_some_and(writable));
+        let variables = variables.filter_map(|symbol| Some((symbol.name().ok()?.into(), symbol.size()))).collect();
+        Ok(Library { kernels: unsafe { collect(list) }, variables, loaded: Some(library) })
+    }
+
+    pub fn kernel(&self, name: &str) -> Option<&Description> {
+        // SAFETY: the descriptions live as long as the library.
+        self.kernels.get(name).map(|&address| unsafe { &*(address as *const Description) })
+    }
+
+    pub fn variable(&self, symbol: &str) -> Result<(u64, u64)> {
+        let find = || {
+            let size = *self.variables.get(symbol)?;
+            // SAFETY: only the address is taken.
+            let address = *unsafe { self.loaded.as_ref()?.get::<*mut u8>(symbol.as_bytes()) }.ok()?;
+            Some((address as u64, size))
+        };
+        find().ok_or_else(|| {
+            input!("it has no __constant__ or __device__ variable `{symbol}` that is neither static nor const")
+        })
+    }
+}
+
+impl Drop for Library {
+    fn drop(&mut self) {
+        if self.loaded.is_some() {
+            super::queue::before_release();
+        }
+    }
+}
+
+unsafe fn collect(list: ListKernels) -> HashMap<String, usize> {
+    unsafe {
+        let all = std::iter::successors(list().as_ref(), |kernel| kernel.next.as_ref());
+        all.map(|kernel| (CStr::from_ptr(kernel.name).to_string_lossy().into(), std::ptr::from_ref(kernel) as usize))
+            .collect()
+    }
+}

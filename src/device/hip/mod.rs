@@ -1,0 +1,340 @@
+//! The `hip` back end: AMD GPUs through `libamdhip64` 5, 6 or 7.
+#![allow(non_upper_case_globals)]
+
+mod properties;
+mod runtime;
+
+use super::LaunchConfig;
+use super::backend::{Backend, Event, Function, Graph, Handle, Memory, Module, Stream};
+use crate::code::{Signature, Toolchain, amdgpu};
+use crate::error::{Error, Result, input};
+use crate::results::DeviceInfo;
+use crate::text::{count as plural, variable};
+use hip_sys::*;
+pub(super) use runtime::{LIBRARY_VARIABLE, is_named_or_loaded};
+use runtime::{Runtime, call, try_call};
+use std::collections::HashMap;
+use std::ffi::CString;
+use std::path::Path;
+use std::ptr::null_mut;
+
+pub(super) struct Hip {
+    gpu: Gpu,
+    info: DeviceInfo,
+}
+
+/// One device of a runtime.
+#[derive(Clone, Copy)]
+struct Gpu {
+    runtime: &'static Runtime,
+    index: i32,
+    /// With one device there is nothing to select, and launches save a call.
+    has_siblings: bool,
+}
+
+/// Puts back the thread's previous device. HIP keeps one for each thread, and the host's framework relies on it.
+struct Selected(&'static Runtime, Option<i32>);
+
+impl Drop for Selected {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(previous) = self.1 {
+            drop(call!(self.0, hipSetDevice(previous)));
+        }
+    }
+}
+
+impl Gpu {
+    #[inline]
+    fn select(self) -> Result<Selected> {
+        let mut current = self.index;
+        if self.has_siblings {
+            call!(self.runtime, hipGetDevice(&mut current))?;
+        }
+        if current != self.index {
+            call!(self.runtime, hipSetDevice(self.index))?;
+        }
+        Ok(Selected(self.runtime, Some(current).filter(|&current| current != self.index)))
+    }
+}
+
+/// Calls the runtime with this device selected.
+macro_rules! on {
+    ($gpu:expr, $($call:tt)*) => { $gpu.select().and_then(|_selected| call!($gpu.runtime, $($call)*)) };
+}
+
+/// A handle that `$destroy` releases. A failure to release has nowhere to go but the log.
+macro_rules! handle {
+    ($gpu:expr, $raw:expr, $destroy:ident) => {{
+        let (gpu, raw) = ($gpu, $raw as usize);
+        Handle::new(raw, move || on!(gpu, $destroy(raw as _)).unwrap_or_else(|error| log::debug!("{error}")))
+    }};
+}
+
+struct LoadedModule {
+    gpu: Gpu,
+    module: Handle<Module>,
+    signatures: HashMap<String, Signature>,
+    /// The runtime may read it until the module is unloaded.
+    _image: Vec<u8>,
+}
+
+impl Drop for LoadedModule {
+    fn drop(&mut self) {
+        drop(on!(self.gpu, hipDeviceSynchronize()));
+    }
+}
+
+pub(super) fn count(library: Option<&Path>) -> Result<u32> {
+    Runtime::find(library)?.device_count()
+}
+
+fn why_no_gpu() -> String {
+    let filters = ["ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"];
+    if let Some(name) = filters.into_iter().find(|name| std::env::var_os(name).is_some()) {
+        return format!("{name} is set, and may hide it");
+    }
+    match std::fs::File::options().read(true).write(true).open("/dev/kfd").map_err(|error| error.kind()) {
+        Err(std::io::ErrorKind::PermissionDenied) => "you may not open /dev/kfd: join the groups render and video, and log in again",
+        Err(_) => "there is no /dev/kfd: load the amdgpu driver, or start the container with --device /dev/kfd --device /dev/dri",
+        Ok(_) => "check that this ROCm supports the GPU, and that you may open /dev/dri/renderD*",
+    }
+    .into()
+}
+
+impl Hip {
+    pub fn open(index: u32, library: Option<&Path>) -> Result<Self> {
+        let runtime = Runtime::find(library).map_err(|error| error.within(format_args!("hip:{index}")))?;
+        let count = runtime.device_count()?;
+        if index >= count {
+            let why = if count == 0 { why_no_gpu() } else { "`hiptime devices` lists them".into() };
+            return Err(Error::Unavailable(format!(
+                "there is no hip:{index}: {} sees {}; {why}",
+                runtime.path.display(),
+                plural(count, "GPU")
+            )));
+        }
+        call!(runtime, hipInit(0))?;
+        let gpu = Gpu { runtime, index: index as i32, has_siblings: count > 1 };
+        Ok(Hip { gpu, info: properties::describe(runtime, gpu.index)? })
+    }
+}
+
+fn c_name(symbol: &str) -> Result<CString> {
+    CString::new(symbol).map_err(|_| input!("a name holds a NUL character"))
+}
+
+impl Backend for Hip {
+    fn info(&self) -> &DeviceInfo {
+        &self.info
+    }
+
+    fn toolchain(&self) -> Toolchain {
+        Toolchain::Amd { target: self.info.target.clone(), runtime: Some(self.gpu.runtime.path.clone()) }
+    }
+
+    fn identity(&self) -> usize {
+        std::ptr::from_ref(self.gpu.runtime) as usize + self.gpu.index as usize
+    }
+
+    fn as_current(&self, work: &mut dyn FnMut()) -> Result<()> {
+        self.gpu.select().map(|_selected| work())
+    }
+
+    fn free_memory(&self) -> Result<u64> {
+        let (mut free, mut total) = (0, 0);
+        on!(self.gpu, hipMemGetInfo(&mut free, &mut total)).map(|()| free as u64)
+    }
+
+    fn allocate(&self, bytes: u64) -> Result<Handle<Memory>> {
+        let mut address = null_mut();
+        on!(self.gpu, hipMalloc(&mut address, bytes as usize))?;
+        Ok(handle!(self.gpu, address, hipFree))
+    }
+
+    fn allocate_shared(&self) -> Result<(Handle<Memory>, usize)> {
+        let (mut host, mut device) = (null_mut(), null_mut());
+        on!(self.gpu, hipHostMalloc(&mut host, 4096, hipHostMallocCoherent | hipHostMallocMapped))?;
+        let page: Handle<Memory> = handle!(self.gpu, host, hipHostFree);
+        on!(self.gpu, hipHostGetDevicePointer(&mut device, host, 0))?;
+        Ok((Handle::new(device as usize, move || drop(page)), host as usize))
+    }
+
+    unsafe fn upload(&self, stream: &Handle<Stream>, to: u64, from: &[u8]) -> Result<()> {
+        on!(
+            self.gpu,
+            hipMemcpyAsync(to as _, from.as_ptr().cast(), from.len(), hipMemcpyHostToDevice, stream.pointer())
+        )?;
+        self.wait_for_stream(stream)
+    }
+
+    unsafe fn download(&self, stream: &Handle<Stream>, to: &mut [u8], from: u64) -> Result<()> {
+        on!(
+            self.gpu,
+            hipMemcpyAsync(to.as_mut_ptr().cast(), from as _, to.len(), hipMemcpyDeviceToHost, stream.pointer())
+        )?;
+        self.wait_for_stream(stream)
+    }
+
+    unsafe fn copy(&self, stream: &Handle<Stream>, to: u64, from: u64, bytes: u64) -> Result<()> {
+        on!(self.gpu, hipMemcpyAsync(to as _, from as _, bytes as usize, hipMemcpyDeviceToDevice, stream.pointer()))
+    }
+
+    unsafe fn load(&self, image: Vec<u8>) -> Result<Handle<Module>> {
+        let signatures =
+            amdgpu::read(&image)?.kernels.into_iter().map(|kernel| (kernel.name.clone(), kernel.signature())).collect();
+        let mut module = null_mut();
+        on!(self.gpu, hipModuleLoadData(&mut module, image.as_ptr().cast()))?;
+        Ok(Handle::owning(LoadedModule {
+            gpu: self.gpu,
+            module: handle!(self.gpu, module, hipModuleUnload),
+            signatures,
+            _image: image,
+        }))
+    }
+
+    fn function(&self, module: &Handle<Module>, symbol: &str) -> Result<(Handle<Function>, Signature)> {
+        // SAFETY: `load` made it.
+        let loaded: &LoadedModule = unsafe { module.value() };
+        let signature =
+            loaded.signatures.get(symbol).ok_or_else(|| input!("the code object has no kernel {symbol}"))?;
+        let (mut function, name) = (null_mut(), c_name(symbol)?);
+        on!(self.gpu, hipModuleGetFunction(&mut function, loaded.module.pointer(), name.as_ptr()))?;
+        Ok((Handle::borrowed(function as usize), signature.clone()))
+    }
+
+    fn variable(&self, module: &Handle<Module>, symbol: &str) -> Result<(u64, u64)> {
+        // SAFETY: `load` made it.
+        let loaded: &LoadedModule = unsafe { module.value() };
+        let (mut address, mut bytes, name) = (null_mut(), 0, c_name(symbol)?);
+        let found = on!(self.gpu, hipModuleGetGlobal(&mut address, &mut bytes, loaded.module.pointer(), name.as_ptr()));
+        found.map_err(|error| input!("it has no __constant__ or __device__ variable `{symbol}` ({error})"))?;
+        Ok((address as u64, bytes as u64))
+    }
+
+    unsafe fn launch(
+        &self,
+        stream: &Handle<Stream>,
+        function: &Handle<Function>,
+        config: &LaunchConfig,
+        arguments: &[u8],
+    ) -> Result<()> {
+        let length = arguments.len();
+        let (block, size) = (arguments.as_ptr() as usize, &raw const length as usize);
+        let mut extra =
+            [HIP_LAUNCH_PARAM_BUFFER_POINTER, block, HIP_LAUNCH_PARAM_BUFFER_SIZE, size, HIP_LAUNCH_PARAM_END];
+        let extra = if arguments.is_empty() { null_mut() } else { extra.as_mut_ptr().cast() };
+        let (function, stream, [bx, by, bz], shared) =
+            (function.pointer(), stream.pointer(), config.block, config.shared_bytes);
+        if let ([x, y, z], true) = config.grid() {
+            return on!(
+                self.gpu,
+                hipModuleLaunchKernel(function, x, y, z, bx, by, bz, shared, stream, null_mut(), extra)
+            );
+        }
+        let ([x, y, z], shared, no_event) = (config.global.map(|items| items as u32), shared as usize, null_mut());
+        on!(
+            self.gpu,
+            hipExtModuleLaunchKernel(
+                function,
+                x,
+                y,
+                z,
+                bx,
+                by,
+                bz,
+                shared,
+                stream,
+                null_mut(),
+                extra,
+                no_event,
+                no_event,
+                0
+            )
+        )
+    }
+
+    fn create_stream(&self) -> Result<Handle<Stream>> {
+        let mut stream = null_mut();
+        on!(self.gpu, hipStreamCreateWithFlags(&mut stream, hipStreamNonBlocking))?;
+        Ok(handle!(self.gpu, stream, hipStreamDestroy))
+    }
+
+    unsafe fn adopt_stream(&self, raw: usize) -> Result<Handle<Stream>> {
+        Ok(Handle::borrowed(raw))
+    }
+
+    fn wait_for_stream(&self, stream: &Handle<Stream>) -> Result<()> {
+        on!(self.gpu, hipStreamSynchronize(stream.pointer()))
+    }
+
+    fn wait_for_device(&self) -> Result<()> {
+        on!(self.gpu, hipDeviceSynchronize())
+    }
+
+    fn serialising_setting(&self) -> Option<&'static str> {
+        let names = [
+            "HIP_LAUNCH_BLOCKING",
+            "AMD_SERIALIZE_KERNEL",
+            "AMD_SERIALIZE_COPY",
+            "AMD_OCL_WAIT_COMMAND",
+            "GPU_FLUSH_ON_EXECUTION",
+        ];
+        names.into_iter().find(|name| variable(name).is_some_and(|value| value != "0" && value != "false"))
+    }
+
+    fn create_event(&self) -> Result<Handle<Event>> {
+        // A default event writes the caches back, inside the interval that it ends. HIP 5.2 has no other kind.
+        let mut event = null_mut();
+        on!(self.gpu, hipEventCreateWithFlags(&mut event, hipEventDisableSystemFence))
+            .or_else(|_| on!(self.gpu, hipEventCreateWithFlags(&mut event, hipEventDefault)))?;
+        Ok(handle!(self.gpu, event, hipEventDestroy))
+    }
+
+    fn record(&self, event: &Handle<Event>, stream: &Handle<Stream>) -> Result<()> {
+        on!(self.gpu, hipEventRecord(event.pointer(), stream.pointer()))
+    }
+
+    fn is_done(&self, event: &Handle<Event>) -> Result<bool> {
+        match try_call!(self.gpu.runtime, hipEventQuery(event.pointer())) {
+            hipSuccess => Ok(true),
+            hipErrorNotReady => Ok(false),
+            code => Err(self.gpu.runtime.failure("hipEventQuery", code)),
+        }
+    }
+
+    fn wait_for_event(&self, event: &Handle<Event>) -> Result<()> {
+        call!(self.gpu.runtime, hipEventSynchronize(event.pointer()))
+    }
+
+    fn order_after(&self, stream: &Handle<Stream>, event: &Handle<Event>) -> Result<()> {
+        on!(self.gpu, hipStreamWaitEvent(stream.pointer(), event.pointer(), 0))
+    }
+
+    fn elapsed_micros(&self, start: &Handle<Event>, stop: &Handle<Event>) -> Result<f64> {
+        let mut millis = f32::NAN;
+        call!(self.gpu.runtime, hipEventElapsedTime(&mut millis, start.pointer(), stop.pointer()))
+            .map(|()| f64::from(millis) * 1e3)
+    }
+
+    fn begin_capture(&self, stream: &Handle<Stream>) -> Result<()> {
+        on!(self.gpu, hipStreamBeginCapture(stream.pointer(), hipStreamCaptureModeThreadLocal))
+    }
+
+    fn end_capture(&self, stream: &Handle<Stream>) -> Result<Option<Handle<Graph>>> {
+        let (mut captured, mut executable, mut nodes) = (null_mut(), null_mut(), 0);
+        on!(self.gpu, hipStreamEndCapture(stream.pointer(), &mut captured))?;
+        let captured: Handle<Graph> = handle!(self.gpu, captured, hipGraphDestroy);
+        on!(self.gpu, hipGraphGetNodes(captured.pointer(), null_mut(), &mut nodes))?;
+        if nodes == 0 {
+            return Ok(None);
+        }
+        on!(self.gpu, hipGraphInstantiateWithFlags(&mut executable, captured.pointer(), 0))?;
+        let executable: Handle<Graph> = handle!(self.gpu, executable, hipGraphExecDestroy);
+        Ok(Some(Handle::new(executable.raw, move || drop((executable, captured)))))
+    }
+
+    fn replay(&self, graph: &Handle<Graph>, stream: &Handle<Stream>) -> Result<()> {
+        on!(self.gpu, hipGraphLaunch(graph.pointer(), stream.pointer()))
+    }
+}

@@ -1,0 +1,133 @@
+use super::arguments::{MOST_ARGUMENT_BYTES, pack};
+use super::backend::{self, ARGUMENT_SLACK, Handle};
+use super::{Arg, AsArg, Buffer, Context, Launch, LaunchConfig};
+use crate::code::{Built, Code, Names, Signature, variables};
+use crate::error::{Error, Result, require};
+use std::fmt;
+use std::mem::MaybeUninit;
+use std::sync::Arc;
+
+/// A loaded kernel. Clones share it.
+#[derive(Clone)]
+pub struct Kernel(Arc<Loaded>);
+
+struct Loaded {
+    name: String,
+    function: Handle<backend::Function>,
+    signature: Signature,
+    module: Arc<Module>,
+}
+
+pub(super) struct Module {
+    handle: Handle<backend::Module>,
+    identity: usize,
+    /// The symbols of its variables, where the image lists them.
+    variables: Vec<String>,
+}
+
+impl Module {
+    pub fn new(ctx: &Context, handle: Handle<backend::Module>) -> Self {
+        Module { handle, identity: ctx.identity(), variables: Vec::new() }
+    }
+}
+
+#[repr(align(16))]
+struct ArgumentBlock([MaybeUninit<u8>; MOST_ARGUMENT_BYTES + ARGUMENT_SLACK]);
+
+impl Kernel {
+    /// Compiles `code` if it is source, and loads the kernel `entry`: a C or C++ name, or `None` for the only one.
+    ///
+    /// # Safety
+    /// A kernel can write anywhere in this process, or crash it. The caller vouches for the code, and for the
+    /// arguments of every launch. To run code that you do not trust, time it as a [`Program`](crate::Program).
+    pub unsafe fn load(ctx: &Context, code: &Code, entry: Option<&str>) -> Result<Self> {
+        Ok(unsafe { Self::load_all(ctx, code, &[entry.map(String::from)]) }?.swap_remove(0))
+    }
+
+    /// Loads several kernels that share their module, and so its variables.
+    pub(crate) unsafe fn load_all(ctx: &Context, code: &Code, entries: &[Option<String>]) -> Result<Vec<Self>> {
+        let Built { images, entries: found } = ctx.toolchain().build(code, entries)?;
+        let load = |image: Vec<u8>| {
+            let variables = variables(&image);
+            let handle = unsafe { ctx.backend().load(image) }.map_err(|error| error.within(code.name()))?;
+            Ok(Arc::new(Module { variables, ..Module::new(ctx, handle) }))
+        };
+        let modules = images.into_iter().map(load).collect::<Result<Vec<_>>>()?;
+        let kernel = |(image, symbol): &(usize, String)| {
+            Self::in_module(ctx, modules[*image].clone(), symbol, &crate::code::demangle(symbol))
+        };
+        found.iter().map(kernel).collect()
+    }
+
+    pub(super) fn in_module(ctx: &Context, module: Arc<Module>, symbol: &str, name: &str) -> Result<Self> {
+        let (function, signature) = ctx.backend().function(&module.handle, symbol)?;
+        Ok(Kernel(Arc::new(Loaded { name: name.into(), function, signature, module })))
+    }
+
+    /// Its name as C++ writes it.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// Checks the launch against the kernel and the device, and queues it. It allocates nothing and does not wait.
+    #[inline]
+    pub fn launch(&self, ctx: &Context, config: &LaunchConfig, arguments: &[impl AsArg]) -> Result<()> {
+        let mut block = ArgumentBlock([MaybeUninit::uninit(); _]);
+        let arguments = self.check_and_pack(ctx, config, arguments, &mut block)?;
+        // SAFETY: the arguments fit the signature, and the block is longer than any of them by the slack.
+        unsafe { ctx.backend().launch(&ctx.stream, &self.0.function, config, arguments) }
+    }
+
+    /// The `__constant__` or `__device__` variable `name` of the kernel's module, to read or write as bytes.
+    pub fn variable(&self, ctx: &Context, name: &str) -> Result<Buffer> {
+        ctx.check_owns(self.0.module.identity, "kernel")?;
+        let known = &self.0.module.variables;
+        let symbol = if known.is_empty() {
+            name
+        } else {
+            &known[Names::new(known.iter().map(String::as_str)).find_variable(name)?]
+        };
+        let (address, bytes) = ctx.backend().variable(&self.0.module.handle, symbol)?;
+        require!(bytes > 0, "the variable `{name}` has no size");
+        Ok(Buffer::kept_by(ctx, address, &crate::Shape::new(crate::DType::U8, &[bytes])?, self.0.module.clone()))
+    }
+
+    pub(crate) fn signature(&self) -> &Signature {
+        &self.0.signature
+    }
+
+    pub(super) fn function(&self) -> &Handle<backend::Function> {
+        &self.0.function
+    }
+
+    /// Checks and packs a launch, to queue later.
+    pub(crate) fn bind(&self, ctx: &Context, config: LaunchConfig, arguments: &[Arg]) -> Result<Launch> {
+        let mut block = ArgumentBlock([MaybeUninit::uninit(); _]);
+        let packed = [self.check_and_pack(ctx, &config, arguments, &mut block)?, &[0; ARGUMENT_SLACK]].concat();
+        let buffers = arguments
+            .iter()
+            .filter_map(|argument| if let Arg::Buffer(buffer) = argument { Some(*buffer) } else { None });
+        Ok(Launch { kernel: self.clone(), config, arguments: packed, buffers: buffers.cloned().collect() })
+    }
+
+    #[inline]
+    fn check_and_pack<'b>(
+        &self,
+        ctx: &Context,
+        config: &LaunchConfig,
+        arguments: &[impl AsArg],
+        block: &'b mut ArgumentBlock,
+    ) -> Result<&'b [u8]> {
+        let Loaded { name, signature, module, .. } = &*self.0;
+        let checked = ctx.check_owns(module.identity, "kernel").and_then(|()| config.check(ctx.info(), signature));
+        checked
+            .and_then(|()| pack(ctx, signature, arguments, &mut block.0))
+            .map_err(|error: Error| error.within(format_args!("kernel {name}")))
+    }
+}
+
+impl fmt::Debug for Kernel {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "Kernel({})", self.name())
+    }
+}

@@ -1,0 +1,25 @@
+//! Devices: contexts, events, buffers and kernels, over back ends that hold only mechanisms.
+
+mod arguments;
+mod backend;
+mod buffer;
+mod context;
+mod cpu;
+mod event;
+mod hip;
+mod kernel;
+mod launch;
+mod select;
+pub(crate) mod sensors;
+
+pub use arguments::{Arg, AsArg};
+pub use buffer::Buffer;
+pub(crate) use buffer::SharedWords;
+pub use context::Context;
+pub(crate) use context::Graph;
+pub use event::Event;
+pub use kernel::Kernel;
+pub(crate) use launch::Launch;
+pub use launch::LaunchConfig;
+pub use select::devices;
+pub(crate) use select::{Presence, presence};

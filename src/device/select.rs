@@ -1,0 +1,94 @@
+//! Which device a name means.
+
+use super::backend::Backend;
+use super::sensors::sysfs;
+use super::{cpu, hip};
+use crate::error::{Error, Result};
+use crate::results::{Device, DeviceInfo};
+use crate::text::variable;
+use std::path::Path;
+
+/// Whether the machine has a maker's GPU, as told without its runtime.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Presence {
+    /// The kernel's driver lists one.
+    Certain,
+    /// Only the runtime can tell: one is named, or loaded, or this is WSL.
+    Possible,
+    Absent,
+}
+
+pub(crate) fn presence(device: Device) -> Presence {
+    let (listed, hinted) = match device {
+        Device::Hip(_) => (driver_lists_amd_gpu(), hip::is_named_or_loaded()),
+        _ => (false, false),
+    };
+    match (listed, hinted || Path::new("/dev/dxg").exists()) {
+        (true, _) => Presence::Certain,
+        (_, true) => Presence::Possible,
+        _ => Presence::Absent,
+    }
+}
+
+fn driver_lists_amd_gpu() -> bool {
+    let nodes = std::fs::read_dir(sysfs().join("class/kfd/kfd/topology/nodes")).into_iter().flatten().flatten();
+    // A CPU is a node too, with the id 0. A container may hide a GPU's id, and then it is not ours.
+    nodes.filter_map(|node| std::fs::read_to_string(node.path().join("gpu_id")).ok()).any(|id| id.trim() != "0")
+}
+
+/// How many GPUs a maker has here. Zero only if none is known to be present.
+fn count(first: Device, library: Option<&Path>) -> Result<u32> {
+    let presence = if library.is_some() { Presence::Possible } else { presence(first) };
+    if presence == Presence::Absent {
+        return Ok(0);
+    }
+    let (counted, named) = match first {
+        Device::Hip(_) => (hip::count(library), variable(hip::LIBRARY_VARIABLE).is_some()),
+        _ => (Ok(0), false),
+    };
+    match (counted, presence) {
+        (Ok(0), Presence::Certain) => {
+            Err(open(first, library).err().unwrap_or(Error::Unavailable(format!("{first} cannot be opened"))))
+        }
+        (Err(_), Presence::Possible) if !named && library.is_none() => Ok(0),
+        (counted, _) => counted,
+    }
+    .map_err(|error| {
+        error.within("a GPU may be present and cannot be opened (for CPU timings, ask for the device `cpu`)")
+    })
+}
+
+pub(super) fn open(device: Device, library: Option<&Path>) -> Result<Box<dyn Backend>> {
+    match device {
+        Device::Hip(index) => Ok(Box::new(hip::Hip::open(index, library)?)),
+        Device::Cuda(_) => Err(Error::Unavailable("this build has no cuda back end".into())),
+        Device::Cpu => Ok(Box::new(cpu::Cpu::open()?)),
+        Device::Auto => {
+            let named = variable("HIPTIME_DEVICE")
+                .map(|name| name.parse())
+                .transpose()
+                .map_err(|error: Error| error.within("HIPTIME_DEVICE"))?;
+            if let Some(device) = named.filter(|device| *device != Device::Auto) {
+                return open(device, library);
+            }
+            for first in [Device::Hip(0), Device::Cuda(0)] {
+                if count(first, library)? > 0 {
+                    return open(first, library);
+                }
+            }
+            log::info!("no GPU was found, so this runs on the cpu back end");
+            open(Device::Cpu, None)
+        }
+    }
+}
+
+/// Every device here, GPUs first. A GPU that is present and cannot be opened is an error in the list, with its cure.
+pub fn devices() -> Vec<Result<DeviceInfo>> {
+    let describe = |device| open(device, None).map(|backend| backend.info().clone());
+    let makers: [fn(u32) -> Device; 2] = [Device::Hip, Device::Cuda];
+    let gpus = makers.into_iter().flat_map(|nth| match count(nth(0), None) {
+        Ok(count) => (0..count).map(nth).map(describe).collect(),
+        Err(error) => vec![Err(error)],
+    });
+    gpus.chain([describe(Device::Cpu)]).collect()
+}

@@ -1,0 +1,27 @@
+//! What a run found, as it is saved in JSON: plain data.
+
+mod comparison;
+mod device;
+mod measurement;
+mod report;
+mod time;
+mod warning;
+
+pub use comparison::{Comparison, Verdict};
+pub use device::{Device, DeviceInfo};
+pub use measurement::{Cache, Measurement, Method, Param, Params, Status, StepTime};
+pub use report::{Report, Settings, Tuning};
+pub use time::Time;
+pub use warning::Warning;
+
+/// Implements `Display` with the names that an enum has in JSON.
+macro_rules! display_as_in_json {
+    ($($name:ty),*) => {$(
+        impl std::fmt::Display for $name {
+            fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+                serde::Serialize::serialize(self, formatter)
+            }
+        }
+    )*};
+}
+display_as_in_json!(Cache, Method, Status, Verdict);

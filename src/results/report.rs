@@ -1,0 +1,129 @@
+use super::{Comparison, DeviceInfo, Measurement, Warning};
+use crate::error::{Result, input, require};
+use crate::text::read_text;
+use serde::{Deserialize, Serialize};
+use std::path::Path;
+
+const SCHEMA: u32 = 1;
+
+/// Everything that a command found, with what is needed to repeat it. docs/reports.md describes its JSON.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The version of the format.
+    pub schema: u32,
+    /// The version of hiptime that wrote it.
+    #[serde(default)]
+    pub version: String,
+    /// The wall time of the whole run.
+    #[serde(default)]
+    pub wall_ms: f64,
+    /// What it ran on.
+    pub device: DeviceInfo,
+    /// The seed of the first buffer.
+    #[serde(default)]
+    pub seed: u64,
+    /// The options that it ran with.
+    #[serde(default)]
+    pub options: Settings,
+    /// The command line, if it came from one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub command: Vec<String>,
+    /// One for each workload, method or candidate.
+    pub results: Vec<Measurement>,
+    /// From `compare` and `fuzz`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub comparisons: Vec<Comparison>,
+    /// From `tune`: the winner, if any candidate was right.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub best: Option<Measurement>,
+    /// From `tune`: how the race went.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tuning: Option<Tuning>,
+    /// Doubts about the run as a whole.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Warning>,
+}
+
+/// The options that a [`Report`] was measured with.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The fixed number of runs, if one was given.
+    pub runs: Option<u64>,
+    /// The interval that `auto` aimed for, in percent.
+    pub precision: f64,
+    /// The seconds that one measurement could take.
+    pub max_time: f64,
+    /// The seconds that one launch could take.
+    pub timeout: f64,
+}
+
+/// How a race went.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Tuning {
+    /// The candidates in the space. There are fewer results if it was sampled or cut short.
+    pub candidates: u64,
+    /// Those whose results came from the journal.
+    pub resumed: u64,
+    /// The names of the parameters that were tuned.
+    pub space: Vec<String>,
+    /// What the outputs were held against: `expect`, `reference`, `majority` or `nothing`.
+    pub checked_against: String,
+    /// The names of the candidates that cannot be told from the winner.
+    pub ties: Vec<String>,
+    /// Wall time spent waiting for compilers and loading their code.
+    pub compile_ms: f64,
+    /// Wall time spent checking outputs.
+    pub check_ms: f64,
+    /// Wall time spent measuring.
+    pub measure_ms: f64,
+}
+
+impl Report {
+    /// A report of `results`, with nothing else filled in.
+    pub fn new(device: DeviceInfo, results: Vec<Measurement>) -> Self {
+        Report {
+            schema: SCHEMA,
+            version: env!("CARGO_PKG_VERSION").into(),
+            wall_ms: 0.0,
+            device,
+            seed: 0,
+            options: Settings::default(),
+            command: Vec::new(),
+            results,
+            comparisons: Vec::new(),
+            best: None,
+            tuning: None,
+            warnings: Vec::new(),
+        }
+    }
+
+    /// Reads a report that `--json` or [`Report::to_json`] wrote.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        Self::from_json(&read_text(path.as_ref())?).map_err(|error| error.within(path.as_ref().display()))
+    }
+
+    /// Reads a report from its text.
+    pub fn from_json(text: &str) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            schema: u32,
+        }
+        let not_a_report = |error| input!("this is not a hiptime report ({error}); write one with --json");
+        let Versioned { schema } = serde_json::from_str(text).map_err(not_a_report)?;
+        require!(
+            schema == SCHEMA,
+            "the report has schema {schema}, and this hiptime reads schema {SCHEMA}; upgrade hiptime"
+        );
+        serde_json::from_str(text).map_err(not_a_report)
+    }
+
+    /// The report as indented JSON.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("a report has only text for keys and paths")
+    }
+}

@@ -1,0 +1,57 @@
+use super::{Options, Request, Sampler, Samples};
+use crate::error::{Error, Result};
+use crate::results::{Measurement, Method, Warning};
+
+/// Adds up what one candidate's samples cost, and what the sampler said of them.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Tally {
+    pub launches: u64,
+    pub device_us: f64,
+    /// The least seen: a first call may compile or load, and any call may be interrupted.
+    pub host_us: Option<f64>,
+    pub largest_batch: Option<u64>,
+    pub warnings: Vec<Warning>,
+}
+
+impl Tally {
+    /// Asks for samples, and gives their times: as many as were asked for, each finite and not negative.
+    pub fn take(&mut self, sampler: &mut dyn Sampler, candidate: usize, request: &Request) -> Result<Vec<f64>> {
+        let samples = sampler.sample(candidate, request)?;
+        if samples.times_us.len() as u64 != request.count
+            || !samples.times_us.iter().all(|time| time.is_finite() && *time >= 0.0)
+        {
+            return Err(Error::Device("the sampler gave too few times, or one that is negative or not finite".into()));
+        }
+        Ok(self.add(samples))
+    }
+
+    pub fn add(&mut self, samples: Samples) -> Vec<f64> {
+        self.launches += samples.launches;
+        self.device_us += samples.device_us;
+        self.host_us = self.host_us.into_iter().chain(samples.host_us).reduce(f64::min);
+        self.largest_batch = samples.largest_batch.or(self.largest_batch);
+        samples.warnings.into_iter().for_each(|warning| self.warn(warning));
+        samples.times_us
+    }
+
+    /// Keeps the first warning of each code.
+    pub fn warn(&mut self, warning: Warning) {
+        if self.warnings.iter().all(|known| known.code != warning.code) {
+            self.warnings.push(warning);
+        }
+    }
+
+    /// A measurement with these costs and warnings, and no time yet.
+    pub fn into_measurement(self, method: Method, options: &Options) -> Measurement {
+        let Tally { launches, device_us, host_us, warnings, .. } = self;
+        Measurement {
+            method,
+            cache: options.cache(),
+            launches,
+            device_ms: device_us / 1e3,
+            host_us,
+            warnings,
+            ..Default::default()
+        }
+    }
+}

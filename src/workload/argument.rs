@@ -1,0 +1,241 @@
+//! The forms that an argument takes on the command line and in a program file.
+
+use crate::error::{Error, Result, input, require};
+use crate::tensor::{Fill, Number, Scalar, Shape, npy};
+use crate::text::suggest;
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::sync::Arc;
+
+const MODIFIERS: [&str; 8] = ["strides", "zeros", "fill", "iota", "uniform", "normal", "out", "reset"];
+
+/// A buffer that is yet to be made: its shape, its first contents and its role.
+///
+/// Parses from `f32:1024x768:uniform=0..1` or `weights.npy`; docs/arguments.md has every form.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BufferSpec {
+    pub(crate) shape: Shape,
+    pub(crate) contents: Contents,
+    pub(crate) is_output: bool,
+    pub(crate) resets: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Contents {
+    Fill(Fill),
+    /// A value that shows what was left unwritten.
+    Marker,
+    File(PathBuf),
+    Bytes(Arc<ByteBuf>),
+    /// The caller's device memory, at this address.
+    Adopted(u64),
+}
+
+impl BufferSpec {
+    fn with(shape: Shape, contents: Contents) -> Self {
+        BufferSpec { shape, contents, is_output: false, resets: false }
+    }
+
+    /// A buffer that is filled on the device.
+    pub fn new(shape: Shape, fill: Fill) -> Result<Self> {
+        fill.check(shape.dtype())?;
+        Ok(Self::with(shape, Contents::Fill(fill)))
+    }
+
+    /// A buffer with the type, shape and values of a .npy file. It is row-major, whatever the file's order.
+    pub fn from_npy(path: impl Into<PathBuf>) -> Result<Self> {
+        let path = path.into();
+        Ok(Self::with(npy::Reader::open(&path)?.shape(), Contents::File(path)))
+    }
+
+    /// A buffer whose whole storage starts as `bytes`.
+    pub fn from_bytes(shape: Shape, bytes: Vec<u8>) -> Result<Self> {
+        require!(
+            bytes.len() as u64 == shape.storage_bytes(),
+            "{shape} holds {} bytes, and {} were given",
+            shape.storage_bytes(),
+            bytes.len()
+        );
+        Ok(Self::with(shape, Contents::Bytes(Arc::new(bytes.into()))))
+    }
+
+    /// The caller's own device memory. It is never filled or restored, and a program with one runs in this process.
+    ///
+    /// # Safety
+    /// `address` is on the device that the program runs on, with `shape.storage_bytes()` behind it while it runs.
+    pub unsafe fn adopt(shape: Shape, address: u64) -> Self {
+        Self::with(shape, Contents::Adopted(address))
+    }
+
+    /// Marks it as an output. Unless it was given contents, it starts as NaN or a marker.
+    pub fn out(mut self) -> Self {
+        if self.contents == Contents::Fill(Fill::Random) {
+            self.contents = Contents::Marker;
+        }
+        BufferSpec { is_output: true, ..self }
+    }
+
+    /// Has it refilled before every launch.
+    pub fn reset(self) -> Self {
+        BufferSpec { resets: true, ..self }
+    }
+
+    /// Its type, dimensions and strides.
+    pub fn shape(&self) -> &Shape {
+        &self.shape
+    }
+
+    /// Parses `text`, with a file's path being relative to `folder`.
+    pub(crate) fn parse_in(text: &str, folder: &Path) -> Result<Self> {
+        let text = text.trim();
+        let file_end = text.to_ascii_lowercase().rfind(".npy").map(|at| at + 4);
+        let (mut spec, modifiers) = match file_end.map(|end| text.split_at(end)) {
+            Some((path, rest)) if rest.is_empty() || rest.starts_with(':') => {
+                (Self::from_npy(folder.join(path))?, rest)
+            }
+            _ => {
+                let (dtype, rest) = text
+                    .split_once(':')
+                    .ok_or_else(|| input!("write a buffer as TYPE:SIZES, like f32:1024x768, or name a .npy file"))?;
+                let (dims, rest) = rest.split_at(rest.find(':').unwrap_or(rest.len()));
+                (Shape::new(dtype.parse()?, &Shape::parse_sizes(dims)?)?.into(), rest)
+            }
+        };
+        let mut seen = Vec::new();
+        for modifier in modifiers.split(':').skip(1) {
+            let lower = modifier.trim().to_lowercase();
+            let (name, value) =
+                lower.split_once('=').map_or((lower.as_str(), None), |(name, value)| (name.trim(), Some(value)));
+            let kind = spec.modify(name, value)?;
+            require!(!seen.contains(&kind), "`{modifier}` is a second {kind}; give one");
+            seen.push(kind);
+        }
+        Ok(if spec.is_output { spec.out() } else { spec })
+    }
+
+    /// Returns the kind of modifier that it was.
+    fn modify(&mut self, name: &str, value: Option<&str>) -> Result<&'static str> {
+        let from_file = matches!(self.contents, Contents::File(_));
+        let fill = match (name, value) {
+            ("out", None) => {
+                self.is_output = true;
+                return Ok("`out`");
+            }
+            ("reset", None) => {
+                self.resets = true;
+                return Ok("`reset`");
+            }
+            _ if from_file => {
+                return Err(input!("a .npy file has its own layout and values; it takes only `reset` and `out`"));
+            }
+            ("strides", Some(strides)) => {
+                self.shape = self.shape.clone().with_strides(&Shape::parse_sizes(strides)?)?;
+                return Ok("list of strides");
+            }
+            ("zeros", None) => Fill::Zeros,
+            ("iota", None) => Fill::Iota,
+            ("normal", None) => Fill::Normal,
+            ("uniform", None) => Fill::Random,
+            ("fill", Some(value)) => Fill::Constant(value.parse()?),
+            ("uniform", Some(range)) => {
+                let (low, high) = range
+                    .split_once("..")
+                    .ok_or_else(|| input!("write a range as uniform=LO..HI, like uniform=0..1"))?;
+                Fill::Uniform(low.parse::<Number>()?, high.parse()?)
+            }
+            ("strides" | "fill", None) => {
+                return Err(input!("`{name}` needs a value, like strides=1x1024 or fill=0.5"));
+            }
+            _ if MODIFIERS.contains(&name) => return Err(input!("`{name}` takes no value")),
+            _ => return Err(input!("unknown modifier `{name}`; {}", suggest(name, MODIFIERS))),
+        };
+        fill.check(self.shape.dtype())?;
+        self.contents = Contents::Fill(fill);
+        Ok("fill")
+    }
+}
+
+impl From<Shape> for BufferSpec {
+    /// With the default random fill.
+    fn from(shape: Shape) -> Self {
+        Self::with(shape, Contents::Fill(Fill::Random))
+    }
+}
+
+impl FromStr for BufferSpec {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Self::parse_in(text, Path::new("")).map_err(|error| error.within(format_args!("`{text}`")))
+    }
+}
+
+/// One argument of a step. Parses from a buffer's form, `u32=5`, `null` or `bytes=HEX`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Argument {
+    /// A new buffer.
+    Buffer(BufferSpec),
+    /// A buffer that the program has already.
+    Named(String),
+    /// A number.
+    Scalar(Scalar),
+    /// A null pointer.
+    Null,
+    /// A struct by value.
+    Bytes(#[serde(with = "serde_bytes")] Vec<u8>),
+}
+
+impl Argument {
+    pub(crate) fn parse_in(text: &str, folder: &Path) -> Result<Self> {
+        let lower = text.trim().to_lowercase();
+        let parsed = if lower == "null" {
+            Ok(Argument::Null)
+        } else if lower.contains(':') || lower.ends_with(".npy") {
+            BufferSpec::parse_in(text, folder).map(Argument::Buffer)
+        } else if let Some(digits) = lower.strip_prefix("bytes=") {
+            parse_hex(digits).map(Argument::Bytes)
+        } else if lower.contains('=') {
+            lower.parse().map(Argument::Scalar)
+        } else {
+            Err(input!("write a buffer (f32:1024 or x.npy), a scalar with its type (u32=5), null, or bytes=HEX"))
+        };
+        parsed.map_err(|error| error.within(format_args!("argument `{text}`")))
+    }
+}
+
+fn parse_hex(text: &str) -> Result<Vec<u8>> {
+    let digits = text.trim_start_matches("0x").chars().filter(|c| !matches!(c, '_' | ' ')).map(|c| c.to_digit(16));
+    let digits = digits.collect::<Option<Vec<_>>>().filter(|digits| !digits.is_empty() && digits.len() % 2 == 0);
+    let digits = digits
+        .ok_or_else(|| input!("write two hexadecimal digits for each byte, in memory order, like bytes=0000803f"))?;
+    Ok(digits.chunks(2).map(|pair| (pair[0] << 4 | pair[1]) as u8).collect())
+}
+
+impl FromStr for Argument {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Self::parse_in(text, Path::new(""))
+    }
+}
+
+impl From<BufferSpec> for Argument {
+    fn from(spec: BufferSpec) -> Self {
+        Argument::Buffer(spec)
+    }
+}
+
+impl From<Shape> for Argument {
+    fn from(shape: Shape) -> Self {
+        Argument::Buffer(shape.into())
+    }
+}
+
+impl<T: Into<Scalar>> From<T> for Argument {
+    fn from(value: T) -> Self {
+        Argument::Scalar(value.into())
+    }
+}

@@ -1,0 +1,146 @@
+//! A TOML document whose values know their lines.
+
+use crate::error::{Error, Result, input};
+use crate::results::{Param, Params};
+use crate::text::suggest;
+use crate::workload::integer::{Formula, substitute};
+use toml::de::{DeTable, DeValue};
+
+#[derive(Clone, Debug)]
+pub(super) struct Node {
+    /// The key that leads to it, or to the list that it is in.
+    pub key: String,
+    line: usize,
+    value: Value,
+}
+
+#[derive(Clone, Debug)]
+enum Value {
+    Whole(i64),
+    Real(f64),
+    Text(String),
+    List(Vec<Node>),
+    Table(Vec<Node>),
+    Other,
+}
+
+impl Node {
+    pub fn parse(text: &str) -> Result<Self> {
+        let starts: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
+        let line_of = |offset: usize| 1 + starts.partition_point(|&end| end < offset);
+        let table = DeTable::parse(text).map_err(|error| {
+            let line = line_of(error.span().map_or(0, |span| span.start));
+            let shown: String = text.lines().nth(line - 1).unwrap_or_default().trim().chars().take(80).collect();
+            input!("{line}: this is not valid TOML ({}): {shown}", error.message().trim())
+        })?;
+        Ok(Self::convert("the file".into(), 1, DeValue::Table(table.into_inner()), &line_of))
+    }
+
+    fn convert(key: String, line: usize, value: DeValue, line_of: &dyn Fn(usize) -> usize) -> Self {
+        let value = match value {
+            DeValue::Integer(number) => {
+                i64::from_str_radix(number.as_str(), number.radix()).map_or(Value::Other, Value::Whole)
+            }
+            DeValue::Float(number) => number.as_str().parse().map_or(Value::Other, Value::Real),
+            DeValue::String(text) => Value::Text(text.into()),
+            DeValue::Array(items) => Value::List(
+                items
+                    .into_iter()
+                    .map(|item| Self::convert(key.clone(), line_of(item.span().start), item.into_inner(), line_of))
+                    .collect(),
+            ),
+            DeValue::Table(entries) => {
+                let entry = |(key, value): (toml::Spanned<_>, toml::Spanned<_>)| {
+                    let line = line_of(key.span().start);
+                    Self::convert(String::from(key.into_inner()), line, value.into_inner(), line_of)
+                };
+                Value::Table(entries.into_iter().map(entry).collect())
+            }
+            _ => Value::Other,
+        };
+        Node { key, line, value }
+    }
+
+    /// Puts this node's line ahead of an error.
+    pub fn at<T>(&self, result: Result<T>) -> Result<T> {
+        result.map_err(|error| error.within(self.line))
+    }
+
+    pub fn error(&self, message: impl std::fmt::Display) -> Error {
+        input!("{}: {message}", self.line)
+    }
+
+    fn expected(&self, what: &str) -> Error {
+        self.error(format_args!("`{}` must be {what}", self.key))
+    }
+
+    pub fn entries(&self) -> Result<&[Node]> {
+        if let Value::Table(entries) = &self.value { Ok(entries) } else { Err(self.expected("a table")) }
+    }
+
+    /// Refuses any key that is not `known`.
+    pub fn check_keys(&self, known: &[&str], place: &str) -> Result<()> {
+        match self.entries()?.iter().find(|entry| !known.contains(&entry.key.as_str())) {
+            Some(entry) => {
+                Err(entry.error(format_args!("unknown key `{}` in {place}; {}", entry.key, suggest(&entry.key, known))))
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Node> {
+        self.entries().ok()?.iter().find(|entry| entry.key == key)
+    }
+
+    /// The entries of the table at `key`, if there is one.
+    pub fn entries_of(&self, key: &str) -> Result<&[Node]> {
+        self.get(key).map_or(Ok(&[]), Node::entries)
+    }
+
+    /// The items at `key`, if there are any. One value counts as a list of one.
+    pub fn items_of(&self, key: &str) -> &[Node] {
+        self.get(key).map_or(&[], Node::items)
+    }
+
+    pub fn items(&self) -> &[Node] {
+        if let Value::List(items) = &self.value { items } else { std::slice::from_ref(self) }
+    }
+
+    pub fn param(&self) -> Result<Param> {
+        match &self.value {
+            Value::Whole(value) => Ok(Param::Whole(*value)),
+            Value::Text(text) => Ok(Param::Text(text.clone())),
+            _ => Err(self.expected("a whole number or a string; put other values in quotes")),
+        }
+    }
+
+    /// A string with its `{…}` replaced, or a number as text.
+    pub fn text(&self, params: &Params) -> Result<String> {
+        match &self.value {
+            Value::Text(text) => self.at(substitute(text, params)),
+            Value::Whole(value) => Ok(value.to_string()),
+            Value::Real(value) => Ok(format!("{value:?}")),
+            _ => Err(self.expected("a string")),
+        }
+    }
+
+    /// A number, or a string that comes to one.
+    pub fn whole<T: TryFrom<i64>>(&self, params: &Params) -> Result<T> {
+        let value = match &self.value {
+            Value::Whole(value) => *value,
+            Value::Text(_) => {
+                self.at(Formula::parse(&self.text(params)?, params).and_then(|formula| formula.whole(params)))?
+            }
+            _ => return Err(self.expected("a whole number, or an expression in quotes")),
+        };
+        T::try_from(value).map_err(|_| self.error(format_args!("`{}` cannot be {value}", self.key)))
+    }
+
+    pub fn amount(&self, params: &Params) -> Result<f64> {
+        let value = match self.text(params)?.parse::<f64>() {
+            Ok(value) => value,
+            Err(_) => self.whole::<i64>(params)? as f64,
+        };
+        if value >= 0.0 && value.is_finite() { Ok(value) } else { Err(self.expected("a number that is not negative")) }
+    }
+}

@@ -1,0 +1,253 @@
+//! The built-in ops: their shapes, and their launches.
+
+mod fused;
+pub(super) mod indexer;
+mod lines;
+mod matmul;
+mod pointwise;
+mod reductions;
+
+use super::KernelCall;
+use crate::device::{Buffer, Context, Launch};
+use crate::error::{Error, Result, input, require};
+use crate::tensor::{DType, Shape};
+use crate::text::{count, is_identifier, join, list, suggest};
+use fused::Fused;
+use serde::{Deserialize, Serialize};
+use std::fmt;
+use std::str::FromStr;
+
+/// An operation whose output follows from its inputs.
+///
+/// Parses from `softmax`, `sum`, `median`, `matmul`, `copy`, `add`, `square`, or a pointwise expression over `a`, `b`,
+/// `c`…, which becomes one fused kernel.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Op {
+    kind: Kind,
+    axis: Option<i64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+enum Kind {
+    Softmax,
+    Sum,
+    Median,
+    Matmul,
+    Copy,
+    Add,
+    Square,
+    Fused(Fused),
+    Kernel(Box<KernelCall>),
+}
+
+const NAMED: [(&str, Kind); 7] = [
+    ("softmax", Kind::Softmax),
+    ("sum", Kind::Sum),
+    ("median", Kind::Median),
+    ("matmul", Kind::Matmul),
+    ("copy", Kind::Copy),
+    ("add", Kind::Add),
+    ("square", Kind::Square),
+];
+
+impl Op {
+    /// A kernel as an op. If it carries its arguments, [`time_op`](crate::time_op) needs no shapes.
+    pub fn kernel(call: KernelCall) -> Self {
+        Op { kind: Kind::Kernel(Box::new(call)), axis: None }
+    }
+
+    /// The axis of `softmax`, `sum` or `median`. The last by default; a negative one counts from the end.
+    pub fn axis(self, axis: i64) -> Self {
+        Op { axis: Some(axis), ..self }
+    }
+
+    pub(crate) fn as_kernel(&self) -> Option<&KernelCall> {
+        if let Kind::Kernel(call) = &self.kind { Some(call) } else { None }
+    }
+
+    pub(crate) fn given_axis(&self) -> Option<i64> {
+        self.axis
+    }
+
+    /// Its name, with its axis if it was given one.
+    pub(crate) fn label(&self) -> String {
+        self.axis.map_or_else(|| self.to_string(), |axis| format!("{self} axis={axis}"))
+    }
+
+    pub(crate) fn input_count(&self) -> usize {
+        match &self.kind {
+            Kind::Matmul | Kind::Add => 2,
+            Kind::Fused(fused) => fused.inputs,
+            _ => 1,
+        }
+    }
+
+    pub(crate) fn has_axis(&self) -> bool {
+        matches!(self.kind, Kind::Softmax | Kind::Sum | Kind::Median)
+    }
+
+    pub(crate) fn is_pointwise(&self) -> bool {
+        matches!(self.kind, Kind::Copy | Kind::Add | Kind::Square | Kind::Fused(_))
+    }
+
+    pub(super) fn may_work_in_place(&self) -> bool {
+        self.is_pointwise() || self.kind == Kind::Softmax
+    }
+
+    fn axis_in(&self, shape: &Shape) -> Result<usize> {
+        let (axis, rank) = (self.axis.unwrap_or(-1), shape.dims().len() as i64);
+        require!(rank > 0, "{self} needs an input with at least one dimension");
+        require!((-rank..rank).contains(&axis), "{shape} has no axis {axis}; use {} to {}", -rank, rank - 1);
+        Ok(axis.rem_euclid(rank) as usize)
+    }
+
+    fn check_type(&self, dtype: DType) -> Result<()> {
+        let has_arithmetic = dtype != DType::Bool && !(dtype.is_float() && dtype.size() == 1);
+        match &self.kind {
+            Kind::Copy => Ok(()),
+            _ if !has_arithmetic => {
+                Err(input!("{self} does not take {dtype}; use f64, f32, f16, bf16 or an integer type"))
+            }
+            Kind::Softmax if !dtype.is_float() => {
+                Err(input!("softmax needs a float type (f64, f32, f16 or bf16), not {dtype}"))
+            }
+            Kind::Fused(fused) => fused.source(dtype).map(drop),
+            _ => Ok(()),
+        }
+    }
+
+    /// The shape of the result, row-major. Fails if the op does not take such inputs.
+    pub fn output(&self, inputs: &[&Shape]) -> Result<Shape> {
+        require!(
+            self.as_kernel().is_none(),
+            "a kernel's output is among its arguments; add it to a program with Step::kernel"
+        );
+        require!(
+            inputs.len() == self.input_count(),
+            "{self} takes {}, and was given {}",
+            count(self.input_count(), "input"),
+            inputs.len()
+        );
+        require!(self.axis.is_none() || self.has_axis(), "{self} has no axis; only softmax, sum and median do");
+        let (first, dtype) = (inputs[0], inputs[0].dtype());
+        require!(
+            inputs.iter().all(|shape| shape.dtype() == dtype),
+            "the inputs of {self} must have one type, not {}",
+            list(inputs.iter().map(|shape| shape.dtype()))
+        );
+        self.check_type(dtype)?;
+        let dims = match self.kind {
+            Kind::Softmax => self.axis_in(first).map(|_| first.dims().to_vec())?,
+            Kind::Sum | Kind::Median => without(first.dims(), self.axis_in(first)?),
+            Kind::Matmul => matmul::output_dims(first, inputs[1])?,
+            _ => broadcast(&inputs.iter().map(|shape| shape.dims()).collect::<Vec<_>>())?,
+        };
+        Shape::new(dtype, &dims)
+    }
+
+    /// Like [`Op::output`], with the axes in the order of the largest input, so that both are walked in memory order.
+    pub(super) fn output_like_inputs(&self, inputs: &[&Shape]) -> Result<Shape> {
+        let out = self.output(inputs)?;
+        let model = inputs.iter().rev().max_by_key(|shape| shape.distinct_bytes()).filter(|_| self.may_work_in_place());
+        let Some(strides) = model.map(|shape| shape.broadcast_strides(out.dims())) else { return Ok(out) };
+        // An axis that the model repeats along keeps its row-major place.
+        let mut order: Vec<_> = (0..strides.len()).rev().collect();
+        let mut moving: Vec<_> = order.iter().copied().filter(|&axis| strides[axis] != 0).collect();
+        moving.sort_by_key(|&axis| strides[axis]);
+        order.iter_mut().filter(|axis| strides[**axis] != 0).zip(moving).for_each(|(place, axis)| *place = axis);
+        Ok(out.dense_in_order(order))
+    }
+
+    /// A function counts as one operation. Integers and selection count none.
+    pub(super) fn flops(&self, inputs: &[&Shape], out: &Shape) -> f64 {
+        let (each, over) = match &self.kind {
+            _ if !out.dtype().is_float() => (0, out),
+            Kind::Softmax => (5, out),
+            Kind::Sum => (1, inputs[0]),
+            Kind::Matmul => (2 * inputs[0].dims().last().unwrap_or(&1), out),
+            Kind::Add | Kind::Square => (1, out),
+            Kind::Fused(fused) => (fused.operations(), out),
+            Kind::Median | Kind::Copy | Kind::Kernel(_) => (0, out),
+        };
+        each as f64 * over.elements() as f64
+    }
+
+    /// The launches of one run, on buffers that [`Op::output`] accepted.
+    pub(super) fn bind(&self, ctx: &Context, inputs: &[&Buffer], out: &Buffer) -> Result<Vec<Launch>> {
+        let (dtype, axis) = (out.shape().dtype(), || self.axis_in(inputs[0].shape()));
+        let stored = if self.kind == Kind::Copy { dtype.bits_type() } else { kernel_type(dtype) };
+        match &self.kind {
+            Kind::Softmax => reductions::softmax(ctx, inputs[0], out, axis()?),
+            Kind::Sum => reductions::sum(ctx, inputs[0], out, axis()?),
+            Kind::Median => reductions::median(ctx, inputs[0], out, axis()?),
+            Kind::Matmul => matmul::bind(ctx, inputs[0], inputs[1], out),
+            Kind::Fused(fused) => pointwise::bind(ctx, inputs, out, |variant| {
+                ctx.generated(&fused.source(dtype)?, &format!("fused_{variant}_{dtype}"))
+            }),
+            _ => pointwise::bind(ctx, inputs, out, |variant| {
+                ctx.builtin("pointwise.hip", &format!("{self}_{variant}_{stored}"))
+            }),
+        }
+    }
+}
+
+/// Wrapping arithmetic gives signed and unsigned integers the same bits, so they share their kernels.
+fn kernel_type(dtype: DType) -> DType {
+    if dtype.is_float() { dtype } else { dtype.bits_type() }
+}
+
+fn without(values: &[u64], place: usize) -> Vec<u64> {
+    [&values[..place], &values[place + 1..]].concat()
+}
+
+/// NumPy's rule.
+fn broadcast(all: &[&[u64]]) -> Result<Vec<u64>> {
+    let mut result = vec![1; all.iter().map(|dims| dims.len()).max().unwrap_or(0)];
+    for dims in all {
+        for (common, &dim) in result.iter_mut().rev().zip(dims.iter().rev()) {
+            require!(
+                dim == *common || dim == 1 || *common == 1,
+                "the shapes {} do not broadcast: aligned at their last axes, {common} meets {dim}, and one of the two must be 1",
+                join(all.iter().map(|dims| join(*dims, "x")), " and ")
+            );
+            *common = dim.max(*common);
+        }
+    }
+    Ok(result)
+}
+
+impl FromStr for Op {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let text = text.trim();
+        let kind = match NAMED.iter().find(|(name, _)| name.eq_ignore_ascii_case(text)) {
+            Some((_, kind)) => kind.clone(),
+            None if fused::is_function(text) => {
+                return Err(input!("`{text}` is a function of expressions; write it with its input, like '{text}(a)'"));
+            }
+            None if text.len() > 1 && is_identifier(text) => {
+                return Err(input!(
+                    "unknown op `{text}`; {} (or write an expression over a, b, c…)",
+                    suggest(text, NAMED.iter().map(|(name, _)| name))
+                ));
+            }
+            None => {
+                Kind::Fused(Fused::parse(text).map_err(|error| {
+                    error.within(format_args!("in `{}`", text.chars().take(60).collect::<String>()))
+                })?)
+            }
+        };
+        Ok(Op { kind, axis: None })
+    }
+}
+
+impl fmt::Display for Op {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match &self.kind {
+            Kind::Fused(fused) => formatter.write_str(&fused.text),
+            Kind::Kernel(call) => formatter.write_str(&call.default_name()),
+            kind => NAMED.iter().filter(|(_, known)| known == kind).try_for_each(|(name, _)| formatter.write_str(name)),
+        }
+    }
+}

@@ -1,0 +1,240 @@
+//! A program on a device: compiled, allocated, filled and checked, so that running it only queues launches.
+
+use super::program::Action;
+use super::{Argument, KernelCall, Program, Slot, Slots};
+use crate::device::{Arg, Buffer, Context, Event, Kernel, Launch};
+use crate::error::{Error, Result, require};
+use crate::text::count;
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+
+pub(crate) struct Prepared {
+    pub program: Program,
+    /// The first is the one in use; the rest are for rotating through cold memory.
+    copies: Vec<Copy>,
+    last_used: usize,
+    seed: u64,
+    plans: Vec<Plan>,
+    /// Each stream but the context's own, with the event that joins it back.
+    side_streams: BTreeMap<u32, (Context, Event)>,
+    fork: Option<Event>,
+    /// The buffers that are refilled before every launch.
+    resetting: Vec<usize>,
+}
+
+/// A set of buffers, and each step's launches on them.
+struct Copy {
+    slots: Vec<Rc<Slot>>,
+    launches: Vec<Vec<Launch>>,
+}
+
+/// What a step needs besides its launches.
+struct Plan {
+    kernel: Option<Kernel>,
+    stream: u32,
+    /// Earlier steps on other streams.
+    waits_for: Vec<usize>,
+    /// Recorded after the step, if another waits for it.
+    done: Option<Event>,
+    /// Variables that must be set on every run, each from the buffer at that place.
+    symbols: Vec<(Buffer, usize)>,
+}
+
+impl Prepared {
+    /// # Safety
+    /// The program's kernels are loaded into this process.
+    pub unsafe fn new(ctx: &Context, program: Program, seed: u64, slots: &mut Slots) -> Result<Self> {
+        require!(!program.steps.is_empty(), "the program has no steps");
+        let mut kernels = HashMap::new();
+        for (code, entries) in program.modules() {
+            let entries = Vec::from_iter(entries);
+            let loaded = unsafe { Kernel::load_all(ctx, code, &entries) }?;
+            kernels.extend(entries.into_iter().map(|entry| (code, entry)).zip(loaded));
+        }
+        let (mut plans, mut side_streams) = (Vec::<Plan>::new(), BTreeMap::new());
+        for step in program.steps.values() {
+            if step.stream != 0 && !side_streams.contains_key(&step.stream) {
+                side_streams.insert(step.stream, (ctx.new_stream()?, Event::new(ctx)?));
+            }
+            let earlier = step.after.iter().filter_map(|name| program.steps.get_index_of(name));
+            let waits_for: Vec<_> = earlier.filter(|&place| plans[place].stream != step.stream).collect();
+            for &place in &waits_for {
+                plans[place].done = Some(Event::new(ctx)?);
+            }
+            let kernel = if let Action::Kernel(call) = &step.action {
+                Some(kernels[&(&call.code, call.entry.clone())].clone())
+            } else {
+                None
+            };
+            plans.push(Plan { kernel, stream: step.stream, waits_for, done: None, symbols: Vec::new() });
+        }
+        let fork = (!side_streams.is_empty()).then(|| Event::new(ctx)).transpose()?;
+        let resetting =
+            program.buffers.values().enumerate().filter(|(_, spec)| spec.resets).map(|(place, _)| place).collect();
+        let slots = slots.get(ctx, program.buffers.values(), seed)?;
+        let mut prepared =
+            Prepared { program, copies: Vec::new(), last_used: 0, seed, plans, side_streams, fork, resetting };
+        prepared.add_copy(ctx, slots)?;
+        prepared.restore_changed(ctx)?;
+        prepared.set_symbols(ctx)?;
+        ctx.synchronize()?;
+        Ok(prepared)
+    }
+
+    fn place_of(&self, name: &str) -> usize {
+        self.program.buffers.get_index_of(name).expect("adding a step checks its names")
+    }
+
+    fn add_copy(&mut self, ctx: &Context, slots: Vec<Rc<Slot>>) -> Result<()> {
+        let buffer = |name: &str| &slots[self.place_of(name)].buffer;
+        let bind = |((name, step), plan): ((&String, &super::Step), &Plan)| {
+            let launches = match (&step.action, &plan.kernel) {
+                (Action::Op { op, inputs, out }, _) => {
+                    op.bind(ctx, &inputs.iter().map(|name| buffer(name)).collect::<Vec<_>>(), buffer(out))
+                }
+                (Action::Kernel(call), kernel) => {
+                    kernel.iter().map(|kernel| bind_call(ctx, kernel, call, buffer)).collect()
+                }
+            };
+            launches
+                .map_err(|error| if self.plans.len() > 1 { error.within(format_args!("step `{name}`")) } else { error })
+        };
+        let launches = self.program.steps.iter().zip(&self.plans).map(bind).collect::<Result<_>>()?;
+        self.copies.push(Copy { slots, launches });
+        Ok(())
+    }
+
+    /// A variable is set once, unless its buffer resets or two steps fill it differently.
+    fn set_symbols(&mut self, ctx: &Context) -> Result<()> {
+        let mut bindings = Vec::new();
+        for (step_place, (step, plan)) in self.program.steps.values().zip(&self.plans).enumerate() {
+            let (Action::Kernel(call), Some(kernel)) = (&step.action, &plan.kernel) else { continue };
+            for (name, argument) in &call.symbols {
+                let Argument::Named(buffer) = argument else { continue };
+                let (variable, place) = (
+                    kernel.variable(ctx, name).map_err(|error| error.within(call.code.name()))?,
+                    self.place_of(buffer),
+                );
+                let (source, room) = (&self.slots()[place].buffer, variable.shape().storage_bytes());
+                let bytes = source.shape().storage_bytes();
+                require!(bytes <= room, "the symbol `{name}` holds {room} bytes, and {} has {bytes}", source.shape());
+                variable.copy_from(ctx, source)?;
+                bindings.push((step_place, variable, place));
+            }
+        }
+        let sources: HashMap<_, _> = bindings.iter().map(|(_, variable, place)| (variable.address(), *place)).collect();
+        let conflicting = bindings.iter().any(|(_, variable, place)| sources[&variable.address()] != *place);
+        for (step, variable, place) in bindings {
+            let spec = &self.program.buffers[place];
+            if conflicting || spec.resets || spec.is_output {
+                self.plans[step].symbols.push((variable, place));
+            }
+        }
+        Ok(())
+    }
+
+    /// The buffers that the last run used, in the program's order.
+    pub fn slots(&self) -> &[Rc<Slot>] {
+        &self.copies[self.last_used].slots
+    }
+
+    pub fn named_slots(&self) -> impl Iterator<Item = (&String, &Rc<Slot>)> {
+        self.program.buffers.keys().zip(self.slots())
+    }
+
+    pub fn resets(&self) -> bool {
+        !self.resetting.is_empty()
+    }
+
+    pub fn launches(&self) -> impl Iterator<Item = &Launch> {
+        self.copies[0].launches.iter().flatten()
+    }
+
+    pub fn copies(&self) -> usize {
+        self.copies.len()
+    }
+
+    /// Makes or frees copies of the buffers until there are `wanted`.
+    pub fn set_copies(&mut self, ctx: &Context, wanted: usize) -> Result<()> {
+        if wanted < self.copies.len() {
+            self.check_guards(ctx)?;
+            self.copies.truncate(wanted);
+            self.last_used = 0;
+        }
+        while self.copies.len() < wanted {
+            let slots = Slots::default().get(ctx, self.program.buffers.values(), self.seed)?;
+            self.add_copy(ctx, slots)?;
+        }
+        Ok(())
+    }
+
+    /// Queues the refill of the `:reset` buffers.
+    pub fn reset(&self, ctx: &Context) -> Result<()> {
+        self.resetting.iter().try_for_each(|&place| self.slots()[place].restore(ctx))
+    }
+
+    /// Queues the refill of every buffer that a run has changed in place.
+    pub fn restore_changed(&self, ctx: &Context) -> Result<()> {
+        self.slots().iter().filter(|slot| slot.dirty.get()).try_for_each(|slot| slot.restore(ctx))
+    }
+
+    pub fn check_guards(&self, ctx: &Context) -> Result<()> {
+        let mut all = self.copies.iter().flat_map(|copy| self.program.buffers.keys().zip(&copy.slots));
+        all.try_for_each(|(name, slot)| slot.check_guards(ctx, name))
+    }
+
+    /// Queues one run, on the next copy of the buffers. `marks` has a pair of events for each step, or is empty.
+    /// `before_launch` is told of each launch.
+    #[inline]
+    pub fn run(&mut self, ctx: &Context, marks: &[[Event; 2]], mut before_launch: impl FnMut(&Launch)) -> Result<()> {
+        self.last_used = if self.last_used + 1 == self.copies.len() { 0 } else { self.last_used + 1 };
+        if let Some(fork) = &self.fork {
+            fork.record(ctx)?;
+            self.side_streams.values().try_for_each(|(stream, _)| stream.order_after(fork))?;
+        }
+        let Copy { slots, launches } = &self.copies[self.last_used];
+        for (place, (plan, launches)) in self.plans.iter().zip(launches).enumerate() {
+            let stream = if plan.stream == 0 { ctx } else { &self.side_streams[&plan.stream].0 };
+            plan.waits_for
+                .iter()
+                .flat_map(|&earlier| &self.plans[earlier].done)
+                .try_for_each(|event| stream.order_after(event))?;
+            plan.symbols.iter().try_for_each(|(variable, place)| variable.copy_from(stream, &slots[*place].buffer))?;
+            marks.get(place).map_or(Ok(()), |[start, _]| start.record(stream))?;
+            for launch in launches {
+                before_launch(launch);
+                launch.queue(stream)?;
+            }
+            marks.get(place).map_or(Ok(()), |[_, stop]| stop.record(stream))?;
+            plan.done.iter().try_for_each(|done| done.record(stream))?;
+        }
+        self.side_streams
+            .values()
+            .try_for_each(|(stream, join)| join.record(stream).and_then(|()| ctx.order_after(join)))
+    }
+}
+
+fn bind_call<'a>(
+    ctx: &Context,
+    kernel: &Kernel,
+    call: &'a KernelCall,
+    buffer: impl Fn(&str) -> &'a Buffer,
+) -> Result<Launch> {
+    let taken = kernel.signature().parameters.as_ref().map_or(call.args.len(), Vec::len);
+    if call.appended_args > 0 && taken != call.args.len() {
+        return Err(Error::Mismatch(format!(
+            "kernel {}: it takes {} besides Triton's own, and was given {}; leave out constexpr arguments and those that Triton specialised",
+            kernel.name(),
+            count(taken.saturating_sub(call.appended_args), "argument"),
+            call.args.len() - call.appended_args
+        )));
+    }
+    let argument = |argument: &'a Argument| match argument {
+        Argument::Named(name) => Arg::Buffer(buffer(name)),
+        Argument::Scalar(scalar) => Arg::Scalar(*scalar),
+        Argument::Bytes(bytes) => Arg::Bytes(bytes),
+        Argument::Null => Arg::Null,
+        Argument::Buffer(_) => unreachable!("adding a step names its buffers"),
+    };
+    kernel.bind(ctx, call.config()?, &call.args.iter().map(argument).collect::<Vec<_>>())
+}

@@ -1,0 +1,324 @@
+use super::argument::Contents;
+use super::{Argument, BufferSpec, KernelCall, Op, ProgramFile};
+use crate::code::{Code, Toolchain};
+use crate::error::{Error, Result, input, require};
+use crate::results::Params;
+use crate::tensor::Shape;
+use crate::text::{join, suggest};
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use std::path::Path;
+
+pub(super) const MOST_STEPS: usize = 100_000;
+const STREAMS: u32 = 64;
+
+/// Buffers and the steps that use them: plain data, not yet on a device. An op or a kernel is a program of one step.
+///
+/// ```
+/// use hiptime::{Argument, Program, Step};
+/// let mut program = Program::new("attention scores");
+/// program.add_buffer("q", "f32:64x32".parse()?)?;
+/// program.add_buffer("k", "f32:32x64".parse()?)?;
+/// program.add_step(Step::op("matmul".parse()?, ["q", "k"], "scores"))?;
+/// program.add_step(Step::op("softmax".parse()?, ["scores"], "weights"))?;
+/// # Ok::<(), hiptime::Error>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Program {
+    pub(crate) name: String,
+    pub(crate) params: Params,
+    /// In the order of their seeds.
+    pub(crate) buffers: IndexMap<String, BufferSpec>,
+    /// By name. Their buffers are all [`Argument::Named`].
+    pub(crate) steps: IndexMap<String, Step>,
+    flops: Option<f64>,
+    bytes: Option<f64>,
+}
+
+/// One op or kernel of a [`Program`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    pub(crate) action: Action,
+    name: Option<String>,
+    pub(crate) stream: u32,
+    pub(crate) after: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Action {
+    Op { op: Op, inputs: Vec<String>, out: String },
+    Kernel(Box<KernelCall>),
+}
+
+impl Step {
+    fn doing(action: Action) -> Self {
+        Step { action, name: None, stream: 0, after: Vec::new() }
+    }
+
+    /// An op on named buffers. `out` is a new row-major buffer, unless the program has one of that name.
+    pub fn op(op: Op, inputs: impl IntoIterator<Item = impl Into<String>>, out: impl Into<String>) -> Self {
+        Self::doing(Action::Op { op, inputs: inputs.into_iter().map(Into::into).collect(), out: out.into() })
+    }
+
+    /// A kernel.
+    pub fn kernel(call: KernelCall) -> Self {
+        Self::doing(Action::Kernel(Box::new(call)))
+    }
+
+    /// Names the step, for reports and for [`Step::after`].
+    pub fn name(self, name: impl Into<String>) -> Self {
+        Step { name: Some(name.into()), ..self }
+    }
+
+    /// Puts it on a stream other than 0. Only [`Step::after`] orders steps on different streams.
+    pub fn stream(self, stream: u32) -> Self {
+        Step { stream, ..self }
+    }
+
+    /// Makes it wait for an earlier step.
+    pub fn after(mut self, step: impl Into<String>) -> Self {
+        self.after.push(step.into());
+        self
+    }
+}
+
+impl Program {
+    /// A program with nothing in it yet.
+    pub fn new(name: impl Into<String>) -> Self {
+        Program { name: name.into(), ..Default::default() }
+    }
+
+    /// Reads a program file, with its parameters as written. [`ProgramFile`] can override them.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        ProgramFile::open(path)?.program()
+    }
+
+    /// One op. Its inputs are named `arg0` and up, and its result `out`, which is laid out in the order of the inputs.
+    pub fn op(op: &Op, inputs: impl IntoIterator<Item = impl Into<BufferSpec>>) -> Result<Self> {
+        let inputs: Vec<BufferSpec> = inputs.into_iter().map(Into::into).collect();
+        if let Some(call) = op.as_kernel() {
+            return Self::kernel(with_inputs(call, inputs)?);
+        }
+        let shapes: Vec<_> = inputs.iter().map(BufferSpec::shape).collect();
+        let out = op.output_like_inputs(&shapes)?;
+        let mut program = Program::new(format!("{} {}", op.label(), join(&shapes, " ")));
+        program.buffers.extend(inputs.into_iter().enumerate().map(|(place, spec)| (format!("arg{place}"), spec)));
+        let step = Step::op(op.clone(), program.buffers.keys(), "out");
+        program.add_buffer("out", BufferSpec::from(out).out())?;
+        program.add_step(step)?;
+        Ok(program)
+    }
+
+    /// One kernel. Each buffer is named `argI`, I being its place among all of the arguments.
+    pub fn kernel(call: KernelCall) -> Result<Self> {
+        let mut program = Program::new(call.default_name());
+        program.add_step_with_prefix(Step::kernel(call), |_| String::new())?;
+        Ok(program)
+    }
+
+    /// Adds a buffer. The i-th one is filled from the seed S + i.
+    pub fn add_buffer(&mut self, name: impl Into<String>, spec: BufferSpec) -> Result<()> {
+        let name = name.into();
+        // The name becomes a file's in a dump.
+        let usable = !name.is_empty()
+            && !name.starts_with('.')
+            && !name.contains(|c: char| "/\\:=".contains(c) || c.is_control());
+        require!(usable && name != "null", "`{name}` cannot be a buffer's name; use letters, digits and _");
+        require!(!self.buffers.contains_key(&name), "there are two buffers named `{name}`");
+        self.buffers.insert(name, spec);
+        Ok(())
+    }
+
+    /// Adds a step. A kernel's own new buffers are named `STEP.argI`.
+    pub fn add_step(&mut self, step: Step) -> Result<()> {
+        let known = self.buffers.len();
+        let prefix = |name: &str| name.replace(|c: char| !c.is_alphanumeric(), "_") + ".";
+        self.add_step_with_prefix(step, prefix).inspect_err(|_| self.buffers.truncate(known))
+    }
+
+    fn add_step_with_prefix(&mut self, mut step: Step, prefix: fn(&str) -> String) -> Result<()> {
+        require!(self.steps.len() < MOST_STEPS, "a program has at most {MOST_STEPS} steps");
+        require!(step.stream < STREAMS, "stream {} is past the last one, {}", step.stream, STREAMS - 1);
+        if let Some(name) = step.after.iter().find(|name| !self.steps.contains_key(*name)) {
+            return Err(input!(
+                "`after` names `{name}`, which is not an earlier step; {}",
+                suggest(name, self.steps.keys())
+            ));
+        }
+        let name = step.name.clone().unwrap_or_else(|| {
+            let plain = match &step.action {
+                Action::Op { op, .. } => op.to_string(),
+                Action::Kernel(call) => call.default_name(),
+            };
+            if self.steps.contains_key(&plain) { format!("{plain} #{}", self.steps.len() + 1) } else { plain }
+        });
+        require!(!self.steps.contains_key(&name), "there are two steps named `{name}`");
+        step.action = match step.action {
+            Action::Op { op, inputs, out } => {
+                self.add_result(&op, &inputs, &out)?;
+                Action::Op { op, inputs, out }
+            }
+            Action::Kernel(call) => Action::Kernel(Box::new(self.name_buffers(call.complete()?, &prefix(&name))?)),
+        };
+        self.steps.insert(name, step);
+        Ok(())
+    }
+
+    fn add_result(&mut self, op: &Op, inputs: &[String], out: &str) -> Result<()> {
+        let shapes = inputs.iter().map(|name| self.shape_of(name)).collect::<Result<Vec<_>>>()?;
+        let result = op.output(&shapes)?;
+        let Some(BufferSpec { shape: known, .. }) = self.buffers.get(out) else {
+            return self.add_buffer(out, BufferSpec::from(result).out());
+        };
+        let same_dims = known.dims() == result.dims() || (result.dims().is_empty() && known.elements() == 1);
+        require!(
+            known.dtype() == result.dtype() && same_dims,
+            "the result is {result}, and `{out}` is {known}; give `out` a new name"
+        );
+        require!(
+            known.distinct_bytes() == result.storage_bytes(),
+            "`{out}` has strides that overlap, so it cannot take a result"
+        );
+        require!(
+            op.may_work_in_place() || !inputs.iter().any(|name| name == out),
+            "{op} cannot write to its own input `{out}`"
+        );
+        Ok(())
+    }
+
+    fn name_buffers(&mut self, mut call: KernelCall, prefix: &str) -> Result<KernelCall> {
+        if let Some((name, _)) =
+            call.symbols.iter().find(|(_, value)| !matches!(value, Argument::Buffer(_) | Argument::Named(_)))
+        {
+            return Err(input!("the symbol `{name}` needs a buffer, like f32:16 or f32:1:fill=0.5"));
+        }
+        let args = call.args.iter_mut().enumerate().map(|(place, argument)| (format!("arg{place}"), argument));
+        for (own_name, argument) in
+            args.chain(call.symbols.iter_mut().map(|(name, argument)| (name.replace(':', "_"), argument)))
+        {
+            if let Argument::Buffer(spec) = argument {
+                let name = format!("{prefix}{own_name}");
+                self.add_buffer(&name, spec.clone())?;
+                *argument = Argument::Named(name);
+            } else if let Argument::Named(name) = argument {
+                self.shape_of(name)?;
+            }
+        }
+        Ok(call)
+    }
+
+    pub(super) fn shape_of(&self, name: &str) -> Result<&Shape> {
+        let spec = self
+            .buffers
+            .get(name)
+            .ok_or_else(|| input!("unknown buffer `{name}`; {}", suggest(name, self.buffers.keys())));
+        spec.map(BufferSpec::shape)
+    }
+
+    /// What reports call it.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Renames it.
+    pub fn named(self, name: impl Into<String>) -> Self {
+        Program { name: name.into(), ..self }
+    }
+
+    /// Sets the parameters that reports show for it.
+    pub fn with_params(self, params: Params) -> Self {
+        Program { params, ..self }
+    }
+
+    /// Sets the work of one run, which turns times into rates. A program of ops knows its own.
+    pub fn with_work(self, flops: Option<f64>, bytes: Option<f64>) -> Self {
+        Program { flops, bytes, ..self }
+    }
+
+    /// Lets the program's kernels run in this process. Without this they run in a worker process.
+    ///
+    /// # Safety
+    /// As for [`Kernel::load`](crate::Kernel::load).
+    pub unsafe fn trust(mut self) -> Self {
+        for step in self.steps.values_mut() {
+            if let Action::Kernel(call) = &mut step.action {
+                call.trusted = true;
+            }
+        }
+        self
+    }
+
+    pub(crate) fn calls(&self) -> impl Iterator<Item = &KernelCall> {
+        self.steps
+            .values()
+            .filter_map(|step| if let Action::Kernel(call) = &step.action { Some(&**call) } else { None })
+    }
+
+    pub(crate) fn is_trusted(&self) -> bool {
+        self.calls().all(|call| call.trusted)
+    }
+
+    pub(crate) fn has_adopted_buffers(&self) -> bool {
+        self.buffers.values().any(|spec| matches!(spec.contents, Contents::Adopted(_)))
+    }
+
+    /// The flops and bytes of one run, where known.
+    pub(crate) fn work(&self) -> (Option<f64>, Option<f64>) {
+        let (mut flops, mut bytes) = (Some(0.0), Some(0.0));
+        for step in self.steps.values() {
+            let Action::Op { op, inputs, out } = &step.action else { return (self.flops, self.bytes) };
+            let (inputs, out) =
+                (inputs.iter().map(|name| self.buffers[name].shape()).collect::<Vec<_>>(), self.buffers[out].shape());
+            flops = flops.map(|sum| sum + op.flops(&inputs, out));
+            bytes = bytes
+                .map(|sum| sum + inputs.iter().chain([&out]).map(|shape| shape.distinct_bytes() as f64).sum::<f64>());
+        }
+        (self.flops.or(flops.filter(|&flops| flops > 0.0)), self.bytes.or(bytes))
+    }
+
+    /// Each distinct code with the entries used from it. Steps with the same code share a module.
+    pub(crate) fn modules(&self) -> IndexMap<&Code, indexmap::IndexSet<Option<String>>> {
+        let mut modules: IndexMap<_, indexmap::IndexSet<_>> = IndexMap::new();
+        for call in self.calls() {
+            modules.entry(&call.code).or_default().insert(call.entry.clone());
+        }
+        modules
+    }
+
+    /// Compiles the kernels into the disk cache. It needs no device.
+    pub(crate) fn compile(&self, toolchain: &Toolchain) -> Result<()> {
+        self.modules()
+            .into_iter()
+            .try_for_each(|(code, entries)| toolchain.build(code, &Vec::from_iter(entries)).map(drop))
+    }
+
+    /// Hashes the description and its code, headers included. The contents of .npy files are left to the caller.
+    pub(crate) fn fingerprint(&self, hasher: &mut blake3::Hasher) -> Result<()> {
+        rmp_serde::encode::write(hasher, &(&self.buffers, &self.steps))
+            .map_err(|error| Error::Input(error.to_string()))?;
+        self.modules().keys().try_for_each(|code| code.fingerprint(hasher))
+    }
+
+    pub(crate) fn data_files(&self) -> impl Iterator<Item = &Path> {
+        self.buffers
+            .values()
+            .filter_map(|spec| if let Contents::File(path) = &spec.contents { Some(path.as_path()) } else { None })
+    }
+}
+
+/// A kernel that carries its buffers needs no inputs; any that are given must match. One with no arguments takes them.
+fn with_inputs(call: &KernelCall, inputs: Vec<BufferSpec>) -> Result<KernelCall> {
+    let mut call = call.clone();
+    let own: Vec<_> = call
+        .args
+        .iter()
+        .filter_map(|argument| if let Argument::Buffer(spec) = argument { Some(spec.shape()) } else { None })
+        .collect();
+    if call.args.is_empty() {
+        call.args = inputs.into_iter().map(Argument::Buffer).collect();
+    } else if !inputs.is_empty() {
+        let given: Vec<_> = inputs.iter().map(BufferSpec::shape).collect();
+        require!(own == given, "the kernel expects {}, and was given {}", join(own, " "), join(given, " "));
+    }
+    Ok(call)
+}
