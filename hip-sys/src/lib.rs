@@ -7,7 +7,7 @@
 //! To regenerate them: `cargo run -p hiptime-sys --features regenerate`.
 #![allow(non_camel_case_types, non_snake_case, non_upper_case_globals)]
 
-#[allow(clippy::missing_safety_doc, clippy::too_many_arguments, clippy::type_complexity)]
+#[allow(clippy::all)]
 mod generated {
     include!("generated/hip.rs");
     include!("generated/hiprtc.rs");

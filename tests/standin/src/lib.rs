@@ -1,0 +1,37 @@
+//! A strict stand-in for `libamdhip64`. It runs no GPU code: it checks each call, logs it, and keeps a simulated clock.
+//!
+//! What the real runtime refuses, or takes and then gets wrong, is an error here and is logged as a violation. Of the
+//! kernels it knows only `spin` and `gate`, by name; any other takes a set time and touches no memory.
+//!
+//! Each setting is read from `HIPTIME_STANDIN_<NAME>`, or given to [`StandIn::set`]:
+//!
+//! | name | meaning | default |
+//! |---|---|---|
+//! | `VERSION` | HIP's major version: 5, 6 or 7 | 6 |
+//! | `DEVICES` | how many GPUs | 1 |
+//! | `ARCH` | their target | `gfx90a:sramecc+:xnack-` |
+//! | `MEMORY` | the bytes of each | 16 GiB |
+//! | `LAUNCH_US` | a kernel's time, as `10` or `10,slow=500` | 10 |
+//! | `HOST_US` | the host's time for a launch, on the simulated clock | 0 |
+//! | `FAIL` | `FUNCTION:N:CODE`: its N-th call from now gives the code; `*` is any function | |
+//! | `BAD_TIMES` | `N:MILLIS`: what the next N event times read, such as `2:-1` or `9:NaN` | |
+//! | `LOG` | a file to append the log to, for [`Log::read`] | |
+//! | `QUIET` | 1: no log, and launches are only counted | 0 |
+#![allow(non_upper_case_globals)]
+
+mod capture;
+mod client;
+mod code_object;
+mod devices;
+mod events;
+mod exports;
+mod launch;
+mod log;
+mod memory;
+mod modules;
+mod runtime;
+mod settings;
+mod streams;
+
+pub use client::{StandIn, library};
+pub use log::{Call, Launch, Log};
