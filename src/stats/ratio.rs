@@ -1,0 +1,59 @@
+//! One time over another, with its interval.
+
+use super::{Estimate, estimate};
+
+/// A picosecond, which no timer resolves. It stands in for a time of 0, so that every ratio is finite.
+const LEAST_TIME_US: f64 = 1e-6;
+
+pub(super) fn ratio(time: f64, base: f64) -> f64 {
+    time.max(LEAST_TIME_US) / base.max(LEAST_TIME_US)
+}
+
+/// New over old, from samples that were taken in pairs; the last of each list belong together. What slows both halves
+/// of a pair cancels.
+pub(crate) fn paired_ratio(old: &[f64], new: &[f64]) -> Estimate {
+    let pairs = old.iter().rev().zip(new.iter().rev());
+    estimate(&pairs.map(|(&old, &new)| ratio(new, old)).collect::<Vec<_>>())
+}
+
+/// New over old, from two times with their 95% intervals that were measured apart. Relative errors add in quadrature,
+/// each side by itself since the intervals are not symmetric.
+pub(crate) fn independent_ratio(old: (f64, Option<[f64; 2]>), new: (f64, Option<[f64; 2]>)) -> (f64, Option<[f64; 2]>) {
+    let centre = ratio(new.0, old.0);
+    let sides = |(time, interval): (f64, Option<[f64; 2]>)| Some(interval?.map(|end| ratio(end, time).ln()));
+    let interval = sides(old).zip(sides(new)).map(|([old_low, old_high], [new_low, new_high])| {
+        [centre / new_low.hypot(old_high).exp(), centre * new_high.hypot(old_low).exp()]
+    });
+    (centre, interval)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn drift_that_both_sides_share_cancels() {
+        let ratio = paired_ratio(&[99.0, 1.0, 2.0, 4.0], &[2.0, 4.0, 8.0]);
+        assert_eq!(ratio, Estimate { median: 2.0, interval: Some([2.0, 2.0]) });
+    }
+
+    #[test]
+    fn independent_errors_add_in_quadrature() {
+        let (ratio, interval) = independent_ratio((100.0, Some([99.7, 100.3])), (200.0, Some([199.2, 200.8])));
+        let [low, high] = interval.unwrap();
+        assert_eq!(ratio, 2.0);
+        assert!((low - 1.99).abs() < 1e-4 && (high - 2.01).abs() < 1e-4, "{low} to {high}");
+    }
+
+    #[test]
+    fn a_side_with_no_interval_leaves_the_ratio_without_one() {
+        assert_eq!(independent_ratio((2.0, None), (1.0, Some([0.9, 1.1]))), (0.5, None));
+    }
+
+    #[test]
+    fn zero_times_give_finite_ratios() {
+        let zero = (0.0, Some([0.0, 0.0]));
+        assert_eq!(independent_ratio(zero, zero), (1.0, Some([1.0, 1.0])));
+        assert!(paired_ratio(&[0.0, 0.0], &[1.0, 0.0]).median.is_finite());
+    }
+}

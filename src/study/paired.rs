@@ -1,0 +1,62 @@
+//! Comparing two candidates on samples taken in pairs.
+
+use crate::error::Result;
+use crate::results::{Comparison, Measurement, Verdict};
+use crate::stats::{self, Estimate};
+use crate::timing::auto::{Budget, Series, batch_rule};
+use crate::timing::{Options, Sampler};
+use rand::SeedableRng;
+use rand::rngs::StdRng;
+use rand::seq::SliceRandom;
+
+/// Measures two of a sampler's candidates in turns, each pair in a shuffled order, so that drift favours neither.
+///
+/// Gives the old one's measurement, the new one's, and the new time over the old, all unnamed. The two share
+/// `options.max_time`.
+pub fn compare_with(
+    sampler: &mut dyn Sampler,
+    old: usize,
+    new: usize,
+    options: &Options,
+) -> Result<(Measurement, Measurement, Comparison)> {
+    options.check()?;
+    let rule = batch_rule(sampler, options)?;
+    let mut sides = [old, new].map(|candidate| Series::new(candidate, rule, options));
+    let mut budget = Budget::new(options.max_time);
+    let mut random = StdRng::seed_from_u64(options.seed);
+    for side in &mut sides {
+        side.open(sampler, &mut budget)?;
+    }
+    let ratio = loop {
+        for _ in 0..sides[0].next_count(&budget).min(sides[1].next_count(&budget)) {
+            let mut order = [0, 1];
+            order.shuffle(&mut random);
+            for side in order {
+                sides[side].extend(sampler, 1, &mut budget)?;
+            }
+            if budget.is_spent() {
+                break;
+            }
+        }
+        let ratio = stats::paired_ratio(sides[0].settled(), sides[1].settled());
+        let is_done = is_decided(&ratio, options) && sides.iter().all(Series::is_precise);
+        if is_done || budget.is_spent() || sides.iter().any(Series::is_full) {
+            break ratio;
+        }
+        options.control.report("comparing", budget.fraction_spent(), || format!("{:.4}×", ratio.median));
+    };
+    let [old, new] = sides.map(Series::into_measurement);
+    Ok((old, new, comparison(&ratio, options)))
+}
+
+fn comparison(ratio: &Estimate, options: &Options) -> Comparison {
+    Comparison::new(String::new(), ratio.median, ratio.interval, options.tolerance())
+}
+
+/// A difference ends the sampling only once it is clear by more than the interval's own width. Stopping as soon as the
+/// interval left 1 would, over many looks, find differences that are not there.
+fn is_decided(ratio: &Estimate, options: &Options) -> bool {
+    let uncertainty = ratio.uncertainty();
+    let is_clear = uncertainty <= options.tolerance() && ratio.median.ln().abs() > 2.0 * uncertainty;
+    is_clear || comparison(ratio, options).verdict == Verdict::Same
+}
