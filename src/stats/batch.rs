@@ -1,6 +1,6 @@
 //! How many runs go between one pair of events.
 
-/// The events' own cost may take this share of the precision.
+/// The events' own cost may take about this share of the precision.
 const EVENT_SHARE: f64 = 0.5;
 
 /// One sample may take this share of the time allowed, which leaves room for several times the fewest samples.
@@ -27,7 +27,7 @@ impl BatchRule {
         let wanted = if run_us > 0.0 { self.event_cost_us / (EVENT_SHARE * self.tolerance * run_us) } else { f64::MAX };
         // Behind a gate the host queues first and the device runs afterwards, so their times add.
         let affordable = TIME_SHARE * self.max_time_us / (time_us + host_us.unwrap_or(0.0));
-        (wanted.ceil().min(affordable) as u64).min(largest.unwrap_or(u64::MAX)).clamp(1, LARGEST_BATCH)
+        (wanted.round().min(affordable) as u64).min(largest.unwrap_or(u64::MAX)).clamp(1, LARGEST_BATCH)
     }
 }
 

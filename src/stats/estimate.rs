@@ -9,6 +9,12 @@ const NORMAL_95: f64 = 1.96;
 /// Sampling stops when the interval first looks tight, which favours intervals that are too tight by chance.
 const WIDENING: f64 = 1.25;
 
+/// Student's t for n samples is about 1 + this / n times the normal point.
+const STUDENT_EXCESS: f64 = 1.25;
+
+/// The true median too often lies outside the range of 2, 3 or 4 samples. These factors restore 95% for normal noise.
+const SHORT_SERIES_WIDENING: [f64; 3] = [6.5, 2.5, 1.5];
+
 /// The median of some times, and how sure it is.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Estimate {
@@ -38,9 +44,12 @@ pub(crate) fn estimate(times: &[f64]) -> Estimate {
     let sorted = sorted(times);
     let median = quantile_of_sorted(&sorted, 0.5);
     let interval = (times.len() > 1).then(|| {
+        let effective = effective_count(times, &sorted);
         // The share of n independent samples that falls below the true median has a deviation of 0.5 / √n.
-        let reach = NORMAL_95 * 0.5 / effective_count(times, &sorted).sqrt();
-        let end = |fraction| median + WIDENING * (quantile_of_sorted(&sorted, fraction) - median);
+        let reach = NORMAL_95 * 0.5 / effective.sqrt();
+        let for_shortness = SHORT_SERIES_WIDENING.get(times.len() - 2).unwrap_or(&1.0);
+        let widening = WIDENING * (1.0 + STUDENT_EXCESS / effective) * for_shortness;
+        let end = |fraction| median + widening * (quantile_of_sorted(&sorted, fraction) - median);
         [end(0.5 - reach).max(0.0), end(0.5 + reach)]
     });
     Estimate { median, interval }

@@ -10,37 +10,32 @@ const COVERED: f64 = 0.99;
 /// The next candidate may be overstated by more than any so far, so the excess that was seen is raised by half.
 const MARGIN: f64 = 1.5;
 
+/// However honest the first launches seen, one may be this many times too slow.
+pub(crate) const LEAST_FIRST_OVERSTATEMENT: f64 = 2.0;
+
 /// A heat may cost this share of the floor for candidates that only a surprise could save.
 const INSURANCE_SHARE: f64 = 0.05;
 
 /// Each heat doubles the samples and keeps at most one in this many, so all heats together cost under one floor.
 const THINNING: usize = 5;
 
-/// A field of this size is never thinned by rank, only by evidence.
-const SMALL_FIELD: usize = 16;
+/// A heat of this many samples in all is small, and is never thinned by rank: it has room for 80 after the second
+/// launch, and for 10 in the finals.
+const SMALL_HEAT: usize = 160;
+
+/// So many go on as long shots whatever they cost, as in a small space the insurance would pay for none.
+const FEWEST_INSURED: usize = 8;
 
 /// What a candidate's first few times promise: their lower quartile, as ramps and spikes only ever add time.
 pub(crate) fn promise(times: &[f64]) -> f64 {
     sorted(times).get(times.len().saturating_sub(1) / 4).copied().unwrap_or(0.0)
 }
 
-/// By what factor an early time may overstate a candidate's settled time.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Allowance {
-    /// From what this race has seen.
-    pub learned: f64,
-    /// Whatever was seen: a first launch may be twice too slow, and the excess fades with more samples.
-    pub cautious: f64,
-}
-
-impl Allowance {
-    /// For the promise of `samples` samples. `seen` has other candidates' promises at that point, each with a time
-    /// that the candidate showed later.
-    pub fn learn(samples: usize, seen: impl Iterator<Item = (f64, f64)>) -> Self {
-        let overstatements: Vec<f64> = seen.map(|(early, later)| ratio(early, later)).collect();
-        let learned = 1.0 + MARGIN * (quantile(&overstatements, COVERED) - 1.0).max(0.0);
-        Allowance { learned, cautious: learned.max(1.0 + 1.0 / samples as f64) }
-    }
+/// By what factor an early time may overstate a candidate's settled time. `seen` has other candidates' early times,
+/// each with the time that the candidate showed later.
+pub(crate) fn overstatement(seen: impl Iterator<Item = (f64, f64)>) -> f64 {
+    let factors: Vec<f64> = seen.map(|(early, later)| ratio(early, later)).collect();
+    1.0 + MARGIN * (quantile(&factors, COVERED) - 1.0).max(0.0)
 }
 
 /// A candidate at the end of a heat.
@@ -56,8 +51,12 @@ pub(crate) struct Runner {
 pub(crate) struct Cut {
     /// The time to beat.
     pub pace_us: f64,
-    pub allowance: Allowance,
-    /// The samples that each runner has had: a power of two.
+    /// The [`overstatement`] of a promise at this point.
+    pub allowance: f64,
+    /// That of a first launch. It saves long shots: in full after the second launch, and by half as much in each
+    /// later heat.
+    pub first_allowance: f64,
+    /// The samples that each runner has had: a power of two, from 2.
     pub samples: usize,
     /// How many entered the race.
     pub entrants: usize,
@@ -74,9 +73,10 @@ impl Cut {
             spent_us += runner.cost_us;
             spent_us <= INSURANCE_SHARE * self.floor_us
         });
-        let insured = within(self.allowance.cautious).min(affordable.count().max(SMALL_FIELD / 2));
-        let room = (self.entrants / THINNING.pow(self.samples.ilog2())).max(SMALL_FIELD);
-        within(self.allowance.learned).max(insured).min(room)
+        let insured = within(1.0 + (self.first_allowance - 1.0) / (self.samples / 2) as f64)
+            .min(affordable.count().max(FEWEST_INSURED));
+        let room = (self.entrants / THINNING.pow(self.samples.ilog2())).max(SMALL_HEAT / self.samples);
+        within(self.allowance).max(insured).min(room)
     }
 }
 
@@ -95,11 +95,11 @@ pub(crate) fn may_overtake(rival: &Estimate, leader: &Estimate, tolerance: f64) 
 mod tests {
     use super::*;
 
-    fn survivors(promises: impl Iterator<Item = f64>, learned: f64) -> usize {
+    fn survivors(promises: impl Iterator<Item = f64>, allowance: f64) -> usize {
         let runners: Vec<_> = promises.map(|promise_us| Runner { promise_us, cost_us: 2.0 * promise_us }).collect();
         let floor_us = runners.iter().map(|runner| runner.promise_us).sum();
-        let allowance = Allowance { learned, cautious: learned.max(1.5) };
-        Cut { pace_us: 100.0, allowance, samples: 2, entrants: runners.len(), floor_us }.survivors(&runners)
+        Cut { pace_us: 100.0, allowance, first_allowance: 2.0, samples: 2, entrants: runners.len(), floor_us }
+            .survivors(&runners)
     }
 
     #[test]
@@ -111,19 +111,30 @@ mod tests {
     #[test]
     fn the_allowance_grows_with_what_was_seen_but_not_with_one_freak() {
         let honest = std::iter::repeat_n((1.0, 1.0), 1000);
-        assert_eq!(Allowance::learn(1, honest.chain([(50.0, 1.0)])), Allowance { learned: 1.0, cautious: 2.0 });
-        assert_eq!(Allowance::learn(1, [(3.0, 1.0)].into_iter()), Allowance { learned: 4.0, cautious: 4.0 });
+        assert_eq!(overstatement(honest.chain([(50.0, 1.0)])), 1.0);
+        assert_eq!(overstatement([(3.0, 1.0)].into_iter()), 4.0);
     }
 
     #[test]
     fn a_flat_field_is_thinned_by_rank_unless_it_is_small() {
         assert_eq!(survivors(std::iter::repeat_n(100.0, 1000), 1.01), 200);
-        assert_eq!(survivors(std::iter::repeat_n(100.0, SMALL_FIELD), 1.01), SMALL_FIELD);
+        assert_eq!(survivors(std::iter::repeat_n(100.0, 80), 1.01), 80);
     }
 
     #[test]
     fn long_shots_go_on_only_while_they_are_cheap() {
         assert_eq!(survivors(std::iter::repeat_n(120.0, 1010), 1.01), 25);
-        assert_eq!(survivors(std::iter::repeat_n(160.0, 1010), 1.01), 0);
+        assert_eq!(survivors(std::iter::repeat_n(210.0, 1010), 1.01), 0);
+    }
+
+    #[test]
+    fn a_rival_is_beaten_only_by_a_gap_that_is_both_sure_and_material() {
+        let around = |median: f64, side: f64| Estimate { median, interval: Some([median - side, median + side]) };
+        let leader = around(100.0, 0.1);
+        assert!(is_beaten(&around(101.0, 0.1), &leader, 0.01));
+        assert!(!is_beaten(&around(100.3, 0.1), &leader, 0.01));
+        assert!(!is_beaten(&around(101.0, 3.0), &leader, 0.01));
+        assert!(may_overtake(&around(101.0, 3.0), &leader, 0.01));
+        assert!(!may_overtake(&around(100.3, 0.5), &leader, 0.01));
     }
 }

@@ -12,7 +12,7 @@ mod settling;
 
 pub(crate) use batch::BatchRule;
 pub(crate) use estimate::{Estimate, estimate};
-pub(crate) use field::{Allowance, Cut, Runner, is_beaten, may_overtake, promise};
+pub(crate) use field::{Cut, LEAST_FIRST_OVERSTATEMENT, Runner, is_beaten, may_overtake, overstatement, promise};
 pub(crate) use order::{median, quantile};
 pub(crate) use ratio::{independent_ratio, paired_ratio};
 pub(crate) use settling::{FEWEST_SAMPLES, drift, is_precise, next_count, settled, spread};

@@ -105,7 +105,8 @@ impl Recording {
         }
     }
 
-    pub(crate) fn device_name(&self) -> &str {
+    /// The device that it was recorded on, or nothing if the file does not say.
+    pub fn device_name(&self) -> &str {
         &self.device_name
     }
 

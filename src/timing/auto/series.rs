@@ -106,7 +106,7 @@ impl<'a> Series<'a> {
     }
 
     pub fn is_precise(&self) -> bool {
-        stats::is_precise(self.settled(), self.rule.tolerance) && self.next_batch() == self.batch
+        stats::is_precise(self.settled(), self.batch, self.rule.tolerance) && self.next_batch() == self.batch
     }
 
     pub fn is_full(&self) -> bool {

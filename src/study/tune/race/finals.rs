@@ -7,7 +7,7 @@ use crate::stats;
 const TURN: usize = 4;
 
 /// Finalists that so many samples cannot part are ties.
-const MOST_SAMPLES: usize = 5 * stats::FEWEST_SAMPLES;
+const MOST_SAMPLES: usize = 10 * stats::FEWEST_SAMPLES;
 
 /// A finalist may take this many times `max_time`.
 const TIME_FACTOR: f64 = 2.0;
@@ -36,17 +36,10 @@ pub(super) fn run(track: &mut Track) -> Result<(), Halt> {
 
 /// Drops those whom the leader has beaten, and tells whether none of the rest can be much faster than it.
 fn judge(track: &mut Track) -> bool {
-    let standings = track.standings();
-    let Some((&leader, rivals)) = standings.split_first() else { return true };
+    let Some(&leader) = track.standings().first() else { return true };
+    track.rule_out_those_beaten_by(leader);
     let (leading, tolerance) = (track.lanes[leader].estimate(), track.options.tolerance());
     track.best_us = leading.median;
-    let mut is_clear = true;
-    for &rival in rivals {
-        let estimate = track.lanes[rival].estimate();
-        if stats::is_beaten(&estimate, &leading, tolerance) {
-            track.lanes[rival].rule_out();
-        }
-        is_clear &= !stats::may_overtake(&estimate, &leading, tolerance);
-    }
-    is_clear
+    let mut rivals = track.standings().into_iter().filter(|&lane| lane != leader);
+    !rivals.any(|rival| stats::may_overtake(&track.lanes[rival].estimate(), &leading, tolerance))
 }

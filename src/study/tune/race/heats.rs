@@ -4,7 +4,7 @@
 //! samples mislead on this device.
 
 use super::track::{Halt, Lane, Track};
-use crate::stats::{self, Allowance, Cut, Runner};
+use crate::stats::{self, Cut, LEAST_FIRST_OVERSTATEMENT, Runner};
 
 /// The samples of those who finish the heats.
 const LAST_HEAT: usize = 16;
@@ -29,7 +29,7 @@ const SPOT_CHECK_REACH: f64 = 4.0;
 
 /// Leaves only the finalists in the running.
 pub(super) fn run(track: &mut Track) -> Result<(), Halt> {
-    let mut heats = Heats { track, scouts: Vec::new() };
+    let mut heats = Heats { track, scouts: Vec::new(), first_allowance: LEAST_FIRST_OVERSTATEMENT };
     heats.second_launches()?;
     let mut samples = 2;
     while heats.cut(samples)? > 1 && samples < LAST_HEAT.min(heats.scout_samples()) {
@@ -42,6 +42,8 @@ pub(super) fn run(track: &mut Track) -> Result<(), Halt> {
 struct Heats<'t, 'a> {
     track: &'t mut Track<'a>,
     scouts: Vec<usize>,
+    /// By what factor a first launch may be too slow.
+    first_allowance: f64,
 }
 
 impl Heats<'_, '_> {
@@ -66,13 +68,14 @@ impl Heats<'_, '_> {
             admitted = end;
             self.track.round("racing", wave.iter().map(|&(lane, _)| self.turn(lane, 2)).collect())?;
             let Some(pace_us) = self.scout(2)? else {
-                // All so far have failed, so the next in line takes their place.
-                limit_us = by_first.get(admitted).map_or(0.0, |&(_, first_us)| first_us);
+                // All so far have failed, so as many again take their place.
+                limit_us = by_first[(2 * admitted).min(by_first.len()) - 1].1;
                 continue;
             };
             let relaunched = self.track.lanes.iter().filter(|lane| lane.times_us.len() > 1);
             let seen = relaunched.map(|lane| (lane.times_us[0], lane.time_us()));
-            limit_us = pace_us * Allowance::learn(1, seen).cautious.max(self.allowance(1).cautious);
+            self.first_allowance = self.first_allowance.max(stats::overstatement(seen));
+            limit_us = pace_us * self.first_allowance;
         }
         self.track.lanes.iter_mut().filter(|lane| lane.times_us.len() == 1).for_each(Lane::rule_out);
         Ok(())
@@ -94,7 +97,14 @@ impl Heats<'_, '_> {
         let runs = samples as f64 * track.batch as f64;
         let runner = |&(_, promise_us): &(usize, f64)| Runner { promise_us, cost_us: promise_us * runs };
         let floor_us = track.lanes.iter().map(|lane| lane.times_us[0]).sum();
-        let cut = Cut { pace_us, allowance, samples, entrants: track.lanes.len(), floor_us };
+        let cut = Cut {
+            pace_us,
+            allowance,
+            first_allowance: self.first_allowance,
+            samples,
+            entrants: track.lanes.len(),
+            floor_us,
+        };
         let survivors = cut.survivors(&ranked.iter().map(runner).collect::<Vec<_>>());
         for &(lane, _) in ranked[survivors..].iter().filter(|&&(lane, _)| Some(lane) != pacer) {
             track.lanes[lane].rule_out();
@@ -114,8 +124,8 @@ impl Heats<'_, '_> {
                 self.track.batch = self.track.rule.size(promise_us, 1, host_us, None);
                 self.track.best_us = promise_us;
             }
-            let reach_us = promise_us * self.allowance(samples).cautious;
-            leaders.retain(|(lane, promise_us)| *promise_us <= reach_us && !self.scouts.contains(lane));
+            let reach_us = promise_us * self.first_allowance;
+            leaders.retain(|&(lane, promise_us)| promise_us <= reach_us && !self.scouts.contains(&lane));
             self.scouts.extend(leaders.iter().map(|&(lane, _)| lane));
             self.track
                 .round("racing", leaders.iter().map(|&(lane, _)| self.turn(lane, self.scout_samples())).collect())?;
@@ -136,9 +146,16 @@ impl Heats<'_, '_> {
         running.min_by(|&a, &b| lanes[a].time_us().total_cmp(&lanes[b].time_us()))
     }
 
-    fn allowance(&self, samples: usize) -> Allowance {
-        let scouts = self.scouts.iter().map(|&lane| &self.track.lanes[lane]);
-        Allowance::learn(samples, scouts.map(|lane| (promise(lane, samples), lane.time_us())))
+    /// By what factor the promise of `samples` samples may be too slow. The scouts' own starts show the ramp. As they
+    /// were picked for a good start, it takes the later stretches of their samples to show bad luck.
+    fn allowance(&self, samples: usize) -> f64 {
+        let over_first = |stretches: usize| {
+            stats::overstatement(self.scouts.iter().flat_map(|&scout| {
+                let (times_us, time_us) = (&self.track.lanes[scout].times_us, self.track.lanes[scout].time_us());
+                times_us.chunks_exact(samples).take(stretches).map(move |stretch| (stats::promise(stretch), time_us))
+            }))
+        };
+        over_first(1).max(over_first(usize::MAX))
     }
 
     fn scout_samples(&self) -> usize {

@@ -8,8 +8,7 @@ mod heats;
 mod track;
 
 use crate::error::{Error, Result};
-use crate::results::{Measurement, Status};
-use crate::stats;
+use crate::results::{Measurement, Time};
 use crate::timing::auto::{Budget, Series};
 use crate::timing::{Options, Sampler, Tally};
 use track::{Halt, Track};
@@ -48,16 +47,18 @@ pub(crate) fn race(
     let mut track = Track::new(sampler, entrants, options, should_finish);
     // If all who were left fail, those that they ruled out race again.
     while track.readmit() {
-        match track.prepare().and_then(|()| heats::run(&mut track)).and_then(|()| finals::run(&mut track)) {
-            Ok(()) | Err(Halt::Early) => {}
-            Err(Halt::Fatal(error)) => return Err(error),
-        }
-        let Some(&leader) = track.standings().first() else { continue };
-        if let Some(measurement) = measure_afresh(&mut track, leader)? {
-            return Ok(outcome(track, Some((leader, measurement))));
+        let raced = track.prepare().and_then(|()| heats::run(&mut track)).and_then(|()| finals::run(&mut track));
+        let measurement = match (raced, track.standings().first()) {
+            (Err(Halt::Fatal(error)), _) => return Err(error),
+            (_, None) => None,
+            (Err(Halt::Stopped), Some(&leader)) => Some((leader, track.lanes[leader].measurement(options))),
+            (_, Some(&leader)) => measure_afresh(&mut track, leader)?.map(|measurement| (leader, measurement)),
+        };
+        if let Some((leader, measurement)) = measurement {
+            return Ok(crown(track, leader, measurement));
         }
     }
-    Ok(outcome(track, None))
+    Ok(Outcome { results: results(&track), winner: None, ties: Vec::new() })
 }
 
 /// The samples that won a race are lucky ones, so the winner's figure comes from new ones. `None` if it fails.
@@ -66,13 +67,14 @@ fn measure_afresh(track: &mut Track, leader: usize) -> Result<Option<Measurement
     let mut series = Series::new(lane.candidate, track.rule, track.options);
     series.tally = lane.tally.clone();
     let mut budget = Budget::repeatable(track.options.max_time);
-    let mut sampled = Ok(());
+    let (best, mut sampled) = (Time::from_micros(lane.time_us()), Ok(()));
     while sampled.is_ok() && !series.is_precise() && !budget.is_spent() {
         let most = if (track.should_finish)() { HURRIED_SAMPLES } else { MOST_FRESH_SAMPLES };
         let count = series.next_count(&budget).min(most.saturating_sub(series.settled().len()));
         if count == 0 {
             break;
         }
+        track.options.control.report("measuring the winner", budget.fraction_spent(), || format!("best {best}"));
         sampled = series.extend(track.sampler, count, &mut budget);
     }
     lane.tally = series.tally.clone();
@@ -87,15 +89,44 @@ fn measure_afresh(track: &mut Track, leader: usize) -> Result<Option<Measurement
     }
 }
 
-fn outcome(track: Track, winner: Option<(usize, Measurement)>) -> Outcome {
-    let mut results: Vec<_> =
-        track.lanes.iter().map(|lane| (lane.candidate, lane.measurement(track.options))).collect();
-    let Some((leader, measurement)) = winner else { return Outcome { results, winner: None, ties: Vec::new() } };
-    let leading = track.lanes[leader].estimate();
-    let is_tie = |&lane: &usize| {
-        lane != leader && !stats::is_beaten(&track.lanes[lane].estimate(), &leading, track.options.tolerance())
-    };
-    let ties = track.standings().into_iter().filter(is_tie).map(|lane| results[lane].0).collect();
-    results[leader].1 = Measurement { status: Status::Ok, ..measurement };
+fn crown(mut track: Track, leader: usize, measurement: Measurement) -> Outcome {
+    track.rule_out_those_beaten_by(leader);
+    let mut results = results(&track);
+    results[leader].1 = measurement;
+    let ties = track.standings().into_iter().filter(|&lane| lane != leader).map(|lane| results[lane].0).collect();
     Outcome { winner: Some(results[leader].0), results, ties }
+}
+
+fn results(track: &Track) -> Vec<(usize, Measurement)> {
+    track.lanes.iter().map(|lane| (lane.candidate, lane.measurement(track.options))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::results::Status;
+    use crate::timing::{Request, Samples};
+
+    /// Candidate i always takes 100 + i microseconds.
+    struct Ladder;
+
+    impl Sampler for Ladder {
+        fn sample(&mut self, candidate: usize, request: &Request) -> Result<Samples> {
+            Ok(Samples::new(vec![100.0 + candidate as f64; request.count as usize], request.batch))
+        }
+    }
+
+    #[test]
+    fn with_no_time_left_only_the_leader_gets_a_few_samples() {
+        let entrant = |candidate| Entrant { candidate, first_us: 100.0 + candidate as f64, tally: Tally::default() };
+        let outcome = race(&mut Ladder, [30, 7, 12].map(entrant).into(), &Options::default(), &|| true).unwrap();
+        let seen: Vec<_> = outcome.results.iter().map(|(id, result)| (*id, result.status, result.launches)).collect();
+        assert_eq!(seen, [(30, Status::Slower, 0), (7, Status::Ok, HURRIED_SAMPLES as u64), (12, Status::Slower, 0)]);
+        assert_eq!(outcome.winner, Some(7));
+    }
+
+    #[test]
+    fn a_race_of_none_has_no_winner() {
+        assert_eq!(race(&mut Ladder, Vec::new(), &Options::default(), &|| false).unwrap().winner, None);
+    }
 }

@@ -12,15 +12,17 @@ use rand::seq::SliceRandom;
 
 /// Why a race does not run its course.
 pub(super) enum Halt {
-    /// It was stopped, or its time is spent.
-    Early,
+    /// Its time is spent, but for a few samples of the leader.
+    OutOfTime,
+    /// It was stopped: nothing more may run.
+    Stopped,
     /// No candidate can run any more.
     Fatal(Error),
 }
 
 impl From<Error> for Halt {
     fn from(error: Error) -> Self {
-        if matches!(error, Error::Interrupted) { Halt::Early } else { Halt::Fatal(error) }
+        if matches!(error, Error::Interrupted) { Halt::Stopped } else { Halt::Fatal(error) }
     }
 }
 
@@ -164,6 +166,12 @@ impl<'a> Track<'a> {
         self.ranked(Lane::time_us).into_iter().map(|(lane, _)| lane).collect()
     }
 
+    pub fn rule_out_those_beaten_by(&mut self, leader: usize) {
+        let (leading, tolerance) = (self.lanes[leader].estimate(), self.options.tolerance());
+        let is_beaten = |lane: &&mut Lane| lane.is_running() && stats::is_beaten(&lane.estimate(), &leading, tolerance);
+        self.lanes.iter_mut().filter(is_beaten).for_each(Lane::rule_out);
+    }
+
     pub fn shuffle<T>(&mut self, items: &mut [T]) {
         items.shuffle(&mut self.random);
     }
@@ -188,8 +196,9 @@ impl<'a> Track<'a> {
         if count == 0 || lane.has_failed() {
             return Ok(());
         }
-        if self.options.control.is_stopped() || (self.should_finish)() {
-            return Err(Halt::Early);
+        self.options.control.check()?;
+        if (self.should_finish)() {
+            return Err(Halt::OutOfTime);
         }
         let batch = batch.min(lane.tally.largest_batch.unwrap_or(batch)).max(1);
         let request = Request::new(Method::Auto, count as u64, batch).cold(self.options.cold);
