@@ -77,11 +77,11 @@ macro_rules! input {
 
 /// Returns an [`Error::Input`] unless the condition holds.
 macro_rules! require {
-    ($condition:expr, $($message:tt)*) => {
+    ($condition:expr, $($message:tt)*) => {{
         let holds: bool = $condition;
         if !holds {
             return Err($crate::error::input!($($message)*));
         }
-    };
+    }};
 }
 pub(crate) use {input, require};

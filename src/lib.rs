@@ -1,18 +1,62 @@
+//! Times HIP kernels, ops and whole programs on the device, and says how sure the figure is.
+//!
+//! ```
+//! use hiptime::{Context, Device, Program, Shape, time_op};
+//!
+//! let ctx = Context::open(Device::Auto)?;
+//! let shapes: [Shape; 2] = ["f16:64x256".parse()?, "f16:256".parse()?];
+//! let per_call = time_op(&ctx, &"relu(a + b)".parse()?, &shapes, 10)?;
+//! println!("{per_call} on {}", ctx.info());
+//! # Ok::<(), hiptime::Error>(())
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | time with a plain loop | [`time_loop`], [`time_op`], [`time_program`] |
+//! | get a figure with its interval | [`measure`], [`measure_fn`], [`report`] |
+//! | tell which of two is faster | [`compare`], [`compare_reports`] |
+//! | find the fastest right candidate | [`tune`], [`tune_file`] |
+//! | launch your own kernels | [`Kernel`], [`generate_arguments`] |
+//! | time sections of a running program | [`timers`] |
+//! | sweep random shapes | [`fuzz`] |
+//! | read compiled code | [`inspect`] |
+#![warn(missing_docs)]
+
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
 mod code;
 mod device;
 mod error;
+mod isolate;
+#[cfg(feature = "cli")]
+mod render;
 mod results;
+mod stats;
+mod study;
 mod tensor;
 mod text;
 mod timing;
-pub use timing::*;
 mod workload;
-pub use code::*;
-pub use device::*;
-pub use error::*;
-pub use results::*;
-pub use tensor::*;
-pub use workload::*;
+
+pub use code::{ArgumentInfo, ArgumentKind, Code, KernelInfo, inspect};
+pub use device::{Arg, AsArg, Buffer, Context, Event, Kernel, LaunchConfig, devices};
+pub use error::{Error, Result};
+pub use isolate::{Site, serve_as_worker};
+pub use results::{
+    Cache, Comparison, Device, DeviceInfo, Measurement, Method, Param, Params, Report, Settings, Status, StepTime, Time,
+    Tuning, Verdict, Warning,
+};
+pub use study::{Candidate, FuzzOptions, TuneOptions, compare, compare_reports, fuzz, measure, measure_fn, report, time_op, time_program, tune, tune_file};
+pub use tensor::{DType, Fill, Number, Scalar, Shape};
+pub use timing::{Control, LoopTime, Options, Progress, blocked_autorange, spin, time_loop, timers};
+pub use workload::{Argument, BufferSpec, KernelCall, Op, Program, ProgramFile, Step, generate_arguments};
+
+/// Measuring, comparing and racing on any source of times: a device, a recording or a simulation.
+pub mod sampling {
+    pub use crate::study::{Recording, closure_sampler, compare_with, race_with};
+    pub use crate::timing::{Request, Sampler, Samples, measure_with};
+}
 
 /// Locks a mutex whether or not a thread panicked holding it: no state here is left half changed.
 pub(crate) fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

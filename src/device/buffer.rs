@@ -83,6 +83,18 @@ impl Buffer {
         Ok(dtype.elements(&self.to_bytes(ctx)?).map(|bits| dtype.decode(bits)).collect())
     }
 
+    /// The element at a row-major index.
+    pub(crate) fn element(&self, ctx: &Context, mut index: u64) -> Result<f64> {
+        let (dtype, mut offset) = (self.shape.dtype(), 0);
+        for (dim, stride) in self.shape.dims().iter().zip(self.shape.strides()).rev() {
+            (offset, index) = (offset + index % dim * stride, index / dim);
+        }
+        let mut bytes = [0; 8];
+        // SAFETY: every coordinate is inside its dimension.
+        unsafe { ctx.backend().download(&ctx.stream, &mut bytes[..dtype.size()], self.address + offset * dtype.size() as u64) }?;
+        Ok(dtype.decode(u64::from_le_bytes(bytes)))
+    }
+
     pub(crate) fn from_words(ctx: &Context, words: &[u64]) -> Result<Self> {
         let bytes: Vec<_> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
         Buffer::from_bytes(ctx, &Shape::new(DType::U64, &[words.len() as u64])?, &bytes)

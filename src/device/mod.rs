@@ -16,7 +16,7 @@ pub use arguments::{Arg, AsArg};
 pub use buffer::Buffer;
 pub(crate) use buffer::SharedWords;
 pub use context::Context;
-pub(crate) use context::Graph;
+pub(crate) use cpu::completed_commands;
 pub use event::Event;
 pub use kernel::Kernel;
 pub(crate) use launch::Launch;

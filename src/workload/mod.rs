@@ -15,7 +15,7 @@ mod slot;
 pub use argument::{Argument, BufferSpec};
 pub use call::KernelCall;
 pub use file::ProgramFile;
-pub(crate) use file::{Expected, Space};
+pub(crate) use file::Space;
 pub use generate::generate_arguments;
 pub use ops::Op;
 pub(crate) use prepared::Prepared;

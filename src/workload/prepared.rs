@@ -214,11 +214,11 @@ impl Prepared {
     }
 }
 
-fn bind_call<'a>(
+fn bind_call<'a, 'b>(
     ctx: &Context,
     kernel: &Kernel,
     call: &'a KernelCall,
-    buffer: impl Fn(&str) -> &'a Buffer,
+    buffer: impl Fn(&str) -> &'b Buffer,
 ) -> Result<Launch> {
     let taken = kernel.signature().parameters.as_ref().map_or(call.args.len(), Vec::len);
     if call.appended_args > 0 && taken != call.args.len() {

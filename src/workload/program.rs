@@ -3,7 +3,7 @@ use super::{Argument, BufferSpec, KernelCall, Op, ProgramFile};
 use crate::code::{Code, Toolchain};
 use crate::error::{Error, Result, input, require};
 use crate::results::Params;
-use crate::tensor::Shape;
+use crate::tensor::{Fill, Shape};
 use crate::text::{join, suggest};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -297,6 +297,21 @@ impl Program {
         rmp_serde::encode::write(hasher, &(&self.buffers, &self.steps))
             .map_err(|error| Error::Input(error.to_string()))?;
         self.modules().keys().try_for_each(|code| code.fingerprint(hasher))
+    }
+
+    /// Adds the likeliest cause to a fault: generated integers are rarely valid indices.
+    pub(crate) fn explain(&self, error: Error) -> Error {
+        let is_random =
+            |spec: &BufferSpec| spec.contents == Contents::Fill(Fill::Random) && !spec.shape.dtype().is_float();
+        match (error, self.buffers.iter().find(|(_, spec)| is_random(spec))) {
+            (Error::Fault(message), Some((name, _))) => Error::Fault(format!(
+                "{message}. `{name}` holds random integers up to 127; if the kernel uses them as indices, fill it with uniform=0..N"
+            )),
+            (Error::Fault(message), None) if !message.contains("; check") => Error::Fault(format!(
+                "{message}. The likely cause is an access out of bounds; check the grid, the size arguments and any index buffer's range (uniform=0..N)"
+            )),
+            (error, _) => error,
+        }
     }
 
     pub(crate) fn data_files(&self) -> impl Iterator<Item = &Path> {

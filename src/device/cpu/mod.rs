@@ -15,6 +15,7 @@ use crate::results::DeviceInfo;
 use memory::Mapping;
 use module::Library;
 use queue::{Batch, Command, Queue, Running, Stamp};
+pub(crate) use queue::completed_commands;
 use std::sync::Arc;
 
 pub(super) struct Cpu {

@@ -94,6 +94,7 @@ impl Place {
 
 impl Progress {
     fn advance(&self) {
+        COMPLETED.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
         if self.completed.fetch_add(1, SeqCst) + 1 >= self.awaited.load(SeqCst) {
             let guard = lock(&self.sleepers);
             self.awaited.store(u64::MAX, SeqCst);
@@ -139,6 +140,13 @@ struct State {
     capture: Weak<Mutex<Batch>>,
     /// The capture that this stream began, and the count of releases then.
     own_capture: Option<(Arc<Mutex<Batch>>, u64)>,
+}
+
+static COMPLETED: AtomicU64 = AtomicU64::new(0);
+
+/// Rises while the cpu back end makes progress, even when the host is blocked on a full queue.
+pub(crate) fn completed_commands() -> u64 {
+    COMPLETED.load(SeqCst)
 }
 
 static QUEUES: Mutex<Vec<Weak<Queue>>> = Mutex::new(Vec::new());

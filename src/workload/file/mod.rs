@@ -10,7 +10,7 @@ use crate::error::{Error, Result, input};
 use crate::results::{Param, Params};
 use crate::text::{is_identifier, read_text, suggest};
 use node::Node;
-pub(crate) use space::{Expected, Space};
+pub(crate) use space::Space;
 use std::path::{Path, PathBuf};
 
 /// A program file with its parameters still open. docs/programs.md describes the format.

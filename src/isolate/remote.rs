@@ -1,0 +1,171 @@
+//! The parent's side: one worker process.
+
+use super::output::Output;
+use super::protocol::{
+    BEAT_INTERVAL, Call, GREETING, Message, SCRATCH_VARIABLE, decode, encode, read_frame, wait_for, write_frame,
+};
+use crate::code::Toolchain;
+use crate::error::{Error, Result};
+use crate::results::Time;
+use crate::text::variable;
+use crate::timing::{Beat, Options};
+use crate::workload::Program;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Child, Command};
+use std::time::{Duration, Instant};
+
+/// Long enough for an interpreter to start from a slow disk.
+const STARTING: Duration = Duration::from_secs(60);
+/// A process that the driver holds may not die at once, and is not waited for beyond this.
+const DYING: Duration = Duration::from_secs(5);
+
+pub(crate) struct Remote {
+    /// `None` once it has been reaped, after which its number may be another process's.
+    child: Option<Child>,
+    socket: UnixStream,
+    output: Output,
+    _scratch: tempfile::TempDir,
+}
+
+/// Why a worker gave no answer.
+enum Silence {
+    Died,
+    Hung(Beat),
+}
+
+impl Remote {
+    pub fn start(options: &Options) -> Result<Self> {
+        let usual = [variable("HIPTIME_WORKER").unwrap_or_else(|| "hiptime".into()).into()];
+        let words = if options.worker.is_empty() { &usual[..] } else { &options.worker };
+        let unavailable = |cause: &dyn std::fmt::Display| {
+            let cure =
+                "install the hiptime command, name it in HIPTIME_WORKER, or trust the program to run in this process";
+            Error::Unavailable(format!("cannot start the worker {}: {cause}; {cure}", words[0].display()))
+        };
+        let spawn = || {
+            let ((socket, theirs), (reader, writer)) = (UnixStream::pair()?, std::io::pipe()?);
+            let scratch = tempfile::Builder::new().prefix("hiptime").tempdir()?;
+            let mut command = Command::new(&words[0]);
+            command.args(&words[1..]).arg("worker").env("TMPDIR", scratch.path()).env(SCRATCH_VARIABLE, scratch.path());
+            // In a group of its own it misses the terminal's Ctrl-C, and can be killed together with its compilers.
+            command.process_group(0).stdin(OwnedFd::from(theirs)).stdout(writer.try_clone()?).stderr(writer);
+            socket.set_read_timeout(Some(STARTING))?;
+            std::io::Result::Ok(Remote {
+                child: Some(command.spawn()?),
+                socket,
+                output: Output::follow(reader),
+                _scratch: scratch,
+            })
+        };
+        let mut remote = spawn().map_err(|error| unavailable(&error))?;
+        match read_frame(&remote.socket) {
+            Ok(greeting) if greeting == GREETING.as_bytes() => Ok(remote),
+            Ok(greeting) => {
+                Err(unavailable(&format!("it is {}, and this is {GREETING}", String::from_utf8_lossy(&greeting))))
+            }
+            Err(_) => Err(unavailable(&format!("it did not answer as one ({})", remote.end()))),
+        }
+    }
+
+    pub fn is_alive(&self) -> bool {
+        self.child.is_some()
+    }
+
+    /// Compiles into the disk cache. A compiler that crashes or hangs takes only this worker with it.
+    pub fn compile(&mut self, program: Program, toolchain: &Toolchain, options: &Options) -> Result<()> {
+        self.call(&Call::Compile { program, toolchain: toolchain.clone() }, options).map(drop)
+    }
+
+    pub(super) fn call(&mut self, call: &Call, options: &Options) -> Result<Vec<u8>> {
+        self.output.forget();
+        let sent = write_frame(&self.socket, &encode(call)?);
+        let silence = match sent.map_or(Ok(Err(Silence::Died)), |()| self.listen(options)) {
+            Ok(Ok(answer)) => return answer,
+            Ok(Err(silence)) => silence,
+            Err(interrupted) => {
+                self.kill();
+                return Err(interrupted);
+            }
+        };
+        let compiling = matches!(call, Call::Compile { .. } | Call::Session(super::protocol::SessionCall::Load { .. }));
+        let ending = self.end();
+        Err(match silence {
+            Silence::Hung(Beat { running: true, .. }) => Error::Timeout(format!(
+                "a launch did not end within {}; look for an endless loop or a barrier that some threads miss, or raise the timeout",
+                Time::from(options.timeout)
+            )),
+            Silence::Hung(_) if compiling => {
+                Error::Compile(format!("compiling and loading took more than {}", Time::from(options.compile_timeout)))
+            }
+            Silence::Hung(_) => {
+                Error::Timeout(format!("the device did not answer within {}", Time::from(options.compile_timeout)))
+            }
+            Silence::Died if compiling => Error::Compile(format!("the compiler or the loader crashed: {ending}")),
+            Silence::Died if matches!(call, Call::Open { .. }) => {
+                Error::Unavailable(format!("opening the device crashed: {ending}"))
+            }
+            Silence::Died => Error::Fault(format!("the workload crashed: {ending}")),
+        })
+    }
+
+    fn listen(&mut self, options: &Options) -> Result<Result<Result<Vec<u8>>, Silence>> {
+        let (mut last, mut changed) = (Beat::default(), Instant::now());
+        loop {
+            if wait_for(&self.socket, libc::POLLIN, BEAT_INTERVAL) {
+                match read_frame(&self.socket).ok().and_then(|frame| decode(&frame).ok()) {
+                    Some(Message::Answer(answer)) => return Ok(Ok(answer.map(serde_bytes::ByteBuf::into_vec))),
+                    Some(Message::Beat(beat)) if beat != last => (last, changed) = (beat, Instant::now()),
+                    Some(Message::Beat(_)) => {}
+                    None => return Ok(Err(Silence::Died)),
+                }
+            }
+            options.control.check()?;
+            // Progress shows only at the next beat.
+            let running = options.timeout.saturating_add(Duration::from_micros(last.queued_us)).max(2 * BEAT_INTERVAL);
+            if changed.elapsed() > if last.running { running } else { options.compile_timeout } {
+                return Ok(Err(Silence::Hung(last)));
+            }
+        }
+    }
+
+    fn kill(&mut self) -> Option<std::process::ExitStatus> {
+        let mut child = self.child.take()?;
+        // SAFETY: the group is the child's own, and the child has not been reaped.
+        unsafe { libc::kill(-(child.id() as i32), libc::SIGKILL) };
+        let began = Instant::now();
+        while began.elapsed() < DYING {
+            match child.try_wait() {
+                Ok(None) => std::thread::sleep(Duration::from_micros(200).max(began.elapsed() / 8)),
+                ended => return ended.ok().flatten(),
+            }
+        }
+        std::thread::spawn(move || child.wait());
+        None
+    }
+
+    /// Kills the worker if it lives, and says how it ended.
+    fn end(&mut self) -> String {
+        let status = self.kill();
+        let how = match status.and_then(|status| status.signal()) {
+            Some(libc::SIGSEGV | libc::SIGBUS) => "a bad memory access (SIGSEGV)".into(),
+            Some(libc::SIGABRT) => "an abort (SIGABRT)".into(),
+            Some(libc::SIGFPE) => "an integer division by zero (SIGFPE)".into(),
+            Some(libc::SIGILL | libc::SIGTRAP) => "a trap (SIGILL)".into(),
+            _ => status.map_or("it does not end".into(), |status| status.to_string()),
+        };
+        match self.output.last_words() {
+            words if words.is_empty() => how,
+            words => format!("{how}, after saying: {words}"),
+        }
+    }
+}
+
+impl Drop for Remote {
+    fn drop(&mut self) {
+        if self.is_alive() {
+            self.end();
+        }
+    }
+}

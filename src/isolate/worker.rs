@@ -1,0 +1,95 @@
+//! The worker's side.
+
+use super::protocol::{
+    BEAT_INTERVAL, Call, GREETING, Message, SCRATCH_VARIABLE, decode, encode, read_frame, wait_for, write_frame,
+};
+use crate::device::Context;
+use crate::error::{Error, Result, input};
+use crate::lock;
+use crate::timing::{Pulse, Session};
+use std::os::fd::{AsFd, AsRawFd};
+use std::os::unix::net::UnixStream;
+use std::sync::{Arc, Mutex};
+
+struct Channel {
+    socket: UnixStream,
+    /// Whether a call is being served. Holding it keeps frames whole.
+    busy: Mutex<bool>,
+}
+
+/// Makes this process a worker, as `hiptime worker` does. It returns only if hiptime did not start the process.
+///
+/// A program that links the library can be its own worker, and then needs no `hiptime` command: it calls this when its
+/// last argument is `worker`, and puts its own path in [`Options::worker`](crate::Options::worker).
+pub fn serve_as_worker() -> Error {
+    let socket = std::io::stdin().as_fd().try_clone_to_owned().map(UnixStream::from);
+    let Some(socket) =
+        socket.ok().filter(|socket| socket.peer_addr().is_ok() && std::env::var_os(SCRATCH_VARIABLE).is_some())
+    else {
+        return input!("a worker is started by hiptime itself, and not by hand");
+    };
+    // SAFETY: these calls take plain values. Standard input is replaced so that no kernel or compiler can read the
+    // channel, and a core file of a GPU process would take minutes to write.
+    unsafe {
+        std::fs::File::open("/dev/null").map(|null| libc::dup2(null.as_raw_fd(), 0)).ok();
+        libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
+    }
+    let (channel, pulse) = (Arc::new(Channel { socket, busy: Mutex::new(false) }), Arc::new(Pulse::default()));
+    let watched = (channel.clone(), pulse.clone());
+    std::thread::spawn(move || watch(&watched.0, &watched.1));
+
+    let mut session = None;
+    let mut sent = write_frame(&channel.socket, GREETING.as_bytes());
+    while let Ok(frame) = sent.and_then(|()| read_frame(&channel.socket)) {
+        *lock(&channel.busy) = true;
+        let answer = decode(&frame).and_then(|call| serve(call, &mut session, &pulse));
+        // SAFETY: null flushes every C stream, which is where a kernel's printf goes.
+        unsafe { libc::fflush(std::ptr::null_mut()) };
+        let mut busy = lock(&channel.busy);
+        *busy = false;
+        sent = write_frame(&channel.socket, &encode(&Message::Answer(answer.map(Into::into))).unwrap_or_default());
+    }
+    leave()
+}
+
+fn serve(call: Call, session: &mut Option<Session<'static>>, pulse: &Arc<Pulse>) -> Result<Vec<u8>> {
+    match call {
+        Call::Open { device, library } => {
+            // SAFETY: the parent runs on this library itself.
+            let ctx = library.map_or_else(
+                || Context::open(device),
+                |library| unsafe { Context::open_with_library(device, library) },
+            )?;
+            *session = Some(Session::new(&ctx, pulse.clone()));
+            encode(&(ctx.info(), ctx.toolchain()))
+        }
+        Call::Compile { program, toolchain } => encode(&program.compile(&toolchain)?),
+        // SAFETY: this process exists to be crashed.
+        Call::Session(call) => unsafe {
+            call.serve(session.as_mut().ok_or_else(|| input!("the worker has no device"))?)
+        },
+    }
+}
+
+/// Sends beats while a call is served, and ends the process when the parent has gone, whatever a kernel is doing.
+fn watch(channel: &Channel, pulse: &Pulse) {
+    while !wait_for(&channel.socket, libc::POLLRDHUP, BEAT_INTERVAL) {
+        let busy = lock(&channel.busy);
+        if *busy && write_frame(&channel.socket, &encode(&Message::Beat(pulse.read())).unwrap_or_default()).is_err() {
+            break;
+        }
+    }
+    leave()
+}
+
+/// Takes any compilers along: the parent made the worker a process group of its own.
+fn leave() -> ! {
+    if let Some(scratch) = std::env::var_os(SCRATCH_VARIABLE) {
+        drop(std::fs::remove_dir_all(scratch));
+    }
+    // SAFETY: plain system calls. Exit handlers are skipped, since the runtime's would wait for a hung kernel.
+    unsafe {
+        libc::kill(0, libc::SIGKILL);
+        libc::_exit(1)
+    }
+}

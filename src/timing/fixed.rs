@@ -1,0 +1,52 @@
+//! Chooses the method, and runs those that make a fixed number of runs.
+
+use super::plain::below_resolution;
+use super::{Options, Request, Sampler, Tally, auto};
+use crate::error::Result;
+use crate::results::{Measurement, Method, Time, Warning};
+use crate::stats::estimate;
+use std::time::Instant;
+
+const USUAL_RUNS: f64 = 100.0;
+
+/// Measures one candidate of any [`Sampler`] by the method in `options`. The result has no name.
+pub fn measure_with(sampler: &mut dyn Sampler, candidate: usize, options: &Options) -> Result<Measurement> {
+    options.check()?;
+    options.control.check()?;
+    let method = match (options.method, options.runs) {
+        (Method::Auto, None) => return auto::auto(sampler, candidate, options),
+        (Method::Auto, Some(_)) => Method::Loop,
+        (method, _) => method,
+    };
+    options.control.report("measuring", 0.0, || method.to_string());
+    let mut tally = Tally::default();
+    let is_plain_loop = method == Method::Loop && options.runs.is_some();
+    let mut one_run = |cold| {
+        let began = Instant::now();
+        let device_us = tally.take(sampler, candidate, &Request::new(Method::Events, 1, 1).cold(cold))?[0];
+        Ok::<_, crate::Error>(device_us.max(Time::from(began.elapsed()).as_micros()))
+    };
+    let runs = match options.runs {
+        Some(runs) if is_plain_loop => runs,
+        Some(runs) => one_run(options.cold).map(|_| runs)?,
+        None => {
+            let budget_us = Time::from(options.max_time).as_micros() / if method == Method::Graph { 2.0 } else { 1.0 };
+            let mut each_us = one_run(options.cold)?;
+            // The first run may have been spent on loading, or on setting up cold memory.
+            if each_us * USUAL_RUNS > budget_us && each_us < budget_us {
+                each_us = each_us.min(one_run(options.cold)?);
+            }
+            (budget_us / each_us).clamp(1.0, USUAL_RUNS) as u64
+        }
+    };
+    let (count, batch) = if matches!(method, Method::Loop | Method::Graph) { (1, runs) } else { (runs, 1) };
+    let request = Request { warm_up: is_plain_loop, ..Request::new(method, count, batch).cold(options.cold) };
+    let samples_us = tally.take(sampler, candidate, &request)?;
+    let figure = estimate(&samples_us);
+    if method == Method::HostNosync {
+        tally.warn(Warning::new("launch-only", "host-nosync times only the launch, and not the work on the device"));
+    } else if let Some(warning) = below_resolution(figure.median * batch as f64) {
+        tally.warn(warning);
+    }
+    Ok(Measurement { time_us: Some(figure.median), ci95_us: figure.interval, samples_us, batch, ..tally.into_measurement(method, options) })
+}

@@ -1,0 +1,175 @@
+//! Looks at what a workload left in its buffers.
+
+use super::session::{Session, unknown};
+use super::spans::Spans;
+use super::subject::{Subject, Work};
+use super::{Request, Samples};
+use crate::device::Context;
+use crate::error::{Error, Result};
+use crate::results::{Method, Warning};
+use crate::tensor::{DType, npy};
+use crate::text::join;
+use crate::workload::examine::{census, mismatches};
+use crate::workload::{BufferSpec, Prepared, Slot};
+use serde::{Deserialize, Serialize};
+use std::path::Path;
+use std::rc::Rc;
+
+/// The expected outputs that stay on the device.
+const KEPT_EXPECTATIONS: usize = 16;
+
+/// How far a review may go.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Review {
+    /// The number of runs is fixed.
+    WithoutRunning,
+    MayRun,
+}
+
+/// What right outputs are.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Expectation {
+    pub buffers: Vec<(String, BufferSpec)>,
+    pub rtol: Option<f64>,
+    pub atol: Option<f64>,
+}
+
+/// Room for another order of summation, and none for a wrong algorithm.
+fn default_tolerance(dtype: DType) -> f64 {
+    match dtype {
+        DType::F64 => 1e-9,
+        DType::F32 => 1e-4,
+        DType::F16 => 1e-2,
+        DType::Bf16 => 5e-2,
+        _ if dtype.is_float() => 0.25,
+        _ => 0.0,
+    }
+}
+
+/// The buffers that are marked as outputs, or that a run changed.
+fn results<'s>(subject: &'s Subject) -> impl Iterator<Item = (&'s String, &'s Rc<Slot>)> {
+    let is_result = |slot: &Rc<Slot>| slot.spec.is_output || subject.in_place.iter().any(|changed| Rc::ptr_eq(changed, slot));
+    subject.program().into_iter().flat_map(Prepared::named_slots).filter(move |(_, slot)| is_result(slot))
+}
+
+fn not_finite(name: &str, slot: &Slot, count: u64) -> String {
+    format!("{count} of the {} elements of `{name}` are NaN or infinite", slot.spec.shape.elements())
+}
+
+impl Session<'_> {
+    fn subject(&self, candidate: usize) -> Result<&Subject<'_>> {
+        self.subjects.get(&candidate).ok_or_else(|| unknown(candidate))
+    }
+
+    /// Fails on a write outside a buffer, and warns of doubtful outputs. The answer has no times.
+    pub fn review(&mut self, candidate: usize, depth: Review) -> Result<Samples> {
+        let ctx = self.tools.ctx.clone();
+        let Some(prepared) = self.subject(candidate)?.program() else { return self.review_closure(candidate, depth) };
+        prepared.check_guards(&ctx)?;
+        let (mut found, mut marked) = (Samples::default(), Vec::new());
+        for (place, (name, slot)) in prepared.named_slots().enumerate() {
+            let is_result = slot.spec.is_output || slot.dirty.get();
+            let [markers, special] = if is_result { census(&ctx, &slot.buffer)? } else { [0, 0] };
+            if special > 0 {
+                let advice = "such values can change the time; give inputs a range that fits, like :uniform=0.5..1, or use :reset";
+                found.warnings.push(Warning::new("not-finite", format!("{}; {advice}", not_finite(name, slot, special))));
+            }
+            // A narrow integer takes the marker's value by chance, so it needs the second marker.
+            let dtype = slot.spec.shape.dtype();
+            if markers > 0 && slot.starts_as_marker() && (depth == Review::MayRun || dtype.is_float() || dtype.size() >= 4) {
+                marked.push((place, name.clone(), markers, slot.spec.shape.elements()));
+            }
+        }
+        if !marked.is_empty() && depth == Review::MayRun {
+            self.confirm_unwritten(candidate, &mut marked, &mut found)?;
+        }
+        marked.retain(|(_, _, count, _)| *count > 0);
+        if !marked.is_empty() {
+            let each = marked.iter().map(|(_, name, count, all)| format!("{count} of the {all} elements of `{name}`"));
+            found.warnings.push(Warning::new("unwritten", format!("{} were never written; check the grid and the size arguments", join(each, " and "))));
+        }
+        Ok(found)
+    }
+
+    /// Runs again under the second marker, and counts the elements that kept both.
+    fn confirm_unwritten(&mut self, candidate: usize, marked: &mut [(usize, String, u64, u64)], spent: &mut Samples) -> Result<()> {
+        let (ctx, subject) = (self.tools.ctx.clone(), self.subjects.get_mut(&candidate).ok_or_else(|| unknown(candidate))?);
+        let Work::Program(prepared) = &mut subject.work else { return Ok(()) };
+        prepared.set_copies(&ctx, 1)?;
+        let slots: Vec<_> = marked.iter().map(|(place, ..)| prepared.slots()[*place].clone()).collect();
+        let before = slots.iter().map(|slot| slot.buffer.to_bytes(&ctx)).collect::<Result<Vec<_>>>()?;
+        slots.iter().try_for_each(|slot| slot.mark_differently(&ctx))?;
+        let run = Spans::new(&mut self.tools, subject, false)?.take(&Request::new(Method::Events, 1, 1))?;
+        (spent.launches, spent.device_us) = (run.launches, run.device_us);
+        for ((slot, before), (_, _, count, _)) in slots.iter().zip(before).zip(marked).filter(|((slot, _), _)| !slot.spec.resets) {
+            let (dtype, after) = (slot.spec.shape.dtype(), slot.buffer.to_bytes(&ctx)?);
+            *count = dtype.elements(&before).zip(dtype.elements(&after)).filter(|&pair| <[u64; 2]>::from(pair) == dtype.markers()).count() as u64;
+        }
+        Ok(())
+    }
+
+    fn review_closure(&mut self, candidate: usize, depth: Review) -> Result<Samples> {
+        if depth == Review::WithoutRunning {
+            return Ok(Samples::default());
+        }
+        let (mut found, left) = self.work_left_behind(candidate)?;
+        found.warnings.extend(left.map(|time| {
+            let advice = "queue it on the context's stream, or make that stream wait for it";
+            Warning::new("other-stream", format!("the device worked for {time} more after the stream was done, which is not in the figure; {advice}"))
+        }));
+        Ok(found)
+    }
+
+    /// Saves the buffers, or only the results, as `NAME.npy`. Returns their names.
+    pub fn dump(&self, candidate: usize, folder: &Path, only_results: bool) -> Result<Vec<String>> {
+        let subject = self.subject(candidate)?;
+        let all = subject.program().into_iter().flat_map(Prepared::named_slots);
+        let chosen: Vec<_> = if only_results { results(subject).collect() } else { all.collect() };
+        std::fs::create_dir_all(folder).map_err(|error| Error::writing(folder, error))?;
+        for (name, slot) in &chosen {
+            npy::write(&folder.join(format!("{name}.npy")), &slot.spec.shape, &slot.buffer.to_bytes(&self.tools.ctx)?)?;
+        }
+        Ok(chosen.into_iter().map(|(name, _)| name.clone()).collect())
+    }
+
+    pub fn result_names(&self, candidate: usize) -> Result<Vec<String>> {
+        Ok(results(self.subject(candidate)?).map(|(name, _)| name.clone()).collect())
+    }
+
+    /// Says what is wrong with the results of the run just made, if anything. One with no expectation must be finite.
+    pub fn check(&mut self, candidate: usize, expectation: &Expectation) -> Result<Option<String>> {
+        let (ctx, subject) = (&self.tools.ctx, self.subjects.get(&candidate).ok_or_else(|| unknown(candidate))?);
+        for (name, spec) in &expectation.buffers {
+            let Some((_, slot)) = subject.program().and_then(|prepared| prepared.named_slots().find(|(own, _)| *own == name)) else {
+                return Ok(Some(format!("it has no buffer `{name}`")));
+            };
+            if slot.spec.shape.elements() != spec.shape.elements() {
+                return Ok(Some(format!("`{name}` is {}, and {} was expected", slot.spec.shape, spec.shape)));
+            }
+            if !self.expected.iter().any(|(known, _)| known == spec) {
+                self.expected.truncate(KEPT_EXPECTATIONS - 1);
+                self.expected.insert(0, (spec.clone(), Slot::new(ctx, spec, 0)?.buffer));
+            }
+            for (_, expected) in self.expected.iter().filter(|(known, _)| known == spec) {
+                if let Some(difference) = describe_difference(ctx, name, slot, expected, expectation)? {
+                    return Ok(Some(difference));
+                }
+            }
+        }
+        for (name, slot) in results(subject).filter(|(name, _)| expectation.buffers.iter().all(|(expected, _)| expected != *name)) {
+            if let special @ 1.. = census(ctx, &slot.buffer)?[1] {
+                return Ok(Some(not_finite(name, slot, special)));
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn describe_difference(ctx: &Context, name: &str, slot: &Slot, expected: &crate::Buffer, expectation: &Expectation) -> Result<Option<String>> {
+    let (shape, usual) = (&slot.spec.shape, default_tolerance(slot.spec.shape.dtype()));
+    let (rtol, atol) = (expectation.rtol.unwrap_or(usual), expectation.atol.unwrap_or(usual));
+    let Some((wrong, first)) = mismatches(ctx, &slot.buffer, expected, rtol, atol)? else { return Ok(None) };
+    let (got, wanted) = (slot.buffer.element(ctx, first)?, expected.element(ctx, first)?);
+    let all = shape.elements();
+    Ok(Some(format!("{wrong} of the {all} elements of `{name}` are off (rtol {rtol:e}, atol {atol:e}); element {first} is {got}, not {wanted}")))
+}
