@@ -27,6 +27,9 @@ const SPOT_CHECKS: usize = 8;
 /// Spot checks are made within this factor of the allowance, where they are cheap and a surprise would matter.
 const SPOT_CHECK_REACH: f64 = 4.0;
 
+/// An idle clock is at most about this many times slower. Beyond it a first launch was loading, which does not last.
+const STEEPEST_RAMP: f64 = 8.0;
+
 /// Leaves only the finalists in the running.
 pub(super) fn run(track: &mut Track) -> Result<(), Halt> {
     let mut heats = Heats { track, scouts: Vec::new(), first_allowance: LEAST_FIRST_OVERSTATEMENT };
@@ -81,7 +84,7 @@ impl Heats<'_, '_> {
         Ok(())
     }
 
-    /// Brings all in the running to `samples`. Scouts run along, so that their pace is that of the present.
+    /// Brings all in the running to `samples`. The pacer runs along, so that its pace is that of the present.
     fn run_heat(&mut self, samples: usize) -> Result<(), Halt> {
         let running = self.track.ranked(|_| 0.0).into_iter().map(|(lane, _)| self.turn(lane, samples));
         let pacer = self.pacer().map(|lane| (lane, samples / 2));
@@ -91,20 +94,13 @@ impl Heats<'_, '_> {
     /// Drops those whose first `samples` rule them out, and tells how many are left.
     fn cut(&mut self, samples: usize) -> Result<usize, Halt> {
         let Some(pace_us) = self.scout(samples)? else { return Ok(0) };
-        let (allowance, pacer) = (self.allowance(samples), self.pacer());
+        let (allowance, ramp, pacer) = (self.allowance(samples), self.ramp(), self.pacer());
         let track = &mut *self.track;
         let ranked = track.ranked(|lane| promise(lane, samples));
         let runs = samples as f64 * track.batch as f64;
         let runner = |&(_, promise_us): &(usize, f64)| Runner { promise_us, cost_us: promise_us * runs };
         let floor_us = track.lanes.iter().map(|lane| lane.times_us[0]).sum();
-        let cut = Cut {
-            pace_us,
-            allowance,
-            first_allowance: self.first_allowance,
-            samples,
-            entrants: track.lanes.len(),
-            floor_us,
-        };
+        let cut = Cut { pace_us, allowance, ramp, samples, entrants: track.lanes.len(), floor_us };
         let survivors = cut.survivors(&ranked.iter().map(runner).collect::<Vec<_>>());
         for &(lane, _) in ranked[survivors..].iter().filter(|&&(lane, _)| Some(lane) != pacer) {
             track.lanes[lane].rule_out();
@@ -124,16 +120,16 @@ impl Heats<'_, '_> {
                 self.track.batch = self.track.rule.size(promise_us, 1, host_us, None);
                 self.track.best_us = promise_us;
             }
-            let reach_us = promise_us * self.first_allowance;
+            let reach_us = promise_us * self.ramp();
             leaders.retain(|&(lane, promise_us)| promise_us <= reach_us && !self.scouts.contains(&lane));
             self.scouts.extend(leaders.iter().map(|&(lane, _)| lane));
-            self.track
-                .round("racing", leaders.iter().map(|&(lane, _)| self.turn(lane, self.scout_samples())).collect())?;
+            let turns = leaders.iter().map(|&(lane, _)| self.turn(lane, self.scout_samples())).collect();
+            self.track.round("racing", turns)?;
             if let Some(pacer) = self.pacer() {
                 let pacer = &self.track.lanes[pacer];
                 self.track.best_us = pacer.time_us();
                 // If the device has slowed since the pacer's time was taken, the others are held to its latest.
-                let latest = &pacer.times_us[pacer.times_us.len().saturating_sub(samples.div_ceil(2).max(2))..];
+                let latest = &pacer.times_us[pacer.times_us.len().saturating_sub((samples / 2).max(2))..];
                 return Ok(Some(self.track.best_us.max(stats::promise(latest))));
             }
         }
@@ -158,10 +154,15 @@ impl Heats<'_, '_> {
         over_first(1).max(over_first(usize::MAX))
     }
 
+    /// By what factor launches after the first may still be too slow.
+    fn ramp(&self) -> f64 {
+        self.first_allowance.min(STEEPEST_RAMP)
+    }
+
     fn scout_samples(&self) -> usize {
         let sample_us = self.track.best_us * self.track.batch as f64;
-        ((SCOUT_TIME_FACTOR * self.track.rule.max_time_us / sample_us) as usize)
-            .clamp(FEWEST_SCOUT_SAMPLES, SCOUT_SAMPLES)
+        let affordable = SCOUT_TIME_FACTOR * self.track.rule.max_time_us / sample_us;
+        (affordable as usize).clamp(FEWEST_SCOUT_SAMPLES, SCOUT_SAMPLES)
     }
 
     /// The turn that brings a lane to `samples`.

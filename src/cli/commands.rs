@@ -1,0 +1,263 @@
+//! What each command does.
+
+use super::flags::{Formats, Sampling};
+use super::grammar::{Cli, Command, CompareArgs, FuzzArgs, KernelArgs, OpArgs, Overrides, Timing, TuneArgs};
+use super::output::{check_destination, print, save};
+use super::terminal::{Watch, tell};
+use super::{DONE, INTERRUPTED, REGRESSION, WORK_FAILED};
+use crate::error::{input, require};
+use crate::render::{self, printable};
+use crate::sampling::Recording;
+use crate::study::doctor;
+use crate::text::{read_text, variable};
+use crate::{
+    Argument, BufferSpec, Code, Device, FuzzOptions, KernelCall, Op, Options, Program, ProgramFile, Report, Time,
+    TuneOptions, Verdict,
+};
+use anyhow::Result;
+use serde_json::json;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+pub(super) struct Invocation {
+    pub words: Vec<String>,
+    pub worker: Vec<PathBuf>,
+    pub began: Instant,
+}
+
+impl Invocation {
+    pub fn run(&self, command: Command) -> Result<u8> {
+        match command {
+            Command::Op(arguments) => self.time(&op_program(&arguments)?, &arguments.timing),
+            Command::Kernel(arguments) => self.time(&kernel_program(&arguments)?, &arguments.timing),
+            Command::Run(arguments) => {
+                self.time(&arguments.overrides.open(&arguments.file)?.program()?, &arguments.timing)
+            }
+            Command::Compare(arguments) => self.compare(&arguments),
+            Command::Tune(arguments) => self.tune(&arguments),
+            Command::Fuzz(arguments) => self.fuzz(&arguments),
+            Command::Inspect { file, json } => inspect(&file, json),
+            Command::Devices { json } => devices(json),
+            Command::Doctor { device, json } => check_up(device.unwrap_or_default(), json),
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut <Cli as clap::CommandFactory>::command(), "hiptime", &mut script);
+                print(&String::from_utf8_lossy(&script)).map(|()| DONE)
+            }
+            Command::Worker => Err(crate::serve_as_worker().into()),
+        }
+    }
+
+    /// Makes a report under a progress bar, prints it, and gives it with the exit code that it calls for.
+    fn produce(
+        &self,
+        sampling: &Sampling,
+        formats: &Formats,
+        base: Options,
+        make: impl FnOnce(Device, Options) -> crate::Result<Report>,
+    ) -> Result<(Report, u8)> {
+        formats.check()?;
+        let (watch, device) = (Watch::start(), sampling.device.unwrap_or_default());
+        let worker = if variable("HIPTIME_WORKER").is_some() { Vec::new() } else { self.worker.clone() };
+        let options =
+            Options { worker, control: watch.control.clone(), dump: formats.dump.clone(), ..sampling.over(base) };
+        let made = make(device, options);
+        let stopped = watch.control.is_stopped();
+        drop(watch);
+        let made = made?;
+        // Comparing saved reports runs nothing, and so takes no time of its own.
+        let ran_on_cpu = made.device.backend == "cpu" && made.wall_ms > 0.0;
+        let report =
+            Report { command: self.words.clone(), wall_ms: Time::from(self.began.elapsed()).as_millis(), ..made };
+        let was_chosen = device != Device::Auto
+            || variable("HIPTIME_DEVICE").is_some()
+            || self.words.iter().any(|word| word.starts_with("--devices"));
+        if ran_on_cpu && !was_chosen {
+            tell("no GPU was found, so this ran on the cpu back end");
+        }
+        formats.show(&report)?;
+        let failed = if report.tuning.is_some() {
+            report.best.is_none()
+        } else {
+            report.results.iter().any(|result| result.error.is_some())
+        };
+        Ok((
+            report,
+            if stopped {
+                INTERRUPTED
+            } else if failed {
+                WORK_FAILED
+            } else {
+                DONE
+            },
+        ))
+    }
+
+    fn time(&self, program: &Program, timing: &Timing) -> Result<u8> {
+        let make = |device, options| crate::report(device, program, &timing.methods.variants(options)?);
+        Ok(self.produce(&timing.sampling, &timing.formats, Options::default(), make)?.1)
+    }
+
+    fn compare(&self, arguments: &CompareArgs) -> Result<u8> {
+        let is_report = |path: &Path| read_text(path).map(|text| text.trim_start().starts_with('{'));
+        let make = |device, options: Options| match (is_report(&arguments.old)?, is_report(&arguments.new)?) {
+            (true, true) => {
+                require!(arguments.overrides.params.is_empty(), "-D does not apply to saved reports");
+                crate::compare_reports(
+                    &Report::load(&arguments.old)?,
+                    &Report::load(&arguments.new)?,
+                    options.precision,
+                )
+            }
+            (false, false) => {
+                let [old, new] = arguments.overrides.open_both([&arguments.old, &arguments.new])?;
+                crate::compare(device, &old, &new, &options)
+            }
+            _ => Err(input!("one file is a report and the other a program; compare two of a kind")),
+        };
+        let (report, code) = self.produce(&arguments.sampling, &arguments.formats, Options::default(), make)?;
+        let Some(limit) = arguments.fail_slower.filter(|_| code == DONE) else { return Ok(code) };
+        // With no interval, as between two plain loops, the ratio is all that there is to go by.
+        let is_sure = |comparison: &crate::Comparison| {
+            comparison.verdict == Verdict::Slower || comparison.ci95.is_none_or(|[low, _]| low > 1.0)
+        };
+        let regressions: Vec<_> = report
+            .comparisons
+            .iter()
+            .filter(|comparison| is_sure(comparison) && comparison.ratio > 1.0 + limit / 100.0)
+            .collect();
+        regressions.iter().for_each(|comparison| tell(format_args!("regression of more than {limit}%: {comparison}")));
+        Ok(if regressions.is_empty() { DONE } else { REGRESSION })
+    }
+
+    fn tune(&self, arguments: &TuneArgs) -> Result<u8> {
+        arguments.t4.as_deref().map(check_destination).transpose()?;
+        let TuneArgs { jobs, budget, sample, .. } = *arguments;
+        let make = |device, options| match (&arguments.replay, &arguments.file) {
+            (Some(recording), _) => crate::study::replay(&Recording::open(recording)?, sample, &options),
+            (_, file) => {
+                let file = arguments.overrides.open(file.as_deref().unwrap_or(Path::new("")))?;
+                let (devices, journal) = (arguments.devices.clone(), arguments.journal.clone());
+                crate::tune_file(
+                    device,
+                    &file,
+                    &TuneOptions { options, jobs, devices, journal, budget, sample, ..Default::default() },
+                )
+            }
+        };
+        let (report, code) = self.produce(&arguments.sampling, &arguments.formats, Options::default(), make)?;
+        arguments.t4.iter().try_for_each(|path| save(path, &render::t4(&report)))?;
+        if code == WORK_FAILED {
+            tell("error: no candidate was right");
+        }
+        Ok(code)
+    }
+
+    fn fuzz(&self, arguments: &FuzzArgs) -> Result<u8> {
+        let usual = FuzzOptions::default();
+        let make = |device, options| {
+            require!(arguments.formats.dump.is_none(), "fuzz saves no buffers; add --dump to a case's own command");
+            let dtypes =
+                arguments.dtypes.as_slice().try_into().map_err(|_| input!("--dtypes takes two types, like f32,i32"))?;
+            let ops = arguments
+                .ops
+                .iter()
+                .map(|name| op_with_axis(name, arguments.axis))
+                .collect::<crate::Result<Vec<_>>>()?;
+            let ops = if ops.is_empty() { usual.ops.clone() } else { ops };
+            crate::fuzz(
+                device,
+                &FuzzOptions { ops, cases: arguments.cases, max_elements: arguments.max_elements, dtypes, options },
+            )
+        };
+        Ok(self.produce(&arguments.sampling, &arguments.formats, usual.options.clone(), make)?.1)
+    }
+}
+
+impl Overrides {
+    fn open(&self, path: &Path) -> crate::Result<ProgramFile> {
+        self.params.iter().try_fold(ProgramFile::open(path)?, |file, (name, value)| file.set(name, value.as_str()))
+    }
+
+    /// A param needs to be in only one of the two.
+    fn open_both(&self, paths: [&PathBuf; 2]) -> crate::Result<[Program; 2]> {
+        let (mut old, mut new) = (ProgramFile::open(paths[0])?, ProgramFile::open(paths[1])?);
+        for (name, value) in &self.params {
+            if old.has_param(name) || !new.has_param(name) {
+                old = old.set(name, value.as_str())?;
+            }
+            if new.has_param(name) {
+                new = new.set(name, value.as_str())?;
+            }
+        }
+        Ok([old.program()?, new.program()?])
+    }
+}
+
+fn op_with_axis(name: &str, axis: Option<i64>) -> crate::Result<Op> {
+    name.parse().map(|op: Op| axis.into_iter().fold(op, Op::axis))
+}
+
+fn op_program(arguments: &OpArgs) -> crate::Result<Program> {
+    let op = op_with_axis(&arguments.op, arguments.axis)?;
+    Program::op(&op, arguments.inputs.iter().map(|text| text.parse()).collect::<crate::Result<Vec<BufferSpec>>>()?)
+}
+
+fn kernel_program(arguments: &KernelArgs) -> crate::Result<Program> {
+    let mut code = Code::file(&arguments.file)?;
+    for define in &arguments.defines {
+        let (name, value) = define.split_once('=').unwrap_or((define, "1"));
+        code = code.define(name, value);
+    }
+    code = arguments.flag.iter().fold(arguments.includes.iter().fold(code, Code::include), Code::flag);
+    let mut call =
+        KernelCall::new(code).args(arguments.args.iter().map(|text| text.parse()).collect::<crate::Result<Vec<_>>>()?);
+    call = arguments.entry.iter().fold(call, KernelCall::entry);
+    call = arguments.grid.as_deref().into_iter().fold(call, KernelCall::grid);
+    call = arguments.global.as_deref().into_iter().fold(call, KernelCall::global);
+    call = arguments.block.as_deref().into_iter().fold(call, KernelCall::block);
+    call = arguments.shared.into_iter().fold(call, KernelCall::shared);
+    for (name, buffer) in &arguments.symbol {
+        call = call.symbol(name, buffer.parse::<Argument>()?);
+    }
+    Program::kernel(call)
+}
+
+fn inspect(file: &Path, json: bool) -> Result<u8> {
+    let kernels = crate::inspect(&Code::file(file)?)?;
+    let triton = crate::code::triton::TritonLaunch::beside(file)?;
+    print(&if json {
+        format!("{:#}", json!({"kernels": kernels}))
+    } else {
+        printable(&render::kernels(file, &kernels, triton.as_ref()))
+    })?;
+    Ok(DONE)
+}
+
+fn devices(json: bool) -> Result<u8> {
+    let listed = crate::devices();
+    listed.iter().filter_map(|device| device.as_ref().err()).for_each(|error| tell(format_args!("error: {error}")));
+    let found: Vec<_> = listed.iter().flatten().collect();
+    print(&if json { format!("{:#}", json!({"devices": found})) } else { render::devices(&found) })?;
+    Ok(if found.len() == listed.len() { DONE } else { WORK_FAILED })
+}
+
+fn check_up(device: Device, json: bool) -> Result<u8> {
+    let findings = doctor::survey();
+    if json {
+        findings
+            .iter()
+            .filter(|finding| !finding.found)
+            .for_each(|finding| tell(format_args!("{}: {}", finding.topic.trim(), finding.detail)));
+    } else {
+        print(&render::findings(&findings))?;
+    }
+    let report = {
+        let watch = Watch::start();
+        doctor::examine(device, &Options { control: watch.control.clone(), ..Default::default() })?
+    };
+    let mut whole = serde_json::to_value(&report)?;
+    whole["findings"] = json!(findings);
+    print(&if json { format!("{whole:#}") } else { render::check_up(&report) })?;
+    Ok(DONE)
+}

@@ -1,0 +1,120 @@
+//! The flags that several commands share, and the forms of their values.
+
+use crate::{Device, Method, Options};
+use clap::Args;
+use std::path::PathBuf;
+use std::time::Duration;
+
+#[derive(Args)]
+#[command(next_help_heading = "Measuring")]
+pub(super) struct Methods {
+    /// Alone: one warm-up run, then N runs between two events. With --method: that method's runs
+    #[arg(short = 'n', value_name = "N", allow_negative_numbers = true)]
+    runs: Option<u64>,
+    /// auto, loop, graph, events, event-list, host-sync, host-nosync, or all of them warm and cold [default: auto]
+    #[arg(long, value_name = "M")]
+    method: Option<String>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Measuring")]
+pub(super) struct Sampling {
+    /// hip:0, cuda:0 or cpu; also HIPTIME_DEVICE [default: the first GPU, else cpu]
+    #[arg(long)]
+    pub device: Option<Device>,
+    /// Stop when the 95% interval is within this many percent [default: 1]
+    #[arg(long, value_name = "PCT", value_parser = percent, allow_negative_numbers = true)]
+    precision: Option<f64>,
+    /// Or after this long [default: 2; in fuzz, 0.2 for each case]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
+    max_time: Option<Duration>,
+    /// Have inputs come from memory, and not from a cache
+    #[arg(long)]
+    cold: bool,
+    /// Buffer i is filled from the seed S+i
+    #[arg(long, value_name = "S", default_value_t = 0)]
+    seed: u64,
+    /// For one launch that does not end [default: 60]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
+    timeout: Option<Duration>,
+    /// For compiling and preparing one program [default: 300]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    compile_timeout: Option<Duration>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub(super) struct Formats {
+    /// Print the report as JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Print the report as CSV
+    #[arg(long, conflicts_with = "json")]
+    pub csv: bool,
+    /// Save each buffer, as the last launch left it, as DIR/NAME.npy
+    #[arg(long, value_name = "DIR")]
+    pub dump: Option<PathBuf>,
+    /// Draw the report
+    #[arg(long, value_name = "FILE.svg")]
+    pub plot: Option<PathBuf>,
+}
+
+impl Methods {
+    /// The options of each measurement to make.
+    pub fn variants(&self, base: Options) -> crate::Result<Vec<Options>> {
+        let base = Options { runs: self.runs, ..base };
+        base.check()?;
+        let Some(name) = &self.method else { return Ok(vec![base]) };
+        if !name.eq_ignore_ascii_case("all") {
+            let method = name.parse()?;
+            crate::error::require!(
+                method != Method::Auto || self.runs.is_none(),
+                "auto decides its own runs; leave out -n, or take another method"
+            );
+            return Ok(vec![Options { method, ..base }]);
+        }
+        let variant =
+            |cold, method| Options { method, cold, runs: self.runs.filter(|_| method != Method::Auto), ..base.clone() };
+        Ok([false, true]
+            .into_iter()
+            .flat_map(|cold| Method::ALL.iter().map(move |&method| (cold, method)))
+            .map(|(cold, method)| variant(cold, method))
+            .collect())
+    }
+}
+
+impl Sampling {
+    pub fn over(&self, base: Options) -> Options {
+        Options {
+            precision: self.precision.unwrap_or(base.precision),
+            max_time: self.max_time.unwrap_or(base.max_time),
+            timeout: self.timeout.unwrap_or(base.timeout),
+            compile_timeout: self.compile_timeout.unwrap_or(base.compile_timeout),
+            cold: self.cold,
+            seed: self.seed,
+            ..base
+        }
+    }
+}
+
+pub(super) fn seconds(text: &str) -> Result<Duration, String> {
+    let duration =
+        text.trim_end_matches('s').parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration.filter(|duration| !duration.is_zero()).ok_or_else(|| "write a number of seconds above 0, like 0.5".into())
+}
+
+pub(super) fn percent(text: &str) -> Result<f64, String> {
+    let value = text.trim_end_matches('%').parse::<f64>().ok();
+    value.filter(|value| value.is_finite() && *value >= 0.0).ok_or_else(|| "write a percentage, like 2.5".into())
+}
+
+pub(super) fn sizes(text: &str) -> Result<Vec<u64>, String> {
+    crate::Shape::parse_sizes(&text.replace(',', "x"))
+        .map_err(|_| "write one to three whole numbers, like 256 or 16,16".into())
+}
+
+pub(super) fn definition(text: &str) -> Result<(String, String), String> {
+    text.split_once('=')
+        .map(|(name, value)| (name.trim().into(), value.into()))
+        .ok_or_else(|| "write NAME=VALUE".into())
+}

@@ -1,0 +1,218 @@
+//! The commands and their own flags.
+
+use super::flags::{Formats, Methods, Sampling, definition, seconds, sizes};
+use crate::{DType, Device};
+use clap::{Args, Parser, Subcommand};
+use std::path::PathBuf;
+use std::time::Duration;
+
+const ARGUMENT_FORMS: &str = "Arguments:
+  f32:1024x768     a buffer of f64 f32 f16 bf16 f8e4m3 f8e5m2 i8…i64 u8…u64 or bool, with any of
+                   :strides=1x1024  :zeros  :fill=V  :iota  :uniform=LO..HI  :normal  :out  :reset
+  weights.npy      a buffer from a file
+  u32=5  f32=0.5   a scalar
+  null  bytes=HEX  a null pointer; a struct by value";
+
+/// Times HIP kernels, ops and whole programs on the device, and says how sure the figure is.
+#[derive(Parser)]
+#[command(name = "hiptime", bin_name = "hiptime", version, after_help = "Try: hiptime op softmax f32:4096x4096")]
+pub(super) struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// Time a built-in op, or a pointwise expression as one fused kernel
+    #[command(after_help = ARGUMENT_FORMS)]
+    Op(OpArgs),
+    /// Time one kernel, from source or from a code object
+    #[command(after_help = ARGUMENT_FORMS)]
+    Kernel(KernelArgs),
+    /// Time a program file
+    Run(RunArgs),
+    /// Tell which of two programs, or of two saved reports, is faster
+    Compare(CompareArgs),
+    /// Find the fastest right candidate of a program file's [tune] space
+    Tune(TuneArgs),
+    /// Time ops on random shapes and layouts, in two types
+    Fuzz(FuzzArgs),
+    /// Describe the kernels in a code object, a bundle or a program built by hipcc; needs no GPU
+    Inspect {
+        file: PathBuf,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// List the devices
+    Devices {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Say what was found and what is missing, and try each method on kernels of known duration
+    Doctor {
+        /// hip:0, cuda:0 or cpu; also HIPTIME_DEVICE
+        #[arg(long)]
+        device: Option<Device>,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Run workloads for another hiptime process
+    #[command(hide = true)]
+    Worker,
+}
+
+#[derive(Args)]
+pub(super) struct OpArgs {
+    /// softmax, sum, median, matmul, copy, add, square, or an expression such as 'relu(a*b+c)'
+    #[arg(allow_hyphen_values = true)]
+    pub op: String,
+    /// The input buffers, such as f32:1024x768
+    pub inputs: Vec<String>,
+    /// The axis of softmax, sum or median; negative counts from the end [default: the last]
+    #[arg(long, value_name = "K", allow_negative_numbers = true)]
+    pub axis: Option<i64>,
+    #[command(flatten)]
+    pub timing: Timing,
+}
+
+#[derive(Args)]
+pub(super) struct KernelArgs {
+    /// HIP source, a code object, an offload bundle or a program built by hipcc
+    pub file: PathBuf,
+    /// The kernel's arguments, in order
+    pub args: Vec<String>,
+    /// The kernel's name, such as 'scale<float, 4>'; not needed if the file has one kernel
+    #[arg(long, value_name = "NAME")]
+    pub entry: Option<String>,
+    /// The launch's size in blocks
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes)]
+    pub grid: Option<std::vec::Vec<u64>>,
+    /// The launch's size in work-items
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes, conflicts_with = "grid")]
+    pub global: Option<std::vec::Vec<u64>>,
+    /// The threads of a block; a Triton kernel knows its own
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes)]
+    pub block: Option<std::vec::Vec<u64>>,
+    /// Dynamic shared memory for each block
+    #[arg(long, value_name = "BYTES")]
+    pub shared: Option<u32>,
+    /// Fill a __constant__ or __device__ array
+    #[arg(long, value_name = "NAME=BUFFER", value_parser = definition)]
+    pub symbol: Vec<(String, String)>,
+    /// Define a macro
+    #[arg(short = 'D', value_name = "NAME=VALUE")]
+    pub defines: Vec<String>,
+    /// Search a folder for headers
+    #[arg(short = 'I', value_name = "DIR")]
+    pub includes: Vec<PathBuf>,
+    /// Pass one argument to the compiler
+    #[arg(long, value_name = "F", allow_hyphen_values = true)]
+    pub flag: Vec<String>,
+    #[command(flatten)]
+    pub timing: Timing,
+}
+
+#[derive(Args)]
+pub(super) struct Timing {
+    #[command(flatten)]
+    pub methods: Methods,
+    #[command(flatten)]
+    pub sampling: Sampling,
+    #[command(flatten)]
+    pub formats: Formats,
+}
+
+#[derive(Args)]
+pub(super) struct Overrides {
+    /// Override a param
+    #[arg(short = 'D', value_name = "NAME=VALUE", value_parser = definition)]
+    pub params: Vec<(String, String)>,
+}
+
+#[derive(Args)]
+pub(super) struct RunArgs {
+    /// A program file
+    pub file: PathBuf,
+    #[command(flatten)]
+    pub overrides: Overrides,
+    #[command(flatten)]
+    pub timing: Timing,
+}
+
+#[derive(Args)]
+pub(super) struct CompareArgs {
+    /// A program file, or a report saved with --json
+    pub old: PathBuf,
+    /// Another of the same kind
+    pub new: PathBuf,
+    /// Exit with 3 if the new one is surely slower, and by more than this
+    #[arg(long, value_name = "PCT", value_parser = super::flags::percent)]
+    pub fail_slower: Option<f64>,
+    #[command(flatten)]
+    pub overrides: Overrides,
+    #[command(flatten)]
+    pub sampling: Sampling,
+    #[command(flatten)]
+    pub formats: Formats,
+}
+
+#[derive(Args)]
+pub(super) struct TuneArgs {
+    /// A program file with a [tune.space] table
+    #[arg(required_unless_present = "replay")]
+    pub file: Option<PathBuf>,
+    /// Race the times in a Kernel Tuner cache, plain or gzipped, in place of a program
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["file", "devices", "journal", "budget", "params", "dump"])]
+    pub replay: Option<PathBuf>,
+    /// Compilers at once [default: one for each core]
+    #[arg(long, short, value_name = "N")]
+    pub jobs: Option<usize>,
+    /// Share the candidates among these devices; the finalists race on the first
+    #[arg(long, value_name = "hip:0,hip:1", value_delimiter = ',', conflicts_with = "device")]
+    pub devices: Vec<Device>,
+    /// Record each result here, and go on from what is here
+    #[arg(long, value_name = "FILE")]
+    pub journal: Option<PathBuf>,
+    /// Stop after about this long, with the best so far
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub budget: Option<Duration>,
+    /// Try only this many candidates, chosen by the seed
+    #[arg(long, value_name = "N")]
+    pub sample: Option<usize>,
+    /// Also write the results in the T4 format
+    #[arg(long, value_name = "FILE")]
+    pub t4: Option<PathBuf>,
+    #[command(flatten)]
+    pub overrides: Overrides,
+    #[command(flatten)]
+    pub sampling: Sampling,
+    #[command(flatten)]
+    pub formats: Formats,
+}
+
+#[derive(Args)]
+pub(super) struct FuzzArgs {
+    /// The ops [default: median over axis 0, square and add]
+    pub ops: Vec<String>,
+    /// The axis of softmax, sum or median
+    #[arg(long, value_name = "K", allow_negative_numbers = true, requires = "ops")]
+    pub axis: Option<i64>,
+    /// The cases of each op
+    #[arg(long, value_name = "N", default_value_t = 100)]
+    pub cases: u64,
+    /// The most elements in a case
+    #[arg(long, value_name = "N", default_value_t = 1 << 25)]
+    pub max_elements: u64,
+    /// Two types; a ratio is the second's time over the first's
+    #[arg(long, value_name = "A,B", value_delimiter = ',', default_value = "f32,i32")]
+    pub dtypes: Vec<DType>,
+    #[command(flatten)]
+    pub sampling: Sampling,
+    #[command(flatten)]
+    pub formats: Formats,
+}

@@ -1,0 +1,41 @@
+//! The command line: it parses, calls the library and prints.
+
+mod commands;
+mod flags;
+mod grammar;
+mod output;
+mod terminal;
+
+use crate::Error;
+use clap::Parser;
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+const DONE: u8 = 0;
+const WORK_FAILED: u8 = 1;
+const BAD_INPUT: u8 = 2;
+const REGRESSION: u8 = 3;
+/// What a shell gives for a program that Ctrl-C ended.
+const INTERRUPTED: u8 = 130;
+
+/// Runs the command, and gives its exit code. `worker` is the command that starts this program again.
+pub fn main(arguments: Vec<OsString>, worker: Vec<PathBuf>) -> u8 {
+    let words = arguments.iter().skip(1).map(|word| word.to_string_lossy().into_owned());
+    let invocation = commands::Invocation {
+        words: ["hiptime".into()].into_iter().chain(words).collect(),
+        worker,
+        began: std::time::Instant::now(),
+    };
+    let command = match grammar::Cli::try_parse_from(arguments) {
+        Ok(cli) => cli.command,
+        Err(usage) => return usage.print().map_or(WORK_FAILED, |()| usage.exit_code() as u8),
+    };
+    invocation.run(command).unwrap_or_else(|error| {
+        terminal::tell(format_args!("error: {error:#}"));
+        match error.downcast_ref() {
+            Some(Error::Input(_) | Error::Mismatch(_) | Error::OutOfMemory(_) | Error::Unavailable(_)) => BAD_INPUT,
+            Some(Error::Interrupted) => INTERRUPTED,
+            _ => WORK_FAILED,
+        }
+    })
+}

@@ -1,0 +1,92 @@
+//! Reports for other programs: CSV and T4.
+
+use crate::text::join;
+use crate::{Measurement, Param, Report, Status};
+use indexmap::IndexSet;
+use serde_json::json;
+
+/// A spreadsheet would run a cell that starts like a formula.
+fn inert(text: &str) -> String {
+    if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{text}") } else { text.into() }
+}
+
+pub(crate) fn csv(report: &Report) -> anyhow::Result<String> {
+    const COLUMNS: &str = "name,status,method,cache,time_us,ci95_low_us,ci95_high_us,launches,device_ms,gb_per_s,gflop_per_s,\
+                           backend,device,warnings,error";
+    let params: IndexSet<_> = report.results.iter().flat_map(|result| result.params.keys()).collect();
+    let compared = !report.comparisons.is_empty();
+    let mut header: Vec<_> = COLUMNS
+        .split(',')
+        .chain(["ratio", "ratio_low", "ratio_high", "verdict"].into_iter().filter(|_| compared))
+        .map(String::from)
+        .collect();
+    let own_columns = header.clone();
+    header.extend(
+        params.iter().map(|name| if own_columns.contains(name) { format!("param_{name}") } else { inert(name) }),
+    );
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    writer.write_record(header)?;
+
+    let number = |value: Option<f64>| value.map(|value| value.to_string()).unwrap_or_default();
+    let ends = |interval: Option<[f64; 2]>| [0, 1].map(|end| number(interval.map(|interval| interval[end])));
+    for (place, result) in report.results.iter().enumerate() {
+        let mut row = vec![
+            inert(&result.name),
+            result.status.to_string(),
+            result.method.to_string(),
+            result.cache.to_string(),
+            number(result.time_us),
+        ];
+        row.extend(ends(result.ci95_us));
+        row.extend([
+            result.launches.to_string(),
+            result.device_ms.to_string(),
+            number(result.gb_per_s()),
+            number(result.gflop_per_s()),
+        ]);
+        let codes = join(result.warnings.iter().map(|warning| &warning.code), " ");
+        row.extend(
+            [&report.device.backend, &report.device.name, &codes, result.error.as_deref().unwrap_or_default()]
+                .map(inert),
+        );
+        if compared {
+            // A comparison stands on the row of its new side.
+            let comparison = report.comparisons.get(place / 2).filter(|_| place % 2 == 1);
+            row.push(number(comparison.map(|comparison| comparison.ratio)));
+            row.extend(ends(comparison.and_then(|comparison| comparison.ci95)));
+            row.push(comparison.map(|comparison| comparison.verdict.to_string()).unwrap_or_default());
+        }
+        row.extend(params.iter().map(|name| match result.params.get(*name) {
+            Some(Param::Text(text)) => inert(text),
+            other => other.map(Param::to_string).unwrap_or_default(),
+        }));
+        writer.write_record(row)?;
+    }
+    Ok(String::from_utf8(writer.into_inner()?)?)
+}
+
+/// The T4 results format, version 1.0.0, in milliseconds.
+pub(crate) fn t4(report: &Report) -> String {
+    let space = report.tuning.as_ref().map(|tuning| tuning.space.as_slice()).unwrap_or_default();
+    let entry = |result: &Measurement| {
+        let invalidity = match result.status {
+            Status::Ok | Status::Slower => "correct",
+            Status::Wrong => "correctness",
+            Status::CompileError => "compile",
+            Status::Timeout => "timeout",
+            Status::LaunchError | Status::Fault => "runtime",
+        };
+        json!({
+            "configuration": result.params.iter().filter(|(name, _)| space.contains(name)).collect::<indexmap::IndexMap<_, _>>(),
+            "times": {"runtimes": result.samples_us.iter().map(|micros| micros / 1e3).collect::<Vec<_>>()},
+            "invalidity": invalidity,
+            "correctness": u8::from(result.error.is_none()),
+            "objectives": ["time"],
+            "measurements": Vec::from_iter(result.time_us.map(|micros| json!({"name": "time", "value": micros / 1e3, "unit": "ms"}))),
+        })
+    };
+    format!(
+        "{:#}\n",
+        json!({"schema_version": "1.0.0", "results": report.results.iter().map(entry).collect::<Vec<_>>()})
+    )
+}

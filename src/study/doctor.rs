@@ -1,0 +1,76 @@
+//! What was found on this machine, and how each method does on kernels of known duration.
+
+use super::measure::{measure_fn, new_report};
+use crate::code::cache_folder;
+use crate::device::{Context, Presence, presence};
+use crate::error::Result;
+use crate::results::{Device, Measurement, Method, Param, Report, Time, Warning};
+use crate::timing::{Options, spin};
+use serde::Serialize;
+use std::time::{Duration, Instant};
+
+const KNOWN_US: [i64; 3] = [10, 100, 1000];
+/// `auto` is judged on this one, since a shorter kernel's launch is a visible part of it.
+const JUDGED_US: i64 = 1000;
+const TRUSTED_ERROR: f64 = 0.02;
+
+#[derive(Serialize)]
+pub(crate) struct Finding {
+    pub topic: &'static str,
+    pub found: bool,
+    pub detail: String,
+}
+
+/// What can be told with no device open.
+pub(crate) fn survey() -> Vec<Finding> {
+    let finding = |topic, outcome: Result<String, String>| Finding { topic, found: outcome.is_ok(), detail: outcome.unwrap_or_else(|cure| cure) };
+    let mut findings = Vec::new();
+    for listed in crate::devices() {
+        let opened = listed.and_then(|info| Context::open(info.device()));
+        findings.push(finding("device", opened.as_ref().map(|ctx| ctx.info().to_string()).map_err(ToString::to_string)));
+        let Ok(ctx) = opened else { continue };
+        findings.extend(ctx.info().library.iter().map(|path| finding("  runtime", Ok(path.display().to_string()))));
+        findings.push(finding("  compiler", ctx.toolchain().describe_compilers().map(|found| found.join("; ")).map_err(|error| error.to_string())));
+    }
+    for (topic, first) in [("AMD GPU", Device::Hip(0)), ("NVIDIA GPU", Device::Cuda(0))] {
+        if presence(first) == Presence::Absent {
+            findings.push(finding(topic, Context::open(first).map(|ctx| ctx.info().to_string()).map_err(|error| error.to_string())));
+        }
+    }
+    let cache = cache_folder().map(|folder| folder.display().to_string());
+    findings.push(finding("cache", cache.ok_or_else(|| "compiled code is not kept; set HIPTIME_CACHE_DIR".into())));
+    findings
+}
+
+/// The error of a result of [`examine`], as a fraction of the known duration.
+pub(crate) fn error_of(result: &Measurement) -> Option<f64> {
+    let Param::Whole(known) = result.params.get("known_us")? else { return None };
+    Some(result.time_us? / *known as f64 - 1.0)
+}
+
+/// Times spin kernels by each method. The report has the warning `untrusted` if `auto` is off.
+pub(crate) fn examine(device: Device, base: &Options) -> Result<Report> {
+    let (began, ctx, mut results) = (Instant::now(), Context::open(device)?, Vec::new());
+    for known_us in KNOWN_US {
+        let known = Time::from_micros(known_us as f64);
+        for &method in Method::ALL {
+            base.control.report("checking", results.len() as f64 / (KNOWN_US.len() * Method::ALL.len()) as f64, || format!("{known}, {method}"));
+            let options = Options { method, max_time: Duration::from_millis(200), control: base.control.silent(), ..base.clone() };
+            let measured = match measure_fn(&ctx, || spin(&ctx, known), &options) {
+                Err(error @ crate::Error::Device(_)) => Measurement { method, ..Measurement::failed("", &error) },
+                other => other?,
+            };
+            results.push(Measurement { name: format!("spin {known}"), params: [("known_us".into(), known_us.into())].into(), ..measured });
+        }
+    }
+    let mut report = new_report(ctx.info(), results, base, began);
+    let judged = |result: &&Measurement| result.method == Method::Auto && result.params["known_us"] == JUDGED_US.into();
+    if !report.results.iter().filter(judged).all(|result| error_of(result).is_some_and(|error| error.abs() <= TRUSTED_ERROR)) {
+        let cause = match ctx.info().wall_clock_khz {
+            Some(_) => "stop other work on the device and try again",
+            None => "this runtime does not tell the rate of wall_clock64(), so the kernels' own duration may be off; if the methods agree, trust them",
+        };
+        report.warnings.push(Warning::new("untrusted", format!("auto is more than {}% off on a kernel of known duration; {cause}", 100.0 * TRUSTED_ERROR)));
+    }
+    Ok(report)
+}

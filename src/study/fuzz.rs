@@ -1,0 +1,120 @@
+//! Times ops on random layouts, each in two types.
+
+use super::compare::compare_programs;
+use super::layouts::{Layout, Limits, SHORTEST_EXTENT};
+use super::measure::new_report;
+use crate::error::{Error, Result, require};
+use crate::isolate::{Runner, Site};
+use crate::results::{Comparison, Param, Params, Report, Warning};
+use crate::tensor::{DType, Shape};
+use crate::text::{join, shell_word};
+use crate::timing::Options;
+use crate::workload::{BufferSpec, Op, Program};
+use rand::SeedableRng;
+use rand::rngs::StdRng;
+use std::time::{Duration, Instant};
+
+/// What [`fuzz`] sweeps.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct FuzzOptions {
+    /// The ops. By default `median` over axis 0, `square` and `add`.
+    pub ops: Vec<Op>,
+    /// The cases of each op. 100 by default.
+    pub cases: u64,
+    /// The most elements in a case. 2^25 by default.
+    pub max_elements: u64,
+    /// A ratio is the second type's time over the first's. f32 and i32 by default.
+    pub dtypes: [DType; 2],
+    /// How each case is measured, by default for at most 0.2 seconds. Its seed also decides the cases.
+    pub options: Options,
+}
+
+impl Default for FuzzOptions {
+    fn default() -> Self {
+        let op = |name: &str| name.parse::<Op>().expect("a built-in op");
+        FuzzOptions {
+            ops: vec![op("median").axis(0), op("square"), op("add")],
+            cases: 100,
+            max_elements: 1 << 25,
+            dtypes: [DType::F32, DType::I32],
+            options: Options { max_time: Duration::from_millis(200), ..Default::default() },
+        }
+    }
+}
+
+impl FuzzOptions {
+    fn limits(&self, op: &Op) -> Result<Limits> {
+        require!(op.has_axis() || op.is_pointwise(), "{op} cannot be fuzzed; take a pointwise op, softmax, sum or median");
+        let least_rank = op.given_axis().map_or(1, |axis| axis.unsigned_abs() + u64::from(axis >= 0));
+        require!(least_rank <= 3, "the cases have at most 3 dimensions; take an axis from -3 to 2");
+        let fewest = SHORTEST_EXTENT.pow(least_rank as u32);
+        require!(self.max_elements >= fewest, "the most elements is {}; allow at least {fewest}", self.max_elements);
+        for dtype in self.dtypes {
+            op.output(&vec![&Shape::new(dtype, &[1, 1, 1])?; op.input_count()])?;
+        }
+        Ok(Limits { most_elements: self.max_elements, least_rank, element_bytes: self.dtypes[0].size().max(self.dtypes[1].size()) as u64 })
+    }
+
+    /// One case in one type. Its params describe the layout, and hold the command that repeats it.
+    fn program(&self, op: &Op, layouts: &[Layout], dtype: DType) -> Result<Program> {
+        let range = if dtype.is_float() { "0..1" } else if dtype == DType::Bool { "0..2" } else { "1..127" };
+        let arguments = layouts.iter().map(|layout| Ok(format!("{}:uniform={range}", layout.shape(dtype)?))).collect::<Result<Vec<_>>>()?;
+        let mut command = format!("hiptime op {} {}", shell_word(&op.to_string()), arguments.join(" "));
+        command.extend(op.given_axis().map(|axis| format!(" --axis {axis}")));
+        command.extend((self.options.seed != 0).then(|| format!(" --seed {}", self.options.seed)));
+        command.extend(self.options.cold.then_some(" --cold"));
+        let each = |describe: fn(&Layout) -> String| Param::Text(join(layouts.iter().map(describe), " "));
+        let params: Params = [
+            ("op", Param::Text(op.label())),
+            ("dtype", Param::Text(dtype.to_string())),
+            ("elements", Param::Whole(layouts[0].dims.iter().product::<u64>() as i64)),
+            ("shape", each(|layout| join(&layout.dims, "x"))),
+            ("order", each(|layout| join(&layout.order, ","))),
+            ("steps", Param::Text(join(&layouts[0].steps, ","))),
+            ("command", Param::Text(command)),
+        ]
+        .into_iter()
+        .map(|(name, value)| (name.into(), value))
+        .collect();
+        let specs = arguments.iter().map(|text| text.parse()).collect::<Result<Vec<BufferSpec>>>()?;
+        Ok(Program::op(op, specs)?.with_params(params))
+    }
+}
+
+/// Times seeded random cases, each in two types on the same layout.
+///
+/// Case i has `comparisons[i]` and the results 2i and 2i + 1; failed cases follow. A sweep that is stopped through its
+/// [`Control`](crate::Control) returns what it has.
+pub fn fuzz(site: impl Into<Site>, sweep: &FuzzOptions) -> Result<Report> {
+    require!(sweep.cases > 0 && !sweep.ops.is_empty(), "the sweep has no cases; ask for at least one");
+    let limits = sweep.ops.iter().map(|op| sweep.limits(op)).collect::<Result<Vec<_>>>()?;
+    let (began, options) = (Instant::now(), Options { control: sweep.options.control.silent(), ..sweep.options.clone() });
+    let mut runner = Runner::open(&site.into(), true, &options)?;
+    let (mut results, mut failures, mut comparisons, mut warnings) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    // Each op has a generator of its own, so its cases do not depend on the other ops or on how many there are.
+    let mut generators = vec![StdRng::seed_from_u64(options.seed); sweep.ops.len()];
+    'sweep: for case in 0..sweep.cases {
+        for ((op, limits), rng) in sweep.ops.iter().zip(&limits).zip(&mut generators) {
+            let first = Layout::draw(rng, limits);
+            let layouts: Vec<_> = std::iter::once(first.clone()).chain((1..op.input_count()).map(|_| first.partner(rng))).collect();
+            let (old, new) = (sweep.program(op, &layouts, sweep.dtypes[0])?, sweep.program(op, &layouts, sweep.dtypes[1])?);
+            sweep.options.control.report("fuzzing", case as f64 / sweep.cases as f64, || old.name.clone());
+            match runner.keep_at_most(0).and_then(|_| compare_programs(&mut runner, [&old, &new], &options)) {
+                Ok((pair, Some(comparison))) => {
+                    comparisons.push(Comparison { name: format!("{} {}", op.label(), old.params["shape"]), ..comparison });
+                    results.extend(pair);
+                }
+                Ok((failed, None)) => failures.extend(failed),
+                Err(error @ Error::OutOfMemory(_)) => failures.push(crate::Measurement::failed(&old.name, &error)),
+                Err(Error::Interrupted) => {
+                    warnings.push(Warning::new("interrupted", format!("the sweep was stopped after {} cases", comparisons.len())));
+                    break 'sweep;
+                }
+                Err(error) => return Err(error),
+            }
+        }
+    }
+    results.extend(failures);
+    Ok(Report { comparisons, warnings, ..new_report(&runner.info, results, &options, began) })
+}

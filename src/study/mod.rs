@@ -1,0 +1,20 @@
+//! Measurements to one end: of one workload, two, a sweep or a race.
+
+mod compare;
+#[cfg(feature = "cli")]
+pub(crate) mod doctor;
+mod fuzz;
+mod layouts;
+mod measure;
+mod paired;
+mod recording;
+mod tune;
+
+pub use compare::{compare, compare_reports};
+pub use fuzz::{FuzzOptions, fuzz};
+pub use measure::{closure_sampler, measure, measure_fn, report, time_op, time_program};
+pub use paired::compare_with;
+pub use recording::Recording;
+pub use tune::{Candidate, TuneOptions, race_with, tune, tune_file};
+#[cfg(feature = "cli")]
+pub(crate) use tune::replay;
