@@ -261,6 +261,13 @@ mod race {
     }
 
     #[test]
+    fn time_spent_loading_does_not_keep_the_hopeless_in_the_race() {
+        let loading = |time_us: f64| Kernel { ramp: 1e5 / time_us, ..Kernel::steady(time_us) };
+        let report = run(&[5000.0, 100.0, 50_000.0].map(loading), 0);
+        assert_eq!((winner(&report), report.results[0].launches, report.results[2].launches), (1, 2, 2));
+    }
+
+    #[test]
     fn noise_and_spikes_seldom_cost_a_percent() {
         let troubled = |kernel| Kernel { spikes: 0.05, correlation: 0.4, ..kernel };
         let kernels: Vec<_> = ladder(100, 0.004, 0.03).into_iter().map(troubled).collect();

@@ -53,9 +53,8 @@ pub(crate) struct Cut {
     pub pace_us: f64,
     /// The [`overstatement`] of a promise at this point.
     pub allowance: f64,
-    /// That of a first launch. It saves long shots: in full after the second launch, and by half as much in each
-    /// later heat.
-    pub first_allowance: f64,
+    /// What a slow start may add to a long shot: in full after the second launch, then half as much each heat.
+    pub ramp: f64,
     /// The samples that each runner has had: a power of two, from 2.
     pub samples: usize,
     /// How many entered the race.
@@ -73,8 +72,8 @@ impl Cut {
             spent_us += runner.cost_us;
             spent_us <= INSURANCE_SHARE * self.floor_us
         });
-        let insured = within(1.0 + (self.first_allowance - 1.0) / (self.samples / 2) as f64)
-            .min(affordable.count().max(FEWEST_INSURED));
+        let insured =
+            within(1.0 + (self.ramp - 1.0) / (self.samples / 2) as f64).min(affordable.count().max(FEWEST_INSURED));
         let room = (self.entrants / THINNING.pow(self.samples.ilog2())).max(SMALL_HEAT / self.samples);
         within(self.allowance).max(insured).min(room)
     }
@@ -98,8 +97,7 @@ mod tests {
     fn survivors(promises: impl Iterator<Item = f64>, allowance: f64) -> usize {
         let runners: Vec<_> = promises.map(|promise_us| Runner { promise_us, cost_us: 2.0 * promise_us }).collect();
         let floor_us = runners.iter().map(|runner| runner.promise_us).sum();
-        Cut { pace_us: 100.0, allowance, first_allowance: 2.0, samples: 2, entrants: runners.len(), floor_us }
-            .survivors(&runners)
+        Cut { pace_us: 100.0, allowance, ramp: 2.0, samples: 2, entrants: runners.len(), floor_us }.survivors(&runners)
     }
 
     #[test]

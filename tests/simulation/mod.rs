@@ -102,7 +102,7 @@ pub fn coverage(kernel: Kernel, seeds: u64) -> Result<f64> {
     })
 }
 
-/// The share of `seeds` comparisons of a kernel with one that takes `factor` times as long that end in one of `verdicts`.
+/// How often, over `seeds` seeds, a kernel against one `factor` times as slow gets one of `verdicts`.
 pub fn verdict_share(old: Kernel, factor: f64, verdicts: &[Verdict], seeds: u64) -> Result<f64> {
     let new = Kernel { time_us: factor * old.time_us, ..old };
     share(seeds, |seed| {

@@ -36,7 +36,7 @@ impl<'a> Series<'a> {
         Series { candidate, rule, options, tally: Tally::default(), batch: 1, times_us: Vec::new(), run_cost_us: 0.0 }
     }
 
-    /// Makes two single runs. The first may load code and is never a sample; the second lets the sampler probe its gate.
+    /// Makes two single runs. The first may load code and is never a sample; the second is the gate's probe.
     pub fn open(&mut self, sampler: &mut dyn Sampler, budget: &mut Budget) -> Result<()> {
         self.take(sampler, 1, 1, budget, true)?;
         self.times_us = self.take(sampler, 1, 1, budget, true)?;
