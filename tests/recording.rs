@@ -2,7 +2,7 @@
 
 use flate2::{Compression, write::GzEncoder};
 use hiptime::sampling::{Recording, Request, Sampler};
-use hiptime::{Error, Method, Result, Time};
+use hiptime::{Error, Method, Param, Result, Time};
 use std::io::Write;
 
 const CACHE: &str = r#"{"device_name": "made up", "tune_params_keys": ["block", "type"], "cache": {
@@ -49,6 +49,12 @@ fn failed_candidates_fail_again_by_their_kind() {
     assert!(matches!(millis(&mut recording, 2, 1, 1), Err(Error::Mismatch(_))));
     assert!(matches!(millis(&mut recording, 4, 1, 1), Err(Error::Input(_))));
     assert_eq!(recording.true_time(1), None);
+}
+
+#[test]
+fn parameters_keep_their_order_and_type() {
+    let params: Vec<_> = open(CACHE).unwrap().params(1).into_iter().collect();
+    assert_eq!(params, [("block".into(), Param::Whole(2)), ("type".into(), Param::Text("half".into()))]);
 }
 
 #[test]

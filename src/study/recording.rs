@@ -111,11 +111,15 @@ impl Recording {
     }
 
     /// The names of the parameters that were tuned.
-    pub(crate) fn space(&self) -> Vec<String> {
+    pub fn space(&self) -> Vec<String> {
         self.space.clone()
     }
 
-    pub(crate) fn params(&self, candidate: usize) -> Params {
+    /// A candidate's values of those parameters.
+    ///
+    /// # Panics
+    /// If there is no such candidate.
+    pub fn params(&self, candidate: usize) -> Params {
         self.space.iter().cloned().zip(self.candidates[candidate].values.iter().cloned()).collect()
     }
 }
