@@ -2,14 +2,16 @@
 
 use super::compiler::{self, Compiled, Compiler, OWN_BFLOAT16, Unit};
 use super::library::{file_identity, on_path, under_variables};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::text::variable;
-use std::path::PathBuf;
+use std::fs::File;
+use std::os::fd::AsRawFd;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// hiprtc has these built in.
-const PRELUDE: &str =
-    "#include <hip/hip_runtime.h>\n#include <hip/hip_fp16.h>\n#include <float.h>\n#include <limits.h>";
+const PRELUDE: &str = "#include <hip/hip_runtime.h>\n#include <hip/hip_fp16.h>\n#include <hip/hip_bfloat16.h>\n\
+                       #include <float.h>\n#include <limits.h>";
 
 pub(super) struct Hipcc {
     program: PathBuf,
@@ -28,6 +30,19 @@ impl Hipcc {
     }
 }
 
+/// Whether a shell leaves it as it is.
+fn is_plain(text: &str) -> bool {
+    text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-+=".contains(c))
+}
+
+/// A name for the folder that hipcc's shell cannot misread, whatever TMPDIR holds. It lasts while the file is open.
+fn plain_name(folder: &Path) -> Result<(PathBuf, File)> {
+    let open = File::open(folder);
+    let open = open.map_err(|error| Error::Unavailable(format!("cannot open {}: {error}", folder.display())))?;
+    let by_number = || format!("/proc/{}/fd/{}", std::process::id(), open.as_raw_fd()).into();
+    Ok((if folder.to_str().is_some_and(is_plain) { folder.into() } else { by_number() }, open))
+}
+
 impl Compiler for Hipcc {
     fn describe(&self) -> String {
         format!("hipcc, {}", self.program.display())
@@ -40,14 +55,13 @@ impl Compiler for Hipcc {
 
     fn compile(&self, unit: &Unit) -> Result<Compiled> {
         let folder = unit.workspace([("hip/hip_bf16.h", OWN_BFLOAT16)])?;
-        let path = |name: &str| folder.path().join(name);
+        let (folder_name, _open) = plain_name(folder.path())?;
+        let path = |name: &str| folder_name.join(name);
         compiler::write(&path("kernel.hip"), &unit.text_for_amd(PRELUDE))?;
 
-        // hipcc pastes its arguments into a shell command, so the user's go to clang in a file. hipcc adds -O3 after
-        // them unless it sees a level itself.
-        let is_level = |flag: &&String| {
-            flag.strip_prefix("-O").is_some_and(|level| level.chars().all(|c| c.is_ascii_alphanumeric()))
-        };
+        // hipcc pastes its arguments into a shell command, so the user's go to clang in a file. hipcc adds its own
+        // level and standard after them, unless it sees these itself.
+        let is_for_hipcc = |flag: &&String| (flag.starts_with("-O") || flag.starts_with("-std=")) && is_plain(flag);
         let folders = unit.code.search_folders().map(|folder| format!("-I{}", folder.display()));
         let options = folders.chain(unit.code.flags.iter().cloned());
         let quoted =
@@ -57,7 +71,7 @@ impl Compiler for Hipcc {
         let mut command = Command::new(&self.program);
         command
             .args(["--genco", &format!("--offload-arch={}", self.target)])
-            .args(unit.code.flags.iter().filter(is_level));
+            .args(unit.code.flags.iter().filter(is_for_hipcc));
         if !unit.code.flags.iter().any(|flag| flag.starts_with("-std=")) {
             command.arg("-std=c++17");
         }

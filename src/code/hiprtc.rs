@@ -10,6 +10,8 @@ use std::ffi::{CString, c_char};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
+const PRELUDE: &str = "#include \"hiptime/hiprtc.h\"\n#include <hip/hip_bfloat16.h>";
+
 /// hiprtc has `hip_bfloat16` built in from version 6, and `__hip_bfloat16` from 7.
 const BFLOAT16: [&str; 2] = [
     "#if HIP_VERSION_MAJOR < 6\n#include \"hiptime/bfloat16.h\"\n#endif\n",
@@ -75,10 +77,10 @@ struct Program(&'static hip_sys::Hiprtc, hiprtcProgram);
 impl Program {
     fn log(&self) -> Result<String> {
         let mut length = 0;
-        call!(self.0, hiprtcGetProgramLogSize(self.1, &mut length));
+        let sized = call!(self.0, hiprtcGetProgramLogSize(self.1, &mut length));
         let mut log = vec![0u8; length + 1];
-        call!(self.0, hiprtcGetProgramLog(self.1, log.as_mut_ptr().cast()));
-        Ok(String::from_utf8_lossy(&log).replace('\0', ""))
+        let read = sized && call!(self.0, hiprtcGetProgramLog(self.1, log.as_mut_ptr().cast()));
+        Ok(if read { String::from_utf8_lossy(&log).replace('\0', "") } else { String::new() })
     }
 
     fn code(&self) -> Result<Vec<u8>> {
@@ -124,7 +126,7 @@ impl Compiler for Hiprtc {
         let (names, texts): (Vec<_>, Vec<_>) =
             stand_ins.map(|(name, text)| (name.into(), text)).chain(builtin::headers(unit.code)).unzip();
         let (mut names, mut texts) = (CStrings::new(names)?, CStrings::new(texts)?);
-        let source = CStrings::new([unit.text_for_amd("#include \"hiptime/hiprtc.h\"")])?;
+        let source = CStrings::new([unit.text_for_amd(PRELUDE)])?;
         let fixed = [format!("--offload-arch={}", self.target), "-std=c++17".into()];
         let folders = unit.code.search_folders().map(|folder| format!("-I{}", folder.display()));
         let mut options = CStrings::new(fixed.into_iter().chain(folders).chain(unit.code.flags.iter().cloned()))?;
