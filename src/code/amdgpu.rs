@@ -6,6 +6,7 @@ use object::elf::{EM_AMDGPU, ET_DYN, PT_LOAD};
 use object::read::elf::{ElfFile64, FileHeader, ProgramHeader, SectionHeader};
 use object::{LittleEndian, Object, ObjectSymbol};
 use serde::Deserialize;
+use std::collections::HashSet;
 
 const METADATA_NOTE: u32 = 32;
 /// More than any GPU's memory, counting the variables that take no room in the file.
@@ -26,6 +27,9 @@ pub(crate) struct Metadata {
 pub(crate) struct KernelMetadata {
     #[serde(rename = ".name")]
     pub name: String,
+    /// The symbol through which the runtime launches it.
+    #[serde(rename = ".symbol")]
+    descriptor: String,
     #[serde(rename = ".args")]
     args: Vec<ArgumentMetadata>,
     #[serde(rename = ".group_segment_fixed_size")]
@@ -120,7 +124,12 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Metadata> {
             }
         }
     }
-    merged.ok_or_else(|| input!("the code object has no metadata note, so its kernels are unknown"))
+    let metadata = merged.ok_or_else(|| input!("the code object has no metadata note, so its kernels are unknown"))?;
+    let symbols: HashSet<_> = file.symbols().chain(file.dynamic_symbols()).flat_map(|symbol| symbol.name()).collect();
+    match metadata.kernels.iter().find(|kernel| !symbols.contains(kernel.descriptor.as_str())) {
+        Some(kernel) => Err(input!("the code object is corrupt (it describes a kernel {} that it lacks)", kernel.name)),
+        None => Ok(metadata),
+    }
 }
 
 fn read_note(note: &[u8]) -> Result<Metadata> {

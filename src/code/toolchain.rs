@@ -110,14 +110,14 @@ impl Toolchain {
         Ok(Built { images: vec![image], entries: symbols.into_iter().map(|symbol| (0, symbol)).collect() })
     }
 
-    /// The next compiler is tried only where it may do better: the source needs system headers, or has host code.
+    /// The next compiler is tried only where it may do better: the source needs the system's library, or has host code.
     fn run_compilers(&self, unit: &Unit, foreign_headers: &BTreeSet<String>) -> Result<Compiled> {
         let compilers = self.compilers()?;
         let beyond_first = foreign_headers.iter().any(|name| !compilers[0].has_header(name))
             || ["<<<", "hipLaunchKernelGGL", "hipMalloc"].iter().any(|sign| unit.text.contains(sign));
         match (compilers[0].compile(unit), compilers.get(1)) {
             (Err(Error::Unavailable(_)), Some(next)) => next.compile(unit),
-            (Err(Error::Compile(first)), Some(next)) if beyond_first => {
+            (Err(Error::Compile(first)), Some(next)) if beyond_first || first.contains("in namespace 'std'") => {
                 next.compile(unit).map_err(|error| match error {
                     Error::Compile(second) => Error::Compile(format!(
                         "{second}\nThat was {}. Before it, {}: {first}",
@@ -133,16 +133,27 @@ impl Toolchain {
 }
 
 fn select_for_amd(bytes: &[u8], device: &str, entries: &[Option<String>]) -> Result<Built> {
-    let mut objects = bundle::unpack(bytes)?;
-    let metadata = objects.iter().map(|object| amdgpu::read(object)).collect::<Result<Vec<_>>>()?;
+    let (mut objects, mut metadata, mut unreadable) = (Vec::new(), Vec::new(), None);
+    // An entry for another GPU may be of a version that is not read here, which is no reason to refuse this GPU's.
+    for object in bundle::unpack(bytes)? {
+        match amdgpu::read(&object) {
+            Ok(read) => {
+                objects.push(object);
+                metadata.push(read);
+            }
+            Err(error) => unreadable = Some(error),
+        }
+    }
     let mut fitting: Vec<_> =
         (0..objects.len()).filter_map(|index| Some((target::fit(&metadata[index].target, device)?, index))).collect();
     if fitting.is_empty() {
         let targets: BTreeSet<_> = metadata.iter().map(|metadata| &metadata.target).collect();
-        return Err(input!(
-            "it has code for {}, and the GPU is {device}; compile it with --offload-arch={device}",
-            list(targets)
-        ));
+        let unfit = format!("it has code for {}, and the GPU is {device}", list(&targets));
+        return Err(match unreadable {
+            None => input!("{unfit}; compile it with --offload-arch={device}"),
+            Some(error) if targets.is_empty() => error,
+            Some(error) => error.within(format_args!("{unfit}; another entry cannot be read")),
+        });
     }
     // Each kernel comes from the closest fit that has it.
     fitting.sort_by_key(|(fit, _)| std::cmp::Reverse(*fit));
