@@ -207,9 +207,15 @@ impl Backend for Hip {
         // SAFETY: `load` made it.
         let loaded: &LoadedModule = unsafe { module.value() };
         let (mut address, mut bytes, name) = (null_mut(), 0, c_name(symbol)?);
-        let found = on!(self.gpu, hipModuleGetGlobal(&mut address, &mut bytes, loaded.module.pointer(), name.as_ptr()));
-        found.map_err(|error| input!("it has no __constant__ or __device__ variable `{symbol}` ({error})"))?;
-        Ok((address as u64, bytes as u64))
+        let (runtime, _selected) = (self.gpu.runtime, self.gpu.select()?);
+        match try_call!(runtime, hipModuleGetGlobal(&mut address, &mut bytes, loaded.module.pointer(), name.as_ptr())) {
+            hipSuccess => Ok((address as u64, bytes as u64)),
+            hipErrorNotFound => {
+                runtime.forget_error();
+                Err(input!("it has no __constant__ or __device__ variable `{symbol}`"))
+            }
+            code => Err(runtime.failure("hipModuleGetGlobal", code)),
+        }
     }
 
     unsafe fn launch(
@@ -285,9 +291,15 @@ impl Backend for Hip {
 
     fn create_event(&self) -> Result<Handle<Event>> {
         // A default event writes the caches back, inside the interval that it ends. HIP 5.2 has no other kind.
-        let mut event = null_mut();
-        on!(self.gpu, hipEventCreateWithFlags(&mut event, hipEventDisableSystemFence))
-            .or_else(|_| on!(self.gpu, hipEventCreateWithFlags(&mut event, hipEventDefault)))?;
+        let (runtime, _selected, mut event) = (self.gpu.runtime, self.gpu.select()?, null_mut());
+        match try_call!(runtime, hipEventCreateWithFlags(&mut event, hipEventDisableSystemFence)) {
+            hipSuccess => {}
+            hipErrorInvalidValue => {
+                runtime.forget_error();
+                call!(runtime, hipEventCreateWithFlags(&mut event, hipEventDefault))?;
+            }
+            code => return Err(runtime.failure("hipEventCreateWithFlags", code)),
+        }
         Ok(handle!(self.gpu, event, hipEventDestroy))
     }
 

@@ -101,12 +101,11 @@ impl Runtime {
         if let Some(runtime) = loaded.iter().find(is_same) {
             return Ok(runtime);
         }
-        let mut number = 0;
-        // SAFETY: it writes one int.
-        unsafe { get_version(&mut number) };
         let path = crate::code::library::containing(get_version as usize).unwrap_or_else(|| path.into());
+        let (runtime, mut number) = (Box::leak(Box::new(Runtime { api, path, version: [0; 3] })), 0);
+        call!(runtime, hipRuntimeGetVersion(&mut number))?;
         let version = [number / 10_000_000, number / 100_000 % 100, number % 100_000];
-        let runtime = Box::leak(Box::new(Runtime { api, path, version }));
+        runtime.version = version;
         if version[0] < 5 {
             return Err(Error::Unavailable(format!(
                 "{} is HIP {}; hiptime needs 5 or later",
