@@ -82,7 +82,10 @@ impl Runtime {
         let origin = self.use_stream(stream)?;
         let capture = self.captures.remove(&origin);
         let capture = capture.ok_or_else(|| violation(hipErrorIllegalState, "the stream began no capture"))?;
-        if capture.is_invalid || self.call.injected {
+        if self.call.injected {
+            return Ok(0);
+        }
+        if capture.is_invalid {
             return Err(Refusal(hipErrorStreamCaptureInvalidated, None));
         }
         let end = &capture.positions[&origin];
