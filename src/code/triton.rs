@@ -69,7 +69,7 @@ fn each_version_has_its_own_trailing_pointers() {
         let text = format!(r#"{{"name": "k", "shared": 0, "num_warps": 4 {rest}}}"#);
         serde_json::from_str::<TritonLaunch>(&text).unwrap().scratch()
     };
-    assert_eq!(scratch(""), [0; 0]);
+    assert!(scratch("").is_empty());
     assert_eq!(scratch(r#", "triton_version": "3.4.0""#), [0]);
     assert_eq!(scratch(r#", "triton_version": "3.10.0", "global_scratch_size": 128"#), [128, 0]);
 }

@@ -69,8 +69,8 @@ mod tests {
     fn sixteen_bit_formats_agree_with_the_half_crate() {
         for bits in (0..0x4770_0000u32).step_by(0x7ff).chain((0..0x4770_0000).step_by(0x1000)) {
             let value = f32::from_bits(bits);
-            assert_eq!(Minifloat::F16.encode(value.into()), f16::from_f32(value).to_bits().into(), "{value}");
-            assert_eq!(Minifloat::BF16.encode(value.into()), bf16::from_f32(value).to_bits().into(), "{value}");
+            assert_eq!(Minifloat::F16.encode(value.into()), u64::from(f16::from_f32(value).to_bits()), "{value}");
+            assert_eq!(Minifloat::BF16.encode(value.into()), u64::from(bf16::from_f32(value).to_bits()), "{value}");
         }
         for bits in 0..=0x7c00 {
             assert_eq!(Minifloat::F16.decode(bits.into()), f16::from_bits(bits).to_f64());

@@ -1,0 +1,78 @@
+//! What is particular to the cpu back end.
+
+mod common;
+
+use common::{Folder, complaint, cpu, json};
+use hiptime::*;
+
+#[test]
+fn a_spin_never_reads_shorter_than_its_known_duration() {
+    let (ctx, known) = (cpu(), Time::from_micros(200.0));
+    assert!(time_loop(&ctx, 5, || spin(&ctx, known)).unwrap().as_micros() >= 199.9);
+    for &method in Method::ALL.iter().filter(|&&method| method != Method::HostNosync) {
+        let mut options = common::quick();
+        options.method = method;
+        assert!(measure_fn(&ctx, || spin(&ctx, known), &options).unwrap().time_us.unwrap() >= 199.9, "{method}");
+    }
+}
+
+#[test]
+fn streams_are_asynchronous_and_events_are_stamped_in_their_order() {
+    let ctx = cpu();
+    let source = "__global__ void wait(volatile int *flag) { while (!*flag) __builtin_amdgcn_s_sleep(1); }";
+    // SAFETY: the kernel reads one int.
+    let wait = unsafe { Kernel::load(&ctx, &Code::source(source), None) }.unwrap();
+    let flag = generate_arguments(&ctx, &["i32:1".parse().unwrap()], 0, Fill::Zeros).unwrap();
+    let (start, stop) = (Event::new(&ctx).unwrap(), Event::new(&ctx).unwrap());
+    start.record(&ctx).unwrap();
+    wait.launch(&ctx, &LaunchConfig::blocks([1], [1]), &flag).unwrap();
+    stop.record(&ctx).unwrap();
+    start.wait().unwrap();
+    assert!(!stop.is_done().unwrap());
+    flag[0].write(&ctx.new_stream().unwrap(), &[1, 0, 0, 0]).unwrap();
+    assert!(stop.since(&start).unwrap().as_nanos() > 0.0);
+    assert!(start.since(&stop).unwrap_err().to_string().contains("negative"));
+}
+
+#[test]
+fn work_left_on_another_stream_is_warned_of() {
+    let ctx = cpu();
+    let (other, mut options) = (ctx.new_stream().unwrap(), common::quick());
+    options.method = Method::Events;
+    let measured = measure_fn(&ctx, || spin(&other, Time::from_micros(20_000.0)), &options).unwrap();
+    assert!(measured.warnings.iter().any(|warning| warning.code == "other-stream"), "{measured}");
+}
+
+#[test]
+fn a_launch_in_work_items_runs_exactly_that_many() {
+    let folder = Folder::with(&[("k.hip", "static __global__ void k(int *n) { __syncthreads(); atomicAdd(n, 1); }")]);
+    json(&mut folder.run("kernel k.hip --device cpu --global 1000,3 --block 64,2 i32:1:zeros:reset -n 1 --dump ."));
+    assert_eq!(folder.values::<i32>("arg0.npy"), [3000]);
+}
+
+#[test]
+fn a_barrier_in_a_header_is_found() {
+    let header = "inline __device__ int flip(int v) { __shared__ int s[4]; s[threadIdx.x] = v; __syncthreads(); return s[3 - threadIdx.x]; }";
+    let folder = Folder::with(&[("flip.h", header), ("k.hip", "#include \"flip.h\"\n__global__ void k(int *x) { x[threadIdx.x] = flip(threadIdx.x); }")]);
+    json(&mut folder.run("kernel k.hip --device cpu --grid 1 --block 4 i32:4 -n 1 --dump ."));
+    assert_eq!(folder.values::<i32>("arg0.npy"), [3, 2, 1, 0]);
+}
+
+#[test]
+fn what_only_a_gpu_can_run_is_named() {
+    for (body, what) in [
+        (r#"asm volatile("v_mov_b32 %0, 1" : "=v"(x[0]));"#, "inline assembly"),
+        (r#"asm volatile("s_waitcnt vmcnt(0)");"#, "inline assembly"),
+        ("x[0] = __builtin_amdgcn_mfma_f32_4x4x1f32(1, 2, 3, 0, 0, 0);", "matrix instructions"),
+    ] {
+        let folder = Folder::with(&[("k.hip", &format!("__global__ void k(float *x) {{ {body} }}"))]);
+        let said = complaint(&mut folder.run("kernel k.hip --device cpu --grid 1 --block 1 f32:1"), 1);
+        assert!(said.contains(&format!("cannot run {what}")), "{said}");
+    }
+}
+
+#[test]
+fn a_float_is_not_taken_for_an_integer() {
+    let folder = Folder::with(&[("k.hip", "__global__ void k(int n) {}")]);
+    assert!(complaint(&mut folder.run("kernel k.hip --device cpu --grid 1 --block 1 f32=3"), 2).contains("takes a 4-byte integer"));
+}
