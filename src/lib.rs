@@ -40,6 +40,8 @@ mod timing;
 mod workload;
 
 pub use code::{ArgumentInfo, ArgumentKind, Code, KernelInfo, inspect};
+#[doc(hidden)]
+pub use device::waiting;
 pub use device::{Arg, AsArg, Buffer, Context, Event, Kernel, LaunchConfig, devices};
 pub use error::{Error, Result};
 pub use isolate::{Site, serve_as_worker};

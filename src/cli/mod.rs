@@ -39,3 +39,8 @@ pub fn main(arguments: Vec<OsString>, worker: Vec<PathBuf>) -> u8 {
         }
     })
 }
+
+/// A report as the command prints it.
+pub fn report_text(report: &crate::Report) -> String {
+    crate::render::printable(&crate::render::text(report))
+}

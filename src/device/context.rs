@@ -82,12 +82,12 @@ impl Context {
 
     /// Waits for the work queued on this stream.
     pub fn synchronize(&self) -> Result<()> {
-        self.backend().wait_for_stream(&self.stream)
+        super::waiting::wait(&|| self.backend().wait_for_stream(&self.stream), None)
     }
 
     /// Waits for the work on all of the device's streams.
     pub fn synchronize_device(&self) -> Result<()> {
-        self.backend().wait_for_device()
+        super::waiting::wait(&|| self.backend().wait_for_device(), None)
     }
 
     /// Makes later work on this stream wait for `event`. The host does not wait.

@@ -31,7 +31,7 @@ impl Event {
 
     /// Waits until it has.
     pub fn wait(&self) -> Result<()> {
-        self.ctx.backend().wait_for_event(&self.handle)
+        super::waiting::wait(&|| self.ctx.backend().wait_for_event(&self.handle), Some(self))
     }
 
     /// Waits for this event, and gives the time since `start`. A negative time is an error, never clamped.

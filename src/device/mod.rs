@@ -11,6 +11,7 @@ mod kernel;
 mod launch;
 mod select;
 pub(crate) mod sensors;
+pub mod waiting;
 
 pub use arguments::{Arg, AsArg};
 pub use buffer::Buffer;

@@ -48,6 +48,8 @@ pub struct TuneOptions {
     pub budget: Option<Duration>,
     /// Tries only this many candidates, chosen by the seed.
     pub sample: Option<usize>,
+    /// Tries only the candidates at these places, in place of a sample: one machine's share of a space.
+    pub only: Option<Vec<usize>>,
 }
 
 /// Races candidates. The report has a result for each, and [`Report::best`] unless none was right.

@@ -121,7 +121,13 @@ impl<'r> Run<'r> {
         require!(options.method == Method::Auto && options.runs.is_none(), "a race decides its own runs; leave out the method and the number of runs");
         require!([tune.rtol, tune.atol].iter().flatten().all(|tolerance| *tolerance >= 0.0), "rtol and atol cannot be negative");
         // A run that may not finish should not spend itself on one corner of the space.
-        let chosen = choose(field.len(), tune.sample.or(tune.budget.map(|_| usize::MAX)), options.seed);
+        let sampled = || choose(field.len(), tune.sample.or(tune.budget.map(|_| usize::MAX)), options.seed);
+        let chosen = tune.only.clone().unwrap_or_else(sampled);
+        require!(
+            !chosen.is_empty() && chosen.iter().all(|&place| place < field.len()),
+            "`only` needs at least one place, and each below {}",
+            field.len()
+        );
         let journal = tune.journal.as_deref().map(Journal::open).transpose()?.unwrap_or_default();
         let mut setting = blake3::Hasher::new();
         if journal.is_kept() {

@@ -64,6 +64,16 @@ impl Space {
 }
 
 impl ProgramFile {
+    /// How many points of the tuning space pass its restrictions.
+    pub fn candidates(&self) -> Result<usize> {
+        self.space().map(|space| space.len())
+    }
+
+    /// Whether the file says what right outputs are, by `expect` or `reference`.
+    pub fn has_expectation(&self) -> bool {
+        self.root.get("tune").is_some_and(|tune| tune.get("expect").or(tune.get("reference")).is_some())
+    }
+
     /// The last axis moves fastest.
     fn move_to(&self, point: u32, params: &mut Params) {
         let mut rest = point as usize;
