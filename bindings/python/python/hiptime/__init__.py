@@ -1,0 +1,68 @@
+"""Times HIP kernels, ops, programs and Python functions on the device, and says how sure the figure is."""
+
+from ._arguments import out, reset
+from ._counters import TimeCounter
+from ._devices import devices, spin, synchronize
+from ._errors import (
+    CompileError,
+    DeviceError,
+    Error,
+    FaultError,
+    InputError,
+    LaunchTimeoutError,
+    MismatchError,
+    OutOfMemoryError,
+    UnavailableError,
+)
+from ._native import VERSION as __version__
+from ._programs import Program
+from ._results import Comparison, Measurement, Report
+from ._timers import Timer, Timers, get_timers, set_timers
+from ._timing import compare, fuzz, measure, time_kernel, time_loop, time_op, time_program
+from ._triton import do_bench
+from ._tuning import tune
+
+__all__ = [
+    "Comparison",
+    "CompileError",
+    "DeviceError",
+    "Error",
+    "FaultError",
+    "InputError",
+    "LaunchTimeoutError",
+    "Measurement",
+    "MismatchError",
+    "OutOfMemoryError",
+    "Program",
+    "Report",
+    "TimeCounter",
+    "Timer",
+    "Timers",
+    "UnavailableError",
+    "__version__",
+    "compare",
+    "devices",
+    "do_bench",
+    "fuzz",
+    "get_timers",
+    "measure",
+    "out",
+    "reset",
+    "set_timers",
+    "spin",
+    "synchronize",
+    "time_kernel",
+    "time_loop",
+    "time_op",
+    "time_program",
+    "tune",
+]
+
+
+def __getattr__(name: str) -> object:
+    # Kernel Tuner is optional and slow to import, so `hiptime.kernel_tuner` loads on first use.
+    if name == "kernel_tuner":
+        import importlib
+
+        return importlib.import_module(".kernel_tuner", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

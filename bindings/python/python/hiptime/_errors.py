@@ -1,0 +1,37 @@
+"""Why there is no figure."""
+
+
+class Error(Exception):
+    """The base of hiptime's exceptions."""
+
+
+class InputError(Error, ValueError):
+    """An argument, a file or an option is not valid."""
+
+
+class MismatchError(InputError):
+    """The arguments or the launch's shape do not fit the kernel or the device, so nothing was launched."""
+
+
+class UnavailableError(Error):
+    """The device, its runtime, a compiler or a cluster is missing."""
+
+
+class OutOfMemoryError(Error, MemoryError):
+    """The buffers do not fit in the device's free memory."""
+
+
+class CompileError(Error):
+    """The source did not compile. The message has the compiler's diagnostics."""
+
+
+class DeviceError(Error):
+    """The runtime refused a call."""
+
+
+class FaultError(Error):
+    """A kernel crashed, or wrote outside its buffers."""
+
+
+class LaunchTimeoutError(Error, TimeoutError):
+    """A launch did not end in time."""

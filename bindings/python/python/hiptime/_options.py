@@ -1,0 +1,70 @@
+"""The keyword arguments that the timing functions share."""
+
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias, TypedDict
+
+from . import _native
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+class Options(TypedDict, total=False):
+    """How to measure. Durations are in seconds; docs/python.md has the defaults."""
+
+    device: str | None
+    stream: Any
+    method: str
+    n: int | None
+    precision: float
+    max_time: float
+    cold: bool
+    seed: int
+    timeout: float
+    compile_timeout: float
+    dump: PathLike | None
+
+
+class RaceOptions(TypedDict, total=False):
+    """What only a race takes."""
+
+    rtol: float | None
+    atol: float | None
+    jobs: int | None
+    devices: Sequence[str] | None
+    journal: PathLike | None
+    budget: float | None
+    sample: int | None
+
+
+class TuneOptions(Options, RaceOptions, total=False):
+    """How to tune."""
+
+
+def worker_command() -> list[str]:
+    """What starts a worker process. An empty list leaves it to HIPTIME_WORKER."""
+    return [] if os.environ.get("HIPTIME_WORKER") or not sys.executable else [sys.executable, "-m", "hiptime"]
+
+
+def check_names(given: Mapping[str, object], kind: type = Options) -> None:
+    known = kind.__annotations__
+    for name in given:
+        if name not in known:
+            raise TypeError(f"unknown option {name!r}; the options are {', '.join(known)}")
+
+
+def native_options(given: Mapping[str, Any], kind: type = Options) -> _native.Options:
+    check_names(given, kind)
+    sampling = Options.__annotations__.keys() - {"device", "stream"}
+    return _native.Options(worker_command(), **{name: given[name] for name in sampling & given.keys()})
+
+
+def race_options(
+    expect: Sequence[tuple[str, _native.Argument]],
+    reference: _native.Program | None,
+    only: Sequence[int] | None,
+    given: Mapping[str, Any],
+) -> _native.TuneOptions:
+    chosen = {name: given[name] for name in RaceOptions.__annotations__.keys() & given.keys()}
+    return _native.TuneOptions(expect, reference, only, **chosen)

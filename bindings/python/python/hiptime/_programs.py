@@ -1,0 +1,139 @@
+"""Descriptions of what to time, and their binding to a device."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
+
+from . import _native
+from ._arguments import Binder, gpu_of
+from ._devices import on_capturable_stream, open_device
+from ._errors import InputError
+from ._options import PathLike, check_names
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+Sizes: TypeAlias = int | Sequence[int]
+Params: TypeAlias = Mapping[str, int | str]
+
+
+class Launch(TypedDict, total=False):
+    """How a kernel is compiled and launched."""
+
+    entry: str | None
+    grid: Sizes | None
+    global_size: Sizes | None
+    block: Sizes | None
+    shared: int | None
+    symbols: Mapping[str, Any]
+    defines: Params
+    include: Sequence[PathLike]
+    flags: Sequence[str]
+
+
+def as_text(params: Params | None) -> list[tuple[str, str]]:
+    """Booleans become 0 and 1, which C++ understands."""
+    return [(name, str(int(value) if isinstance(value, bool) else value)) for name, value in (params or {}).items()]
+
+
+def _sizes(sizes: Sizes | None) -> list[int] | None:
+    if sizes is None:
+        return None
+    return list(sizes) if isinstance(sizes, Iterable) else [sizes]
+
+
+def _listed(arguments: Sequence[Any]) -> list[Any]:
+    """Arguments may come one by one, or in one list."""
+    return list(arguments[0] if len(arguments) == 1 and type(arguments[0]) in (list, tuple) else arguments)
+
+
+def _code(code: PathLike | bytes) -> _native.Code:
+    if isinstance(code, bytes):
+        return _native.Code.compiled(code)
+    if isinstance(code, str) and any(mark in code for mark in ("__global__", "#include", "\n")):
+        return _native.Code.source(code)
+    return _native.Code.file(os.path.abspath(code))
+
+
+class Program:
+    """An op, a kernel or a program file, to measure, compare or race. Make one with the methods below."""
+
+    def __init__(self, name: str, build: Callable[[Binder], _native.Program], arguments: Sequence[Any] = ()) -> None:
+        self._name = name
+        self._build = build
+        self._arguments = arguments
+
+    def __repr__(self) -> str:
+        return f"<hiptime.Program {self._name}>"
+
+    @staticmethod
+    def op(op: str, *inputs: Any, axis: int | None = None) -> Program:
+        """A built-in op, or a pointwise expression over a, b, c..."""
+        values = _listed(inputs)
+        return Program(op, lambda binder: _native.Program.op(op, axis, [*map(binder.argument, values)]), values)
+
+    @staticmethod
+    def kernel(code: PathLike | bytes, *args: Any, **launch: Unpack[Launch]) -> Program:
+        """One kernel, from a path, from source text or from a code object's bytes. Its defines are its params."""
+        check_names(launch, Launch)
+        grid, global_size = _sizes(launch.get("grid")), _sizes(launch.get("global_size"))
+        if grid is not None and global_size is not None:
+            raise InputError("give grid (in blocks) or global_size (in work-items), and not both")
+        values, symbols, defines = _listed(args), dict(launch.get("symbols", {})), as_text(launch.get("defines"))
+        if isinstance(include := launch.get("include", ()), str):
+            raise TypeError(f"include is a list of folders; write [{include!r}]")
+        compiled = _code(code).with_options(defines, [*map(os.path.abspath, include)], launch.get("flags", ()))
+        entry, block = launch.get("entry"), _sizes(launch.get("block"))
+        name = " ".join(([entry] if entry else []) + [f"{key}={value}" for key, value in defines]) if defines else None
+
+        def build(binder: Binder) -> _native.Program:
+            arguments = [binder.argument(value) for value in values]
+            filled = [(symbol, binder.argument(value)) for symbol, value in symbols.items()]
+            shared = launch.get("shared")
+            program = _native.Program.kernel(compiled, entry, grid, global_size, block, shared, arguments, filled)
+            return program.labelled(name, defines)
+
+        return Program(name or entry or "kernel", build, [*values, *symbols.values()])
+
+    @staticmethod
+    def load(path: PathLike, params: Params | None = None) -> Program:
+        """A program file, with some of its params overridden."""
+        program = _native.ProgramFile(os.path.abspath(path), None, as_text(params)).program()
+        return Program(os.fspath(path), lambda _: program)
+
+    @staticmethod
+    def parse(text: str, params: Params | None = None) -> Program:
+        """The text of a program file. Its paths are relative to the working directory."""
+        program = _native.ProgramFile(os.path.abspath("program.toml"), text, as_text(params)).program()
+        return Program("program", lambda _: program)
+
+    def named(self, name: str) -> Program:
+        """The same program under another name in reports."""
+        return Program(name, lambda binder: self._build(binder).labelled(name, []), self._arguments)
+
+
+def as_program(work: Program | PathLike) -> Program:
+    if not isinstance(work, Program | str | os.PathLike):
+        raise TypeError(f"a {type(work).__name__} is not a program; give a hiptime.Program or a program file's path")
+    return work if isinstance(work, Program) else Program.load(work)
+
+
+class Run:
+    """Programs bound to a device: the one named, else the one that their tensors are on."""
+
+    def __init__(self, programs: Sequence[Program], options: Mapping[str, Any]) -> None:
+        gpus = (gpu_of(argument) for program in programs for argument in program._arguments)
+        device = open_device(options.get("device") or next(filter(None, gpus), None))
+        self.ctx = on_capturable_stream(device, options.get("stream"))
+        self.binder = Binder(device.device)
+        self._programs = [program._build(self.binder) for program in programs]
+
+    def programs(self) -> list[_native.Program]:
+        """Call it once all arguments are bound."""
+        if not self.binder.tensors:
+            return self._programs
+        # The tensors may still be being written on any stream, and a worker process could not see them at all.
+        self.ctx.synchronize()
+        return [program.trusted() for program in self._programs]

@@ -1,0 +1,169 @@
+"""Spreads a race over a Ray cluster."""
+
+from __future__ import annotations
+
+import dataclasses
+import random
+import time
+from collections import Counter, deque
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from . import _native
+from ._arguments import Binder
+from ._errors import InputError, UnavailableError
+from ._programs import Params, Program, as_text
+from ._results import Report
+from ._shards import Race, Shard, SpaceFile, merge
+
+try:
+    import ray
+except ImportError as missing:
+    raise UnavailableError("executor='ray' needs Ray; install hiptime[ray]") from missing
+
+# A lost actor costs at most this many candidates.
+_LARGEST_SHARD = 256
+# The candidates that vote on the right outputs, where nothing says what they are.
+_VOTERS = 16
+_MOST_LOSSES_PER_SHARD = 3
+_SECONDS_FOR_AN_ACTOR_TO_START = 300
+
+
+class _Racer:
+    def ready(self) -> None:
+        """Answers once Ray has found the actor a place."""
+
+    def run(self, race: Race, places: Sequence[int]) -> dict[str, Any]:
+        return race.run(places)
+
+
+class _Team:
+    """One actor for each GPU or, where there is none, for each node. A lost one is replaced."""
+
+    def __init__(self, actors: int | None, device: str | None) -> None:
+        gpus = int(ray.cluster_resources().get("GPU", 0))
+        nodes = sum(1 for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU"))
+        uses_gpus = gpus > 0 and device != "cpu"
+        self.size = actors or (gpus if uses_gpus else max(nodes, 1))
+        self.losses = 0
+        self._kind = ray.remote(_Racer).options(num_cpus=1, num_gpus=int(uses_gpus), scheduling_strategy="SPREAD")
+        self._idle: list[Any] = []
+        # By the answer that is awaited: the actor, and its shard's number unless it is only starting.
+        self._busy: dict[Any, tuple[Any, int | None]] = {}
+        for _ in range(self.size):
+            self._hire()
+
+    def _hire(self) -> None:
+        actor = self._kind.remote()
+        self._busy[actor.ready.remote()] = (actor, None)
+
+    def race(self, race: Race, shards: Sequence[Sequence[int]]) -> list[Shard]:
+        shared, waiting = ray.put(race), deque(range(len(shards)))
+        done: dict[int, Shard] = {}
+        losses: Counter[int | None] = Counter()
+        while len(done) < len(shards):
+            while waiting and self._idle:
+                actor, next_up = self._idle.pop(), waiting.popleft()
+                self._busy[actor.run.remote(shared, sorted(shards[next_up]))] = (actor, next_up)
+            answer = self._next_answer()
+            actor, number = self._busy.pop(answer)
+            try:
+                report = ray.get(answer)
+            except ray.exceptions.RayTaskError as failure:
+                ray.kill(actor)
+                raise failure.cause from None
+            except ray.exceptions.RayError as loss:
+                ray.kill(actor)
+                self.losses += 1
+                losses[number] += 1
+                if losses[number] >= _MOST_LOSSES_PER_SHARD * (self.size if number is None else 1):
+                    raise UnavailableError(f"Ray's actors keep dying: {loss}") from loss
+                waiting.extend([] if number is None else [number])
+                self._hire()
+                continue
+            self._idle.append(actor)
+            if number is not None:
+                done[number] = Shard(sorted(shards[number]), report)
+        return [done[number] for number in sorted(done)]
+
+    def _next_answer(self) -> Any:
+        is_racing = any(number is not None for _, number in self._busy.values())
+        answers, _ = ray.wait(list(self._busy), timeout=None if is_racing else _SECONDS_FOR_AN_ACTOR_TO_START)
+        if not answers:
+            raise UnavailableError("Ray started no actor; each needs a free core, and a GPU where the cluster has any")
+        return answers[0]
+
+    def dismiss(self) -> None:
+        for actor in self._idle + [actor for actor, _ in self._busy.values()]:
+            ray.kill(actor)
+
+
+def _check(actors: int | None, options: Mapping[str, Any]) -> None:
+    for name in ("devices", "journal", "budget", "stream", "dump"):
+        if options.get(name) is not None:
+            raise InputError(f"{name} applies to one machine; leave it out with executor='ray'")
+    if options.get("device") not in (None, "auto", "cpu"):
+        raise InputError("Ray gives each actor its GPU; leave device out, or write 'cpu'")
+    for name, count in (("actors", actors), ("sample", options.get("sample"))):
+        if count is not None and count < 1:
+            raise InputError(f"{name} is {count}; it must be at least 1")
+    if not ray.is_initialized():
+        raise UnavailableError("executor='ray' needs a cluster; call ray.init() first")
+
+
+def _settle_outputs(team: _Team, race: Race, places: list[int]) -> tuple[Race, list[Shard]]:
+    """Races the first of `places`, taking them off, until one wins by majority. It is the reference for the rest.
+
+    Shards that each held their own vote could come to different right outputs.
+    """
+    heats: list[Shard] = []
+    while places and not (heats and heats[-1].finalists()):
+        heats += team.race(race, [places[:_VOTERS]])
+        del places[:_VOTERS]
+    if not heats[-1].finalists():
+        return race, heats
+    if isinstance(race.field, SpaceFile):
+        reference = race.field.open(as_text(heats[-1].report["best"]["params"])).program()
+    else:
+        reference = race.field[heats[-1].finalists()[0]]
+    return dataclasses.replace(race, reference=reference), heats
+
+
+def tune_on_cluster(
+    field: str | list[Program],
+    params: Params,
+    expect: Mapping[str, Any],
+    reference: Program | None,
+    actors: int | None,
+    options: Mapping[str, Any],
+) -> Report:
+    _check(actors, options)
+    began, binder = time.perf_counter(), Binder(None)
+    model = reference._build(binder) if reference else None
+    on_nodes = {name: value for name, value in options.items() if name != "sample"}
+    is_checked = bool(expect or reference)
+    if isinstance(field, str):
+        file = _native.ProgramFile(field, None, as_text(params))
+        count, is_checked = file.candidates(), is_checked or file.has_expectation()
+        race = Race(SpaceFile(field, Path(field).read_text("utf-8"), as_text(params)), expect, model, on_nodes)
+    else:
+        count, race = len(field), Race([program._build(binder) for program in field], expect, model, on_nodes)
+    if count == 0:
+        raise InputError("there are no candidates")
+    # Neighbours tend to be alike, in their cost and in their mistakes.
+    places = random.Random(options.get("seed", 0)).sample(range(count), min(count, options.get("sample") or count))
+
+    team = _Team(actors, options.get("device"))
+    try:
+        race, heats = (race, []) if is_checked else _settle_outputs(team, race, places)
+        parts = min(len(places), max(team.size, -(-len(places) // _LARGEST_SHARD)))
+        heats += team.race(race, [places[part::parts] for part in range(parts)])
+        finalists = [place for heat in heats for place in heat.finalists()]
+        merged = merge(heats, team.race(race, [finalists])[0] if finalists else None)
+    finally:
+        team.dismiss()
+    if team.losses:
+        message = f"{team.losses} of Ray's actors died, and their candidates were run again"
+        merged["warnings"].append({"code": "actor-lost", "message": message})
+    return Report({**merged, "wall_ms": 1e3 * (time.perf_counter() - began)})

@@ -1,0 +1,131 @@
+"""Results as objects. Their fields are those of a report's JSON."""
+
+from __future__ import annotations
+
+import copy
+import json
+import os
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from . import _native
+from ._options import PathLike
+
+
+def _preformatted(text: str) -> str:
+    from html import escape
+
+    return f"<pre>{escape(text)}</pre>"
+
+
+def _pair(bounds: Sequence[float] | None) -> tuple[float, float] | None:
+    return None if bounds is None else (bounds[0], bounds[1])
+
+
+class _Result:
+    def __init__(self, data: dict[str, Any]) -> None:
+        self._data = data
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data, as in `hiptime --json`."""
+        return copy.deepcopy(self._data)
+
+    def keys(self) -> Iterable[str]:
+        """With indexing, this makes `dict(result)` work."""
+        return self._data.keys()
+
+    def __getitem__(self, key: str) -> Any:
+        return copy.deepcopy(self._data[key])
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, type(self)) and self._data == other._data
+
+    def _repr_html_(self) -> str:
+        return _preformatted(repr(self))
+
+
+class Measurement(_Result):
+    """One workload's time for one run, and how sure it is. A candidate that failed has an `error` and no time."""
+
+    def __init__(self, data: dict[str, Any], device: dict[str, Any]) -> None:
+        super().__init__({"device": device, **data})
+        self.name: str = data["name"]
+        self.status: str = data["status"]
+        self.method: str = data["method"]
+        self.cache: str = data["cache"]
+        self.time_us: float | None = data["time_us"]
+        self.ci95_us = _pair(data["ci95_us"])
+        self.samples_us: list[float] = data["samples_us"]
+        self.batch: int = data["batch"]
+        self.launches: int = data["launches"]
+        self.device_ms: float = data["device_ms"]
+        self.host_us: float | None = data["host_us"]
+        self.flops: float | None = data["flops"]
+        self.bytes: float | None = data["bytes"]
+        self.steps: list[dict[str, Any]] = data["steps"]
+        self.params: dict[str, int | str] = data["params"]
+        self.warnings: list[dict[str, str]] = data["warnings"]
+        self.error: str | None = data.get("error")
+        self.device: dict[str, Any] = self._data["device"]
+
+    @property
+    def time_ms(self) -> float | None:
+        """The time in milliseconds."""
+        return None if self.time_us is None else self.time_us / 1e3
+
+    def __repr__(self) -> str:
+        return _native.measurement_text(json.dumps(self._data), json.dumps(self.device))
+
+
+class Comparison(_Result):
+    """The new time over the old, and the verdict: faster, slower, same or unsure."""
+
+    def __init__(self, data: dict[str, Any]) -> None:
+        super().__init__(data)
+        self.name: str = data["name"]
+        self.ratio: float = data["ratio"]
+        self.ci95 = _pair(data["ci95"])
+        self.verdict: str = data["verdict"]
+
+    def __repr__(self) -> str:
+        return _native.comparison_text(json.dumps(self._data))
+
+
+class Report(_Result):
+    """What `compare`, `tune` or `fuzz` found. It prints as the command's tables do."""
+
+    def __init__(self, data: dict[str, Any]) -> None:
+        super().__init__(data)
+        self.device: dict[str, Any] = data["device"]
+        self.wall_ms: float = data["wall_ms"]
+        self.results = [Measurement(result, self.device) for result in data["results"]]
+        self.comparisons = [Comparison(comparison) for comparison in data.get("comparisons", [])]
+        self.best = Measurement(data["best"], self.device) if "best" in data else None
+        self.tuning: dict[str, Any] | None = data.get("tuning")
+        self.warnings: list[dict[str, str]] = data.get("warnings", [])
+        self.shards = [Report(shard) for shard in data.get("shards", [])]
+
+    @staticmethod
+    def load(path: PathLike) -> Report:
+        """Reads what `save` or `hiptime --json` wrote."""
+        return report_from(_native.load_report(os.fspath(path)))
+
+    def to_json(self) -> str:
+        """The report as `hiptime --json` prints it."""
+        return json.dumps(self._data, indent=2)
+
+    def save(self, path: PathLike) -> None:
+        """Writes the JSON to a file."""
+        with open(path, "w", encoding="utf-8") as file:
+            file.write(self.to_json() + "\n")
+
+    def __repr__(self) -> str:
+        return _native.report_text(json.dumps(self._data))
+
+
+def report_from(text: str) -> Report:
+    return Report(json.loads(text))
+
+
+def measurement_from(text: str) -> Measurement:
+    return report_from(text).results[0]

@@ -1,0 +1,60 @@
+"""A stand-in for `triton.testing.do_bench`."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from ._errors import InputError
+from ._timing import Function, measure
+
+# No interval gets this tight, so the warm-up lasts as long as was asked.
+_NEVER_PRECISE = 1e-9
+_QUANTILE_OF_MODE = {"min": 0.0, "median": 0.5, "max": 1.0}
+
+
+def _quantile(ordered: Sequence[float], fraction: float) -> float:
+    place = fraction * (len(ordered) - 1)
+    below, above = ordered[math.floor(place)], ordered[math.ceil(place)]
+    return below + (above - below) * (place % 1)
+
+
+def do_bench(
+    fn: Function,
+    warmup: float = 25,
+    rep: float = 100,
+    grad_to_none: Iterable[Any] | None = None,
+    quantiles: Sequence[float] | None = None,
+    return_mode: str = "mean",
+) -> float | list[float]:
+    """Times single calls of `fn` on a flushed cache, in milliseconds.
+
+    It warms up for `warmup` ms, then samples for at most `rep` ms: less if the median is known to 1% sooner. The
+    result is the `quantiles` in their order (a float if there is one), or else by `return_mode`: min, max, mean,
+    median, or all of the samples.
+    """
+    if return_mode not in (*_QUANTILE_OF_MODE, "mean", "all"):
+        raise InputError(f"unknown return_mode {return_mode!r}; write min, max, mean, median or all")
+    if quantiles is not None and not all(0 <= fraction <= 1 for fraction in quantiles):
+        raise InputError(f"the quantiles are {quantiles}; each must be from 0 to 1")
+    if not (0 <= warmup < math.inf and 0 <= rep < math.inf):
+        raise InputError(f"warmup is {warmup} and rep is {rep}; give milliseconds, 0 or more")
+    if not callable(fn):
+        raise TypeError(f"a {type(fn).__name__} cannot be called; pass the function, and not its result")
+    tensors = list(grad_to_none) if grad_to_none is not None else []
+
+    def without_gradients() -> None:
+        for tensor in tensors:
+            tensor.grad = None
+        fn()
+
+    call = without_gradients if tensors else fn
+    if warmup > 0:
+        measure(call, max_time=max(warmup / 1e3, 1e-6), precision=_NEVER_PRECISE)
+    times = [micros / 1e3 for micros in measure(call, cold=True, max_time=max(rep / 1e3, 1e-6)).samples_us]
+
+    if quantiles is not None:
+        values = [_quantile(sorted(times), fraction) for fraction in quantiles]
+        return values[0] if len(values) == 1 else values
+    if return_mode in _QUANTILE_OF_MODE:
+        return _quantile(sorted(times), _QUANTILE_OF_MODE[return_mode])
+    return times if return_mode == "all" else math.fsum(times) / len(times)

@@ -1,0 +1,84 @@
+"""Racing candidates."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal
+
+from . import _native
+from ._errors import InputError
+from ._options import PathLike, TuneOptions, native_options, race_options
+from ._programs import Params, Program, Run, as_program, as_text
+from ._results import Report, report_from
+from ._timing import Function, callers_stream, name_of
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+def tune(
+    candidates: PathLike | Iterable[Program | Function] | Mapping[str, Program | Function],
+    params: Params | None = None,
+    *,
+    expect: Mapping[str, Any] | None = None,
+    reference: Program | PathLike | None = None,
+    executor: Literal["local", "ray"] = "local",
+    actors: int | None = None,
+    **options: Unpack[TuneOptions],
+) -> Report:
+    """Finds the fastest right candidate of a program file's space, or of some programs or functions.
+
+    `expect` says what named buffers must hold after one run, or `reference` is a program to match. The report's `best`
+    is None if no candidate was right. With `executor="ray"` the candidates are spread over the connected cluster.
+    """
+    settings = native_options(options, TuneOptions)
+    if executor not in ("local", "ray"):
+        raise InputError(f"unknown executor {executor!r}; write 'local' or 'ray'")
+    if actors is not None and executor != "ray":
+        raise InputError("actors applies only to executor='ray'")
+    if expect and reference is not None:
+        raise InputError("give expect or reference, and not both")
+    model = None if reference is None else as_program(reference)
+
+    field: str | list[Program]
+    if isinstance(candidates, str | os.PathLike):
+        field = os.path.abspath(candidates)
+    elif params:
+        raise InputError("params apply to a file, and not to a list of candidates")
+    else:
+        field, functions = _sorted_by_kind(candidates)
+        if functions and (field or expect or model or executor != "local"):
+            raise InputError("functions race only each other, in this process, and their outputs are not checked")
+        if functions:
+            race = race_options([], None, None, options)
+            return report_from(_native.tune_calls(callers_stream(options), functions, race, settings))
+
+    if executor == "ray":
+        from ._ray import tune_on_cluster
+
+        return tune_on_cluster(field, params or {}, expect or {}, model, actors, options)
+
+    listed: Sequence[Program] = [] if isinstance(field, str) else field
+    run = Run([*listed, model] if model else listed, options)
+    expected = [(name, run.binder.expectation(value)) for name, value in (expect or {}).items()]
+    programs = run.programs()
+    race = race_options(expected, programs[-1] if model else None, None, options)
+    if isinstance(field, str):
+        file = _native.ProgramFile(field, None, as_text(params))
+        return report_from(_native.tune_file(run.ctx, file, race, settings, run.binder.tensors))
+    return report_from(_native.tune(run.ctx, programs[: len(listed)], race, settings, run.binder.tensors))
+
+
+def _sorted_by_kind(
+    candidates: Iterable[Program | Function] | Mapping[str, Program | Function],
+) -> tuple[list[Program], list[tuple[str, Function]]]:
+    """The programs, and the functions with their names."""
+    entries = candidates.items() if isinstance(candidates, Mapping) else [(None, work) for work in candidates]
+    programs, functions = [], []
+    for place, (name, work) in enumerate(entries):
+        if callable(work):
+            functions.append((f"{name_of(work)} #{place}" if name is None else str(name), work))
+        else:
+            programs.append(as_program(work) if name is None else as_program(work).named(str(name)))
+    return programs, functions

@@ -1,0 +1,53 @@
+"""Kernel Tuner, compiling and timing through hiptime."""
+
+from __future__ import annotations
+
+import inspect
+import os
+import threading
+from typing import Any
+
+from ._devices import open_device
+from ._errors import InputError
+
+try:
+    import kernel_tuner
+    import kernel_tuner.backends.hip
+except ImportError as missing:
+    raise ImportError("hiptime.kernel_tuner needs Kernel Tuner; install hiptime[kernel-tuner]") from missing
+
+from ._tuner_backend import Backend
+
+__all__ = ["tune_kernel"]
+
+# Kernel Tuner has no registry of back ends, so ours takes the place of its HIP one for the length of a call.
+_replacing = threading.RLock()
+
+
+def _device_name(device: int | str | None) -> str:
+    if device is None or isinstance(device, str):
+        return open_device(device).device
+    return open_device(f"{open_device().device.partition(':')[0]}:{device}").device
+
+
+def tune_kernel(*args: Any, **kwargs: Any) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+    """`kernel_tuner.tune_kernel`, with its arguments and its results. `device` may also be a name, like "cpu"."""
+    given = inspect.signature(kernel_tuner.tune_kernel).bind(*args, **kwargs).arguments
+    if (given.get("lang") or "HIP").upper() not in ("HIP", "CUDA"):
+        raise InputError(f"lang is {given['lang']!r}, and hiptime compiles HIP; leave it out")
+    if given.get("parallel") or (given.get("parallel") is None and os.environ.get("KERNEL_TUNER_PARALLEL")):
+        raise InputError("Kernel Tuner's parallel runner cannot use hiptime; see hiptime.tune(executor='ray')")
+    name = _device_name(given.get("device"))
+
+    class OnDevice(Backend):
+        device_name = name
+
+    hip = kernel_tuner.backends.hip
+    with _replacing:
+        original, hip.HipFunctions = hip.HipFunctions, OnDevice
+        try:
+            index = int(name.partition(":")[2] or 0)
+            results, environment = kernel_tuner.tune_kernel(**{**given, "lang": "HIP", "device": index})
+        finally:
+            hip.HipFunctions = original
+    return results, environment

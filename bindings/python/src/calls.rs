@@ -1,0 +1,128 @@
+//! Times Python functions. The GIL is kept from call to call, and released whenever the library waits.
+
+use crate::context::Context;
+use crate::errors::OrRaise;
+use crate::options::{Options, TuneOptions, whole};
+use crate::reports::report_of;
+use hiptime::sampling::{Request, Sampler, Samples, closure_sampler, compare_with};
+use hiptime::waiting::{Wait, Waiter, with_waiter};
+use hiptime::{Candidate, Control, Error, Event, Measurement, Method, Report, Time};
+use pyo3::prelude::*;
+use std::cell::Cell;
+use std::time::{Duration, Instant};
+
+/// A function written in C never looks for Ctrl-C itself.
+const CALLS_PER_SIGNAL_CHECK: u32 = 64;
+const LONGEST_NAP: Duration = Duration::from_millis(20);
+
+fn block(wait: Wait, _: Option<&Event>) -> hiptime::Result<()> {
+    Python::attach(|py| py.detach(wait).and_then(|()| py.check_signals().map_err(Error::call)))
+}
+
+/// For a plain loop, whose one wait is for all of its calls and so may be long.
+fn poll(wait: Wait, event: Option<&Event>) -> hiptime::Result<()> {
+    let (Some(event), began) = (event, Instant::now()) else { return block(wait, None) };
+    while !event.is_done()? {
+        let nap = (began.elapsed() / 8).min(LONGEST_NAP);
+        block(
+            &|| {
+                std::thread::sleep(nap);
+                Ok(())
+            },
+            None,
+        )?;
+    }
+    block(wait, None)
+}
+
+/// Keeps the exception of a timed function, which a race would otherwise take for one candidate's failure.
+#[derive(Default)]
+struct Caller {
+    raised: Cell<Option<PyErr>>,
+    control: Control,
+}
+
+impl Caller {
+    fn closure<'a>(&'a self, function: &'a Bound<PyAny>) -> impl FnMut() -> hiptime::Result<()> + 'a {
+        let mut calls = 0u32;
+        move || {
+            calls = calls.wrapping_add(1);
+            let checked =
+                if calls.is_multiple_of(CALLS_PER_SIGNAL_CHECK) { function.py().check_signals() } else { Ok(()) };
+            checked.and_then(|()| function.call0().map(drop)).map_err(|raised| {
+                self.raised.set(self.raised.take().or(Some(raised)));
+                self.control.stop();
+                Error::Interrupted
+            })
+        }
+    }
+
+    fn run(&self, waiter: Waiter, work: impl FnOnce() -> hiptime::Result<Report>) -> PyResult<String> {
+        let outcome = with_waiter(Some(waiter), work);
+        self.raised.take().map_or_else(|| outcome.map(|report| report.to_json()).or_raise(), Err)
+    }
+}
+
+#[pyfunction]
+pub fn time_loop(ctx: &Context, name: String, function: &Bound<PyAny>, n: i128) -> PyResult<String> {
+    let (caller, n, began) = (Caller::default(), whole("n", n)?, Instant::now());
+    caller.run(poll, || {
+        let time = hiptime::time_loop(&ctx.0, n, caller.closure(function))?;
+        let mut measured = Measurement::default();
+        (measured.name, measured.method, measured.warnings) = (name, Method::Loop, time.warnings().into());
+        (measured.time_us, measured.samples_us) = (Some(time.as_micros()), vec![time.as_micros()]);
+        (measured.batch, measured.launches, measured.device_ms) = (n, n + 1, time.as_millis() * (n + 1) as f64);
+        Ok(report_of(ctx.0.info(), vec![measured], began))
+    })
+}
+
+#[pyfunction]
+pub fn measure_call(ctx: &Context, name: String, function: &Bound<PyAny>, options: &Options) -> PyResult<String> {
+    let (caller, options, began) = (Caller::default(), options.fresh(), Instant::now());
+    caller.run(if options.runs.is_some() && options.method == Method::Auto { poll } else { block }, || {
+        let mut measured = hiptime::measure_fn(&ctx.0, caller.closure(function), &options)?;
+        measured.name = name;
+        Ok(report_of(ctx.0.info(), vec![measured], began))
+    })
+}
+
+/// Samplers of one candidate each, as one sampler.
+struct Pair<S>([S; 2]);
+
+impl<S: Sampler> Sampler for Pair<S> {
+    fn sample(&mut self, candidate: usize, request: &Request) -> hiptime::Result<Samples> {
+        self.0[candidate].sample(0, request)
+    }
+
+    fn event_cost(&mut self) -> hiptime::Result<Time> {
+        self.0[0].event_cost()
+    }
+}
+
+type Named<'py> = (String, Bound<'py, PyAny>);
+
+#[pyfunction]
+pub fn compare_calls<'py>(ctx: &Context, old: Named<'py>, new: Named<'py>, options: &Options) -> PyResult<String> {
+    let (caller, options, began) = (Caller::default(), options.fresh(), Instant::now());
+    caller.run(block, || {
+        if options.method != Method::Auto || options.runs.is_some() {
+            return Err(Error::Input("a comparison samples by the method auto; leave out method and n".into()));
+        }
+        let [first, second] = [&old.1, &new.1].map(|function| closure_sampler(&ctx.0, caller.closure(function)));
+        let (mut before, mut after, mut comparison) = compare_with(&mut Pair([first?, second?]), 0, 1, &options)?;
+        (before.name, after.name, comparison.name) = (old.0.clone(), new.0.clone(), format!("{} / {}", new.0, old.0));
+        let mut report = report_of(ctx.0.info(), vec![before, after], began);
+        (report.comparisons, report.seed) = (vec![comparison], options.seed);
+        Ok(report)
+    })
+}
+
+#[pyfunction]
+pub fn tune_calls(ctx: &Context, functions: Vec<Named>, tune: &TuneOptions, options: &Options) -> PyResult<String> {
+    let tune = tune.with(options);
+    let caller = Caller { control: tune.options.control.clone(), ..Default::default() };
+    // Signals are left to the functions: one raised in a wait would count against a candidate.
+    let block_quietly: Waiter = |wait, _| Python::attach(|py| py.detach(wait));
+    let candidates = functions.iter().map(|(name, function)| Candidate::closure(name, caller.closure(function)));
+    caller.run(block_quietly, || hiptime::tune(&ctx.0, candidates, &tune))
+}

@@ -1,0 +1,43 @@
+//! The library's errors as the package's exceptions.
+
+use hiptime::Error;
+use pyo3::exceptions::PyKeyboardInterrupt;
+use pyo3::prelude::*;
+
+pub trait OrRaise<T> {
+    fn or_raise(self) -> PyResult<T>;
+}
+
+impl<T> OrRaise<T> for hiptime::Result<T> {
+    fn or_raise(self) -> PyResult<T> {
+        self.map_err(exception)
+    }
+}
+
+pub fn bad_input(message: impl Into<String>) -> PyErr {
+    exception(Error::Input(message.into()))
+}
+
+fn exception(error: Error) -> PyErr {
+    let message = error.to_string();
+    let class = match error {
+        Error::Input(_) => "InputError",
+        Error::Unavailable(_) => "UnavailableError",
+        Error::OutOfMemory(_) => "OutOfMemoryError",
+        Error::Compile(_) => "CompileError",
+        Error::Mismatch(_) => "MismatchError",
+        Error::Device(_) => "DeviceError",
+        Error::Fault(_) => "FaultError",
+        Error::Timeout(_) => "LaunchTimeoutError",
+        Error::Interrupted => return PyKeyboardInterrupt::new_err(()),
+        Error::Call(cause) => match cause.downcast::<PyErr>() {
+            Ok(raised) => return *raised,
+            Err(_) => "Error",
+        },
+        _ => "Error",
+    };
+    Python::attach(|py| {
+        let made = py.import("hiptime._errors").and_then(|errors| errors.call_method1(class, (message,)));
+        made.map_or_else(|failure| failure, PyErr::from_value)
+    })
+}

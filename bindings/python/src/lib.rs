@@ -1,0 +1,44 @@
+//! The extension `hiptime._native`. The Python package around it converts arguments and wraps results.
+//!
+//! Results cross as the JSON of a report, so a field that the library gains needs no change here.
+
+mod calls;
+mod context;
+mod errors;
+mod launches;
+mod options;
+mod reports;
+mod studies;
+mod tensors;
+mod timers;
+mod workloads;
+
+use pyo3::prelude::*;
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+/// Runs the `hiptime` command, and gives its exit code.
+#[pyfunction]
+fn main(py: Python, arguments: Vec<OsString>, worker: Vec<PathBuf>) -> u8 {
+    py.detach(|| hiptime::cli::main(arguments, worker))
+}
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::{
+        calls::{compare_calls, measure_call, time_loop, tune_calls},
+        context::{Context, devices},
+        launches::{Buffer, Event, Kernel, Launch},
+        main,
+        options::{Options, TuneOptions},
+        reports::{compare_reports, comparison_text, load_report, measurement_text, report_text},
+        studies::{compare, fuzz, measure, tune, tune_file},
+        tensors::read_dlpack,
+        timers::{Counter, Scope, Timer, Timers},
+        workloads::{Argument, Code, Program, ProgramFile},
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

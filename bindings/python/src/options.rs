@@ -1,0 +1,116 @@
+//! Keyword arguments as the library's options.
+
+use crate::errors::{OrRaise, bad_input};
+use crate::workloads::{Argument, Program};
+use pyo3::prelude::*;
+use std::path::PathBuf;
+use std::time::Duration;
+
+/// A count, refused by name if it is negative or too large.
+pub fn whole<T: TryFrom<i128>>(name: &str, value: i128) -> PyResult<T> {
+    let flaw = if value < 0 { "cannot be negative" } else { "is too large" };
+    T::try_from(value).map_err(|_| bad_input(format!("{name} is {value}, which {flaw}")))
+}
+
+fn duration(name: &str, seconds: f64) -> PyResult<Duration> {
+    Duration::try_from_secs_f64(seconds)
+        .map_err(|_| bad_input(format!("{name} is {seconds}; give a finite number of seconds above 0")))
+}
+
+#[pyclass(frozen, module = "hiptime._native")]
+pub struct Options {
+    options: hiptime::Options,
+    has_max_time: bool,
+}
+
+impl Options {
+    /// With a control of its own: stopping one run must not stop the next.
+    pub fn fresh(&self) -> hiptime::Options {
+        let mut options = self.options.clone();
+        options.control = Default::default();
+        options
+    }
+
+    /// For a study whose own default time differs from the usual one.
+    pub fn fresh_or(&self, max_time: Duration) -> hiptime::Options {
+        let mut options = self.fresh();
+        if !self.has_max_time {
+            options.max_time = max_time;
+        }
+        options
+    }
+}
+
+#[pymethods]
+impl Options {
+    #[new]
+    #[pyo3(signature = (worker, *, method=None, n=None, precision=None, max_time=None, cold=false, seed=0,
+        timeout=None, compile_timeout=None, dump=None))]
+    #[allow(clippy::too_many_arguments)]
+    fn new(
+        worker: Vec<PathBuf>,
+        method: Option<&str>,
+        n: Option<i128>,
+        precision: Option<f64>,
+        max_time: Option<f64>,
+        cold: bool,
+        seed: i128,
+        timeout: Option<f64>,
+        compile_timeout: Option<f64>,
+        dump: Option<PathBuf>,
+    ) -> PyResult<Self> {
+        let mut options = hiptime::Options::default();
+        let seconds = |name, given: Option<f64>, usual| given.map_or(Ok(usual), |given| duration(name, given));
+        options.method = method.map_or(Ok(options.method), str::parse).or_raise()?;
+        options.runs = n.map(|n| whole("n", n)).transpose()?;
+        options.precision = precision.unwrap_or(options.precision);
+        options.max_time = seconds("max_time", max_time, options.max_time)?;
+        options.timeout = seconds("timeout", timeout, options.timeout)?;
+        options.compile_timeout = seconds("compile_timeout", compile_timeout, options.compile_timeout)?;
+        (options.cold, options.seed, options.dump, options.worker) = (cold, whole("seed", seed)?, dump, worker);
+        Ok(Options { options, has_max_time: max_time.is_some() })
+    }
+}
+
+#[pyclass(frozen, module = "hiptime._native")]
+pub struct TuneOptions(hiptime::TuneOptions);
+
+impl TuneOptions {
+    pub fn with(&self, options: &Options) -> hiptime::TuneOptions {
+        let mut tune = self.0.clone();
+        tune.options = options.fresh();
+        tune
+    }
+}
+
+#[pymethods]
+impl TuneOptions {
+    #[new]
+    #[pyo3(signature = (expect, reference, only, *, rtol=None, atol=None, jobs=None, devices=None, journal=None,
+        budget=None, sample=None))]
+    #[allow(clippy::too_many_arguments)]
+    fn new(
+        expect: Vec<(String, PyRef<Argument>)>,
+        reference: Option<&Program>,
+        only: Option<Vec<usize>>,
+        rtol: Option<f64>,
+        atol: Option<f64>,
+        jobs: Option<i128>,
+        devices: Option<Vec<String>>,
+        journal: Option<PathBuf>,
+        budget: Option<f64>,
+        sample: Option<i128>,
+    ) -> PyResult<Self> {
+        let mut tune = hiptime::TuneOptions::default();
+        for (name, argument) in expect {
+            tune.expect.push((name, argument.buffer()?));
+        }
+        tune.reference = reference.map(|reference| reference.0.clone());
+        tune.devices = devices.iter().flatten().map(|name| name.parse().or_raise()).collect::<PyResult<_>>()?;
+        tune.jobs = jobs.map(|jobs| whole("jobs", jobs)).transpose()?;
+        tune.sample = sample.map(|sample| whole("sample", sample)).transpose()?;
+        tune.budget = budget.map(|budget| duration("budget", budget)).transpose()?;
+        (tune.only, tune.rtol, tune.atol, tune.journal) = (only, rtol, atol, journal);
+        Ok(TuneOptions(tune))
+    }
+}

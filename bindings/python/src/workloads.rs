@@ -1,0 +1,179 @@
+//! Descriptions of what to time.
+
+use crate::errors::{OrRaise, bad_input};
+use crate::options::whole;
+use hiptime::{BufferSpec, KernelCall, Op, Param, Shape};
+use pyo3::prelude::*;
+use std::path::PathBuf;
+
+/// A type's name, the dimensions, and the strides in elements.
+type Layout = (String, Vec<u64>, Vec<u64>);
+
+fn shape((dtype, dims, strides): Layout) -> hiptime::Result<Shape> {
+    Shape::new(dtype.parse()?, &dims)?.with_strides(&strides)
+}
+
+pub fn op_named(name: &str, axis: Option<i64>) -> PyResult<Op> {
+    name.parse().map(|op: Op| axis.into_iter().fold(op, Op::axis)).or_raise()
+}
+
+#[pyclass(frozen, module = "hiptime._native")]
+pub struct Argument(pub hiptime::Argument);
+
+impl Argument {
+    pub fn buffer(&self) -> PyResult<BufferSpec> {
+        match &self.0 {
+            hiptime::Argument::Buffer(spec) => Ok(spec.clone()),
+            _ => Err(bad_input("a buffer is needed here, and not a scalar; give an array, or text like f32:1024")),
+        }
+    }
+}
+
+#[pymethods]
+impl Argument {
+    #[new]
+    fn parse(text: &str) -> PyResult<Self> {
+        text.parse().map(Argument).or_raise()
+    }
+
+    #[staticmethod]
+    fn copy_of(layout: Layout, storage: &[u8]) -> PyResult<Self> {
+        let spec = shape(layout).and_then(|shape| BufferSpec::from_bytes(shape, storage.into()));
+        Ok(Argument(spec.or_raise()?.into()))
+    }
+
+    #[staticmethod]
+    fn adopt(layout: Layout, address: u64) -> PyResult<Self> {
+        // SAFETY: the package takes the address from a tensor on the run's device, and keeps that tensor alive.
+        Ok(Argument(unsafe { BufferSpec::adopt(shape(layout).or_raise()?, address) }.into()))
+    }
+
+    fn out(&self) -> PyResult<Self> {
+        Ok(Argument(self.buffer()?.out().into()))
+    }
+
+    fn reset(&self) -> PyResult<Self> {
+        Ok(Argument(self.buffer()?.reset().into()))
+    }
+}
+
+#[pyclass(frozen, module = "hiptime._native")]
+pub struct Code(pub hiptime::Code);
+
+#[pymethods]
+impl Code {
+    #[staticmethod]
+    fn file(path: PathBuf) -> PyResult<Self> {
+        hiptime::Code::file(path).map(Code).or_raise()
+    }
+
+    #[staticmethod]
+    fn source(text: String) -> Self {
+        Code(hiptime::Code::source(text))
+    }
+
+    #[staticmethod]
+    fn compiled(bytes: &[u8]) -> Self {
+        Code(hiptime::Code::object(bytes))
+    }
+
+    fn with_options(&self, defines: Vec<(String, String)>, include: Vec<PathBuf>, flags: Vec<String>) -> Self {
+        let code = defines.into_iter().fold(self.0.clone(), |code, (name, value)| code.define(name, value));
+        Code(flags.into_iter().fold(include.into_iter().fold(code, hiptime::Code::include), hiptime::Code::flag))
+    }
+}
+
+#[pyclass(frozen, module = "hiptime._native")]
+pub struct Program(pub hiptime::Program);
+
+#[pymethods]
+impl Program {
+    /// Unpickles.
+    #[new]
+    fn decode(encoded: &[u8]) -> PyResult<Self> {
+        rmp_serde::from_slice(encoded).map(Program).map_err(|error| bad_input(format!("not a program: {error}")))
+    }
+
+    fn __getnewargs__(&self) -> PyResult<(Vec<u8>,)> {
+        Ok((rmp_serde::to_vec(&self.0).map_err(|error| bad_input(error.to_string()))?,))
+    }
+
+    #[staticmethod]
+    fn op(name: &str, axis: Option<i64>, inputs: Vec<PyRef<Argument>>) -> PyResult<Self> {
+        let inputs = inputs.iter().map(|input| input.buffer()).collect::<PyResult<Vec<_>>>()?;
+        hiptime::Program::op(&op_named(name, axis)?, inputs).map(Program).or_raise()
+    }
+
+    #[staticmethod]
+    #[allow(clippy::too_many_arguments)]
+    fn kernel(
+        code: &Code,
+        entry: Option<String>,
+        grid: Option<Vec<i128>>,
+        global_size: Option<Vec<i128>>,
+        block: Option<Vec<i128>>,
+        shared: Option<i128>,
+        args: Vec<PyRef<Argument>>,
+        symbols: Vec<(String, PyRef<Argument>)>,
+    ) -> PyResult<Self> {
+        let mut call = KernelCall::new(code.0.clone()).args(args.iter().map(|argument| argument.0.clone()));
+        call = entry.into_iter().fold(call, KernelCall::entry);
+        call = symbols.into_iter().fold(call, |call, (name, buffer)| call.symbol(name, buffer.0.clone()));
+        let sized = |call, name, sizes: Option<Vec<i128>>, set: fn(KernelCall, &[u64]) -> KernelCall| match sizes {
+            Some(sizes) => {
+                let sizes = sizes.into_iter().map(|size| whole(name, size)).collect::<PyResult<Vec<_>>>();
+                sizes.map(|sizes| set(call, &sizes))
+            }
+            None => Ok(call),
+        };
+        call = sized(call, "grid", grid, KernelCall::grid)?;
+        call = sized(call, "global_size", global_size, KernelCall::global)?;
+        call = sized(call, "block", block, KernelCall::block)?;
+        if let Some(bytes) = shared {
+            call = call.shared(whole("shared", bytes)?);
+        }
+        hiptime::Program::kernel(call).map(Program).or_raise()
+    }
+
+    fn labelled(&self, name: Option<String>, params: Vec<(String, String)>) -> Self {
+        let program = name.into_iter().fold(self.0.clone(), hiptime::Program::named);
+        if params.is_empty() {
+            return Program(program);
+        }
+        Program(program.with_params(params.into_iter().map(|(name, text)| (name, Param::from(&*text))).collect()))
+    }
+
+    fn trusted(&self) -> Self {
+        // SAFETY: the package does this only for a caller who passes its own memory, or asks for it.
+        Program(unsafe { self.0.clone().trust() })
+    }
+}
+
+#[pyclass(frozen, module = "hiptime._native")]
+pub struct ProgramFile(pub hiptime::ProgramFile);
+
+#[pymethods]
+impl ProgramFile {
+    /// With `text`, the file is not read, and `path` is only what the text's own paths are relative to.
+    #[new]
+    fn open(path: PathBuf, text: Option<&str>, params: Vec<(String, String)>) -> PyResult<Self> {
+        let file = match text {
+            Some(text) => hiptime::ProgramFile::parse(text, path),
+            None => hiptime::ProgramFile::open(path),
+        };
+        let set = |file| params.iter().try_fold(file, |file: hiptime::ProgramFile, (name, to)| file.set(name, &**to));
+        file.and_then(set).map(ProgramFile).or_raise()
+    }
+
+    fn program(&self) -> PyResult<Program> {
+        self.0.program().map(Program).or_raise()
+    }
+
+    fn candidates(&self, py: Python) -> PyResult<usize> {
+        py.detach(|| self.0.candidates()).or_raise()
+    }
+
+    fn has_expectation(&self) -> bool {
+        self.0.has_expectation()
+    }
+}

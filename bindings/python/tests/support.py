@@ -1,0 +1,69 @@
+import importlib.util
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import hiptime
+
+QUICK = {"max_time": 0.05}
+X = np.arange(256, dtype=np.float32)
+ENDLESS = "__global__ void k(volatile float *y) { while (*y == 0) {} }"
+SCALE = """
+#ifndef FLAW
+#define FLAW 0
+#endif
+__global__ void scale(float *y, const float *x, float by) {
+    const int i = blockIdx.x * blockDim.x + threadIdx.x;
+    y[i] = by * x[i] + (FLAW == 1);
+}
+"""
+SPACE = """
+[buffers]
+y = "f32:256:out"
+x = "f32:256"
+[[step]]
+kernel = "scale.hip"
+grid = "{256 / BLOCK}"
+block = "{BLOCK}"
+args = ["y", "x", "f32=2"]
+[tune]
+restrict = ["FLAW == 0 or BLOCK == 32"]
+[tune.space]
+BLOCK = [32, 64, 128]
+FLAW = [0, 1]
+"""
+
+
+def scaling(block=64, flaw=0):
+    return hiptime.Program.kernel(SCALE, "f32:256:out", X, 2.0, grid=256 // block, block=block, defines={"FLAW": flaw})
+
+
+def write_space():
+    Path("scale.hip").write_text(SCALE)
+    Path("space.toml").write_text(SPACE)
+    return Path("space.toml")
+
+
+def lacking(what):
+    if os.environ.get("HIPTIME_REQUIRE_ALL") == "1":
+        pytest.fail(f"{what} is missing")
+    pytest.skip(f"{what} is missing", allow_module_level=True)
+
+
+def need(module):
+    if importlib.util.find_spec(module) is None:
+        lacking(module)
+
+
+def run_python(script, **environment):
+    """Gives what the script printed. A variable given as None is unset."""
+    merged = {name: value for name, value in {**os.environ, **environment}.items() if value is not None}
+    command = [sys.executable, "-c", textwrap.dedent(script)]
+    done = subprocess.run(command, env=merged, capture_output=True, text=True, timeout=120, check=False)
+    assert done.returncode == 0, done.stderr
+    return done.stdout

@@ -1,0 +1,97 @@
+"""Arrays are copied, and tensors are not."""
+
+import gc
+import weakref
+
+import numpy as np
+import pytest
+from support import SCALE, X
+
+import hiptime
+
+GRID = np.arange(24, dtype=np.float32).reshape(4, 6)
+LAYOUTS = {
+    "plain": GRID,
+    "transposed": GRID.T,
+    "sliced": GRID[1:, ::2],
+    "half": GRID.astype(np.float16),
+    "i64": GRID.astype(np.int64),
+}
+
+
+class DLPackTensor:
+    def __init__(self, array, device=(1, 0)):
+        self.array, self.device = array, device
+
+    def __dlpack__(self, **options):
+        return self.array.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self.device
+
+
+class InterfaceTensor:
+    def __init__(self, array):
+        self.array = array
+        self.__cuda_array_interface__ = array.__array_interface__
+
+
+def copied(argument):
+    hiptime.time_op("copy", argument, n=1, dump=".", device="cpu")
+    return np.load("out.npy")
+
+
+needs_host_memory = pytest.mark.skipif(len(hiptime.devices()) > 1, reason="host memory plays the device's")
+TENSORS = [DLPackTensor, pytest.param(InterfaceTensor, marks=needs_host_memory)]
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, *TENSORS])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_the_type_shape_and_values_arrive(wrap, layout):
+    result = copied(wrap(LAYOUTS[layout]))
+    assert result.dtype == LAYOUTS[layout].dtype
+    assert np.array_equal(result, LAYOUTS[layout])
+
+
+@pytest.mark.parametrize("array", [GRID[::-1], GRID.astype(">f4"), np.broadcast_to(GRID[0], (3, 6)), GRID[:, None]])
+def test_unusual_arrays_arrive(array):
+    assert np.array_equal(copied(array), array)
+
+
+def test_an_array_keeps_its_strides():
+    assert "strides=1x6" in hiptime.time_op("copy", GRID.T, n=1).name
+
+
+@pytest.mark.parametrize("wrap", TENSORS)
+def test_a_tensor_is_written_in_place_and_let_go(wrap):
+    y = np.zeros(257, np.float32)
+    hiptime.time_kernel(SCALE, wrap(y[1:]), X, 2.0, grid=4, block=64, n=1, device="cpu")
+    assert y.tolist() == [0, *(2 * X)]
+    watch = weakref.ref(y)
+    del y
+    gc.collect()
+    assert watch() is None
+
+
+def test_an_array_is_left_alone():
+    y = np.zeros_like(X)
+    hiptime.time_kernel(SCALE, y, X, 2.0, grid=4, block=64, n=1)
+    assert not y.any()
+
+
+@pytest.mark.parametrize(
+    ("argument", "words"),
+    [
+        (np.zeros((0, 3), np.float32), "empty"),
+        (np.zeros(3, np.complex64), "complex64"),
+        (np.array([None]), "object"),
+        (DLPackTensor(np.zeros(3, np.complex64)), "no type"),
+        (DLPackTensor(GRID[::-1]), "stride"),
+        (DLPackTensor(GRID, (10, 1)), "on hip:1"),
+        (DLPackTensor(GRID, (8, 0)), "device type 8"),
+        (hiptime.reset(DLPackTensor(GRID)), "never refilled"),
+    ],
+)
+def test_what_cannot_be_used_is_refused(argument, words):
+    with pytest.raises(hiptime.InputError, match=words):
+        copied(argument)

@@ -1,0 +1,84 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import X, need
+
+import hiptime
+
+need("kernel_tuner")
+
+SOURCE = """
+__constant__ float offsets[4];
+__global__ void shift(float *y, float *x, int n) {
+    extern __shared__ float staged[];
+    const int i = blockIdx.x * block_size_x + threadIdx.x;
+    staged[threadIdx.x] = x[i];
+    if (i < n) y[i] = staged[threadIdx.x] + offsets[1];
+}
+"""
+
+
+def tune(sizes=(32, 64), **options):
+    usual = {
+        "answer": [X + 5, None, None],
+        "cmem_args": {"offsets": np.array([0, 5], np.float32)},
+        "smem_args": {"size": lambda params: 4 * params["block_size_x"]},
+        "quiet": True,
+    }
+    arguments, space = [np.zeros_like(X), X, np.int32(X.size)], {"block_size_x": list(sizes)}
+    return hiptime.kernel_tuner.tune_kernel("shift", SOURCE, X.size, arguments, space, **{**usual, **options})
+
+
+def test_every_configuration_is_checked_timed_and_cached():
+    results, env = tune(iterations=3, cache="cache.json", device="cpu")
+    assert [(result["block_size_x"], len(result["times"])) for result in results] == [(32, 3), (64, 3)]
+    assert env["best_config"]["time"] == min(np.mean(result["times"]) for result in results) > 0
+    assert "CPU timings" in env["device_name"]
+    assert json.loads(Path("cache.json").read_text())["cache"].keys() == {"32", "64"}
+    again, _ = tune(iterations=3, cache="cache.json", device="cpu")
+    assert [result["time"] for result in again] == [result["time"] for result in results]
+
+
+def test_strategies_and_restrictions_are_kernel_tuners():
+    options = {"strategy": "random_sample", "strategy_options": {"max_fevals": 1}}
+    results, _ = tune((32, 64, 128), restrictions=["block_size_x < 128"], **options)
+    assert [result["block_size_x"] for result in results] in ([32], [64])
+
+
+def test_a_configuration_that_does_not_fit_is_skipped():
+    results, _ = tune(smem_args={"size": lambda params: 256 if params["block_size_x"] == 32 else 1 << 24})
+    assert ["__error__" in result for result in results] == [False, True]
+
+
+def test_a_wrong_answer_ends_the_run_and_leaves_kernel_tuner_as_it_was():
+    import kernel_tuner.backends.hip as backends
+
+    before = backends.HipFunctions
+    with pytest.raises(RuntimeError, match="verification failed"):
+        tune(answer=[X, None, None])
+    assert backends.HipFunctions is before
+
+
+def test_observers_see_each_iteration():
+    from kernel_tuner.observers import BenchmarkObserver
+
+    class Counting(BenchmarkObserver):
+        def register_configuration(self, params):
+            self.seen = 0
+
+        def after_finish(self):
+            self.seen += 1
+
+        def get_results(self):
+            return {"seen": self.seen}
+
+    results, _ = tune(observers=[Counting()], iterations=4)
+    assert [result["seen"] for result in results] == [4, 4]
+
+
+@pytest.mark.parametrize("bad", [{"lang": "OpenCL"}, {"parallel": 2}])
+def test_what_cannot_go_through_hiptime_is_refused(bad):
+    with pytest.raises(hiptime.InputError, match=next(iter(bad))):
+        tune(**bad)

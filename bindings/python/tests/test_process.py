@@ -1,0 +1,75 @@
+"""The command, Ctrl-C, and what the wheel holds."""
+
+import json
+import re
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import ENDLESS, SCALE, need, run_python
+
+import hiptime
+
+COMMAND = Path(sys.executable).with_name("hiptime")
+
+
+def test_the_command_is_its_own_worker():
+    Path("scale.hip").write_text(SCALE)
+    words = "kernel scale.hip --grid 1 --block 4 f32:4:out f32:4 f32=2 -n 2 --json"
+    done = subprocess.run([COMMAND, *words.split()], capture_output=True, check=True)
+    report = json.loads(done.stdout)
+    assert (report["results"][0]["launches"], report["version"]) == (3, hiptime.__version__)
+
+
+def test_the_command_exits_with_2_on_bad_input():
+    done = subprocess.run([COMMAND, "op", "copy", "f33:4"], capture_output=True, text=True, check=False)
+    assert done.returncode == 2
+    assert "f33" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "endless",
+    [
+        "hiptime.time_loop(int, 10**15)",
+        "hiptime.time_loop(lambda: hiptime.spin(1000), 1)",
+        "hiptime.measure(lambda: hiptime.spin(0.01), max_time=1000, precision=1e-12)",
+        f"hiptime.time_kernel({ENDLESS!r}, 'f32:1:zeros', grid=1, block=1, timeout=1000)",
+        "hiptime.time_op('matmul', 'f32:512x512', 'f32:512x512', n=10**6)",
+        "hiptime.fuzz(cases=10**6, max_elements=8192)",
+    ],
+)
+def test_ctrl_c_raises_keyboard_interrupt(endless):
+    script = f"""
+        import os, signal, subprocess, hiptime
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        sender = subprocess.Popen(f"sleep 0.7; kill -{signal.SIGINT:d} {{os.getpid()}}", shell=True)
+        try:
+            {endless}
+        except KeyboardInterrupt:
+            print("interrupted")
+        sender.wait()
+    """
+    assert run_python(script) == "interrupted\n"
+
+
+def test_the_package_is_typed_and_its_stub_is_true():
+    need("mypy")
+    assert Path(hiptime.__file__).with_name("py.typed").exists()
+    Path("allowed").write_text("hiptime._native.__all__\nhiptime._native.Launch.__call__\n")
+    Path("mypy.ini").write_text("[mypy]\nfollow_imports = skip\nignore_errors = true\n")
+    words = "-m mypy.stubtest hiptime._native --allowlist allowed --mypy-config-file mypy.ini"
+    done = subprocess.run([sys.executable, *words.split()], capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_examples_in_the_docs_run():
+    need("kernel_tuner")
+    page = (Path(__file__).parents[3] / "docs/python.md").read_text()
+    names = {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
+    assert names["report"].best.params["BLOCK"] in (64, 256)
+    assert names["low_ms"] <= names["median_ms"] <= names["high_ms"]
+    assert (len(names["results"]), len(names["seconds"])) == (2, 3)

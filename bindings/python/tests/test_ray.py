@@ -1,0 +1,100 @@
+"""A local cluster of two workers, on loopback."""
+
+import os
+import signal
+import threading
+import time
+from pathlib import Path
+
+import pytest
+from support import QUICK, X, need, scaling, write_space
+
+import hiptime
+
+need("ray")
+
+os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+# Without this, Ray swaps the loopback address for the machine's public one.
+os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+
+ON_RAY = {"executor": "ray", **QUICK}
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    import ray
+    from ray._private.node import Node
+
+    with pytest.raises(hiptime.UnavailableError, match=r"ray\.init"):
+        hiptime.tune([scaling()], **ON_RAY)
+    with pytest.MonkeyPatch.context() as patch:
+        # With the dashboard and usage reports off, this server would still start and ask cloud metadata addresses.
+        patch.setattr(Node, "start_api_server", lambda *args, **kwargs: None)
+        ray.init(
+            address="local",
+            num_cpus=2,
+            num_gpus=2,
+            include_dashboard=False,
+            object_store_memory=100 << 20,
+            _node_ip_address="127.0.0.1",
+        )
+    assert [node["NodeManagerAddress"] for node in ray.nodes()] == ["127.0.0.1"]
+    yield
+    ray.shutdown()
+
+
+def test_each_gpu_gets_a_shard_and_only_finalists_are_ranked(cluster):
+    candidates = {f"{block}/{flaw}": scaling(block, flaw) for block in (4, 8, 16, 32, 64, 128) for flaw in (0, 1)}
+    report = hiptime.tune(candidates, expect={"arg0": 2 * X}, **ON_RAY)
+    assert [result.name for result in report.results] == list(candidates)
+    assert [result.status == "wrong" for result in report.results] == [False, True] * 6
+    assert [len(shard.results) for shard in report.shards] == [6, 6]
+    timed = {result.name for result in report.results if result.time_us is not None}
+    finalists = {name for shard in report.shards if shard.best for name in [shard.best.name, *shard.tuning["ties"]]}
+    assert report.best.name in timed <= finalists
+    assert report.best.name in str(report)
+
+
+def test_shards_share_one_vote_on_the_right_outputs(cluster, monkeypatch):
+    monkeypatch.setattr("hiptime._ray._VOTERS", 3)
+    report = hiptime.tune(write_space(), **ON_RAY)
+    assert [result.params for result in report.results if result.status == "wrong"] == [{"BLOCK": 32, "FLAW": 1}]
+    assert [shard.tuning["checked_against"] for shard in report.shards] == ["majority", "reference"]
+    assert report.tuning["candidates"] == len(report.results) == 4
+
+
+def test_a_lost_actors_candidates_are_run_again(cluster, tmp_path):
+    # The first worker to run this tells which process is its actor, and waits to be killed with it.
+    source = """
+    #include <fcntl.h>
+    #include <stdio.h>
+    #include <unistd.h>
+    __global__ void betray(float *y) {
+        const int file = open(NOTE, O_WRONLY | O_CREAT | O_EXCL, 0600);
+        if (file >= 0) { dprintf(file, "%d", getppid()); sleep(100); }
+        *y = 1;
+    }"""
+    note = tmp_path / "actor"
+    program = hiptime.Program.kernel(source, "f32:1:out", grid=1, block=1, defines={"NOTE": f'"{note}"'})
+
+    def kill_the_actor():
+        while not (note.exists() and note.read_text()):
+            time.sleep(0.05)
+        os.kill(int(note.read_text()), signal.SIGKILL)
+
+    threading.Thread(target=kill_the_actor, daemon=True).start()
+    report = hiptime.tune([program] * 4, expect={"arg0": "f32:1:fill=1"}, device="cpu", actors=2, **ON_RAY)
+    assert [result.error for result in report.results] == [None] * 4
+    assert "actor-lost" in [warning["code"] for warning in report.warnings]
+    assert report.best is not None
+
+
+def test_an_actors_error_comes_out_as_itself(cluster):
+    with pytest.raises(hiptime.InputError, match="unknown buffer"):
+        hiptime.tune([scaling()], expect={"absent": X}, actors=1, **ON_RAY)
+
+
+@pytest.mark.parametrize("bad", [{"journal": Path("journal")}, {"device": "hip:1"}, {"actors": 0}])
+def test_what_needs_one_machine_is_refused(bad):
+    with pytest.raises(hiptime.InputError, match=next(iter(bad))):
+        hiptime.tune([scaling()], **ON_RAY, **bad)

@@ -1,0 +1,81 @@
+"""Beside PyTorch: a fake module that has loaded the stand-in for HIP's runtime, and made a stream on its second GPU."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from support import lacking, run_python
+
+FAKE_TORCH = """
+import ctypes, sys
+from types import SimpleNamespace as Fake
+
+hip, stream = ctypes.CDLL("./libamdhip64.so"), ctypes.c_void_p()
+assert hip.hipSetDevice(1) == hip.hipStreamCreateWithFlags(ctypes.byref(stream), 1) == 0
+streams = {1: Fake(cuda_stream=stream.value)}
+cuda = Fake(is_available=lambda: True, current_device=lambda: 1, current_stream=streams.get)
+sys.modules["torch"] = Fake(cuda=cuda, version=Fake(hip="6.2"))
+print(stream.value)
+
+import hiptime
+"""
+
+
+def beside_torch(script):
+    """Gives torch's stream, the runtime's log, and the rest of what was printed."""
+    if "HIPTIME_TEST_STANDIN" not in os.environ:
+        lacking("HIPTIME_TEST_STANDIN, the path of libhiptime_standin.so,")
+    shutil.copy(os.environ["HIPTIME_TEST_STANDIN"], "libamdhip64.so")
+    settings = {"HIPTIME_STANDIN_DEVICES": "2", "HIPTIME_STANDIN_LOG": "log"}
+    stream, *printed = run_python(FAKE_TORCH + script, HIPTIME_DEVICE=None, **settings).split()
+    log = [json.loads(line) for line in Path("log").read_text().splitlines()]
+    assert not [call for call in log if call["violation"]]
+    return int(stream), log, printed
+
+
+def streams_of(log, function):
+    return [call["stream"] for call in log if call["function"].startswith(function)]
+
+
+def test_events_go_on_torchs_stream_in_torchs_runtime():
+    script = "device = hiptime.time_loop(lambda: None, 3).device\nprint(device['index'], device['library'])"
+    stream, log, (index, library) = beside_torch(script)
+    assert streams_of(log, "hipEventRecord") == [stream, stream]
+    assert (index, Path(library).resolve()) == ("1", Path("libamdhip64.so").resolve())
+
+
+def test_a_timer_follows_the_current_stream():
+    script = """
+timer = hiptime.Timers()("t", use_event=True)
+timer.start(), timer.stop()
+streams[1] = Fake(cuda_stream=0)
+timer.start(), timer.stop()
+"""
+    stream, log, _ = beside_torch(script)
+    assert streams_of(log, "hipEventRecord")[-4:] == [stream, stream, 0, 0]
+
+
+@pytest.mark.parametrize("given", ["0", "Fake(ptr=0)"])
+def test_a_given_stream_comes_before_torchs(given):
+    _, log, _ = beside_torch(f"hiptime.time_loop(lambda: None, 3, stream={given})")
+    assert streams_of(log, "hipEventRecord") == [0, 0]
+
+
+def test_torch_without_a_gpu_changes_nothing():
+    script = """
+        import sys
+        from types import SimpleNamespace as Fake
+        import hiptime
+        before = hiptime.time_loop(lambda: None).device
+        sys.modules["torch"] = Fake(cuda=Fake(is_available=lambda: False))
+        print(hiptime.time_loop(lambda: None).device == before)
+    """
+    assert run_python(script, HIPTIME_DEVICE=None) == "True\n"
+
+
+def test_neither_torch_nor_numpy_is_imported():
+    Path("torch.py").write_text("")
+    script = "import hiptime, sys; hiptime.time_op('copy', 'f32:4', n=1); print({'torch', 'numpy'} & set(sys.modules))"
+    assert run_python(script) == "set()\n"
