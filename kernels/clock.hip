@@ -2,11 +2,31 @@
 #include "common.h"
 
 // Takes a known time.
+#ifndef __CUDACC_RTC__
 KERNEL(spin, 64, u64 ticks) {
     const u64 start = wall_clock64();
     while ((u64)wall_clock64() - start < ticks) {
     }
 }
+#else
+// NVIDIA's clock may step only once a microsecond. So this counts the shader's cycles, whose rate it learns from the
+// moments of those steps.
+KERNEL(spin, 64, u64 ticks) {
+    const u64 start_cycle = clock64(), stale = wall_clock64();
+    if (ticks == 0) return;
+    u64 first;
+    while ((first = wall_clock64()) == stale) {
+    }
+    const u64 first_cycle = clock64();
+    if (first - stale >= ticks) return;
+    for (u64 last = first, last_cycle = first_cycle; last - first < ticks;) {
+        const u64 now = wall_clock64(), cycle = clock64();
+        if (now != last) last = now, last_cycle = cycle;
+        const f32 counted = (f32)(cycle - start_cycle) * (f32)(last - first);
+        if (last != first && counted >= (f32)ticks * (f32)(last_cycle - first_cycle)) return;
+    }
+}
+#endif
 
 // Holds its stream until the host raises flags[0] to `ticket`. Past the deadline it gives up, and says so in flags[1].
 KERNEL(gate, 64, volatile u32 *flags, u32 ticket, u64 ticks) {

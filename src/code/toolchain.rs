@@ -5,7 +5,8 @@ use super::hipcc::Hipcc;
 use super::hiprtc::Hiprtc;
 use super::host::Host;
 use super::names::{Names, check_entry};
-use super::{Code, amdgpu, builtin, bundle, cache, includes, target};
+use super::nvrtc::Nvrtc;
+use super::{Code, amdgpu, builtin, bundle, cache, includes, nvidia, target};
 use crate::error::{Error, Result, input};
 use crate::text::{list, variable};
 use serde::{Deserialize, Serialize};
@@ -17,6 +18,7 @@ use std::path::PathBuf;
 pub(crate) enum Toolchain {
     Host { wave_size: u32 },
     Amd { target: String, runtime: Option<PathBuf> },
+    Nvidia { capability: u32, driver_major: u32 },
 }
 
 /// Images to load, and for each entry asked for, its image and symbol.
@@ -35,6 +37,10 @@ impl Toolchain {
             Toolchain::Host { wave_size } => (
                 [boxed(Host::find(*wave_size)), None],
                 "no C++ compiler was found; install g++, or name one in HIPTIME_CXX",
+            ),
+            Toolchain::Nvidia { capability, driver_major } => (
+                [boxed(Nvrtc::find(*capability, *driver_major)), None],
+                "no NVRTC that suits the driver was found; pip install nvidia-cuda-nvrtc-cu12 nvidia-cuda-runtime-cu12, or set CUDA_HOME or HIPTIME_NVRTC_LIBRARY",
             ),
             Toolchain::Amd { target, runtime } => {
                 let hiprtc = || boxed(Hiprtc::find(target, runtime.as_deref()));
@@ -80,6 +86,7 @@ impl Toolchain {
         let built = match self {
             _ if code.is_source() => self.compile(code, entries),
             Toolchain::Amd { target, .. } => select_for_amd(&bytes, target, entries),
+            Toolchain::Nvidia { .. } => nvidia::select(&bytes, entries),
             Toolchain::Host { .. } => bundle::unpack(&bytes).and_then(|objects| amdgpu::read(&objects[0])).and_then(|_| {
                 Err(input!("a code object needs an AMD GPU, and the cpu back end runs only source; `hiptime inspect` reads it without one"))
             }),

@@ -5,6 +5,7 @@ mod backend;
 mod buffer;
 mod context;
 mod cpu;
+mod cuda;
 mod event;
 mod hip;
 mod kernel;

@@ -2,7 +2,7 @@
 
 use super::backend::Backend;
 use super::sensors::sysfs;
-use super::{cpu, hip};
+use super::{cpu, cuda, hip};
 use crate::error::{Error, Result};
 use crate::results::{Device, DeviceInfo};
 use crate::text::variable;
@@ -21,6 +21,7 @@ pub(crate) enum Presence {
 pub(crate) fn presence(device: Device) -> Presence {
     let (listed, hinted) = match device {
         Device::Hip(_) => (driver_lists_amd_gpu(), hip::is_named_or_loaded()),
+        Device::Cuda(_) => (cuda::has_device_file(), cuda::has_kernel_driver() || cuda::is_named_or_loaded()),
         _ => (false, false),
     };
     match (listed, hinted || Path::new("/dev/dxg").exists()) {
@@ -44,6 +45,8 @@ fn count(first: Device, library: Option<&Path>) -> Result<u32> {
     }
     let (counted, named) = match first {
         Device::Hip(_) => (hip::count(library), variable(hip::LIBRARY_VARIABLE).is_some()),
+        // With no device named, a library is HIP's.
+        Device::Cuda(_) if library.is_none() => (cuda::count(None), variable(cuda::LIBRARY_VARIABLE).is_some()),
         _ => (Ok(0), false),
     };
     match (counted, presence) {
@@ -61,7 +64,7 @@ fn count(first: Device, library: Option<&Path>) -> Result<u32> {
 pub(super) fn open(device: Device, library: Option<&Path>) -> Result<Box<dyn Backend>> {
     match device {
         Device::Hip(index) => Ok(Box::new(hip::Hip::open(index, library)?)),
-        Device::Cuda(_) => Err(Error::Unavailable("this build has no cuda back end".into())),
+        Device::Cuda(index) => Ok(Box::new(cuda::Cuda::open(index, library)?)),
         Device::Cpu => Ok(Box::new(cpu::Cpu::open()?)),
         Device::Auto => {
             let named = variable("HIPTIME_DEVICE")

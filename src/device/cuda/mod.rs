@@ -1,0 +1,216 @@
+//! The `cuda` back end: NVIDIA GPUs through the driver of CUDA 12 or 13.
+
+mod api;
+mod driver;
+mod gpu;
+mod kernels;
+mod properties;
+
+use super::LaunchConfig;
+use super::backend::{Backend, Event, Function, Graph, Handle, Memory, Module, Stream};
+use crate::code::{Signature, Toolchain};
+use crate::error::{Error, Result};
+use crate::results::DeviceInfo;
+use crate::text::{count as plural, variable};
+use cudarc::driver::sys::{CU_MEMHOSTALLOC_DEVICEMAP, CUevent_flags, CUresult, CUstream_flags, CUstreamCaptureMode};
+use driver::{Driver, call, try_call};
+pub(super) use driver::{LIBRARY_VARIABLE, is_named_or_loaded};
+use gpu::{Gpu, handle, on};
+use properties::Limits;
+use std::path::Path;
+use std::ptr::null_mut;
+
+pub(super) struct Cuda {
+    gpu: Gpu,
+    info: DeviceInfo,
+    capability: u32,
+    limits: Limits,
+}
+
+pub(super) fn count(library: Option<&Path>) -> Result<u32> {
+    Ok(Driver::find(library)?.contexts.len() as u32)
+}
+
+/// Whether a GPU's device file is here. A container sees the host's driver in /proc even when it was given no GPU.
+pub(super) fn has_device_file() -> bool {
+    let is_gpu = |name: &str| name.strip_prefix("nvidia").is_some_and(|number| number.parse::<u32>().is_ok());
+    let files = || std::fs::read_dir("/dev").into_iter().flatten().flatten();
+    Path::new("/dev/nvidiactl").exists() && files().any(|file| file.file_name().to_str().is_some_and(is_gpu))
+}
+
+/// The driver makes its device files when it is first used, so there may be a GPU without them.
+pub(super) fn has_kernel_driver() -> bool {
+    Path::new("/proc/driver/nvidia/version").exists()
+}
+
+fn why_no_gpu() -> &'static str {
+    match std::env::var_os("CUDA_VISIBLE_DEVICES") {
+        Some(_) => "CUDA_VISIBLE_DEVICES is set, and may hide it",
+        None => "check that nvidia-smi lists it, and that you may open /dev/nvidia*",
+    }
+}
+
+impl Cuda {
+    pub fn open(index: u32, library: Option<&Path>) -> Result<Self> {
+        let driver = Driver::find(library).map_err(|error| error.within(format_args!("cuda:{index}")))?;
+        let context = driver.contexts.get(index as usize).ok_or_else(|| {
+            let (path, count) = (driver.path.display(), driver.contexts.len());
+            let why = if count == 0 { why_no_gpu() } else { "`hiptime devices` lists them" };
+            Error::Unavailable(format!("there is no cuda:{index}: {path} sees {}; {why}", plural(count, "GPU")))
+        })?;
+        let mut device = 0;
+        call!(driver, cuDeviceGet(&mut device, index as i32))?;
+        let gpu = Gpu { driver, device, context };
+        Ok(Cuda { gpu, info: gpu.describe(index)?, capability: gpu.capability()?, limits: gpu.limits()? })
+    }
+}
+
+impl Backend for Cuda {
+    fn info(&self) -> &DeviceInfo {
+        &self.info
+    }
+
+    fn toolchain(&self) -> Toolchain {
+        Toolchain::Nvidia { capability: self.capability, driver_major: self.gpu.driver.version[0] }
+    }
+
+    fn identity(&self) -> usize {
+        std::ptr::from_ref(self.gpu.context) as usize
+    }
+
+    fn as_current(&self, work: &mut dyn FnMut()) -> Result<()> {
+        self.gpu.select().map(|_selected| work())
+    }
+
+    fn free_memory(&self) -> Result<u64> {
+        let (mut free, mut total) = (0, 0);
+        on!(self.gpu, cuMemGetInfo_v2(&mut free, &mut total)).map(|()| free as u64)
+    }
+
+    fn allocate(&self, bytes: u64) -> Result<Handle<Memory>> {
+        let mut address = 0;
+        on!(self.gpu, cuMemAlloc_v2(&mut address, bytes as usize))?;
+        Ok(handle!(self.gpu, address, [cuCtxSynchronize] cuMemFree_v2))
+    }
+
+    fn allocate_shared(&self) -> Result<(Handle<Memory>, usize)> {
+        let (mut host, mut device) = (null_mut(), 0);
+        on!(self.gpu, cuMemHostAlloc(&mut host, 4096, CU_MEMHOSTALLOC_DEVICEMAP))?;
+        let page: Handle<Memory> = handle!(self.gpu, host, [cuCtxSynchronize] cuMemFreeHost);
+        on!(self.gpu, cuMemHostGetDevicePointer_v2(&mut device, host, 0))?;
+        Ok((Handle::new(device as usize, move || drop(page)), host as usize))
+    }
+
+    unsafe fn upload(&self, stream: &Handle<Stream>, to: u64, from: &[u8]) -> Result<()> {
+        on!(self.gpu, cuMemcpyHtoDAsync_v2(to, from.as_ptr().cast(), from.len(), stream.pointer()))?;
+        self.wait_for_stream(stream)
+    }
+
+    unsafe fn download(&self, stream: &Handle<Stream>, to: &mut [u8], from: u64) -> Result<()> {
+        on!(self.gpu, cuMemcpyDtoHAsync_v2(to.as_mut_ptr().cast(), from, to.len(), stream.pointer()))?;
+        self.wait_for_stream(stream)
+    }
+
+    unsafe fn copy(&self, stream: &Handle<Stream>, to: u64, from: u64, bytes: u64) -> Result<()> {
+        on!(self.gpu, cuMemcpyDtoDAsync_v2(to, from, bytes as usize, stream.pointer()))
+    }
+
+    unsafe fn load(&self, image: Vec<u8>) -> Result<Handle<Module>> {
+        self.load_module(image)
+    }
+
+    fn function(&self, module: &Handle<Module>, symbol: &str) -> Result<(Handle<Function>, Signature)> {
+        self.find_function(module, symbol)
+    }
+
+    fn variable(&self, module: &Handle<Module>, symbol: &str) -> Result<(u64, u64)> {
+        self.find_variable(module, symbol)
+    }
+
+    unsafe fn launch(
+        &self,
+        stream: &Handle<Stream>,
+        function: &Handle<Function>,
+        config: &LaunchConfig,
+        arguments: &[u8],
+    ) -> Result<()> {
+        unsafe { self.launch_function(stream, function, config, arguments) }
+    }
+
+    fn create_stream(&self) -> Result<Handle<Stream>> {
+        let mut stream = null_mut();
+        on!(self.gpu, cuStreamCreate(&mut stream, CUstream_flags::CU_STREAM_NON_BLOCKING as u32))?;
+        Ok(handle!(self.gpu, stream, cuStreamDestroy_v2))
+    }
+
+    unsafe fn adopt_stream(&self, raw: usize) -> Result<Handle<Stream>> {
+        Ok(Handle::borrowed(raw))
+    }
+
+    fn wait_for_stream(&self, stream: &Handle<Stream>) -> Result<()> {
+        on!(self.gpu, cuStreamSynchronize(stream.pointer()))
+    }
+
+    fn wait_for_device(&self) -> Result<()> {
+        on!(self.gpu, cuCtxSynchronize())
+    }
+
+    fn serialising_setting(&self) -> Option<&'static str> {
+        Some("CUDA_LAUNCH_BLOCKING").filter(|name| variable(name).is_some_and(|value| value != "0"))
+    }
+
+    fn create_event(&self) -> Result<Handle<Event>> {
+        let mut event = null_mut();
+        on!(self.gpu, cuEventCreate(&mut event, CUevent_flags::CU_EVENT_DEFAULT as u32))?;
+        Ok(handle!(self.gpu, event, cuEventDestroy_v2))
+    }
+
+    fn record(&self, event: &Handle<Event>, stream: &Handle<Stream>) -> Result<()> {
+        on!(self.gpu, cuEventRecord(event.pointer(), stream.pointer()))
+    }
+
+    fn is_done(&self, event: &Handle<Event>) -> Result<bool> {
+        let (driver, _selected) = (self.gpu.driver, self.gpu.select()?);
+        match try_call!(driver, cuEventQuery(event.pointer())) {
+            status if status.is(CUresult::CUDA_ERROR_NOT_READY) => Ok(false),
+            status => driver.check("cuEventQuery", status).map(|()| true),
+        }
+    }
+
+    fn wait_for_event(&self, event: &Handle<Event>) -> Result<()> {
+        on!(self.gpu, cuEventSynchronize(event.pointer()))
+    }
+
+    fn order_after(&self, stream: &Handle<Stream>, event: &Handle<Event>) -> Result<()> {
+        on!(self.gpu, cuStreamWaitEvent(stream.pointer(), event.pointer(), 0))
+    }
+
+    fn elapsed_micros(&self, start: &Handle<Event>, stop: &Handle<Event>) -> Result<f64> {
+        let mut millis = f32::NAN;
+        on!(self.gpu, cuEventElapsedTime(&mut millis, start.pointer(), stop.pointer()))
+            .map(|()| f64::from(millis) * 1e3)
+    }
+
+    fn begin_capture(&self, stream: &Handle<Stream>) -> Result<()> {
+        on!(
+            self.gpu,
+            cuStreamBeginCapture_v2(stream.pointer(), CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL)
+        )
+    }
+
+    fn end_capture(&self, stream: &Handle<Stream>) -> Result<Option<Handle<Graph>>> {
+        let (mut captured, mut executable, mut nodes) = (null_mut(), null_mut(), 0);
+        on!(self.gpu, cuStreamEndCapture(stream.pointer(), &mut captured))?;
+        let captured: Handle<Graph> = handle!(self.gpu, captured, cuGraphDestroy);
+        on!(self.gpu, cuGraphGetNodes(captured.pointer(), null_mut(), &mut nodes))?;
+        if nodes == 0 {
+            return Ok(None);
+        }
+        on!(self.gpu, cuGraphInstantiateWithFlags(&mut executable, captured.pointer(), 0))?;
+        Ok(Some(handle!(self.gpu, executable, cuGraphExecDestroy)))
+    }
+
+    fn replay(&self, graph: &Handle<Graph>, stream: &Handle<Stream>) -> Result<()> {
+        on!(self.gpu, cuGraphLaunch(graph.pointer(), stream.pointer()))
+    }
+}

@@ -1,0 +1,114 @@
+//! The real NVRTC compiles HIP through the command. The stand-in driver checks each cubin's target, and the size of
+//! each launch's arguments against what NVRTC laid out.
+
+mod common;
+mod cuda;
+
+use common::{complaint, example, json};
+use cuda::{DEVICES, Rig, in_tree};
+use std::os::unix::fs::symlink;
+
+/// Each file of kernels/, and how the name of one of its kernels starts.
+const BUILT_IN: [(&str, &str); 8] = [
+    ("clock", "gate"),
+    ("fill", "fill_"),
+    ("matmul", "matmul_"),
+    ("median", "median_"),
+    ("pointwise", "add_"),
+    ("scan", "flush"),
+    ("softmax", "softmax_"),
+    ("sum", "sum_"),
+];
+const DIALECT: (&str, &str) = ("dialect.hip", include_str!("cuda/dialect.hip"));
+const RUN_DIALECT: &str = "kernel dialect.hip -n 1 --grid 1 --block 32 f32:32 f32:128 f16:64 bf16:32 bf16:32 u64:32";
+
+fn sources_in(folder: &str) -> Vec<String> {
+    let names = std::fs::read_dir(in_tree(folder)).unwrap().map(|entry| entry.unwrap().file_name());
+    let mut stems: Vec<_> = names.filter_map(|name| name.to_str()?.strip_suffix(".hip").map(String::from)).collect();
+    stems.sort();
+    stems
+}
+
+#[test]
+fn every_built_in_kernel_and_a_fused_expression_compile() {
+    assert_eq!(sources_in("kernels"), BUILT_IN.map(|(file, _)| file));
+    let Some(rig) = Rig::new(&[]) else { return };
+    for (device, arch) in DEVICES {
+        for op in [
+            "matmul f32:8x8 f32:8x8",
+            "median i32:8x8",
+            "add u8:8 u8:8",
+            "softmax f16:8x8",
+            "sum f64:8x8",
+            "gelu(a*b+c) bf16:8 bf16:8 bf16:8",
+        ] {
+            let report = json(&mut rig.run(&format!("op {op} --device {device} --cold --max-time 0.01")));
+            assert_eq!(report["device"]["arch"], arch);
+        }
+        let launches = rig.take_launches();
+        for (file, start) in BUILT_IN {
+            assert!(launches.iter().any(|name| name.starts_with(start)), "nothing of {file}.hip ran on {arch}");
+        }
+    }
+}
+
+#[test]
+fn every_example_compiles() {
+    assert_eq!(sources_in("examples"), ["gemm", "saxpy"]);
+    let Some(rig) = Rig::new(&[]) else { return };
+    for (device, _) in DEVICES {
+        json(rig.run(&format!("run -n 1 --device {device}")).arg(example("gemm.toml")));
+        let mut saxpy = rig.run(&format!("kernel -n 1 --device {device} --grid 1 --block 64"));
+        json(saxpy.arg(example("saxpy.hip")).args(["f32=2", "f32:64", "f32:64", "u32=64"]));
+        let launches = rig.take_launches().join(" ");
+        assert!(launches.contains("gemm") && launches.contains("saxpy"));
+    }
+}
+
+#[test]
+fn hips_dialect_compiles_as_it_is() {
+    let Some(rig) = Rig::new(&[DIALECT]) else { return };
+    json(rig.run(RUN_DIALECT).args(["-D", "NATIVE_HALVES=1"]));
+    json(rig.run(RUN_DIALECT).args([
+        "--flag",
+        "-DHIPTIME_ACTIVE_LANES",
+        "--flag",
+        "-O3",
+        "--flag",
+        "-ffast-math",
+        "--flag",
+        "-std=c++20",
+    ]));
+    rig.take_launches();
+    let mut instance = rig.run("kernel -n 1 --grid 1 --block 4");
+    json(instance.arg(in_tree("tests/kernels/language.hip")).args([
+        "--entry",
+        "library::scale<unsigned, 2 + 1>",
+        "u32:4",
+    ]));
+    assert!(rig.take_launches().iter().any(|name| name.starts_with("_ZN7library5scaleIjLi3E")));
+}
+
+#[test]
+fn a_wheel_is_found_and_needs_no_headers() {
+    let Some(rig) = Rig::new(&[DIALECT]) else { return };
+    let wheel = rig.folder.path("venv/lib/python3.12/site-packages/nvidia/cuda_nvrtc/lib");
+    std::fs::create_dir_all(&wheel).unwrap();
+    symlink(rig.prefix.join("lib/libnvrtc.so.12"), wheel.join("libnvrtc.so.12")).unwrap();
+    let in_venv = || {
+        let mut command = rig.run(RUN_DIALECT);
+        command.env_remove("CUDA_HOME").env_remove("CUDA_PATH").env("VIRTUAL_ENV", rig.folder.path("venv"));
+        command
+    };
+    json(&mut in_venv());
+    assert!(complaint(in_venv().args(["-D", "NATIVE_HALVES=1"]), 1).contains("install nvidia-cuda-runtime"));
+}
+
+#[test]
+fn an_error_names_the_users_file_and_line() {
+    let Some(rig) = Rig::new(&[("bad.hip", "\n__global__ void bad() { missing(); }")]) else { return };
+    let said = complaint(&mut rig.run("kernel bad.hip --grid 1 --block 1"), 1);
+    assert!(said.contains("bad.hip(2)") && said.contains("missing"), "{said}");
+    let said = complaint(rig.run("op sum f32:8").env("HIPTIME_NVRTC_LIBRARY", &rig.driver), 2);
+    assert!(said.contains("cannot load NVRTC"), "{said}");
+}
