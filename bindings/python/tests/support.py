@@ -56,7 +56,8 @@ def lacking(what):
 
 
 def need(module):
-    if importlib.util.find_spec(module) is None:
+    # A bare folder of that name, such as the one Ray leaves in the temporary folder, has no origin.
+    if getattr(importlib.util.find_spec(module), "origin", None) is None:
         lacking(module)
 
 

@@ -106,7 +106,9 @@ def test_functions_are_compared_and_raced():
     (comparison,) = hiptime.compare(short, long, max_time=0.5).comparisons
     assert comparison.name == "long / short"
     assert comparison.ratio > 1
-    assert hiptime.tune({"slow": long, "fast": short}, max_time=0.2).best.name == "fast"
+    report = hiptime.tune({"slow": long, "fast": short}, max_time=0.2)
+    assert report.best.name == "fast"
+    assert "best: fast" in str(report)
 
 
 @pytest.mark.parametrize(

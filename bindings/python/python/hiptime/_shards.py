@@ -47,7 +47,7 @@ class Race:
             report = _native.tune_file(ctx, self.field.open(), race, settings, [])
         else:
             report = _native.tune(ctx, self.field, race, settings, [])
-        return {**json.loads(report), "host": os.uname().nodename, "pid": os.getpid()}
+        return {**json.loads(report), "host": os.uname().nodename}
 
 
 class Shard(NamedTuple):
