@@ -76,3 +76,34 @@ fn a_float_is_not_taken_for_an_integer() {
     let folder = Folder::with(&[("k.hip", "__global__ void k(int n) {}")]);
     assert!(complaint(&mut folder.run("kernel k.hip --device cpu --grid 1 --block 1 f32=3"), 2).contains("takes a 4-byte integer"));
 }
+
+#[test]
+fn a_tutorial_file_runs_with_its_host_code_and_a_templates_dynamic_memory() {
+    let source = r#"
+#include <hip/hip_bf16.h>
+#include <iostream>
+#define CHECK(call) if ((call) != hipSuccess) std::abort()
+template <class T> __global__ void flip(T *x) {
+    extern __shared__ float tile[];
+    const __hip_bfloat162 pair = __float22bfloat162_rn(make_float2(threadIdx.x, erfinvf(erff(1))));
+    tile[threadIdx.x] = __bfloat1622float2(__hadd2(pair, pair)).x * float(pair.y);
+    __syncthreads();
+    x[threadIdx.x] = tile[3 - threadIdx.x];
+}
+hipError_t launch(float *x, hipStream_t stream) { flip<<<1, 4, 16, stream>>>(x); return hipGetLastError(); }
+int main() { float *x; CHECK(hipMalloc(&x, 16)); CHECK(launch(x, 0)); std::cout << "done"; }"#;
+    let folder = Folder::with(&[("k.hip", source)]);
+    json(&mut folder.run("kernel k.hip --device cpu --entry flip<float> --shared 16 --grid 1 --block 4 f32:4 -n 1 --dump ."));
+    assert_eq!(folder.values::<f32>("arg0.npy"), [6.0, 4.0, 2.0, 0.0]);
+}
+
+#[test]
+fn a_kernel_that_is_quick_on_its_own_result_is_not_batched() {
+    let source = "__global__ void k(int *done) { for (long start = wall_clock64(); !*done && wall_clock64() - start < 500;) {} *done = 1; }";
+    // SAFETY: the kernel touches one int.
+    let call = unsafe { KernelCall::new(Code::source(source)).grid(&[1]).block(&[1]).args(["i32:1:zeros".parse().unwrap()]).trust() };
+    let mut options = common::quick();
+    options.precision = 0.1;
+    let measured = measure(&cpu(), &Program::kernel(call).unwrap(), &options).unwrap();
+    assert!(measured.time_us.unwrap() >= 4.9, "it spins for 5 µs on fresh buffers: {measured}");
+}

@@ -12,9 +12,8 @@ extern "C" __global__ void count(int *total, int *in_place, int *most) {
     *total = ++runs;
     *most = max(*most, ++*in_place);
 }
-extern "C" __global__ void slow_increment(int *to, const int *from, int rounds) {
-    volatile int spent = 0;
-    for (int i = 0; i < rounds; i++) spent = spent + 1;
+extern "C" __global__ void slow_increment(int *to, const int *from, int ticks) {
+    for (const long long start = wall_clock64(); wall_clock64() - start < ticks;) {}
     *to = *from + 1;
 }
 extern "C" __global__ void write(float *real, unsigned char *bytes, unsigned n, float value) {
@@ -105,10 +104,10 @@ fn steps_on_other_streams_are_ordered_by_after_and_joined_at_the_end() {
     for name in ["a", "b", "c", "d"] {
         program.add_buffer(name, "i32:1:zeros:reset".parse().unwrap()).unwrap();
     }
-    let step = |to: &str, from: &str, rounds: i32| Step::kernel(call("slow_increment", 1, [Argument::Named(to.into()), Argument::Named(from.into()), rounds.into()])).name(to);
-    program.add_step(step("b", "a", 3000).stream(1)).unwrap();
+    let step = |to: &str, from: &str, ticks: i32| Step::kernel(call("slow_increment", 1, [Argument::Named(to.into()), Argument::Named(from.into()), ticks.into()])).name(to);
+    program.add_step(step("b", "a", 30_000).stream(1)).unwrap();
     program.add_step(step("c", "b", 0).after("b")).unwrap();
-    program.add_step(step("d", "c", 3000).stream(2).after("c")).unwrap();
+    program.add_step(step("d", "c", 30_000).stream(2).after("c")).unwrap();
     for (method, runs) in [(Method::Auto, None), (Method::Loop, Some(2)), (Method::Graph, Some(1))] {
         let (measured, left) = run(&program, options(method, runs), ["b", "c", "d"]);
         assert_eq!(left, [1, 2, 3], "{method}");

@@ -140,3 +140,31 @@ fn closures_race_and_one_that_fails_is_left_behind() {
     let report = tune(&ctx, candidates, &options).unwrap();
     assert_eq!((report.results[0].status, report.best.unwrap().name.as_str()), (Status::LaunchError, "spins"));
 }
+
+#[test]
+fn a_winner_that_is_right_only_at_first_is_struck_out() {
+    let source = "__device__ int runs;
+__global__ void twice(float *x, float *y, int n) {
+    const int i = threadIdx.x + 64 * blockIdx.x, later = runs >= 128;
+    atomicAdd(&runs, 1);
+    if (KIND == 1 && later) return;
+    if (i < n + (KIND == 2 && later)) y[i] = 2 * x[i];
+    for (long start = wall_clock64(); KIND == 0 && wall_clock64() - start < 2000;) {}
+}";
+    for check in ["reference = 'plain.toml'", ""] {
+        let folder = project("0 1 2", check);
+        folder.write("planted.hip", source);
+        let report = json(&mut folder.run(&format!("{TUNE} --dump out")));
+        assert_eq!((statuses(&report).as_str(), &report["best"]["name"]), ("ok wrong fault", &json!("KIND=0")));
+    }
+}
+
+#[test]
+fn zeros_do_not_pass_for_small_values_and_idlers_are_no_majority() {
+    let folder = project("1 0", "reference = 'plain.toml'");
+    folder.write("plain.toml", REFERENCE.replace("a * 2", "a * 1e-7"));
+    folder.write("planted.hip", "__global__ void twice(float *x, float *y, int n) { for (int i = 0; i < n; i++) if (KIND < 2) y[i] = KIND * 1e-7f * x[i]; }");
+    assert_eq!(statuses(&json(&mut folder.run(TUNE))), "ok wrong");
+    folder.write("t.toml", space("1 2 3", "").replace(":out", ""));
+    assert_eq!(statuses(&json(&mut folder.run(TUNE))), "ok wrong wrong");
+}

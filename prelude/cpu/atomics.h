@@ -40,6 +40,15 @@ template <class T> static inline T atomicCAS(T *address, hiptime::Operand<T> exp
     __atomic_compare_exchange(address, &expected, &value, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
     return expected;
 }
+#ifndef __clang__
+enum { __HIP_MEMORY_SCOPE_SINGLETHREAD = 1, __HIP_MEMORY_SCOPE_WAVEFRONT, __HIP_MEMORY_SCOPE_WORKGROUP, __HIP_MEMORY_SCOPE_AGENT, __HIP_MEMORY_SCOPE_SYSTEM };
+#define __hip_atomic_load(address, order, scope) atomicAdd(const_cast<std::decay_t<decltype(*(address))> *>(address), 0)
+#define __hip_atomic_store(address, value, order, scope) (void)atomicExch(address, value)
+#define __hip_atomic_exchange(address, value, order, scope) atomicExch(address, value)
+#define __hip_atomic_fetch_add(address, value, order, scope) atomicAdd(address, value)
+#define __hip_atomic_fetch_min(address, value, order, scope) atomicMin(address, value)
+#define __hip_atomic_fetch_max(address, value, order, scope) atomicMax(address, value)
+#endif
 #define unsafeAtomicAdd atomicAdd
 #define atomicAdd_system atomicAdd
 #define atomicExch_system atomicExch

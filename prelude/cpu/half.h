@@ -120,3 +120,23 @@ inline __half __low2half(__half2 a) { return a.x; }
 inline __half __high2half(__half2 a) { return a.y; }
 inline float __low2float(__half2 a) { return a.x; }
 inline float __high2float(__half2 a) { return a.y; }
+inline __half2 __low2half2(__half2 a) { return {a.x, a.x}; }
+inline __half2 __high2half2(__half2 a) { return {a.y, a.y}; }
+inline __half2 __lowhigh2highlow(__half2 a) { return {a.y, a.x}; }
+inline __half2 __hneg2(__half2 a) { return {__hneg(a.x), __hneg(a.y)}; }
+inline __half2 __habs2(__half2 a) { return {__habs(a.x), __habs(a.y)}; }
+inline __half __float2half_rz(float a) {
+    __half nearest = a;
+    nearest.bits -= fabsf(nearest) > fabsf(a);
+    return nearest;
+}
+
+#define HIPTIME_HALF2_COMPARISON(name)                                                                         \
+    inline __half2 __h##name##2(__half2 a, __half2 b) { return {__h##name(a.x, b.x), __h##name(a.y, b.y)}; } \
+    inline bool __hb##name##2(__half2 a, __half2 b) { return __h##name(a.x, b.x) && __h##name(a.y, b.y); }
+HIPTIME_HALF2_COMPARISON(eq)
+HIPTIME_HALF2_COMPARISON(ne)
+HIPTIME_HALF2_COMPARISON(lt)
+HIPTIME_HALF2_COMPARISON(le)
+HIPTIME_HALF2_COMPARISON(gt)
+HIPTIME_HALF2_COMPARISON(ge)

@@ -51,6 +51,17 @@ template <class A, class B, class T = std::common_type_t<A, B>> constexpr T max(
 #define sinpif(x) float(sinpi(x))
 #define cospif(x) float(cospi(x))
 
+// Newton's method on log(erfc), which is concave, so it converges from anywhere.
+inline double erfcinv(double y) {
+    if (!(y > 0 && y < 2)) return y == 0 ? INFINITY : y == 2 ? -INFINITY : NAN;
+    if (y > 1) return -erfcinv(2 - y);
+    double x = sqrt(-log(y));
+    for (int step = 0; step < 8; step++) x += log(erfc(x) / y) * erfc(x) * exp(x * x) / M_2_SQRTPI;
+    return x;
+}
+inline double erfinv(double y) { return fabs(y) < 1e-5 ? y / M_2_SQRTPI : copysign(erfcinv(1 - fabs(y)), y); }
+inline float erfcinvf(float y) { return erfcinv(y); }
+inline float erfinvf(float y) { return erfinv(y); }
 inline float rcbrtf(float x) { return 1 / cbrtf(x); }
 inline double rcbrt(double x) { return 1 / cbrt(x); }
 inline float rhypotf(float x, float y) { return 1 / hypotf(x, y); }

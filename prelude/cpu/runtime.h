@@ -45,6 +45,11 @@
 #define ext_vector_type(count) aligned(ext_vector_type_needs_clang)
 #endif
 
+// Enough of the host's API for the signatures of host functions, whose bodies are left out.
+typedef int hipError_t;
+typedef struct ihipStream_t *hipStream_t;
+typedef struct ihipEvent_t *hipEvent_t;
+
 #include "vectors.h"
 
 #include "threads.h"

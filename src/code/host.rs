@@ -1,11 +1,12 @@
 //! The system's C++ compiler, which makes a shared library of HIP source for the cpu back end.
 
 use super::compiler::{self, BFLOAT16_HEADERS, Compiled, Compiler, HIP_HEADERS, Unit};
+use super::host_code::without_host_code;
 use super::library::{file_identity, on_path};
 use super::names::{Names, demangle};
 use crate::error::{Error, Result};
 use crate::text::variable;
-use object::read::elf::{ElfFile64, ElfSymbol64, Sym};
+use object::read::elf::{ElfFile64, ElfSymbol64};
 use object::{Endianness, Object, ObjectSection, ObjectSymbol, SymbolKind};
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
@@ -27,6 +28,9 @@ const GPU_ONLY: [(&str, &str); 9] = [
     ("hip_cooperative_groups.h", "cooperative groups"),
 ];
 
+/// Left alone, the compiler would read ROCm's own, and fail far from the cause.
+const ABSENT_HEADERS: [&str; 2] = ["hip/hip_cooperative_groups.h", "hip/hip_complex.h"];
+
 pub(super) struct Host {
     program: PathBuf,
     wave_size: u32,
@@ -43,7 +47,10 @@ impl Host {
 
     fn compile_object(&self, unit: &Unit, folder: &Path, ending: &str, options: &[&str]) -> Result<Vec<u8>> {
         let source = folder.join("kernel.cpp");
-        compiler::write(&source, &format!("#include \"hiptime/cpu/runtime.h\"\n{}{ending}", unit.text))?;
+        compiler::write(
+            &source,
+            &format!("#include \"hiptime/cpu/runtime.h\"\n{}{ending}", without_host_code(unit.text)),
+        )?;
         let mut command = Command::new(&self.program);
         command.args([
             "-c",
@@ -98,7 +105,13 @@ impl Host {
         let mut command = Command::new(&self.program);
         command.args(["-shared", "-Wl,-Bsymbolic,--no-undefined,--as-needed"]).arg(folder.join("kernel.o"));
         if !labels.is_empty() {
-            let storage = format!(".section .tbss,\"awT\",%nobits\n.balign 64\n{labels}.zero {HOST_SHARED_BYTES}\n");
+            // GCC also calls such an array's initialiser, which in a template it does not first test for being there.
+            let undefined =
+                file.symbols().filter(|symbol| symbol.is_undefined()).filter_map(|symbol| symbol.name().ok());
+            let empty_function = |name| format!(".text\n.globl {name}\n.hidden {name}\n{name}: ret\n");
+            let initialisers: String = undefined.filter(|name| name.starts_with("_ZTH")).map(empty_function).collect();
+            let storage = initialisers
+                + &format!(".section .tbss,\"awT\",%nobits\n.balign 64\n{labels}.zero {HOST_SHARED_BYTES}\n");
             compiler::write(&folder.join("shared.s"), &(storage + ".section .note.GNU-stack,\"\",%progbits\n"))?;
             command.arg(folder.join("shared.s"));
         }
@@ -141,7 +154,13 @@ impl Compiler for Host {
     }
 
     fn compile(&self, unit: &Unit) -> Result<Compiled> {
-        let folder = unit.workspace(HIP_HEADERS.into_iter().chain(BFLOAT16_HEADERS).map(|name| (name, "")))?;
+        let folder = unit.workspace(
+            HIP_HEADERS
+                .into_iter()
+                .chain(BFLOAT16_HEADERS)
+                .map(|name| (name, ""))
+                .chain(ABSENT_HEADERS.map(|name| (name, "#error this header is not for the cpu back end"))),
+        )?;
         // Entries that are named exactly save a run of the compiler.
         let as_named = unit.entries.iter().cloned().collect::<Option<Vec<_>>>();
         match as_named.clone().map(|entries| self.build(unit, folder.path(), entries)) {

@@ -130,6 +130,12 @@ impl Code {
         Ok(format!("#line 1 \"<defines>\"\n{defines}#line 1 \"{name}\"\n{source}\n\n"))
     }
 
+    /// Whether it looks like the classic reduction that shares volatile memory within a wave and takes no barrier.
+    pub(crate) fn may_need_lockstep(&self) -> bool {
+        let text = self.bytes().map(|bytes| text::decode(&bytes)).unwrap_or_default();
+        text.contains("volatile") && text.contains("__shared__") && !text.contains("__syncwarp")
+    }
+
     /// Hashes the code, its options and every header of the user's that it may include.
     pub(crate) fn fingerprint(&self, hasher: &mut blake3::Hasher) -> Result<()> {
         if self.is_source {

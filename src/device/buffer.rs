@@ -91,7 +91,9 @@ impl Buffer {
         }
         let mut bytes = [0; 8];
         // SAFETY: every coordinate is inside its dimension.
-        unsafe { ctx.backend().download(&ctx.stream, &mut bytes[..dtype.size()], self.address + offset * dtype.size() as u64) }?;
+        unsafe {
+            ctx.backend().download(&ctx.stream, &mut bytes[..dtype.size()], self.address + offset * dtype.size() as u64)
+        }?;
         Ok(dtype.decode(u64::from_le_bytes(bytes)))
     }
 
@@ -147,8 +149,8 @@ impl Buffer {
     }
 
     /// After [`Buffer::set_guards`]: the index of an element outside the buffer that was written, if there is one.
-    pub(crate) fn stray_write(&self, ctx: &Context) -> Result<Option<i64>> {
-        for (start, pattern) in self.guards() {
+    pub(crate) fn stray_write(&self, ctx: &Context, past_the_end: bool) -> Result<Option<i64>> {
+        for (start, pattern) in self.guards().skip(usize::from(past_the_end)).take(1) {
             let mut found = vec![0; pattern.len()];
             // SAFETY: the bands are part of the allocation.
             unsafe { ctx.backend().download(&ctx.stream, &mut found, start) }?;

@@ -38,6 +38,7 @@ pub(super) enum SessionCall {
     Load { candidate: usize, program: Program, seed: u64 },
     Unload { candidate: usize },
     Sample { candidate: usize, request: Request },
+    StartAfresh { candidate: usize },
     EventCost,
     StepTimes { candidate: usize, runs: u64, cold: bool },
     Review { candidate: usize, depth: Review },
@@ -73,6 +74,7 @@ impl SessionCall {
                 encode(&())
             }
             Self::Sample { candidate, request } => encode(&session.sample(candidate, &request)?),
+            Self::StartAfresh { candidate } => encode(&session.start_afresh(candidate)?),
             Self::EventCost => encode(&session.event_cost()?.as_micros()),
             Self::StepTimes { candidate, runs, cold } => encode(&session.step_times(candidate, runs, cold)?),
             Self::Review { candidate, depth } => encode(&session.review(candidate, depth)?),

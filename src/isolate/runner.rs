@@ -172,6 +172,10 @@ impl<'a> Runner<'a> {
         Ok(had_more)
     }
 
+    pub fn start_afresh(&mut self, candidate: usize) -> Result<()> {
+        self.call(SessionCall::StartAfresh { candidate })
+    }
+
     pub fn step_times(&mut self, candidate: usize, runs: u64, cold: bool) -> Result<Samples> {
         self.call(SessionCall::StepTimes { candidate, runs, cold })
     }

@@ -23,6 +23,7 @@ const COLOURS: [RGBColor; 7] = [
 const FONT: &str = "sans-serif";
 const MOST_POINTS: usize = 2000;
 const MOST_ROWS: usize = 30;
+const LONGEST_LABEL: usize = 42;
 const BINS: usize = 40;
 
 struct Series {
@@ -80,6 +81,12 @@ fn shorten(text: &str, most: usize) -> String {
     if text.chars().count() <= most { text } else { text.chars().take(most - 1).chain(['…']).collect() }
 }
 
+/// A long name of the form `A=1 B=2` is told from its rivals by the values.
+fn telling_part(name: &str) -> String {
+    let values = name.split(' ').map(|pair| pair.rsplit('=').next().unwrap_or(pair));
+    if name.chars().count() <= LONGEST_LABEL { name.into() } else { crate::text::join(values, " ") }
+}
+
 fn scatter(area: &Area, title: &str, x: Axis, y: Axis, all: &[Series]) -> Result<()> {
     let points = || all.iter().flat_map(|series| &series.points);
     let mut builder = ChartBuilder::on(area);
@@ -111,7 +118,7 @@ fn scatter(area: &Area, title: &str, x: Axis, y: Axis, all: &[Series]) -> Result
     if all.len() > 1 {
         chart
             .configure_series_labels()
-            .position(SeriesLabelPosition::UpperRight)
+            .position(SeriesLabelPosition::UpperLeft)
             .background_style(WHITE.mix(0.85))
             .label_font((FONT, 14))
             .draw()?;
@@ -127,7 +134,15 @@ fn intervals(
     rows: &[(String, f64, Option<[f64; 2]>)],
     mark: Option<f64>,
 ) -> Result<()> {
-    let rows = &rows[..rows.len().min(MOST_ROWS)];
+    // An interval that reaches 0 would stretch a logarithmic axis without end.
+    let shown = |(label, value, interval): &(String, f64, Option<[f64; 2]>)| {
+        (
+            label.clone(),
+            *value,
+            interval.map(|[low, high]| [if x.logarithmic { low.max(value / 10.0) } else { low }, high]),
+        )
+    };
+    let rows: Vec<_> = rows.iter().take(MOST_ROWS).map(shown).collect();
     let range = x.range(rows.iter().flat_map(|(_, value, interval)| interval.unwrap_or([*value; 2])).chain(mark));
     let mut builder = ChartBuilder::on(area);
     builder.caption(title, (FONT, 18)).margin(14).margin_right(40).x_label_area_size(42).y_label_area_size(300);
@@ -138,7 +153,7 @@ fn intervals(
             .rev()
             .nth(place.round() as usize)
             .filter(|_| place.fract() == 0.0)
-            .map(|row| shorten(&row.0, 42))
+            .map(|row| shorten(&row.0, LONGEST_LABEL))
             .unwrap_or_default()
     };
     let mut mesh = chart.configure_mesh();
@@ -265,7 +280,7 @@ pub(crate) fn chart(report: &Report) -> Result<String> {
                 &lower,
                 "the leaders",
                 time(false),
-                &timed.iter().take(10).map(|result| row(result.name.clone(), result)).collect::<Vec<_>>(),
+                &timed.iter().take(10).map(|result| row(telling_part(&result.name), result)).collect::<Vec<_>>(),
                 None,
             )?;
         }

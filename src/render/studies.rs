@@ -14,9 +14,16 @@ pub(super) fn sweep(report: &Report) -> Vec<String> {
     }
     let mut parts = Vec::new();
     for (op, cases) in &mut by_op {
-        cases.sort_by(|(_, a), (_, b)| a.ratio.ln().abs().total_cmp(&b.ratio.ln().abs()));
+        // Each list goes by the end of the interval that speaks against it, so that no noisy case leads one.
+        let distances = |case: &Comparison| {
+            let [low, high] = case.ci95.unwrap_or([0.0, f64::INFINITY]).map(|end| end.max(0.0).ln());
+            (low.max(-high).max(0.0), high.max(-low))
+        };
+        cases.sort_by(|(_, a), (_, b)| distances(a).1.total_cmp(&distances(b).1));
         let closest = SHOWN.min(cases.len().div_ceil(2));
-        let furthest: Vec<_> = cases[closest..].iter().rev().take(SHOWN).copied().collect();
+        let mut furthest = cases[closest..].to_vec();
+        furthest.sort_by(|(_, a), (_, b)| distances(b).0.total_cmp(&distances(a).0));
+        furthest.truncate(SHOWN);
         for (title, shown) in [("closest", &cases[..closest]), ("furthest apart", &furthest)]
             .into_iter()
             .filter(|(_, shown)| !shown.is_empty())
@@ -95,7 +102,8 @@ pub(super) fn race(report: &Report) -> Vec<String> {
         } else {
             format!("\ncannot be told from it: {}", list(tuning.ties.iter().map(|tie| format!("[{tie}]"))))
         };
-        parts.push(format!("best: {}{ties}", join(flags, " ")));
+        let winner = if tuning.space.is_empty() { best.name.clone() } else { join(flags, " ") };
+        parts.push(format!("best: {winner}{ties}"));
     }
     parts
 }

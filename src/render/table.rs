@@ -29,7 +29,10 @@ pub(super) fn time(micros: Option<f64>) -> String {
 }
 
 pub(super) fn uncertainty(result: &Measurement) -> String {
-    result.uncertainty().map(|fraction| format!("±{:.2}%", 100.0 * fraction)).unwrap_or_default()
+    result
+        .uncertainty()
+        .map(|fraction| format!("±{:.*}%", if fraction < 0.1 { 2 } else { 0 }, 100.0 * fraction))
+        .unwrap_or_default()
 }
 
 fn flop_rate(giga: f64) -> String {

@@ -2,7 +2,7 @@
 
 use super::measure::{absorb, describe, failure, new_report};
 use super::paired::compare_with;
-use crate::error::{Result, input, require};
+use crate::error::{Result, require};
 use crate::isolate::{Runner, Site};
 use crate::results::{Comparison, Measurement, Method, Report, Warning};
 use crate::stats::independent_ratio;
@@ -42,8 +42,15 @@ impl Sampler for Turns<'_, '_> {
     }
 }
 
-pub(super) fn compare_programs(runner: &mut Runner, programs: [&Program; 2], options: &Options) -> Result<(Vec<Measurement>, Option<Comparison>)> {
-    require!(options.method == Method::Auto && options.runs.is_none(), "a comparison samples by the method auto; leave out the method and the number of runs");
+pub(super) fn compare_programs(
+    runner: &mut Runner,
+    programs: [&Program; 2],
+    options: &Options,
+) -> Result<(Vec<Measurement>, Option<Comparison>)> {
+    require!(
+        options.method == Method::Auto && options.runs.is_none(),
+        "a comparison samples by the method auto; leave out the method and the number of runs"
+    );
     let mut turns = Turns(runner, 0);
     let mut run = || {
         let mut extras = Vec::new();
@@ -60,7 +67,10 @@ pub(super) fn compare_programs(runner: &mut Runner, programs: [&Program; 2], opt
             describe(measured, program, &turns.0.info)
         };
         let name = format!("{} / {}", programs[1].name, programs[0].name);
-        Ok(([old, new].into_iter().zip(extras).zip(programs).map(finish).collect(), Some(Comparison { name, ..comparison })))
+        Ok((
+            [old, new].into_iter().zip(extras).zip(programs).map(finish).collect(),
+            Some(Comparison { name, ..comparison }),
+        ))
     };
     run().or_else(|error| Ok((vec![failure(programs[turns.1], programs[turns.1].explain(error), options)?], None)))
 }
@@ -70,35 +80,60 @@ pub(super) fn compare_programs(runner: &mut Runner, programs: [&Program; 2], opt
 pub fn compare_reports(old: &Report, new: &Report, precision: f64) -> Result<Report> {
     let timed = |report: &Report| -> Vec<Measurement> {
         let results = if report.best.is_some() { report.best.as_slice() } else { &report.results };
-        results.iter().filter(|result| result.error.is_none() && result.time_us.is_some_and(|time| time > 0.0)).cloned().collect()
+        results
+            .iter()
+            .filter(|result| result.error.is_none() && result.time_us.is_some_and(|time| time > 0.0))
+            .cloned()
+            .collect()
     };
     let (olds, news) = (timed(old), timed(new));
     let key = |result: &Measurement| (result.name.clone(), result.method.to_string(), result.cache.to_string());
     let by_key: std::collections::HashMap<_, _> = olds.iter().map(|result| (key(result), result)).collect();
     let single = |report: &Report| report.best.is_some() || report.results.len() == 1;
-    let mut report = Report { seed: new.seed, options: new.options.clone(), ..Report::new(new.device.clone(), Vec::new()) };
+    let mut report =
+        Report { seed: new.seed, options: new.options.clone(), ..Report::new(new.device.clone(), Vec::new()) };
     for after in &news {
-        let Some(before) = by_key.get(&key(after)).copied().or(olds.first().filter(|_| single(old) && single(new))) else { continue };
+        let Some(before) = by_key.get(&key(after)).copied().or(olds.first().filter(|_| single(old) && single(new)))
+        else {
+            continue;
+        };
         let figure = |result: &Measurement| (result.time_us.unwrap_or_default(), result.ci95_us);
         let (ratio, interval) = independent_ratio(figure(before), figure(after));
-        let mut name = if before.name == after.name { after.name.clone() } else { format!("{} / {}", after.name, before.name) };
+        let mut name =
+            if before.name == after.name { after.name.clone() } else { format!("{} / {}", after.name, before.name) };
         if news.iter().any(|other| other.method != after.method || other.cache != after.cache) {
             name += &format!(" ({}, {})", after.method, after.cache);
+        }
+        if (before.method, before.cache) != (after.method, after.cache) {
+            let message = format!(
+                "the old result is by {}, {}, and the new one by {}, {}; measure both alike",
+                before.method, before.cache, after.method, after.cache
+            );
+            report.warnings.push(Warning::new("different-methods", message));
         }
         report.comparisons.push(Comparison::new(name, ratio, interval, precision / 100.0));
         report.results.extend([before.clone(), after.clone()]);
     }
-    if report.comparisons.is_empty() {
-        return Err(input!("the reports have no measured result in common; results are paired by name, method and cache"));
-    }
     // A workload that has stopped working must not pass for one that did not get slower.
     report.results.extend(new.results.iter().filter(|result| result.error.is_some() && new.best.is_none()).cloned());
+    require!(
+        !report.results.is_empty(),
+        "the reports have no measured result in common; results are paired by name, method and cache"
+    );
     let unpaired = olds.len() + news.len() - 2 * report.comparisons.len().min(olds.len());
     if unpaired > 0 {
-        report.warnings.push(Warning::new("unpaired", format!("{unpaired} of the results are in only one report, and were not compared")));
+        report.warnings.push(Warning::new(
+            "unpaired",
+            format!("{unpaired} of the results are in only one report, and were not compared"),
+        ));
     }
-    if (&old.device.backend, &old.device.name, &old.device.arch) != (&new.device.backend, &new.device.name, &new.device.arch) {
-        let message = format!("the old report is from {}, and the new one from {}; the ratio compares the devices too", old.device, new.device);
+    if (&old.device.backend, &old.device.name, &old.device.arch)
+        != (&new.device.backend, &new.device.name, &new.device.arch)
+    {
+        let message = format!(
+            "the old report is from {}, and the new one from {}; the ratio compares the devices too",
+            old.device, new.device
+        );
         report.warnings.push(Warning::new("different-devices", message));
     }
     Ok(report)

@@ -23,18 +23,29 @@ pub(crate) struct Finding {
 
 /// What can be told with no device open.
 pub(crate) fn survey() -> Vec<Finding> {
-    let finding = |topic, outcome: Result<String, String>| Finding { topic, found: outcome.is_ok(), detail: outcome.unwrap_or_else(|cure| cure) };
+    let finding = |topic, outcome: Result<String, String>| Finding {
+        topic,
+        found: outcome.is_ok(),
+        detail: outcome.unwrap_or_else(|cure| cure),
+    };
     let mut findings = Vec::new();
     for listed in crate::devices() {
         let opened = listed.and_then(|info| Context::open(info.device()));
-        findings.push(finding("device", opened.as_ref().map(|ctx| ctx.info().to_string()).map_err(ToString::to_string)));
+        findings
+            .push(finding("device", opened.as_ref().map(|ctx| ctx.info().to_string()).map_err(ToString::to_string)));
         let Ok(ctx) = opened else { continue };
         findings.extend(ctx.info().library.iter().map(|path| finding("  runtime", Ok(path.display().to_string()))));
-        findings.push(finding("  compiler", ctx.toolchain().describe_compilers().map(|found| found.join("; ")).map_err(|error| error.to_string())));
+        findings.push(finding(
+            "  compiler",
+            ctx.toolchain().describe_compilers().map(|found| found.join("; ")).map_err(|error| error.to_string()),
+        ));
     }
     for (topic, first) in [("AMD GPU", Device::Hip(0)), ("NVIDIA GPU", Device::Cuda(0))] {
         if presence(first) == Presence::Absent {
-            findings.push(finding(topic, Context::open(first).map(|ctx| ctx.info().to_string()).map_err(|error| error.to_string())));
+            findings.push(finding(
+                topic,
+                Context::open(first).map(|ctx| ctx.info().to_string()).map_err(|error| error.to_string()),
+            ));
         }
     }
     let cache = cache_folder().map(|folder| folder.display().to_string());
@@ -54,23 +65,44 @@ pub(crate) fn examine(device: Device, base: &Options) -> Result<Report> {
     for known_us in KNOWN_US {
         let known = Time::from_micros(known_us as f64);
         for &method in Method::ALL {
-            base.control.report("checking", results.len() as f64 / (KNOWN_US.len() * Method::ALL.len()) as f64, || format!("{known}, {method}"));
-            let options = Options { method, max_time: Duration::from_millis(200), control: base.control.silent(), ..base.clone() };
+            base.control.report("checking", results.len() as f64 / (KNOWN_US.len() * Method::ALL.len()) as f64, || {
+                format!("{known}, {method}")
+            });
+            let options = Options {
+                method,
+                max_time: Duration::from_millis(200),
+                control: base.control.silent(),
+                ..base.clone()
+            };
             let measured = match measure_fn(&ctx, || spin(&ctx, known), &options) {
                 Err(error @ crate::Error::Device(_)) => Measurement { method, ..Measurement::failed("", &error) },
                 other => other?,
             };
-            results.push(Measurement { name: format!("spin {known}"), params: [("known_us".into(), known_us.into())].into(), ..measured });
+            results.push(Measurement {
+                name: format!("spin {known}"),
+                params: [("known_us".into(), known_us.into())].into(),
+                ..measured
+            });
         }
     }
     let mut report = new_report(ctx.info(), results, base, began);
     let judged = |result: &&Measurement| result.method == Method::Auto && result.params["known_us"] == JUDGED_US.into();
-    if !report.results.iter().filter(judged).all(|result| error_of(result).is_some_and(|error| error.abs() <= TRUSTED_ERROR)) {
+    if !report
+        .results
+        .iter()
+        .filter(judged)
+        .all(|result| error_of(result).is_some_and(|error| error.abs() <= TRUSTED_ERROR))
+    {
         let cause = match ctx.info().wall_clock_khz {
             Some(_) => "stop other work on the device and try again",
-            None => "this runtime does not tell the rate of wall_clock64(), so the kernels' own duration may be off; if the methods agree, trust them",
+            None => {
+                "this runtime does not tell the rate of wall_clock64(), so the kernels' own duration may be off; if the methods agree, trust them"
+            }
         };
-        report.warnings.push(Warning::new("untrusted", format!("auto is more than {}% off on a kernel of known duration; {cause}", 100.0 * TRUSTED_ERROR)));
+        report.warnings.push(Warning::new(
+            "untrusted",
+            format!("auto is more than {}% off on a kernel of known duration; {cause}", 100.0 * TRUSTED_ERROR),
+        ));
     }
     Ok(report)
 }

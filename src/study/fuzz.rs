@@ -45,7 +45,10 @@ impl Default for FuzzOptions {
 
 impl FuzzOptions {
     fn limits(&self, op: &Op) -> Result<Limits> {
-        require!(op.has_axis() || op.is_pointwise(), "{op} cannot be fuzzed; take a pointwise op, softmax, sum or median");
+        require!(
+            op.has_axis() || op.is_pointwise(),
+            "{op} cannot be fuzzed; take a pointwise op, softmax, sum or median"
+        );
         let least_rank = op.given_axis().map_or(1, |axis| axis.unsigned_abs() + u64::from(axis >= 0));
         require!(least_rank <= 3, "the cases have at most 3 dimensions; take an axis from -3 to 2");
         let fewest = SHORTEST_EXTENT.pow(least_rank as u32);
@@ -53,13 +56,26 @@ impl FuzzOptions {
         for dtype in self.dtypes {
             op.output(&vec![&Shape::new(dtype, &[1, 1, 1])?; op.input_count()])?;
         }
-        Ok(Limits { most_elements: self.max_elements, least_rank, element_bytes: self.dtypes[0].size().max(self.dtypes[1].size()) as u64 })
+        Ok(Limits {
+            most_elements: self.max_elements,
+            least_rank,
+            element_bytes: self.dtypes[0].size().max(self.dtypes[1].size()) as u64,
+        })
     }
 
     /// One case in one type. Its params describe the layout, and hold the command that repeats it.
     fn program(&self, op: &Op, layouts: &[Layout], dtype: DType) -> Result<Program> {
-        let range = if dtype.is_float() { "0..1" } else if dtype == DType::Bool { "0..2" } else { "1..127" };
-        let arguments = layouts.iter().map(|layout| Ok(format!("{}:uniform={range}", layout.shape(dtype)?))).collect::<Result<Vec<_>>>()?;
+        let range = if dtype.is_float() {
+            "0..1"
+        } else if dtype == DType::Bool {
+            "0..2"
+        } else {
+            "1..127"
+        };
+        let arguments = layouts
+            .iter()
+            .map(|layout| Ok(format!("{}:uniform={range}", layout.shape(dtype)?)))
+            .collect::<Result<Vec<_>>>()?;
         let mut command = format!("hiptime op {} {}", shell_word(&op.to_string()), arguments.join(" "));
         command.extend(op.given_axis().map(|axis| format!(" --axis {axis}")));
         command.extend((self.options.seed != 0).then(|| format!(" --seed {}", self.options.seed)));
@@ -89,7 +105,8 @@ impl FuzzOptions {
 pub fn fuzz(site: impl Into<Site>, sweep: &FuzzOptions) -> Result<Report> {
     require!(sweep.cases > 0 && !sweep.ops.is_empty(), "the sweep has no cases; ask for at least one");
     let limits = sweep.ops.iter().map(|op| sweep.limits(op)).collect::<Result<Vec<_>>>()?;
-    let (began, options) = (Instant::now(), Options { control: sweep.options.control.silent(), ..sweep.options.clone() });
+    let (began, options) =
+        (Instant::now(), Options { control: sweep.options.control.silent(), ..sweep.options.clone() });
     let mut runner = Runner::open(&site.into(), true, &options)?;
     let (mut results, mut failures, mut comparisons, mut warnings) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     // Each op has a generator of its own, so its cases do not depend on the other ops or on how many there are.
@@ -97,18 +114,24 @@ pub fn fuzz(site: impl Into<Site>, sweep: &FuzzOptions) -> Result<Report> {
     'sweep: for case in 0..sweep.cases {
         for ((op, limits), rng) in sweep.ops.iter().zip(&limits).zip(&mut generators) {
             let first = Layout::draw(rng, limits);
-            let layouts: Vec<_> = std::iter::once(first.clone()).chain((1..op.input_count()).map(|_| first.partner(rng))).collect();
-            let (old, new) = (sweep.program(op, &layouts, sweep.dtypes[0])?, sweep.program(op, &layouts, sweep.dtypes[1])?);
+            let layouts: Vec<_> =
+                std::iter::once(first.clone()).chain((1..op.input_count()).map(|_| first.partner(rng))).collect();
+            let (old, new) =
+                (sweep.program(op, &layouts, sweep.dtypes[0])?, sweep.program(op, &layouts, sweep.dtypes[1])?);
             sweep.options.control.report("fuzzing", case as f64 / sweep.cases as f64, || old.name.clone());
             match runner.keep_at_most(0).and_then(|_| compare_programs(&mut runner, [&old, &new], &options)) {
                 Ok((pair, Some(comparison))) => {
-                    comparisons.push(Comparison { name: format!("{} {}", op.label(), old.params["shape"]), ..comparison });
+                    comparisons
+                        .push(Comparison { name: format!("{} {}", op.label(), old.params["shape"]), ..comparison });
                     results.extend(pair);
                 }
                 Ok((failed, None)) => failures.extend(failed),
                 Err(error @ Error::OutOfMemory(_)) => failures.push(crate::Measurement::failed(&old.name, &error)),
                 Err(Error::Interrupted) => {
-                    warnings.push(Warning::new("interrupted", format!("the sweep was stopped after {} cases", comparisons.len())));
+                    warnings.push(Warning::new(
+                        "interrupted",
+                        format!("the sweep was stopped after {} cases", comparisons.len()),
+                    ));
                     break 'sweep;
                 }
                 Err(error) => return Err(error),

@@ -45,7 +45,11 @@ fn until<T>(mut draw: impl FnMut() -> T, accept: impl Fn(&T) -> bool) -> T {
 
 fn extent(rng: &mut impl Rng) -> u64 {
     let (low, high) = (SHORTEST_EXTENT.ilog2(), LONGEST_EXTENT.ilog2());
-    if rng.random_bool(POWER_OF_TWO) { 1 << rng.random_range(low..=high) } else { rng.random_range(f64::from(low)..f64::from(high)).exp2() as u64 }
+    if rng.random_bool(POWER_OF_TWO) {
+        1 << rng.random_range(low..=high)
+    } else {
+        rng.random_range(f64::from(low)..f64::from(high)).exp2() as u64
+    }
 }
 
 fn order(rng: &mut impl Rng, rank: usize) -> Vec<usize> {
@@ -58,15 +62,22 @@ fn order(rng: &mut impl Rng, rank: usize) -> Vec<usize> {
 
 impl Layout {
     pub fn draw(rng: &mut impl Rng, limits: &Limits) -> Self {
-        let rank = until(|| weighted(rng, &RANKS), |&rank| rank >= limits.least_rank && SHORTEST_EXTENT.pow(rank as u32) <= limits.most_elements);
+        let rank = until(
+            || weighted(rng, &RANKS),
+            |&rank| rank >= limits.least_rank && SHORTEST_EXTENT.pow(rank as u32) <= limits.most_elements,
+        );
         // Refusing an impossible extent by itself leaves the distribution as it is, and saves most of the redrawing.
         let longest = limits.most_elements / SHORTEST_EXTENT.pow(rank as u32 - 1);
         let sizes = FEWEST_ELEMENTS.min(limits.most_elements / 2)..=limits.most_elements;
         let product = |values: &[u64]| values.iter().fold(1u64, |product, &value| product.saturating_mul(value));
         let fits = |(dims, steps): &(Vec<u64>, Vec<u64>)| {
-            sizes.contains(&product(dims)) && product(&[product(dims), product(steps), limits.element_bytes]) <= LARGEST_ALLOCATION
+            sizes.contains(&product(dims))
+                && product(&[product(dims), product(steps), limits.element_bytes]) <= LARGEST_ALLOCATION
         };
-        let (dims, steps) = until(|| (0..rank).map(|_| (until(|| extent(rng), |&extent| extent <= longest), weighted(rng, &STEPS))).unzip(), fits);
+        let (dims, steps) = until(
+            || (0..rank).map(|_| (until(|| extent(rng), |&extent| extent <= longest), weighted(rng, &STEPS))).unzip(),
+            fits,
+        );
         Layout { dims, steps, order: order(rng, rank as usize) }
     }
 
@@ -79,7 +90,9 @@ impl Layout {
     pub fn shape(&self, dtype: DType) -> Result<Shape> {
         let whole: Vec<_> = self.dims.iter().zip(&self.steps).map(|(dim, step)| dim * step).collect();
         let dense = Shape::new(dtype, &whole)?.dense_in_order(self.order.iter().rev().copied());
-        Shape::new(dtype, &self.dims)?.with_strides(&dense.strides().iter().zip(&self.steps).map(|(stride, step)| stride * step).collect::<Vec<_>>())
+        Shape::new(dtype, &self.dims)?.with_strides(
+            &dense.strides().iter().zip(&self.steps).map(|(stride, step)| stride * step).collect::<Vec<_>>(),
+        )
     }
 }
 
@@ -90,7 +103,8 @@ mod tests {
 
     #[test]
     fn draws_follow_torchs_distributions() {
-        let (mut rng, limits) = (rand::rngs::StdRng::seed_from_u64(1), Limits { most_elements: 1 << 25, least_rank: 1, element_bytes: 4 });
+        let (mut rng, limits) =
+            (rand::rngs::StdRng::seed_from_u64(1), Limits { most_elements: 1 << 25, least_rank: 1, element_bytes: 4 });
         let layouts: Vec<_> = (0..4000).map(|_| Layout::draw(&mut rng, &limits)).collect();
         let partners: Vec<_> = layouts.iter().map(|layout| layout.partner(&mut rng)).collect();
         let near = |of: &[Layout], expected: f64, holds: &dyn Fn(&Layout) -> bool| {
@@ -103,7 +117,11 @@ mod tests {
         near(&layouts, 0.25 * (0.4 / 2.0 + 0.3 * 5.0 / 6.0), &|layout| !layout.order.is_sorted());
         near(&partners, 0.2, &|layout| layout.dims[0] == 1);
         let shapes = layouts.iter().map(|layout| layout.shape(DType::F32).unwrap());
-        assert!(shapes.into_iter().all(|shape| (4096..=1 << 25).contains(&shape.elements()) && shape.storage_bytes() <= 2 << 30));
+        assert!(
+            shapes
+                .into_iter()
+                .all(|shape| (4096..=1 << 25).contains(&shape.elements()) && shape.storage_bytes() <= 2 << 30)
+        );
     }
 
     #[test]

@@ -96,16 +96,29 @@ pub(super) fn failure(program: &Program, error: Error, options: &Options) -> Res
         return Err(error);
     }
     let method = if options.method == Method::Auto && options.runs.is_some() { Method::Loop } else { options.method };
-    Ok(Measurement { method, cache: options.cache(), params: program.params.clone(), ..Measurement::failed(&program.name, &error) })
+    Ok(Measurement {
+        method,
+        cache: options.cache(),
+        params: program.params.clone(),
+        ..Measurement::failed(&program.name, &error)
+    })
 }
 
 fn review_depth(options: &Options) -> Review {
     if options.runs.is_some() { Review::WithoutRunning } else { Review::MayRun }
 }
 
-pub(super) fn measure_program(runner: &mut Runner, candidate: usize, program: &Program, options: &Options) -> Result<Measurement> {
+pub(super) fn measure_program(
+    runner: &mut Runner,
+    candidate: usize,
+    program: &Program,
+    options: &Options,
+) -> Result<Measurement> {
     let mut run = || {
-        options.dump.iter().try_for_each(|folder| std::fs::create_dir_all(folder).map_err(|error| Error::writing(folder, error)))?;
+        options
+            .dump
+            .iter()
+            .try_for_each(|folder| std::fs::create_dir_all(folder).map_err(|error| Error::writing(folder, error)))?;
         if !runner.touch(candidate) {
             options.control.report("preparing", 0.0, || program.name.clone());
             runner.load(candidate, program)?;
@@ -114,7 +127,12 @@ pub(super) fn measure_program(runner: &mut Runner, candidate: usize, program: &P
         if program.steps.len() > 1 && options.runs.is_none() && measured.method != Method::HostNosync {
             let runs = STEP_SHARE * Time::from(options.max_time).as_micros() / measured.time_us.unwrap_or(0.0);
             let steps = runner.step_times(candidate, runs.clamp(1.0, STEP_RUNS) as u64, options.cold)?;
-            measured.steps = program.steps.keys().zip(&steps.times_us).map(|(name, &time_us)| StepTime { name: name.clone(), time_us }).collect();
+            measured.steps = program
+                .steps
+                .keys()
+                .zip(&steps.times_us)
+                .map(|(name, &time_us)| StepTime { name: name.clone(), time_us })
+                .collect();
             absorb(&mut measured, steps);
         }
         absorb(&mut measured, runner.review(candidate, review_depth(options))?);
@@ -137,13 +155,20 @@ pub(super) fn absorb(measured: &mut Measurement, extra: Samples) {
 
 /// Fills in what the program knows of itself.
 pub(super) fn describe(mut measured: Measurement, program: &Program, device: &DeviceInfo) -> Measurement {
-    (measured.name, measured.params, (measured.flops, measured.bytes)) = (program.name.clone(), program.params.clone(), program.work());
+    (measured.name, measured.params, (measured.flops, measured.bytes)) =
+        (program.name.clone(), program.params.clone(), program.work());
     if let (Some(time_us), 1) = (measured.time_us, program.steps.len()) {
         measured.steps = program.steps.keys().map(|name| StepTime { name: name.clone(), time_us }).collect();
     }
+    if device.backend == "cpu" && program.calls().any(|call| call.code.may_need_lockstep()) {
+        let message = "the source has volatile shared memory; lanes do not run in lockstep on the cpu back end, so put __syncwarp() between its steps";
+        measured.warnings.push(Warning::new("no-lockstep", message));
+    }
     if let Some((rate, peak)) = measured.gb_per_s().zip(device.peak_gb_per_s).filter(|(rate, peak)| rate > peak) {
         let (rate, peak) = (significant(rate), significant(peak));
-        let message = format!("{rate} GB/s is above the memory's {peak} GB/s, so the data came from a cache or was not all moved; measure cold");
+        let message = format!(
+            "{rate} GB/s is above the memory's {peak} GB/s, so the data came from a cache or was not all moved; measure cold"
+        );
         measured.warnings.push(Warning::new("above-bandwidth", message));
     }
     measured

@@ -15,6 +15,6 @@ pub use fuzz::{FuzzOptions, fuzz};
 pub use measure::{closure_sampler, measure, measure_fn, report, time_op, time_program};
 pub use paired::compare_with;
 pub use recording::Recording;
-pub use tune::{Candidate, TuneOptions, race_with, tune, tune_file};
 #[cfg(feature = "cli")]
 pub(crate) use tune::replay;
+pub use tune::{Candidate, TuneOptions, race_with, tune, tune_file};

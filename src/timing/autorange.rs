@@ -25,7 +25,16 @@ pub fn blocked_autorange(min_run_time: Duration, mut call: impl FnMut() -> Resul
     let (samples_us, batch) = sample_in_blocks(Time::from(min_run_time).as_micros(), &mut time_block)?;
     let figure = estimate(&samples_us);
     let (name, method) = ("blocked_autorange".into(), Method::HostSync);
-    Ok(Measurement { name, method, time_us: Some(figure.median), ci95_us: figure.interval, samples_us, batch, launches, ..Default::default() })
+    Ok(Measurement {
+        name,
+        method,
+        time_us: Some(figure.median),
+        ci95_us: figure.interval,
+        samples_us,
+        batch,
+        launches,
+        ..Default::default()
+    })
 }
 
 /// Gives the time per call of each block, and the calls in a block.

@@ -14,15 +14,21 @@ const MOST_COPIES: u64 = 64;
 
 fn bytes_to_evict(ctx: &Context) -> Result<u64> {
     const NAME: &str = "HIPTIME_LAST_CACHE_BYTES";
-    let given = variable(NAME).map(|text| text.parse::<u64>().map_err(|_| input!("{NAME} is `{text}`; set it to a whole number")));
+    let given = variable(NAME)
+        .map(|text| text.parse::<u64>().map_err(|_| input!("{NAME} is `{text}`; set it to a whole number")));
     Ok(given.transpose()?.unwrap_or(ctx.info().last_cache_bytes).max(16).saturating_mul(OVERSHOOT))
 }
 
 /// A launch that reads more than the last cache level holds.
 pub(super) fn flush(ctx: &Context) -> Result<Launch> {
     let packs = bytes_to_evict(ctx)? / 16;
-    let zeros: Buffer = generate_arguments(ctx, &[Shape::new(DType::U32, &[packs, 4])?], 0, Fill::Zeros)?.swap_remove(0);
-    ctx.builtin("scan.hip", "flush")?.bind(ctx, LaunchConfig::covering(packs, 256, 256), &[Arg::Buffer(&zeros), packs.into()])
+    let zeros: Buffer =
+        generate_arguments(ctx, &[Shape::new(DType::U32, &[packs, 4])?], 0, Fill::Zeros)?.swap_remove(0);
+    ctx.builtin("scan.hip", "flush")?.bind(
+        ctx,
+        LaunchConfig::covering(packs, 256, 256),
+        &[Arg::Buffer(&zeros), packs.into()],
+    )
 }
 
 /// Has the subject rotate through copies of its buffers if it can, or use one set. Returns whether it rotates.
@@ -32,7 +38,8 @@ pub(super) fn flush(ctx: &Context) -> Result<Launch> {
 pub(super) fn arrange(ctx: &Context, subject: &mut Subject, cold: bool) -> Result<bool> {
     let Work::Program(prepared) = &mut subject.work else { return Ok(false) };
     let program = &prepared.program;
-    let can_rotate = cold && subject.runs > 0 && subject.in_place.is_empty() && !prepared.resets() && !program.has_adopted_buffers();
+    let can_rotate =
+        cold && subject.runs > 0 && subject.in_place.is_empty() && !prepared.resets() && !program.has_adopted_buffers();
     let copies = match program.work().1.filter(|_| can_rotate) {
         Some(moved) => {
             let held: u64 = program.buffers.values().map(|spec| spec.shape.distinct_bytes()).sum();

@@ -48,5 +48,11 @@ pub fn measure_with(sampler: &mut dyn Sampler, candidate: usize, options: &Optio
     } else if let Some(warning) = below_resolution(figure.median * batch as f64) {
         tally.warn(warning);
     }
-    Ok(Measurement { time_us: Some(figure.median), ci95_us: figure.interval, samples_us, batch, ..tally.into_measurement(method, options) })
+    Ok(Measurement {
+        time_us: Some(figure.median),
+        ci95_us: figure.interval,
+        samples_us,
+        batch,
+        ..tally.into_measurement(method, options)
+    })
 }

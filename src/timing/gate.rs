@@ -49,7 +49,11 @@ impl Gate {
     pub fn close(&mut self, ctx: &Context, timeout: Time) -> Result<Closed<'_>> {
         self.ticket = self.ticket.wrapping_add(1);
         let closed = Closed(&self.words.on_host()[0], self.ticket);
-        self.kernel.launch(ctx, &one_thread(), &[Arg::Buffer(&self.words.buffer), self.ticket.into(), ticks(ctx, timeout)])?;
+        self.kernel.launch(
+            ctx,
+            &one_thread(),
+            &[Arg::Buffer(&self.words.buffer), self.ticket.into(), ticks(ctx, timeout)],
+        )?;
         Ok(closed)
     }
 

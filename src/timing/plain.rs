@@ -37,7 +37,11 @@ impl fmt::Display for LoopTime {
 
 pub(super) fn below_resolution(span_us: f64) -> Option<Warning> {
     let seen = Time::from_micros(span_us);
-    let message = || format!("the events were only {seen} apart, which is close to their own cost; time more runs, or use the method auto");
+    let message = || {
+        format!(
+            "the events were only {seen} apart, which is close to their own cost; time more runs, or use the method auto"
+        )
+    };
     (span_us < SHORTEST_SPAN_US).then(|| Warning::new("below-resolution", message()))
 }
 
@@ -65,5 +69,8 @@ pub fn time_loop(ctx: &Context, n: u64, mut call: impl FnMut() -> Result<()>) ->
             stop.plausible_since(&start)
         })
     })?;
-    Ok(LoopTime { time: Time::from_micros(span.as_micros() / n as f64), warnings: Vec::from_iter(below_resolution(span.as_micros())) })
+    Ok(LoopTime {
+        time: Time::from_micros(span.as_micros() / n as f64),
+        warnings: Vec::from_iter(below_resolution(span.as_micros())),
+    })
 }

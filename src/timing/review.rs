@@ -4,7 +4,7 @@ use super::session::{Session, unknown};
 use super::spans::Spans;
 use super::subject::{Subject, Work};
 use super::{Request, Samples};
-use crate::device::Context;
+use crate::device::{Buffer, Context};
 use crate::error::{Error, Result};
 use crate::results::{Method, Warning};
 use crate::tensor::{DType, npy};
@@ -34,6 +34,27 @@ pub(crate) struct Expectation {
     pub atol: Option<f64>,
 }
 
+/// An expected output on the device.
+pub(super) struct Expected {
+    spec: BufferSpec,
+    buffer: Buffer,
+    /// The mean size of its finite values. A fixed absolute tolerance would pass zeros for an output of small values.
+    magnitude: f64,
+}
+
+impl Expected {
+    fn new(ctx: &Context, spec: &BufferSpec) -> Result<Self> {
+        let (buffer, dtype) = (Slot::new(ctx, spec, 0)?.buffer, spec.shape.dtype());
+        let bytes = buffer.to_bytes(ctx)?;
+        let sizes = dtype.elements(&bytes).map(|bits| dtype.decode(bits).abs()).filter(|size| size.is_finite());
+        Ok(Expected {
+            spec: spec.clone(),
+            buffer,
+            magnitude: sizes.map(|size| size / spec.shape.elements() as f64).sum(),
+        })
+    }
+}
+
 /// Room for another order of summation, and none for a wrong algorithm.
 fn default_tolerance(dtype: DType) -> f64 {
     match dtype {
@@ -48,7 +69,8 @@ fn default_tolerance(dtype: DType) -> f64 {
 
 /// The buffers that are marked as outputs, or that a run changed.
 fn results<'s>(subject: &'s Subject) -> impl Iterator<Item = (&'s String, &'s Rc<Slot>)> {
-    let is_result = |slot: &Rc<Slot>| slot.spec.is_output || subject.in_place.iter().any(|changed| Rc::ptr_eq(changed, slot));
+    let is_result =
+        |slot: &Rc<Slot>| slot.spec.is_output || subject.in_place.iter().any(|changed| Rc::ptr_eq(changed, slot));
     subject.program().into_iter().flat_map(Prepared::named_slots).filter(move |(_, slot)| is_result(slot))
 }
 
@@ -72,11 +94,16 @@ impl Session<'_> {
             let [markers, special] = if is_result { census(&ctx, &slot.buffer)? } else { [0, 0] };
             if special > 0 {
                 let advice = "such values can change the time; give inputs a range that fits, like :uniform=0.5..1, or use :reset";
-                found.warnings.push(Warning::new("not-finite", format!("{}; {advice}", not_finite(name, slot, special))));
+                found
+                    .warnings
+                    .push(Warning::new("not-finite", format!("{}; {advice}", not_finite(name, slot, special))));
             }
             // A narrow integer takes the marker's value by chance, so it needs the second marker.
             let dtype = slot.spec.shape.dtype();
-            if markers > 0 && slot.starts_as_marker() && (depth == Review::MayRun || dtype.is_float() || dtype.size() >= 4) {
+            if markers > 0
+                && slot.starts_as_marker()
+                && (depth == Review::MayRun || dtype.is_float() || dtype.size() >= 4)
+            {
                 marked.push((place, name.clone(), markers, slot.spec.shape.elements()));
             }
         }
@@ -86,14 +113,23 @@ impl Session<'_> {
         marked.retain(|(_, _, count, _)| *count > 0);
         if !marked.is_empty() {
             let each = marked.iter().map(|(_, name, count, all)| format!("{count} of the {all} elements of `{name}`"));
-            found.warnings.push(Warning::new("unwritten", format!("{} were never written; check the grid and the size arguments", join(each, " and "))));
+            found.warnings.push(Warning::new(
+                "unwritten",
+                format!("{} were never written; check the grid and the size arguments, and give an output that is added to :zeros:reset", join(each, " and ")),
+            ));
         }
         Ok(found)
     }
 
     /// Runs again under the second marker, and counts the elements that kept both.
-    fn confirm_unwritten(&mut self, candidate: usize, marked: &mut [(usize, String, u64, u64)], spent: &mut Samples) -> Result<()> {
-        let (ctx, subject) = (self.tools.ctx.clone(), self.subjects.get_mut(&candidate).ok_or_else(|| unknown(candidate))?);
+    fn confirm_unwritten(
+        &mut self,
+        candidate: usize,
+        marked: &mut [(usize, String, u64, u64)],
+        spent: &mut Samples,
+    ) -> Result<()> {
+        let (ctx, subject) =
+            (self.tools.ctx.clone(), self.subjects.get_mut(&candidate).ok_or_else(|| unknown(candidate))?);
         let Work::Program(prepared) = &mut subject.work else { return Ok(()) };
         prepared.set_copies(&ctx, 1)?;
         let slots: Vec<_> = marked.iter().map(|(place, ..)| prepared.slots()[*place].clone()).collect();
@@ -101,9 +137,15 @@ impl Session<'_> {
         slots.iter().try_for_each(|slot| slot.mark_differently(&ctx))?;
         let run = Spans::new(&mut self.tools, subject, false)?.take(&Request::new(Method::Events, 1, 1))?;
         (spent.launches, spent.device_us) = (run.launches, run.device_us);
-        for ((slot, before), (_, _, count, _)) in slots.iter().zip(before).zip(marked).filter(|((slot, _), _)| !slot.spec.resets) {
+        for ((slot, before), (_, _, count, _)) in
+            slots.iter().zip(before).zip(marked).filter(|((slot, _), _)| !slot.spec.resets)
+        {
             let (dtype, after) = (slot.spec.shape.dtype(), slot.buffer.to_bytes(&ctx)?);
-            *count = dtype.elements(&before).zip(dtype.elements(&after)).filter(|&pair| <[u64; 2]>::from(pair) == dtype.markers()).count() as u64;
+            *count = dtype
+                .elements(&before)
+                .zip(dtype.elements(&after))
+                .filter(|&pair| <[u64; 2]>::from(pair) == dtype.markers())
+                .count() as u64;
         }
         Ok(())
     }
@@ -115,7 +157,12 @@ impl Session<'_> {
         let (mut found, left) = self.work_left_behind(candidate)?;
         found.warnings.extend(left.map(|time| {
             let advice = "queue it on the context's stream, or make that stream wait for it";
-            Warning::new("other-stream", format!("the device worked for {time} more after the stream was done, which is not in the figure; {advice}"))
+            Warning::new(
+                "other-stream",
+                format!(
+                    "the device worked for {time} more after the stream was done, which is not in the figure; {advice}"
+                ),
+            )
         }));
         Ok(found)
     }
@@ -140,23 +187,27 @@ impl Session<'_> {
     pub fn check(&mut self, candidate: usize, expectation: &Expectation) -> Result<Option<String>> {
         let (ctx, subject) = (&self.tools.ctx, self.subjects.get(&candidate).ok_or_else(|| unknown(candidate))?);
         for (name, spec) in &expectation.buffers {
-            let Some((_, slot)) = subject.program().and_then(|prepared| prepared.named_slots().find(|(own, _)| *own == name)) else {
+            let Some((_, slot)) =
+                subject.program().and_then(|prepared| prepared.named_slots().find(|(own, _)| *own == name))
+            else {
                 return Ok(Some(format!("it has no buffer `{name}`")));
             };
             if slot.spec.shape.elements() != spec.shape.elements() {
                 return Ok(Some(format!("`{name}` is {}, and {} was expected", slot.spec.shape, spec.shape)));
             }
-            if !self.expected.iter().any(|(known, _)| known == spec) {
+            if !self.expected.iter().any(|known| known.spec == *spec) {
                 self.expected.truncate(KEPT_EXPECTATIONS - 1);
-                self.expected.insert(0, (spec.clone(), Slot::new(ctx, spec, 0)?.buffer));
+                self.expected.insert(0, Expected::new(ctx, spec)?);
             }
-            for (_, expected) in self.expected.iter().filter(|(known, _)| known == spec) {
+            for expected in self.expected.iter().filter(|known| known.spec == *spec) {
                 if let Some(difference) = describe_difference(ctx, name, slot, expected, expectation)? {
                     return Ok(Some(difference));
                 }
             }
         }
-        for (name, slot) in results(subject).filter(|(name, _)| expectation.buffers.iter().all(|(expected, _)| expected != *name)) {
+        for (name, slot) in
+            results(subject).filter(|(name, _)| expectation.buffers.iter().all(|(expected, _)| expected != *name))
+        {
             if let special @ 1.. = census(ctx, &slot.buffer)?[1] {
                 return Ok(Some(not_finite(name, slot, special)));
             }
@@ -165,11 +216,22 @@ impl Session<'_> {
     }
 }
 
-fn describe_difference(ctx: &Context, name: &str, slot: &Slot, expected: &crate::Buffer, expectation: &Expectation) -> Result<Option<String>> {
+fn describe_difference(
+    ctx: &Context,
+    name: &str,
+    slot: &Slot,
+    expected: &Expected,
+    expectation: &Expectation,
+) -> Result<Option<String>> {
     let (shape, usual) = (&slot.spec.shape, default_tolerance(slot.spec.shape.dtype()));
-    let (rtol, atol) = (expectation.rtol.unwrap_or(usual), expectation.atol.unwrap_or(usual));
+    let least_step = if shape.dtype().is_float() { shape.dtype().decode(1) } else { 0.0 };
+    let (rtol, atol) =
+        (expectation.rtol.unwrap_or(usual), expectation.atol.unwrap_or((usual * expected.magnitude).max(least_step)));
+    let expected = &expected.buffer;
     let Some((wrong, first)) = mismatches(ctx, &slot.buffer, expected, rtol, atol)? else { return Ok(None) };
     let (got, wanted) = (slot.buffer.element(ctx, first)?, expected.element(ctx, first)?);
     let all = shape.elements();
-    Ok(Some(format!("{wrong} of the {all} elements of `{name}` are off (rtol {rtol:e}, atol {atol:e}); element {first} is {got}, not {wanted}")))
+    Ok(Some(format!(
+        "{wrong} of the {all} elements of `{name}` are off (rtol {rtol:e}, atol {atol:.1e}); element {first} is {got}, not {wanted}"
+    )))
 }

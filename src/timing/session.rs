@@ -4,7 +4,7 @@ use super::gate::Gate;
 use super::spans::Spans;
 use super::subject::{Gating, Held, Subject, Work};
 use super::{Pulse, Request, Sampler, Samples, cold};
-use crate::device::{Buffer, Context, Event, Launch, sensors};
+use crate::device::{Context, Event, Launch, sensors};
 use crate::error::{Result, input, require};
 use crate::results::{Method, Time, Warning};
 use crate::stats::median;
@@ -22,7 +22,7 @@ pub(crate) struct Session<'a> {
     pub(super) subjects: HashMap<usize, Subject<'a>>,
     pub(super) tools: Tools,
     /// Expected outputs that are on the device already.
-    pub(super) expected: Vec<(crate::workload::BufferSpec, Buffer)>,
+    pub(super) expected: Vec<super::review::Expected>,
     slots: Slots,
     busy_at_start: Option<u32>,
 }
@@ -34,6 +34,8 @@ pub(super) struct Tools {
     pub events: Vec<[Event; 2]>,
     pub gate: Option<Gate>,
     pub flush: Option<Launch>,
+    /// The programs loaded so far.
+    loads: usize,
 }
 
 impl Tools {
@@ -51,14 +53,21 @@ pub(super) fn unknown(candidate: usize) -> crate::Error {
 
 impl<'a> Session<'a> {
     pub fn new(ctx: &Context, pulse: Arc<Pulse>) -> Self {
-        let tools = Tools { ctx: ctx.clone(), pulse, events: Vec::new(), gate: None, flush: None };
-        Session { subjects: HashMap::new(), tools, expected: Vec::new(), slots: Slots::default(), busy_at_start: sensors::busy_percent(ctx.info()) }
+        let tools = Tools { ctx: ctx.clone(), pulse, events: Vec::new(), gate: None, flush: None, loads: 0 };
+        Session {
+            subjects: HashMap::new(),
+            tools,
+            expected: Vec::new(),
+            slots: Slots::default(),
+            busy_at_start: sensors::busy_percent(ctx.info()),
+        }
     }
 
     /// # Safety
     /// The program's kernels run in this process.
     pub unsafe fn load(&mut self, candidate: usize, program: Program, seed: u64) -> Result<()> {
         let prepared = unsafe { Prepared::new(&self.tools.ctx, program, seed, &mut self.slots) }?;
+        self.tools.loads += 1;
         self.subjects.insert(candidate, Subject::new(Work::Program(Box::new(prepared))));
         Ok(())
     }
@@ -71,17 +80,29 @@ impl<'a> Session<'a> {
         self.subjects.remove(&candidate);
     }
 
+    /// Makes the next run a first run again, on fresh buffers. The module's own variables stay as they are.
+    pub fn start_afresh(&mut self, candidate: usize) -> Result<()> {
+        let subject = self.subjects.get_mut(&candidate).ok_or_else(|| unknown(candidate))?;
+        subject.runs = 0;
+        subject.in_place.clear();
+        self.tools.arrange_cache(subject, false).map(drop)
+    }
+
     /// The first run: on fresh buffers and with no gate, since it may compile or load. It shows what a run changes.
     fn break_in(&mut self, candidate: usize, request: &Request) -> Result<Samples> {
-        let (ctx, subject) = (self.tools.ctx.clone(), self.subjects.get_mut(&candidate).ok_or_else(|| unknown(candidate))?);
+        let (ctx, subject) =
+            (self.tools.ctx.clone(), self.subjects.get_mut(&candidate).ok_or_else(|| unknown(candidate))?);
         let slots = subject.program().map(|prepared| prepared.slots().to_vec()).unwrap_or_default();
-        let (marked, watched): (Vec<_>, Vec<_>) = slots.into_iter().filter(|slot| !slot.is_adopted()).partition(|slot| slot.starts_as_marker());
+        let (marked, watched): (Vec<_>, Vec<_>) =
+            slots.into_iter().filter(|slot| !slot.is_adopted()).partition(|slot| slot.starts_as_marker());
         marked.iter().try_for_each(|slot| slot.restore(&ctx))?;
         subject.restore(&ctx)?;
         watched.iter().try_for_each(|slot| slot.remember_checksum(&ctx))?;
         // If the run fails, anything may have changed.
         let soil = |dirty| watched.iter().for_each(|slot| slot.dirty.set(dirty));
-        let samples = Spans::new(&mut self.tools, subject, request.cold)?.take(&Request::new(Method::Events, 1, 1)).inspect_err(|_| soil(true))?;
+        let samples = Spans::new(&mut self.tools, subject, request.cold)?
+            .take(&Request::new(Method::Events, 1, 1))
+            .inspect_err(|_| soil(true))?;
         for slot in &watched {
             if slot.has_changed(&ctx)? {
                 slot.dirty.set(true);
@@ -108,16 +129,21 @@ impl<'a> Session<'a> {
                 samples
             }
         };
+        // Rivals share their buffers, so a stray write must be found before another can be blamed for it.
+        let shares_buffers = |prepared: &&Prepared| self.tools.loads > 1 && prepared.copies() == 1;
+        subject.program().filter(shares_buffers).map_or(Ok(()), |prepared| prepared.check_guards(&self.tools.ctx))?;
         if let Some(now) = sensors::clock_mhz(self.tools.ctx.info()) {
             let top = subject.top_clock_mhz.max(now);
             if f64::from(now) < THROTTLED * f64::from(top) {
-                let message = format!("the GPU's clock fell from {top} to {now} MHz; let it cool, or fix its clock with amd-smi");
+                let message =
+                    format!("the GPU's clock fell from {top} to {now} MHz; let it cool, or fix its clock with amd-smi");
                 samples.warnings.push(Warning::new("clocks-fell", message));
             }
             subject.top_clock_mhz = top;
         }
         if let Some(percent) = self.busy_at_start.filter(|&percent| percent > BUSY_PERCENT) {
-            let message = format!("the GPU was {percent}% busy before measuring began; stop its other work, or use another GPU");
+            let message =
+                format!("the GPU was {percent}% busy before measuring began; stop its other work, or use another GPU");
             samples.warnings.push(Warning::new("busy-gpu", message));
         }
         Ok(samples)
@@ -125,12 +151,14 @@ impl<'a> Session<'a> {
 
     /// Each step's median time over `runs` runs of their own, with events around every step.
     pub fn step_times(&mut self, candidate: usize, runs: u64, cold: bool) -> Result<Samples> {
-        let (ctx, subject) = (self.tools.ctx.clone(), self.subjects.get_mut(&candidate).ok_or_else(|| unknown(candidate))?);
+        let (ctx, subject) =
+            (self.tools.ctx.clone(), self.subjects.get_mut(&candidate).ok_or_else(|| unknown(candidate))?);
         let steps = subject.program().map_or(0, |prepared| prepared.program.steps.len());
         let marks = (0..steps).map(|_| Ok([Event::new(&ctx)?, Event::new(&ctx)?])).collect::<Result<Vec<_>>>()?;
         let (mut total, mut times) = (Samples::default(), vec![Vec::new(); steps]);
         for _ in 0..runs {
-            let run = Spans::new(&mut self.tools, subject, cold)?.marking(&marks).take(&Request::new(Method::Auto, 1, 1))?;
+            let run =
+                Spans::new(&mut self.tools, subject, cold)?.marking(&marks).take(&Request::new(Method::Auto, 1, 1))?;
             (total.launches, total.device_us) = (total.launches + run.launches, total.device_us + run.device_us);
             for ([start, stop], times) in marks.iter().zip(&mut times) {
                 times.push(stop.since(start)?.as_micros());
@@ -144,7 +172,8 @@ impl<'a> Session<'a> {
     pub(super) fn work_left_behind(&mut self, candidate: usize) -> Result<(Samples, Option<Time>)> {
         /// A wait for an idle device, and the scheduler's jitter, stay well under this.
         const IDLE_WAIT_US: f64 = 50.0;
-        let (ctx, subject) = (self.tools.ctx.clone(), self.subjects.get_mut(&candidate).ok_or_else(|| unknown(candidate))?);
+        let (ctx, subject) =
+            (self.tools.ctx.clone(), self.subjects.get_mut(&candidate).ok_or_else(|| unknown(candidate))?);
         let (mut spent, mut least) = (Samples::default(), f64::INFINITY);
         // One quick wait clears it; a slow one may be the host's own doing.
         while spent.launches < 3 && least > IDLE_WAIT_US {
@@ -176,7 +205,9 @@ impl Sampler for Session<'_> {
 impl Tools {
     /// Sets up for cold or warm runs, and says whether each run needs a flush.
     pub fn arrange_cache(&mut self, subject: &mut Subject, is_cold: bool) -> Result<bool> {
-        let flushes = !cold::arrange(&self.ctx, subject, is_cold)? && is_cold;
+        // A race's many candidates could not all have copies, and rivals must be timed alike.
+        let may_rotate = is_cold && self.loads <= 2;
+        let flushes = !cold::arrange(&self.ctx, subject, may_rotate)? && is_cold;
         if flushes && self.flush.is_none() {
             self.flush = Some(cold::flush(&self.ctx)?);
         }

@@ -15,6 +15,9 @@ const GATE_PATIENCE_US: f64 = 80_000.0;
 const GATE_FAILURES: u32 = 3;
 /// Launches may be this much slower than the last before the wait for them counts toward a timeout.
 const SLOWDOWN: f64 = 3.0;
+/// Two single runs differ by their data, and not by caches or the events' jitter, beyond this ratio and this time.
+const DATA_DEPENDENT: f64 = 1.5;
+const LEAST_DIFFERENCE_US: f64 = 0.5;
 /// The event pairs that are in flight at once.
 const LONGEST_LIST: u64 = 4096;
 const LONGEST_DELAY_US: f64 = 100_000.0;
@@ -25,6 +28,8 @@ pub(super) struct Spans<'s, 'a> {
     ctx: Context,
     flushes: bool,
     marks: &'s [[Event; 2]],
+    /// Whether an untimed run comes before each span.
+    lead_in: bool,
     samples: Samples,
 }
 
@@ -36,7 +41,15 @@ impl<'s, 'a> Spans<'s, 'a> {
     pub fn new(tools: &'s mut Tools, subject: &'s mut Subject<'a>, cold: bool) -> Result<Self> {
         let flushes = tools.arrange_cache(subject, cold)?;
         tools.reserve_events(1)?;
-        Ok(Spans { ctx: tools.ctx.clone(), tools, subject, flushes, marks: &[], samples: Samples::default() })
+        Ok(Spans {
+            ctx: tools.ctx.clone(),
+            tools,
+            subject,
+            flushes,
+            marks: &[],
+            lead_in: false,
+            samples: Samples::default(),
+        })
     }
 
     /// Records a pair of events around each step too.
@@ -46,16 +59,20 @@ impl<'s, 'a> Spans<'s, 'a> {
 
     pub fn take(mut self, request: &Request) -> Result<Samples> {
         let Request { method, count, batch, warm_up, .. } = *request;
-        // A refill or a flush before each run has to stay outside the span, so a batch becomes spans of one run.
-        let apart = self.flushes || (self.subject.resets() && !matches!(method, Method::Loop | Method::Graph));
-        let (spans, runs) = if apart { (count.saturating_mul(batch), 1) } else { (count, batch) };
-        if self.subject.resets() && !apart && runs > 1 {
-            let message = "this method times the refill of the :reset buffers with the workload; the method auto leaves it out";
-            self.samples.warnings.push(Warning::new("reset-timed", message));
-        }
-        self.set_up(method, spans)?;
+        self.set_up(method, count.saturating_mul(batch))?;
         let (pulse, runs_before) = (self.tools.pulse.clone(), self.subject.runs);
         let _running = pulse.running();
+        // A refill or a flush before each run has to stay outside the span, so a batch becomes spans of one run.
+        let apart = self.flushes
+            || (self.subject.resets() && !matches!(method, Method::Loop | Method::Graph))
+            || (method == Method::Auto && batch > 1 && !self.repeats_alike()?);
+        let (spans, runs) = if apart { (count.saturating_mul(batch), 1) } else { (count, batch) };
+        if self.subject.resets() && !apart && runs > 1 {
+            let message =
+                "this method times the refill of the :reset buffers with the workload; the method auto leaves it out";
+            self.samples.warnings.push(Warning::new("reset-timed", message));
+        }
+
         let times = match method {
             Method::Auto => (0..spans).map(|_| Event::retrying(|| self.gated(runs))).collect(),
             Method::Loop | Method::Events => (0..spans).map(|span| self.open(runs, warm_up && span == 0)).collect(),
@@ -63,10 +80,35 @@ impl<'s, 'a> Spans<'s, 'a> {
             Method::EventList => self.listed(spans, runs),
             Method::HostSync | Method::HostNosync => self.by_the_host(spans, runs, method == Method::HostSync),
         }?;
-        self.samples.times_us = times.chunks((spans / count) as usize).map(|spans| spans.iter().sum::<f64>() / batch as f64).collect();
+        self.samples.times_us =
+            times.chunks((spans / count) as usize).map(|spans| spans.iter().sum::<f64>() / batch as f64).collect();
         self.samples.launches += self.subject.runs - runs_before;
-        self.samples.largest_batch = Some(if apart { 1 } else { self.subject.gate_room });
+        self.samples.largest_batch =
+            Some(if apart || self.subject.repeats_alike == Some(false) { 1 } else { self.subject.gate_room });
         Ok(self.samples)
+    }
+
+    /// Whether runs may follow each other in a batch: a sort in place, say, is quicker on its own result.
+    fn repeats_alike(&mut self) -> Result<bool> {
+        if self.subject.repeats_alike.is_none() && !self.subject.in_place.is_empty() {
+            let mut least = [f64::INFINITY; 2];
+            for lead_in in [false, true].repeat(3) {
+                self.lead_in = lead_in;
+                let span = Event::retrying(|| self.gated(1))?;
+                least[usize::from(lead_in)] = span.min(least[usize::from(lead_in)]);
+                self.samples.device_us += if lead_in { least[0] } else { 0.0 };
+            }
+            self.lead_in = false;
+            let alike = least[0].max(least[1]) < DATA_DEPENDENT * least[0].min(least[1]) + LEAST_DIFFERENCE_US;
+            if !*self.subject.repeats_alike.insert(alike) {
+                let [fresh, again] = least.map(Time::from_micros);
+                let message = format!(
+                    "a run takes {fresh} on fresh buffers and {again} on its own result, so each run was restored and timed apart; mark the buffer :reset"
+                );
+                self.samples.warnings.push(Warning::new("data-dependent", message));
+            }
+        }
+        Ok(self.subject.repeats_alike.unwrap_or(true))
     }
 
     /// Everything that may allocate, compile or block.
@@ -88,20 +130,25 @@ impl<'s, 'a> Spans<'s, 'a> {
 
     fn drop_gate(&mut self, why: String) {
         self.subject.gating = Gating::Dropped;
-        self.samples.warnings.push(Warning::new("ungated", format!("the stream was not held, so the host's time is in the figure: {why}")));
+        self.samples.warnings.push(Warning::new(
+            "ungated",
+            format!("the stream was not held, so the host's time is in the figure: {why}"),
+        ));
     }
 
     /// Queues what comes before a span and outside it.
     fn prepare(&mut self) -> Result<()> {
         self.subject.restore(&self.ctx)?;
         self.subject.reset(&self.ctx)?;
-        self.tools.flush.iter().filter(|_| self.flushes).try_for_each(|flush| flush.queue(&self.ctx))
+        self.tools.flush.iter().filter(|_| self.flushes).try_for_each(|flush| flush.queue(&self.ctx))?;
+        if self.lead_in { self.queue(None, 1, None) } else { Ok(()) }
     }
 
     /// Queues `runs` runs between a pair of events, or with none. The first one's `:reset` buffers are fresh already.
     fn queue(&mut self, pair: Option<usize>, runs: u64, gate_timeout: Option<Time>) -> Result<()> {
         let Tools { gate, events, pulse, ctx, .. } = &mut *self.tools;
-        let mut held = Held::new(gate.as_mut().zip(gate_timeout).map(|(gate, timeout)| gate.close(ctx, timeout)).transpose()?);
+        let mut held =
+            Held::new(gate.as_mut().zip(gate_timeout).map(|(gate, timeout)| gate.close(ctx, timeout)).transpose()?);
         let (pair, resets) = (pair.map(|pair| &events[pair]), self.subject.resets());
         pair.map_or(Ok(()), |[start, _]| start.record(ctx))?;
         let began = Instant::now();
@@ -159,8 +206,10 @@ impl<'s, 'a> Spans<'s, 'a> {
 
     fn gated(&mut self, runs: u64) -> Result<Option<f64>> {
         for failures in 1.. {
-            let expected_us = if self.subject.gating == Gating::Works { 4.0 * runs as f64 * self.subject.host_us } else { 0.0 };
-            let timeout = (self.subject.gating != Gating::Dropped).then_some(Time::from_micros(GATE_PATIENCE_US + expected_us));
+            let expected_us =
+                if self.subject.gating == Gating::Works { 4.0 * runs as f64 * self.subject.host_us } else { 0.0 };
+            let timeout =
+                (self.subject.gating != Gating::Dropped).then_some(Time::from_micros(GATE_PATIENCE_US + expected_us));
             self.prepare()?;
             self.queue(Some(0), runs, timeout)?;
             let span = self.read(0, runs)?;
@@ -176,7 +225,10 @@ impl<'s, 'a> Spans<'s, 'a> {
                 self.subject.gate_room = self.subject.gate_room.min(runs).div_ceil(2);
             }
             if probing || failures >= GATE_FAILURES {
-                self.drop_gate("the call waits for the device, frees memory, or takes the host over 80 ms; time only the launches".into());
+                self.drop_gate(
+                    "the call waits for the device, frees memory, or takes the host over 80 ms; time only the launches"
+                        .into(),
+                );
             } else if runs > self.subject.gate_room {
                 let part = self.subject.gate_room;
                 return Ok(self.gated(part)?.map(|span| span * runs as f64 / part as f64));
@@ -200,7 +252,8 @@ impl<'s, 'a> Spans<'s, 'a> {
                 }
                 self.expect(pairs * runs);
                 self.tools.events[pairs as usize - 1][1].wait()?;
-                let spans = (0..pairs as usize).map(|pair| self.tools.events[pair][1].plausible_since(&self.tools.events[pair][0]));
+                let spans = (0..pairs as usize)
+                    .map(|pair| self.tools.events[pair][1].plausible_since(&self.tools.events[pair][0]));
                 let spans: Option<Vec<_>> = spans.map(|span| Ok(span?.map(Time::as_micros))).collect::<Result<_>>()?;
                 self.samples.device_us += spans.iter().flatten().sum::<f64>();
                 Ok(spans)
@@ -213,7 +266,9 @@ impl<'s, 'a> Spans<'s, 'a> {
         let (ctx, runs_before) = (self.ctx.clone(), self.subject.runs);
         let graph = ctx.capture(|| self.queue(None, runs, None));
         self.subject.runs = runs_before;
-        let graph = graph?.ok_or_else(|| Error::Device("the call queued nothing on the context's stream, so there is no graph to replay".into()))?;
+        let graph = graph?.ok_or_else(|| {
+            Error::Device("the call queued nothing on the context's stream, so there is no graph to replay".into())
+        })?;
         let mut replay = || {
             self.prepare()?;
             let [start, stop] = &self.tools.events[0];

@@ -30,6 +30,8 @@ pub(super) struct Subject<'a> {
     pub runs: u64,
     /// The buffers that a run changes, other than outputs that start as a marker.
     pub in_place: Vec<Rc<Slot>>,
+    /// Whether a run on what the last one left takes as long as one on fresh buffers. `None` until it matters.
+    pub repeats_alike: Option<bool>,
     pub gating: Gating,
     /// The runs that fit behind the gate.
     pub gate_room: u64,
@@ -73,7 +75,17 @@ impl<'a> Subject<'a> {
             Work::Closure(_) => CLOSURE_CHARGE,
         };
         let gate_room = (GATE_BUDGET / charge).max(1) as u64;
-        Subject { work, runs: 0, in_place: Vec::new(), gating: Gating::Untried, gate_room, device_us: 0.0, host_us: 0.0, top_clock_mhz: 0 }
+        Subject {
+            work,
+            runs: 0,
+            in_place: Vec::new(),
+            repeats_alike: None,
+            gating: Gating::Untried,
+            gate_room,
+            device_us: 0.0,
+            host_us: 0.0,
+            top_clock_mhz: 0,
+        }
     }
 
     pub fn program(&self) -> Option<&Prepared> {
@@ -100,7 +112,9 @@ impl<'a> Subject<'a> {
     pub fn run(&mut self, ctx: &Context, marks: &[[Event; 2]], held: &mut Held) -> Result<()> {
         self.runs += 1;
         match &mut self.work {
-            Work::Program(prepared) => prepared.run(ctx, marks, |launch| held.charge(launch_charge(launch.argument_bytes()))),
+            Work::Program(prepared) => {
+                prepared.run(ctx, marks, |launch| held.charge(launch_charge(launch.argument_bytes())))
+            }
             Work::Closure(call) => {
                 held.charge(CLOSURE_CHARGE);
                 call()

@@ -179,8 +179,11 @@ impl Prepared {
     }
 
     pub fn check_guards(&self, ctx: &Context) -> Result<()> {
-        let mut all = self.copies.iter().flat_map(|copy| self.program.buffers.keys().zip(&copy.slots));
-        all.try_for_each(|(name, slot)| slot.check_guards(ctx, name))
+        let all = || self.copies.iter().flat_map(|copy| self.program.buffers.keys().zip(&copy.slots));
+        // A long overrun also reaches the start of the next buffer, which is not the one to blame.
+        [true, false]
+            .into_iter()
+            .try_for_each(|past_the_end| all().try_for_each(|(name, slot)| slot.check_guards(ctx, name, past_the_end)))
     }
 
     /// Queues one run, on the next copy of the buffers. `marks` has a pair of events for each step, or is empty.

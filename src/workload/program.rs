@@ -304,6 +304,9 @@ impl Program {
         let is_random =
             |spec: &BufferSpec| spec.contents == Contents::Fill(Fill::Random) && !spec.shape.dtype().is_float();
         match (error, self.buffers.iter().find(|(_, spec)| is_random(spec))) {
+            (Error::Fault(message), _) if ["Assertion", "SIGFPE"].iter().any(|cause| message.contains(cause)) => {
+                Error::Fault(message)
+            }
             (Error::Fault(message), Some((name, _))) => Error::Fault(format!(
                 "{message}. `{name}` holds random integers up to 127; if the kernel uses them as indices, fill it with uniform=0..N"
             )),

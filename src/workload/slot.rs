@@ -112,10 +112,10 @@ impl Slot {
     }
 
     /// Fails if a kernel wrote just outside the buffer.
-    pub fn check_guards(&self, ctx: &Context, name: &str) -> Result<()> {
-        let Some(index) = self.buffer.stray_write(ctx)? else { return Ok(()) };
+    pub fn check_guards(&self, ctx: &Context, name: &str, past_the_end: bool) -> Result<()> {
+        let Some(index) = self.buffer.stray_write(ctx, past_the_end)? else { return Ok(()) };
         self.buffer.set_guards(ctx)?;
-        let side = if index < 0 { "before the start" } else { "past the end" };
+        let side = if past_the_end { "past the end" } else { "before the start" };
         Err(Error::Fault(format!(
             "a kernel wrote {side} of the buffer `{name}` ({}), at element {index}; check its bounds test, the grid and the size arguments",
             self.spec.shape

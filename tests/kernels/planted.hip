@@ -9,9 +9,9 @@ __global__ void twice(float *x, float *y, int n) {
         while (*(volatile float *)x == *(volatile float *)x) {
         }
     if (i >= n + (KIND == overruns) || (KIND == lazy && i == 7)) return;
-    volatile int spent = 0;
-    const int rounds = KIND == slow ? 2000 : KIND <= also_right ? 20 : 0;
-    for (int round = 0; round < rounds; round++) spent = spent + 1;
+    const int ticks = KIND == slow ? 2000 : KIND <= also_right ? 200 : 0;
+    for (const long long start = wall_clock64(); wall_clock64() - start < ticks;) {
+    }
     y[i] = KIND == wrong ? x[i] : KIND == not_a_number && i == 3 ? NAN : 2 * x[i];
     if (KIND == clobbers) x[i] = y[i] = 0;
 }

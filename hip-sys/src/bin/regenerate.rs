@@ -9,8 +9,10 @@ const HIP_FUNCTIONS: &str = "hip(Init|RuntimeGetVersion|GetErrorName|GetLastErro
     |ExtModuleLaunchKernel|Stream(CreateWithFlags|Destroy|Synchronize|WaitEvent|BeginCapture|EndCapture)\
     |Event(CreateWithFlags|Destroy|Record|Query|Synchronize|ElapsedTime)\
     |Graph(InstantiateWithFlags|Launch|ExecDestroy|Destroy|GetNodes))";
-const HIP_CONSTANTS: &str = "hip(StreamNonBlocking|EventDefault|EventDisableTiming|HostMallocMapped|HostMallocCoherent)";
-const HIPRTC_FUNCTIONS: &str = "hiprtc(CreateProgram|DestroyProgram|CompileProgram|GetProgramLog(Size)?|GetCode(Size)?)";
+const HIP_CONSTANTS: &str =
+    "hip(StreamNonBlocking|EventDefault|EventDisableTiming|HostMallocMapped|HostMallocCoherent)";
+const HIPRTC_FUNCTIONS: &str =
+    "hiprtc(CreateProgram|DestroyProgram|CompileProgram|GetProgramLog(Size)?|GetCode(Size)?)";
 
 fn main() -> Result<()> {
     let root = PathBuf::from(env!("CARGO_MANIFEST_DIR"));

@@ -5,7 +5,7 @@ use super::journal::{Journal, Record};
 use super::run::Run;
 use crate::error::{Error, Result};
 use crate::isolate::Runner;
-use crate::results::{Measurement, Status, Time};
+use crate::results::{Status, Time};
 use crate::timing::{Request, Sampler, Samples};
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -31,12 +31,15 @@ pub(super) struct Bench<'r, 'a> {
     data_hashes: HashMap<std::path::PathBuf, blake3::Hash>,
     keys: HashMap<usize, String>,
     /// Which race this is, and how many requests each candidate has had in it.
-    stage: &'static str,
+    stage: String,
     asked: HashMap<usize, u64>,
 }
 
 pub(super) fn hash_file(path: &std::path::Path) -> Result<blake3::Hash> {
-    Ok(blake3::Hasher::new().update_reader(crate::text::open_file(path)?.0).map_err(|error| Error::reading(path, error))?.finalize())
+    Ok(blake3::Hasher::new()
+        .update_reader(crate::text::open_file(path)?.0)
+        .map_err(|error| Error::reading(path, error))?
+        .finalize())
 }
 
 /// Errors that end the run, as against one candidate.
@@ -44,20 +47,32 @@ pub(super) fn is_fatal(error: &Error) -> bool {
     matches!(error, Error::Interrupted | Error::Unavailable(_))
 }
 
-pub(super) fn failure_of(error: &Error) -> (Status, String) {
-    (Measurement::failed("", error).status, error.to_string())
-}
-
 impl<'r, 'a> Bench<'r, 'a> {
     pub fn new(runner: Runner<'a>, run: &'r Run) -> Self {
         let (mut setting, device) = (run.setting.clone(), &runner.info);
-        setting.update(format!("{:?}", (&device.name, &device.target, device.compute_units, &device.runtime, runner.toolchain.identity())).as_bytes());
+        setting.update(
+            format!(
+                "{:?}",
+                (&device.name, &device.target, device.compute_units, &device.runtime, runner.toolchain.identity())
+            )
+            .as_bytes(),
+        );
         let (spent, data_hashes, keys, asked) = Default::default();
-        Bench { runner, spent, field: run.field, journal: &run.journal, setting, data_hashes, keys, stage: "race", asked }
+        Bench {
+            runner,
+            spent,
+            field: run.field,
+            journal: &run.journal,
+            setting,
+            data_hashes,
+            keys,
+            stage: "race".into(),
+            asked,
+        }
     }
 
     /// Starts another race, whose records are apart from those before.
-    pub fn begin(&mut self, stage: &'static str) {
+    pub fn begin(&mut self, stage: String) {
         (self.stage, self.asked) = (stage, HashMap::new());
     }
 
@@ -76,19 +91,25 @@ impl<'r, 'a> Bench<'r, 'a> {
                 }
                 program.map_or(Ok(()), |program| program.fingerprint(&mut hasher))
             });
-            hasher.update(format!("{} {described:?}", field.name(candidate)).as_bytes()).finalize().to_hex()[..32].to_owned()
+            hasher.update(format!("{} {described:?}", field.name(candidate)).as_bytes()).finalize().to_hex()[..32]
+                .to_owned()
         };
         self.keys.entry(candidate).or_insert_with(compute).clone()
     }
 
     /// Puts the candidate on the device, making room if it must.
     pub fn load(&mut self, candidate: usize) -> Result<()> {
-        let Some(program) = (!self.runner.touch(candidate)).then(|| self.field.program(candidate)).flatten().transpose()? else { return Ok(()) };
+        let Some(program) =
+            (!self.runner.touch(candidate)).then(|| self.field.program(candidate)).flatten().transpose()?
+        else {
+            return Ok(());
+        };
         let began = Instant::now();
-        let loaded = self.runner.keep_at_most(MOST_LOADED - 1).and_then(|_| match self.runner.load(candidate, &program) {
-            Err(Error::OutOfMemory(_)) if self.runner.keep_at_most(0)? => self.runner.load(candidate, &program),
-            loaded => loaded,
-        });
+        let loaded =
+            self.runner.keep_at_most(MOST_LOADED - 1).and_then(|_| match self.runner.load(candidate, &program) {
+                Err(Error::OutOfMemory(_)) if self.runner.keep_at_most(0)? => self.runner.load(candidate, &program),
+                loaded => loaded,
+            });
         self.spent.compiling += began.elapsed();
         loaded
     }
@@ -102,14 +123,20 @@ impl<'r, 'a> Bench<'r, 'a> {
     }
 
     /// Serves a recorded answer, or gets one and records it.
-    fn recorded(&mut self, key: String, name: String, request: Option<Request>, ask: impl FnOnce(&mut Self) -> Result<Samples>) -> Result<Samples> {
+    fn recorded(
+        &mut self,
+        key: String,
+        name: String,
+        request: Option<Request>,
+        ask: impl FnOnce(&mut Self) -> Result<Samples>,
+    ) -> Result<Samples> {
         let record = match self.journal.get(&key).filter(|record| record.request == request) {
             Some(record) => record.clone(),
             None => {
                 let record = match ask(self) {
                     Ok(samples) => Record { request, samples, ..Default::default() },
                     Err(error) if is_fatal(&error) => return Err(error),
-                    Err(error) => Record { request, failure: Some(failure_of(&error)), ..Default::default() },
+                    Err(error) => Record { request, ..Record::failed(&error) },
                 };
                 self.journal.put(key, name, &record)?;
                 record

@@ -35,8 +35,12 @@ pub(super) enum Field {
 impl Field {
     /// The closures come apart, since they cannot be shared among threads.
     pub fn listed<'a>(candidates: impl Iterator<Item = Candidate<'a>>) -> (Self, Vec<(usize, Closure<'a>)>) {
-        let (entries, closures): (Vec<_>, Vec<_>) = candidates.map(|Candidate(entry, closure)| (entry, closure)).unzip();
-        (Field::List(entries), closures.into_iter().enumerate().filter_map(|(place, closure)| Some((place, closure?))).collect())
+        let (entries, closures): (Vec<_>, Vec<_>) =
+            candidates.map(|Candidate(entry, closure)| (entry, closure)).unzip();
+        (
+            Field::List(entries),
+            closures.into_iter().enumerate().filter_map(|(place, closure)| Some((place, closure?))).collect(),
+        )
     }
 
     pub fn len(&self) -> usize {
@@ -50,7 +54,13 @@ impl Field {
     pub fn program(&self, candidate: usize) -> Option<Result<Program>> {
         match self {
             Field::Space(space) => Some(space.program(&space.params(candidate))),
-            Field::List(entries) => if let Entry::Program(program) = &entries[candidate] { Some(Ok((**program).clone())) } else { None },
+            Field::List(entries) => {
+                if let Entry::Program(program) = &entries[candidate] {
+                    Some(Ok((**program).clone()))
+                } else {
+                    None
+                }
+            }
         }
     }
 
@@ -85,7 +95,8 @@ impl Field {
 
     pub fn labelled(&self, candidate: usize, result: Measurement) -> Measurement {
         let (name, params) = self.label(candidate);
-        let (flops, bytes) = self.program(candidate).and_then(Result::ok).map(|program| program.work()).unwrap_or_default();
+        let (flops, bytes) =
+            self.program(candidate).and_then(Result::ok).map(|program| program.work()).unwrap_or_default();
         Measurement { name, params, flops, bytes, ..result }
     }
 }

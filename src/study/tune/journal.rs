@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result, input, require};
 use crate::lock;
-use crate::results::Status;
+use crate::results::{Measurement, Status};
 use crate::timing::{Request, Samples};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
@@ -31,6 +31,12 @@ pub(super) struct Record {
     pub group: Option<String>,
 }
 
+impl Record {
+    pub fn failed(error: &Error) -> Self {
+        Record { failure: Some((Measurement::failed("", error).status, error.to_string())), ..Default::default() }
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 struct Line {
     /// The hash of all that the record depends on, then which request it answers.
@@ -52,15 +58,24 @@ impl Journal {
         let failed = |error| Error::writing(path, error);
         let mut file = File::options().read(true).append(true).create(true).open(path).map_err(failed)?;
         require!(file.metadata().map_err(failed)?.is_file(), "the journal {} is not a regular file", path.display());
-        require!(!matches!(file.try_lock(), Err(std::fs::TryLockError::WouldBlock)), "another run is using the journal {}", path.display());
+        require!(
+            !matches!(file.try_lock(), Err(std::fs::TryLockError::WouldBlock)),
+            "another run is using the journal {}",
+            path.display()
+        );
         let header = serde_json::to_string(&Header { hiptime_journal: VERSION }).unwrap_or_default() + "\n";
         let (mut reader, mut line, mut known, mut whole_bytes) = (BufReader::new(&file), Vec::new(), HashMap::new(), 0);
         while reader.read_until(b'\n', &mut line).map_err(|error| Error::reading(path, error))? > 0 {
             let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line);
             if whole_bytes == 0 && !header.as_bytes().starts_with(text) {
-                let not_ours = |_| input!("{} is not a hiptime journal, and is left as it is; name another file", path.display());
+                let not_ours =
+                    |_| input!("{} is not a hiptime journal, and is left as it is; name another file", path.display());
                 let Header { hiptime_journal: version } = serde_json::from_slice(text).map_err(not_ours)?;
-                require!(version == VERSION, "the journal {} has version {version}, and this hiptime reads {VERSION}; upgrade hiptime", path.display());
+                require!(
+                    version == VERSION,
+                    "the journal {} has version {version}, and this hiptime reads {VERSION}; upgrade hiptime",
+                    path.display()
+                );
             }
             if line.ends_with(b"\n") {
                 whole_bytes += line.len() as u64;
@@ -89,6 +104,8 @@ impl Journal {
     pub fn put(&self, key: String, name: String, record: &Record) -> Result<()> {
         let Some((path, file)) = &self.file else { return Ok(()) };
         let line = serde_json::to_string(&Line { key, name, record: record.clone() }).unwrap_or_default() + "\n";
-        lock(file).write_all(line.as_bytes()).map_err(|error| Error::Unavailable(Error::writing(path, error).to_string()))
+        lock(file)
+            .write_all(line.as_bytes())
+            .map_err(|error| Error::Unavailable(Error::writing(path, error).to_string()))
     }
 }

@@ -2,6 +2,7 @@
 
 mod bench;
 mod compiling;
+mod confirm;
 mod field;
 mod journal;
 mod judge;
@@ -56,7 +57,11 @@ pub struct TuneOptions {
 ///
 /// A candidate that does not compile, faults or hangs gets its status, and the race goes on. That needs a worker
 /// process, so closures and trusted programs on a context have no such protection.
-pub fn tune<'a>(site: impl Into<Site>, candidates: impl IntoIterator<Item = impl Into<Candidate<'a>>>, options: &TuneOptions) -> Result<Report> {
+pub fn tune<'a>(
+    site: impl Into<Site>,
+    candidates: impl IntoIterator<Item = impl Into<Candidate<'a>>>,
+    options: &TuneOptions,
+) -> Result<Report> {
     let (field, closures) = Field::listed(candidates.into_iter().map(Into::into));
     run::run(&site.into(), &field, closures, options)
 }

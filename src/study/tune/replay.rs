@@ -29,7 +29,13 @@ pub fn race_with(sampler: &mut dyn Sampler, candidates: usize, options: &Options
     let best = outcome.winner.map(|winner| results[winner].clone());
     let report = new_report(&DeviceInfo { backend: "replay".into(), ..Default::default() }, results, options, began);
     let ties = outcome.ties.iter().map(usize::to_string).collect();
-    let tuning = Tuning { candidates: candidates as u64, checked_against: "nothing".into(), ties, measure_ms: report.wall_ms, ..Default::default() };
+    let tuning = Tuning {
+        candidates: candidates as u64,
+        checked_against: "nothing".into(),
+        ties,
+        measure_ms: report.wall_ms,
+        ..Default::default()
+    };
     Ok(Report { best, tuning: Some(tuning), ..report })
 }
 
@@ -40,7 +46,8 @@ pub(crate) fn replay(recording: &crate::study::Recording, sample: Option<usize>,
     chosen.sort_unstable();
     let mut report = race_with(&mut recording.subset(&chosen), chosen.len(), options)?;
     let params = |number: &str| number.parse().map(|place: usize| recording.params(chosen[place])).unwrap_or_default();
-    let name = |number: &str| crate::text::join(params(number).iter().map(|(name, value)| format!("{name}={value}")), " ");
+    let name =
+        |number: &str| crate::text::join(params(number).iter().map(|(name, value)| format!("{name}={value}")), " ");
     for result in report.results.iter_mut().chain(&mut report.best) {
         (result.params, result.name) = (params(&result.name), name(&result.name));
     }

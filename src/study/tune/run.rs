@@ -2,6 +2,7 @@
 
 use super::TuneOptions;
 use super::bench::{Bench, Spent, hash_file};
+use super::confirm::{Leaders, confirm};
 use super::field::{Closure, Field};
 use super::journal::{Journal, Record};
 use super::judge::Judge;
@@ -12,7 +13,7 @@ use crate::isolate::{Runner, Site};
 use crate::lock;
 use crate::results::{Measurement, Method, Report, Status, Time, Tuning, Warning};
 use crate::study::measure::new_report;
-use crate::timing::{Control, Request, Review, Tally};
+use crate::timing::{Control, Request, Tally};
 use crate::workload::Program;
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
@@ -65,19 +66,32 @@ pub(super) fn choose(candidates: usize, sample: Option<usize>, seed: u64) -> Vec
     chosen
 }
 
-pub(super) fn run<'a>(site: &Site, field: &Field, closures: Vec<(usize, Closure<'a>)>, tune: &TuneOptions) -> Result<Report> {
-    require!(closures.is_empty() || (tune.journal.is_none() && tune.devices.is_empty()), "closures cannot be journalled, or shared among devices");
+pub(super) fn run<'a>(
+    site: &Site,
+    field: &Field,
+    closures: Vec<(usize, Closure<'a>)>,
+    tune: &TuneOptions,
+) -> Result<Report> {
+    require!(
+        closures.is_empty() || (tune.journal.is_none() && tune.devices.is_empty()),
+        "closures cannot be journalled, or shared among devices"
+    );
     let run = Run::new(field, tune)?;
     let model = run.model()?;
     let first_site = tune.devices.first().map_or_else(|| site.clone(), |&device| device.into());
-    let mut runner = Runner::open(&first_site, field.is_trusted() && tune.reference.as_ref().is_none_or(Program::is_trusted), &tune.options)?;
+    let mut runner = Runner::open(
+        &first_site,
+        field.is_trusted() && tune.reference.as_ref().is_none_or(Program::is_trusted),
+        &tune.options,
+    )?;
     closures.into_iter().try_for_each(|(candidate, call)| runner.load_closure(candidate, call))?;
     let checking = Instant::now();
     let judge = Mutex::new(Judge::new(&mut runner, model.as_ref(), tune)?);
     let mut bench = Bench::new(runner, &run);
     bench.spent.checking += checking.elapsed();
 
-    let mut shares: Vec<Share> = tune.devices.iter().skip(1).map(|_| Share::default()).chain([Share::default()]).collect();
+    let mut shares: Vec<Share> =
+        tune.devices.iter().skip(1).map(|_| Share::default()).chain([Share::default()]).collect();
     let count = shares.len();
     run.chosen.iter().enumerate().for_each(|(place, &candidate)| shares[place % count].pending.push(candidate));
     run.on_each_device(&mut bench, &mut shares, &|bench, share| {
@@ -86,30 +100,53 @@ pub(super) fn run<'a>(site: &Site, field: &Field, closures: Vec<(usize, Closure<
     })?;
     let resumed = run.done.load(Relaxed) as u64;
     let screening = (if resumed < run.chosen.len() as u64 { lock(&judge).revive(&mut bench) } else { Ok(()) })
-        .and_then(|()| run.on_each_device(&mut bench, &mut shares, &|bench, share| screen(&run, bench, &judge, &share.pending, &mut share.screened)));
+        .and_then(|()| {
+            run.on_each_device(&mut bench, &mut shares, &|bench, share| {
+                screen(&run, bench, &judge, &share.pending, &mut share.screened)
+            })
+        });
     screening.or_else(|error| if matches!(error, Error::Interrupted) { Ok(()) } else { Err(error) })?;
 
-    let judge = judge.into_inner().unwrap_or_else(std::sync::PoisonError::into_inner);
     let mut results = BTreeMap::new();
-    shares.iter_mut().for_each(|share| run.admit(share, &judge, &mut results));
+    shares.iter_mut().for_each(|share| run.admit(share, &lock(&judge), &mut results));
     run.on_each_device(&mut bench, &mut shares, &|bench, share| {
         share.outcome = Some(race(bench, std::mem::take(&mut share.entrants), &tune.options, &|| run.is_past(1.0))?);
         Ok(())
     })?;
-    let (winner, ties) = run.conclude(&mut bench, shares, &mut results)?;
-    if let Some((winner, folder)) = winner.zip(tune.options.dump.as_ref()).filter(|_| !tune.options.control.is_stopped()) {
+    let leaders = run.conclude(&mut bench, shares, &mut results)?;
+    let (winner, ties) = confirm(&run, &mut bench, &judge, leaders, &mut results)?;
+    let judge = lock(&judge);
+    if let Some((winner, folder)) =
+        winner.zip(tune.options.dump.as_ref()).filter(|_| !tune.options.control.is_stopped())
+    {
         bench.measure(winner, &Request::new(Method::Events, 1, 1))?;
-        bench.runner.review(winner, Review::WithoutRunning).and_then(|_| bench.runner.dump(winner, folder, false))?;
+        bench.runner.dump(winner, folder, false)?;
     }
 
     let Spent { compiling, checking, measuring } = bench.spent;
-    let [compile_ms, check_ms, measure_ms] = [compiling, checking, measuring].map(|spent| Time::from(spent).as_millis());
-    let (space, checked_against, ties) = (field.tuned_names(), judge.basis.into(), ties.into_iter().map(|tie| field.name(tie)).collect());
-    let tuning = Tuning { candidates: field.len() as u64, resumed, space, checked_against, ties, compile_ms, check_ms, measure_ms };
+    let [compile_ms, check_ms, measure_ms] =
+        [compiling, checking, measuring].map(|spent| Time::from(spent).as_millis());
+    let (space, checked_against, ties) =
+        (field.tuned_names(), judge.basis.into(), ties.into_iter().map(|tie| field.name(tie)).collect());
+    let tuning = Tuning {
+        candidates: field.len() as u64,
+        resumed,
+        space,
+        checked_against,
+        ties,
+        compile_ms,
+        check_ms,
+        measure_ms,
+    };
     let best = winner.map(|winner| field.labelled(winner, results[&winner].clone()));
     let warnings = run.warnings(&judge, results.len());
     let results = results.into_iter().map(|(candidate, result)| field.labelled(candidate, result)).collect();
-    Ok(Report { best, tuning: Some(tuning), warnings, ..new_report(&bench.runner.info, results, &tune.options, run.began) })
+    Ok(Report {
+        best,
+        tuning: Some(tuning),
+        warnings,
+        ..new_report(&bench.runner.info, results, &tune.options, run.began)
+    })
 }
 
 impl<'r> Run<'r> {
@@ -118,8 +155,14 @@ impl<'r> Run<'r> {
         options.check()?;
         require!(field.len() > 0 && tune.sample != Some(0), "there are no candidates");
         require!(tune.jobs != Some(0), "jobs is 0; allow at least one compiler");
-        require!(options.method == Method::Auto && options.runs.is_none(), "a race decides its own runs; leave out the method and the number of runs");
-        require!([tune.rtol, tune.atol].iter().flatten().all(|tolerance| *tolerance >= 0.0), "rtol and atol cannot be negative");
+        require!(
+            options.method == Method::Auto && options.runs.is_none(),
+            "a race decides its own runs; leave out the method and the number of runs"
+        );
+        require!(
+            [tune.rtol, tune.atol].iter().flatten().all(|tolerance| *tolerance >= 0.0),
+            "rtol and atol cannot be negative"
+        );
         // A run that may not finish should not spend itself on one corner of the space.
         let sampled = || choose(field.len(), tune.sample.or(tune.budget.map(|_| usize::MAX)), options.seed);
         let chosen = tune.only.clone().unwrap_or_else(sampled);
@@ -131,7 +174,13 @@ impl<'r> Run<'r> {
         let journal = tune.journal.as_deref().map(Journal::open).transpose()?.unwrap_or_default();
         let mut setting = blake3::Hasher::new();
         if journal.is_kept() {
-            setting.update(format!("{:?}", (options.settings(), options.seed, options.cold, options.compile_timeout, tune.rtol, tune.atol)).as_bytes());
+            setting.update(
+                format!(
+                    "{:?}",
+                    (options.settings(), options.seed, options.cold, options.compile_timeout, tune.rtol, tune.atol)
+                )
+                .as_bytes(),
+            );
             let mut expected = tune.reference.clone().unwrap_or_default();
             expected.buffers.extend(tune.expect.iter().map(|(name, spec)| (format!("expect:{name}"), spec.clone())));
             expected.fingerprint(&mut setting)?;
@@ -154,7 +203,9 @@ impl<'r> Run<'r> {
     }
 
     pub fn is_past(&self, share_of_budget: f64) -> bool {
-        self.tune.budget.is_some_and(|budget| self.began.elapsed().as_secs_f64() > budget.as_secs_f64() * share_of_budget)
+        self.tune
+            .budget
+            .is_some_and(|budget| self.began.elapsed().as_secs_f64() > budget.as_secs_f64() * share_of_budget)
     }
 
     pub fn report(&self, stage: &'static str, best_us: Option<f64>) {
@@ -164,7 +215,12 @@ impl<'r> Run<'r> {
     }
 
     /// Does `work` for each share on its own device: at once on GPUs, and in turn where they are the same cores.
-    fn on_each_device(&self, first: &mut Bench, shares: &mut [Share], work: &(dyn Fn(&mut Bench, &mut Share) -> Result<()> + Sync)) -> Result<()> {
+    fn on_each_device(
+        &self,
+        first: &mut Bench,
+        shares: &mut [Share],
+        work: &(dyn Fn(&mut Bench, &mut Share) -> Result<()> + Sync),
+    ) -> Result<()> {
         // Opening must work even after Ctrl-C, to turn what was measured into results.
         let opening = crate::Options { control: Control::default(), ..self.tune.options.clone() };
         let elsewhere = |device: crate::Device, share: &mut Share| {
@@ -175,7 +231,8 @@ impl<'r> Run<'r> {
         let (own, others) = shares.split_at_mut(1);
         let others = self.tune.devices.iter().skip(1).copied().zip(others);
         if first.runner.info.backend == "cpu" {
-            return work(first, &mut own[0]).and_then(|()| others.into_iter().try_for_each(|(device, share)| elsewhere(device, share)));
+            return work(first, &mut own[0])
+                .and_then(|()| others.into_iter().try_for_each(|(device, share)| elsewhere(device, share)));
         }
         std::thread::scope(|scope| {
             let threads = others.map(|(device, share)| scope.spawn(move || elsewhere(device, share))).collect();
@@ -187,7 +244,11 @@ impl<'r> Run<'r> {
     fn resume(&self, bench: &mut Bench, judge: &Mutex<Judge>, share: &mut Share) {
         share.pending.retain(|&candidate| {
             let Some(record) = self.journal.get(&format!("{} first", bench.key(candidate))) else { return true };
-            record.group.iter().zip(&record.samples.times_us).for_each(|(group, &time)| lock(judge).count_in(group, candidate, time));
+            record
+                .group
+                .iter()
+                .zip(&record.samples.times_us)
+                .for_each(|(group, &time)| lock(judge).count_in(group, candidate, time));
             share.screened.push((candidate, record.clone()));
             self.done.fetch_add(1, Relaxed);
             false
@@ -202,24 +263,45 @@ impl<'r> Run<'r> {
             let mut tally = Tally::default();
             let times = tally.add(record.samples);
             match record.failure.or_else(|| Some((Status::Wrong, objection(&record.group?)?))) {
-                Some((status, error)) => drop(results.insert(candidate, Measurement { status, error: Some(error), ..tally.into_measurement(Method::Auto, &self.tune.options) })),
+                Some((status, error)) => drop(results.insert(
+                    candidate,
+                    Measurement {
+                        status,
+                        error: Some(error),
+                        ..tally.into_measurement(Method::Auto, &self.tune.options)
+                    },
+                )),
                 None => share.entrants.push(Entrant { candidate, first_us: times[0], tally }),
             }
         }
     }
 
     /// Gives the winner and its ties. Times from different devices are never ranked together.
-    fn conclude(&self, bench: &mut Bench, shares: Vec<Share>, results: &mut BTreeMap<usize, Measurement>) -> Result<(Option<usize>, Vec<usize>)> {
+    fn conclude(
+        &self,
+        bench: &mut Bench,
+        shares: Vec<Share>,
+        results: &mut BTreeMap<usize, Measurement>,
+    ) -> Result<Leaders> {
         let mut outcomes: Vec<_> = shares.into_iter().filter_map(|share| share.outcome).collect();
         outcomes.iter_mut().for_each(|outcome| results.extend(outcome.results.drain(..)));
         if outcomes.len() == 1 || self.tune.options.control.is_stopped() {
             return Ok((outcomes[0].winner, std::mem::take(&mut outcomes[0].ties)));
         }
-        bench.begin("final");
+        bench.begin("final".into());
         let mut entrants = Vec::new();
-        results.values_mut().filter(|result| result.status == Status::Ok).for_each(|result| result.status = Status::Slower);
-        for &candidate in outcomes.iter().flat_map(|outcome| outcome.winner.iter().chain(&outcome.ties).take(FINALISTS_PER_DEVICE)) {
-            let mut tally = Tally { launches: results[&candidate].launches, device_us: results[&candidate].device_ms * 1e3, ..Default::default() };
+        results
+            .values_mut()
+            .filter(|result| result.status == Status::Ok)
+            .for_each(|result| result.status = Status::Slower);
+        for &candidate in
+            outcomes.iter().flat_map(|outcome| outcome.winner.iter().chain(&outcome.ties).take(FINALISTS_PER_DEVICE))
+        {
+            let mut tally = Tally {
+                launches: results[&candidate].launches,
+                device_us: results[&candidate].device_ms * 1e3,
+                ..Default::default()
+            };
             match tally.take(bench, candidate, &Request::new(Method::Auto, 1, 1).cold(self.tune.options.cold)) {
                 Ok(times) => entrants.push(Entrant { candidate, first_us: times[0], tally }),
                 Err(Error::Interrupted) => break,
@@ -235,16 +317,22 @@ impl<'r> Run<'r> {
     fn warnings(&self, judge: &Judge, tried: usize) -> Vec<Warning> {
         let (all, mut warnings) = (self.chosen.len(), Vec::new());
         if self.tune.options.control.is_stopped() {
-            let cure = if self.journal.is_kept() { "the same command goes on from here" } else { "with a journal, a run can go on where it stopped" };
-            warnings.push(Warning::new("interrupted", format!("the run was stopped after {tried} of {all} candidates; {cure}")));
+            let cure = if self.journal.is_kept() {
+                "the same command goes on from here"
+            } else {
+                "with a journal, a run can go on where it stopped"
+            };
+            warnings.push(Warning::new(
+                "interrupted",
+                format!("the run was stopped after {tried} of {all} candidates; {cure}"),
+            ));
         } else if tried < all {
-            warnings.push(Warning::new("budget-spent", format!("the budget covered {tried} of {all} candidates; raise it to try more")));
+            warnings.push(Warning::new(
+                "budget-spent",
+                format!("the budget covered {tried} of {all} candidates; raise it to try more"),
+            ));
         }
-        warnings.extend(match judge.basis {
-            "majority" => Some(Warning::new("no-reference", "outputs were held against the largest group of candidates that agree; give `expect` or `reference` to be sure")),
-            "nothing" => Some(Warning::new("unchecked", "a closure's outputs are not checked; check the winner yourself")),
-            _ => None,
-        });
+        warnings.extend(judge.warnings());
         warnings
     }
 }

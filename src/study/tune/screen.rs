@@ -1,14 +1,14 @@
 //! Gives each candidate its first launch, and checks what that wrote.
 
-use super::bench::{Bench, failure_of, is_fatal};
+use super::bench::{Bench, is_fatal};
 use super::compiling::Compilers;
 use super::journal::Record;
 use super::judge::{Judge, Ruling};
 use super::run::{Run, join_all};
 use crate::error::{Error, Result};
 use crate::lock;
-use crate::results::{Method, Status, Time};
-use crate::timing::{Request, Review};
+use crate::results::{Method, Time};
+use crate::timing::{Request, Review, Samples};
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
@@ -23,7 +23,13 @@ const SHORTEST_CUT_OFF: Duration = Duration::from_secs(1);
 const SCREENING_SHARE: f64 = 0.75;
 
 /// Appends to `screened` as it goes, so that an interruption loses nothing.
-pub(super) fn screen(run: &Run, bench: &mut Bench, judge: &Mutex<Judge>, candidates: &[usize], screened: &mut Vec<(usize, Record)>) -> Result<()> {
+pub(super) fn screen(
+    run: &Run,
+    bench: &mut Bench,
+    judge: &Mutex<Judge>,
+    candidates: &[usize],
+    screened: &mut Vec<(usize, Record)>,
+) -> Result<()> {
     let (options, on_cpu) = (&run.tune.options, bench.runner.info.backend == "cpu");
     let mut compilers = Compilers::new(run.jobs, bench.runner.is_local(), bench.runner.toolchain.clone());
     let is_late = || run.is_past(SCREENING_SHARE) && lock(judge).has_any();
@@ -43,7 +49,8 @@ pub(super) fn screen(run: &Run, bench: &mut Bench, judge: &Mutex<Judge>, candida
             for &candidate in batch.iter().take_while(|_| !is_late()) {
                 options.control.check()?;
                 let outcome = errors.remove(&candidate).map_or_else(|| first_launch(run, bench, judge, candidate), Err);
-                let record = outcome.or_else(|error| if is_fatal(&error) { Err(error) } else { Ok(Record { failure: Some(failure_of(&error)), ..Default::default() }) })?;
+                let record =
+                    outcome.or_else(|error| if is_fatal(&error) { Err(error) } else { Ok(Record::failed(&error)) })?;
                 run.journal.put(format!("{} first", bench.key(candidate)), run.field.name(candidate), &record)?;
                 screened.push((candidate, record));
                 run.done.fetch_add(1, Relaxed);
@@ -62,17 +69,33 @@ pub(super) fn screen(run: &Run, bench: &mut Bench, judge: &Mutex<Judge>, candida
 }
 
 fn first_launch(run: &Run, bench: &mut Bench, judge: &Mutex<Judge>, candidate: usize) -> Result<Record> {
+    let (samples, ruling) = launch_and_check(run, bench, judge, candidate)?;
+    if let Some(Ruling::Group(group)) = &ruling {
+        lock(judge).count_in(group, candidate, samples.times_us[0]);
+    }
+    Ok(Ruling::into_record(ruling, samples))
+}
+
+/// A closure gets no ruling.
+pub(super) fn launch_and_check(
+    run: &Run,
+    bench: &mut Bench,
+    judge: &Mutex<Judge>,
+    candidate: usize,
+) -> Result<(Samples, Option<Ruling>)> {
     let (options, program) = (&run.tune.options, run.field.program(candidate).transpose()?);
-    let hopeless = lock(judge).bound_us().map(|micros| Duration::from_secs_f64(HOPELESS * micros / 1e6).max(SHORTEST_CUT_OFF));
+    let hopeless =
+        lock(judge).bound_us().map(|micros| Duration::from_secs_f64(HOPELESS * micros / 1e6).max(SHORTEST_CUT_OFF));
     let cut_off = hopeless.filter(|limit| *limit < options.timeout);
     bench.load(candidate)?;
     bench.runner.options.timeout = cut_off.unwrap_or(options.timeout);
     let first = bench.measure(candidate, &Request::new(Method::Auto, 1, 1).cold(options.cold));
     bench.runner.options.timeout = options.timeout;
     let mut samples = first.map_err(|error| match (error, cut_off, &program) {
-        (Error::Timeout(_), Some(limit), _) => {
-            Error::Timeout(format!("cut off after {}, over {HOPELESS} times the best so far: it hangs, or is hopelessly slow", Time::from(limit)))
-        }
+        (Error::Timeout(_), Some(limit), _) => Error::Timeout(format!(
+            "cut off after {}, over {HOPELESS} times the best so far: it hangs, or is hopelessly slow",
+            Time::from(limit)
+        )),
         (error, _, Some(program)) => program.explain(error),
         (error, ..) => error,
     })?;
@@ -81,18 +104,12 @@ fn first_launch(run: &Run, bench: &mut Bench, judge: &Mutex<Judge>, candidate: u
     let mut check = |program| {
         let ruling = lock(judge).rule(&mut bench.runner, candidate, program, &key)?;
         let review = bench.runner.review(candidate, Review::MayRun)?;
-        (samples.launches, samples.device_us) = (samples.launches + review.launches, samples.device_us + review.device_us);
+        (samples.launches, samples.device_us) =
+            (samples.launches + review.launches, samples.device_us + review.device_us);
         let unwritten = review.warnings.into_iter().find(|warning| warning.code == "unwritten");
         Ok::<_, Error>(unwritten.map_or(ruling, |warning| Ruling::Wrong(warning.message)))
     };
     let ruling = program.as_ref().map(&mut check).transpose();
     bench.spent.checking += began.elapsed();
-    Ok(match ruling? {
-        Some(Ruling::Wrong(flaw)) => Record { samples, failure: Some((Status::Wrong, flaw)), ..Default::default() },
-        Some(Ruling::Group(group)) => {
-            lock(judge).count_in(&group, candidate, samples.times_us[0]);
-            Record { samples, group: Some(group), ..Default::default() }
-        }
-        None => Record { samples, ..Default::default() },
-    })
+    Ok((samples, ruling?))
 }

@@ -61,7 +61,10 @@ fn imprecise(estimate: &Estimate, samples: usize, tolerance: f64) -> Option<Warn
     } else {
         format!("{taken} cannot tell how sure the figure is")
     };
-    Some(Warning::new("precision-not-reached", format!("{seen}; raise max-time, or ask for less precision")))
+    Some(Warning::new(
+        "precision-not-reached",
+        format!("{seen}; quiet the device, raise max-time if it was spent, or ask for less precision"),
+    ))
 }
 
 fn host_bound(time_us: f64, host_us: Option<f64>) -> Option<Warning> {

@@ -56,7 +56,10 @@ pub struct Scope {
 
 impl TimeCounter {
     pub(super) fn new(name: &str, options: CounterOptions, ctx: Option<Context>) -> Result<Self> {
-        require!(options.warmup_interval >= 1 && options.log_interval >= 1, "the counter `{name}` needs a warmup_interval and a log_interval of at least 1");
+        require!(
+            options.warmup_interval >= 1 && options.log_interval >= 1,
+            "the counter `{name}` needs a warmup_interval and a log_interval of at least 1"
+        );
         let state = Mutex::new(State { calls: 0, summary: Summary::new(name, "counter"), latest: VecDeque::new() });
         Ok(TimeCounter(Arc::new(Shared { name: name.into(), options, ctx: ctx.filter(|_| options.with_sync), state })))
     }

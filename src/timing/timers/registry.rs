@@ -58,7 +58,10 @@ impl Timers {
 
     /// The timer of this name, made if it is new. Keep it: looking it up costs more than using it.
     pub fn timer(&self, name: &str, clock: Clock) -> Result<Timer> {
-        require!(clock == Clock::Host || self.0.device.is_some(), "the timer `{name}` needs a device, and the registry has none");
+        require!(
+            clock == Clock::Host || self.0.device.is_some(),
+            "the timer `{name}` needs a device, and the registry has none"
+        );
         match self.entry(name, || Ok(Entry::Timer(Timer::new(name, self.ctx().filter(|_| clock == Clock::Device)))))? {
             Entry::Timer(timer) if timer.clock() == clock => Ok(timer),
             _ => Err(input!("`{name}` is a counter already, or a timer on the other clock; take another name")),
@@ -76,13 +79,21 @@ impl Timers {
     /// A new counter for one function. A name that is taken is refused.
     pub fn function_counter(&self, name: &str, options: CounterOptions) -> Result<TimeCounter> {
         let (counter, mut entries) = (TimeCounter::new(name, options, self.ctx())?, lock(&self.0.entries));
-        require!(!entries.contains_key(name), "the name `{name}` is taken, and two functions cannot share one; take another");
+        require!(
+            !entries.contains_key(name),
+            "the name `{name}` is taken, and two functions cannot share one; take another"
+        );
         entries.insert(name.into(), Entry::Function(counter.clone()));
         Ok(counter)
     }
 
     /// Wraps a function under a name, so that each call is counted. For several arguments, take a tuple.
-    pub fn wrap<A, T, F: Fn(A) -> T>(&self, name: &str, options: CounterOptions, function: F) -> Result<impl Fn(A) -> Result<T> + use<A, T, F>> {
+    pub fn wrap<A, T, F: Fn(A) -> T>(
+        &self,
+        name: &str,
+        options: CounterOptions,
+        function: F,
+    ) -> Result<impl Fn(A) -> Result<T> + use<A, T, F>> {
         let counter = self.function_counter(name, options)?;
         Ok(move |argument| counter.time(|| function(argument)))
     }
@@ -121,19 +132,31 @@ impl Timers {
         // Spans on one track must nest, so each name has its own, and a counter one for each thread.
         let mut add = |name: &str, thread, kind, [start, length]: [f64; 2]| {
             let (track, is_new) = tracks.insert_full((name.to_owned(), thread));
-            events.extend(is_new.then(|| json!({"ph": "M", "name": "thread_name", "pid": 1, "tid": track + 1, "args": {"name": name}})));
-            events.push(json!({"ph": "X", "name": name, "cat": kind, "pid": 1, "tid": track + 1, "ts": start, "dur": length}));
+            events.extend(is_new.then(
+                || json!({"ph": "M", "name": "thread_name", "pid": 1, "tid": track + 1, "args": {"name": name}}),
+            ));
+            events.push(
+                json!({"ph": "X", "name": name, "cat": kind, "pid": 1, "tid": track + 1, "ts": start, "dur": length}),
+            );
         };
         let entries = lock(&self.0.entries).clone();
         for (name, entry) in &entries {
             match entry {
                 Entry::Timer(timer) => {
                     let kind = if timer.clock() == Clock::Device { "device" } else { "host" };
-                    timer.spans(self.0.origin, self.0.device.as_ref().map(|(_, origin)| origin))?.into_iter().for_each(|span| add(name, None, kind, span));
+                    timer
+                        .spans(self.0.origin, self.0.device.as_ref().map(|(_, origin)| origin))?
+                        .into_iter()
+                        .for_each(|span| add(name, None, kind, span));
                 }
                 Entry::Scope(counter) | Entry::Function(counter) => {
                     for (began, length, thread) in counter.latest() {
-                        add(name, Some(thread), "counter", [Time::from(began - self.0.origin).as_micros(), length.as_micros()]);
+                        add(
+                            name,
+                            Some(thread),
+                            "counter",
+                            [Time::from(began - self.0.origin).as_micros(), length.as_micros()],
+                        );
                     }
                 }
             }

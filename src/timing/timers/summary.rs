@@ -60,11 +60,19 @@ impl TimersReport {
 impl fmt::Display for TimersReport {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let width = self.timers.iter().map(|timer| timer.name.chars().count()).fold(4, usize::max);
-        write!(formatter, "{:width$}  {:7}  {:>9}  {:>10}  {:>10}  {:>10}  {:>10}", "name", "kind", "count", "total", "mean", "min", "max")?;
+        write!(
+            formatter,
+            "{:width$}  {:7}  {:>9}  {:>10}  {:>10}  {:>10}  {:>10}",
+            "name", "kind", "count", "total", "mean", "min", "max"
+        )?;
         for Summary { name, kind, count, total_us, mean_us, min_us, max_us } in &self.timers {
             write!(formatter, "\n{name:width$}  {kind:7}  {count:>9}")?;
             for micros in [Some(*total_us), *mean_us, *min_us, *max_us] {
-                write!(formatter, "  {:>10}", micros.map_or("-".into(), |micros| Time::from_micros(micros).to_string()))?;
+                write!(
+                    formatter,
+                    "  {:>10}",
+                    micros.map_or("-".into(), |micros| Time::from_micros(micros).to_string())
+                )?;
             }
         }
         Ok(())

@@ -85,7 +85,11 @@ impl State {
 
 impl Timer {
     pub(super) fn new(name: &str, ctx: Option<Context>) -> Self {
-        Timer(Arc::new(Shared { name: name.into(), ctx, state: Mutex::new(State { intervals: VecDeque::new(), stopped: 0, running: false, folded: None }) }))
+        Timer(Arc::new(Shared {
+            name: name.into(),
+            ctx,
+            state: Mutex::new(State { intervals: VecDeque::new(), stopped: 0, running: false, folded: None }),
+        }))
     }
 
     /// Its name.
@@ -151,7 +155,11 @@ impl Timer {
     fn read<T>(&self, reset: bool, read: impl FnOnce(&State) -> Result<T>) -> Result<T> {
         let state = &mut *lock(&self.0.state);
         require!(!state.running, "the timer `{}` is running; stop it before reading it", self.name());
-        read(state).inspect(|_| if reset { state.clear() })
+        read(state).inspect(|_| {
+            if reset {
+                state.clear()
+            }
+        })
     }
 
     /// Waits for the intervals, and gives each.
@@ -191,8 +199,10 @@ impl Timer {
     /// Makes room for `intervals` in all, so that `start` and `stop` allocate nothing up to there.
     pub fn pre_alloc(&self, intervals: usize) -> Result<()> {
         let held = &mut lock(&self.0.state).intervals;
-        held.try_reserve(intervals.saturating_sub(held.len())).map_err(|_| input!("there is no room for {intervals} intervals in the timer `{}`", self.name()))?;
-        (held.len()..intervals).try_for_each(|_| Interval::new(self.0.ctx.as_ref()).map(|interval| held.push_back(interval)))
+        held.try_reserve(intervals.saturating_sub(held.len()))
+            .map_err(|_| input!("there is no room for {intervals} intervals in the timer `{}`", self.name()))?;
+        (held.len()..intervals)
+            .try_for_each(|_| Interval::new(self.0.ctx.as_ref()).map(|interval| held.push_back(interval)))
     }
 
     /// Frees the room that is not in use.
@@ -222,7 +232,11 @@ impl Timer {
             let length = Interval::length(interval)?.as_micros();
             let start = match (interval, previous) {
                 (Interval::Device([start, _]), Some((earlier, at))) => {
-                    let at = at + start.since(earlier).map(Time::as_micros).or_else(|_| earlier.since(start).map(|time| -time.as_micros()))?;
+                    let at = at
+                        + start
+                            .since(earlier)
+                            .map(Time::as_micros)
+                            .or_else(|_| earlier.since(start).map(|time| -time.as_micros()))?;
                     previous.insert((start, at)).1
                 }
                 (Interval::Host([start, _]), _) => Time::from(*start - host_origin).as_micros(),
