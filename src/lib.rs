@@ -46,10 +46,13 @@ pub use device::{Arg, AsArg, Buffer, Context, Event, Kernel, LaunchConfig, devic
 pub use error::{Error, Result};
 pub use isolate::{Site, serve_as_worker};
 pub use results::{
-    Cache, Comparison, Device, DeviceInfo, Measurement, Method, Param, Params, Report, Settings, Status, StepTime, Time,
-    Tuning, Verdict, Warning,
+    Cache, Comparison, Device, DeviceInfo, Measurement, Method, Param, Params, Report, Settings, Status, StepTime,
+    Time, Tuning, Verdict, Warning,
 };
-pub use study::{Candidate, FuzzOptions, TuneOptions, compare, compare_reports, fuzz, measure, measure_fn, report, time_op, time_program, tune, tune_file};
+pub use study::{
+    Candidate, FuzzOptions, TuneOptions, compare, compare_reports, fuzz, measure, measure_fn, report, time_op,
+    time_program, tune, tune_file,
+};
 pub use tensor::{DType, Fill, Number, Scalar, Shape};
 pub use timing::{Control, LoopTime, Options, Progress, blocked_autorange, spin, time_loop, timers};
 pub use workload::{Argument, BufferSpec, KernelCall, Op, Program, ProgramFile, Step, generate_arguments};

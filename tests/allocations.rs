@@ -35,7 +35,14 @@ fn a_longer_loop_allocates_no_more() {
     let ctx = Context::open(Device::Cpu).unwrap();
     // SAFETY: the kernel touches nothing.
     let kernel = unsafe { Kernel::load(&ctx, &Code::source("__global__ void k(float *, int) {}"), None) }.unwrap();
-    let by_hand = |n| allocations_in(|| drop(time_loop(&ctx, n, || kernel.launch(&ctx, &LaunchConfig::blocks([1], [1]), &[Arg::Null, 1.into()])).unwrap()));
+    let by_hand = |n| {
+        allocations_in(|| {
+            drop(
+                time_loop(&ctx, n, || kernel.launch(&ctx, &LaunchConfig::blocks([1], [1]), &[Arg::Null, 1.into()]))
+                    .unwrap(),
+            )
+        })
+    };
     assert_eq!(by_hand(50_000), by_hand(5_000));
 
     let (op, shapes) = ("sum".parse().unwrap(), ["f32:4".parse().unwrap()]);

@@ -40,9 +40,18 @@ fn stdout(command: &mut assert_cmd::Command) -> String {
 fn a_report_has_the_fields_of_the_contract() {
     let report = json(hiptime().args(["op", "softmax", "FP32:8x100", "--seed", "5", "--max-time", "0.1"]));
     let result = &report["results"][0];
-    assert_eq!((&report["schema"], &report["seed"], &report["options"]["max_time"]), (&json!(1), &json!(5), &json!(0.1)));
-    assert_eq!([&result["name"], &result["status"], &result["method"], &result["cache"]], ["softmax f32:8x100", "ok", "auto", "warm"]);
-    assert_eq!((&result["steps"], &result["bytes"]), (&json!([{"name": "softmax", "time_us": result["time_us"]}]), &json!(6400.0)));
+    assert_eq!(
+        (&report["schema"], &report["seed"], &report["options"]["max_time"]),
+        (&json!(1), &json!(5), &json!(0.1))
+    );
+    assert_eq!(
+        [&result["name"], &result["status"], &result["method"], &result["cache"]],
+        ["softmax f32:8x100", "ok", "auto", "warm"]
+    );
+    assert_eq!(
+        (&result["steps"], &result["bytes"]),
+        (&json!([{"name": "softmax", "time_us": result["time_us"]}]), &json!(6400.0))
+    );
     assert!(result["launches"].as_u64().unwrap() > result["samples_us"].as_array().unwrap().len() as u64);
     assert!(result["device_ms"].as_f64().unwrap() < report["wall_ms"].as_f64().unwrap());
     assert!(["backend", "name", "arch"].iter().all(|key| report["device"][key].is_string()));
@@ -54,7 +63,10 @@ fn a_program_file_runs_with_its_params_overridden_however_it_was_saved() {
     for text in [PROGRAM.to_owned(), format!("\u{feff}{}", PROGRAM.replace('\n', "\r\n"))] {
         folder.write("p.toml", text);
         let result = &json(&mut folder.run("run p.toml -D n=100 -n 2 --dump out"))["results"][0];
-        assert_eq!((&result["params"], &result["bytes"], &result["launches"]), (&json!({"n": 100, "BLOCK": 64}), &json!(800.0), &json!(3)));
+        assert_eq!(
+            (&result["params"], &result["bytes"], &result["launches"]),
+            (&json!({"n": 100, "BLOCK": 64}), &json!(800.0), &json!(3))
+        );
         assert_eq!(folder.values::<f32>("out/z.npy"), [9900.0]);
     }
 }
@@ -62,7 +74,12 @@ fn a_program_file_runs_with_its_params_overridden_however_it_was_saved() {
 #[test]
 fn seeds_count_buffers_only_and_dumps_are_named_by_place() {
     let folder = project();
-    json(&mut folder.run("kernel").arg(example("saxpy.hip")).args("--grid 1 --block 64 f32=0 f32:64 f32:64 u32=64 -n 1 --seed 3 --dump k".split(' ')));
+    json(
+        &mut folder
+            .run("kernel")
+            .arg(example("saxpy.hip"))
+            .args("--grid 1 --block 64 f32=0 f32:64 f32:64 u32=64 -n 1 --seed 3 --dump k".split(' ')),
+    );
     json(&mut folder.run("op copy f32:64 -n 1 --seed 4 --dump o"));
     assert_eq!(folder.values::<f32>("k/arg2.npy"), folder.values::<f32>("o/out.npy"));
     json(&mut folder.run("op add k/arg2.npy f32:1:zeros -n 1 --dump f"));
@@ -72,16 +89,34 @@ fn seeds_count_buffers_only_and_dumps_are_named_by_place() {
 #[test]
 fn the_fused_and_unfused_examples_agree() {
     let folder = project();
-    let report = json(folder.run("compare -D rows=3 -D width=8 -D hidden=16 --max-time 0.05 --dump . --plot c.svg").args([example("mlp.toml"), example("mlp-fused.toml")]));
-    assert_eq!((&report["comparisons"][0]["name"], report["results"].as_array().unwrap().len()), (&json!("mlp-fused / mlp"), 2));
-    assert!(folder.values::<f32>("old/y.npy").iter().zip(folder.values::<f32>("new/y.npy")).all(|(old, new)| (old - new).abs() < 1e-5));
+    let report = json(
+        folder
+            .run("compare -D rows=3 -D width=8 -D hidden=16 --max-time 0.05 --dump . --plot c.svg")
+            .args([example("mlp.toml"), example("mlp-fused.toml")]),
+    );
+    assert_eq!(
+        (&report["comparisons"][0]["name"], report["results"].as_array().unwrap().len()),
+        (&json!("mlp-fused / mlp"), 2)
+    );
+    assert!(
+        folder
+            .values::<f32>("old/y.npy")
+            .iter()
+            .zip(folder.values::<f32>("new/y.npy"))
+            .all(|(old, new)| (old - new).abs() < 1e-5)
+    );
     assert!(std::fs::read_to_string(folder.path("c.svg")).unwrap().contains("new time over old"));
 }
 
 #[test]
 fn method_all_gives_each_method_warm_and_cold() {
     let report = json(hiptime().args("op copy f32:64 --method all -n 2 --max-time 0.02".split(' ')));
-    let seen: std::collections::HashSet<_> = report["results"].as_array().unwrap().iter().map(|result| format!("{} {}", result["method"], result["cache"])).collect();
+    let seen: std::collections::HashSet<_> = report["results"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|result| format!("{} {}", result["method"], result["cache"]))
+        .collect();
     assert_eq!(seen.len(), 14);
 }
 
@@ -90,7 +125,11 @@ fn names_stay_text_in_csv_and_svg() {
     let folder = project();
     folder.write("p.toml", format!("name = '=1+1,\"<b>&'\n{PROGRAM}"));
     let text = stdout(&mut folder.run("run p.toml -n 1 --csv --plot p.svg"));
-    assert!(text.starts_with("name,status,") && text.lines().nth(1).unwrap().starts_with("\"'=1+1,\"\"<b>&\",ok,loop,warm,"), "{text}");
+    assert!(
+        text.starts_with("name,status,")
+            && text.lines().nth(1).unwrap().starts_with("\"'=1+1,\"\"<b>&\",ok,loop,warm,"),
+        "{text}"
+    );
     let svg = std::fs::read_to_string(folder.path("p.svg")).unwrap();
     assert!(svg.contains("&lt;b&gt;&amp;") && !svg.contains("<b>"));
 }
@@ -104,39 +143,67 @@ fn cpu_figures_say_that_they_are() {
 #[test]
 fn saved_reports_compare_and_a_regression_exits_with_3() {
     let report = |name: &str, time: f64| json!({"schema": 1, "device": {"backend": "hip", "name": name}, "results": [{"name": "k", "time_us": time, "ci95_us": [time - 0.2, time + 0.2]}]});
-    let folder = Folder::with(&[("old.json", &report("A", 100.0).to_string()), ("new.json", &report("B", 110.0).to_string())]);
+    let folder =
+        Folder::with(&[("old.json", &report("A", 100.0).to_string()), ("new.json", &report("B", 110.0).to_string())]);
     let compared = json_with_code(&mut folder.run("compare old.json new.json --fail-slower 5"), 3);
-    assert_eq!([&compared["comparisons"][0]["verdict"], &compared["warnings"][0]["code"]], ["slower", "different-devices"]);
+    assert_eq!(
+        [&compared["comparisons"][0]["verdict"], &compared["warnings"][0]["code"]],
+        ["slower", "different-devices"]
+    );
     assert!((compared["comparisons"][0]["ratio"].as_f64().unwrap() - 1.1).abs() < 1e-9);
     json(&mut folder.run("compare old.json new.json --fail-slower 15"));
-    assert_eq!(json(&mut folder.run("compare new.json old.json --fail-slower 5"))["comparisons"][0]["verdict"], "faster");
+    assert_eq!(
+        json(&mut folder.run("compare new.json old.json --fail-slower 5"))["comparisons"][0]["verdict"],
+        "faster"
+    );
 }
 
 #[test]
 fn a_report_of_schema_1_opens_whole() {
     let text = include_str!("stored/report-1.json");
     let again = hiptime::Report::from_json(text).unwrap().to_json();
-    assert_eq!(serde_json::from_str::<serde_json::Value>(&again).unwrap(), serde_json::from_str::<serde_json::Value>(text).unwrap());
+    assert_eq!(
+        serde_json::from_str::<serde_json::Value>(&again).unwrap(),
+        serde_json::from_str::<serde_json::Value>(text).unwrap()
+    );
     assert!(hiptime::Report::from_json("{\"schema\": 2}").unwrap_err().to_string().contains("upgrade"));
 }
 
 #[test]
 fn a_sweep_is_seeded_and_its_rows_can_be_repeated() {
-    let sweep = |seed: &str| hiptime().args("fuzz sum --axis 0 --cases 3 --max-elements 5000 --max-time 0.01 --dtypes f16,u8 --seed".split(' ')).arg(seed).arg("--json").unwrap().stdout;
+    let sweep = |seed: &str| {
+        hiptime()
+            .args("fuzz sum --axis 0 --cases 3 --max-elements 5000 --max-time 0.01 --dtypes f16,u8 --seed".split(' '))
+            .arg(seed)
+            .arg("--json")
+            .unwrap()
+            .stdout
+    };
     let commands = |seed| -> Vec<String> {
         let report = hiptime::Report::from_json(&String::from_utf8(sweep(seed)).unwrap()).unwrap();
         report.results.iter().map(|result| result.params["command"].to_string()).collect()
     };
     let first = commands("1");
     assert!(first.len() == 6 && first == commands("1") && first != commands("2"));
-    assert!(json(hiptime().args(first[1].split(' ').skip(1)).args(["-n", "1"]))["results"][0]["name"].as_str().unwrap().starts_with("sum axis=0 u8:"));
+    assert!(
+        json(hiptime().args(first[1].split(' ').skip(1)).args(["-n", "1"]))["results"][0]["name"]
+            .as_str()
+            .unwrap()
+            .starts_with("sum axis=0 u8:")
+    );
 }
 
 #[test]
 fn doctor_tries_every_method() {
     let report = json(hiptime().args(["doctor", "--device", "cpu"]));
     assert_eq!(report["results"].as_array().unwrap().len(), 21);
-    assert!(report["findings"].as_array().unwrap().iter().any(|finding| finding["detail"].as_str().unwrap().starts_with("C++")));
+    assert!(
+        report["findings"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|finding| finding["detail"].as_str().unwrap().starts_with("C++"))
+    );
 }
 
 #[test]

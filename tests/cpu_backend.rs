@@ -53,7 +53,10 @@ fn a_launch_in_work_items_runs_exactly_that_many() {
 #[test]
 fn a_barrier_in_a_header_is_found() {
     let header = "inline __device__ int flip(int v) { __shared__ int s[4]; s[threadIdx.x] = v; __syncthreads(); return s[3 - threadIdx.x]; }";
-    let folder = Folder::with(&[("flip.h", header), ("k.hip", "#include \"flip.h\"\n__global__ void k(int *x) { x[threadIdx.x] = flip(threadIdx.x); }")]);
+    let folder = Folder::with(&[
+        ("flip.h", header),
+        ("k.hip", "#include \"flip.h\"\n__global__ void k(int *x) { x[threadIdx.x] = flip(threadIdx.x); }"),
+    ]);
     json(&mut folder.run("kernel k.hip --device cpu --grid 1 --block 4 i32:4 -n 1 --dump ."));
     assert_eq!(folder.values::<i32>("arg0.npy"), [3, 2, 1, 0]);
 }
@@ -74,7 +77,10 @@ fn what_only_a_gpu_can_run_is_named() {
 #[test]
 fn a_float_is_not_taken_for_an_integer() {
     let folder = Folder::with(&[("k.hip", "__global__ void k(int n) {}")]);
-    assert!(complaint(&mut folder.run("kernel k.hip --device cpu --grid 1 --block 1 f32=3"), 2).contains("takes a 4-byte integer"));
+    assert!(
+        complaint(&mut folder.run("kernel k.hip --device cpu --grid 1 --block 1 f32=3"), 2)
+            .contains("takes a 4-byte integer")
+    );
 }
 
 #[test]
@@ -93,7 +99,10 @@ template <class T> __global__ void flip(T *x) {
 hipError_t launch(float *x, hipStream_t stream) { flip<<<1, 4, 16, stream>>>(x); return hipGetLastError(); }
 int main() { float *x; CHECK(hipMalloc(&x, 16)); CHECK(launch(x, 0)); std::cout << "done"; }"#;
     let folder = Folder::with(&[("k.hip", source)]);
-    json(&mut folder.run("kernel k.hip --device cpu --entry flip<float> --shared 16 --grid 1 --block 4 f32:4 -n 1 --dump ."));
+    json(
+        &mut folder
+            .run("kernel k.hip --device cpu --entry flip<float> --shared 16 --grid 1 --block 4 f32:4 -n 1 --dump ."),
+    );
     assert_eq!(folder.values::<f32>("arg0.npy"), [6.0, 4.0, 2.0, 0.0]);
 }
 
@@ -101,7 +110,9 @@ int main() { float *x; CHECK(hipMalloc(&x, 16)); CHECK(launch(x, 0)); std::cout 
 fn a_kernel_that_is_quick_on_its_own_result_is_not_batched() {
     let source = "__global__ void k(int *done) { for (long start = wall_clock64(); !*done && wall_clock64() - start < 500;) {} *done = 1; }";
     // SAFETY: the kernel touches one int.
-    let call = unsafe { KernelCall::new(Code::source(source)).grid(&[1]).block(&[1]).args(["i32:1:zeros".parse().unwrap()]).trust() };
+    let call = unsafe {
+        KernelCall::new(Code::source(source)).grid(&[1]).block(&[1]).args(["i32:1:zeros".parse().unwrap()]).trust()
+    };
     let mut options = common::quick();
     options.precision = 0.1;
     let measured = measure(&cpu(), &Program::kernel(call).unwrap(), &options).unwrap();

@@ -19,7 +19,13 @@ fn moments(values: &[f64]) -> (f64, f64) {
 #[test]
 fn the_default_fill_covers_its_range_in_every_type() {
     for dtype in TYPES.split(' ') {
-        let range = if dtype.contains('f') { -1.0..1.0 } else if dtype == "bool" { 0.0..2.0 } else { 0.0..128.0 };
+        let range = if dtype.contains('f') {
+            -1.0..1.0
+        } else if dtype == "bool" {
+            0.0..2.0
+        } else {
+            0.0..128.0
+        };
         let (drawn, width) = (values(&format!("{dtype}:4099"), 0, Fill::default()), range.end - range.start);
         let middle = if dtype.contains('f') { 0.0 } else { (width - 1.0) / 2.0 };
         assert!(drawn.iter().all(|value| range.contains(value)), "{dtype}");
@@ -43,15 +49,25 @@ fn a_uniform_fill_has_the_same_bytes_on_every_device() {
     assert_eq!(values("f64:1031", 7, fill), (0..1031).map(real).collect::<Vec<_>>());
     assert_eq!(values("f32:1031", 7, fill), (0..1031).map(|index| f64::from(real(index) as f32)).collect::<Vec<_>>());
     let whole = |index| ((u128::from(draw(7, index)) * 1005) >> 64) as f64 - 5.0;
-    assert_eq!(values("i16:1031", 7, Fill::Uniform((-5).into(), 1000.into())), (0..1031).map(whole).collect::<Vec<_>>());
+    assert_eq!(
+        values("i16:1031", 7, Fill::Uniform((-5).into(), 1000.into())),
+        (0..1031).map(whole).collect::<Vec<_>>()
+    );
 }
 
 #[test]
 fn small_floats_are_the_nearest_to_the_same_draws() {
     let exact = values("f64:2000", 3, Fill::default());
     for (dtype, bits) in [("f16", 11), ("bf16", 8), ("f8e4m3", 4), ("f8e5m2fnuz", 3)] {
-        for (got, exact) in values(&format!("{dtype}:2000"), 3, Fill::default()).iter().zip(&exact).filter(|(_, exact)| (0.1..0.8).contains(&exact.abs())) {
-            assert!((got - exact).abs() <= 2f64.powi(exact.abs().log2().floor() as i32 - bits), "{dtype}: {got} for {exact}");
+        for (got, exact) in values(&format!("{dtype}:2000"), 3, Fill::default())
+            .iter()
+            .zip(&exact)
+            .filter(|(_, exact)| (0.1..0.8).contains(&exact.abs()))
+        {
+            assert!(
+                (got - exact).abs() <= 2f64.powi(exact.abs().log2().floor() as i32 - bits),
+                "{dtype}: {got} for {exact}"
+            );
         }
     }
 }

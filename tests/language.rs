@@ -6,7 +6,11 @@ use hiptime::{Argument, Code, KernelCall, Program};
 
 fn call(entry: &str, grid: &[u64], block: &[u64], arguments: &str) -> KernelCall {
     let arguments = arguments.split(' ').map(|text| text.parse().unwrap());
-    KernelCall::new(Code::source(include_str!("kernels/language.hip"))).entry(entry).grid(grid).block(block).args(arguments)
+    KernelCall::new(Code::source(include_str!("kernels/language.hip")))
+        .entry(entry)
+        .grid(grid)
+        .block(block)
+        .args(arguments)
 }
 
 /// The buffer at `place` among the arguments, after two runs.
@@ -28,12 +32,18 @@ fn grids_and_blocks_have_three_dimensions() {
 #[test]
 fn static_and_dynamic_shared_memory_are_apart_and_per_block() {
     let expected = (0..700).map(|index| 2 * (index / 140 * 140 + 139 - (index + 1) % 140));
-    assert_eq!(result(call("reverse_twice", &[5], &[20, 7], "i32:700:iota i32:700:out").shared(560), 1), numbers(expected));
+    assert_eq!(
+        result(call("reverse_twice", &[5], &[20, 7], "i32:700:iota i32:700:out").shared(560), 1),
+        numbers(expected)
+    );
 }
 
 #[test]
 fn threads_that_have_ended_do_not_hold_a_barrier_up() {
-    assert_eq!(result(call("leavers", &[1], &[192], "i32:192:zeros"), 0), numbers((0..192).map(|self_| if self_ < 64 { 0 } else { 255 - self_ })));
+    assert_eq!(
+        result(call("leavers", &[1], &[192], "i32:192:zeros"), 0),
+        numbers((0..192).map(|self_| if self_ < 64 { 0 } else { 255 - self_ }))
+    );
 }
 
 #[test]
@@ -43,7 +53,17 @@ fn barriers_count_votes() {
 
 #[test]
 fn shuffles_and_votes_stay_within_their_width() {
-    let lane = |id: i32| [id / 16 * 16 + 3, if id % 16 < 2 { id } else { id - 2 }, if id % 16 > 13 { id } else { id + 2 }, id ^ 5, 1, 2, id % 2 * 2 - 1];
+    let lane = |id: i32| {
+        [
+            id / 16 * 16 + 3,
+            if id % 16 < 2 { id } else { id - 2 },
+            if id % 16 > 13 { id } else { id + 2 },
+            id ^ 5,
+            1,
+            2,
+            id % 2 * 2 - 1,
+        ]
+    };
     assert_eq!(result(call("shuffles", &[1], &[128], "i32:128x7:out"), 0), numbers((0..128).flat_map(lane)));
 }
 
@@ -56,15 +76,23 @@ fn atomics_hold_across_blocks() {
 
 #[test]
 fn symbols_are_filled_and_others_keep_their_initial_value() {
-    let with = |buffer: &str| call("variables", &[1], &[4], "f32:4:out").symbol("weights", buffer.parse::<Argument>().unwrap());
+    let with = |buffer: &str| {
+        call("variables", &[1], &[4], "f32:4:out").symbol("weights", buffer.parse::<Argument>().unwrap())
+    };
     assert_eq!(result(with("f32:4:iota"), 0), [100.0, 102.0, 104.0, 106.0]);
-    assert_eq!(result(with("f32:4:zeros").symbol("offset", "i32:1:fill=-3".parse::<Argument>().unwrap()), 0), [-3.0; 4]);
+    assert_eq!(
+        result(with("f32:4:zeros").symbol("offset", "i32:1:fill=-3".parse::<Argument>().unwrap()), 0),
+        [-3.0; 4]
+    );
 }
 
 #[test]
 fn structs_vectors_halves_and_math_functions_work() {
     let arguments = "f32:12:out bytes=0700000000000000_000000000000f83f f16=2 null";
-    assert_eq!(result(call("types", &[1], &[1], arguments), 0), [5.0, 7.0, 1.5, 1.0, 3.0, 5.0, 2048.0, 256.0, 0.5, 10.0, 3.5, 272.0]);
+    assert_eq!(
+        result(call("types", &[1], &[1], arguments), 0),
+        [5.0, 7.0, 1.5, 1.0, 3.0, 5.0, 2048.0, 256.0, 0.5, 10.0, 3.5, 272.0]
+    );
 }
 
 #[test]

@@ -63,9 +63,14 @@ fn time_loop_makes_one_call_more_than_n_and_passes_errors_on() {
 
 #[test]
 fn the_plain_loop_runs_n_plus_one_times_and_touches_only_reset_buffers() {
-    let (measured, left) = run(&kernel("count", 1, "i32:1:out i32:1:zeros i32:1:zeros"), options(Method::Auto, Some(7)), ["arg0", "arg1"]);
+    let (measured, left) =
+        run(&kernel("count", 1, "i32:1:out i32:1:zeros i32:1:zeros"), options(Method::Auto, Some(7)), ["arg0", "arg1"]);
     assert_eq!((measured.method, measured.launches, measured.ci95_us, left), (Method::Loop, 8, None, [8, 8]));
-    let (measured, left) = run(&kernel("count", 1, "i32:1:out i32:1:zeros:reset i32:1:zeros"), options(Method::Loop, Some(7)), ["arg0", "arg1", "arg2"]);
+    let (measured, left) = run(
+        &kernel("count", 1, "i32:1:out i32:1:zeros:reset i32:1:zeros"),
+        options(Method::Loop, Some(7)),
+        ["arg0", "arg1", "arg2"],
+    );
     assert_eq!((left, codes(&measured).contains(&"reset-timed")), ([8, 1, 1], true));
 }
 
@@ -74,24 +79,39 @@ fn every_method_counts_its_runs_and_restores_between_samples() {
     for (&method, cold) in Method::ALL.iter().flat_map(|method| [(method, false), (method, true)]) {
         let mut options = options(method, Some(2).filter(|_| method != Method::Auto));
         options.cold = cold;
-        let (measured, [total, in_place]) = run(&kernel("count", 1, "i32:1:out i32:1:zeros i32:1:zeros"), options, ["arg0", "arg1"]);
+        let (measured, [total, in_place]) =
+            run(&kernel("count", 1, "i32:1:out i32:1:zeros i32:1:zeros"), options, ["arg0", "arg1"]);
         assert_eq!((measured.method, measured.launches), (method, total), "{method}, cold: {cold}");
-        assert!(method == Method::Loop || in_place <= measured.batch, "{method}, cold: {cold}: {in_place} updates were kept");
+        assert!(
+            method == Method::Loop || in_place <= measured.batch,
+            "{method}, cold: {cold}: {in_place} updates were kept"
+        );
         assert_eq!(codes(&measured).contains(&"launch-only"), method == Method::HostNosync);
-        assert!(measured.time_us.unwrap() >= 0.0 && !measured.samples_us.is_empty() && !codes(&measured).contains(&"ungated"));
+        assert!(
+            measured.time_us.unwrap() >= 0.0
+                && !measured.samples_us.is_empty()
+                && !codes(&measured).contains(&"ungated")
+        );
     }
 }
 
 #[test]
 fn a_reset_buffer_is_fresh_for_every_launch_of_auto() {
-    let (measured, left) = run(&kernel("count", 1, "i32:1:out i32:1:zeros:reset i32:1:zeros"), options(Method::Auto, None), ["arg1", "arg2"]);
+    let (measured, left) = run(
+        &kernel("count", 1, "i32:1:out i32:1:zeros:reset i32:1:zeros"),
+        options(Method::Auto, None),
+        ["arg1", "arg2"],
+    );
     assert_eq!((left, measured.batch), ([1, 1], 1));
 }
 
 #[test]
 fn cold_runs_rotate_through_copies_that_give_the_same_results() {
-    let bytes = std::env::var("HIPTIME_LAST_CACHE_BYTES").map_or(DEVICE.info().last_cache_bytes, |bytes| bytes.parse().unwrap());
-    let program = Program::op(&"square".parse().unwrap(), [format!("i64:{}:fill=3", bytes / 32).parse::<BufferSpec>().unwrap()]).unwrap();
+    let bytes = std::env::var("HIPTIME_LAST_CACHE_BYTES")
+        .map_or(DEVICE.info().last_cache_bytes, |bytes| bytes.parse().unwrap());
+    let program =
+        Program::op(&"square".parse().unwrap(), [format!("i64:{}:fill=3", bytes / 32).parse::<BufferSpec>().unwrap()])
+            .unwrap();
     let mut options = options(Method::Events, Some(6));
     options.cold = true;
     let (measured, left) = run(&program, options, ["out"]);
@@ -104,7 +124,14 @@ fn steps_on_other_streams_are_ordered_by_after_and_joined_at_the_end() {
     for name in ["a", "b", "c", "d"] {
         program.add_buffer(name, "i32:1:zeros:reset".parse().unwrap()).unwrap();
     }
-    let step = |to: &str, from: &str, ticks: i32| Step::kernel(call("slow_increment", 1, [Argument::Named(to.into()), Argument::Named(from.into()), ticks.into()])).name(to);
+    let step = |to: &str, from: &str, ticks: i32| {
+        Step::kernel(call(
+            "slow_increment",
+            1,
+            [Argument::Named(to.into()), Argument::Named(from.into()), ticks.into()],
+        ))
+        .name(to)
+    };
     program.add_step(step("b", "a", 30_000).stream(1)).unwrap();
     program.add_step(step("c", "b", 0).after("b")).unwrap();
     program.add_step(step("d", "c", 30_000).stream(2).after("c")).unwrap();
@@ -120,18 +147,36 @@ fn steps_on_other_streams_are_ordered_by_after_and_joined_at_the_end() {
 fn doubtful_outputs_are_warned_of_and_sound_ones_are_not() {
     let warned = |arguments: &str| {
         let measured = measure(&*DEVICE, &kernel("write", 256, arguments), &options(Method::Auto, None)).unwrap();
-        let about_outputs = measured.warnings.into_iter().filter(|warning| ["unwritten", "not-finite"].contains(&warning.code.as_str()));
+        let about_outputs = measured
+            .warnings
+            .into_iter()
+            .filter(|warning| ["unwritten", "not-finite"].contains(&warning.code.as_str()));
         about_outputs.map(|warning| warning.to_string()).collect::<String>()
     };
-    assert_eq!(warned("f32:256:out u8:256:out u32=256 f32=1"), "", "every byte is written, one with the marker's value");
-    assert!(warned("f32:256:out u8:300:out u32=250 f32=1").contains("unwritten: 6 of the 256 elements of `arg0` and 44 of the 300 elements of `arg1`"));
+    assert_eq!(
+        warned("f32:256:out u8:256:out u32=256 f32=1"),
+        "",
+        "every byte is written, one with the marker's value"
+    );
+    assert!(
+        warned("f32:256:out u8:300:out u32=250 f32=1")
+            .contains("unwritten: 6 of the 256 elements of `arg0` and 44 of the 300 elements of `arg1`")
+    );
     assert!(warned("f32:256:out u8:256:out u32=256 f32=nan").contains("not-finite: 256 of the 256 elements of `arg0`"));
 }
 
 #[test]
 fn a_write_just_past_the_end_is_a_fault_that_names_the_buffer() {
-    let error = measure(&*DEVICE, &kernel("write", 256, "f32:256:out u8:255:out u32=256 f32=1"), &options(Method::Auto, Some(1))).unwrap_err();
-    assert!(matches!(&error, Error::Fault(message) if message.contains("past the end of the buffer `arg1` (u8:255), at element 255")), "{error}");
+    let error = measure(
+        &*DEVICE,
+        &kernel("write", 256, "f32:256:out u8:255:out u32=256 f32=1"),
+        &options(Method::Auto, Some(1)),
+    )
+    .unwrap_err();
+    assert!(
+        matches!(&error, Error::Fault(message) if message.contains("past the end of the buffer `arg1` (u8:255), at element 255")),
+        "{error}"
+    );
 }
 
 #[test]
@@ -153,12 +198,20 @@ fn an_error_or_a_panic_behind_the_gate_leaves_the_stream_usable() {
         std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| measure_fn(&ctx, call, &Options::default()).is_err()))
     };
     assert!(failing(false).unwrap() && failing(true).is_err());
-    assert_eq!(generate_arguments(&ctx, &["u8:1".parse().unwrap()], 0, Fill::Iota).unwrap()[0].to_bytes(&ctx).unwrap(), [0]);
+    assert_eq!(
+        generate_arguments(&ctx, &["u8:1".parse().unwrap()], 0, Fill::Iota).unwrap()[0].to_bytes(&ctx).unwrap(),
+        [0]
+    );
 }
 
 #[test]
 fn a_kernel_that_carries_its_inputs_needs_no_shapes() {
     let op = Op::kernel(call("count", 1, ["i32:1", "i32:1", "i32:1"].map(|text| text.parse().unwrap())));
     assert!(time_op(&DEVICE, &op, &[], 2).unwrap().as_micros() > 0.0);
-    assert!(time_op(&DEVICE, &op, &["f32:2".parse().unwrap()], 2).unwrap_err().to_string().contains("expects i32:1 i32:1 i32:1"));
+    assert!(
+        time_op(&DEVICE, &op, &["f32:2".parse().unwrap()], 2)
+            .unwrap_err()
+            .to_string()
+            .contains("expects i32:1 i32:1 i32:1")
+    );
 }

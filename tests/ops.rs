@@ -32,7 +32,8 @@ impl Case {
 
 fn cases(ranks: std::ops::RangeInclusive<usize>) -> impl Strategy<Value = Case> {
     let extent = prop::sample::select(vec![1, 1, 2, 3, 7, 16, 32, 33, 64, 65, 200, 257, 1024, 1031]);
-    let dims = prop::collection::vec(extent, ranks).prop_filter("too large", |dims| dims.iter().product::<u64>() <= 10_000);
+    let dims =
+        prop::collection::vec(extent, ranks).prop_filter("too large", |dims| dims.iter().product::<u64>() <= 10_000);
     dims.prop_flat_map(|dims| {
         let row_major: Vec<_> = (0..dims.len()).rev().collect();
         let order = prop_oneof![Just(row_major.clone()), Just(row_major).prop_shuffle()];
@@ -94,7 +95,10 @@ fn softmax_survives_large_and_masked_inputs() {
     check("softmax", None, &["f32:3x300:uniform=1000..1010".into()]);
     let mut masked = vec![f32::NEG_INFINITY; 40_000];
     masked[39_999] = -5.0;
-    let spec = hiptime::BufferSpec::from_bytes("f32:40000".parse().unwrap(), masked.iter().flat_map(|value| value.to_le_bytes()).collect());
+    let spec = hiptime::BufferSpec::from_bytes(
+        "f32:40000".parse().unwrap(),
+        masked.iter().flat_map(|value| value.to_le_bytes()).collect(),
+    );
     let out = &run(&Program::op(&"softmax".parse().unwrap(), [spec.unwrap()]).unwrap(), &["out".into()])[0];
     assert_eq!((out.values[39_999], out.values.iter().sum::<f64>()), (1.0, 1.0));
 }
@@ -102,7 +106,11 @@ fn softmax_survives_large_and_masked_inputs() {
 #[test]
 fn matmul_takes_vectors_and_broadcasts_batches() {
     check("matmul", None, &["f32:2x1x3x5".into(), "f32:4x5x2".into()]);
-    for (a, b, dims, values) in [("i32:3", "i32:3", vec![], vec![5.0]), ("i32:2x3", "i32:3", vec![2], vec![5.0, 14.0]), ("i32:3", "i32:3x2", vec![2], vec![10.0, 13.0])] {
+    for (a, b, dims, values) in [
+        ("i32:3", "i32:3", vec![], vec![5.0]),
+        ("i32:2x3", "i32:3", vec![2], vec![5.0, 14.0]),
+        ("i32:3", "i32:3x2", vec![2], vec![10.0, 13.0]),
+    ] {
         let inputs = [a, b].map(|shape| format!("{shape}:iota").parse::<hiptime::BufferSpec>().unwrap());
         let out = run(&Program::op(&"matmul".parse().unwrap(), inputs).unwrap(), &["out".into()]).remove(0);
         assert_eq!((out.dims, out.values), (dims, values));
@@ -118,7 +126,8 @@ fn copy_moves_types_that_have_no_arithmetic() {
 
 /// The Taylor series of the error function, which is exact enough on -1..1.
 fn erf(x: f64) -> f64 {
-    let terms = (0..30).scan(x, |power, n| Some(std::mem::replace(power, -*power * x * x / f64::from(n + 1)) / f64::from(2 * n + 1)));
+    let terms = (0..30)
+        .scan(x, |power, n| Some(std::mem::replace(power, -*power * x * x / f64::from(n + 1)) / f64::from(2 * n + 1)));
     terms.sum::<f64>() * std::f64::consts::FRAC_2_SQRT_PI
 }
 
@@ -127,7 +136,10 @@ fn expressions_fuse_every_function() {
     let text = "relu(a*b+c) - gelu(a)/2 + sigmoid(-b)*tanh(c) + min(exp(a), 1.5e0) + max(log(abs(b)+1), sqrt(abs(c)))";
     let formula: fn(&[f64]) -> f64 = |x| {
         let (a, b, c) = (x[0], x[1], x[2]);
-        (a * b + c).max(0.0) - a * (1.0 + erf(a / 2f64.sqrt())) / 4.0 + c.tanh() / (1.0 + b.exp()) + a.exp().min(1.5) + (b.abs() + 1.0).ln().max(c.abs().sqrt())
+        (a * b + c).max(0.0) - a * (1.0 + erf(a / 2f64.sqrt())) / 4.0
+            + c.tanh() / (1.0 + b.exp())
+            + a.exp().min(1.5)
+            + (b.abs() + 1.0).ln().max(c.abs().sqrt())
     };
     for dtype in FLOATS {
         for shapes in [["9x40", "9x1", "40"], ["37x31:strides=1x37", "37x31", "1"]] {
@@ -139,7 +151,9 @@ fn expressions_fuse_every_function() {
 #[test]
 fn integer_expressions_wrap_and_never_trap() {
     let inputs = ["i8:700:uniform=-128..128".into(), "i8:700:uniform=-1..2".into()];
-    check_with("a / b + abs(a) * 3 - max(a, b)", None, &inputs, |x| (if x[1] == 0.0 { 0.0 } else { x[0] / x[1] }) + x[0].abs() * 3.0 - x[0].max(x[1]));
+    check_with("a / b + abs(a) * 3 - max(a, b)", None, &inputs, |x| {
+        (if x[1] == 0.0 { 0.0 } else { x[0] / x[1] }) + x[0].abs() * 3.0 - x[0].max(x[1])
+    });
 }
 
 #[test]
@@ -170,7 +184,11 @@ fn every_fuzzed_layout_gives_the_references_values() {
 fn all_of_this_holds_for_waves_of_32() {
     if DEVICE.info().backend == "cpu" && DEVICE.info().wave_size != 32 {
         let mut again = std::process::Command::new(std::env::current_exe().unwrap());
-        let output = again.env("HIPTIME_CPU_WAVE_SIZE", "32").args(["--skip", "waves_of_32", "--skip", "expressions"]).output().unwrap();
+        let output = again
+            .env("HIPTIME_CPU_WAVE_SIZE", "32")
+            .args(["--skip", "waves_of_32", "--skip", "expressions"])
+            .output()
+            .unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
     }
 }

@@ -8,7 +8,8 @@ const PIECES: &str = "f32 u8 bool f8e4m3 : x = .. 0 1 -1 7 1e308 nan 18446744073
                       bytes= null a b ( ) , + - * / % < == and not min ceil_div { } n \" ' é [ ] .npy";
 
 fn jumble() -> impl Strategy<Value = String> {
-    prop::collection::vec(prop::sample::select(PIECES.split(' ').collect::<Vec<_>>()), 0..12).prop_map(|pieces| pieces.concat())
+    prop::collection::vec(prop::sample::select(PIECES.split(' ').collect::<Vec<_>>()), 0..12)
+        .prop_map(|pieces| pieces.concat())
 }
 
 fn is_clear<T>(result: hiptime::Result<T>) -> bool {
@@ -49,7 +50,12 @@ proptest! {
 
 #[test]
 fn the_limits_on_depth_and_steps_are_quick_refusals() {
-    for text in ["(".repeat(100_000), "-".repeat(100_000), "a+".repeat(100_000) + "a", "abs(".repeat(65) + "a" + &")".repeat(65)] {
+    for text in [
+        "(".repeat(100_000),
+        "-".repeat(100_000),
+        "a+".repeat(100_000) + "a",
+        "abs(".repeat(65) + "a" + &")".repeat(65),
+    ] {
         assert!(text.parse::<Op>().is_err());
     }
     let too_many = ProgramFile::parse(&"[[step]]\n".repeat(100_001), "p.toml").unwrap_err();

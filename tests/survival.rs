@@ -24,14 +24,23 @@ fn kernel(words: &str) -> (Folder, assert_cmd::Command) {
 #[test]
 fn a_failure_is_a_result_with_its_likely_cause() {
     for (words, status, cause) in [
-        ("scatter f32:4 i32:4", "fault", "`arg1` holds random integers up to 127; if the kernel uses them as indices, fill it with uniform=0..N"),
+        (
+            "scatter f32:4 i32:4",
+            "fault",
+            "`arg1` holds random integers up to 127; if the kernel uses them as indices, fill it with uniform=0..N",
+        ),
         ("before f32:4", "fault", "before the start of the buffer `arg0` (f32:4), at element -1"),
         ("fails i32=1", "fault", "Assertion `n == 0' failed"),
         ("hangs i32:1:fill=1 --timeout 0.3", "timeout", "did not end within 300.0 ms"),
         ("hangs i32:1:fill=1 --timeout 0.3 -n 1000", "timeout", "did not end"),
     ] {
         let result = &json_with_code(&mut kernel(words).1, 1)["results"][0];
-        assert!(result["status"] == status && result["error"].as_str().unwrap().contains(cause) && result["time_us"].is_null(), "{result}");
+        assert!(
+            result["status"] == status
+                && result["error"].as_str().unwrap().contains(cause)
+                && result["time_us"].is_null(),
+            "{result}"
+        );
     }
 }
 
@@ -54,7 +63,9 @@ fn the_library_outlives_a_kernel_that_it_was_not_told_to_trust() {
     assert!(matches!(measure(&ctx, &program, &options), Err(Error::Fault(_))));
     for worker in ["/no/such/worker", "true"] {
         options.worker = vec![worker.into()];
-        assert!(matches!(measure(&ctx, &program, &options), Err(Error::Unavailable(message)) if message.contains("HIPTIME_WORKER")));
+        assert!(
+            matches!(measure(&ctx, &program, &options), Err(Error::Unavailable(message)) if message.contains("HIPTIME_WORKER"))
+        );
     }
 }
 
@@ -72,12 +83,23 @@ fn eventually<T>(mut find: impl FnMut() -> Option<T>) -> T {
 #[test]
 fn no_worker_is_left_behind_however_the_parent_ends() {
     for (signal, code) in [(libc::SIGKILL, None), (libc::SIGINT, Some(130))] {
-        let folder = Folder::with(&[("k.hip", "__global__ void k() { printf(\"running\\n\"); fflush(stdout); for (volatile int go = 1; go;) {} }")]);
+        let folder = Folder::with(&[(
+            "k.hip",
+            "__global__ void k() { printf(\"running\\n\"); fflush(stdout); for (volatile int go = 1; go;) {} }",
+        )]);
         let mut command = Command::new(env!("CARGO_BIN_EXE_hiptime"));
-        command.args("kernel k.hip --device cpu --grid 1 --block 1".split(' ')).current_dir(folder.path("")).stdout(Stdio::null());
+        command
+            .args("kernel k.hip --device cpu --grid 1 --block 1".split(' '))
+            .current_dir(folder.path(""))
+            .stdout(Stdio::null());
         let mut parent = command.stderr(std::fs::File::create(folder.path("log")).unwrap()).spawn().unwrap();
         eventually(|| std::fs::read_to_string(folder.path("log")).unwrap().contains("running").then_some(()));
-        let stats = || std::fs::read_dir("/proc").unwrap().flatten().filter_map(|entry| std::fs::read_to_string(entry.path().join("stat")).ok());
+        let stats = || {
+            std::fs::read_dir("/proc")
+                .unwrap()
+                .flatten()
+                .filter_map(|entry| std::fs::read_to_string(entry.path().join("stat")).ok())
+        };
         let field = |stat: &str, place| stat.rsplit(") ").next().unwrap().split(' ').nth(place).unwrap().to_owned();
         let group = field(&stats().find(|stat| field(stat, 1) == parent.id().to_string()).unwrap(), 2);
         // SAFETY: the process is this test's own child.

@@ -30,7 +30,13 @@ fn registry() -> Timers {
 
 /// The logged lines that mention `name`, up to their times.
 fn logged(name: &str) -> Vec<String> {
-    LINES.lock().unwrap().iter().filter(|line| line.contains(name)).map(|line| line.rsplit_once(':').unwrap().0.into()).collect()
+    LINES
+        .lock()
+        .unwrap()
+        .iter()
+        .filter(|line| line.contains(name))
+        .map(|line| line.rsplit_once(':').unwrap().0.into())
+        .collect()
 }
 
 fn tick(timer: &Timer, times: usize) {
@@ -67,7 +73,11 @@ fn misuse_is_an_error_that_names_the_timer() {
     let timer = timers.timer("backward", Clock::Device).unwrap();
     assert!(timer.stop().unwrap_err().to_string().contains("`backward`"));
     timer.start().unwrap();
-    for error in [timer.start().unwrap_err(), timer.elapsed(true).unwrap_err(), timers.timer("backward", Clock::Host).err().unwrap()] {
+    for error in [
+        timer.start().unwrap_err(),
+        timer.elapsed(true).unwrap_err(),
+        timers.timer("backward", Clock::Host).err().unwrap(),
+    ] {
         assert!(error.to_string().contains("`backward`"));
     }
     timer.stop().unwrap();

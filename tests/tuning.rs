@@ -10,16 +10,29 @@ const REFERENCE: &str = "[buffers]\nunused = 'u8:1'\nx = 'f32:100'\n[[step]]\nop
 
 fn space(kinds: &str, check: &str) -> String {
     let step = "kernel = 'planted.hip'\nentry = 'twice'\ngrid = 2\nblock = 64\nargs = ['x', 'y', 'i32=100']";
-    format!("[buffers]\nx = 'f32:100'\ny = 'f32:100:out'\n[[step]]\n{step}\n[tune]\n{check}\n[tune.space]\nKIND = {:?}", kinds.split(' ').collect::<Vec<_>>())
+    format!(
+        "[buffers]\nx = 'f32:100'\ny = 'f32:100:out'\n[[step]]\n{step}\n[tune]\n{check}\n[tune.space]\nKIND = {:?}",
+        kinds.split(' ').collect::<Vec<_>>()
+    )
 }
 
 fn project(kinds: &str, check: &str) -> Folder {
-    Folder::with(&[("planted.hip", include_str!("kernels/planted.hip")), ("plain.toml", REFERENCE), ("t.toml", &space(kinds, check))])
+    Folder::with(&[
+        ("planted.hip", include_str!("kernels/planted.hip")),
+        ("plain.toml", REFERENCE),
+        ("t.toml", &space(kinds, check)),
+    ])
 }
 
 /// With `ok` for `slower` too, since which of two right candidates is faster is no test's business.
 fn statuses(report: &Value) -> String {
-    report["results"].as_array().unwrap().iter().map(|result| result["status"].as_str().unwrap().replace("slower", "ok")).collect::<Vec<_>>().join(" ")
+    report["results"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|result| result["status"].as_str().unwrap().replace("slower", "ok"))
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 const TUNE: &str = "tune t.toml --device cpu --max-time 0.05 --timeout 2";
@@ -34,10 +47,15 @@ fn each_planted_flaw_is_blamed_on_its_own_candidate() {
         assert!(["right", "also_right", "slow"].contains(&report["best"]["params"]["KIND"].as_str().unwrap()));
         assert_eq!(warning_codes(&report).contains(&"no-reference"), check.is_empty());
         assert!(report["results"][3]["error"].as_str().unwrap().contains("planted compile error"));
-        assert!(report["results"][8]["error"].as_str().unwrap().contains("1 of the 100 elements of `y` were never written"));
+        assert!(
+            report["results"][8]["error"].as_str().unwrap().contains("1 of the 100 elements of `y` were never written")
+        );
 
         let t4: Value = serde_json::from_slice(&std::fs::read(folder.path("t4.json")).unwrap()).unwrap();
-        let invalidity: Vec<_> = t4["results"].as_array().unwrap()[1..7].iter().map(|result| result["invalidity"].as_str().unwrap()).collect();
+        let invalidity: Vec<_> = t4["results"].as_array().unwrap()[1..7]
+            .iter()
+            .map(|result| result["invalidity"].as_str().unwrap())
+            .collect();
         assert_eq!(invalidity, ["correctness", "correct", "compile", "runtime", "correct", "timeout"]);
     }
 }
@@ -59,7 +77,10 @@ fn a_journal_resumes_from_any_point_and_never_serves_a_stale_entry() {
     let resume = |more: &str| json(&mut folder.run(&format!("{TUNE} --journal j {more}")));
     let (first, journal) = (resume(""), std::fs::read(folder.path("j")).unwrap());
     let again = resume("");
-    assert_eq!((&again["results"], &again["tuning"]["resumed"], &again["tuning"]["measure_ms"]), (&first["results"], &json!(4), &json!(0.0)));
+    assert_eq!(
+        (&again["results"], &again["tuning"]["resumed"], &again["tuning"]["measure_ms"]),
+        (&first["results"], &json!(4), &json!(0.0))
+    );
 
     let ends: Vec<_> = (0..journal.len()).filter(|&at| journal[at] == b'\n').collect();
     for (length, resumed) in [(5, 0), (ends[2] + 30, 2), (ends[6] + 1, 4)] {
@@ -106,22 +127,32 @@ fn devices_share_the_candidates_and_a_sample_or_budget_takes_some() {
 fn the_example_is_right_and_its_winner_is_printed_as_flags_that_run() {
     let folder = Folder::with(&[]);
     let sizes = "-D m=33 -D n=70 -D k=19 -D TILE=32 -D DEPTH=8 --max-time 0.05";
-    let output = folder.run(&format!("tune {sizes}")).arg(example("gemm.toml")).assert().success().get_output().stdout.clone();
+    let output =
+        folder.run(&format!("tune {sizes}")).arg(example("gemm.toml")).assert().success().get_output().stdout.clone();
     let text = String::from_utf8(output).unwrap();
     let flags = text.lines().find_map(|line| line.strip_prefix("best: ")).unwrap();
     assert!(text.contains("2 of 2 candidates") && !text.contains("wrong"), "{text}");
-    assert_eq!(json(folder.run(&format!("run {sizes} {flags} -n 1")).arg(example("gemm.toml")))["results"][0]["status"], "ok");
+    assert_eq!(
+        json(folder.run(&format!("run {sizes} {flags} -n 1")).arg(example("gemm.toml")))["results"][0]["status"],
+        "ok"
+    );
 }
 
 #[test]
 fn a_recording_is_raced_by_the_same_rules() {
     let entry = |size: u32, time: f64| json!({"size": size, "time": time, "times": vec![time; 32]});
     let cache = json!({"1": entry(1, 3.0), "2": entry(2, 1.0), "3": {"size": 3, "time": "CompilationFailedConfig"}});
-    let folder = Folder::with(&[("c.json", &json!({"device_name": "made up", "tune_params_keys": ["size"], "cache": cache}).to_string())]);
+    let folder = Folder::with(&[(
+        "c.json",
+        &json!({"device_name": "made up", "tune_params_keys": ["size"], "cache": cache}).to_string(),
+    )]);
     let report = json(&mut folder.run("tune --replay c.json"));
     assert_eq!((&report["best"]["params"], &report["best"]["time_us"]), (&json!({"size": 2}), &json!(1000.0)));
     assert_eq!(statuses(&report), "ok ok compile-error");
-    assert_eq!(report["results"][0]["device_ms"].as_f64().unwrap(), 3.0 * report["results"][0]["launches"].as_f64().unwrap());
+    assert_eq!(
+        report["results"][0]["device_ms"].as_f64().unwrap(),
+        3.0 * report["results"][0]["launches"].as_f64().unwrap()
+    );
 }
 
 #[test]
@@ -136,7 +167,10 @@ fn a_space_past_the_limit_is_refused() {
 fn closures_race_and_one_that_fails_is_left_behind() {
     let (ctx, mut options) = (common::cpu(), TuneOptions::default());
     options.options = common::quick();
-    let candidates = [Candidate::closure("fails", || Err(hiptime::Error::call("no"))), Candidate::closure("spins", || spin(&ctx, Time::from_micros(50.0)))];
+    let candidates = [
+        Candidate::closure("fails", || Err(hiptime::Error::call("no"))),
+        Candidate::closure("spins", || spin(&ctx, Time::from_micros(50.0))),
+    ];
     let report = tune(&ctx, candidates, &options).unwrap();
     assert_eq!((report.results[0].status, report.best.unwrap().name.as_str()), (Status::LaunchError, "spins"));
 }

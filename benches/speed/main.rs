@@ -24,7 +24,10 @@ const SECTIONS: [(&str, Section); 9] = [
 fn main() -> Result<()> {
     // Cargo adds `--bench`.
     let wanted: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with("--")).collect();
-    SECTIONS.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|word| word == name)).try_for_each(|(_, section)| section())
+    SECTIONS
+        .iter()
+        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|word| word == name))
+        .try_for_each(|(_, section)| section())
 }
 
 /// Runs the sides in turn, and gives the median of each, so that a noisy moment falls on all alike.

@@ -16,7 +16,12 @@ pub fn sweep() -> Result<()> {
         largest = largest.max(2 * (input.shape().storage_bytes() + 4 * input.shape().elements()));
     }
     let ratio = peak / largest as f64;
-    verdict("a sweep of 1,000 cases", format!("a peak of {:.0} MB, {ratio:.2}× its largest case", peak / 1e6), "that case's, within 10%", ratio <= 1.1);
+    verdict(
+        "a sweep of 1,000 cases",
+        format!("a peak of {:.0} MB, {ratio:.2}× its largest case", peak / 1e6),
+        "that case's, within 10%",
+        ratio <= 1.1,
+    );
     Ok(())
 }
 
@@ -28,14 +33,20 @@ fn growth(what: &str, mut small: impl FnMut() -> Result<()>, mut large: impl FnM
 }
 
 pub fn linear() -> Result<()> {
-    let object = |count| code_object(&(0..count).map(|index| format!("__global__ void k{index}(float *, int) {{}}\n")).collect::<String>()).map(Code::object);
+    let object = |count| {
+        code_object(
+            &(0..count).map(|index| format!("__global__ void k{index}(float *, int) {{}}\n")).collect::<String>(),
+        )
+        .map(Code::object)
+    };
     let (small, large) = (object(1000)?, object(10_000)?);
     growth("inspect", || Ok(inspect(&small).map(drop)?), || Ok(inspect(&large).map(drop)?))?;
 
     let ctx = Context::open(Device::Cpu)?;
     let load = |steps| {
         let step = |index| format!("[[step]]\nop = 'square'\nargs = ['x{index}']\nout = 'x{}'\n", index + 1);
-        let (text, ctx) = (format!("[buffers]\nx0 = 'f32:16'\n{}", (0..steps).map(step).collect::<String>()), ctx.clone());
+        let (text, ctx) =
+            (format!("[buffers]\nx0 = 'f32:16'\n{}", (0..steps).map(step).collect::<String>()), ctx.clone());
         move || Ok(time_program(&ctx, &ProgramFile::parse(&text, "p.toml")?.program()?, 1).map(drop)?)
     };
     growth("reading, preparing and running a program", load(1000), load(10_000))

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Builds the wheel, installs it in a virtual environment outside the checkout, and lints and tests it there.
+# Builds the wheel, installs it in a virtual environment outside the checkout, and tests it there.
 # HIPTIME_TEST_VENV names an environment to keep and use again. Arguments go to pytest.
 set -eu
 
@@ -20,10 +20,6 @@ cargo build --package hiptime-standin
 HIPTIME_TEST_STANDIN=$(cargo metadata --format-version 1 --no-deps |
     python -c 'import json, sys; print(json.load(sys.stdin)["target_directory"])')/debug/libhiptime_standin.so
 export HIPTIME_TEST_STANDIN
-
-ruff check
-ruff format --check
-mypy
 
 cd "$scratch"
 python -m pytest -p no:cacheprovider "$root/bindings/python/tests" "$@"

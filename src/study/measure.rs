@@ -160,7 +160,7 @@ pub(super) fn describe(mut measured: Measurement, program: &Program, device: &De
     if let (Some(time_us), 1) = (measured.time_us, program.steps.len()) {
         measured.steps = program.steps.keys().map(|name| StepTime { name: name.clone(), time_us }).collect();
     }
-    if device.backend == "cpu" && program.calls().any(|call| call.code.may_need_lockstep()) {
+    if device.backend == "cpu" && program.modules().keys().any(|code| code.may_need_lockstep()) {
         let message = "the source has volatile shared memory; lanes do not run in lockstep on the cpu back end, so put __syncwarp() between its steps";
         measured.warnings.push(Warning::new("no-lockstep", message));
     }

@@ -21,7 +21,9 @@ impl Array {
         let header = npyz::NpyHeader::from_reader(&mut data).unwrap();
         macro_rules! read {
             ($type:ty) => {
-                data.chunks(size_of::<$type>()).map(|bytes| <$type>::from_le_bytes(bytes.try_into().unwrap()) as f64).collect()
+                data.chunks(size_of::<$type>())
+                    .map(|bytes| <$type>::from_le_bytes(bytes.try_into().unwrap()) as f64)
+                    .collect()
             };
         }
         let values = match &header.dtype().descr()[2..4] {
@@ -54,7 +56,8 @@ impl Array {
         let (length, inner) = (self.dims[axis], self.dims[axis + 1..].iter().product::<usize>());
         let mut result = Vec::new();
         for slab in self.values.chunks(length * inner) {
-            let lines: Vec<_> = (0..inner).map(|start| function(slab[start..].iter().step_by(inner).copied().collect())).collect();
+            let lines: Vec<_> =
+                (0..inner).map(|start| function(slab[start..].iter().step_by(inner).copied().collect())).collect();
             result.extend((0..lines[0].len()).flat_map(|place| lines.iter().map(move |line| line[place])));
         }
         result
@@ -70,11 +73,17 @@ pub fn run(program: &Program, names: &[String]) -> Vec<Array> {
 }
 
 fn matmul(a: &Array, b: &Array, dims: &[usize]) -> Vec<f64> {
-    let (batch, rows, columns, inner) = (&dims[..dims.len() - 2], dims[dims.len() - 2], dims[dims.len() - 1], a.dims[a.dims.len() - 1]);
+    let (batch, rows, columns, inner) =
+        (&dims[..dims.len() - 2], dims[dims.len() - 2], dims[dims.len() - 1], a.dims[a.dims.len() - 1]);
     let (a_dims, b_dims) = ([batch, &[rows, inner]].concat(), [batch, &[inner, columns]].concat());
     let element = |index: usize| {
         let (matrix, row, column) = (index / columns / rows, index / columns % rows, index % columns);
-        (0..inner).map(|k| a.at(&a_dims, (matrix * rows + row) * inner + k) * b.at(&b_dims, (matrix * inner + k) * columns + column)).sum()
+        (0..inner)
+            .map(|k| {
+                a.at(&a_dims, (matrix * rows + row) * inner + k)
+                    * b.at(&b_dims, (matrix * inner + k) * columns + column)
+            })
+            .sum()
     };
     (0..dims.iter().product()).map(element).collect()
 }
@@ -125,10 +134,17 @@ pub fn check_with(name: &str, axis: Option<i64>, inputs: &[String], formula: fn(
         DType::Bf16 => (8e-3, 2e-7, 0.0),
         _ => (0.0, 0.0, 0.0),
     };
-    let wraps_at = if rounding == 0.0 && terms > 0.0 && name != "copy" { 2f64.powi(8 * dtype.size() as i32) } else { f64::INFINITY };
+    let wraps_at = if rounding == 0.0 && terms > 0.0 && name != "copy" {
+        2f64.powi(8 * dtype.size() as i32)
+    } else {
+        f64::INFINITY
+    };
     assert_eq!(out.values.len(), expected.len(), "{name} {inputs:?}");
     for (index, (got, wanted)) in out.values.iter().zip(expected).enumerate() {
         let error = ((got - wanted) % wraps_at).abs();
-        assert!(error <= rounding * wanted.abs() + accumulating * terms + smallest, "{name} axis {axis} {inputs:?}: element {index} is {got}, not {wanted}");
+        assert!(
+            error <= rounding * wanted.abs() + accumulating * terms + smallest,
+            "{name} axis {axis} {inputs:?}: element {index} is {got}, not {wanted}"
+        );
     }
 }

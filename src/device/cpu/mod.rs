@@ -14,8 +14,8 @@ use crate::error::{Error, Result, input, require};
 use crate::results::DeviceInfo;
 use memory::Mapping;
 use module::Library;
-use queue::{Batch, Command, Queue, Running, Stamp};
 pub(crate) use queue::completed_commands;
+use queue::{Batch, Command, Queue, Running, Stamp};
 use std::sync::Arc;
 
 pub(super) struct Cpu {

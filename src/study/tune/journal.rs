@@ -109,3 +109,12 @@ impl Journal {
             .map_err(|error| Error::Unavailable(Error::writing(path, error).to_string()))
     }
 }
+
+#[test]
+fn a_journal_of_version_1_opens_whole() {
+    let (text, file) = (include_str!("../../../tests/stored/journal-1.jsonl"), tempfile::NamedTempFile::new().unwrap());
+    std::fs::write(&file, text).unwrap();
+    let journal = Journal::open(file.path()).unwrap();
+    assert_eq!(journal.known.keys().filter(|key| journal.get(key).is_some()).count(), text.lines().count() - 1);
+    assert_eq!(std::fs::read_to_string(&file).unwrap(), text);
+}
