@@ -75,7 +75,7 @@ fn a_program_file_runs_with_its_params_overridden_however_it_was_saved() {
 fn seeds_count_buffers_only_and_dumps_are_named_by_place() {
     let folder = project();
     json(
-        &mut folder
+        folder
             .run("kernel")
             .arg(example("saxpy.hip"))
             .args("--grid 1 --block 64 f32=0 f32:64 f32:64 u32=64 -n 1 --seed 3 --dump k".split(' ')),

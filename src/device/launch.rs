@@ -99,7 +99,7 @@ impl LaunchConfig {
         } else {
             format!(
                 "the global size {global} is no multiple of the block {block}, and the kernel was compiled for whole blocks only; \
-                 round it up, or compile with -fno-offload-uniform-block"
+                 round it up, or for an AMD GPU compile with -fno-offload-uniform-block"
             )
         }
     }

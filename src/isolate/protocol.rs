@@ -27,7 +27,7 @@ pub(super) enum Call {
         library: Option<PathBuf>,
     },
     Compile {
-        program: Program,
+        program: Box<Program>,
         toolchain: Toolchain,
     },
     Session(SessionCall),
@@ -35,7 +35,7 @@ pub(super) enum Call {
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum SessionCall {
-    Load { candidate: usize, program: Program, seed: u64 },
+    Load { candidate: usize, program: Box<Program>, seed: u64 },
     Unload { candidate: usize },
     Sample { candidate: usize, request: Request },
     StartAfresh { candidate: usize },
@@ -68,7 +68,7 @@ impl SessionCall {
     /// A program that is loaded runs in this process.
     pub unsafe fn serve(self, session: &mut Session) -> Result<Vec<u8>> {
         match self {
-            Self::Load { candidate, program, seed } => encode(&unsafe { session.load(candidate, program, seed) }?),
+            Self::Load { candidate, program, seed } => encode(&unsafe { session.load(candidate, *program, seed) }?),
             Self::Unload { candidate } => {
                 session.unload(candidate);
                 encode(&())

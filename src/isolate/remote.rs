@@ -75,7 +75,7 @@ impl Remote {
 
     /// Compiles into the disk cache. A compiler that crashes or hangs takes only this worker with it.
     pub fn compile(&mut self, program: Program, toolchain: &Toolchain, options: &Options) -> Result<()> {
-        self.call(&Call::Compile { program, toolchain: toolchain.clone() }, options).map(drop)
+        self.call(&Call::Compile { program: Box::new(program), toolchain: toolchain.clone() }, options).map(drop)
     }
 
     pub(super) fn call(&mut self, call: &Call, options: &Options) -> Result<Vec<u8>> {

@@ -143,7 +143,7 @@ impl<'a> Runner<'a> {
                 "a program on the caller's device memory must be trusted, and run on a context"
             ),
         }
-        self.call::<()>(SessionCall::Load { candidate, program: program.clone(), seed: self.options.seed })?;
+        self.call::<()>(SessionCall::Load { candidate, program: Box::new(program.clone()), seed: self.options.seed })?;
         self.loaded.push_back(candidate);
         Ok(())
     }

@@ -45,7 +45,7 @@ impl Lines {
         let full = PACK_BYTES / shape.dtype().size() as u64;
         let in_packs = |operand: usize, buffer: &Buffer, stride: u64| {
             stride == 1
-                && buffer.address() % PACK_BYTES == 0
+                && buffer.address().is_multiple_of(PACK_BYTES)
                 && others.0.iter().all(|other| other.strides[operand] % full == 0)
         };
         let packed = may_pack
