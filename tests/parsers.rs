@@ -1,4 +1,4 @@
-//! Whatever the text, a parser gives a value or an error. fuzz/ drives the same parsers with coverage.
+//! Whatever the text, a parser gives a value or an error. .fuzz/ drives the same parsers with coverage.
 
 use hiptime::{Argument, BufferSpec, Op, Program, ProgramFile, Shape};
 use proptest::prelude::*;

@@ -4,7 +4,7 @@
 //! call through the fields, each of which holds a `Result`.
 //!
 //! The bindings come from ROCm 5.2's headers, whose layouts and numbers HIP 6 and 7 keep under the same symbol names.
-//! To regenerate them: `cargo run -p hiptime-sys --features regenerate`.
+//! To regenerate them: `cargo run -p hiptime-sys --features regenerate --example regenerate`.
 #![allow(non_camel_case_types, non_snake_case, non_upper_case_globals)]
 
 #[allow(clippy::all)]
