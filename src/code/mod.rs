@@ -21,6 +21,7 @@ mod target;
 mod toolchain;
 pub(crate) mod triton;
 
+#[cfg(feature = "cli")]
 pub(crate) use cache::cache_folder;
 pub(crate) use host::HOST_SHARED_BYTES;
 pub use inspect::{ArgumentInfo, ArgumentKind, KernelInfo, inspect};

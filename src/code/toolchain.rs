@@ -60,6 +60,7 @@ impl Toolchain {
         if found.is_empty() { Err(Error::Unavailable(cure.into())) } else { Ok(found) }
     }
 
+    #[cfg(feature = "cli")]
     pub fn describe_compilers(&self) -> Result<Vec<String>> {
         Ok(self.compilers()?.iter().map(|compiler| compiler.describe()).collect())
     }

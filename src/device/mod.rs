@@ -24,4 +24,5 @@ pub use kernel::Kernel;
 pub(crate) use launch::Launch;
 pub use launch::LaunchConfig;
 pub use select::devices;
+#[cfg(feature = "cli")]
 pub(crate) use select::{Presence, presence};
