@@ -118,3 +118,11 @@ fn a_kernel_that_is_quick_on_its_own_result_is_not_batched() {
     let measured = measure(&cpu(), &Program::kernel(call).unwrap(), &options).unwrap();
     assert!(measured.time_us.unwrap() >= 4.9, "it spins for 5 µs on fresh buffers: {measured}");
 }
+
+#[test]
+fn functions_that_the_c_library_lacks_give_their_known_values() {
+    let body = "x[0] = lrint(1e6 * normcdfinv(0.975)); x[1] = __byte_perm(0x03020100, 0x07060504, 0x1726); x[2] = __float2half_rz(2051.f);";
+    let folder = Folder::with(&[("k.hip", &format!("__global__ void k(int *x) {{ {body} }}"))]);
+    json(&mut folder.run("kernel k.hip --device cpu --grid 1 --block 1 i32:3 -n 1 --dump ."));
+    assert_eq!(folder.values::<i32>("arg0.npy"), [1_959_964, 0x0107_0206, 2050]);
+}

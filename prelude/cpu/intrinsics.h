@@ -62,6 +62,8 @@ inline double erfcinv(double y) {
 inline double erfinv(double y) { return fabs(y) < 1e-5 ? y / M_2_SQRTPI : copysign(erfcinv(1 - fabs(y)), y); }
 inline float erfcinvf(float y) { return erfcinv(y); }
 inline float erfinvf(float y) { return erfinv(y); }
+inline double normcdfinv(double p) { return -M_SQRT2 * erfcinv(2 * p); }
+inline float normcdfinvf(float p) { return normcdfinv(p); }
 inline float rcbrtf(float x) { return 1 / cbrtf(x); }
 inline double rcbrt(double x) { return 1 / cbrt(x); }
 inline float rhypotf(float x, float y) { return 1 / hypotf(x, y); }
@@ -119,3 +121,9 @@ inline unsigned __umulhi(unsigned x, unsigned y) { return (unsigned long long)x 
 inline long long __mul64hi(long long x, long long y) { return (__int128)x * y >> 64; }
 inline unsigned long long __umul64hi(unsigned long long x, unsigned long long y) { return (unsigned __int128)x * y >> 64; }
 inline unsigned __sad(int x, int y, unsigned sum) { return sum + (x > y ? unsigned(x) - y : unsigned(y) - x); }
+inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selectors) {
+    const unsigned long long bytes = (unsigned long long)high << 32 | low;
+    unsigned result = 0;
+    for (int i = 0; i < 4; i++) result |= unsigned(bytes >> 8 * (selectors >> 4 * i & 7) & 0xff) << 8 * i;
+    return result;
+}
