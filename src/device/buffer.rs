@@ -1,6 +1,6 @@
 use super::Context;
 use crate::error::{Error, Result, require};
-use crate::tensor::{DType, Shape};
+use crate::tensor::{DType, Shape, as_bytes};
 use crate::text::size;
 use std::fmt;
 use std::sync::Arc;
@@ -98,8 +98,7 @@ impl Buffer {
     }
 
     pub(crate) fn from_words(ctx: &Context, words: &[u64]) -> Result<Self> {
-        let bytes: Vec<_> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
-        Buffer::from_bytes(ctx, &Shape::new(DType::U64, &[words.len() as u64])?, &bytes)
+        Buffer::from_bytes(ctx, &Shape::new(DType::U64, &[words.len() as u64])?, &as_bytes(words))
     }
 
     /// Queues a copy of the whole of `source` to the start of this buffer.
@@ -131,10 +130,11 @@ impl Buffer {
         ))
     }
 
-    /// The bands before and after the buffer, with what they should hold. An adopted buffer has none.
-    fn guards(&self) -> impl Iterator<Item = (u64, Vec<u8>)> {
-        let starts = self.has_guards.then(|| [self.address - GUARD_BYTES, self.address + self.shape.storage_bytes()]);
-        starts.into_iter().flatten().map(|start| {
+    /// Where the band before or after the buffer starts, and what it should hold. An adopted buffer has none.
+    fn guard(&self, past_the_end: bool) -> Option<(u64, Vec<u8>)> {
+        self.has_guards.then(|| {
+            let start =
+                if past_the_end { self.address + self.shape.storage_bytes() } else { self.address - GUARD_BYTES };
             // Each band differs, so that copying one over another shows. As floats of any width these bytes are of
             // moderate size, so that adding to them shows too.
             let mut pattern = vec![0; GUARD_BYTES as usize];
@@ -144,22 +144,20 @@ impl Buffer {
     }
 
     pub(crate) fn set_guards(&self, ctx: &Context) -> Result<()> {
+        let mut guards = [false, true].into_iter().filter_map(|past_the_end| self.guard(past_the_end));
         // SAFETY: the bands are part of the allocation.
-        self.guards().try_for_each(|(start, pattern)| unsafe { ctx.backend().upload(&ctx.stream, start, &pattern) })
+        guards.try_for_each(|(start, pattern)| unsafe { ctx.backend().upload(&ctx.stream, start, &pattern) })
     }
 
     /// After [`Buffer::set_guards`]: the index of an element outside the buffer that was written, if there is one.
     pub(crate) fn stray_write(&self, ctx: &Context, past_the_end: bool) -> Result<Option<i64>> {
-        for (start, pattern) in self.guards().skip(usize::from(past_the_end)).take(1) {
-            let mut found = vec![0; pattern.len()];
-            // SAFETY: the bands are part of the allocation.
-            unsafe { ctx.backend().download(&ctx.stream, &mut found, start) }?;
-            if let Some(at) = found.iter().zip(&pattern).position(|(found, expected)| found != expected) {
-                let offset = (start + at as u64).wrapping_sub(self.address) as i64;
-                return Ok(Some(offset.div_euclid(self.shape.dtype().size() as i64)));
-            }
-        }
-        Ok(None)
+        let Some((start, pattern)) = self.guard(past_the_end) else { return Ok(None) };
+        let mut found = vec![0; pattern.len()];
+        // SAFETY: the band is part of the allocation.
+        unsafe { ctx.backend().download(&ctx.stream, &mut found, start) }?;
+        let changed = found.iter().zip(&pattern).position(|(found, expected)| found != expected);
+        let offset = changed.map(|at| (start + at as u64).wrapping_sub(self.address) as i64);
+        Ok(offset.map(|offset| offset.div_euclid(self.shape.dtype().size() as i64)))
     }
 }
 

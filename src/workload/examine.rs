@@ -1,9 +1,9 @@
 //! Reads buffers on the device, to tell what a workload did to them.
 
-use super::ops::indexer::{Dimensions, as_bytes};
+use super::ops::indexer::Dimensions;
 use crate::device::{Arg, Buffer, Context, LaunchConfig};
 use crate::error::Result;
-use crate::tensor::{DType, Encoding, Minifloat};
+use crate::tensor::{DType, Encoding, Minifloat, as_bytes};
 
 /// As in kernels/scan.hip.
 const THREADS: u32 = 256;

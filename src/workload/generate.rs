@@ -1,9 +1,8 @@
 //! Fills buffers on the device.
 
-use super::ops::indexer::as_bytes;
 use crate::device::{Arg, Buffer, Context, Launch, LaunchConfig};
 use crate::error::Result;
-use crate::tensor::{DType, Encoding, Fill, Minifloat, Shape};
+use crate::tensor::{DType, Encoding, Fill, Minifloat, Shape, as_bytes};
 
 /// As in kernels/fill.hip.
 const THREADS: u32 = 256;

@@ -3,10 +3,6 @@
 use crate::device::{Buffer, Context};
 use crate::error::Result;
 
-pub(in crate::workload) fn as_bytes(words: &[u64]) -> Vec<u8> {
-    words.iter().flat_map(|word| word.to_le_bytes()).collect()
-}
-
 #[derive(Clone, Debug, PartialEq)]
 pub(in crate::workload) struct Dimension {
     pub size: u64,

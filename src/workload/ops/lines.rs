@@ -1,10 +1,11 @@
 //! Shares out the lines along an axis among threads, and builds `Lines` of kernels/lines.h.
 
-use super::indexer::{Dimensions, Indexer, as_bytes};
+use super::indexer::{Dimensions, Indexer};
 use super::pointwise::PACK_BYTES;
 use super::without;
 use crate::device::{Buffer, Context, LaunchConfig};
 use crate::error::Result;
+use crate::tensor::as_bytes;
 
 /// Fewer neighbours than this would leave most of each memory transaction unused.
 const COALESCED: u64 = 16;

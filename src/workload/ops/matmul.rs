@@ -1,10 +1,10 @@
 //! Launches kernels/matmul.hip, with NumPy's rules for vectors and batches.
 
-use super::indexer::{Dimensions, as_bytes};
+use super::indexer::Dimensions;
 use super::{broadcast, kernel_type};
 use crate::device::{Arg, Buffer, Context, Launch, LaunchConfig};
 use crate::error::{Result, require};
-use crate::tensor::Shape;
+use crate::tensor::{Shape, as_bytes};
 
 const THREADS: u32 = 256;
 const TILE: u64 = 64;

@@ -1,8 +1,9 @@
 //! Launches the kernels of kernels/pointwise.h.
 
-use super::indexer::{Dimensions, as_bytes};
+use super::indexer::Dimensions;
 use crate::device::{Arg, Buffer, Context, Kernel, Launch, LaunchConfig};
 use crate::error::Result;
+use crate::tensor::as_bytes;
 
 const THREADS: u32 = 256;
 const STRIDED_PER_THREAD: u64 = 4;
