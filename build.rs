@@ -82,6 +82,9 @@ fn compile_for_host(root: &Path, sources: &[PathBuf], out: &Path) -> Result<Stri
     // With no exceptions or guarded statics the library needs no C++ runtime. Contraction would change the fills.
     build.cpp_link_stdlib(None).flags(["-fno-exceptions", "-fno-threadsafe-statics", "-ffp-contract=off"]);
     build.flags(["-fno-math-errno", "-fno-trapping-math", "-fno-strict-aliasing"]).try_compile("hiptime_kernels")?;
+    let version = build.get_compiler().to_command().arg("--version").output()?.stdout;
+    let compiler = String::from_utf8_lossy(&version).lines().next().unwrap_or_default().to_owned();
+    println!("cargo::rustc-env=HIPTIME_HOST_COMPILER={compiler}");
     Ok(format!("unsafe extern \"C\" {{ {declarations} }}\nstatic LINKED: &[(&str, ListKernels)] = &[{rows}];"))
 }
 

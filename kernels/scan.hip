@@ -20,10 +20,10 @@ KERNEL(flush, scan_threads, Pack<u32, 4> *zeros, u64 count) {
     if (pack.at[0] | pack.at[1] | pack.at[2] | pack.at[3]) zeros[0].at[0] = 0;
 }
 
-KERNEL(checksum, scan_threads, const u64 *words, u64 count, u64 *result) {
-    __shared__ u64 sums[scan_threads];
+// `sums` is shared, with room for a block.
+template <class Read> INLINE void add_checksum(u64 count, Read read, u64 *sums, u64 *result) {
     u64 sum = 0;
-    scan(count, [&](u64 index) { sum += mix(words[index] + index * golden_gamma); });
+    scan(count, [&](u64 index) { sum += mix(read(index) + index * golden_gamma); });
     sums[threadIdx.x] = sum;
     __syncthreads();
     if (threadIdx.x != 0) return;
@@ -31,9 +31,28 @@ KERNEL(checksum, scan_threads, const u64 *words, u64 count, u64 *result) {
     atomicAdd(result, sum);
 }
 
+KERNEL(checksum, scan_threads, const u64 *words, u64 count, u64 *result) {
+    __shared__ u64 sums[scan_threads];
+    add_checksum(count, [&](u64 i) { return words[i]; }, sums, result);
+}
+
+// For a caller's memory, of which only the elements themselves may be read.
+#define CHECKSUM(T)                                                                                 \
+    KERNEL(checksum_##T, scan_threads, const T *values, Indexer<1> index, u64 count, u64 *result) { \
+        __shared__ u64 sums[scan_threads];                                                          \
+        const auto read = [&](u64 i) {                                                              \
+            u64 offset[1];                                                                          \
+            index.locate(i, offset);                                                                \
+            return (u64)values[offset[0]];                                                          \
+        };                                                                                          \
+        add_checksum(count, read, sums, result);                                                    \
+    }
+EACH_WIDTH(CHECKSUM)
+
 // Counts the elements equal to `marker` in counts[0], and the others that are not finite in counts[1].
 template <class T>
-INLINE void census(const T *values, const Indexer<1> &index, u64 count, u64 marker, u64 mask, u64 not_finite, u64 *counts) {
+INLINE void count_invalid(const T *values, const Indexer<1> &index, u64 count, u64 marker, u64 mask, u64 not_finite,
+                          u64 *counts) {
     u64 marked = 0, special = 0;
     scan(count, [&](u64 i) {
         u64 offset[1];
@@ -45,14 +64,14 @@ INLINE void census(const T *values, const Indexer<1> &index, u64 count, u64 mark
     if (marked) atomicAdd(&counts[0], marked);
     if (special) atomicAdd(&counts[1], special);
 }
-#define CENSUS(T)                                                                                                     \
-    KERNEL(census_##T, scan_threads, const T *values, Indexer<1> index, u64 count, u64 marker, u64 mask, u64 not_finite, \
-           u64 *counts) {                                                                                             \
-        census(values, index, count, marker, mask, not_finite, counts);                                               \
+#define COUNT_INVALID(T)                                                                              \
+    KERNEL(count_invalid_##T, scan_threads, const T *values, Indexer<1> index, u64 count, u64 marker, \
+           u64 mask, u64 not_finite, u64 *counts) {                                                   \
+        count_invalid(values, index, count, marker, mask, not_finite, counts);                        \
     }
-EACH_WIDTH(CENSUS)
+EACH_WIDTH(COUNT_INVALID)
 
-// One side of a comparison, of any element type. Built by src/workload/examine.rs.
+// One side of a comparison, of any element type. Built by src/verify/scan.rs.
 struct Values {
     enum Kind : u64 { unsigned_integer, signed_integer, ieee_float, small_float };
     const void *data;

@@ -23,20 +23,12 @@ pub(crate) fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>> {
 }
 
 pub(crate) fn read_text(path: &Path) -> Result<String> {
-    Ok(decode(&read_bytes(path, LARGEST_TEXT_FILE)?))
+    Ok(text_of(&read_bytes(path, LARGEST_TEXT_FILE)?))
 }
 
-/// UTF-8, UTF-16 with a byte-order mark, or else Latin-1; without the mark, and with Unix line ends.
-pub(crate) fn decode(bytes: &[u8]) -> String {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
-    };
-    let text = match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        _ => str::from_utf8(bytes).map_or_else(|_| bytes.iter().map(|&byte| byte as char).collect(), String::from),
-    };
-    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
+/// With Unix line ends.
+pub(crate) fn text_of(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// What to write instead of `word`: the nearest choice, or else all of them.
@@ -111,9 +103,9 @@ mod tests {
 
     #[test]
     fn files_from_windows_decode_like_clean_ones() {
-        assert_eq!(decode(b"\xef\xbb\xbfa\r\nb"), "a\nb");
-        assert_eq!(decode(b"\xff\xfea\0\r\0\n\0\xe9\0"), "a\né");
-        assert_eq!(decode(b"caf\xe9"), "café");
+        assert_eq!(text_of(b"\xef\xbb\xbfa\r\nb"), "a\nb");
+        assert_eq!(text_of(b"\xff\xfea\0\r\0\n\0\xe9\0"), "a\né");
+        assert_eq!(text_of(b"\xef\xbb\xbfa // caf\xe9\nb"), "a // caf\u{fffd}\nb");
     }
 
     #[test]

@@ -195,7 +195,8 @@ impl Overrides {
 }
 
 fn op_with_axis(name: &str, axis: Option<i64>) -> crate::Result<Op> {
-    name.parse().map(|op: Op| axis.into_iter().fold(op, Op::axis))
+    let op: Op = name.parse()?;
+    Ok(if let Some(axis) = axis { op.axis(axis) } else { op })
 }
 
 fn op_program(arguments: &OpArgs) -> crate::Result<Program> {
@@ -212,11 +213,21 @@ fn kernel_program(arguments: &KernelArgs) -> crate::Result<Program> {
     code = arguments.flag.iter().fold(arguments.includes.iter().fold(code, Code::include), Code::flag);
     let mut call =
         KernelCall::new(code).args(arguments.args.iter().map(|text| text.parse()).collect::<crate::Result<Vec<_>>>()?);
-    call = arguments.entry.iter().fold(call, KernelCall::entry);
-    call = arguments.grid.as_deref().into_iter().fold(call, KernelCall::grid);
-    call = arguments.global.as_deref().into_iter().fold(call, KernelCall::global);
-    call = arguments.block.as_deref().into_iter().fold(call, KernelCall::block);
-    call = arguments.shared.into_iter().fold(call, KernelCall::shared);
+    if let Some(entry) = &arguments.entry {
+        call = call.entry(entry);
+    }
+    if let Some(blocks) = &arguments.grid {
+        call = call.grid(blocks);
+    }
+    if let Some(work_items) = &arguments.global {
+        call = call.global(work_items);
+    }
+    if let Some(threads) = &arguments.block {
+        call = call.block(threads);
+    }
+    if let Some(bytes) = arguments.shared {
+        call = call.shared(bytes);
+    }
     for (name, buffer) in &arguments.symbol {
         call = call.symbol(name, buffer.parse::<Argument>()?);
     }

@@ -3,8 +3,11 @@
 use crate::Control;
 use crate::render::printable;
 use indicatif::{ProgressBar, ProgressStyle};
+use signal_hook::consts::SIGINT;
+use signal_hook::flag;
 use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 const BAR_LENGTH: u64 = 1000;
@@ -20,19 +23,18 @@ pub(super) struct Watch {
     pub control: Control,
 }
 
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
-
-/// The first Ctrl-C asks the run to stop; the second ends the process.
-extern "C" fn on_interrupt(signal: libc::c_int) {
-    INTERRUPTED.store(true, Ordering::Relaxed);
-    // SAFETY: `signal` may be called from a handler.
-    unsafe { libc::signal(signal, libc::SIG_DFL) };
-}
+/// Set by the first Ctrl-C, which asks the run to stop. The second ends the process.
+static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
+    let interrupted = Arc::new(AtomicBool::new(false));
+    flag::register_conditional_default(SIGINT, interrupted.clone())
+        .and_then(|_| flag::register(SIGINT, interrupted.clone()))
+        .expect("SIGINT can be handled");
+    interrupted
+});
 
 impl Watch {
     pub fn start() -> Self {
-        // SAFETY: the handler touches only an atomic.
-        unsafe { libc::signal(libc::SIGINT, on_interrupt as extern "C" fn(libc::c_int) as libc::sighandler_t) };
+        INTERRUPTED.store(false, Ordering::Relaxed);
         let style = ProgressStyle::with_template("{prefix:10} [{bar:24}] {elapsed:>3} {wide_msg}")
             .expect("the template is valid");
         let bar = ProgressBar::new(BAR_LENGTH).with_style(style.progress_chars("=> "));

@@ -1,13 +1,14 @@
 //! ROCm's compiler driver.
 
 use super::compiler::{self, Compiled, Compiler, OWN_BFLOAT16, Unit};
-use super::library::{file_identity, on_path, under_variables};
+use super::library::{file_identity, under_variables};
 use crate::error::{Error, Result};
 use crate::text::variable;
 use std::fs::File;
 use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use which::which;
 
 /// hiprtc has these built in.
 const PRELUDE: &str = "#include <hip/hip_runtime.h>\n#include <hip/hip_fp16.h>\n#include <hip/hip_bfloat16.h>\n\
@@ -23,8 +24,8 @@ impl Hipcc {
         let in_rocm =
             || under_variables(&["ROCM_PATH", "HIP_PATH"], "bin/hipcc").into_iter().find(|path| path.is_file());
         let program = match variable("HIPTIME_HIPCC") {
-            Some(name) => on_path(&name),
-            None => in_rocm().or_else(|| on_path("hipcc")).or_else(|| on_path("/opt/rocm/bin/hipcc")),
+            Some(name) => which(name).ok(),
+            None => in_rocm().or_else(|| which("hipcc").or_else(|_| which("/opt/rocm/bin/hipcc")).ok()),
         };
         Some(Hipcc { program: program?, target: target.into() })
     }

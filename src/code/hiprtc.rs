@@ -67,8 +67,7 @@ macro_rules! call {
     ($api:expr, $name:ident($($argument:expr),*)) => {{
         let missing = |_| Error::Unavailable(format!("the hiprtc library has no {}", stringify!($name)));
         let function = $api.$name.as_ref().map_err(missing)?;
-        // SAFETY: every pointer passed below is to memory of the size that the call expects, and outlives the call.
-        unsafe { function($($argument),*) == HIPRTC_SUCCESS }
+        function($($argument),*) == HIPRTC_SUCCESS
     }};
 }
 
@@ -77,17 +76,21 @@ struct Program(&'static hip_sys::Hiprtc, hiprtcProgram);
 impl Program {
     fn log(&self) -> Result<String> {
         let mut length = 0;
-        let sized = call!(self.0, hiprtcGetProgramLogSize(self.1, &mut length));
+        // SAFETY: the program is live, and it writes one length.
+        let sized = unsafe { call!(self.0, hiprtcGetProgramLogSize(self.1, &mut length)) };
         let mut log = vec![0u8; length + 1];
-        let read = sized && call!(self.0, hiprtcGetProgramLog(self.1, log.as_mut_ptr().cast()));
+        // SAFETY: the vector has the length that was just reported.
+        let read = sized && unsafe { call!(self.0, hiprtcGetProgramLog(self.1, log.as_mut_ptr().cast())) };
         Ok(if read { String::from_utf8_lossy(&log).replace('\0', "") } else { String::new() })
     }
 
     fn code(&self) -> Result<Vec<u8>> {
         let mut length = 0;
-        let sized = call!(self.0, hiprtcGetCodeSize(self.1, &mut length));
+        // SAFETY: the program is live, and it writes one length.
+        let sized = unsafe { call!(self.0, hiprtcGetCodeSize(self.1, &mut length)) };
         let mut code = vec![0u8; length];
-        let read = sized && call!(self.0, hiprtcGetCode(self.1, code.as_mut_ptr().cast()));
+        // SAFETY: the vector has the length that was just reported.
+        let read = sized && unsafe { call!(self.0, hiprtcGetCode(self.1, code.as_mut_ptr().cast())) };
         read.then_some(code).ok_or_else(|| Error::Compile("hiprtc made no code object; check its flags".into()))
     }
 }
@@ -134,14 +137,20 @@ impl Compiler for Hiprtc {
         let mut handle = std::ptr::null_mut();
         let (count, texts, names) =
             (names.pointers.len() as i32, texts.pointers.as_mut_ptr(), names.pointers.as_mut_ptr());
-        if !call!(
-            api,
-            hiprtcCreateProgram(&mut handle, source.pointers[0], c"kernel.hip".as_ptr(), count, texts, names)
-        ) {
+        // SAFETY: the arrays hold `count` C strings each.
+        if !unsafe {
+            call!(
+                api,
+                hiprtcCreateProgram(&mut handle, source.pointers[0], c"kernel.hip".as_ptr(), count, texts, names)
+            )
+        } {
             return Err(Error::Unavailable("hiprtcCreateProgram failed".into()));
         }
         let program = Program(api, handle);
-        if !call!(api, hiprtcCompileProgram(handle, options.pointers.len() as i32, options.pointers.as_mut_ptr())) {
+        // SAFETY: the program is live, and the array holds that many C strings.
+        if !unsafe {
+            call!(api, hiprtcCompileProgram(handle, options.pointers.len() as i32, options.pointers.as_mut_ptr()))
+        } {
             let log = program.log()?;
             let silent =
                 format!("hiprtc gave no reason; it may not know the target {} or one of the flags", self.target);

@@ -2,7 +2,7 @@
 
 use super::compiler::{self, BFLOAT16_HEADERS, Compiled, Compiler, HIP_HEADERS, Unit};
 use super::host_code::without_host_code;
-use super::library::{file_identity, on_path};
+use super::library::file_identity;
 use super::names::{Names, demangle};
 use crate::error::{Error, Result};
 use crate::text::variable;
@@ -11,6 +11,7 @@ use object::{Endianness, Object, ObjectSection, ObjectSymbol, SymbolKind};
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use which::which;
 
 /// As on AMD's GPUs.
 pub(crate) const HOST_SHARED_BYTES: u32 = 64 << 10;
@@ -39,8 +40,12 @@ pub(super) struct Host {
 impl Host {
     pub fn find(wave_size: u32) -> Option<Self> {
         let program = match variable("HIPTIME_CXX") {
-            Some(name) => on_path(&name),
-            None => variable("CXX").iter().map(String::as_str).chain(["c++", "g++", "clang++"]).find_map(on_path),
+            Some(name) => which(name).ok(),
+            None => variable("CXX")
+                .iter()
+                .map(String::as_str)
+                .chain(["c++", "g++", "clang++"])
+                .find_map(|name| which(name).ok()),
         };
         Some(Host { program: program?, wave_size })
     }

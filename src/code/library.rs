@@ -31,8 +31,14 @@ fn starts_with(path: &Path, name: &str) -> bool {
 pub(crate) fn entries_named(folder: &Path, name: &str) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
     let mut paths: Vec<_> = entries.map(|entry| entry.path()).filter(|path| starts_with(path, name)).collect();
-    paths.sort_by(|a, b| b.cmp(a));
+    paths.sort_by_cached_key(|path| std::cmp::Reverse((version_of(path), path.clone())));
     paths
+}
+
+/// The numbers in a file's name, so that 6.10 comes after 6.9.
+fn version_of(path: &Path) -> Vec<u64> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse().ok()).collect()
 }
 
 /// `rest` under each of these variables' folders.
@@ -43,20 +49,12 @@ pub(crate) fn under_variables(names: &[&str], rest: &str) -> Vec<PathBuf> {
 /// The package folders of the active Python environment, and of the one that this program is installed in.
 pub(crate) fn site_packages() -> Vec<PathBuf> {
     let mut roots = under_variables(&["VIRTUAL_ENV", "CONDA_PREFIX"], "lib");
-    let programs = std::env::current_exe().ok().into_iter().chain(on_path("python3"));
+    let programs = std::env::current_exe().ok().into_iter().chain(which::which("python3"));
     roots.extend(programs.filter_map(|program| Some(program.parent()?.parent()?.join("lib"))));
     roots.extend(under_variables(&["HOME"], ".local/lib"));
     roots.push("/usr/local/lib".into());
     let versions = roots.iter().flat_map(|root| entries_named(root, "python3"));
     versions.flat_map(|version| ["site-packages", "dist-packages"].map(|name| version.join(name))).collect()
-}
-
-/// Finds a program as a shell would.
-pub(crate) fn on_path(name: &str) -> Option<PathBuf> {
-    if name.contains('/') {
-        return Some(PathBuf::from(name)).filter(|path| path.is_file());
-    }
-    std::env::split_paths(&std::env::var_os("PATH")?).map(|folder| folder.join(name)).find(|path| path.is_file())
 }
 
 /// Changes when the file is replaced, and costs no process.
@@ -78,4 +76,12 @@ pub(crate) fn containing(address: usize) -> Option<PathBuf> {
         let found = libc::dladdr(address as *const c_void, &mut info) != 0 && !info.dli_fname.is_null();
         std::path::absolute(OsStr::from_bytes(found.then(|| CStr::from_ptr(info.dli_fname))?.to_bytes())).ok()
     }
+}
+
+#[test]
+fn versions_sort_as_numbers() {
+    let folder = tempfile::tempdir().unwrap();
+    let names = ["libx64.so.10", "libx64.so.6.10.1", "libx64.so.6.9.40", "libx64.so.6", "libx64.so"];
+    names.iter().for_each(|name| std::fs::write(folder.path().join(name), "").unwrap());
+    assert_eq!(entries_named(folder.path(), "libx64.so"), names.map(|name| folder.path().join(name)));
 }

@@ -42,7 +42,7 @@ impl Code {
         text::open_file(path)?.0.take(256).read_to_end(&mut start).map_err(|error| Error::reading(path, error))?;
         let named_binary =
             path.extension().is_some_and(|extension| BINARY_EXTENSIONS.iter().any(|known| extension == *known));
-        let is_binary = named_binary || bundle::has_known_magic(&start) || text::decode(&start).contains('\0');
+        let is_binary = named_binary || bundle::has_known_magic(&start) || text::text_of(&start).contains('\0');
         Ok(Code::new(Origin::File(path.into()), !is_binary))
     }
 
@@ -125,14 +125,14 @@ impl Code {
         self.check_options()?;
         let defines: String = self.defines.iter().map(|(name, value)| format!("#define {name} {value}\n")).collect();
         let name = self.name().replace('\\', r"\\").replace('"', "\\\"").replace(['\n', '\r'], " ");
-        let source = text::decode(&self.bytes()?);
+        let source = text::text_of(&self.bytes()?);
         require!(!source.contains('\0'), "{} is neither source text nor a code object", self.name());
         Ok(format!("#line 1 \"<defines>\"\n{defines}#line 1 \"{name}\"\n{source}\n\n"))
     }
 
     /// Whether it looks like the classic reduction that shares volatile memory within a wave and takes no barrier.
     pub(crate) fn may_need_lockstep(&self) -> bool {
-        let text = self.bytes().map(|bytes| text::decode(&bytes)).unwrap_or_default();
+        let text = self.bytes().map(|bytes| text::text_of(&bytes)).unwrap_or_default();
         text.contains("volatile") && text.contains("__shared__") && !text.contains("__syncwarp")
     }
 

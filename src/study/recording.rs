@@ -3,7 +3,7 @@
 use crate::error::{Error, Result, input, require};
 use crate::results::{Param, Params, Time};
 use crate::stats::median;
-use crate::text::{decode, read_bytes, size};
+use crate::text::{read_bytes, size, text_of};
 use crate::timing::{Request, Sampler, Samples};
 use indexmap::IndexMap;
 use serde::Deserialize;
@@ -61,7 +61,7 @@ impl Recording {
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let bytes = read_bytes(path, LARGEST_TEXT)?;
-        unpack(bytes).and_then(|bytes| Self::parse(decode(&bytes))).map_err(|error| error.within(path.display()))
+        unpack(bytes).and_then(|bytes| Self::parse(text_of(&bytes))).map_err(|error| error.within(path.display()))
     }
 
     fn parse(text: String) -> Result<Self> {

@@ -88,9 +88,26 @@ impl FromStr for Number {
 
 /// A typed value that a kernel takes by value. Parses from `u32=5`, and converts from Rust's numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "UncheckedScalar")]
 pub struct Scalar {
     pub(crate) dtype: DType,
     pub(crate) bits: u64,
+}
+
+#[derive(Deserialize)]
+struct UncheckedScalar {
+    dtype: DType,
+    bits: u64,
+}
+
+impl TryFrom<UncheckedScalar> for Scalar {
+    type Error = Error;
+
+    fn try_from(UncheckedScalar { dtype, bits }: UncheckedScalar) -> Result<Self> {
+        let width = if dtype == DType::Bool { 1 } else { 8 * dtype.size() };
+        require!(u128::from(bits) >> width == 0, "the bits {bits:#x} do not fit in {dtype}");
+        Ok(Scalar { dtype, bits })
+    }
 }
 
 impl Scalar {

@@ -11,10 +11,27 @@ const MOST_ELEMENTS: u64 = 1 << 56;
 
 /// An element type, dimensions and strides. Parses from `f32:1024x768` or `f32:1024x768:strides=1x1024`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(try_from = "UncheckedShape")]
 pub struct Shape {
     dtype: DType,
     dims: Vec<u64>,
     strides: Vec<u64>,
+}
+
+#[derive(Deserialize)]
+struct UncheckedShape {
+    dtype: DType,
+    dims: Vec<u64>,
+    strides: Vec<u64>,
+}
+
+impl TryFrom<UncheckedShape> for Shape {
+    type Error = Error;
+
+    fn try_from(UncheckedShape { dtype, dims, strides }: UncheckedShape) -> Result<Self> {
+        let dense = Shape::new(dtype, &dims)?;
+        if dense.strides == strides { Ok(dense) } else { dense.with_strides(&strides) }
+    }
 }
 
 impl Shape {

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::results::{Method, Warning};
 use crate::tensor::{DType, npy};
 use crate::text::join;
-use crate::workload::examine::{census, mismatches};
+use crate::workload::examine::{count_invalid, mismatches};
 use crate::workload::{BufferSpec, Prepared, Slot};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
@@ -91,7 +91,7 @@ impl Session<'_> {
         let (mut found, mut marked) = (Samples::default(), Vec::new());
         for (place, (name, slot)) in prepared.named_slots().enumerate() {
             let is_result = slot.spec.is_output || slot.dirty.get();
-            let [markers, special] = if is_result { census(&ctx, &slot.buffer)? } else { [0, 0] };
+            let [markers, special] = if is_result { count_invalid(&ctx, &slot.buffer)? } else { [0, 0] };
             if special > 0 {
                 let advice = "such values can change the time; give inputs a range that fits, like :uniform=0.5..1, or use :reset";
                 found
@@ -208,7 +208,7 @@ impl Session<'_> {
         for (name, slot) in
             results(subject).filter(|(name, _)| expectation.buffers.iter().all(|(expected, _)| expected != *name))
         {
-            if let special @ 1.. = census(ctx, &slot.buffer)?[1] {
+            if let special @ 1.. = count_invalid(ctx, &slot.buffer)?[1] {
                 return Ok(Some(not_finite(name, slot, special)));
             }
         }

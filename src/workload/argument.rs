@@ -15,6 +15,7 @@ const MODIFIERS: [&str; 8] = ["strides", "zeros", "fill", "iota", "uniform", "no
 ///
 /// Parses from `f32:1024x768:uniform=0..1` or `weights.npy`; docs/arguments.md has every form.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "UncheckedSpec")]
 pub struct BufferSpec {
     pub(crate) shape: Shape,
     pub(crate) contents: Contents,
@@ -29,8 +30,38 @@ pub(crate) enum Contents {
     Marker,
     File(PathBuf),
     Bytes(Arc<ByteBuf>),
-    /// The caller's device memory, at this address.
+    /// The caller's device memory, at this address. Only unsafe code may vouch for one.
+    #[serde(skip_deserializing)]
     Adopted(u64),
+}
+
+#[derive(Deserialize)]
+struct UncheckedSpec {
+    shape: Shape,
+    contents: Contents,
+    is_output: bool,
+    resets: bool,
+}
+
+impl TryFrom<UncheckedSpec> for BufferSpec {
+    type Error = Error;
+
+    fn try_from(UncheckedSpec { shape, contents, is_output, resets }: UncheckedSpec) -> Result<Self> {
+        contents.check(&shape)?;
+        Ok(BufferSpec { shape, contents, is_output, resets })
+    }
+}
+
+impl Contents {
+    fn check(&self, shape: &Shape) -> Result<()> {
+        match self {
+            Contents::Fill(fill) => fill.check(shape.dtype()),
+            Contents::Bytes(bytes) if bytes.len() as u64 != shape.storage_bytes() => {
+                Err(input!("{shape} holds {} bytes, and {} were given", shape.storage_bytes(), bytes.len()))
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 impl BufferSpec {
@@ -52,13 +83,9 @@ impl BufferSpec {
 
     /// A buffer whose whole storage starts as `bytes`.
     pub fn from_bytes(shape: Shape, bytes: Vec<u8>) -> Result<Self> {
-        require!(
-            bytes.len() as u64 == shape.storage_bytes(),
-            "{shape} holds {} bytes, and {} were given",
-            shape.storage_bytes(),
-            bytes.len()
-        );
-        Ok(Self::with(shape, Contents::Bytes(Arc::new(bytes.into()))))
+        let contents = Contents::Bytes(Arc::new(bytes.into()));
+        contents.check(&shape)?;
+        Ok(Self::with(shape, contents))
     }
 
     /// The caller's own device memory. It is never filled or restored, and a program with one runs in this process.

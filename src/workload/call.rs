@@ -123,7 +123,6 @@ impl KernelCall {
             }
             self.entry.get_or_insert(triton.name);
         }
-        self.config()?;
         Ok(self)
     }
 

@@ -25,14 +25,14 @@ pub(super) fn checksum(ctx: &Context, buffer: &Buffer) -> Result<u64> {
 }
 
 /// How many elements hold the first marker, and how many others are not finite.
-pub(crate) fn census(ctx: &Context, buffer: &Buffer) -> Result<[u64; 2]> {
+pub(crate) fn count_invalid(ctx: &Context, buffer: &Buffer) -> Result<[u64; 2]> {
     let (shape, dtype) = (buffer.shape(), buffer.shape().dtype());
     let dimensions = Dimensions::new(shape.dims(), &[shape.strides()]).fastest_first(0).without_repeats();
     let (indexer, count, (mask, not_finite)) = (dimensions.indexer(ctx)?, dimensions.elements(), dtype.not_finite());
     let numbers = [count, dtype.markers()[0], mask, not_finite].map(Arg::from);
     scan(
         ctx,
-        &format!("census_{}", dtype.bits_type()),
+        &format!("count_invalid_{}", dtype.bits_type()),
         count,
         &[&[buffer.into(), Arg::Bytes(&as_bytes(&indexer.words))], &numbers[..]].concat(),
     )

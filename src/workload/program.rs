@@ -24,6 +24,7 @@ const STREAMS: u32 = 64;
 /// # Ok::<(), hiptime::Error>(())
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "UncheckedProgram")]
 pub struct Program {
     pub(crate) name: String,
     pub(crate) params: Params,
@@ -33,6 +34,28 @@ pub struct Program {
     pub(crate) steps: IndexMap<String, Step>,
     flops: Option<f64>,
     bytes: Option<f64>,
+}
+
+#[derive(Deserialize)]
+struct UncheckedProgram {
+    name: String,
+    params: Params,
+    buffers: IndexMap<String, BufferSpec>,
+    steps: IndexMap<String, Step>,
+    flops: Option<f64>,
+    bytes: Option<f64>,
+}
+
+impl TryFrom<UncheckedProgram> for Program {
+    type Error = Error;
+
+    fn try_from(unchecked: UncheckedProgram) -> Result<Self> {
+        let UncheckedProgram { name, params, buffers, steps, flops, bytes } = unchecked;
+        let mut program = Program::new(name).with_params(params).with_work(flops, bytes);
+        buffers.into_iter().try_for_each(|(name, spec)| program.add_buffer(name, spec))?;
+        steps.into_iter().try_for_each(|(name, step)| program.insert_step(name, step, ""))?;
+        Ok(program)
+    }
 }
 
 /// One op or kernel of a [`Program`].
@@ -137,6 +160,22 @@ impl Program {
     }
 
     fn add_step_with_prefix(&mut self, mut step: Step, prefix: fn(&str) -> String) -> Result<()> {
+        let name = step.name.clone().unwrap_or_else(|| {
+            let plain = match &step.action {
+                Action::Op { op, .. } => op.to_string(),
+                Action::Kernel(call) => call.default_name(),
+            };
+            if self.steps.contains_key(&plain) { format!("{plain} #{}", self.steps.len() + 1) } else { plain }
+        });
+        if let Action::Kernel(call) = step.action {
+            step.action = Action::Kernel(Box::new(call.complete()?));
+        }
+        let prefix = prefix(&name);
+        self.insert_step(name, step, &prefix)
+    }
+
+    /// Holds a step against the buffers and the steps before it. `prefix` starts the names of its own new buffers.
+    fn insert_step(&mut self, name: String, mut step: Step, prefix: &str) -> Result<()> {
         require!(self.steps.len() < MOST_STEPS, "a program has at most {MOST_STEPS} steps");
         require!(step.stream < STREAMS, "stream {} is past the last one, {}", step.stream, STREAMS - 1);
         if let Some(name) = step.after.iter().find(|name| !self.steps.contains_key(*name)) {
@@ -145,21 +184,11 @@ impl Program {
                 suggest(name, self.steps.keys())
             ));
         }
-        let name = step.name.clone().unwrap_or_else(|| {
-            let plain = match &step.action {
-                Action::Op { op, .. } => op.to_string(),
-                Action::Kernel(call) => call.default_name(),
-            };
-            if self.steps.contains_key(&plain) { format!("{plain} #{}", self.steps.len() + 1) } else { plain }
-        });
         require!(!self.steps.contains_key(&name), "there are two steps named `{name}`");
-        step.action = match step.action {
-            Action::Op { op, inputs, out } => {
-                self.add_result(&op, &inputs, &out)?;
-                Action::Op { op, inputs, out }
-            }
-            Action::Kernel(call) => Action::Kernel(Box::new(self.name_buffers(call.complete()?, &prefix(&name))?)),
-        };
+        match &mut step.action {
+            Action::Op { op, inputs, out } => self.add_result(op, inputs, out)?,
+            Action::Kernel(call) => self.name_buffers(call, prefix)?,
+        }
         self.steps.insert(name, step);
         Ok(())
     }
@@ -186,7 +215,9 @@ impl Program {
         Ok(())
     }
 
-    fn name_buffers(&mut self, mut call: KernelCall, prefix: &str) -> Result<KernelCall> {
+    fn name_buffers(&mut self, call: &mut KernelCall, prefix: &str) -> Result<()> {
+        call.config()?;
+        require!(call.appended_args <= call.args.len(), "the call has fewer arguments than Triton appended");
         if let Some((name, _)) =
             call.symbols.iter().find(|(_, value)| !matches!(value, Argument::Buffer(_) | Argument::Named(_)))
         {
@@ -204,7 +235,7 @@ impl Program {
                 self.shape_of(name)?;
             }
         }
-        Ok(call)
+        Ok(())
     }
 
     pub(super) fn shape_of(&self, name: &str) -> Result<&Shape> {

@@ -105,3 +105,17 @@ fn a_runtime_that_cannot_tell_its_version_says_so() {
     let standin = StandIn::new(&[("FAIL", "hipRuntimeGetVersion:1:999")]);
     assert_mentions(open(&standin, 0).unwrap_err(), &["hipRuntimeGetVersion", "999"]);
 }
+
+#[test]
+fn a_handle_is_released_even_if_its_device_cannot_be_selected() {
+    let standin = StandIn::new(&[("DEVICES", "2")]);
+    let ctx = open(&standin, 1).unwrap();
+    let before = standin.live();
+    for function in ["hipGetDevice", "hipSetDevice"] {
+        let buffer = Buffer::new(&ctx, &"f32:4".parse().unwrap()).unwrap();
+        standin.set("FAIL", &format!("{function}:1:999"));
+        drop(buffer);
+        assert!(standin.take_log().0.iter().any(|call| call.injected), "{function} was not called");
+        assert_eq!(standin.live(), before);
+    }
+}

@@ -63,7 +63,9 @@ impl hiptime_kernel {
             call = call.shared(self.shared_bytes);
         }
         unsafe {
-            call = optional_text(self.entry, "entry")?.into_iter().fold(call, KernelCall::entry);
+            if let Some(entry) = optional_text(self.entry, "entry")? {
+                call = call.entry(entry);
+            }
             call = call.args(each(self.arguments, self.argument_count, "arguments", |one, name| one.read(name))?);
             let symbol = |one: &hiptime_named_buffer, name: &str| Ok((one.name(name)?, one.buffer.read(name)?));
             let symbols = each(self.symbols, self.symbol_count, "symbols", symbol)?;

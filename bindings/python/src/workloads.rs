@@ -14,7 +14,8 @@ fn shape((dtype, dims, strides): Layout) -> hiptime::Result<Shape> {
 }
 
 pub fn op_named(name: &str, axis: Option<i64>) -> PyResult<Op> {
-    name.parse().map(|op: Op| axis.into_iter().fold(op, Op::axis)).or_raise()
+    let op: Op = name.parse().or_raise()?;
+    Ok(if let Some(axis) = axis { op.axis(axis) } else { op })
 }
 
 #[pyclass(frozen, module = "hiptime._native")]
@@ -117,7 +118,9 @@ impl Program {
         symbols: Vec<(String, PyRef<Argument>)>,
     ) -> PyResult<Self> {
         let mut call = KernelCall::new(code.0.clone()).args(args.iter().map(|argument| argument.0.clone()));
-        call = entry.into_iter().fold(call, KernelCall::entry);
+        if let Some(entry) = entry {
+            call = call.entry(entry);
+        }
         call = symbols.into_iter().fold(call, |call, (name, buffer)| call.symbol(name, buffer.0.clone()));
         let sized = |call, name, sizes: Option<Vec<i128>>, set: fn(KernelCall, &[u64]) -> KernelCall| match sizes {
             Some(sizes) => {
@@ -136,7 +139,7 @@ impl Program {
     }
 
     fn labelled(&self, name: Option<String>, params: Vec<(String, String)>) -> Self {
-        let program = name.into_iter().fold(self.0.clone(), hiptime::Program::named);
+        let program = if let Some(name) = name { self.0.clone().named(name) } else { self.0.clone() };
         if params.is_empty() {
             return Program(program);
         }

@@ -42,8 +42,7 @@ functions! {
 
 macro_rules! call {
     ($api:expr, $name:ident($($argument:expr),*)) => {
-        // SAFETY: every pointer passed below is to memory of the size that the call expects, and outlives the call.
-        match unsafe { ($api.$name)($($argument),*) } {
+        match ($api.$name)($($argument),*) {
             0 => Ok(()),
             code => Err(Error::Compile(format!("{} failed with code {code}", stringify!($name)))),
         }
@@ -77,9 +76,11 @@ impl Api {
     /// The compute capabilities that it compiles for, such as 90.
     pub fn capabilities(&self) -> Result<Vec<u32>> {
         let mut count = 0;
-        call!(self, nvrtcGetNumSupportedArchs(&mut count))?;
+        // SAFETY: it writes only to locals.
+        unsafe { call!(self, nvrtcGetNumSupportedArchs(&mut count)) }?;
         let mut capabilities = vec![0u32; count.max(0) as usize];
-        call!(self, nvrtcGetSupportedArchs(capabilities.as_mut_ptr().cast())).map(|()| capabilities)
+        // SAFETY: the vector has the length that was just reported.
+        unsafe { call!(self, nvrtcGetSupportedArchs(capabilities.as_mut_ptr().cast())) }.map(|()| capabilities)
     }
 }
 
@@ -89,10 +90,12 @@ macro_rules! output {
     ($method:ident, $get_size:ident, $get:ident) => {
         pub fn $method(&self) -> Result<Vec<u8>> {
             let mut length = 0;
-            call!(self.0, $get_size(self.1, &mut length))?;
+            // SAFETY: the program is live, and it writes one length.
+            unsafe { call!(self.0, $get_size(self.1, &mut length)) }?;
             let mut bytes = vec![0u8; length];
             if length > 0 {
-                call!(self.0, $get(self.1, bytes.as_mut_ptr().cast()))?;
+                // SAFETY: the vector has the length that was just reported.
+                unsafe { call!(self.0, $get(self.1, bytes.as_mut_ptr().cast())) }?;
             }
             Ok(bytes)
         }
@@ -105,23 +108,30 @@ impl Program {
         let (source, names, texts) = (CStrings::new([source])?, CStrings::new(names)?, CStrings::new(texts)?);
         let (mut raw, count, file) = (std::ptr::null_mut(), names.pointers.len() as c_int, c"kernel.hip".as_ptr());
         let (source, texts, names) = (source.pointers[0], texts.pointers.as_ptr(), names.pointers.as_ptr());
-        call!(api, nvrtcCreateProgram(&mut raw, source, file, count, texts, names)).map(|()| Program(api, raw))
+        // SAFETY: the arrays hold `count` C strings each.
+        unsafe { call!(api, nvrtcCreateProgram(&mut raw, source, file, count, texts, names)) }
+            .map(|()| Program(api, raw))
     }
 
     /// Has a template's instance compiled, so that [`Program::symbol_of`] knows it.
     pub fn instantiate(&self, name: &str) -> Result<()> {
         let name = CStrings::new([name])?;
-        call!(self.0, nvrtcAddNameExpression(self.1, name.pointers[0]))
+        // SAFETY: the program is live, and the name is a C string.
+        unsafe { call!(self.0, nvrtcAddNameExpression(self.1, name.pointers[0])) }
     }
 
     pub fn compile(&self, options: Vec<String>) -> Result<()> {
         let options = CStrings::new(options)?;
-        call!(self.0, nvrtcCompileProgram(self.1, options.pointers.len() as c_int, options.pointers.as_ptr()))
+        // SAFETY: the program is live, and the array holds that many C strings.
+        unsafe {
+            call!(self.0, nvrtcCompileProgram(self.1, options.pointers.len() as c_int, options.pointers.as_ptr()))
+        }
     }
 
     pub fn symbol_of(&self, name: &str) -> Result<String> {
         let (name, mut symbol) = (CStrings::new([name])?, c"".as_ptr());
-        call!(self.0, nvrtcGetLoweredName(self.1, name.pointers[0], &mut symbol))?;
+        // SAFETY: the program is live, and the name is a C string.
+        unsafe { call!(self.0, nvrtcGetLoweredName(self.1, name.pointers[0], &mut symbol)) }?;
         // SAFETY: it is a C string that lives as long as the program.
         Ok(unsafe { CStr::from_ptr(symbol) }.to_string_lossy().into())
     }
@@ -133,6 +143,7 @@ impl Program {
 
 impl Drop for Program {
     fn drop(&mut self) {
-        drop(call!(self.0, nvrtcDestroyProgram(&mut self.1)));
+        // SAFETY: the program was created, and is destroyed once.
+        drop(unsafe { call!(self.0, nvrtcDestroyProgram(&mut self.1)) });
     }
 }

@@ -7,9 +7,12 @@
 use super::memory::Mapping;
 use super::module::Description;
 use crate::device::LaunchConfig;
+use crate::error::{Error, Result};
+use crate::text::size;
 use corosensei::stack::{Stack, StackPointer};
 use corosensei::{Coroutine, Yielder};
 use std::cell::RefCell;
+use std::fmt::Display;
 use std::ops::Range;
 
 pub(super) const MOST_THREADS: usize = 1024;
@@ -90,11 +93,29 @@ struct Scheduler {
     living: Vec<u64>,
 }
 
-thread_local!(static SCHEDULER: RefCell<Scheduler> = RefCell::new(Scheduler::new()));
+thread_local!(static SCHEDULER: RefCell<Option<Scheduler>> = const { RefCell::new(None) });
+
+/// Starts a thread that may call [`run`]. Its fibers' stacks are reserved first, while a failure can still be told.
+pub(super) fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<()> {
+    const BYTES: usize = (MOST_THREADS + 1) * STACK_BYTES;
+    let too_little = |cause: &dyn Display| {
+        Error::OutOfMemory(format!(
+            "not enough memory for the cpu back end, which reserves {} of addresses for each core and stream ({cause}); raise `ulimit -v`",
+            size(BYTES as u64)
+        ))
+    };
+    let stacks = Mapping::for_stacks(BYTES).map_err(|error| too_little(&error))?;
+    let thread = std::thread::Builder::new().name(name.into()).spawn(move || {
+        SCHEDULER.set(Some(Scheduler::new(stacks)));
+        work();
+    });
+    thread.map(drop).map_err(|error| too_little(&error))
+}
 
 /// Runs the blocks `range` of a launch.
 pub(super) fn run(launch: &Launch, arguments: &[u8], range: Range<u64>) {
     SCHEDULER.with_borrow_mut(|scheduler| {
+        let scheduler = scheduler.as_mut().expect("`spawn` started this thread");
         let block = scheduler.block;
         // SAFETY: the block is this thread's own, and no fiber is running.
         unsafe {
@@ -113,11 +134,7 @@ pub(super) fn run(launch: &Launch, arguments: &[u8], range: Range<u64>) {
 }
 
 impl Scheduler {
-    fn new() -> Self {
-        let stacks = Mapping::reserve((MOST_THREADS + 1) * STACK_BYTES, libc::PROT_READ | libc::PROT_WRITE);
-        let stacks = stacks.expect("address space for the fibers' stacks");
-        // SAFETY: huge pages would make all of the stacks resident; the advice changes no contents.
-        unsafe { libc::madvise(stacks.start() as _, (MOST_THREADS + 1) * STACK_BYTES, libc::MADV_NOHUGEPAGE) };
+    fn new(stacks: Mapping) -> Self {
         let block = Block {
             grid: [0; 3],
             block: [0; 3],

@@ -6,10 +6,11 @@ use crate::code::{Class, Parameter, Signature};
 use crate::error::{Error, Result, input};
 use object::read::elf::ElfFile64;
 use object::{Object, ObjectSection, ObjectSymbol};
+use rustix::fs::{MemfdFlags, memfd_create};
 use std::collections::HashMap;
 use std::ffi::{CStr, c_char};
 use std::io::Write;
-use std::os::fd::{AsRawFd, FromRawFd};
+use std::os::fd::AsRawFd;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 /// `hiptime::Kernel` of prelude/cpu/launch.h.
@@ -66,11 +67,8 @@ impl Library {
     pub unsafe fn load(image: &[u8]) -> Result<Self> {
         let failed = |cause: &dyn std::fmt::Display| Error::Device(format!("cannot load the compiled kernel: {cause}"));
         // A file in memory works where the temporary folder forbids running code.
-        let descriptor = unsafe { libc::memfd_create(c"hiptime-kernel".as_ptr(), libc::MFD_CLOEXEC) };
-        if descriptor < 0 {
-            return Err(failed(&std::io::Error::last_os_error()));
-        }
-        let mut file = unsafe { std::fs::File::from_raw_fd(descriptor) };
+        let descriptor = memfd_create("hiptime-kernel", MemfdFlags::CLOEXEC).map_err(|error| failed(&error))?;
+        let mut file = std::fs::File::from(descriptor);
         file.write_all(image).map_err(|error| failed(&error))?;
         // The loader knows a library by its path, and descriptors are reused, so each load spells the path anew.
         static LOADS: AtomicU64 = AtomicU64::new(0);

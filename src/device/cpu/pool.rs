@@ -1,9 +1,10 @@
 //! Spreads a launch's blocks over the cores. The stream's own thread works too.
 
 use super::block::{self, Launch};
+use crate::error::Result;
 use crate::lock;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize, Ordering::SeqCst};
-use std::sync::{Condvar, Mutex, OnceLock, PoisonError};
+use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 /// Waking a thread takes tens of microseconds, so an idle one first watches for work this long.
@@ -32,6 +33,7 @@ impl Job<'_> {
 }
 
 static JOB: AtomicPtr<Job<'static>> = AtomicPtr::new(std::ptr::null_mut());
+static HELPERS: AtomicU64 = AtomicU64::new(0);
 static TAKEN: AtomicBool = AtomicBool::new(false);
 static GENERATION: AtomicU64 = AtomicU64::new(0);
 /// The helpers that may be looking at `JOB`.
@@ -70,18 +72,23 @@ fn help() {
     }
 }
 
-/// Starts the helpers once, and says how many there are.
-pub(super) fn helpers() -> u64 {
-    static HELPERS: OnceLock<usize> = OnceLock::new();
-    let spawn = |_: &usize| std::thread::Builder::new().name("hiptime-core".into()).spawn(help).is_ok();
-    *HELPERS.get_or_init(|| (1..super::machine::cores()).filter(spawn).count()) as u64
+/// Starts a helper for each core but one, unless they are running.
+pub(super) fn start_helpers() -> Result<()> {
+    static STARTING: Mutex<()> = Mutex::new(());
+    let _starting = lock(&STARTING);
+    for _ in HELPERS.load(SeqCst) + 1..super::machine::cores() as u64 {
+        block::spawn("hiptime-core", help)?;
+        HELPERS.fetch_add(1, SeqCst);
+    }
+    Ok(())
 }
 
 /// Returns when every block has run.
 pub(super) fn run(launch: &Launch, arguments: &[u8]) {
     let blocks = launch.config.grid().0.map(u64::from).iter().product();
+    let helpers = HELPERS.load(SeqCst);
     // The helpers serve one stream at a time.
-    if blocks == 1 || helpers() == 0 || TAKEN.swap(true, SeqCst) {
+    if blocks == 1 || helpers == 0 || TAKEN.swap(true, SeqCst) {
         return block::run(launch, arguments, 0..blocks);
     }
     let job = Job {
@@ -89,7 +96,7 @@ pub(super) fn run(launch: &Launch, arguments: &[u8]) {
         arguments,
         next: AtomicU64::new(0),
         blocks,
-        piece: blocks.div_ceil((helpers() + 1) * PIECES_PER_CORE),
+        piece: blocks.div_ceil((helpers + 1) * PIECES_PER_CORE),
     };
     JOB.store(std::ptr::from_ref(&job).cast_mut().cast(), SeqCst);
     GENERATION.fetch_add(1, SeqCst);

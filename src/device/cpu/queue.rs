@@ -1,6 +1,6 @@
 //! A stream: a thread that runs commands in order. Queueing allocates nothing.
 
-use super::block::Launch;
+use super::block::{self, Launch};
 use super::pool;
 use crate::error::{Error, Result};
 use crate::lock;
@@ -290,9 +290,8 @@ impl Running {
             progress: Arc::new(progress),
         });
         let (served, batch) = (queue.clone(), Batch::with_room());
-        let thread = std::thread::Builder::new().name("hiptime-stream".into()).spawn(move || served.serve(batch));
-        thread.map_err(|error| Error::Device(format!("cannot start a stream's thread: {error}")))?;
-        pool::helpers();
+        pool::start_helpers()?;
+        block::spawn("hiptime-stream", move || served.serve(batch))?;
         let mut queues = lock(&QUEUES);
         queues.retain(|queue| queue.strong_count() > 0);
         queues.push(Arc::downgrade(&queue));

@@ -58,9 +58,7 @@ impl Status {
 macro_rules! try_call {
     ($driver:expr, $name:ident($($argument:expr),*)) => {
         match $driver.api.$name {
-            // SAFETY: each use passes live handles, and pointers to memory of the size that the function expects.
-            #[allow(unused_unsafe)]
-            Some(function) => $crate::device::cuda::driver::Status(unsafe { function($($argument),*) }),
+            Some(function) => $crate::device::cuda::driver::Status(function($($argument),*)),
             None => $crate::device::cuda::driver::Status::MISSING,
         }
     };
@@ -115,17 +113,20 @@ impl Driver {
 
     fn start(&mut self) -> Result<()> {
         let (mut number, mut count) = (0, 0);
-        call!(self, cuDriverGetVersion(&mut number))?;
+        // SAFETY: it writes only to locals.
+        unsafe { call!(self, cuDriverGetVersion(&mut number)) }?;
         self.version = [number as u32 / 1000, number as u32 % 1000 / 10];
         if let [major @ ..12, minor] = self.version {
             return Err(Error::Unavailable(format!(
                 "it is for CUDA {major}.{minor}; hiptime needs 12 or later (driver 525)"
             )));
         }
-        let started = try_call!(self, cuInit(0));
+        // SAFETY: it takes no pointer.
+        let started = unsafe { try_call!(self, cuInit(0)) };
         if !started.is(CUDA_ERROR_NO_DEVICE) {
             self.check("cuInit", started)?;
-            call!(self, cuDeviceGetCount(&mut count))?;
+            // SAFETY: it writes only to locals.
+            unsafe { call!(self, cuDeviceGetCount(&mut count)) }?;
         }
         self.contexts.resize_with(count.max(0) as usize, AtomicUsize::default);
         Ok(())
@@ -139,7 +140,8 @@ impl Driver {
     #[cold]
     fn failure(&self, function: &str, status: Status) -> Error {
         let (Status(code), mut name) = (status, std::ptr::null());
-        try_call!(self, cuGetErrorName(code, &mut name));
+        // SAFETY: it writes only to locals.
+        unsafe { try_call!(self, cuGetErrorName(code, &mut name)) };
         // SAFETY: it gives a static string or null.
         let name = if name.is_null() { "an error".into() } else { unsafe { CStr::from_ptr(name) }.to_string_lossy() };
         let message = format!("{function} failed with {name} ({code})");

@@ -20,7 +20,8 @@ impl Drop for Selected {
     #[inline]
     fn drop(&mut self) {
         if let Some(driver) = self.0 {
-            drop(call!(driver, cuCtxPopCurrent_v2(&mut null_mut())));
+            // SAFETY: it writes only to locals.
+            drop(unsafe { call!(driver, cuCtxPopCurrent_v2(&mut null_mut())) });
         }
     }
 }
@@ -29,11 +30,13 @@ impl Gpu {
     #[inline]
     pub fn select(self) -> Result<Selected> {
         let (own, mut current) = (self.primary_context()?, null_mut());
-        call!(self.driver, cuCtxGetCurrent(&mut current))?;
+        // SAFETY: it writes only to locals.
+        unsafe { call!(self.driver, cuCtxGetCurrent(&mut current)) }?;
         if current == own {
             return Ok(Selected(None));
         }
-        call!(self.driver, cuCtxPushCurrent_v2(own)).map(|()| Selected(Some(self.driver)))
+        // SAFETY: a primary context is never released.
+        unsafe { call!(self.driver, cuCtxPushCurrent_v2(own)) }.map(|()| Selected(Some(self.driver)))
     }
 
     /// A context takes hundreds of megabytes and much of a second. So listing a device makes none, and one that was
@@ -42,7 +45,8 @@ impl Gpu {
     fn primary_context(self) -> Result<CUcontext> {
         let mut context = self.context.load(Ordering::Acquire) as CUcontext;
         if context.is_null() {
-            call!(self.driver, cuDevicePrimaryCtxRetain(&mut context, self.device))?;
+            // SAFETY: it writes only to locals.
+            unsafe { call!(self.driver, cuDevicePrimaryCtxRetain(&mut context, self.device)) }?;
             self.context.store(context as usize, Ordering::Release);
         }
         Ok(context)
@@ -56,13 +60,16 @@ macro_rules! on {
     };
 }
 
-/// A handle that `$destroy` releases, after the call in brackets. A failure has nowhere to go but the log.
+/// A handle that `$destroy` releases after the call in brackets, even if its context cannot be made current. A failure
+/// has nowhere to go but the log.
 macro_rules! handle {
     ($gpu:expr, $raw:expr, $([$first:ident])? $destroy:ident) => {{
         let (gpu, raw) = ($gpu, $raw as usize);
         Handle::new(raw, move || {
-            $(drop(on!(gpu, $first()));)?
-            on!(gpu, $destroy(raw as _)).unwrap_or_else(|error| log::debug!("{error}"))
+            let _selected = gpu.select();
+            $(drop($crate::device::cuda::driver::call!(gpu.driver, $first()));)?
+            $crate::device::cuda::driver::call!(gpu.driver, $destroy(raw as _))
+                .unwrap_or_else(|error| log::debug!("{error}"))
         })
     }};
 }

@@ -37,10 +37,13 @@ impl Cuda {
         let (driver, _selected, mut module, mut log) = (self.gpu.driver, self.gpu.select()?, null_mut(), [0u8; 4096]);
         let mut options = [CUjit_option::CU_JIT_ERROR_LOG_BUFFER, CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         let mut values = [log.as_mut_ptr().cast(), log.len() as *mut c_void];
-        let status = try_call!(
-            driver,
-            cuModuleLoadDataEx(&mut module, image.as_ptr().cast(), 2, options.as_mut_ptr(), values.as_mut_ptr())
-        );
+        // SAFETY: the image and the log outlive the call.
+        let status = unsafe {
+            try_call!(
+                driver,
+                cuModuleLoadDataEx(&mut module, image.as_ptr().cast(), 2, options.as_mut_ptr(), values.as_mut_ptr())
+            )
+        };
         let (arch, runtime) = (&self.info.arch, &self.info.runtime);
         driver.check("cuModuleLoadDataEx", status).map_err(|error| match error {
             _ if status.is(CUDA_ERROR_NO_BINARY_FOR_GPU) => {
@@ -54,17 +57,20 @@ impl Cuda {
             }
             other => other,
         })?;
-        Ok(handle!(self.gpu, module, [cuCtxSynchronize] cuModuleUnload))
+        // SAFETY: it was just made, and only this handle releases it.
+        Ok(unsafe { handle!(self.gpu, module, [cuCtxSynchronize] cuModuleUnload) })
     }
 
     /// Asking for a function also loads it, so lazy loading never waits for the device behind a closed gate.
     pub(super) fn find_function(&self, module: &Handle<Module>, symbol: &str) -> Result<(Handle<Function>, Signature)> {
         let (driver, _selected, mut function, name) =
             (self.gpu.driver, self.gpu.select()?, null_mut(), c_name(symbol)?);
-        call!(driver, cuModuleGetFunction(&mut function, module.pointer(), name.as_ptr()))?;
+        // SAFETY: the module is loaded, and the name is a C string.
+        unsafe { call!(driver, cuModuleGetFunction(&mut function, module.pointer(), name.as_ptr())) }?;
         let attribute = |which| {
             let mut value = 0;
-            call!(driver, cuFuncGetAttribute(&mut value, which, function)).map(|()| value.max(0) as u32)
+            // SAFETY: the function's module is loaded.
+            unsafe { call!(driver, cuFuncGetAttribute(&mut value, which, function)) }.map(|()| value.max(0) as u32)
         };
         let signature = Signature {
             parameters: self.parameters(function)?,
@@ -85,7 +91,8 @@ impl Cuda {
         let (driver, mut parameters) = (self.gpu.driver, Vec::new());
         loop {
             let (mut offset, mut size) = (0, 0);
-            match try_call!(driver, cuFuncGetParamInfo(function, parameters.len(), &mut offset, &mut size)) {
+            // SAFETY: the function's module is loaded.
+            match unsafe { try_call!(driver, cuFuncGetParamInfo(function, parameters.len(), &mut offset, &mut size)) } {
                 status if status.is(CUDA_ERROR_INVALID_VALUE) => return Ok(Some(parameters)),
                 status if status.is(CUDA_ERROR_NOT_SUPPORTED) => return Ok(None),
                 status => driver.check("cuFuncGetParamInfo", status)?,
@@ -97,7 +104,10 @@ impl Cuda {
     pub(super) fn find_variable(&self, module: &Handle<Module>, symbol: &str) -> Result<(u64, u64)> {
         let (driver, _selected, name) = (self.gpu.driver, self.gpu.select()?, c_name(symbol)?);
         let (mut address, mut bytes) = (0, 0);
-        match try_call!(driver, cuModuleGetGlobal_v2(&mut address, &mut bytes, module.pointer(), name.as_ptr())) {
+        // SAFETY: the module is loaded, and the name is a C string.
+        match unsafe {
+            try_call!(driver, cuModuleGetGlobal_v2(&mut address, &mut bytes, module.pointer(), name.as_ptr()))
+        } {
             status if status.is(CUDA_ERROR_NOT_FOUND) => {
                 Err(input!("it has no __constant__ or __device__ variable `{symbol}`"))
             }
@@ -122,7 +132,13 @@ impl Cuda {
         let function = loaded.raw as CUfunction;
         if shared > loaded.shared_now.load(Ordering::Acquire) {
             let most = loaded.shared_at_most;
-            on!(self.gpu, cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, most as i32))?;
+            // SAFETY: the function's module is loaded.
+            unsafe {
+                on!(
+                    self.gpu,
+                    cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, most as i32)
+                )
+            }?;
             loaded.shared_now.store(most, Ordering::Release);
         }
         let length = arguments.len();
@@ -135,7 +151,10 @@ impl Cuda {
         ];
         let extra = if arguments.is_empty() { null_mut() } else { extra.as_mut_ptr().cast() };
         let ([x, y, z], [bx, by, bz]) = (grid, config.block);
-        on!(self.gpu, cuLaunchKernel(function, x, y, z, bx, by, bz, shared, stream.pointer(), null_mut(), extra))
+        // SAFETY: the caller vouches for the arguments, and `extra` outlives the call.
+        unsafe {
+            on!(self.gpu, cuLaunchKernel(function, x, y, z, bx, by, bz, shared, stream.pointer(), null_mut(), extra))
+        }
     }
 }
 

@@ -59,7 +59,8 @@ impl Cuda {
             Error::Unavailable(format!("there is no cuda:{index}: {path} sees {}; {why}", plural(count, "GPU")))
         })?;
         let mut device = 0;
-        call!(driver, cuDeviceGet(&mut device, index as i32))?;
+        // SAFETY: it writes only to locals.
+        unsafe { call!(driver, cuDeviceGet(&mut device, index as i32)) }?;
         let gpu = Gpu { driver, device, context };
         Ok(Cuda { gpu, info: gpu.describe(index)?, capability: gpu.capability()?, limits: gpu.limits()? })
     }
@@ -84,35 +85,44 @@ impl Backend for Cuda {
 
     fn free_memory(&self) -> Result<u64> {
         let (mut free, mut total) = (0, 0);
-        on!(self.gpu, cuMemGetInfo_v2(&mut free, &mut total)).map(|()| free as u64)
+        // SAFETY: it writes only to locals.
+        unsafe { on!(self.gpu, cuMemGetInfo_v2(&mut free, &mut total)) }.map(|()| free as u64)
     }
 
     fn allocate(&self, bytes: u64) -> Result<Handle<Memory>> {
         let mut address = 0;
-        on!(self.gpu, cuMemAlloc_v2(&mut address, bytes as usize))?;
-        Ok(handle!(self.gpu, address, [cuCtxSynchronize] cuMemFree_v2))
+        // SAFETY: it writes only to locals.
+        unsafe { on!(self.gpu, cuMemAlloc_v2(&mut address, bytes as usize)) }?;
+        // SAFETY: it was just made, and only this handle releases it.
+        Ok(unsafe { handle!(self.gpu, address, [cuCtxSynchronize] cuMemFree_v2) })
     }
 
     fn allocate_shared(&self) -> Result<(Handle<Memory>, usize)> {
         let (mut host, mut device) = (null_mut(), 0);
-        on!(self.gpu, cuMemHostAlloc(&mut host, 4096, CU_MEMHOSTALLOC_DEVICEMAP))?;
-        let page: Handle<Memory> = handle!(self.gpu, host, [cuCtxSynchronize] cuMemFreeHost);
-        on!(self.gpu, cuMemHostGetDevicePointer_v2(&mut device, host, 0))?;
+        // SAFETY: it writes only to locals.
+        unsafe { on!(self.gpu, cuMemHostAlloc(&mut host, 4096, CU_MEMHOSTALLOC_DEVICEMAP)) }?;
+        // SAFETY: it was just made, and only this handle releases it.
+        let page: Handle<Memory> = unsafe { handle!(self.gpu, host, [cuCtxSynchronize] cuMemFreeHost) };
+        // SAFETY: `host` is the page just allocated.
+        unsafe { on!(self.gpu, cuMemHostGetDevicePointer_v2(&mut device, host, 0)) }?;
         Ok((Handle::new(device as usize, move || drop(page)), host as usize))
     }
 
     unsafe fn upload(&self, stream: &Handle<Stream>, to: u64, from: &[u8]) -> Result<()> {
-        on!(self.gpu, cuMemcpyHtoDAsync_v2(to, from.as_ptr().cast(), from.len(), stream.pointer()))?;
+        // SAFETY: the caller vouches for the device's range, and the host's is borrowed until the wait.
+        unsafe { on!(self.gpu, cuMemcpyHtoDAsync_v2(to, from.as_ptr().cast(), from.len(), stream.pointer())) }?;
         self.wait_for_stream(stream)
     }
 
     unsafe fn download(&self, stream: &Handle<Stream>, to: &mut [u8], from: u64) -> Result<()> {
-        on!(self.gpu, cuMemcpyDtoHAsync_v2(to.as_mut_ptr().cast(), from, to.len(), stream.pointer()))?;
+        // SAFETY: the caller vouches for the device's range, and the host's is borrowed until the wait.
+        unsafe { on!(self.gpu, cuMemcpyDtoHAsync_v2(to.as_mut_ptr().cast(), from, to.len(), stream.pointer())) }?;
         self.wait_for_stream(stream)
     }
 
     unsafe fn copy(&self, stream: &Handle<Stream>, to: u64, from: u64, bytes: u64) -> Result<()> {
-        on!(self.gpu, cuMemcpyDtoDAsync_v2(to, from, bytes as usize, stream.pointer()))
+        // SAFETY: the caller vouches for both ranges.
+        unsafe { on!(self.gpu, cuMemcpyDtoDAsync_v2(to, from, bytes as usize, stream.pointer())) }
     }
 
     unsafe fn load(&self, image: Vec<u8>) -> Result<Handle<Module>> {
@@ -139,8 +149,10 @@ impl Backend for Cuda {
 
     fn create_stream(&self) -> Result<Handle<Stream>> {
         let mut stream = null_mut();
-        on!(self.gpu, cuStreamCreate(&mut stream, CUstream_flags::CU_STREAM_NON_BLOCKING as u32))?;
-        Ok(handle!(self.gpu, stream, cuStreamDestroy_v2))
+        // SAFETY: it writes only to locals.
+        unsafe { on!(self.gpu, cuStreamCreate(&mut stream, CUstream_flags::CU_STREAM_NON_BLOCKING as u32)) }?;
+        // SAFETY: it was just made, and only this handle releases it.
+        Ok(unsafe { handle!(self.gpu, stream, cuStreamDestroy_v2) })
     }
 
     unsafe fn adopt_stream(&self, raw: usize) -> Result<Handle<Stream>> {
@@ -148,11 +160,13 @@ impl Backend for Cuda {
     }
 
     fn wait_for_stream(&self, stream: &Handle<Stream>) -> Result<()> {
-        on!(self.gpu, cuStreamSynchronize(stream.pointer()))
+        // SAFETY: this back end made the handle.
+        unsafe { on!(self.gpu, cuStreamSynchronize(stream.pointer())) }
     }
 
     fn wait_for_device(&self) -> Result<()> {
-        on!(self.gpu, cuCtxSynchronize())
+        // SAFETY: it takes no pointer.
+        unsafe { on!(self.gpu, cuCtxSynchronize()) }
     }
 
     fn serialising_setting(&self) -> Option<&'static str> {
@@ -161,56 +175,72 @@ impl Backend for Cuda {
 
     fn create_event(&self) -> Result<Handle<Event>> {
         let mut event = null_mut();
-        on!(self.gpu, cuEventCreate(&mut event, CUevent_flags::CU_EVENT_DEFAULT as u32))?;
-        Ok(handle!(self.gpu, event, cuEventDestroy_v2))
+        // SAFETY: it writes only to locals.
+        unsafe { on!(self.gpu, cuEventCreate(&mut event, CUevent_flags::CU_EVENT_DEFAULT as u32)) }?;
+        // SAFETY: it was just made, and only this handle releases it.
+        Ok(unsafe { handle!(self.gpu, event, cuEventDestroy_v2) })
     }
 
     fn record(&self, event: &Handle<Event>, stream: &Handle<Stream>) -> Result<()> {
-        on!(self.gpu, cuEventRecord(event.pointer(), stream.pointer()))
+        // SAFETY: this back end made the handles.
+        unsafe { on!(self.gpu, cuEventRecord(event.pointer(), stream.pointer())) }
     }
 
     fn is_done(&self, event: &Handle<Event>) -> Result<bool> {
         let (driver, _selected) = (self.gpu.driver, self.gpu.select()?);
-        match try_call!(driver, cuEventQuery(event.pointer())) {
+        // SAFETY: this back end made the handle.
+        match unsafe { try_call!(driver, cuEventQuery(event.pointer())) } {
             status if status.is(CUresult::CUDA_ERROR_NOT_READY) => Ok(false),
             status => driver.check("cuEventQuery", status).map(|()| true),
         }
     }
 
     fn wait_for_event(&self, event: &Handle<Event>) -> Result<()> {
-        on!(self.gpu, cuEventSynchronize(event.pointer()))
+        // SAFETY: this back end made the handle.
+        unsafe { on!(self.gpu, cuEventSynchronize(event.pointer())) }
     }
 
     fn order_after(&self, stream: &Handle<Stream>, event: &Handle<Event>) -> Result<()> {
-        on!(self.gpu, cuStreamWaitEvent(stream.pointer(), event.pointer(), 0))
+        // SAFETY: this back end made the handles.
+        unsafe { on!(self.gpu, cuStreamWaitEvent(stream.pointer(), event.pointer(), 0)) }
     }
 
     fn elapsed_micros(&self, start: &Handle<Event>, stop: &Handle<Event>) -> Result<f64> {
         let mut millis = f32::NAN;
-        on!(self.gpu, cuEventElapsedTime(&mut millis, start.pointer(), stop.pointer()))
+        // SAFETY: this back end made the handles.
+        unsafe { on!(self.gpu, cuEventElapsedTime(&mut millis, start.pointer(), stop.pointer())) }
             .map(|()| f64::from(millis) * 1e3)
     }
 
     fn begin_capture(&self, stream: &Handle<Stream>) -> Result<()> {
-        on!(
-            self.gpu,
-            cuStreamBeginCapture_v2(stream.pointer(), CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL)
-        )
+        // SAFETY: this back end made the handle.
+        unsafe {
+            on!(
+                self.gpu,
+                cuStreamBeginCapture_v2(stream.pointer(), CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL)
+            )
+        }
     }
 
     fn end_capture(&self, stream: &Handle<Stream>) -> Result<Option<Handle<Graph>>> {
         let (mut captured, mut executable, mut nodes) = (null_mut(), null_mut(), 0);
-        on!(self.gpu, cuStreamEndCapture(stream.pointer(), &mut captured))?;
-        let captured: Handle<Graph> = handle!(self.gpu, captured, cuGraphDestroy);
-        on!(self.gpu, cuGraphGetNodes(captured.pointer(), null_mut(), &mut nodes))?;
+        // SAFETY: this back end made the handle.
+        unsafe { on!(self.gpu, cuStreamEndCapture(stream.pointer(), &mut captured)) }?;
+        // SAFETY: it was just made, and only this handle releases it.
+        let captured: Handle<Graph> = unsafe { handle!(self.gpu, captured, cuGraphDestroy) };
+        // SAFETY: the graph was just captured.
+        unsafe { on!(self.gpu, cuGraphGetNodes(captured.pointer(), null_mut(), &mut nodes)) }?;
         if nodes == 0 {
             return Ok(None);
         }
-        on!(self.gpu, cuGraphInstantiateWithFlags(&mut executable, captured.pointer(), 0))?;
-        Ok(Some(handle!(self.gpu, executable, cuGraphExecDestroy)))
+        // SAFETY: the graph was just captured.
+        unsafe { on!(self.gpu, cuGraphInstantiateWithFlags(&mut executable, captured.pointer(), 0)) }?;
+        // SAFETY: it was just made, and only this handle releases it.
+        Ok(Some(unsafe { handle!(self.gpu, executable, cuGraphExecDestroy) }))
     }
 
     fn replay(&self, graph: &Handle<Graph>, stream: &Handle<Stream>) -> Result<()> {
-        on!(self.gpu, cuGraphLaunch(graph.pointer(), stream.pointer()))
+        // SAFETY: this back end made the handles.
+        unsafe { on!(self.gpu, cuGraphLaunch(graph.pointer(), stream.pointer())) }
     }
 }

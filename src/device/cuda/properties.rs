@@ -18,7 +18,9 @@ pub(super) struct Limits {
 impl Gpu {
     fn attribute(self, which: CUdevice_attribute) -> Result<u32> {
         let mut value = 0;
-        call!(self.driver, cuDeviceGetAttribute(&mut value, which, self.device)).map(|()| value.max(0) as u32)
+        // SAFETY: it writes only to locals.
+        unsafe { call!(self.driver, cuDeviceGetAttribute(&mut value, which, self.device)) }
+            .map(|()| value.max(0) as u32)
     }
 
     /// Such as 90, for sm_90.
@@ -45,10 +47,14 @@ impl Gpu {
 
     pub fn describe(self, index: u32) -> Result<DeviceInfo> {
         let (mut name, mut pci, mut memory_bytes) = ([0u8; 256], [0u8; 64], 0);
-        call!(self.driver, cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32, self.device))?;
-        call!(self.driver, cuDeviceTotalMem_v2(&mut memory_bytes, self.device))?;
+        // SAFETY: the length given is the array's.
+        unsafe { call!(self.driver, cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32, self.device)) }?;
+        // SAFETY: it writes only to locals.
+        unsafe { call!(self.driver, cuDeviceTotalMem_v2(&mut memory_bytes, self.device)) }?;
+        // SAFETY: the length given is the array's.
         let has_pci =
-            call!(self.driver, cuDeviceGetPCIBusId(pci.as_mut_ptr().cast(), pci.len() as i32, self.device)).is_ok();
+            unsafe { call!(self.driver, cuDeviceGetPCIBusId(pci.as_mut_ptr().cast(), pci.len() as i32, self.device)) }
+                .is_ok();
         let optional = |which| self.attribute(which).ok().filter(|&value| value > 0);
         let memory =
             optional(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE).zip(optional(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH));

@@ -39,7 +39,8 @@ impl Drop for Selected {
     #[inline]
     fn drop(&mut self) {
         if let Some(previous) = self.1 {
-            drop(call!(self.0, hipSetDevice(previous)));
+            // SAFETY: it takes no pointer.
+            drop(unsafe { call!(self.0, hipSetDevice(previous)) });
         }
     }
 }
@@ -49,10 +50,12 @@ impl Gpu {
     fn select(self) -> Result<Selected> {
         let mut current = self.index;
         if self.has_siblings {
-            call!(self.runtime, hipGetDevice(&mut current))?;
+            // SAFETY: it writes only to locals.
+            unsafe { call!(self.runtime, hipGetDevice(&mut current)) }?;
         }
         if current != self.index {
-            call!(self.runtime, hipSetDevice(self.index))?;
+            // SAFETY: it takes no pointer.
+            unsafe { call!(self.runtime, hipSetDevice(self.index)) }?;
         }
         Ok(Selected(self.runtime, Some(current).filter(|&current| current != self.index)))
     }
@@ -63,11 +66,14 @@ macro_rules! on {
     ($gpu:expr, $($call:tt)*) => { $gpu.select().and_then(|_selected| call!($gpu.runtime, $($call)*)) };
 }
 
-/// A handle that `$destroy` releases. A failure to release has nowhere to go but the log.
+/// A handle that `$destroy` releases, even if its device cannot be selected. A failure has nowhere to go but the log.
 macro_rules! handle {
     ($gpu:expr, $raw:expr, $destroy:ident) => {{
         let (gpu, raw) = ($gpu, $raw as usize);
-        Handle::new(raw, move || on!(gpu, $destroy(raw as _)).unwrap_or_else(|error| log::debug!("{error}")))
+        Handle::new(raw, move || {
+            let _selected = gpu.select();
+            call!(gpu.runtime, $destroy(raw as _)).unwrap_or_else(|error| log::debug!("{error}"))
+        })
     }};
 }
 
@@ -81,7 +87,8 @@ struct LoadedModule {
 
 impl Drop for LoadedModule {
     fn drop(&mut self) {
-        drop(on!(self.gpu, hipDeviceSynchronize()));
+        // SAFETY: it takes no pointer.
+        drop(unsafe { on!(self.gpu, hipDeviceSynchronize()) });
     }
 }
 
@@ -114,7 +121,8 @@ impl Hip {
                 plural(count, "GPU")
             )));
         }
-        call!(runtime, hipInit(0))?;
+        // SAFETY: it takes no pointer.
+        unsafe { call!(runtime, hipInit(0)) }?;
         let gpu = Gpu { runtime, index: index as i32, has_siblings: count > 1 };
         Ok(Hip { gpu, info: properties::describe(runtime, gpu.index)? })
     }
@@ -143,51 +151,68 @@ impl Backend for Hip {
 
     fn free_memory(&self) -> Result<u64> {
         let (mut free, mut total) = (0, 0);
-        on!(self.gpu, hipMemGetInfo(&mut free, &mut total)).map(|()| free as u64)
+        // SAFETY: it writes only to locals.
+        unsafe { on!(self.gpu, hipMemGetInfo(&mut free, &mut total)) }.map(|()| free as u64)
     }
 
     fn allocate(&self, bytes: u64) -> Result<Handle<Memory>> {
         let mut address = null_mut();
-        on!(self.gpu, hipMalloc(&mut address, bytes as usize))?;
-        Ok(handle!(self.gpu, address, hipFree))
+        // SAFETY: it writes only to locals.
+        unsafe { on!(self.gpu, hipMalloc(&mut address, bytes as usize)) }?;
+        // SAFETY: it was just made, and only this handle releases it.
+        Ok(unsafe { handle!(self.gpu, address, hipFree) })
     }
 
     fn allocate_shared(&self) -> Result<(Handle<Memory>, usize)> {
         let (mut host, mut device) = (null_mut(), null_mut());
-        on!(self.gpu, hipHostMalloc(&mut host, 4096, hipHostMallocCoherent | hipHostMallocMapped))?;
-        let page: Handle<Memory> = handle!(self.gpu, host, hipHostFree);
-        on!(self.gpu, hipHostGetDevicePointer(&mut device, host, 0))?;
+        // SAFETY: it writes only to locals.
+        unsafe { on!(self.gpu, hipHostMalloc(&mut host, 4096, hipHostMallocCoherent | hipHostMallocMapped)) }?;
+        // SAFETY: it was just made, and only this handle releases it.
+        let page: Handle<Memory> = unsafe { handle!(self.gpu, host, hipHostFree) };
+        // SAFETY: `host` is the page just allocated.
+        unsafe { on!(self.gpu, hipHostGetDevicePointer(&mut device, host, 0)) }?;
         Ok((Handle::new(device as usize, move || drop(page)), host as usize))
     }
 
     unsafe fn upload(&self, stream: &Handle<Stream>, to: u64, from: &[u8]) -> Result<()> {
-        on!(
-            self.gpu,
-            hipMemcpyAsync(to as _, from.as_ptr().cast(), from.len(), hipMemcpyHostToDevice, stream.pointer())
-        )?;
+        // SAFETY: the caller vouches for the device's range, and the host's is borrowed until the wait.
+        unsafe {
+            on!(
+                self.gpu,
+                hipMemcpyAsync(to as _, from.as_ptr().cast(), from.len(), hipMemcpyHostToDevice, stream.pointer())
+            )
+        }?;
         self.wait_for_stream(stream)
     }
 
     unsafe fn download(&self, stream: &Handle<Stream>, to: &mut [u8], from: u64) -> Result<()> {
-        on!(
-            self.gpu,
-            hipMemcpyAsync(to.as_mut_ptr().cast(), from as _, to.len(), hipMemcpyDeviceToHost, stream.pointer())
-        )?;
+        // SAFETY: the caller vouches for the device's range, and the host's is borrowed until the wait.
+        unsafe {
+            on!(
+                self.gpu,
+                hipMemcpyAsync(to.as_mut_ptr().cast(), from as _, to.len(), hipMemcpyDeviceToHost, stream.pointer())
+            )
+        }?;
         self.wait_for_stream(stream)
     }
 
     unsafe fn copy(&self, stream: &Handle<Stream>, to: u64, from: u64, bytes: u64) -> Result<()> {
-        on!(self.gpu, hipMemcpyAsync(to as _, from as _, bytes as usize, hipMemcpyDeviceToDevice, stream.pointer()))
+        // SAFETY: the caller vouches for both ranges.
+        unsafe {
+            on!(self.gpu, hipMemcpyAsync(to as _, from as _, bytes as usize, hipMemcpyDeviceToDevice, stream.pointer()))
+        }
     }
 
     unsafe fn load(&self, image: Vec<u8>) -> Result<Handle<Module>> {
         let signatures =
             amdgpu::read(&image)?.kernels.into_iter().map(|kernel| (kernel.name.clone(), kernel.signature())).collect();
         let mut module = null_mut();
-        on!(self.gpu, hipModuleLoadData(&mut module, image.as_ptr().cast()))?;
+        // SAFETY: the image was just parsed, and is kept as long as the module.
+        unsafe { on!(self.gpu, hipModuleLoadData(&mut module, image.as_ptr().cast())) }?;
         Ok(Handle::owning(LoadedModule {
             gpu: self.gpu,
-            module: handle!(self.gpu, module, hipModuleUnload),
+            // SAFETY: it was just made, and only this handle releases it.
+            module: unsafe { handle!(self.gpu, module, hipModuleUnload) },
             signatures,
             _image: image,
         }))
@@ -199,7 +224,8 @@ impl Backend for Hip {
         let signature =
             loaded.signatures.get(symbol).ok_or_else(|| input!("the code object has no kernel {symbol}"))?;
         let (mut function, name) = (null_mut(), c_name(symbol)?);
-        on!(self.gpu, hipModuleGetFunction(&mut function, loaded.module.pointer(), name.as_ptr()))?;
+        // SAFETY: the module is loaded, and the name is a C string.
+        unsafe { on!(self.gpu, hipModuleGetFunction(&mut function, loaded.module.pointer(), name.as_ptr())) }?;
         Ok((Handle::borrowed(function as usize), signature.clone()))
     }
 
@@ -208,7 +234,10 @@ impl Backend for Hip {
         let loaded: &LoadedModule = unsafe { module.value() };
         let (mut address, mut bytes, name) = (null_mut(), 0, c_name(symbol)?);
         let (runtime, _selected) = (self.gpu.runtime, self.gpu.select()?);
-        match try_call!(runtime, hipModuleGetGlobal(&mut address, &mut bytes, loaded.module.pointer(), name.as_ptr())) {
+        // SAFETY: the module is loaded, and the name is a C string.
+        match unsafe {
+            try_call!(runtime, hipModuleGetGlobal(&mut address, &mut bytes, loaded.module.pointer(), name.as_ptr()))
+        } {
             hipSuccess => Ok((address as u64, bytes as u64)),
             hipErrorNotFound => {
                 runtime.forget_error();
@@ -233,37 +262,42 @@ impl Backend for Hip {
         let (function, stream, [bx, by, bz], shared) =
             (function.pointer(), stream.pointer(), config.block, config.shared_bytes);
         if let ([x, y, z], true) = config.grid() {
-            return on!(
-                self.gpu,
-                hipModuleLaunchKernel(function, x, y, z, bx, by, bz, shared, stream, null_mut(), extra)
-            );
+            // SAFETY: the caller vouches for the arguments, and `extra` outlives the call.
+            return unsafe {
+                on!(self.gpu, hipModuleLaunchKernel(function, x, y, z, bx, by, bz, shared, stream, null_mut(), extra))
+            };
         }
         let ([x, y, z], shared, no_event) = (config.global.map(|items| items as u32), shared as usize, null_mut());
-        on!(
-            self.gpu,
-            hipExtModuleLaunchKernel(
-                function,
-                x,
-                y,
-                z,
-                bx,
-                by,
-                bz,
-                shared,
-                stream,
-                null_mut(),
-                extra,
-                no_event,
-                no_event,
-                0
+        // SAFETY: the caller vouches for the arguments, and `extra` outlives the call.
+        unsafe {
+            on!(
+                self.gpu,
+                hipExtModuleLaunchKernel(
+                    function,
+                    x,
+                    y,
+                    z,
+                    bx,
+                    by,
+                    bz,
+                    shared,
+                    stream,
+                    null_mut(),
+                    extra,
+                    no_event,
+                    no_event,
+                    0
+                )
             )
-        )
+        }
     }
 
     fn create_stream(&self) -> Result<Handle<Stream>> {
         let mut stream = null_mut();
-        on!(self.gpu, hipStreamCreateWithFlags(&mut stream, hipStreamNonBlocking))?;
-        Ok(handle!(self.gpu, stream, hipStreamDestroy))
+        // SAFETY: it writes only to locals.
+        unsafe { on!(self.gpu, hipStreamCreateWithFlags(&mut stream, hipStreamNonBlocking)) }?;
+        // SAFETY: it was just made, and only this handle releases it.
+        Ok(unsafe { handle!(self.gpu, stream, hipStreamDestroy) })
     }
 
     unsafe fn adopt_stream(&self, raw: usize) -> Result<Handle<Stream>> {
@@ -271,11 +305,13 @@ impl Backend for Hip {
     }
 
     fn wait_for_stream(&self, stream: &Handle<Stream>) -> Result<()> {
-        on!(self.gpu, hipStreamSynchronize(stream.pointer()))
+        // SAFETY: this back end made the handle.
+        unsafe { on!(self.gpu, hipStreamSynchronize(stream.pointer())) }
     }
 
     fn wait_for_device(&self) -> Result<()> {
-        on!(self.gpu, hipDeviceSynchronize())
+        // SAFETY: it takes no pointer.
+        unsafe { on!(self.gpu, hipDeviceSynchronize()) }
     }
 
     fn serialising_setting(&self) -> Option<&'static str> {
@@ -292,23 +328,28 @@ impl Backend for Hip {
     fn create_event(&self) -> Result<Handle<Event>> {
         // A default event writes the caches back, inside the interval that it ends. HIP 5.2 has no other kind.
         let (runtime, _selected, mut event) = (self.gpu.runtime, self.gpu.select()?, null_mut());
-        match try_call!(runtime, hipEventCreateWithFlags(&mut event, hipEventDisableSystemFence)) {
+        // SAFETY: it writes only to locals.
+        match unsafe { try_call!(runtime, hipEventCreateWithFlags(&mut event, hipEventDisableSystemFence)) } {
             hipSuccess => {}
             hipErrorInvalidValue => {
                 runtime.forget_error();
-                call!(runtime, hipEventCreateWithFlags(&mut event, hipEventDefault))?;
+                // SAFETY: it writes only to locals.
+                unsafe { call!(runtime, hipEventCreateWithFlags(&mut event, hipEventDefault)) }?;
             }
             code => return Err(runtime.failure("hipEventCreateWithFlags", code)),
         }
-        Ok(handle!(self.gpu, event, hipEventDestroy))
+        // SAFETY: it was just made, and only this handle releases it.
+        Ok(unsafe { handle!(self.gpu, event, hipEventDestroy) })
     }
 
     fn record(&self, event: &Handle<Event>, stream: &Handle<Stream>) -> Result<()> {
-        on!(self.gpu, hipEventRecord(event.pointer(), stream.pointer()))
+        // SAFETY: this back end made the handles.
+        unsafe { on!(self.gpu, hipEventRecord(event.pointer(), stream.pointer())) }
     }
 
     fn is_done(&self, event: &Handle<Event>) -> Result<bool> {
-        match try_call!(self.gpu.runtime, hipEventQuery(event.pointer())) {
+        // SAFETY: this back end made the handle.
+        match unsafe { try_call!(self.gpu.runtime, hipEventQuery(event.pointer())) } {
             hipSuccess => Ok(true),
             hipErrorNotReady => Ok(false),
             code => Err(self.gpu.runtime.failure("hipEventQuery", code)),
@@ -316,37 +357,47 @@ impl Backend for Hip {
     }
 
     fn wait_for_event(&self, event: &Handle<Event>) -> Result<()> {
-        call!(self.gpu.runtime, hipEventSynchronize(event.pointer()))
+        // SAFETY: this back end made the handle.
+        unsafe { call!(self.gpu.runtime, hipEventSynchronize(event.pointer())) }
     }
 
     fn order_after(&self, stream: &Handle<Stream>, event: &Handle<Event>) -> Result<()> {
-        on!(self.gpu, hipStreamWaitEvent(stream.pointer(), event.pointer(), 0))
+        // SAFETY: this back end made the handles.
+        unsafe { on!(self.gpu, hipStreamWaitEvent(stream.pointer(), event.pointer(), 0)) }
     }
 
     fn elapsed_micros(&self, start: &Handle<Event>, stop: &Handle<Event>) -> Result<f64> {
         let mut millis = f32::NAN;
-        call!(self.gpu.runtime, hipEventElapsedTime(&mut millis, start.pointer(), stop.pointer()))
+        // SAFETY: this back end made the handles.
+        unsafe { call!(self.gpu.runtime, hipEventElapsedTime(&mut millis, start.pointer(), stop.pointer())) }
             .map(|()| f64::from(millis) * 1e3)
     }
 
     fn begin_capture(&self, stream: &Handle<Stream>) -> Result<()> {
-        on!(self.gpu, hipStreamBeginCapture(stream.pointer(), hipStreamCaptureModeThreadLocal))
+        // SAFETY: this back end made the handle.
+        unsafe { on!(self.gpu, hipStreamBeginCapture(stream.pointer(), hipStreamCaptureModeThreadLocal)) }
     }
 
     fn end_capture(&self, stream: &Handle<Stream>) -> Result<Option<Handle<Graph>>> {
         let (mut captured, mut executable, mut nodes) = (null_mut(), null_mut(), 0);
-        on!(self.gpu, hipStreamEndCapture(stream.pointer(), &mut captured))?;
-        let captured: Handle<Graph> = handle!(self.gpu, captured, hipGraphDestroy);
-        on!(self.gpu, hipGraphGetNodes(captured.pointer(), null_mut(), &mut nodes))?;
+        // SAFETY: this back end made the handle.
+        unsafe { on!(self.gpu, hipStreamEndCapture(stream.pointer(), &mut captured)) }?;
+        // SAFETY: it was just made, and only this handle releases it.
+        let captured: Handle<Graph> = unsafe { handle!(self.gpu, captured, hipGraphDestroy) };
+        // SAFETY: the graph was just captured.
+        unsafe { on!(self.gpu, hipGraphGetNodes(captured.pointer(), null_mut(), &mut nodes)) }?;
         if nodes == 0 {
             return Ok(None);
         }
-        on!(self.gpu, hipGraphInstantiateWithFlags(&mut executable, captured.pointer(), 0))?;
-        let executable: Handle<Graph> = handle!(self.gpu, executable, hipGraphExecDestroy);
+        // SAFETY: the graph was just captured.
+        unsafe { on!(self.gpu, hipGraphInstantiateWithFlags(&mut executable, captured.pointer(), 0)) }?;
+        // SAFETY: it was just made, and only this handle releases it.
+        let executable: Handle<Graph> = unsafe { handle!(self.gpu, executable, hipGraphExecDestroy) };
         Ok(Some(Handle::new(executable.raw, move || drop((executable, captured)))))
     }
 
     fn replay(&self, graph: &Handle<Graph>, stream: &Handle<Stream>) -> Result<()> {
-        on!(self.gpu, hipGraphLaunch(graph.pointer(), stream.pointer()))
+        // SAFETY: this back end made the handles.
+        unsafe { on!(self.gpu, hipGraphLaunch(graph.pointer(), stream.pointer())) }
     }
 }

@@ -41,14 +41,18 @@ fn transfers_per_cycle(arch: &str) -> f64 {
 pub(super) fn describe(runtime: &Runtime, index: i32) -> Result<DeviceInfo> {
     // SAFETY: the struct is plain numbers.
     let mut properties: hipDeviceProp_t = unsafe { std::mem::zeroed() };
-    call!(runtime, hipGetDeviceProperties(&mut properties, index))?;
+    // SAFETY: the struct is the one that this symbol fills.
+    unsafe { call!(runtime, hipGetDeviceProperties(&mut properties, index)) }?;
     let attribute = |which| {
         let mut value = 0;
-        call!(runtime, hipDeviceGetAttribute(&mut value, which, index)).map(|()| value.max(0) as u32)
+        // SAFETY: it writes only to locals.
+        unsafe { call!(runtime, hipDeviceGetAttribute(&mut value, which, index)) }.map(|()| value.max(0) as u32)
     };
     let optional = |which| attribute(which).ok().filter(|&value| value > 0);
     let mut pci = [0; 64];
-    let has_pci = call!(runtime, hipDeviceGetPCIBusId(pci.as_mut_ptr(), pci.len() as i32 - 1, index)).is_ok();
+    // SAFETY: the length given is the array's.
+    let has_pci =
+        unsafe { call!(runtime, hipDeviceGetPCIBusId(pci.as_mut_ptr(), pci.len() as i32 - 1, index)) }.is_ok();
 
     let target = text(&properties.gcnArchName);
     let arch = target.split(':').next().unwrap_or_default().to_owned();

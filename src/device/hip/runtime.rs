@@ -20,13 +20,11 @@ pub(super) struct Runtime {
     pub version: [i32; 3],
 }
 
-/// Calls a function of the runtime, and gives its code.
+/// Calls a function of the runtime, and gives its code. Like the function, it is unsafe.
 macro_rules! try_call {
     ($runtime:expr, $name:ident($($argument:expr),*)) => {
         match &$runtime.api.$name {
-            // SAFETY: each use passes live handles, and pointers to memory of the size that the function expects.
-            #[allow(unused_unsafe)]
-            Ok(function) => unsafe { function($($argument),*) },
+            Ok(function) => function($($argument),*),
             Err(_) => hip_sys::hipErrorSharedObjectSymbolNotFound,
         }
     };
@@ -103,7 +101,8 @@ impl Runtime {
         }
         let path = crate::code::library::containing(get_version as usize).unwrap_or_else(|| path.into());
         let (runtime, mut number) = (Box::leak(Box::new(Runtime { api, path, version: [0; 3] })), 0);
-        call!(runtime, hipRuntimeGetVersion(&mut number))?;
+        // SAFETY: it writes only to locals.
+        unsafe { call!(runtime, hipRuntimeGetVersion(&mut number)) }?;
         let version = [number / 10_000_000, number / 100_000 % 100, number % 100_000];
         runtime.version = version;
         if version[0] < 5 {
@@ -126,7 +125,8 @@ impl Runtime {
 
     pub fn device_count(&self) -> Result<u32> {
         let mut count = 0;
-        match try_call!(self, hipGetDeviceCount(&mut count)) {
+        // SAFETY: it writes only to locals.
+        match unsafe { try_call!(self, hipGetDeviceCount(&mut count)) } {
             hipSuccess => Ok(count.max(0) as u32),
             hipErrorNoDevice | hipErrorInvalidDevice => {
                 self.forget_error();
@@ -138,7 +138,8 @@ impl Runtime {
 
     /// From HIP 7 an error stays until it is read, and the host's framework would find ours.
     pub fn forget_error(&self) {
-        try_call!(self, hipGetLastError());
+        // SAFETY: it takes no pointer.
+        unsafe { try_call!(self, hipGetLastError()) };
     }
 
     #[cold]

@@ -1,6 +1,6 @@
 //! Turns a pointwise expression into the source of one kernel. Only parsed terms reach the source, never the text.
 
-use crate::error::{Result, input, require};
+use crate::error::{Error, Result, input, require};
 use crate::tensor::{DType, Number};
 use crate::text::{count, suggest};
 use crate::workload::expression::{self, Term};
@@ -29,10 +29,28 @@ const FUNCTIONS: [(&str, usize, &str, bool); 15] = [
 ];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "UncheckedFused")]
 pub(super) struct Fused {
     pub text: String,
     pub inputs: usize,
     terms: Vec<Term>,
+}
+
+#[derive(Deserialize)]
+struct UncheckedFused {
+    text: String,
+    inputs: usize,
+    terms: Vec<Term>,
+}
+
+impl TryFrom<UncheckedFused> for Fused {
+    type Error = Error;
+
+    fn try_from(UncheckedFused { text, inputs, terms }: UncheckedFused) -> Result<Self> {
+        let parsed = Fused::parse(&text)?;
+        require!(parsed.inputs == inputs && parsed.terms == terms, "the terms are not those of `{text}`");
+        Ok(parsed)
+    }
 }
 
 pub(super) fn is_function(name: &str) -> bool {
