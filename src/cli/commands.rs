@@ -1,10 +1,10 @@
 //! What each command does.
 
+use super::exit::{DONE, INTERRUPTED, REGRESSION, WORK_FAILED};
 use super::flags::{Formats, Sampling};
 use super::grammar::{Cli, Command, CompareArgs, FuzzArgs, KernelArgs, OpArgs, Overrides, Timing, TuneArgs};
 use super::output::{check_destination, print, save};
-use super::terminal::{Watch, tell};
-use super::{DONE, INTERRUPTED, REGRESSION, WORK_FAILED};
+use super::terminal::{ProgressDisplay, tell};
 use crate::error::{input, require};
 use crate::render::{self, printable};
 use crate::sampling::Recording;
@@ -38,7 +38,7 @@ impl Invocation {
             Command::Fuzz(arguments) => self.fuzz(&arguments),
             Command::Inspect { file, json } => inspect(&file, json),
             Command::Devices { json } => devices(json),
-            Command::Doctor { device, json } => check_up(device.unwrap_or_default(), json),
+            Command::Doctor { device, json } => run_doctor(device.unwrap_or_default(), json),
             Command::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut <Cli as clap::CommandFactory>::command(), "hiptime", &mut script);
@@ -57,13 +57,13 @@ impl Invocation {
         make: impl FnOnce(Device, Options) -> crate::Result<Report>,
     ) -> Result<(Report, u8)> {
         formats.check()?;
-        let (watch, device) = (Watch::start(), sampling.device.unwrap_or_default());
+        let (progress, device) = (ProgressDisplay::start(), sampling.device.unwrap_or_default());
         let worker = if variable("HIPTIME_WORKER").is_some() { Vec::new() } else { self.worker.clone() };
         let options =
-            Options { worker, control: watch.control.clone(), dump: formats.dump.clone(), ..sampling.over(base) };
+            Options { worker, control: progress.control.clone(), dump: formats.dump.clone(), ..sampling.over(base) };
         let made = make(device, options);
-        let stopped = watch.control.is_stopped();
-        drop(watch);
+        let stopped = progress.control.is_stopped();
+        drop(progress);
         let made = made?;
         // Comparing saved reports runs nothing, and so takes no time of its own.
         let ran_on_cpu = made.device.backend == "cpu" && made.wall_ms > 0.0;
@@ -253,7 +253,7 @@ fn devices(json: bool) -> Result<u8> {
     Ok(if found.len() == listed.len() { DONE } else { WORK_FAILED })
 }
 
-fn check_up(device: Device, json: bool) -> Result<u8> {
+fn run_doctor(device: Device, json: bool) -> Result<u8> {
     let findings = doctor::survey();
     if json {
         findings
@@ -264,11 +264,11 @@ fn check_up(device: Device, json: bool) -> Result<u8> {
         print(&render::findings(&findings))?;
     }
     let report = {
-        let watch = Watch::start();
-        doctor::examine(device, &Options { control: watch.control.clone(), ..Default::default() })?
+        let progress = ProgressDisplay::start();
+        doctor::examine(device, &Options { control: progress.control.clone(), ..Default::default() })?
     };
     let mut whole = serde_json::to_value(&report)?;
     whole["findings"] = json!(findings);
-    print(&if json { format!("{whole:#}") } else { render::check_up(&report) })?;
+    print(&if json { format!("{whole:#}") } else { render::timer_errors(&report) })?;
     Ok(DONE)
 }

@@ -1,6 +1,7 @@
 //! The command line: it parses, calls the library and prints.
 
 mod commands;
+mod exit;
 mod flags;
 mod grammar;
 mod output;
@@ -8,15 +9,9 @@ mod terminal;
 
 use crate::Error;
 use clap::Parser;
+use exit::{BAD_INPUT, INTERRUPTED, WORK_FAILED};
 use std::ffi::OsString;
 use std::path::PathBuf;
-
-const DONE: u8 = 0;
-const WORK_FAILED: u8 = 1;
-const BAD_INPUT: u8 = 2;
-const REGRESSION: u8 = 3;
-/// What a shell gives for a program that Ctrl-C ended.
-const INTERRUPTED: u8 = 130;
 
 /// Runs the command, and gives its exit code. `worker` is the command that starts this program again.
 pub fn main(arguments: Vec<OsString>, worker: Vec<PathBuf>) -> u8 {

@@ -18,7 +18,7 @@ pub(super) fn tell(line: impl std::fmt::Display) {
 }
 
 /// Shows progress while it lives, if standard error is a terminal.
-pub(super) struct Watch {
+pub(super) struct ProgressDisplay {
     bar: ProgressBar,
     pub control: Control,
 }
@@ -32,7 +32,7 @@ static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
     interrupted
 });
 
-impl Watch {
+impl ProgressDisplay {
     pub fn start() -> Self {
         INTERRUPTED.store(false, Ordering::Relaxed);
         let style = ProgressStyle::with_template("{prefix:10} [{bar:24}] {elapsed:>3} {wide_msg}")
@@ -48,11 +48,11 @@ impl Watch {
                     shown.set_position((progress.fraction * BAR_LENGTH as f64) as u64);
                 }
             });
-        Watch { bar, control }
+        ProgressDisplay { bar, control }
     }
 }
 
-impl Drop for Watch {
+impl Drop for ProgressDisplay {
     fn drop(&mut self) {
         self.bar.finish_and_clear();
     }

@@ -46,6 +46,18 @@ pub(super) fn scan(code: &Code, text: &str, hasher: &mut blake3::Hasher) -> BTre
     foreign
 }
 
+impl Code {
+    /// Hashes the code, its options and every header of the user's that it may include.
+    pub(crate) fn fingerprint(&self, hasher: &mut blake3::Hasher) -> crate::Result<()> {
+        if self.is_source() {
+            scan(self, &self.text()?, hasher);
+        } else {
+            hasher.update(&self.bytes()?);
+        }
+        Ok(())
+    }
+}
+
 /// The values of a compiler option, joined to it or following it.
 fn flag_values<'a>(code: &'a Code, option: &'a str) -> impl Iterator<Item = &'a str> {
     code.flags.iter().enumerate().filter_map(move |(index, flag)| match flag.strip_prefix(option)? {

@@ -1,6 +1,7 @@
 //! Device code, with no device: compilers and their cache, code objects, bundles and metadata.
 
 pub(crate) mod amdgpu;
+mod built;
 pub(crate) mod builtin;
 pub(crate) mod bundle;
 mod cache;
@@ -21,6 +22,7 @@ mod target;
 mod toolchain;
 pub(crate) mod triton;
 
+pub(crate) use built::Built;
 #[cfg(feature = "cli")]
 pub(crate) use cache::cache_folder;
 pub(crate) use host::HOST_SHARED_BYTES;
@@ -28,4 +30,4 @@ pub use inspect::{ArgumentInfo, ArgumentKind, KernelInfo, inspect};
 pub(crate) use names::{Names, demangle, variables};
 pub(crate) use signature::{Class, Parameter, Signature};
 pub use source::Code;
-pub(crate) use toolchain::{Built, Toolchain};
+pub(crate) use toolchain::Toolchain;

@@ -1,4 +1,4 @@
-use super::{bundle, includes};
+use super::bundle;
 use crate::error::{Error, Result, input, require};
 use crate::text::{self, is_identifier};
 use serde::{Deserialize, Serialize};
@@ -134,15 +134,5 @@ impl Code {
     pub(crate) fn may_need_lockstep(&self) -> bool {
         let text = self.bytes().map(|bytes| text::text_of(&bytes)).unwrap_or_default();
         text.contains("volatile") && text.contains("__shared__") && !text.contains("__syncwarp")
-    }
-
-    /// Hashes the code, its options and every header of the user's that it may include.
-    pub(crate) fn fingerprint(&self, hasher: &mut blake3::Hasher) -> Result<()> {
-        if self.is_source {
-            includes::scan(self, &self.text()?, hasher);
-        } else {
-            hasher.update(&self.bytes()?);
-        }
-        Ok(())
     }
 }

@@ -6,7 +6,7 @@ use super::hiprtc::Hiprtc;
 use super::host::Host;
 use super::names::{Names, check_entry};
 use super::nvrtc::Nvrtc;
-use super::{Code, amdgpu, builtin, bundle, cache, includes, nvidia, target};
+use super::{Built, Code, amdgpu, builtin, bundle, cache, includes, nvidia, target};
 use crate::error::{Error, Result, input};
 use crate::text::{list, variable};
 use serde::{Deserialize, Serialize};
@@ -19,12 +19,6 @@ pub(crate) enum Toolchain {
     Host { wave_size: u32 },
     Amd { target: String, runtime: Option<PathBuf> },
     Nvidia { capability: u32, driver_major: u32 },
-}
-
-/// Images to load, and for each entry asked for, its image and symbol.
-pub(crate) struct Built {
-    pub images: Vec<Vec<u8>>,
-    pub entries: Vec<(usize, String)>,
 }
 
 impl Toolchain {

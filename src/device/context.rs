@@ -1,9 +1,8 @@
 use super::backend::{self, Backend, Handle};
-use super::kernel::Module;
-use super::{Event, Kernel, select};
-use crate::code::{Code, Toolchain, builtin};
+use super::module::Module;
+use super::select;
+use crate::code::Toolchain;
 use crate::error::{Error, Result};
-use crate::lock;
 use crate::results::{Device, DeviceInfo};
 use std::collections::HashMap;
 use std::ffi::c_void;
@@ -90,9 +89,8 @@ impl Context {
         super::waiting::wait(&|| self.backend().wait_for_device(), None)
     }
 
-    /// Makes later work on this stream wait for `event`. The host does not wait.
-    pub fn order_after(&self, event: &Event) -> Result<()> {
-        self.backend().order_after(&self.stream, event.handle_on(self)?)
+    pub(super) fn own_modules(&self) -> &Mutex<HashMap<String, Arc<Module>>> {
+        &self.shared.modules
     }
 
     pub(super) fn backend(&self) -> &dyn Backend {
@@ -130,33 +128,6 @@ impl Context {
         let (mut work, mut result) = (Some(work), None);
         self.backend().as_current(&mut || result = work.take().map(|work| work()))?;
         result.expect("a back end runs the work or fails")
-    }
-
-    /// A kernel of a file in kernels/.
-    pub(crate) fn builtin(&self, file: &str, name: &str) -> Result<Kernel> {
-        self.own_kernel(file, name, || match self.backend().linked(file) {
-            Some(handle) => Ok(Module::new(self, handle)),
-            None => self.load_own(&self.toolchain().embedded(file).unwrap_or_else(|| builtin::source(file))),
-        })
-    }
-
-    /// A kernel of source that hiptime wrote.
-    pub(crate) fn generated(&self, source: &str, name: &str) -> Result<Kernel> {
-        self.own_kernel(source, name, || self.load_own(&Code::source(source)))
-    }
-
-    fn load_own(&self, code: &Code) -> Result<Module> {
-        let image = self.toolchain().build(code, &[])?.images.swap_remove(0);
-        // SAFETY: the code is hiptime's own.
-        Ok(Module::new(self, unsafe { self.backend().load(image) }?))
-    }
-
-    fn own_kernel(&self, key: &str, name: &str, load: impl FnOnce() -> Result<Module>) -> Result<Kernel> {
-        let mut modules = lock(&self.shared.modules);
-        if !modules.contains_key(key) {
-            modules.insert(key.into(), Arc::new(load()?));
-        }
-        Kernel::in_module(self, modules[key].clone(), name, name)
     }
 
     /// Captures what `queue` puts on this stream, and runs none of it. `None` if it queued nothing.

@@ -31,7 +31,7 @@ impl Event {
 
     /// Waits until it has.
     pub fn wait(&self) -> Result<()> {
-        super::waiting::wait(&|| self.ctx.backend().wait_for_event(&self.handle), Some(self))
+        super::waiting::wait(&|| self.ctx.backend().wait_for_event(&self.handle), Some(&|| self.is_done()))
     }
 
     /// Waits for this event, and gives the time since `start`. A negative time is an error, never clamped.
@@ -65,5 +65,12 @@ impl Event {
     #[inline]
     pub(super) fn handle_on(&self, ctx: &Context) -> Result<&Handle<backend::Event>> {
         ctx.check_owns(self.ctx.identity(), "event").map(|()| &self.handle)
+    }
+}
+
+impl Context {
+    /// Makes later work on this stream wait for `event`. The host does not wait.
+    pub fn order_after(&self, event: &Event) -> Result<()> {
+        self.backend().order_after(&self.stream, event.handle_on(self)?)
     }
 }

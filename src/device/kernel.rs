@@ -1,6 +1,7 @@
 use super::arguments::{MOST_ARGUMENT_BYTES, pack};
 use super::backend::{self, ARGUMENT_SLACK, Handle};
-use super::{Arg, AsArg, Buffer, Context, Launch, LaunchConfig};
+use super::module::Module;
+use super::{AsArg, Buffer, Context, LaunchConfig};
 use crate::code::{Built, Code, Names, Signature, variables};
 use crate::error::{Error, Result, require};
 use std::fmt;
@@ -18,21 +19,15 @@ struct Loaded {
     module: Arc<Module>,
 }
 
-pub(super) struct Module {
-    handle: Handle<backend::Module>,
-    identity: usize,
-    /// The symbols of its variables, where the image lists them.
-    variables: Vec<String>,
-}
+#[repr(align(16))]
+pub(super) struct ArgumentBlock([MaybeUninit<u8>; MOST_ARGUMENT_BYTES + ARGUMENT_SLACK]);
 
-impl Module {
-    pub fn new(ctx: &Context, handle: Handle<backend::Module>) -> Self {
-        Module { handle, identity: ctx.identity(), variables: Vec::new() }
+impl ArgumentBlock {
+    #[inline]
+    pub fn new() -> Self {
+        ArgumentBlock([MaybeUninit::uninit(); _])
     }
 }
-
-#[repr(align(16))]
-struct ArgumentBlock([MaybeUninit<u8>; MOST_ARGUMENT_BYTES + ARGUMENT_SLACK]);
 
 impl Kernel {
     /// Compiles `code` if it is source, and loads the kernel `entry`: a C or C++ name, or `None` for the only one.
@@ -50,7 +45,7 @@ impl Kernel {
         let load = |image: Vec<u8>| {
             let variables = variables(&image);
             let handle = unsafe { ctx.backend().load(image) }.map_err(|error| error.within(code.name()))?;
-            Ok(Arc::new(Module { variables, ..Module::new(ctx, handle) }))
+            Ok(Arc::new(Module { variables, ..Module::new(ctx.identity(), handle) }))
         };
         let modules = images.into_iter().map(load).collect::<Result<Vec<_>>>()?;
         let kernel = |(image, symbol): &(usize, String)| {
@@ -72,7 +67,7 @@ impl Kernel {
     /// Checks the launch against the kernel and the device, and queues it. It allocates nothing and does not wait.
     #[inline]
     pub fn launch(&self, ctx: &Context, config: &LaunchConfig, arguments: &[impl AsArg]) -> Result<()> {
-        let mut block = ArgumentBlock([MaybeUninit::uninit(); _]);
+        let mut block = ArgumentBlock::new();
         let arguments = self.check_and_pack(ctx, config, arguments, &mut block)?;
         // SAFETY: the arguments fit the signature, and the block is longer than any of them by the slack.
         unsafe { ctx.backend().launch(&ctx.stream, &self.0.function, config, arguments) }
@@ -100,18 +95,8 @@ impl Kernel {
         &self.0.function
     }
 
-    /// Checks and packs a launch, to queue later.
-    pub(crate) fn bind(&self, ctx: &Context, config: LaunchConfig, arguments: &[Arg]) -> Result<Launch> {
-        let mut block = ArgumentBlock([MaybeUninit::uninit(); _]);
-        let packed = [self.check_and_pack(ctx, &config, arguments, &mut block)?, &[0; ARGUMENT_SLACK]].concat();
-        let buffers = arguments
-            .iter()
-            .filter_map(|argument| if let Arg::Buffer(buffer) = argument { Some(*buffer) } else { None });
-        Ok(Launch { kernel: self.clone(), config, arguments: packed, buffers: buffers.cloned().collect() })
-    }
-
     #[inline]
-    fn check_and_pack<'b>(
+    pub(super) fn check_and_pack<'b>(
         &self,
         ctx: &Context,
         config: &LaunchConfig,

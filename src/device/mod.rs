@@ -10,6 +10,9 @@ mod event;
 mod hip;
 mod kernel;
 mod launch;
+mod launch_config;
+mod module;
+mod own_kernels;
 mod select;
 pub(crate) mod sensors;
 pub mod waiting;
@@ -22,7 +25,7 @@ pub(crate) use cpu::completed_commands;
 pub use event::Event;
 pub use kernel::Kernel;
 pub(crate) use launch::Launch;
-pub use launch::LaunchConfig;
+pub use launch_config::LaunchConfig;
 pub use select::devices;
 #[cfg(feature = "cli")]
 pub(crate) use select::{Presence, presence};

@@ -1,14 +1,16 @@
 //! Lets a binding to an interpreter give up its lock while the host waits for the device.
 
-use super::Event;
 use crate::error::Result;
 use std::cell::Cell;
 
 /// Blocks until the device has got somewhere.
 pub type Wait<'a> = &'a (dyn Fn() -> Result<()> + Sync);
 
-/// Calls the [`Wait`], or polls the event that it is for, if there is one.
-pub type Waiter = fn(Wait, Option<&Event>) -> Result<()>;
+/// Tells whether a [`Wait`] would return at once.
+pub type IsDone<'a> = &'a dyn Fn() -> Result<bool>;
+
+/// Calls the [`Wait`], or polls first if it can.
+pub type Waiter = fn(Wait, Option<IsDone>) -> Result<()>;
 
 thread_local! {
     static WAITER: Cell<Option<Waiter>> = const { Cell::new(None) };
@@ -26,6 +28,6 @@ pub fn with_waiter<T>(waiter: Option<Waiter>, work: impl FnOnce() -> T) -> T {
     work()
 }
 
-pub(super) fn wait(wait: Wait, event: Option<&Event>) -> Result<()> {
-    WAITER.get().map_or_else(wait, |waiter| waiter(wait, event))
+pub(super) fn wait(wait: Wait, is_done: Option<IsDone>) -> Result<()> {
+    WAITER.get().map_or_else(wait, |waiter| waiter(wait, is_done))
 }

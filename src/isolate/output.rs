@@ -1,4 +1,4 @@
-//! What a worker prints: a kernel's `printf`, and the runtime's last words.
+//! What a worker prints: a kernel's `printf`, and what the runtime says as it dies.
 
 use crate::lock;
 use std::io::{PipeReader, Read, Write};
@@ -46,7 +46,7 @@ impl Output {
     }
 
     /// The last lines of a worker that has ended.
-    pub fn last_words(&self) -> String {
+    pub fn last_lines(&self) -> String {
         let _ = self.ended.recv_timeout(Duration::from_millis(500));
         let text = String::from_utf8_lossy(&lock(&self.tail)).into_owned();
         let lines: Vec<_> = text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();

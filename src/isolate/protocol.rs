@@ -3,7 +3,8 @@
 use crate::code::Toolchain;
 use crate::error::{Error, Result};
 use crate::results::Device;
-use crate::timing::{Beat, Expectation, Request, Review, Sampler, Session};
+use crate::timing::local::{Activity, Expectation, LocalSampler, Review};
+use crate::timing::{Request, Sampler};
 use crate::workload::Program;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -15,7 +16,7 @@ use std::time::Duration;
 /// The worker's first frame. Both sides must be the same version.
 pub(super) const GREETING: &str = concat!("hiptime ", env!("CARGO_PKG_VERSION"));
 /// How often a busy worker says how it is doing. Rare enough not to show in a figure on the cpu back end.
-pub(super) const BEAT_INTERVAL: Duration = Duration::from_millis(100);
+pub(super) const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(100);
 /// The folder of the worker's temporary files, which it removes if its parent dies.
 pub(super) const SCRATCH_VARIABLE: &str = "HIPTIME_WORKER_SCRATCH";
 
@@ -30,11 +31,11 @@ pub(super) enum Call {
         program: Box<Program>,
         toolchain: Toolchain,
     },
-    Session(SessionCall),
+    Sampler(SamplerCall),
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) enum SessionCall {
+pub(super) enum SamplerCall {
     Load { candidate: usize, program: Box<Program>, seed: u64 },
     Unload { candidate: usize },
     Sample { candidate: usize, request: Request },
@@ -49,7 +50,7 @@ pub(super) enum SessionCall {
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Message {
-    Beat(Beat),
+    Activity(Activity),
     Answer(Result<ByteBuf>),
 }
 
@@ -61,28 +62,28 @@ pub(super) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     rmp_serde::from_slice(bytes).map_err(|error| Error::Fault(format!("the worker's answer is corrupt ({error})")))
 }
 
-impl SessionCall {
+impl SamplerCall {
     /// Gives the encoded answer.
     ///
     /// # Safety
     /// A program that is loaded runs in this process.
-    pub unsafe fn serve(self, session: &mut Session) -> Result<Vec<u8>> {
+    pub unsafe fn serve(self, sampler: &mut LocalSampler) -> Result<Vec<u8>> {
         match self {
-            Self::Load { candidate, program, seed } => encode(&unsafe { session.load(candidate, *program, seed) }?),
+            Self::Load { candidate, program, seed } => encode(&unsafe { sampler.load(candidate, *program, seed) }?),
             Self::Unload { candidate } => {
-                session.unload(candidate);
+                sampler.unload(candidate);
                 encode(&())
             }
-            Self::Sample { candidate, request } => encode(&session.sample(candidate, &request)?),
-            Self::StartAfresh { candidate } => encode(&session.start_afresh(candidate)?),
-            Self::EventCost => encode(&session.event_cost()?.as_micros()),
-            Self::StepTimes { candidate, runs, cold } => encode(&session.step_times(candidate, runs, cold)?),
-            Self::Review { candidate, depth } => encode(&session.review(candidate, depth)?),
+            Self::Sample { candidate, request } => encode(&sampler.sample(candidate, &request)?),
+            Self::StartAfresh { candidate } => encode(&sampler.start_afresh(candidate)?),
+            Self::EventCost => encode(&sampler.event_cost()?.as_micros()),
+            Self::StepTimes { candidate, runs, cold } => encode(&sampler.step_times(candidate, runs, cold)?),
+            Self::Review { candidate, depth } => encode(&sampler.review(candidate, depth)?),
             Self::Dump { candidate, folder, only_results } => {
-                encode(&session.dump(candidate, &folder, only_results)?)
+                encode(&sampler.dump(candidate, &folder, only_results)?)
             }
-            Self::ResultNames { candidate } => encode(&session.result_names(candidate)?),
-            Self::Check { candidate, expectation } => encode(&session.check(candidate, &expectation)?),
+            Self::ResultNames { candidate } => encode(&sampler.result_names(candidate)?),
+            Self::Check { candidate, expectation } => encode(&sampler.check(candidate, &expectation)?),
         }
     }
 }

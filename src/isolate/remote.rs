@@ -2,13 +2,14 @@
 
 use super::output::Output;
 use super::protocol::{
-    BEAT_INTERVAL, Call, GREETING, Message, SCRATCH_VARIABLE, decode, encode, read_frame, wait_for, write_frame,
+    Call, GREETING, HEARTBEAT_INTERVAL, Message, SCRATCH_VARIABLE, decode, encode, read_frame, wait_for, write_frame,
 };
 use crate::code::Toolchain;
 use crate::error::{Error, Result};
 use crate::results::Time;
 use crate::text::variable;
-use crate::timing::{Beat, Options};
+use crate::timing::Options;
+use crate::timing::local::Activity;
 use crate::workload::Program;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
@@ -30,9 +31,9 @@ pub(crate) struct Remote {
 }
 
 /// Why a worker gave no answer.
-enum Silence {
+enum NoAnswer {
     Died,
-    Hung(Beat),
+    Hung(Activity),
 }
 
 impl Remote {
@@ -81,51 +82,54 @@ impl Remote {
     pub(super) fn call(&mut self, call: &Call, options: &Options) -> Result<Vec<u8>> {
         self.output.forget();
         let sent = write_frame(&self.socket, &encode(call)?);
-        let silence = match sent.map_or(Ok(Err(Silence::Died)), |()| self.listen(options)) {
+        let no_answer = match sent.map_or(Ok(Err(NoAnswer::Died)), |()| self.listen(options)) {
             Ok(Ok(answer)) => return answer,
-            Ok(Err(silence)) => silence,
+            Ok(Err(no_answer)) => no_answer,
             Err(interrupted) => {
                 self.kill();
                 return Err(interrupted);
             }
         };
-        let compiling = matches!(call, Call::Compile { .. } | Call::Session(super::protocol::SessionCall::Load { .. }));
+        let compiling = matches!(call, Call::Compile { .. } | Call::Sampler(super::protocol::SamplerCall::Load { .. }));
         let ending = self.end();
-        Err(match silence {
-            Silence::Hung(Beat { running: true, .. }) => Error::Timeout(format!(
+        Err(match no_answer {
+            NoAnswer::Hung(Activity { running: true, .. }) => Error::Timeout(format!(
                 "a launch did not end within {}; look for an endless loop or a barrier that some threads miss, or raise the timeout",
                 Time::from(options.timeout)
             )),
-            Silence::Hung(_) if compiling => {
+            NoAnswer::Hung(_) if compiling => {
                 Error::Compile(format!("compiling and loading took more than {}", Time::from(options.compile_timeout)))
             }
-            Silence::Hung(_) => {
+            NoAnswer::Hung(_) => {
                 Error::Timeout(format!("the device did not answer within {}", Time::from(options.compile_timeout)))
             }
-            Silence::Died if compiling => Error::Compile(format!("the compiler or the loader crashed: {ending}")),
-            Silence::Died if matches!(call, Call::Open { .. }) => {
+            NoAnswer::Died if compiling => Error::Compile(format!("the compiler or the loader crashed: {ending}")),
+            NoAnswer::Died if matches!(call, Call::Open { .. }) => {
                 Error::Unavailable(format!("opening the device crashed: {ending}"))
             }
-            Silence::Died => Error::Fault(format!("the workload crashed: {ending}")),
+            NoAnswer::Died => Error::Fault(format!("the workload crashed: {ending}")),
         })
     }
 
-    fn listen(&mut self, options: &Options) -> Result<Result<Result<Vec<u8>>, Silence>> {
-        let (mut last, mut changed) = (Beat::default(), Instant::now());
+    fn listen(&mut self, options: &Options) -> Result<Result<Result<Vec<u8>>, NoAnswer>> {
+        let (mut last, mut changed) = (Activity::default(), Instant::now());
         loop {
-            if wait_for(&self.socket, libc::POLLIN, BEAT_INTERVAL) {
+            if wait_for(&self.socket, libc::POLLIN, HEARTBEAT_INTERVAL) {
                 match read_frame(&self.socket).ok().and_then(|frame| decode(&frame).ok()) {
                     Some(Message::Answer(answer)) => return Ok(Ok(answer.map(serde_bytes::ByteBuf::into_vec))),
-                    Some(Message::Beat(beat)) if beat != last => (last, changed) = (beat, Instant::now()),
-                    Some(Message::Beat(_)) => {}
-                    None => return Ok(Err(Silence::Died)),
+                    Some(Message::Activity(activity)) if activity != last => {
+                        (last, changed) = (activity, Instant::now())
+                    }
+                    Some(Message::Activity(_)) => {}
+                    None => return Ok(Err(NoAnswer::Died)),
                 }
             }
             options.control.check()?;
-            // Progress shows only at the next beat.
-            let running = options.timeout.saturating_add(Duration::from_micros(last.queued_us)).max(2 * BEAT_INTERVAL);
+            // Progress shows only at the next heartbeat.
+            let running =
+                options.timeout.saturating_add(Duration::from_micros(last.queued_us)).max(2 * HEARTBEAT_INTERVAL);
             if changed.elapsed() > if last.running { running } else { options.compile_timeout } {
-                return Ok(Err(Silence::Hung(last)));
+                return Ok(Err(NoAnswer::Hung(last)));
             }
         }
     }
@@ -155,7 +159,7 @@ impl Remote {
             Some(libc::SIGILL | libc::SIGTRAP) => "a trap (SIGILL)".into(),
             _ => status.map_or("it does not end".into(), |status| status.to_string()),
         };
-        match self.output.last_words() {
+        match self.output.last_lines() {
             words if words.is_empty() => how,
             words => format!("{how}, after saying: {words}"),
         }

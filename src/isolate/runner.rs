@@ -1,12 +1,13 @@
 //! One way to drive workloads, wherever they run.
 
 use super::Remote;
-use super::protocol::{Call, SessionCall, decode};
+use super::protocol::{Call, SamplerCall, decode};
 use crate::code::Toolchain;
 use crate::device::Context;
 use crate::error::{Error, Result, input, require};
 use crate::results::{Device, DeviceInfo, Time};
-use crate::timing::{Expectation, Options, Request, Review, Sampler, Samples, Session};
+use crate::timing::local::{Expectation, LocalSampler, Review};
+use crate::timing::{Options, Request, Sampler, Samples};
 use crate::workload::Program;
 use serde::de::DeserializeOwned;
 use std::collections::VecDeque;
@@ -38,7 +39,7 @@ impl From<Device> for Site {
 }
 
 enum Endpoint<'a> {
-    Local(Box<Session<'a>>),
+    Local(Box<LocalSampler<'a>>),
     /// `None` after a worker was lost. The next call starts another.
     Remote(Option<Remote>),
 }
@@ -78,7 +79,7 @@ impl<'a> Runner<'a> {
     }
 
     pub fn local(ctx: &Context, options: &Options) -> Self {
-        let endpoint = Endpoint::Local(Box::new(Session::new(ctx, Default::default())));
+        let endpoint = Endpoint::Local(Box::new(LocalSampler::new(ctx, Default::default())));
         Runner {
             endpoint,
             info: ctx.info().clone(),
@@ -92,17 +93,17 @@ impl<'a> Runner<'a> {
         matches!(self.endpoint, Endpoint::Local(_))
     }
 
-    fn call<T: DeserializeOwned>(&mut self, call: SessionCall) -> Result<T> {
+    fn call<T: DeserializeOwned>(&mut self, call: SamplerCall) -> Result<T> {
         let slot = match &mut self.endpoint {
             // SAFETY: `load` lets only trusted programs in.
-            Endpoint::Local(session) => return decode(&unsafe { call.serve(session) }?),
+            Endpoint::Local(sampler) => return decode(&unsafe { call.serve(sampler) }?),
             Endpoint::Remote(slot) => slot,
         };
         let remote = match slot {
             Some(remote) => remote,
             None => slot.insert(Self::replace_worker(&self.info, &self.options)?),
         };
-        let answer = remote.call(&Call::Session(call), &self.options);
+        let answer = remote.call(&Call::Sampler(call), &self.options);
         // After a fault, neither the device's context nor the worker's memory can be trusted.
         if !remote.is_alive() || matches!(answer, Err(Error::Fault(_) | Error::Device(_))) {
             *slot = None;
@@ -115,7 +116,7 @@ impl<'a> Runner<'a> {
     fn replace_worker(info: &DeviceInfo, options: &Options) -> Result<Remote> {
         let probe = || {
             let (mut remote, ..) = start(info.device(), info.library.as_deref(), options)?;
-            remote.call(&Call::Session(SessionCall::EventCost), options).map(|_| remote)
+            remote.call(&Call::Sampler(SamplerCall::EventCost), options).map(|_| remote)
         };
         // A driver may take a few seconds to reset the GPU after a hang.
         let mut outcome = probe();
@@ -143,16 +144,16 @@ impl<'a> Runner<'a> {
                 "a program on the caller's device memory must be trusted, and run on a context"
             ),
         }
-        self.call::<()>(SessionCall::Load { candidate, program: Box::new(program.clone()), seed: self.options.seed })?;
+        self.call::<()>(SamplerCall::Load { candidate, program: Box::new(program.clone()), seed: self.options.seed })?;
         self.loaded.push_back(candidate);
         Ok(())
     }
 
     pub fn load_closure(&mut self, candidate: usize, call: impl FnMut() -> Result<()> + 'a) -> Result<()> {
-        let Endpoint::Local(session) = &mut self.endpoint else {
+        let Endpoint::Local(sampler) = &mut self.endpoint else {
             return Err(input!("a closure runs only in this process"));
         };
-        session.load_closure(candidate, call);
+        sampler.load_closure(candidate, call);
         Ok(())
     }
 
@@ -167,42 +168,42 @@ impl<'a> Runner<'a> {
         let had_more = self.loaded.len() > kept;
         while let Some(candidate) = self.loaded.front().copied().filter(|_| self.loaded.len() > kept) {
             self.loaded.pop_front();
-            self.call::<()>(SessionCall::Unload { candidate })?;
+            self.call::<()>(SamplerCall::Unload { candidate })?;
         }
         Ok(had_more)
     }
 
     pub fn start_afresh(&mut self, candidate: usize) -> Result<()> {
-        self.call(SessionCall::StartAfresh { candidate })
+        self.call(SamplerCall::StartAfresh { candidate })
     }
 
     pub fn step_times(&mut self, candidate: usize, runs: u64, cold: bool) -> Result<Samples> {
-        self.call(SessionCall::StepTimes { candidate, runs, cold })
+        self.call(SamplerCall::StepTimes { candidate, runs, cold })
     }
 
     pub fn review(&mut self, candidate: usize, depth: Review) -> Result<Samples> {
-        self.call(SessionCall::Review { candidate, depth })
+        self.call(SamplerCall::Review { candidate, depth })
     }
 
     pub fn dump(&mut self, candidate: usize, folder: &Path, only_results: bool) -> Result<Vec<String>> {
-        self.call(SessionCall::Dump { candidate, folder: folder.into(), only_results })
+        self.call(SamplerCall::Dump { candidate, folder: folder.into(), only_results })
     }
 
     pub fn result_names(&mut self, candidate: usize) -> Result<Vec<String>> {
-        self.call(SessionCall::ResultNames { candidate })
+        self.call(SamplerCall::ResultNames { candidate })
     }
 
     pub fn check(&mut self, candidate: usize, expectation: &Expectation) -> Result<Option<String>> {
-        self.call(SessionCall::Check { candidate, expectation: expectation.clone() })
+        self.call(SamplerCall::Check { candidate, expectation: expectation.clone() })
     }
 }
 
 impl Sampler for Runner<'_> {
     fn sample(&mut self, candidate: usize, request: &Request) -> Result<Samples> {
-        self.call(SessionCall::Sample { candidate, request: *request })
+        self.call(SamplerCall::Sample { candidate, request: *request })
     }
 
     fn event_cost(&mut self) -> Result<Time> {
-        self.call(SessionCall::EventCost).map(Time::from_micros)
+        self.call(SamplerCall::EventCost).map(Time::from_micros)
     }
 }

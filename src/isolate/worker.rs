@@ -1,12 +1,13 @@
 //! The worker's side.
 
 use super::protocol::{
-    BEAT_INTERVAL, Call, GREETING, Message, SCRATCH_VARIABLE, decode, encode, read_frame, wait_for, write_frame,
+    Call, GREETING, HEARTBEAT_INTERVAL, Message, SCRATCH_VARIABLE, decode, encode, read_frame, wait_for, write_frame,
 };
 use crate::device::Context;
 use crate::error::{Error, Result, input};
 use crate::lock;
-use crate::timing::{Pulse, Session};
+use crate::timing::local::{Heartbeat, LocalSampler};
+
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::net::UnixStream;
 use std::sync::{Arc, Mutex};
@@ -34,15 +35,15 @@ pub fn serve_as_worker() -> Error {
         std::fs::File::open("/dev/null").map(|null| libc::dup2(null.as_raw_fd(), 0)).ok();
         libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
     }
-    let (channel, pulse) = (Arc::new(Channel { socket, busy: Mutex::new(false) }), Arc::new(Pulse::default()));
-    let watched = (channel.clone(), pulse.clone());
+    let (channel, heartbeat) = (Arc::new(Channel { socket, busy: Mutex::new(false) }), Arc::new(Heartbeat::default()));
+    let watched = (channel.clone(), heartbeat.clone());
     std::thread::spawn(move || watch(&watched.0, &watched.1));
 
-    let mut session = None;
+    let mut sampler = None;
     let mut sent = write_frame(&channel.socket, GREETING.as_bytes());
     while let Ok(frame) = sent.and_then(|()| read_frame(&channel.socket)) {
         *lock(&channel.busy) = true;
-        let answer = decode(&frame).and_then(|call| serve(call, &mut session, &pulse));
+        let answer = decode(&frame).and_then(|call| serve(call, &mut sampler, &heartbeat));
         // SAFETY: null flushes every C stream, which is where a kernel's printf goes.
         unsafe { libc::fflush(std::ptr::null_mut()) };
         let mut busy = lock(&channel.busy);
@@ -52,7 +53,7 @@ pub fn serve_as_worker() -> Error {
     leave()
 }
 
-fn serve(call: Call, session: &mut Option<Session<'static>>, pulse: &Arc<Pulse>) -> Result<Vec<u8>> {
+fn serve(call: Call, sampler: &mut Option<LocalSampler<'static>>, heartbeat: &Arc<Heartbeat>) -> Result<Vec<u8>> {
     match call {
         Call::Open { device, library } => {
             // SAFETY: the parent runs on this library itself.
@@ -60,22 +61,24 @@ fn serve(call: Call, session: &mut Option<Session<'static>>, pulse: &Arc<Pulse>)
                 || Context::open(device),
                 |library| unsafe { Context::open_with_library(device, library) },
             )?;
-            *session = Some(Session::new(&ctx, pulse.clone()));
+            *sampler = Some(LocalSampler::new(&ctx, heartbeat.clone()));
             encode(&(ctx.info(), ctx.toolchain()))
         }
         Call::Compile { program, toolchain } => encode(&program.compile(&toolchain)?),
         // SAFETY: this process exists to be crashed.
-        Call::Session(call) => unsafe {
-            call.serve(session.as_mut().ok_or_else(|| input!("the worker has no device"))?)
+        Call::Sampler(call) => unsafe {
+            call.serve(sampler.as_mut().ok_or_else(|| input!("the worker has no device"))?)
         },
     }
 }
 
-/// Sends beats while a call is served, and ends the process when the parent has gone, whatever a kernel is doing.
-fn watch(channel: &Channel, pulse: &Pulse) {
-    while !wait_for(&channel.socket, libc::POLLRDHUP, BEAT_INTERVAL) {
+/// Sends heartbeats while a call is served, and ends the process when the parent has gone, whatever a kernel is doing.
+fn watch(channel: &Channel, heartbeat: &Heartbeat) {
+    while !wait_for(&channel.socket, libc::POLLRDHUP, HEARTBEAT_INTERVAL) {
         let busy = lock(&channel.busy);
-        if *busy && write_frame(&channel.socket, &encode(&Message::Beat(pulse.read())).unwrap_or_default()).is_err() {
+        if *busy
+            && write_frame(&channel.socket, &encode(&Message::Activity(heartbeat.read())).unwrap_or_default()).is_err()
+        {
             break;
         }
     }

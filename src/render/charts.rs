@@ -1,6 +1,7 @@
 //! A report as an SVG chart.
 
-use super::{Subject, printable, subject};
+use super::kind::ReportKind;
+use super::printable;
 use crate::text::significant;
 use crate::{Measurement, Param, Report, Status, Time};
 use anyhow::Result;
@@ -240,9 +241,9 @@ pub(crate) fn chart(report: &Report) -> Result<String> {
     let mut timed: Vec<_> = report.results.iter().filter(|result| result.time_us.is_some()).collect();
     let row = |label: String, result: &Measurement| (label, result.time_us.unwrap_or_default(), result.ci95_us);
     let time = |logarithmic| axis("time of one run, with its 95% interval", logarithmic, as_time);
-    match subject(report) {
-        Subject::Sweep => sweep(&area, &timed)?,
-        Subject::Comparison => {
+    match ReportKind::of(report) {
+        ReportKind::Sweep => sweep(&area, &timed)?,
+        ReportKind::Comparison => {
             samples(&upper, &timed[..timed.len().min(2)])?;
             let rows: Vec<_> = report
                 .comparisons
@@ -257,7 +258,7 @@ pub(crate) fn chart(report: &Report) -> Result<String> {
                 Some(1.0),
             )?;
         }
-        Subject::Race => {
+        ReportKind::Race => {
             timed.sort_by(|a, b| a.time_us.partial_cmp(&b.time_us).unwrap_or(std::cmp::Ordering::Equal));
             let of = |label: &str, status| {
                 let ranked = timed.iter().zip(1..).filter(|(result, _)| result.status == status);
@@ -284,12 +285,12 @@ pub(crate) fn chart(report: &Report) -> Result<String> {
                 None,
             )?;
         }
-        Subject::Measurements if timed.len() > 1 => {
+        ReportKind::Measurements if timed.len() > 1 => {
             let rows: Vec<_> =
                 timed.iter().map(|result| row(format!("{}, {}", result.method, result.cache), result)).collect();
             intervals(&area, &shorten(&timed[0].name, 90), time(true), &rows, None)?;
         }
-        Subject::Measurements => {
+        ReportKind::Measurements => {
             samples(&upper, &timed)?;
             let steps = timed[0]
                 .steps

@@ -102,7 +102,7 @@ pub(crate) fn findings(findings: &[Finding]) -> String {
     join(findings.iter().map(line), "\n")
 }
 
-pub(crate) fn check_up(report: &Report) -> String {
+pub(crate) fn timer_errors(report: &Report) -> String {
     let of = |method: Method| report.results.iter().filter(move |result| result.method == method);
     let cells = |result: &Measurement| {
         [

@@ -13,6 +13,7 @@ pub use measurement::{Cache, Measurement, Method, Param, Params, Status, StepTim
 pub use report::{Report, Settings, Tuning};
 pub use time::Time;
 pub use warning::Warning;
+pub(crate) use warning::WarningKind;
 
 /// Implements `Display` with the names that an enum has in JSON.
 macro_rules! display_as_in_json {
@@ -24,4 +25,4 @@ macro_rules! display_as_in_json {
         }
     )*};
 }
-display_as_in_json!(Cache, Method, Status, Verdict);
+display_as_in_json!(Cache, Method, Status, Verdict, WarningKind);

@@ -11,9 +11,44 @@ pub struct Warning {
     pub message: String,
 }
 
+/// Every warning that hiptime gives. Its code is its name in kebab case.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[cfg_attr(not(feature = "cli"), allow(dead_code))]
+pub(crate) enum WarningKind {
+    AboveBandwidth,
+    BelowResolution,
+    BudgetSpent,
+    BusyGpu,
+    ClocksFell,
+    DataDependent,
+    DifferentDevices,
+    DifferentMethods,
+    Drifting,
+    HostBound,
+    Interrupted,
+    LaunchOnly,
+    NoLockstep,
+    NoReference,
+    Noisy,
+    NotFinite,
+    OtherStream,
+    PrecisionNotReached,
+    ResetTimed,
+    Unchecked,
+    Ungated,
+    Unpaired,
+    Untrusted,
+    Unwritten,
+}
+
 impl Warning {
-    pub(crate) fn new(code: &str, message: impl Into<String>) -> Self {
-        Warning { code: code.into(), message: message.into() }
+    pub(crate) fn new(kind: WarningKind, message: impl Into<String>) -> Self {
+        Warning { code: kind.to_string(), message: message.into() }
+    }
+
+    pub(crate) fn is(&self, kind: WarningKind) -> bool {
+        self.code == kind.to_string()
     }
 }
 

@@ -4,9 +4,10 @@ use super::measure::{absorb, describe, failure, new_report};
 use super::paired::compare_with;
 use crate::error::{Result, require};
 use crate::isolate::{Runner, Site};
-use crate::results::{Comparison, Measurement, Method, Report, Warning};
+use crate::results::{Comparison, Measurement, Method, Report, Warning, WarningKind};
 use crate::stats::independent_ratio;
-use crate::timing::{Options, Request, Review, Sampler, Samples};
+use crate::timing::local::Review;
+use crate::timing::{Options, Request, Sampler, Samples};
 use crate::workload::Program;
 use std::time::Instant;
 
@@ -109,7 +110,7 @@ pub fn compare_reports(old: &Report, new: &Report, precision: f64) -> Result<Rep
                 "the old result is by {}, {}, and the new one by {}, {}; measure both alike",
                 before.method, before.cache, after.method, after.cache
             );
-            report.warnings.push(Warning::new("different-methods", message));
+            report.warnings.push(Warning::new(WarningKind::DifferentMethods, message));
         }
         report.comparisons.push(Comparison::new(name, ratio, interval, precision / 100.0));
         report.results.extend([before.clone(), after.clone()]);
@@ -123,7 +124,7 @@ pub fn compare_reports(old: &Report, new: &Report, precision: f64) -> Result<Rep
     let unpaired = olds.len() + news.len() - 2 * report.comparisons.len().min(olds.len());
     if unpaired > 0 {
         report.warnings.push(Warning::new(
-            "unpaired",
+            WarningKind::Unpaired,
             format!("{unpaired} of the results are in only one report, and were not compared"),
         ));
     }
@@ -134,7 +135,7 @@ pub fn compare_reports(old: &Report, new: &Report, precision: f64) -> Result<Rep
             "the old report is from {}, and the new one from {}; the ratio compares the devices too",
             old.device, new.device
         );
-        report.warnings.push(Warning::new("different-devices", message));
+        report.warnings.push(Warning::new(WarningKind::DifferentDevices, message));
     }
     Ok(report)
 }

@@ -4,7 +4,7 @@ use super::measure::{measure_fn, new_report};
 use crate::code::cache_folder;
 use crate::device::{Context, Presence, presence};
 use crate::error::Result;
-use crate::results::{Device, Measurement, Method, Param, Report, Time, Warning};
+use crate::results::{Device, Measurement, Method, Param, Report, Time, Warning, WarningKind};
 use crate::timing::{Options, spin};
 use serde::Serialize;
 use std::time::{Duration, Instant};
@@ -100,7 +100,7 @@ pub(crate) fn examine(device: Device, base: &Options) -> Result<Report> {
             }
         };
         report.warnings.push(Warning::new(
-            "untrusted",
+            WarningKind::Untrusted,
             format!("auto is more than {}% off on a kernel of known duration; {cause}", 100.0 * TRUSTED_ERROR),
         ));
     }

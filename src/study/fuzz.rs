@@ -5,7 +5,7 @@ use super::layouts::{Layout, Limits, SHORTEST_EXTENT};
 use super::measure::new_report;
 use crate::error::{Error, Result, require};
 use crate::isolate::{Runner, Site};
-use crate::results::{Comparison, Param, Params, Report, Warning};
+use crate::results::{Comparison, Param, Params, Report, Warning, WarningKind};
 use crate::tensor::{DType, Shape};
 use crate::text::{join, shell_word};
 use crate::timing::Options;
@@ -129,7 +129,7 @@ pub fn fuzz(site: impl Into<Site>, sweep: &FuzzOptions) -> Result<Report> {
                 Err(error @ Error::OutOfMemory(_)) => failures.push(crate::Measurement::failed(&old.name, &error)),
                 Err(Error::Interrupted) => {
                     warnings.push(Warning::new(
-                        "interrupted",
+                        WarningKind::Interrupted,
                         format!("the sweep was stopped after {} cases", comparisons.len()),
                     ));
                     break 'sweep;

@@ -3,10 +3,11 @@
 use crate::device::Context;
 use crate::error::{Error, Result};
 use crate::isolate::{Runner, Site};
-use crate::results::{DeviceInfo, Measurement, Method, Report, StepTime, Time, Warning};
+use crate::results::{DeviceInfo, Measurement, Method, Report, StepTime, Time, Warning, WarningKind};
 use crate::tensor::Shape;
 use crate::text::significant;
-use crate::timing::{LoopTime, Options, Review, Sampler, Samples, measure_with};
+use crate::timing::local::Review;
+use crate::timing::{LoopTime, Options, Sampler, Samples, measure_with};
 use crate::workload::{Op, Program};
 use std::time::Instant;
 
@@ -162,14 +163,14 @@ pub(super) fn describe(mut measured: Measurement, program: &Program, device: &De
     }
     if device.backend == "cpu" && program.modules().keys().any(|code| code.may_need_lockstep()) {
         let message = "the source has volatile shared memory; lanes do not run in lockstep on the cpu back end, so put __syncwarp() between its steps";
-        measured.warnings.push(Warning::new("no-lockstep", message));
+        measured.warnings.push(Warning::new(WarningKind::NoLockstep, message));
     }
     if let Some((rate, peak)) = measured.gb_per_s().zip(device.peak_gb_per_s).filter(|(rate, peak)| rate > peak) {
         let (rate, peak) = (significant(rate), significant(peak));
         let message = format!(
             "{rate} GB/s is above the memory's {peak} GB/s, so the data came from a cache or was not all moved; measure cold"
         );
-        measured.warnings.push(Warning::new("above-bandwidth", message));
+        measured.warnings.push(Warning::new(WarningKind::AboveBandwidth, message));
     }
     measured
 }

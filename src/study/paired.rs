@@ -3,7 +3,7 @@
 use crate::error::Result;
 use crate::results::{Comparison, Measurement, Verdict};
 use crate::stats::{self, Estimate};
-use crate::timing::auto::{Budget, Series, batch_rule};
+use crate::timing::policy::{Budget, Series, batch_rule};
 use crate::timing::{Options, Sampler};
 use rand::SeedableRng;
 use rand::rngs::StdRng;

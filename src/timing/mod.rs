@@ -1,28 +1,20 @@
-//! Timing: the plain loop, the `Sampler` and the methods on it, and timers inside a running program.
+//! Timing: the plain loop, the `Sampler`, the methods on it, and timers inside a running program.
 
-pub(crate) mod auto;
 mod autorange;
-mod cold;
-mod fixed;
-mod gate;
+mod control;
+pub(crate) mod local;
 mod options;
 mod plain;
-mod pulse;
-mod review;
+pub(crate) mod policy;
 mod sampler;
-mod session;
-mod spans;
-mod subject;
-mod tally;
 pub mod timers;
+mod totals;
 
 pub use autorange::blocked_autorange;
-pub use fixed::measure_with;
-pub use gate::spin;
-pub use options::{Control, Options, Progress};
+pub use control::{Control, Progress};
+pub use local::spin;
+pub use options::Options;
 pub use plain::{LoopTime, time_loop};
-pub(crate) use pulse::{Beat, Pulse};
-pub(crate) use review::{Expectation, Review};
+pub use policy::measure_with;
 pub use sampler::{Request, Sampler, Samples};
-pub(crate) use session::Session;
-pub(crate) use tally::Tally;
+pub(crate) use totals::RunTotals;

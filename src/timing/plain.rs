@@ -1,6 +1,6 @@
 use crate::device::{Context, Event};
 use crate::error::{Result, require};
-use crate::results::{Time, Warning};
+use crate::results::{Time, Warning, WarningKind};
 use std::fmt;
 use std::ops::Deref;
 
@@ -42,7 +42,7 @@ pub(super) fn below_resolution(span_us: f64) -> Option<Warning> {
             "the events were only {seen} apart, which is close to their own cost; time more runs, or use the method auto"
         )
     };
-    (span_us < SHORTEST_SPAN_US).then(|| Warning::new("below-resolution", message()))
+    (span_us < SHORTEST_SPAN_US).then(|| Warning::new(WarningKind::BelowResolution, message()))
 }
 
 /// Makes one warm-up call, records a start event, makes `n` calls, records a stop event, waits, and divides by `n`.

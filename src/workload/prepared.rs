@@ -11,7 +11,7 @@ use std::rc::Rc;
 pub(crate) struct Prepared {
     pub program: Program,
     /// The first is the one in use; the rest are for rotating through cold memory.
-    copies: Vec<Copy>,
+    copies: Vec<BufferSet>,
     last_used: usize,
     seed: u64,
     plans: Vec<Plan>,
@@ -23,7 +23,7 @@ pub(crate) struct Prepared {
 }
 
 /// A set of buffers, and each step's launches on them.
-struct Copy {
+struct BufferSet {
     slots: Vec<Rc<Slot>>,
     launches: Vec<Vec<Launch>>,
 }
@@ -100,7 +100,7 @@ impl Prepared {
                 .map_err(|error| if self.plans.len() > 1 { error.within(format_args!("step `{name}`")) } else { error })
         };
         let launches = self.program.steps.iter().zip(&self.plans).map(bind).collect::<Result<_>>()?;
-        self.copies.push(Copy { slots, launches });
+        self.copies.push(BufferSet { slots, launches });
         Ok(())
     }
 
@@ -195,7 +195,7 @@ impl Prepared {
             fork.record(ctx)?;
             self.side_streams.values().try_for_each(|(stream, _)| stream.order_after(fork))?;
         }
-        let Copy { slots, launches } = &self.copies[self.last_used];
+        let BufferSet { slots, launches } = &self.copies[self.last_used];
         for (place, (plan, launches)) in self.plans.iter().zip(launches).enumerate() {
             let stream = if plan.stream == 0 { ctx } else { &self.side_streams[&plan.stream].0 };
             plan.waits_for

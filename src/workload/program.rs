@@ -1,5 +1,5 @@
 use super::argument::Contents;
-use super::{Argument, BufferSpec, KernelCall, Op, ProgramFile};
+use super::{Argument, BufferSpec, KernelCall, Op};
 use crate::code::{Code, Toolchain};
 use crate::error::{Error, Result, input, require};
 use crate::results::Params;
@@ -109,11 +109,6 @@ impl Program {
     /// A program with nothing in it yet.
     pub fn new(name: impl Into<String>) -> Self {
         Program { name: name.into(), ..Default::default() }
-    }
-
-    /// Reads a program file, with its parameters as written. [`ProgramFile`] can override them.
-    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        ProgramFile::open(path)?.program()
     }
 
     /// One op. Its inputs are named `arg0` and up, and its result `out`, which is laid out in the order of the inputs.

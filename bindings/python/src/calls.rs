@@ -1,12 +1,12 @@
 //! Times Python functions. The GIL is kept from call to call, and released whenever the library waits.
 
 use crate::context::Context;
-use crate::errors::OrRaise;
-use crate::options::{Options, TuneOptions, whole};
+use crate::errors::{OrRaise, whole};
+use crate::options::{Options, TuneOptions};
 use crate::reports::report_of;
 use hiptime::sampling::{Request, Sampler, Samples, closure_sampler, compare_with};
-use hiptime::waiting::{Wait, Waiter, with_waiter};
-use hiptime::{Candidate, Control, Error, Event, Measurement, Method, Report, Time};
+use hiptime::waiting::{IsDone, Wait, Waiter, with_waiter};
+use hiptime::{Candidate, Control, Error, Measurement, Method, Report, Time};
 use pyo3::prelude::*;
 use std::cell::Cell;
 use std::time::{Duration, Instant};
@@ -15,14 +15,14 @@ use std::time::{Duration, Instant};
 const CALLS_PER_SIGNAL_CHECK: u32 = 64;
 const LONGEST_NAP: Duration = Duration::from_millis(20);
 
-fn block(wait: Wait, _: Option<&Event>) -> hiptime::Result<()> {
+fn block(wait: Wait, _: Option<IsDone>) -> hiptime::Result<()> {
     Python::attach(|py| py.detach(wait).and_then(|()| py.check_signals().map_err(Error::call)))
 }
 
 /// For a plain loop, whose one wait is for all of its calls and so may be long.
-fn poll(wait: Wait, event: Option<&Event>) -> hiptime::Result<()> {
-    let (Some(event), began) = (event, Instant::now()) else { return block(wait, None) };
-    while !event.is_done()? {
+fn poll(wait: Wait, is_done: Option<IsDone>) -> hiptime::Result<()> {
+    let (Some(is_done), began) = (is_done, Instant::now()) else { return block(wait, None) };
+    while !is_done()? {
         let nap = (began.elapsed() / 8).min(LONGEST_NAP);
         block(
             &|| {

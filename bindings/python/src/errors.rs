@@ -41,3 +41,9 @@ fn exception(error: Error) -> PyErr {
         made.map_or_else(|failure| failure, PyErr::from_value)
     })
 }
+
+/// A count, refused by name if it is negative or too large.
+pub fn whole<T: TryFrom<i128>>(name: &str, value: i128) -> PyResult<T> {
+    let flaw = if value < 0 { "cannot be negative" } else { "is too large" };
+    T::try_from(value).map_err(|_| bad_input(format!("{name} is {value}, which {flaw}")))
+}

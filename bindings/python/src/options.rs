@@ -1,16 +1,10 @@
 //! Keyword arguments as the library's options.
 
-use crate::errors::{OrRaise, bad_input};
+use crate::errors::{OrRaise, bad_input, whole};
 use crate::workloads::{Argument, Program};
 use pyo3::prelude::*;
 use std::path::PathBuf;
 use std::time::Duration;
-
-/// A count, refused by name if it is negative or too large.
-pub fn whole<T: TryFrom<i128>>(name: &str, value: i128) -> PyResult<T> {
-    let flaw = if value < 0 { "cannot be negative" } else { "is too large" };
-    T::try_from(value).map_err(|_| bad_input(format!("{name} is {value}, which {flaw}")))
-}
 
 fn duration(name: &str, seconds: f64) -> PyResult<Duration> {
     Duration::try_from_secs_f64(seconds)

@@ -1,8 +1,8 @@
 //! Measures programs. No Python runs meanwhile, so the GIL is released throughout.
 
 use crate::context::Context;
-use crate::errors::{OrRaise, bad_input};
-use crate::options::{Options, TuneOptions, whole};
+use crate::errors::{OrRaise, bad_input, whole};
+use crate::options::{Options, TuneOptions};
 use crate::reports::report_of;
 use crate::workloads::{Program, ProgramFile, op_named};
 use hiptime::{Control, FuzzOptions, Report};

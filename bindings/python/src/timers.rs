@@ -1,8 +1,7 @@
 //! Timers and counters. Times are in seconds.
 
 use crate::context::{Context, without_gil};
-use crate::errors::OrRaise;
-use crate::options::whole;
+use crate::errors::{OrRaise, whole};
 use hiptime::Time;
 use hiptime::timers::{self, Clock, CounterOptions};
 use pyo3::prelude::*;

@@ -1,7 +1,6 @@
 //! Descriptions of what to time.
 
-use crate::errors::{OrRaise, bad_input};
-use crate::options::whole;
+use crate::errors::{OrRaise, bad_input, whole};
 use hiptime::{BufferSpec, KernelCall, Op, Param, Shape};
 use pyo3::prelude::*;
 use std::path::PathBuf;

@@ -4,8 +4,9 @@
 //! operation, do the threads after it get fibers of their own. So nothing has to tell beforehand whether a kernel
 //! synchronises, and one that does not never pays for it.
 
+use super::abi::{Block, Description, Parked};
+use super::machine::MOST_THREADS;
 use super::memory::Mapping;
-use super::module::Description;
 use crate::device::LaunchConfig;
 use crate::error::{Error, Result};
 use crate::text::size;
@@ -15,7 +16,6 @@ use std::cell::RefCell;
 use std::fmt::Display;
 use std::ops::Range;
 
-pub(super) const MOST_THREADS: usize = 1024;
 /// As much as a GPU gives a thread. The odd part keeps the stacks' tops out of each other's cache sets.
 const STACK_BYTES: usize = (256 << 10) + 4096 + 192;
 const BARRIER: u32 = 0;
@@ -26,36 +26,6 @@ pub(super) struct Launch {
     pub kernel: usize,
     pub config: LaunchConfig,
     pub wave_size: u32,
-}
-
-/// `hiptime::Block` of prelude/cpu/threads.h.
-#[repr(C)]
-pub(super) struct Block {
-    grid: [u32; 3],
-    block: [u32; 3],
-    global: [u64; 3],
-    next: u64,
-    end: u64,
-    park: unsafe extern "C" fn(*mut Block, u32, u32, u64),
-    fiber: *const Yielder<(), ()>,
-    active: u64,
-    lanes: [u64; 64],
-    arrived: u64,
-    votes: u64,
-    // The kernel does not see the rest.
-    kernel: *const Description,
-    arguments: *const u8,
-    /// The thread that a fiber at rest takes up when it is resumed. `None` is the loop over blocks.
-    task: Option<u32>,
-    /// Why the last fiber came back.
-    parked: Option<Parked>,
-}
-
-#[derive(Clone, Copy)]
-struct Parked {
-    thread: u32,
-    site: u32,
-    value: u64,
 }
 
 unsafe extern "C" fn park(block: *mut Block, thread: u32, site: u32, value: u64) {

@@ -6,6 +6,9 @@ use crate::results::DeviceInfo;
 use crate::text::variable;
 use std::io::BufRead;
 
+/// In a block.
+pub(super) const MOST_THREADS: usize = 1024;
+
 pub(super) fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
@@ -48,7 +51,7 @@ pub(super) fn describe() -> Result<DeviceInfo> {
         target: std::env::consts::ARCH.into(),
         compute_units: cores() as u32,
         wave_size,
-        max_block: super::block::MOST_THREADS as u32,
+        max_block: MOST_THREADS as u32,
         max_shared_bytes: HOST_SHARED_BYTES,
         memory_bytes: meminfo("MemTotal").unwrap_or(0),
         last_cache_bytes: last_cache_bytes().unwrap_or(32 << 20),

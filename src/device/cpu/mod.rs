@@ -1,5 +1,6 @@
 //! The `cpu` back end: the same HIP source on the host's cores, with asynchronous streams.
 
+mod abi;
 mod block;
 mod machine;
 mod memory;

@@ -1,46 +1,16 @@
 //! Kernels that build.rs linked in, or that the C++ compiler made a shared library of.
 
-use super::block::Block;
+use super::abi::Description;
 use crate::code::library::load_failure;
-use crate::code::{Class, Parameter, Signature};
 use crate::error::{Error, Result, input};
 use object::read::elf::ElfFile64;
 use object::{Object, ObjectSection, ObjectSymbol};
 use rustix::fs::{MemfdFlags, memfd_create};
 use std::collections::HashMap;
-use std::ffi::{CStr, c_char};
+use std::ffi::CStr;
 use std::io::Write;
 use std::os::fd::AsRawFd;
 use std::sync::atomic::{AtomicU64, Ordering};
-
-/// `hiptime::Kernel` of prelude/cpu/launch.h.
-#[repr(C)]
-pub(super) struct Description {
-    next: *const Description,
-    name: *const c_char,
-    /// Kind, size and offset.
-    parameters: *const [u32; 3],
-    parameter_count: usize,
-    pub run_blocks: unsafe extern "C" fn(*mut Block, *const u8),
-    pub run_thread: unsafe extern "C" fn(*mut Block, *const u8, u32),
-}
-
-impl Description {
-    pub fn signature(&self) -> Signature {
-        // SAFETY: the prelude made this array.
-        let parameters = unsafe { std::slice::from_raw_parts(self.parameters, self.parameter_count) };
-        let parameter = |&[kind, size, offset]: &[u32; 3]| Parameter {
-            class: [Class::Pointer, Class::Integer, Class::Real, Class::Value][kind as usize],
-            size: size as usize,
-            offset: offset as usize,
-        };
-        Signature {
-            parameters: Some(parameters.iter().map(parameter).collect()),
-            partial_blocks: true,
-            ..Default::default()
-        }
-    }
-}
 
 type ListKernels = unsafe extern "C" fn() -> *const Description;
 include!(concat!(env!("OUT_DIR"), "/linked.rs"));

@@ -1,13 +1,13 @@
-//! Modules, their kernels, and launches.
+//! An open GPU: its modules, their kernels, and launches.
 
-use super::Cuda;
 use super::driver::{call, try_call};
-use super::gpu::{handle, on};
-use super::properties::text;
+use super::gpu::{Gpu, handle, on};
+use super::properties::{Limits, text};
 use crate::code::{Class, Parameter, Signature};
 use crate::device::LaunchConfig;
 use crate::device::backend::{Function, Handle, Module, Stream};
 use crate::error::{Error, Result, input};
+use crate::results::DeviceInfo;
 use crate::text::join;
 use cudarc::driver::sys::CUfunction_attribute::*;
 use cudarc::driver::sys::CUresult::*;
@@ -18,6 +18,13 @@ use cudarc::driver::sys::{
 use std::ffi::{CString, c_void};
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicU32, Ordering};
+
+pub(in crate::device) struct Cuda {
+    pub(super) gpu: Gpu,
+    pub(super) info: DeviceInfo,
+    pub(super) capability: u32,
+    pub(super) limits: Limits,
+}
 
 struct LoadedFunction {
     raw: usize,

@@ -16,16 +16,9 @@ use cudarc::driver::sys::{CU_MEMHOSTALLOC_DEVICEMAP, CUevent_flags, CUresult, CU
 use driver::{Driver, call, try_call};
 pub(super) use driver::{LIBRARY_VARIABLE, is_named_or_loaded};
 use gpu::{Gpu, handle, on};
-use properties::Limits;
+pub(super) use kernels::Cuda;
 use std::path::Path;
 use std::ptr::null_mut;
-
-pub(super) struct Cuda {
-    gpu: Gpu,
-    info: DeviceInfo,
-    capability: u32,
-    limits: Limits,
-}
 
 pub(super) fn count(library: Option<&Path>) -> Result<u32> {
     Ok(Driver::find(library)?.contexts.len() as u32)

@@ -10,7 +10,7 @@ use super::screen::launch_and_check;
 use crate::error::{Error, Result};
 use crate::lock;
 use crate::results::{Measurement, Method, Status};
-use crate::timing::{Request, Tally};
+use crate::timing::{Request, RunTotals};
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
@@ -48,8 +48,9 @@ pub(super) fn confirm(
 
         // The others were dropped for being slower than a false pace, so all of them race again.
         let entrant = |(&candidate, result): (&usize, &Measurement)| {
-            let tally = Tally { launches: result.launches, device_us: result.device_ms * 1e3, ..Default::default() };
-            Some(Entrant { candidate, first_us: result.time_us?, tally })
+            let totals =
+                RunTotals { launches: result.launches, device_us: result.device_ms * 1e3, ..Default::default() };
+            Some(Entrant { candidate, first_us: result.time_us?, totals })
         };
         bench.begin(format!("rerun{round}"));
         let outcome =

@@ -5,10 +5,11 @@ use super::bench::Bench;
 use super::journal::Record;
 use crate::error::{Error, Result, input, require};
 use crate::isolate::Runner;
-use crate::results::{Method, Status, Warning};
+use crate::results::{Method, Status, Warning, WarningKind};
 use crate::tensor::{DType, Shape};
 use crate::text::{count, list, suggest};
-use crate::timing::{Expectation, Request, Sampler, Samples};
+use crate::timing::local::Expectation;
+use crate::timing::{Request, Sampler, Samples};
 use crate::workload::{BufferSpec, Program};
 use indexmap::IndexMap;
 
@@ -195,11 +196,11 @@ impl Judge {
 
     pub fn warnings(&self) -> Option<Warning> {
         let (code, message) = match self.basis {
-            "nothing" => ("unchecked", "a closure's outputs are not checked; check the winner yourself".into()),
-            "majority" if self.groups.keys().eq([IDLE]) => ("unchecked", "no candidate changes a buffer, so there was nothing to check".into()),
-            "majority" => ("no-reference", "outputs were held against the largest group of candidates that agree; give `expect` or `reference` to be sure".into()),
+            "nothing" => (WarningKind::Unchecked, "a closure's outputs are not checked; check the winner yourself".into()),
+            "majority" if self.groups.keys().eq([IDLE]) => (WarningKind::Unchecked, "no candidate changes a buffer, so there was nothing to check".into()),
+            "majority" => (WarningKind::NoReference, "outputs were held against the largest group of candidates that agree; give `expect` or `reference` to be sure".into()),
             _ if self.unchecked.is_empty() => return None,
-            basis => ("unchecked", format!("`{basis}` leaves out {}, which had only to be written and finite; add what is not a workspace", list(&self.unchecked))),
+            basis => (WarningKind::Unchecked, format!("`{basis}` leaves out {}, which had only to be written and finite; add what is not a workspace", list(&self.unchecked))),
         };
         Some(Warning::new(code, message))
     }

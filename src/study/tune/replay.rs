@@ -4,7 +4,7 @@ use super::race::{Entrant, race};
 use crate::error::{Error, Result, require};
 use crate::results::{DeviceInfo, Measurement, Method, Report, Tuning};
 use crate::study::measure::new_report;
-use crate::timing::{Options, Request, Sampler, Tally};
+use crate::timing::{Options, Request, RunTotals, Sampler};
 use std::time::Instant;
 
 /// Races the candidates `0..candidates` of a [`Sampler`], as [`tune`](crate::tune) races those that it found right.
@@ -15,9 +15,9 @@ pub fn race_with(sampler: &mut dyn Sampler, candidates: usize, options: &Options
     require!(candidates > 0, "there are no candidates");
     let (began, mut results, mut entrants) = (Instant::now(), vec![Measurement::default(); candidates], Vec::new());
     for (candidate, result) in results.iter_mut().enumerate() {
-        let mut tally = Tally::default();
-        match tally.take(sampler, candidate, &Request::new(Method::Auto, 1, 1).cold(options.cold)) {
-            Ok(times) => entrants.push(Entrant { candidate, first_us: times[0], tally }),
+        let mut totals = RunTotals::default();
+        match totals.take(sampler, candidate, &Request::new(Method::Auto, 1, 1).cold(options.cold)) {
+            Ok(times) => entrants.push(Entrant { candidate, first_us: times[0], totals }),
             Err(error @ (Error::Interrupted | Error::Unavailable(_))) => return Err(error),
             Err(error) => *result = Measurement::failed("", &error),
         }

@@ -11,9 +11,9 @@ use super::screen::screen;
 use crate::error::{Error, Result, require};
 use crate::isolate::{Runner, Site};
 use crate::lock;
-use crate::results::{Measurement, Method, Report, Status, Time, Tuning, Warning};
+use crate::results::{Measurement, Method, Report, Status, Time, Tuning, Warning, WarningKind};
 use crate::study::measure::new_report;
-use crate::timing::{Control, Request, Tally};
+use crate::timing::{Control, Request, RunTotals};
 use crate::workload::Program;
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
@@ -260,18 +260,18 @@ impl<'r> Run<'r> {
         let objection = judge.objection();
         share.screened.sort_by_key(|(candidate, _)| *candidate);
         for (candidate, record) in share.screened.drain(..) {
-            let mut tally = Tally::default();
-            let times = tally.add(record.samples);
+            let mut totals = RunTotals::default();
+            let times = totals.add(record.samples);
             match record.failure.or_else(|| Some((Status::Wrong, objection(&record.group?)?))) {
                 Some((status, error)) => drop(results.insert(
                     candidate,
                     Measurement {
                         status,
                         error: Some(error),
-                        ..tally.into_measurement(Method::Auto, &self.tune.options)
+                        ..totals.into_measurement(Method::Auto, &self.tune.options)
                     },
                 )),
-                None => share.entrants.push(Entrant { candidate, first_us: times[0], tally }),
+                None => share.entrants.push(Entrant { candidate, first_us: times[0], totals }),
             }
         }
     }
@@ -297,13 +297,13 @@ impl<'r> Run<'r> {
         for &candidate in
             outcomes.iter().flat_map(|outcome| outcome.winner.iter().chain(&outcome.ties).take(FINALISTS_PER_DEVICE))
         {
-            let mut tally = Tally {
+            let mut totals = RunTotals {
                 launches: results[&candidate].launches,
                 device_us: results[&candidate].device_ms * 1e3,
                 ..Default::default()
             };
-            match tally.take(bench, candidate, &Request::new(Method::Auto, 1, 1).cold(self.tune.options.cold)) {
-                Ok(times) => entrants.push(Entrant { candidate, first_us: times[0], tally }),
+            match totals.take(bench, candidate, &Request::new(Method::Auto, 1, 1).cold(self.tune.options.cold)) {
+                Ok(times) => entrants.push(Entrant { candidate, first_us: times[0], totals }),
                 Err(Error::Interrupted) => break,
                 Err(error @ Error::Unavailable(_)) => return Err(error),
                 Err(error) => drop(results.insert(candidate, Measurement::failed("", &error))),
@@ -323,12 +323,12 @@ impl<'r> Run<'r> {
                 "with a journal, a run can go on where it stopped"
             };
             warnings.push(Warning::new(
-                "interrupted",
+                WarningKind::Interrupted,
                 format!("the run was stopped after {tried} of {all} candidates; {cure}"),
             ));
         } else if tried < all {
             warnings.push(Warning::new(
-                "budget-spent",
+                WarningKind::BudgetSpent,
                 format!("the budget covered {tried} of {all} candidates; raise it to try more"),
             ));
         }

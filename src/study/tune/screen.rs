@@ -8,7 +8,8 @@ use super::run::{Run, join_all};
 use crate::error::{Error, Result};
 use crate::lock;
 use crate::results::{Method, Time};
-use crate::timing::{Request, Review, Samples};
+use crate::timing::local::Review;
+use crate::timing::{Request, Samples};
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
@@ -106,7 +107,7 @@ pub(super) fn launch_and_check(
         let review = bench.runner.review(candidate, Review::MayRun)?;
         (samples.launches, samples.device_us) =
             (samples.launches + review.launches, samples.device_us + review.device_us);
-        let unwritten = review.warnings.into_iter().find(|warning| warning.code == "unwritten");
+        let unwritten = review.warnings.into_iter().find(|warning| warning.is(crate::results::WarningKind::Unwritten));
         Ok::<_, Error>(unwritten.map_or(ruling, |warning| Ruling::Wrong(warning.message)))
     };
     let ruling = program.as_ref().map(&mut check).transpose();

@@ -1,19 +1,26 @@
 //! The `[[step]]` tables.
 
-use super::ProgramFile;
 use super::node::Node;
 use crate::code::Code;
 use crate::error::Result;
-use crate::results::Params;
+use crate::results::{Param, Params};
 use crate::text::is_identifier;
 use crate::workload::{Argument, KernelCall, Op, Program, Step};
+use std::path::Path;
 
 const COMMON_KEYS: [&str; 4] = ["name", "args", "stream", "after"];
 const OP_KEYS: [&str; 3] = ["op", "axis", "out"];
 const KERNEL_KEYS: [&str; 10] =
     ["kernel", "entry", "grid", "global", "block", "shared", "defines", "symbols", "include", "flags"];
 
-impl ProgramFile {
+pub(super) struct StepReader<'a> {
+    /// What paths are relative to.
+    pub folder: &'a Path,
+    /// The tuned params, which become defines.
+    pub axes: &'a [(String, Vec<Param>)],
+}
+
+impl StepReader<'_> {
     pub(super) fn add_step(&self, program: &mut Program, node: &Node, params: &Params) -> Result<()> {
         node.check_keys(&[&COMMON_KEYS[..], &OP_KEYS, &KERNEL_KEYS].concat(), "a step")?;
         let (mut step, kind, foreign_keys) = match (node.get("op"), node.get("kernel")) {
@@ -45,7 +52,7 @@ impl ProgramFile {
             node.at(program.shape_of(&text))?;
             return Ok(Argument::Named(text));
         }
-        node.at(Argument::parse_in(&text, self.folder()))
+        node.at(Argument::parse_in(&text, self.folder))
     }
 
     fn op_step(&self, program: &mut Program, node: &Node, name: &Node, params: &Params) -> Result<Step> {
@@ -70,15 +77,15 @@ impl ProgramFile {
     }
 
     fn kernel_call(&self, program: &Program, node: &Node, file: &Node, params: &Params) -> Result<KernelCall> {
-        let mut code = file.at(Code::file(self.folder().join(file.text(params)?)))?;
-        for (name, _) in &self.axes {
+        let mut code = file.at(Code::file(self.folder.join(file.text(params)?)))?;
+        for (name, _) in self.axes {
             code = code.define(name, &params[name]);
         }
         for define in node.entries_of("defines")? {
             code = code.define(&define.key, define.text(params)?);
         }
         for folder in node.items_of("include") {
-            code = code.include(self.folder().join(folder.text(params)?));
+            code = code.include(self.folder.join(folder.text(params)?));
         }
         for flag in node.items_of("flags") {
             code = code.flag(flag.text(params)?);

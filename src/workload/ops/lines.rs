@@ -1,8 +1,8 @@
 //! Shares out the lines along an axis among threads, and builds `Lines` of kernels/lines.h.
 
 use super::indexer::{Dimensions, Indexer};
+use super::operands::without;
 use super::pointwise::PACK_BYTES;
-use super::without;
 use crate::device::{Buffer, Context, LaunchConfig};
 use crate::error::Result;
 use crate::tensor::as_bytes;

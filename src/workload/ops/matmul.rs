@@ -1,7 +1,7 @@
 //! Launches kernels/matmul.hip, with NumPy's rules for vectors and batches.
 
 use super::indexer::Dimensions;
-use super::{broadcast, kernel_type};
+use super::operands::{broadcast, kernel_type};
 use crate::device::{Arg, Buffer, Context, Launch, LaunchConfig};
 use crate::error::{Result, require};
 use crate::tensor::{Shape, as_bytes};

@@ -4,6 +4,7 @@ mod fused;
 pub(super) mod indexer;
 mod lines;
 mod matmul;
+mod operands;
 mod pointwise;
 mod reductions;
 
@@ -11,8 +12,9 @@ use super::KernelCall;
 use crate::device::{Buffer, Context, Launch};
 use crate::error::{Error, Result, input, require};
 use crate::tensor::{DType, Shape};
-use crate::text::{count, is_identifier, join, list, suggest};
+use crate::text::{count, is_identifier, list, suggest};
 use fused::Fused;
+use operands::{broadcast, kernel_type, without};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::str::FromStr;
@@ -189,31 +191,6 @@ impl Op {
             }),
         }
     }
-}
-
-/// Wrapping arithmetic gives signed and unsigned integers the same bits, so they share their kernels.
-fn kernel_type(dtype: DType) -> DType {
-    if dtype.is_float() { dtype } else { dtype.bits_type() }
-}
-
-fn without(values: &[u64], place: usize) -> Vec<u64> {
-    [&values[..place], &values[place + 1..]].concat()
-}
-
-/// NumPy's rule.
-fn broadcast(all: &[&[u64]]) -> Result<Vec<u64>> {
-    let mut result = vec![1; all.iter().map(|dims| dims.len()).max().unwrap_or(0)];
-    for dims in all {
-        for (common, &dim) in result.iter_mut().rev().zip(dims.iter().rev()) {
-            require!(
-                dim == *common || dim == 1 || *common == 1,
-                "the shapes {} do not broadcast: aligned at their last axes, {common} meets {dim}, and one of the two must be 1",
-                join(all.iter().map(|dims| join(*dims, "x")), " and ")
-            );
-            *common = dim.max(*common);
-        }
-    }
-    Ok(result)
 }
 
 impl FromStr for Op {

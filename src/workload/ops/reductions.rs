@@ -1,7 +1,7 @@
 //! Launches the ops that work along an axis: softmax, sum and median.
 
-use super::kernel_type;
 use super::lines::Lines;
+use super::operands::kernel_type;
 use crate::device::{Arg, Buffer, Context, Kernel, Launch};
 use crate::error::{Result, require};
 use crate::tensor::{DType, Encoding, Shape};

@@ -116,7 +116,7 @@ impl Heats<'_, '_> {
             leaders.truncate(SCOUTS);
             let Some(&(leader, promise_us)) = leaders.first() else { return Ok(None) };
             if self.scouts.is_empty() {
-                let host_us = self.track.lanes[leader].tally.host_us;
+                let host_us = self.track.lanes[leader].totals.host_us;
                 self.track.batch = self.track.rule.size(promise_us, 1, host_us, None);
                 self.track.best_us = promise_us;
             }

@@ -9,8 +9,8 @@ mod track;
 
 use crate::error::{Error, Result};
 use crate::results::{Measurement, Time};
-use crate::timing::auto::{Budget, Series};
-use crate::timing::{Options, Sampler, Tally};
+use crate::timing::policy::{Budget, Series};
+use crate::timing::{Options, RunTotals, Sampler};
 use track::{Halt, Track};
 
 /// The fresh samples that the leader gets once the time for the whole run is spent.
@@ -24,7 +24,7 @@ pub(crate) struct Entrant {
     pub candidate: usize,
     pub first_us: f64,
     /// What that launch cost.
-    pub tally: Tally,
+    pub totals: RunTotals,
 }
 
 /// How a race ended, by the candidates' numbers.
@@ -65,7 +65,7 @@ pub(crate) fn race(
 fn measure_afresh(track: &mut Track, leader: usize) -> Result<Option<Measurement>> {
     let lane = &mut track.lanes[leader];
     let mut series = Series::new(lane.candidate, track.rule, track.options);
-    series.tally = lane.tally.clone();
+    series.totals = lane.totals.clone();
     let mut budget = Budget::repeatable(track.options.max_time);
     let (best, mut sampled) = (Time::from_micros(lane.time_us()), Ok(()));
     while sampled.is_ok() && !series.is_precise() && !budget.is_spent() {
@@ -77,7 +77,7 @@ fn measure_afresh(track: &mut Track, leader: usize) -> Result<Option<Measurement
         track.options.control.report("measuring the winner", budget.fraction_spent(), || format!("best {best}"));
         sampled = series.extend(track.sampler, count, &mut budget);
     }
-    lane.tally = series.tally.clone();
+    lane.totals = series.totals.clone();
     match sampled {
         Ok(()) | Err(Error::Interrupted) if series.settled().is_empty() => Ok(Some(lane.measurement(track.options))),
         Ok(()) | Err(Error::Interrupted) => Ok(Some(series.into_measurement())),
@@ -118,7 +118,8 @@ mod tests {
 
     #[test]
     fn with_no_time_left_only_the_leader_gets_a_few_samples() {
-        let entrant = |candidate| Entrant { candidate, first_us: 100.0 + candidate as f64, tally: Tally::default() };
+        let entrant =
+            |candidate| Entrant { candidate, first_us: 100.0 + candidate as f64, totals: RunTotals::default() };
         let outcome = race(&mut Ladder, [30, 7, 12].map(entrant).into(), &Options::default(), &|| true).unwrap();
         let seen: Vec<_> = outcome.results.iter().map(|(id, result)| (*id, result.status, result.launches)).collect();
         assert_eq!(seen, [(30, Status::Slower, 0), (7, Status::Ok, HURRIED_SAMPLES as u64), (12, Status::Slower, 0)]);

@@ -4,8 +4,8 @@ use super::Entrant;
 use crate::error::Error;
 use crate::results::{Measurement, Method, Status, Time};
 use crate::stats::{self, BatchRule, Estimate};
-use crate::timing::auto::batch_rule;
-use crate::timing::{Options, Request, Sampler, Tally};
+use crate::timing::policy::batch_rule;
+use crate::timing::{Options, Request, RunTotals, Sampler};
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
@@ -39,7 +39,7 @@ pub(super) struct Lane {
     pub times_us: Vec<f64>,
     /// Where its samples from the finals begin, once it has some.
     pub finals_from: Option<usize>,
-    pub tally: Tally,
+    pub totals: RunTotals,
     batch: u64,
     state: State,
 }
@@ -80,7 +80,7 @@ impl Lane {
     }
 
     pub fn measurement(&self, options: &Options) -> Measurement {
-        let costs = self.tally.clone().into_measurement(Method::Auto, options);
+        let costs = self.totals.clone().into_measurement(Method::Auto, options);
         if let State::Failed(error) = &self.state {
             let Measurement { status, error, .. } = Measurement::failed("", error);
             return Measurement { status, error, ..costs };
@@ -118,11 +118,11 @@ impl<'a> Track<'a> {
         options: &'a Options,
         should_finish: &'a dyn Fn() -> bool,
     ) -> Self {
-        let lane = |Entrant { candidate, first_us, tally }| Lane {
+        let lane = |Entrant { candidate, first_us, totals }| Lane {
             candidate,
             times_us: vec![first_us],
             finals_from: None,
-            tally,
+            totals,
             batch: 1,
             state: State::Running,
         };
@@ -200,9 +200,9 @@ impl<'a> Track<'a> {
         if (self.should_finish)() {
             return Err(Halt::OutOfTime);
         }
-        let batch = batch.min(lane.tally.largest_batch.unwrap_or(batch)).max(1);
+        let batch = batch.min(lane.totals.largest_batch.unwrap_or(batch)).max(1);
         let request = Request::new(Method::Auto, count as u64, batch).cold(self.options.cold);
-        match lane.tally.take(self.sampler, lane.candidate, &request) {
+        match lane.totals.take(self.sampler, lane.candidate, &request) {
             Ok(times_us) => {
                 lane.times_us.extend(times_us);
                 lane.batch = batch;

@@ -1,6 +1,6 @@
 //! Makes a run find its inputs in no cache.
 
-use super::subject::{Subject, Work};
+use super::workload::{LoadedWorkload, Work};
 use crate::device::{Arg, Buffer, Context, Launch, LaunchConfig};
 use crate::error::{Error, Result, input};
 use crate::tensor::{DType, Fill, Shape};
@@ -31,15 +31,18 @@ pub(super) fn flush(ctx: &Context) -> Result<Launch> {
     )
 }
 
-/// Has the subject rotate through copies of its buffers if it can, or use one set. Returns whether it rotates.
+/// Has the workload rotate through copies of its buffers if it can, or use one set. Returns whether it rotates.
 ///
 /// Rotating lets runs follow each other inside one sample. It needs to know how much a run reads, and buffers that
 /// nothing has to refill, since a refill would warm them.
-pub(super) fn arrange(ctx: &Context, subject: &mut Subject, cold: bool) -> Result<bool> {
-    let Work::Program(prepared) = &mut subject.work else { return Ok(false) };
+pub(super) fn arrange(ctx: &Context, workload: &mut LoadedWorkload, cold: bool) -> Result<bool> {
+    let Work::Program(prepared) = &mut workload.work else { return Ok(false) };
     let program = &prepared.program;
-    let can_rotate =
-        cold && subject.runs > 0 && subject.in_place.is_empty() && !prepared.resets() && !program.has_adopted_buffers();
+    let can_rotate = cold
+        && workload.runs > 0
+        && workload.in_place.is_empty()
+        && !prepared.resets()
+        && !program.has_adopted_buffers();
     let copies = match program.work().1.filter(|_| can_rotate) {
         Some(moved) => {
             let held: u64 = program.buffers.values().map(|spec| spec.shape.distinct_bytes()).sum();

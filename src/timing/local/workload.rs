@@ -25,7 +25,7 @@ pub(super) enum Gating {
     Dropped,
 }
 
-pub(super) struct Subject<'a> {
+pub(super) struct LoadedWorkload<'a> {
     pub work: Work<'a>,
     pub runs: u64,
     /// The buffers that a run changes, other than outputs that start as a marker.
@@ -43,14 +43,14 @@ pub(super) struct Subject<'a> {
 }
 
 /// A closed gate that opens early, before more is queued than the runtime can hold.
-pub(super) struct Held<'a> {
+pub(super) struct GateBudget<'a> {
     closed: Option<Closed<'a>>,
     budget: usize,
 }
 
-impl<'a> Held<'a> {
+impl<'a> GateBudget<'a> {
     pub fn new(closed: Option<Closed<'a>>) -> Self {
-        Held { closed, budget: GATE_BUDGET }
+        GateBudget { closed, budget: GATE_BUDGET }
     }
 
     #[inline]
@@ -68,14 +68,14 @@ fn launch_charge(argument_bytes: usize) -> usize {
     argument_bytes.next_multiple_of(128).max(LEAST_CHARGE)
 }
 
-impl<'a> Subject<'a> {
+impl<'a> LoadedWorkload<'a> {
     pub fn new(work: Work<'a>) -> Self {
         let charge = match &work {
             Work::Program(prepared) => prepared.launches().map(|launch| launch_charge(launch.argument_bytes())).sum(),
             Work::Closure(_) => CLOSURE_CHARGE,
         };
         let gate_room = (GATE_BUDGET / charge).max(1) as u64;
-        Subject {
+        LoadedWorkload {
             work,
             runs: 0,
             in_place: Vec::new(),
@@ -109,7 +109,7 @@ impl<'a> Subject<'a> {
     }
 
     #[inline]
-    pub fn run(&mut self, ctx: &Context, marks: &[[Event; 2]], held: &mut Held) -> Result<()> {
+    pub fn run(&mut self, ctx: &Context, marks: &[[Event; 2]], held: &mut GateBudget) -> Result<()> {
         self.runs += 1;
         match &mut self.work {
             Work::Program(prepared) => {

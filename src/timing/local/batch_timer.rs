@@ -1,12 +1,12 @@
 //! How each method takes its samples on a device.
 
 use super::gate::{Gate, spin};
-use super::session::Tools;
-use super::subject::{Gating, Held, Subject};
-use super::{Request, Samples};
+use super::resources::TimingResources;
+use super::workload::{GateBudget, Gating, LoadedWorkload};
 use crate::device::{Context, Event};
 use crate::error::{Error, Result};
-use crate::results::{Method, Time, Warning};
+use crate::results::{Method, Time, Warning, WarningKind};
+use crate::timing::{Request, Samples};
 use std::time::Instant;
 
 /// How long a gate waits beyond the host's expected time. It is all that a closure which synchronises costs, once.
@@ -22,9 +22,9 @@ const LEAST_DIFFERENCE_US: f64 = 0.5;
 const LONGEST_LIST: u64 = 4096;
 const LONGEST_DELAY_US: f64 = 100_000.0;
 
-pub(super) struct Spans<'s, 'a> {
-    tools: &'s mut Tools,
-    subject: &'s mut Subject<'a>,
+pub(super) struct BatchTimer<'s, 'a> {
+    resources: &'s mut TimingResources,
+    workload: &'s mut LoadedWorkload<'a>,
     ctx: Context,
     flushes: bool,
     marks: &'s [[Event; 2]],
@@ -37,14 +37,14 @@ fn micros_since(start: Instant) -> f64 {
     Time::from(start.elapsed()).as_micros()
 }
 
-impl<'s, 'a> Spans<'s, 'a> {
-    pub fn new(tools: &'s mut Tools, subject: &'s mut Subject<'a>, cold: bool) -> Result<Self> {
-        let flushes = tools.arrange_cache(subject, cold)?;
-        tools.reserve_events(1)?;
-        Ok(Spans {
-            ctx: tools.ctx.clone(),
-            tools,
-            subject,
+impl<'s, 'a> BatchTimer<'s, 'a> {
+    pub fn new(resources: &'s mut TimingResources, workload: &'s mut LoadedWorkload<'a>, cold: bool) -> Result<Self> {
+        let flushes = resources.arrange_cache(workload, cold)?;
+        resources.reserve_events(1)?;
+        Ok(BatchTimer {
+            ctx: resources.ctx.clone(),
+            resources,
+            workload,
             flushes,
             marks: &[],
             lead_in: false,
@@ -54,23 +54,23 @@ impl<'s, 'a> Spans<'s, 'a> {
 
     /// Records a pair of events around each step too.
     pub fn marking(self, marks: &'s [[Event; 2]]) -> Self {
-        Spans { marks, ..self }
+        BatchTimer { marks, ..self }
     }
 
     pub fn take(mut self, request: &Request) -> Result<Samples> {
         let Request { method, count, batch, warm_up, .. } = *request;
         self.set_up(method, count.saturating_mul(batch))?;
-        let (pulse, runs_before) = (self.tools.pulse.clone(), self.subject.runs);
-        let _running = pulse.running();
+        let (heartbeat, runs_before) = (self.resources.heartbeat.clone(), self.workload.runs);
+        let _running = heartbeat.running();
         // A refill or a flush before each run has to stay outside the span, so a batch becomes spans of one run.
         let apart = self.flushes
-            || (self.subject.resets() && !matches!(method, Method::Loop | Method::Graph))
+            || (self.workload.resets() && !matches!(method, Method::Loop | Method::Graph))
             || (method == Method::Auto && batch > 1 && !self.repeats_alike()?);
         let (spans, runs) = if apart { (count.saturating_mul(batch), 1) } else { (count, batch) };
-        if self.subject.resets() && !apart && runs > 1 {
+        if self.workload.resets() && !apart && runs > 1 {
             let message =
                 "this method times the refill of the :reset buffers with the workload; the method auto leaves it out";
-            self.samples.warnings.push(Warning::new("reset-timed", message));
+            self.samples.warnings.push(Warning::new(WarningKind::ResetTimed, message));
         }
 
         let times = match method {
@@ -82,15 +82,15 @@ impl<'s, 'a> Spans<'s, 'a> {
         }?;
         self.samples.times_us =
             times.chunks((spans / count) as usize).map(|spans| spans.iter().sum::<f64>() / batch as f64).collect();
-        self.samples.launches += self.subject.runs - runs_before;
+        self.samples.launches += self.workload.runs - runs_before;
         self.samples.largest_batch =
-            Some(if apart || self.subject.repeats_alike == Some(false) { 1 } else { self.subject.gate_room });
+            Some(if apart || self.workload.repeats_alike == Some(false) { 1 } else { self.workload.gate_room });
         Ok(self.samples)
     }
 
     /// Whether runs may follow each other in a batch: a sort in place, say, is quicker on its own result.
     fn repeats_alike(&mut self) -> Result<bool> {
-        if self.subject.repeats_alike.is_none() && !self.subject.in_place.is_empty() {
+        if self.workload.repeats_alike.is_none() && !self.workload.in_place.is_empty() {
             let mut least = [f64::INFINITY; 2];
             for lead_in in [false, true].repeat(3) {
                 self.lead_in = lead_in;
@@ -100,21 +100,21 @@ impl<'s, 'a> Spans<'s, 'a> {
             }
             self.lead_in = false;
             let alike = least[0].max(least[1]) < DATA_DEPENDENT * least[0].min(least[1]) + LEAST_DIFFERENCE_US;
-            if !*self.subject.repeats_alike.insert(alike) {
+            if !*self.workload.repeats_alike.insert(alike) {
                 let [fresh, again] = least.map(Time::from_micros);
                 let message = format!(
                     "a run takes {fresh} on fresh buffers and {again} on its own result, so each run was restored and timed apart; mark the buffer :reset"
                 );
-                self.samples.warnings.push(Warning::new("data-dependent", message));
+                self.samples.warnings.push(Warning::new(WarningKind::DataDependent, message));
             }
         }
-        Ok(self.subject.repeats_alike.unwrap_or(true))
+        Ok(self.workload.repeats_alike.unwrap_or(true))
     }
 
     /// Everything that may allocate, compile or block.
     fn set_up(&mut self, method: Method, spans: u64) -> Result<()> {
         if method == Method::EventList {
-            self.tools.reserve_events(spans.min(LONGEST_LIST) as usize)?;
+            self.resources.reserve_events(spans.min(LONGEST_LIST) as usize)?;
             spin(&self.ctx, Time::default())?;
         }
         if method != Method::Auto {
@@ -122,63 +122,64 @@ impl<'s, 'a> Spans<'s, 'a> {
         }
         if let Some(setting) = self.ctx.serialising_setting() {
             self.drop_gate(format!("{setting} makes the runtime wait after each launch; unset it"));
-        } else if self.tools.gate.is_none() {
-            self.tools.gate = Some(Gate::new(&self.ctx)?);
+        } else if self.resources.gate.is_none() {
+            self.resources.gate = Some(Gate::new(&self.ctx)?);
         }
         Ok(())
     }
 
     fn drop_gate(&mut self, why: String) {
-        self.subject.gating = Gating::Dropped;
+        self.workload.gating = Gating::Dropped;
         self.samples.warnings.push(Warning::new(
-            "ungated",
+            WarningKind::Ungated,
             format!("the stream was not held, so the host's time is in the figure: {why}"),
         ));
     }
 
     /// Queues what comes before a span and outside it.
     fn prepare(&mut self) -> Result<()> {
-        self.subject.restore(&self.ctx)?;
-        self.subject.reset(&self.ctx)?;
-        self.tools.flush.iter().filter(|_| self.flushes).try_for_each(|flush| flush.queue(&self.ctx))?;
+        self.workload.restore(&self.ctx)?;
+        self.workload.reset(&self.ctx)?;
+        self.resources.flush.iter().filter(|_| self.flushes).try_for_each(|flush| flush.queue(&self.ctx))?;
         if self.lead_in { self.queue(None, 1, None) } else { Ok(()) }
     }
 
     /// Queues `runs` runs between a pair of events, or with none. The first one's `:reset` buffers are fresh already.
     fn queue(&mut self, pair: Option<usize>, runs: u64, gate_timeout: Option<Time>) -> Result<()> {
-        let Tools { gate, events, pulse, ctx, .. } = &mut *self.tools;
-        let mut held =
-            Held::new(gate.as_mut().zip(gate_timeout).map(|(gate, timeout)| gate.close(ctx, timeout)).transpose()?);
-        let (pair, resets) = (pair.map(|pair| &events[pair]), self.subject.resets());
+        let TimingResources { gate, events, heartbeat, ctx, .. } = &mut *self.resources;
+        let mut held = GateBudget::new(
+            gate.as_mut().zip(gate_timeout).map(|(gate, timeout)| gate.close(ctx, timeout)).transpose()?,
+        );
+        let (pair, resets) = (pair.map(|pair| &events[pair]), self.workload.resets());
         pair.map_or(Ok(()), |[start, _]| start.record(ctx))?;
         let began = Instant::now();
         for run in 0..runs {
             if resets && run > 0 {
-                self.subject.reset(ctx)?;
+                self.workload.reset(ctx)?;
             }
-            self.subject.run(ctx, self.marks, &mut held)?;
-            pulse.tick();
+            self.workload.run(ctx, self.marks, &mut held)?;
+            heartbeat.tick();
         }
-        self.subject.host_us = micros_since(began) / runs as f64;
+        self.workload.host_us = micros_since(began) / runs as f64;
         pair.map_or(Ok(()), |[_, stop]| stop.record(ctx))
     }
 
     fn note_host_time(&mut self) {
-        self.samples.host_us = Some(self.subject.host_us.min(self.samples.host_us.unwrap_or(f64::INFINITY)));
+        self.samples.host_us = Some(self.workload.host_us.min(self.samples.host_us.unwrap_or(f64::INFINITY)));
     }
 
     fn expect(&self, runs: u64) {
-        self.tools.pulse.expect(SLOWDOWN * runs as f64 * self.subject.device_us);
+        self.resources.heartbeat.expect(SLOWDOWN * runs as f64 * self.workload.device_us);
     }
 
     /// Waits for a pair of events around `runs` runs. `None` if their time is impossible.
     fn read(&mut self, pair: usize, runs: u64) -> Result<Option<f64>> {
         self.expect(runs);
-        let [start, stop] = &self.tools.events[pair];
+        let [start, stop] = &self.resources.events[pair];
         stop.wait()?;
         let span = stop.plausible_since(start)?.map(Time::as_micros);
         self.samples.device_us += span.unwrap_or(0.0);
-        self.subject.device_us = span.map_or(self.subject.device_us, |span| span / runs as f64);
+        self.workload.device_us = span.map_or(self.workload.device_us, |span| span / runs as f64);
         Ok(span)
     }
 
@@ -195,8 +196,8 @@ impl<'s, 'a> Spans<'s, 'a> {
             self.note_host_time();
             if std::mem::take(&mut warm_up) {
                 // The warm-up tells how long the rest should take.
-                self.tools.events[0][0].wait()?;
-                self.subject.device_us = micros_since(began);
+                self.resources.events[0][0].wait()?;
+                self.workload.device_us = micros_since(began);
             }
             self.read(0, runs)
         })?;
@@ -207,30 +208,30 @@ impl<'s, 'a> Spans<'s, 'a> {
     fn gated(&mut self, runs: u64) -> Result<Option<f64>> {
         for failures in 1.. {
             let expected_us =
-                if self.subject.gating == Gating::Works { 4.0 * runs as f64 * self.subject.host_us } else { 0.0 };
+                if self.workload.gating == Gating::Works { 4.0 * runs as f64 * self.workload.host_us } else { 0.0 };
             let timeout =
-                (self.subject.gating != Gating::Dropped).then_some(Time::from_micros(GATE_PATIENCE_US + expected_us));
+                (self.workload.gating != Gating::Dropped).then_some(Time::from_micros(GATE_PATIENCE_US + expected_us));
             self.prepare()?;
             self.queue(Some(0), runs, timeout)?;
             let span = self.read(0, runs)?;
-            if timeout.is_none() || !self.tools.gate.as_ref().is_some_and(Gate::gave_up) {
-                self.subject.gating = if timeout.is_some() { Gating::Works } else { Gating::Dropped };
+            if timeout.is_none() || !self.resources.gate.as_ref().is_some_and(Gate::gave_up) {
+                self.workload.gating = if timeout.is_some() { Gating::Works } else { Gating::Dropped };
                 self.note_host_time();
                 return Ok(span);
             }
             // The host was blocked behind the gate: on a wait of its own, or on a full queue.
-            self.subject.host_us = 0.0;
-            let probing = self.subject.gating == Gating::Untried && self.subject.program().is_none();
+            self.workload.host_us = 0.0;
+            let probing = self.workload.gating == Gating::Untried && self.workload.program().is_none();
             if runs > 1 && !probing {
-                self.subject.gate_room = self.subject.gate_room.min(runs).div_ceil(2);
+                self.workload.gate_room = self.workload.gate_room.min(runs).div_ceil(2);
             }
             if probing || failures >= GATE_FAILURES {
                 self.drop_gate(
                     "the call waits for the device, frees memory, or takes the host over 80 ms; time only the launches"
                         .into(),
                 );
-            } else if runs > self.subject.gate_room {
-                let part = self.subject.gate_room;
+            } else if runs > self.workload.gate_room {
+                let part = self.workload.gate_room;
                 return Ok(self.gated(part)?.map(|span| span * runs as f64 / part as f64));
             }
         }
@@ -243,7 +244,7 @@ impl<'s, 'a> Spans<'s, 'a> {
             let pairs = (spans - times.len() as u64).min(LONGEST_LIST);
             times.extend(Event::retrying(|| {
                 // Two records and any refills cost about as much as a few launches.
-                let queueing_us = pairs as f64 * (runs as f64 + 4.0) * self.subject.host_us.clamp(1.0, 1000.0);
+                let queueing_us = pairs as f64 * (runs as f64 + 4.0) * self.workload.host_us.clamp(1.0, 1000.0);
                 spin(&self.ctx, Time::from_micros(queueing_us.min(LONGEST_DELAY_US)))?;
                 for pair in 0..pairs as usize {
                     self.prepare()?;
@@ -251,9 +252,9 @@ impl<'s, 'a> Spans<'s, 'a> {
                     self.note_host_time();
                 }
                 self.expect(pairs * runs);
-                self.tools.events[pairs as usize - 1][1].wait()?;
+                self.resources.events[pairs as usize - 1][1].wait()?;
                 let spans = (0..pairs as usize)
-                    .map(|pair| self.tools.events[pair][1].plausible_since(&self.tools.events[pair][0]));
+                    .map(|pair| self.resources.events[pair][1].plausible_since(&self.resources.events[pair][0]));
                 let spans: Option<Vec<_>> = spans.map(|span| Ok(span?.map(Time::as_micros))).collect::<Result<_>>()?;
                 self.samples.device_us += spans.iter().flatten().sum::<f64>();
                 Ok(spans)
@@ -263,17 +264,17 @@ impl<'s, 'a> Spans<'s, 'a> {
     }
 
     fn replayed(&mut self, spans: u64, runs: u64) -> Result<Vec<f64>> {
-        let (ctx, runs_before) = (self.ctx.clone(), self.subject.runs);
+        let (ctx, runs_before) = (self.ctx.clone(), self.workload.runs);
         let graph = ctx.capture(|| self.queue(None, runs, None));
-        self.subject.runs = runs_before;
+        self.workload.runs = runs_before;
         let graph = graph?.ok_or_else(|| {
             Error::Device("the call queued nothing on the context's stream, so there is no graph to replay".into())
         })?;
         let mut replay = || {
             self.prepare()?;
-            let [start, stop] = &self.tools.events[0];
+            let [start, stop] = &self.resources.events[0];
             start.record(&ctx).and_then(|()| ctx.replay(&graph)).and_then(|()| stop.record(&ctx))?;
-            self.subject.runs += runs;
+            self.workload.runs += runs;
             self.read(0, runs)
         };
         // The first replay uploads the graph.
@@ -298,12 +299,12 @@ impl<'s, 'a> Spans<'s, 'a> {
             if waits {
                 wait(self, runs)?;
             }
-            times.push(if waits { micros_since(began) } else { self.subject.host_us * runs as f64 });
+            times.push(if waits { micros_since(began) } else { self.workload.host_us * runs as f64 });
             self.note_host_time();
         }
         wait(self, spans * runs)?;
         // No events surround these runs, so their device time is taken from the last that had some.
-        self.samples.device_us += (spans * runs) as f64 * self.subject.device_us;
+        self.samples.device_us += (spans * runs) as f64 * self.workload.device_us;
         Ok(times)
     }
 }

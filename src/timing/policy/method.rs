@@ -1,10 +1,11 @@
 //! Chooses the method, and runs those that make a fixed number of runs.
 
-use super::plain::below_resolution;
-use super::{Options, Request, Sampler, Tally, auto};
+use super::auto;
 use crate::error::Result;
-use crate::results::{Measurement, Method, Time, Warning};
+use crate::results::{Measurement, Method, Time, Warning, WarningKind};
 use crate::stats::estimate;
+use crate::timing::plain::below_resolution;
+use crate::timing::{Options, Request, RunTotals, Sampler};
 use std::time::Instant;
 
 const USUAL_RUNS: f64 = 100.0;
@@ -19,11 +20,11 @@ pub fn measure_with(sampler: &mut dyn Sampler, candidate: usize, options: &Optio
         (method, _) => method,
     };
     options.control.report("measuring", 0.0, || method.to_string());
-    let mut tally = Tally::default();
+    let mut totals = RunTotals::default();
     let is_plain_loop = method == Method::Loop && options.runs.is_some();
     let mut one_run = |cold| {
         let began = Instant::now();
-        let device_us = tally.take(sampler, candidate, &Request::new(Method::Events, 1, 1).cold(cold))?[0];
+        let device_us = totals.take(sampler, candidate, &Request::new(Method::Events, 1, 1).cold(cold))?[0];
         Ok::<_, crate::Error>(device_us.max(Time::from(began.elapsed()).as_micros()))
     };
     let runs = match options.runs {
@@ -41,18 +42,21 @@ pub fn measure_with(sampler: &mut dyn Sampler, candidate: usize, options: &Optio
     };
     let (count, batch) = if matches!(method, Method::Loop | Method::Graph) { (1, runs) } else { (runs, 1) };
     let request = Request { warm_up: is_plain_loop, ..Request::new(method, count, batch).cold(options.cold) };
-    let samples_us = tally.take(sampler, candidate, &request)?;
+    let samples_us = totals.take(sampler, candidate, &request)?;
     let figure = estimate(&samples_us);
     if method == Method::HostNosync {
-        tally.warn(Warning::new("launch-only", "host-nosync times only the launch, and not the work on the device"));
+        totals.warn(Warning::new(
+            WarningKind::LaunchOnly,
+            "host-nosync times only the launch, and not the work on the device",
+        ));
     } else if let Some(warning) = below_resolution(figure.median * batch as f64) {
-        tally.warn(warning);
+        totals.warn(warning);
     }
     Ok(Measurement {
         time_us: Some(figure.median),
         ci95_us: figure.interval,
         samples_us,
         batch,
-        ..tally.into_measurement(method, options)
+        ..totals.into_measurement(method, options)
     })
 }

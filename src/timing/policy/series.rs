@@ -1,10 +1,10 @@
 //! One candidate's samples, as `auto` takes them.
 
-use super::{Budget, doubts};
+use super::{Budget, warnings};
 use crate::error::Result;
 use crate::results::{Measurement, Method, Time};
 use crate::stats::{self, BatchRule};
-use crate::timing::{Options, Request, Sampler, Tally};
+use crate::timing::{Options, Request, RunTotals, Sampler};
 use std::time::Instant;
 
 /// Bounds a report's size and the work of each look, however long the time allowed.
@@ -24,7 +24,7 @@ pub(crate) struct Series<'a> {
     candidate: usize,
     rule: BatchRule,
     options: &'a Options,
-    pub tally: Tally,
+    pub totals: RunTotals,
     batch: u64,
     times_us: Vec<f64>,
     /// What the budget was last charged for one run.
@@ -33,7 +33,15 @@ pub(crate) struct Series<'a> {
 
 impl<'a> Series<'a> {
     pub fn new(candidate: usize, rule: BatchRule, options: &'a Options) -> Self {
-        Series { candidate, rule, options, tally: Tally::default(), batch: 1, times_us: Vec::new(), run_cost_us: 0.0 }
+        Series {
+            candidate,
+            rule,
+            options,
+            totals: RunTotals::default(),
+            batch: 1,
+            times_us: Vec::new(),
+            run_cost_us: 0.0,
+        }
     }
 
     /// Makes two single runs. The first may load code and is never a sample; the second is the gate's probe.
@@ -65,16 +73,16 @@ impl<'a> Series<'a> {
     ) -> Result<Vec<f64>> {
         self.options.control.check()?;
         let request = Request::new(Method::Auto, count as u64, batch).cold(self.options.cold);
-        let (started, device_before_us) = (Instant::now(), self.tally.device_us);
-        let times_us = self.tally.take(sampler, self.candidate, &request)?;
+        let (started, device_before_us) = (Instant::now(), self.totals.device_us);
+        let times_us = self.totals.take(sampler, self.candidate, &request)?;
         let runs = (request.count * batch) as f64;
-        let reported_us = (self.tally.device_us - device_before_us).max(runs * self.tally.host_us.unwrap_or(0.0));
+        let reported_us = (self.totals.device_us - device_before_us).max(runs * self.totals.host_us.unwrap_or(0.0));
         self.run_cost_us = budget.charge(reported_us, started.elapsed(), is_opening) / runs;
         Ok(times_us)
     }
 
     fn next_batch(&self) -> u64 {
-        let Tally { host_us, largest_batch, .. } = self.tally;
+        let RunTotals { host_us, largest_batch, .. } = self.totals;
         if self.times_us.is_empty() {
             return self.batch;
         }
@@ -122,15 +130,15 @@ impl<'a> Series<'a> {
     pub fn into_measurement(mut self) -> Measurement {
         let samples_us = self.settled().to_vec();
         let estimate = stats::estimate(&samples_us);
-        for warning in doubts::about(&samples_us, &estimate, self.batch, self.tally.host_us, &self.rule) {
-            self.tally.warn(warning);
+        for warning in warnings::about(&samples_us, &estimate, self.batch, self.totals.host_us, &self.rule) {
+            self.totals.warn(warning);
         }
         Measurement {
             time_us: Some(estimate.median),
             ci95_us: estimate.interval,
             samples_us,
             batch: self.batch,
-            ..self.tally.into_measurement(Method::Auto, self.options)
+            ..self.totals.into_measurement(Method::Auto, self.options)
         }
     }
 }

@@ -4,7 +4,7 @@ use crate::results::{Measurement, Method, Warning};
 
 /// Adds up what one candidate's samples cost, and what the sampler said of them.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Tally {
+pub(crate) struct RunTotals {
     pub launches: u64,
     pub device_us: f64,
     /// The least seen: a first call may compile or load, and any call may be interrupted.
@@ -13,7 +13,7 @@ pub(crate) struct Tally {
     pub warnings: Vec<Warning>,
 }
 
-impl Tally {
+impl RunTotals {
     /// Asks for samples, and gives their times: as many as were asked for, each finite and not negative.
     pub fn take(&mut self, sampler: &mut dyn Sampler, candidate: usize, request: &Request) -> Result<Vec<f64>> {
         let samples = sampler.sample(candidate, request)?;
@@ -43,7 +43,7 @@ impl Tally {
 
     /// A measurement with these costs and warnings, and no time yet.
     pub fn into_measurement(self, method: Method, options: &Options) -> Measurement {
-        let Tally { launches, device_us, host_us, warnings, .. } = self;
+        let RunTotals { launches, device_us, host_us, warnings, .. } = self;
         Measurement {
             method,
             cache: options.cache(),

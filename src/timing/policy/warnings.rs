@@ -1,6 +1,6 @@
 //! The warnings that follow from the samples alone.
 
-use crate::results::{Time, Warning};
+use crate::results::{Time, Warning, WarningKind};
 use crate::stats::{self, BatchRule, Estimate};
 use crate::text::count;
 
@@ -18,21 +18,24 @@ pub(super) fn about(
     host_us: Option<f64>,
     rule: &BatchRule,
 ) -> impl Iterator<Item = Warning> {
-    let doubts = [
+    let warnings = [
         below_resolution(estimate.median * batch as f64, rule.event_cost_us),
         noisy(samples_us),
         drifting(samples_us, rule.tolerance),
         imprecise(estimate, samples_us.len(), rule.tolerance),
         host_bound(estimate.median, host_us),
     ];
-    doubts.into_iter().flatten()
+    warnings.into_iter().flatten()
 }
 
 fn below_resolution(span_us: f64, event_cost_us: f64) -> Option<Warning> {
     (span_us <= RESOLVED_EVENT_COSTS * event_cost_us).then(|| {
         let (span, cost) = (Time::from_micros(span_us), Time::from_micros(event_cost_us));
         let seen = format!("a sample spans {span} and an empty pair of events {cost}, so the work is too short to see");
-        Warning::new("below-resolution", format!("{seen}; give it more to do, and check that it runs on this stream"))
+        Warning::new(
+            WarningKind::BelowResolution,
+            format!("{seen}; give it more to do, and check that it runs on this stream"),
+        )
     })
 }
 
@@ -40,7 +43,7 @@ fn noisy(samples_us: &[f64]) -> Option<Warning> {
     let spread = stats::spread(samples_us);
     (spread > NOISY_SPREAD).then(|| {
         let seen = format!("the middle half of the samples spans {:.1}% of the time", 100.0 * spread);
-        Warning::new("noisy", format!("{seen}; stop other work on the device, or lock its clocks"))
+        Warning::new(WarningKind::Noisy, format!("{seen}; stop other work on the device, or lock its clocks"))
     })
 }
 
@@ -48,7 +51,10 @@ fn drifting(samples_us: &[f64], tolerance: f64) -> Option<Warning> {
     stats::drift(samples_us, tolerance).map(|change| {
         let direction = if change > 0.0 { "rose" } else { "fell" };
         let seen = format!("times {direction} by {:.1}% while they were measured", 100.0 * change.abs());
-        Warning::new("drifting", format!("{seen}; lock the device's clocks, or raise max-time so that they settle"))
+        Warning::new(
+            WarningKind::Drifting,
+            format!("{seen}; lock the device's clocks, or raise max-time so that they settle"),
+        )
     })
 }
 
@@ -62,7 +68,7 @@ fn imprecise(estimate: &Estimate, samples: usize, tolerance: f64) -> Option<Warn
         format!("{taken} cannot tell how sure the figure is")
     };
     Some(Warning::new(
-        "precision-not-reached",
+        WarningKind::PrecisionNotReached,
         format!("{seen}; quiet the device, raise max-time if it was spent, or ask for less precision"),
     ))
 }
@@ -71,6 +77,6 @@ fn host_bound(time_us: f64, host_us: Option<f64>) -> Option<Warning> {
     host_us.filter(|&host_us| host_us > time_us).map(|host_us| {
         let (host, device) = (Time::from_micros(host_us), Time::from_micros(time_us));
         let seen = format!("the host takes {host} to queue a run of {device}, so a loop of them waits for the host");
-        Warning::new("host-bound", format!("{seen}; fuse launches, or replay them as a graph"))
+        Warning::new(WarningKind::HostBound, format!("{seen}; fuse launches, or replay them as a graph"))
     })
 }

@@ -4,15 +4,15 @@ use serde::{Deserialize, Serialize};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 #[derive(Default)]
-pub(crate) struct Pulse {
+pub(crate) struct Heartbeat {
     running: AtomicBool,
     ticks: AtomicU64,
     queued_us: AtomicU64,
 }
 
-/// A reading of a [`Pulse`].
+/// A reading of a [`Heartbeat`].
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Beat {
+pub(crate) struct Activity {
     /// Whether the workload is on the device, as against being compiled or prepared.
     pub running: bool,
     /// Changes with any progress.
@@ -21,7 +21,7 @@ pub(crate) struct Beat {
     pub queued_us: u64,
 }
 
-pub(super) struct Running<'a>(&'a Pulse);
+pub(super) struct Running<'a>(&'a Heartbeat);
 
 impl Drop for Running<'_> {
     fn drop(&mut self) {
@@ -29,7 +29,7 @@ impl Drop for Running<'_> {
     }
 }
 
-impl Pulse {
+impl Heartbeat {
     pub(super) fn running(&self) -> Running<'_> {
         self.expect(0.0);
         self.running.store(true, Relaxed);
@@ -47,8 +47,8 @@ impl Pulse {
         self.tick();
     }
 
-    pub fn read(&self) -> Beat {
+    pub fn read(&self) -> Activity {
         let ticks = self.ticks.load(Relaxed) + crate::device::completed_commands();
-        Beat { running: self.running.load(Relaxed), ticks, queued_us: self.queued_us.load(Relaxed) }
+        Activity { running: self.running.load(Relaxed), ticks, queued_us: self.queued_us.load(Relaxed) }
     }
 }

@@ -1,15 +1,9 @@
 //! The `auto` method: gated batches, sampled until the interval of their median is tight.
 
-mod budget;
-mod doubts;
-mod series;
-
-pub(crate) use budget::Budget;
-pub(crate) use series::{Series, batch_rule};
-
-use super::{Options, Sampler};
+use super::{Budget, Series, batch_rule};
 use crate::error::Result;
 use crate::results::Measurement;
+use crate::timing::{Options, Sampler};
 
 /// Measures one candidate. The caller names the result.
 pub(crate) fn auto(sampler: &mut dyn Sampler, candidate: usize, options: &Options) -> Result<Measurement> {

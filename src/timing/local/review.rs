@@ -1,14 +1,14 @@
 //! Looks at what a workload left in its buffers.
 
-use super::session::{Session, unknown};
-use super::spans::Spans;
-use super::subject::{Subject, Work};
-use super::{Request, Samples};
+use super::batch_timer::BatchTimer;
+use super::sampler::{LocalSampler, unknown};
+use super::workload::{LoadedWorkload, Work};
 use crate::device::{Buffer, Context};
 use crate::error::{Error, Result};
-use crate::results::{Method, Warning};
+use crate::results::{Method, Warning, WarningKind};
 use crate::tensor::{DType, npy};
 use crate::text::join;
+use crate::timing::{Request, Samples};
 use crate::workload::examine::{count_invalid, mismatches};
 use crate::workload::{BufferSpec, Prepared, Slot};
 use serde::{Deserialize, Serialize};
@@ -68,25 +68,25 @@ fn default_tolerance(dtype: DType) -> f64 {
 }
 
 /// The buffers that are marked as outputs, or that a run changed.
-fn results<'s>(subject: &'s Subject) -> impl Iterator<Item = (&'s String, &'s Rc<Slot>)> {
+fn results<'s>(workload: &'s LoadedWorkload) -> impl Iterator<Item = (&'s String, &'s Rc<Slot>)> {
     let is_result =
-        |slot: &Rc<Slot>| slot.spec.is_output || subject.in_place.iter().any(|changed| Rc::ptr_eq(changed, slot));
-    subject.program().into_iter().flat_map(Prepared::named_slots).filter(move |(_, slot)| is_result(slot))
+        |slot: &Rc<Slot>| slot.spec.is_output || workload.in_place.iter().any(|changed| Rc::ptr_eq(changed, slot));
+    workload.program().into_iter().flat_map(Prepared::named_slots).filter(move |(_, slot)| is_result(slot))
 }
 
 fn not_finite(name: &str, slot: &Slot, count: u64) -> String {
     format!("{count} of the {} elements of `{name}` are NaN or infinite", slot.spec.shape.elements())
 }
 
-impl Session<'_> {
-    fn subject(&self, candidate: usize) -> Result<&Subject<'_>> {
-        self.subjects.get(&candidate).ok_or_else(|| unknown(candidate))
+impl LocalSampler<'_> {
+    fn workload(&self, candidate: usize) -> Result<&LoadedWorkload<'_>> {
+        self.workloads.get(&candidate).ok_or_else(|| unknown(candidate))
     }
 
     /// Fails on a write outside a buffer, and warns of doubtful outputs. The answer has no times.
     pub fn review(&mut self, candidate: usize, depth: Review) -> Result<Samples> {
-        let ctx = self.tools.ctx.clone();
-        let Some(prepared) = self.subject(candidate)?.program() else { return self.review_closure(candidate, depth) };
+        let ctx = self.resources.ctx.clone();
+        let Some(prepared) = self.workload(candidate)?.program() else { return self.review_closure(candidate, depth) };
         prepared.check_guards(&ctx)?;
         let (mut found, mut marked) = (Samples::default(), Vec::new());
         for (place, (name, slot)) in prepared.named_slots().enumerate() {
@@ -94,9 +94,10 @@ impl Session<'_> {
             let [markers, special] = if is_result { count_invalid(&ctx, &slot.buffer)? } else { [0, 0] };
             if special > 0 {
                 let advice = "such values can change the time; give inputs a range that fits, like :uniform=0.5..1, or use :reset";
-                found
-                    .warnings
-                    .push(Warning::new("not-finite", format!("{}; {advice}", not_finite(name, slot, special))));
+                found.warnings.push(Warning::new(
+                    WarningKind::NotFinite,
+                    format!("{}; {advice}", not_finite(name, slot, special)),
+                ));
             }
             // A narrow integer takes the marker's value by chance, so it needs the second marker.
             let dtype = slot.spec.shape.dtype();
@@ -113,8 +114,7 @@ impl Session<'_> {
         marked.retain(|(_, _, count, _)| *count > 0);
         if !marked.is_empty() {
             let each = marked.iter().map(|(_, name, count, all)| format!("{count} of the {all} elements of `{name}`"));
-            found.warnings.push(Warning::new(
-                "unwritten",
+            found.warnings.push(Warning::new(WarningKind::Unwritten,
                 format!("{} were never written; check the grid and the size arguments, and give an output that is added to :zeros:reset", join(each, " and ")),
             ));
         }
@@ -128,14 +128,14 @@ impl Session<'_> {
         marked: &mut [(usize, String, u64, u64)],
         spent: &mut Samples,
     ) -> Result<()> {
-        let (ctx, subject) =
-            (self.tools.ctx.clone(), self.subjects.get_mut(&candidate).ok_or_else(|| unknown(candidate))?);
-        let Work::Program(prepared) = &mut subject.work else { return Ok(()) };
+        let (ctx, workload) =
+            (self.resources.ctx.clone(), self.workloads.get_mut(&candidate).ok_or_else(|| unknown(candidate))?);
+        let Work::Program(prepared) = &mut workload.work else { return Ok(()) };
         prepared.set_copies(&ctx, 1)?;
         let slots: Vec<_> = marked.iter().map(|(place, ..)| prepared.slots()[*place].clone()).collect();
         let before = slots.iter().map(|slot| slot.buffer.to_bytes(&ctx)).collect::<Result<Vec<_>>>()?;
         slots.iter().try_for_each(|slot| slot.mark_differently(&ctx))?;
-        let run = Spans::new(&mut self.tools, subject, false)?.take(&Request::new(Method::Events, 1, 1))?;
+        let run = BatchTimer::new(&mut self.resources, workload, false)?.take(&Request::new(Method::Events, 1, 1))?;
         (spent.launches, spent.device_us) = (run.launches, run.device_us);
         for ((slot, before), (_, _, count, _)) in
             slots.iter().zip(before).zip(marked).filter(|((slot, _), _)| !slot.spec.resets)
@@ -158,7 +158,7 @@ impl Session<'_> {
         found.warnings.extend(left.map(|time| {
             let advice = "queue it on the context's stream, or make that stream wait for it";
             Warning::new(
-                "other-stream",
+                WarningKind::OtherStream,
                 format!(
                     "the device worked for {time} more after the stream was done, which is not in the figure; {advice}"
                 ),
@@ -169,26 +169,30 @@ impl Session<'_> {
 
     /// Saves the buffers, or only the results, as `NAME.npy`. Returns their names.
     pub fn dump(&self, candidate: usize, folder: &Path, only_results: bool) -> Result<Vec<String>> {
-        let subject = self.subject(candidate)?;
-        let all = subject.program().into_iter().flat_map(Prepared::named_slots);
-        let chosen: Vec<_> = if only_results { results(subject).collect() } else { all.collect() };
+        let workload = self.workload(candidate)?;
+        let all = workload.program().into_iter().flat_map(Prepared::named_slots);
+        let chosen: Vec<_> = if only_results { results(workload).collect() } else { all.collect() };
         std::fs::create_dir_all(folder).map_err(|error| Error::writing(folder, error))?;
         for (name, slot) in &chosen {
-            npy::write(&folder.join(format!("{name}.npy")), &slot.spec.shape, &slot.buffer.to_bytes(&self.tools.ctx)?)?;
+            npy::write(
+                &folder.join(format!("{name}.npy")),
+                &slot.spec.shape,
+                &slot.buffer.to_bytes(&self.resources.ctx)?,
+            )?;
         }
         Ok(chosen.into_iter().map(|(name, _)| name.clone()).collect())
     }
 
     pub fn result_names(&self, candidate: usize) -> Result<Vec<String>> {
-        Ok(results(self.subject(candidate)?).map(|(name, _)| name.clone()).collect())
+        Ok(results(self.workload(candidate)?).map(|(name, _)| name.clone()).collect())
     }
 
     /// Says what is wrong with the results of the run just made, if anything. One with no expectation must be finite.
     pub fn check(&mut self, candidate: usize, expectation: &Expectation) -> Result<Option<String>> {
-        let (ctx, subject) = (&self.tools.ctx, self.subjects.get(&candidate).ok_or_else(|| unknown(candidate))?);
+        let (ctx, workload) = (&self.resources.ctx, self.workloads.get(&candidate).ok_or_else(|| unknown(candidate))?);
         for (name, spec) in &expectation.buffers {
             let Some((_, slot)) =
-                subject.program().and_then(|prepared| prepared.named_slots().find(|(own, _)| *own == name))
+                workload.program().and_then(|prepared| prepared.named_slots().find(|(own, _)| *own == name))
             else {
                 return Ok(Some(format!("it has no buffer `{name}`")));
             };
@@ -206,7 +210,7 @@ impl Session<'_> {
             }
         }
         for (name, slot) in
-            results(subject).filter(|(name, _)| expectation.buffers.iter().all(|(expected, _)| expected != *name))
+            results(workload).filter(|(name, _)| expectation.buffers.iter().all(|(expected, _)| expected != *name))
         {
             if let special @ 1.. = count_invalid(ctx, &slot.buffer)?[1] {
                 return Ok(Some(not_finite(name, slot, special)));

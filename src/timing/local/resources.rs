@@ -1,0 +1,37 @@
+use super::gate::Gate;
+use super::workload::LoadedWorkload;
+use super::{Heartbeat, cold};
+use crate::device::{Context, Event, Launch};
+use crate::error::Result;
+use std::sync::Arc;
+
+/// What sampling needs, made once and outside every timed span.
+pub(super) struct TimingResources {
+    pub ctx: Context,
+    pub heartbeat: Arc<Heartbeat>,
+    pub events: Vec<[Event; 2]>,
+    pub gate: Option<Gate>,
+    pub flush: Option<Launch>,
+    /// The programs loaded so far.
+    pub loads: usize,
+}
+
+impl TimingResources {
+    pub fn reserve_events(&mut self, pairs: usize) -> Result<()> {
+        while self.events.len() < pairs {
+            self.events.push([Event::new(&self.ctx)?, Event::new(&self.ctx)?]);
+        }
+        Ok(())
+    }
+
+    /// Sets up for cold or warm runs, and says whether each run needs a flush.
+    pub fn arrange_cache(&mut self, workload: &mut LoadedWorkload, is_cold: bool) -> Result<bool> {
+        // A race's many candidates could not all have copies, and rivals must be timed alike.
+        let may_rotate = is_cold && self.loads <= 2;
+        let flushes = !cold::arrange(&self.ctx, workload, may_rotate)? && is_cold;
+        if flushes && self.flush.is_none() {
+            self.flush = Some(cold::flush(&self.ctx)?);
+        }
+        Ok(flushes)
+    }
+}

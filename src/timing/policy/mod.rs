@@ -1,0 +1,11 @@
+//! What to ask of a [`Sampler`](super::Sampler), and when to stop. Nothing here touches a device.
+
+mod auto;
+mod budget;
+mod method;
+mod series;
+mod warnings;
+
+pub(crate) use budget::Budget;
+pub use method::measure_with;
+pub(crate) use series::{Series, batch_rule};
