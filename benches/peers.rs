@@ -4,6 +4,7 @@
 
 #[allow(dead_code, reason = "the tuning protocols are the race benchmark's")]
 mod protocols;
+#[allow(dead_code, reason = "bursts are the race benchmark's")]
 #[path = "../tests/simulation/mod.rs"]
 mod simulation;
 mod support;

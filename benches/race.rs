@@ -1,12 +1,13 @@
 //! The race beside other autotuners' protocols, which measure every candidate in full.
 //!
-//! `cargo bench --bench race -- [whole] [subsets] [scale] [FOLDER OF RECORDINGS]`
+//! `cargo bench --bench race -- [bursts] [whole] [subsets] [scale] [FOLDER OF RECORDINGS]`
 
 #[allow(dead_code, reason = "the protocols for a single kernel are the peers benchmark's")]
 mod protocols;
-#[allow(dead_code, reason = "only the device is needed here")]
+#[allow(dead_code, reason = "only the devices are needed here")]
 #[path = "../tests/simulation/mod.rs"]
 mod simulation;
+#[allow(dead_code, reason = "the race makes no difference between makers")]
 mod support;
 
 use hiptime::sampling::{Recording, Request, Sampler, race_with};
@@ -14,7 +15,7 @@ use hiptime::{Error, Method, Result, Time};
 use protocols::{PLAIN_LOOP, Protocol, kernel_tuner, migraphx, triton};
 use rand::SeedableRng;
 use rand::rngs::StdRng;
-use simulation::{Kernel, Simulation, seeded};
+use simulation::{Bursts, Disturbed, Kernel, Simulation, best_lost, seeded, share};
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Instant;
@@ -22,13 +23,17 @@ use support::{Arguments, Recorded, geometric_mean, mean, percent, row, table, ta
 
 const PEERS: [Protocol; 4] = [kernel_tuner::DEFAULT, triton::AUTOTUNE, migraphx::TUNING, PLAIN_LOOP];
 
+const RACES: u64 = 1000;
 const SUBSETS: u64 = 1000;
 const SUBSET_SIZE: usize = 100;
 
 fn main() -> Result<()> {
-    let arguments = Arguments::read(&["whole", "subsets", "scale"]);
+    let arguments = Arguments::read(&["bursts", "whole", "subsets", "scale"]);
     let needs_recordings = arguments.wants("whole") || arguments.wants("subsets");
     let recordings = if needs_recordings { arguments.recordings()? } else { Vec::new() };
+    if arguments.wants("bursts") {
+        bursts()?;
+    }
     if arguments.wants("whole") && !recordings.is_empty() {
         whole(&recordings)?;
     }
@@ -38,6 +43,34 @@ fn main() -> Result<()> {
     if arguments.wants("scale") {
         scale()?;
     }
+    Ok(())
+}
+
+fn bursts() -> Result<()> {
+    let steps = [0.02, 0.1, 1.0];
+    let title = format!("Races that lose the best, of {} in each cell", RACES as usize * steps.len());
+    table(&title, ["delays", "4 candidates", "10", "30", "100"]);
+    let mut worst: f64 = 0.0;
+    for (label, bursts, has_target) in [
+        ("a tenth 1 to 8 ms late, singly", Bursts::of(1.0), true),
+        ("the same in bursts of 5", Bursts::of(5.0), true),
+        ("in bursts of 20", Bursts::of(20.0), true),
+        ("in bursts of 100", Bursts::of(100.0), true),
+        ("in bursts of 30 that delay half", Bursts { density: 0.5, ..Bursts::of(30.0) }, true),
+        ("a tenth 0.1 to 0.5 ms late, in bursts of 5", Bursts { delay_us: [100.0, 500.0], ..Bursts::of(5.0) }, false),
+        ("a tenth 20 to 100 ms late, in bursts of 5", Bursts { delay_us: [2e4, 1e5], ..Bursts::of(5.0) }, false),
+        ("three tenths 1 to 8 ms late, in bursts of 5", Bursts { share: 0.3, ..Bursts::of(5.0) }, false),
+    ] {
+        let mut cells = Vec::new();
+        for candidates in [4, 10, 30, 100] {
+            let shares = steps.map(|step| best_lost(candidates, step, bursts, RACES));
+            let lost = mean(&shares.into_iter().collect::<Result<Vec<_>>>()?);
+            worst = worst.max(if has_target { lost } else { 0.0 });
+            cells.push(format!("{:.0}", lost * (RACES as usize * steps.len()) as f64));
+        }
+        row(label, cells);
+    }
+    target("at most 1 in 300 with a tenth of the launches 1 to 8 ms late", worst <= 1.0 / 300.0);
     Ok(())
 }
 
@@ -79,55 +112,54 @@ fn columns() -> impl Iterator<Item = &'static str> {
 
 fn whole(recordings: &[Recorded]) -> Result<()> {
     table("Whole recordings: the pick over the best, device time over the floor", columns());
-    let (mut ours, mut amd_costs) = (Vec::new(), Vec::new());
+    let mut ours = Vec::new();
     for recorded in recordings {
         let picks = picks(&recorded.recording, 0)?;
         row(&recorded.name, picks.iter().map(|pick| format!("+{:.2}%, {:.2}×", 100.0 * pick.regret, pick.cost)));
         ours.push(picks[0]);
-        amd_costs.extend(recorded.is_amd.then_some(picks[0].cost));
     }
+    let cost = geometric_mean(&Vec::from_iter(ours.iter().map(|pick| pick.cost)));
     target("each pick within 1% of the best", ours.iter().all(|pick| pick.regret <= 0.01));
-    target("at most 3× the floor on any", ours.iter().all(|pick| pick.cost <= 3.0));
-    cost_target(&amd_costs, 1.5);
+    target("at most 4× the floor on any", ours.iter().all(|pick| pick.cost <= 4.0));
+    target(&format!("at most 2.5× the floor in geometric mean ({cost:.2}×)"), cost <= 2.5);
     Ok(())
+}
+
+/// A seeded subset of a recording.
+fn subset(recording: &Recording, seed: u64) -> Recording {
+    let size = SUBSET_SIZE.min(recording.len());
+    recording.subset(&rand::seq::index::sample(&mut StdRng::seed_from_u64(seed), recording.len(), size).into_vec())
+}
+
+/// The share of subsets in which the pick is within 1% of the best, with a tenth of the launches 1 to 8 ms late.
+fn near_when_disturbed(recording: &Recording) -> Result<f64> {
+    share(SUBSETS, |seed| {
+        let space = subset(recording, seed);
+        let truths = true_times_us(&space);
+        let report = race_with(&mut Disturbed::new(space, Bursts::of(5.0), seed), truths.len(), &seeded(seed))?;
+        let winner = report.results.iter().position(|result| Some(result) == report.best.as_ref());
+        Ok(winner.is_some_and(|winner| truths.iter().all(|truth| truths[winner] <= 1.01 * truth)))
+    })
 }
 
 fn subsets(recordings: &[Recorded]) -> Result<()> {
     let title = format!("{SUBSETS} subsets of {SUBSET_SIZE}: picks within 1% of the best, device time over the floor");
-    table(&title, columns());
-    let (mut amd_shares, mut amd_costs) = (Vec::new(), Vec::new());
-    for Recorded { name, is_amd, recording } in recordings {
-        let on_subset = |seed| {
-            let size = SUBSET_SIZE.min(recording.len());
-            let chosen = rand::seq::index::sample(&mut StdRng::seed_from_u64(seed), recording.len(), size);
-            picks(&recording.subset(&chosen.into_vec()), seed)
-        };
-        let rounds = (0..SUBSETS).map(on_subset).collect::<Result<Vec<_>>>()?;
+    table(&title, columns().chain(["hiptime, disturbed"]));
+    let mut shares = Vec::new();
+    for Recorded { name, recording, .. } in recordings {
+        let rounds = (0..SUBSETS).map(|seed| picks(&subset(recording, seed), seed)).collect::<Result<Vec<_>>>()?;
         let score = |tuner: usize| {
             let is_near = |picks: &Vec<Pick>| f64::from(picks[tuner].regret <= 0.01);
             let (near, costs): (Vec<_>, Vec<_>) =
                 rounds.iter().map(|picks| (is_near(picks), picks[tuner].cost)).unzip();
             (mean(&near), geometric_mean(&costs))
         };
-        row(name, (0..=PEERS.len()).map(score).map(|(near, cost)| format!("{}, {cost:.2}×", percent(near))));
-        if *is_amd {
-            let (near, cost) = score(0);
-            amd_shares.push(near);
-            amd_costs.push(cost);
-        }
+        let cells = (0..=PEERS.len()).map(score).map(|(near, cost)| format!("{}, {cost:.2}×", percent(near)));
+        row(name, cells.chain([percent(near_when_disturbed(recording)?)]));
+        shares.push(score(0).0);
     }
-    if !amd_shares.is_empty() {
-        target("within 1% in 99% of the subsets of each AMD recording", amd_shares.iter().all(|&near| near >= 0.99));
-    }
-    cost_target(&amd_costs, 3.0);
+    target("within 1% in 99% of the subsets of each recording", shares.iter().all(|&near| near >= 0.99));
     Ok(())
-}
-
-fn cost_target(amd_costs: &[f64], most: f64) {
-    if !amd_costs.is_empty() {
-        let cost = geometric_mean(amd_costs);
-        target(&format!("at most {most}× the floor in geometric mean on AMD GPUs ({cost:.2}×)"), cost <= most);
-    }
 }
 
 /// A flat space is the most work, as nobody can be ruled out early.

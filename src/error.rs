@@ -42,6 +42,24 @@ pub enum Error {
     #[error("the timed call failed: {0}")]
     #[serde(skip)]
     Call(#[source] Box<dyn std::error::Error + Send + Sync>),
+    /// A workload's results are not the expected ones.
+    #[error("{0}")]
+    Wrong(String),
+    /// The machine failed, and not the workload: the disk is full, the host is out of memory, or something killed the
+    /// worker. Another try may work.
+    #[error("{0}")]
+    Machine(String),
+}
+
+/// Whose fault an [`Error`] is.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Blame {
+    /// It would happen again, so it is that workload's result.
+    Workload,
+    /// It may not happen again, and says nothing of the workload.
+    Machine,
+    /// Nothing more can run.
+    Run,
 }
 
 impl Error {
@@ -50,11 +68,22 @@ impl Error {
         Error::Call(error.into())
     }
 
+    pub(crate) fn blame(&self) -> Blame {
+        use Error::*;
+        match self {
+            Input(_) | Compile(_) | Mismatch(_) | Device(_) | Fault(_) | Timeout(_) | Call(_) | Wrong(_) => {
+                Blame::Workload
+            }
+            OutOfMemory(_) | Machine(_) => Blame::Machine,
+            Unavailable(_) | Interrupted => Blame::Run,
+        }
+    }
+
     /// Puts `place` ahead of the message and keeps the kind.
     pub(crate) fn within(mut self, place: impl Display) -> Self {
         use Error::*;
         if let Input(text) | Unavailable(text) | OutOfMemory(text) | Compile(text) | Mismatch(text) | Device(text)
-        | Fault(text) | Timeout(text) = &mut self
+        | Fault(text) | Timeout(text) | Wrong(text) | Machine(text) = &mut self
         {
             *text = format!("{place}: {text}");
         }

@@ -4,7 +4,7 @@ mod simulation;
 
 use hiptime::sampling::{Request, Sampler, Samples, compare_with, measure_with, race_with};
 use hiptime::{Error, Measurement, Options, Report, Result, Status, Time, Verdict};
-use simulation::{Kernel, Simulation, coverage, seeded, share, verdict_share};
+use simulation::{Bursts, Kernel, Simulation, best_lost, coverage, seeded, share, verdict_share};
 use std::time::Duration;
 
 /// A simulation whose answers `edit` may change. It is given the candidate and how many requests that has had before.
@@ -237,12 +237,12 @@ mod race {
     }
 
     #[test]
-    fn the_hopeless_get_one_launch_and_the_winner_an_interval() {
+    fn the_hopeless_get_a_few_launches_and_the_winner_an_interval() {
         let report = run(&ladder(200, 0.5, 0.005), 0);
         let best = report.best.as_ref().unwrap();
         assert!(winner(&report) == 0 && is_near(best, 1000.0) && best.ci95_us.is_some(), "{best}");
         assert!(report.results[1..].iter().all(|result| result.status == Status::Slower && result.time_us.is_some()));
-        assert!(report.results[20..].iter().all(|result| result.launches == 1));
+        assert!(report.results[20..].iter().all(|result| (2..=4).contains(&result.launches)));
     }
 
     #[test]
@@ -264,7 +264,8 @@ mod race {
     fn time_spent_loading_does_not_keep_the_hopeless_in_the_race() {
         let loading = |time_us: f64| Kernel { ramp: 1e5 / time_us, ..Kernel::steady(time_us) };
         let report = run(&[5000.0, 100.0, 50_000.0].map(loading), 0);
-        assert_eq!((winner(&report), report.results[0].launches, report.results[2].launches), (1, 2, 2));
+        assert_eq!(winner(&report), 1);
+        assert!(report.results[0].launches <= 8 && report.results[2].launches <= 8);
     }
 
     #[test]
@@ -273,6 +274,65 @@ mod race {
         let kernels: Vec<_> = ladder(100, 0.004, 0.03).into_iter().map(troubled).collect();
         let near = share(200, |seed| Ok(kernels[winner(&run(&kernels, seed))].time_us <= 1010.0)).unwrap();
         assert!(near >= 0.97, "{near}");
+    }
+
+    #[test]
+    fn bursts_of_delays_seldom_lose_the_best() {
+        for (candidates, step) in [(4, 1.0), (10, 0.02), (100, 0.1)] {
+            for bursts in [1.0, 5.0, 20.0].map(Bursts::of) {
+                let lost = best_lost(candidates, step, bursts, 300).unwrap();
+                assert!(lost <= 1.0 / 300.0, "{lost} of {candidates} in {bursts:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn the_best_survives_a_slow_start_that_no_other_shows() {
+        for slow_requests in 1..=3 {
+            let mut device = edited(ladder(4, 1.0, 0.0), |candidate, earlier, samples| {
+                samples
+                    .times_us
+                    .iter_mut()
+                    .filter(|_| candidate == 0 && earlier < slow_requests)
+                    .for_each(|time| *time *= 9.0);
+                Ok(())
+            });
+            assert_eq!(winner(&race_with(&mut device, 4, &Options::default()).unwrap()), 0, "{slow_requests}");
+        }
+    }
+
+    /// The first of two kernels takes 1 ms, or 3 ms where `is_slow` says so of its launch's number. The second takes 2.
+    fn throttled(is_slow: impl Fn(u64) -> bool) -> Report {
+        let mut launches = 0;
+        let mut device = edited([1000.0, 2000.0].map(Kernel::steady), |candidate, _, samples| {
+            for time in samples.times_us.iter_mut().filter(|_| candidate == 0) {
+                launches += 1;
+                *time *= if is_slow(launches) { 3.0 } else { 1.0 };
+            }
+            Ok(())
+        });
+        race_with(&mut device, 2, &Options::default()).unwrap()
+    }
+
+    #[test]
+    fn a_winner_whose_figure_is_behind_a_rivals_races_again() {
+        for onset in (10..300).step_by(10) {
+            let report = throttled(|launch| launch > onset);
+            let best_us = report.best.as_ref().unwrap().time_us.unwrap();
+            assert!(best_us <= 2000.0 && (onset > 100 || winner(&report) == 1), "{best_us} from launch {onset}");
+        }
+    }
+
+    #[test]
+    fn a_winner_that_is_only_quick_beside_its_rival_is_warned_of() {
+        let mut since_rival = 0;
+        let mut device = edited([1000.0, 2000.0].map(Kernel::steady), |candidate, _, samples| {
+            since_rival = if candidate == 0 { since_rival + 1 } else { 0 };
+            samples.times_us.iter_mut().filter(|_| since_rival > 2).for_each(|time| *time *= 3.0);
+            Ok(())
+        });
+        let report = race_with(&mut device, 2, &Options::default()).unwrap();
+        assert_eq!(report.warnings.iter().map(|warning| &warning.code).collect::<Vec<_>>(), ["contradicted"]);
     }
 
     #[test]

@@ -28,7 +28,13 @@ pub fn main(arguments: Vec<OsString>, worker: Vec<PathBuf>) -> u8 {
     invocation.run(command).unwrap_or_else(|error| {
         terminal::tell(format_args!("error: {error:#}"));
         match error.downcast_ref() {
-            Some(Error::Input(_) | Error::Mismatch(_) | Error::OutOfMemory(_) | Error::Unavailable(_)) => BAD_INPUT,
+            Some(
+                Error::Input(_)
+                | Error::Mismatch(_)
+                | Error::OutOfMemory(_)
+                | Error::Unavailable(_)
+                | Error::Machine(_),
+            ) => BAD_INPUT,
             Some(Error::Interrupted) => INTERRUPTED,
             _ => WORK_FAILED,
         }

@@ -173,6 +173,7 @@ impl Measurement {
             Error::Compile(_) => Status::CompileError,
             Error::Fault(_) => Status::Fault,
             Error::Timeout(_) => Status::Timeout,
+            Error::Wrong(_) => Status::Wrong,
             _ => Status::LaunchError,
         };
         Measurement { name: name.into(), status, error: Some(error.to_string()), ..Default::default() }

@@ -2,6 +2,7 @@
 
 mod comparison;
 mod device;
+mod failure;
 mod measurement;
 mod report;
 mod time;
@@ -9,6 +10,7 @@ mod warning;
 
 pub use comparison::{Comparison, Verdict};
 pub use device::{Device, DeviceInfo};
+pub(crate) use failure::Failure;
 pub use measurement::{Cache, Measurement, Method, Param, Params, Status, StepTime};
 pub use report::{Report, Settings, Tuning};
 pub use time::Time;

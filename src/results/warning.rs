@@ -21,6 +21,7 @@ pub(crate) enum WarningKind {
     BudgetSpent,
     BusyGpu,
     ClocksFell,
+    Contradicted,
     DataDependent,
     DifferentDevices,
     DifferentMethods,

@@ -4,15 +4,21 @@
 
 mod batch;
 mod correlation;
+mod delays;
+mod elimination;
 mod estimate;
-mod field;
 mod order;
+mod random;
 mod ratio;
 mod settling;
 
 pub(crate) use batch::BatchRule;
+pub(crate) use delays::{Delays, Noise};
+pub(crate) use elimination::{
+    Contender, Cut, LEAST_FIRST_OVERSTATEMENT, early_time, is_beaten, may_overtake, overstatement,
+};
 pub(crate) use estimate::{Estimate, estimate};
-pub(crate) use field::{Cut, LEAST_FIRST_OVERSTATEMENT, Runner, is_beaten, may_overtake, overstatement, promise};
 pub(crate) use order::{median, quantile};
+pub(crate) use random::{Random, seeded};
 pub(crate) use ratio::{independent_ratio, paired_ratio};
 pub(crate) use settling::{FEWEST_SAMPLES, drift, is_precise, next_count, settled, spread};

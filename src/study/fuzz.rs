@@ -10,8 +10,6 @@ use crate::tensor::{DType, Shape};
 use crate::text::{join, shell_word};
 use crate::timing::Options;
 use crate::workload::{BufferSpec, Op, Program};
-use rand::SeedableRng;
-use rand::rngs::StdRng;
 use std::time::{Duration, Instant};
 
 /// What [`fuzz`] sweeps.
@@ -110,7 +108,7 @@ pub fn fuzz(site: impl Into<Site>, sweep: &FuzzOptions) -> Result<Report> {
     let mut runner = Runner::open(&site.into(), true, &options)?;
     let (mut results, mut failures, mut comparisons, mut warnings) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     // Each op has a generator of its own, so its cases do not depend on the other ops or on how many there are.
-    let mut generators = vec![StdRng::seed_from_u64(options.seed); sweep.ops.len()];
+    let mut generators = vec![crate::stats::seeded(options.seed); sweep.ops.len()];
     'sweep: for case in 0..sweep.cases {
         for ((op, limits), rng) in sweep.ops.iter().zip(&limits).zip(&mut generators) {
             let first = Layout::draw(rng, limits);

@@ -99,12 +99,11 @@ impl Layout {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use rand::SeedableRng;
 
     #[test]
     fn draws_follow_torchs_distributions() {
         let (mut rng, limits) =
-            (rand::rngs::StdRng::seed_from_u64(1), Limits { most_elements: 1 << 25, least_rank: 1, element_bytes: 4 });
+            (crate::stats::seeded(1), Limits { most_elements: 1 << 25, least_rank: 1, element_bytes: 4 });
         let layouts: Vec<_> = (0..4000).map(|_| Layout::draw(&mut rng, &limits)).collect();
         let partners: Vec<_> = layouts.iter().map(|layout| layout.partner(&mut rng)).collect();
         let near = |of: &[Layout], expected: f64, holds: &dyn Fn(&Layout) -> bool| {

@@ -7,6 +7,7 @@ mod fuzz;
 mod layouts;
 mod measure;
 mod paired;
+mod race;
 mod recording;
 mod tune;
 

@@ -5,8 +5,6 @@ use crate::results::{Comparison, Measurement, Verdict};
 use crate::stats::{self, Estimate};
 use crate::timing::policy::{Budget, Series, batch_rule};
 use crate::timing::{Options, Sampler};
-use rand::SeedableRng;
-use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 
 /// Measures two of a sampler's candidates in turns, each pair in a shuffled order, so that drift favours neither.
@@ -23,7 +21,7 @@ pub fn compare_with(
     let rule = batch_rule(sampler, options)?;
     let mut sides = [old, new].map(|candidate| Series::new(candidate, rule, options));
     let mut budget = Budget::new(options.max_time);
-    let mut random = StdRng::seed_from_u64(options.seed);
+    let mut random = stats::seeded(options.seed);
     for side in &mut sides {
         side.open(sampler, &mut budget)?;
     }

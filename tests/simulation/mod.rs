@@ -1,6 +1,6 @@
 //! A seeded, made-up device, for the tests and the benchmarks.
 
-use hiptime::sampling::{Request, Sampler, Samples, compare_with, measure_with};
+use hiptime::sampling::{Request, Sampler, Samples, compare_with, measure_with, race_with};
 use hiptime::{Options, Result, Time, Verdict};
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
@@ -122,4 +122,74 @@ pub fn seeded(seed: u64) -> Options {
     let mut options = Options::default();
     options.seed = seed;
     options
+}
+
+/// Something else that uses the device in bursts.
+#[derive(Clone, Copy, Debug)]
+pub struct Bursts {
+    /// The share of all launches that are late.
+    pub share: f64,
+    /// The mean length of a burst, in launches.
+    pub launches: f64,
+    /// The share of a burst's launches that are late.
+    pub density: f64,
+    /// A late launch takes from the first to the second longer.
+    pub delay_us: [f64; 2],
+}
+
+impl Bursts {
+    /// A tenth of the launches are 1 to 8 ms late.
+    pub fn of(launches: f64) -> Self {
+        Bursts { share: 0.1, launches, density: 1.0, delay_us: [1000.0, 8000.0] }
+    }
+}
+
+/// Any sampler on a device that bursts disturb.
+pub struct Disturbed<S> {
+    device: S,
+    bursts: Bursts,
+    in_burst: bool,
+    random: StdRng,
+}
+
+impl<S> Disturbed<S> {
+    pub fn new(device: S, bursts: Bursts, seed: u64) -> Self {
+        let mut random = StdRng::seed_from_u64(!seed);
+        Disturbed { device, bursts, in_burst: random.random_bool(bursts.share / bursts.density), random }
+    }
+
+    fn delay_us(&mut self) -> f64 {
+        let Bursts { share, launches, density, delay_us: [least, most] } = self.bursts;
+        let chance_to_switch = if self.in_burst { 1.0 } else { share / (density - share) } / launches;
+        self.in_burst ^= self.random.random_bool(chance_to_switch);
+        if self.in_burst && self.random.random_bool(density) { self.random.random_range(least..=most) } else { 0.0 }
+    }
+}
+
+impl<S: Sampler> Sampler for Disturbed<S> {
+    fn sample(&mut self, candidate: usize, request: &Request) -> Result<Samples> {
+        let mut samples = self.device.sample(candidate, request)?;
+        for time_us in &mut samples.times_us {
+            let delay_us: f64 = (0..request.batch).map(|_| self.delay_us()).sum();
+            *time_us += delay_us / request.batch as f64;
+            samples.device_us += delay_us;
+        }
+        Ok(samples)
+    }
+
+    fn event_cost(&mut self) -> Result<Time> {
+        self.device.event_cost()
+    }
+}
+
+/// The share of `seeds` races that do not pick the best of kernels of 1 ms and up, each `step` slower than the last.
+pub fn best_lost(candidates: usize, step: f64, bursts: Bursts, seeds: u64) -> Result<f64> {
+    share(seeds, |seed| {
+        let best = seed as usize % candidates;
+        let rank = |candidate: usize| (candidate + candidates - best) % candidates;
+        let kernel = |candidate| Kernel::noisy(1000.0 * (1.0 + step * rank(candidate) as f64), 0.005);
+        let device = Simulation::new(Vec::from_iter((0..candidates).map(kernel)), seed);
+        let report = race_with(&mut Disturbed::new(device, bursts, seed), candidates, &seeded(seed))?;
+        Ok(report.best.is_none_or(|winner| winner.name != best.to_string()))
+    })
 }

@@ -71,7 +71,7 @@ pub(crate) fn guarded(body: impl FnOnce() -> Result<()>) -> hiptime_status {
 fn status_of(error: &Error) -> hiptime_status {
     match error {
         Error::Input(_) => HIPTIME_ERROR_INPUT,
-        Error::Unavailable(_) => HIPTIME_ERROR_UNAVAILABLE,
+        Error::Unavailable(_) | Error::Machine(_) => HIPTIME_ERROR_UNAVAILABLE,
         Error::OutOfMemory(_) => HIPTIME_ERROR_OUT_OF_MEMORY,
         Error::Compile(_) => HIPTIME_ERROR_COMPILE,
         Error::Mismatch(_) => HIPTIME_ERROR_MISMATCH,

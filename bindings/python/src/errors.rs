@@ -22,7 +22,7 @@ fn exception(error: Error) -> PyErr {
     let message = error.to_string();
     let class = match error {
         Error::Input(_) => "InputError",
-        Error::Unavailable(_) => "UnavailableError",
+        Error::Unavailable(_) | Error::Machine(_) => "UnavailableError",
         Error::OutOfMemory(_) => "OutOfMemoryError",
         Error::Compile(_) => "CompileError",
         Error::Mismatch(_) => "MismatchError",

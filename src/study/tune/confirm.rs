@@ -4,12 +4,12 @@
 use super::bench::{Bench, is_fatal};
 use super::journal::Record;
 use super::judge::{Judge, Ruling};
-use super::race::{Entrant, race};
 use super::run::Run;
 use super::screen::launch_and_check;
 use crate::error::{Error, Result};
 use crate::lock;
 use crate::results::{Measurement, Method, Status};
+use crate::study::race::{Entrant, race};
 use crate::timing::{Request, RunTotals};
 use std::collections::BTreeMap;
 use std::sync::Mutex;

@@ -6,7 +6,6 @@ mod confirm;
 mod field;
 mod journal;
 mod judge;
-mod race;
 mod replay;
 mod run;
 mod screen;

@@ -1,9 +1,9 @@
 //! The race alone, on any source of times.
 
-use super::race::{Entrant, race};
 use crate::error::{Error, Result, require};
 use crate::results::{DeviceInfo, Measurement, Method, Report, Tuning};
 use crate::study::measure::new_report;
+use crate::study::race::{Entrant, race};
 use crate::timing::{Options, Request, RunTotals, Sampler};
 use std::time::Instant;
 
@@ -36,7 +36,7 @@ pub fn race_with(sampler: &mut dyn Sampler, candidates: usize, options: &Options
         measure_ms: report.wall_ms,
         ..Default::default()
     };
-    Ok(Report { best, tuning: Some(tuning), ..report })
+    Ok(Report { best, tuning: Some(tuning), warnings: Vec::from_iter(outcome.warning), ..report })
 }
 
 /// Races a recording, or a seeded sample of it, and names the candidates by their parameters.

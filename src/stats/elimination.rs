@@ -13,21 +13,21 @@ const MARGIN: f64 = 1.5;
 /// However honest the first launches seen, one may be this many times too slow.
 pub(crate) const LEAST_FIRST_OVERSTATEMENT: f64 = 2.0;
 
-/// A heat may cost this share of the floor for candidates that only a surprise could save.
-const INSURANCE_SHARE: f64 = 0.05;
+/// A round may cost this share of the floor for candidates that only a surprise could save.
+const OUTSIDE_CHANCE_SHARE: f64 = 0.05;
 
-/// Each heat doubles the samples and keeps at most one in this many, so all heats together cost under one floor.
+/// Each round doubles the samples and keeps at most one in this many, so all rounds together cost under one floor.
 const THINNING: usize = 5;
 
-/// A heat of this many samples in all is small, and is never thinned by rank: it has room for 80 after the second
+/// A round of this many samples in all is small, and is never thinned by rank: it has room for 80 after the second
 /// launch, and for 10 in the finals.
-const SMALL_HEAT: usize = 160;
+const SMALL_ROUND: usize = 160;
 
-/// So many go on as long shots whatever they cost, as in a small space the insurance would pay for none.
-const FEWEST_INSURED: usize = 8;
+/// So many go on with an outside chance whatever they cost, as in a small space that share would pay for none.
+const FEWEST_OUTSIDE_CHANCES: usize = 8;
 
-/// What a candidate's first few times promise: their lower quartile, as ramps and spikes only ever add time.
-pub(crate) fn promise(times: &[f64]) -> f64 {
+/// What a candidate's first few times say of it: their lower quartile, as ramps and spikes only ever add time.
+pub(crate) fn early_time(times: &[f64]) -> f64 {
     sorted(times).get(times.len().saturating_sub(1) / 4).copied().unwrap_or(0.0)
 }
 
@@ -38,24 +38,24 @@ pub(crate) fn overstatement(seen: impl Iterator<Item = (f64, f64)>) -> f64 {
     1.0 + MARGIN * (quantile(&factors, COVERED) - 1.0).max(0.0)
 }
 
-/// A candidate at the end of a heat.
+/// A candidate at the end of a round.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Runner {
-    pub promise_us: f64,
-    /// The device time of its part in the next heat.
+pub(crate) struct Contender {
+    pub early_us: f64,
+    /// The device time of its part in the next round.
     pub cost_us: f64,
 }
 
-/// What decides who goes on from a heat.
+/// What decides who goes on from a round.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Cut {
     /// The time to beat.
-    pub pace_us: f64,
-    /// The [`overstatement`] of a promise at this point.
+    pub best_us: f64,
+    /// The [`overstatement`] of an early time at this point.
     pub allowance: f64,
-    /// What a slow start may add to a long shot: in full after the second launch, then half as much each heat.
+    /// What a slow start may add to an outside chance: in full after the second launch, then half as much each round.
     pub ramp: f64,
-    /// The samples that each runner has had: a power of two, from 2.
+    /// The samples that each contender has had: a power of two, from 2.
     pub samples: usize,
     /// How many entered the race.
     pub entrants: usize,
@@ -64,18 +64,18 @@ pub(crate) struct Cut {
 }
 
 impl Cut {
-    /// How many of `runners`, which are sorted by promise, go on.
-    pub fn survivors(&self, runners: &[Runner]) -> usize {
-        let within = |factor: f64| runners.partition_point(|runner| runner.promise_us <= factor * self.pace_us);
+    /// How many of `contenders`, which are sorted by early time, go on.
+    pub fn survivors(&self, contenders: &[Contender]) -> usize {
+        let within = |factor: f64| contenders.partition_point(|contender| contender.early_us <= factor * self.best_us);
         let mut spent_us = 0.0;
-        let affordable = runners.iter().take_while(|runner| {
-            spent_us += runner.cost_us;
-            spent_us <= INSURANCE_SHARE * self.floor_us
+        let affordable = contenders.iter().take_while(|contender| {
+            spent_us += contender.cost_us;
+            spent_us <= OUTSIDE_CHANCE_SHARE * self.floor_us
         });
-        let insured =
-            within(1.0 + (self.ramp - 1.0) / (self.samples / 2) as f64).min(affordable.count().max(FEWEST_INSURED));
-        let room = (self.entrants / THINNING.pow(self.samples.ilog2())).max(SMALL_HEAT / self.samples);
-        within(self.allowance).max(insured).min(room)
+        let outside_chances = within(1.0 + (self.ramp - 1.0) / (self.samples / 2) as f64)
+            .min(affordable.count().max(FEWEST_OUTSIDE_CHANCES));
+        let room = (self.entrants / THINNING.pow(self.samples.ilog2())).max(SMALL_ROUND / self.samples);
+        within(self.allowance).max(outside_chances).min(room)
     }
 }
 
@@ -94,16 +94,17 @@ pub(crate) fn may_overtake(rival: &Estimate, leader: &Estimate, tolerance: f64) 
 mod tests {
     use super::*;
 
-    fn survivors(promises: impl Iterator<Item = f64>, allowance: f64) -> usize {
-        let runners: Vec<_> = promises.map(|promise_us| Runner { promise_us, cost_us: 2.0 * promise_us }).collect();
-        let floor_us = runners.iter().map(|runner| runner.promise_us).sum();
-        Cut { pace_us: 100.0, allowance, ramp: 2.0, samples: 2, entrants: runners.len(), floor_us }.survivors(&runners)
+    fn survivors(early_times: impl Iterator<Item = f64>, allowance: f64) -> usize {
+        let contenders: Vec<_> = early_times.map(|early_us| Contender { early_us, cost_us: 2.0 * early_us }).collect();
+        let floor_us = contenders.iter().map(|contender| contender.early_us).sum();
+        Cut { best_us: 100.0, allowance, ramp: 2.0, samples: 2, entrants: contenders.len(), floor_us }
+            .survivors(&contenders)
     }
 
     #[test]
-    fn a_promise_ignores_ramps_and_spikes() {
-        assert_eq!(promise(&[4.0, 1.0]), 1.0);
-        assert_eq!(promise(&[4.0, 2.7, 2.1, 1.0, 0.9, 1.0, 9.0, 1.0]), 1.0);
+    fn an_early_time_ignores_ramps_and_spikes() {
+        assert_eq!(early_time(&[4.0, 1.0]), 1.0);
+        assert_eq!(early_time(&[4.0, 2.7, 2.1, 1.0, 0.9, 1.0, 9.0, 1.0]), 1.0);
     }
 
     #[test]
@@ -114,13 +115,13 @@ mod tests {
     }
 
     #[test]
-    fn a_flat_field_is_thinned_by_rank_unless_it_is_small() {
+    fn a_flat_space_is_thinned_by_rank_unless_it_is_small() {
         assert_eq!(survivors(std::iter::repeat_n(100.0, 1000), 1.01), 200);
         assert_eq!(survivors(std::iter::repeat_n(100.0, 80), 1.01), 80);
     }
 
     #[test]
-    fn long_shots_go_on_only_while_they_are_cheap() {
+    fn outside_chances_go_on_only_while_they_are_cheap() {
         assert_eq!(survivors(std::iter::repeat_n(120.0, 1010), 1.01), 25);
         assert_eq!(survivors(std::iter::repeat_n(210.0, 1010), 1.01), 0);
     }

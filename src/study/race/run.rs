@@ -1,0 +1,180 @@
+//! A race from its entrants to its winner.
+
+use super::finals::{self, MOST_READMITTED};
+use super::samples::{CandidateSamples, Entrant, State};
+use super::state::{Halt, RaceState};
+use super::{retests, rounds};
+use crate::error::{Blame, Error, Result};
+use crate::results::{Measurement, Time, Warning, WarningKind};
+use crate::timing::policy::{Budget, Series};
+use crate::timing::{Options, Sampler};
+
+/// The fresh samples that the leader gets once the time for the whole run is spent.
+const HURRIED_SAMPLES: usize = 5;
+
+/// Ends the winner's measurement where the time that its runs report would never use up `max_time`.
+const MOST_FRESH_SAMPLES: usize = 1000;
+
+/// How often the finals are run again for a winner whose own figure contradicts them.
+const MOST_RERUNS: usize = 2;
+
+/// How a race ended, by the candidates' numbers.
+#[derive(Default)]
+pub(crate) struct Outcome {
+    /// One for each entrant, in their order, unnamed.
+    pub results: Vec<(usize, Measurement)>,
+    /// `None` if every entrant failed.
+    pub winner: Option<usize>,
+    /// Those that cannot be told from the winner, fastest first.
+    pub ties: Vec<usize>,
+    /// The other finalists.
+    pub runners_up: Vec<usize>,
+    /// Whether it ran out of time before it was decided.
+    pub was_cut_short: bool,
+    pub warning: Option<Warning>,
+}
+
+/// Finds the fastest entrant. When it is stopped or out of time, it gives what it has.
+pub(crate) fn race(
+    sampler: &mut dyn Sampler,
+    entrants: Vec<Entrant>,
+    options: &Options,
+    is_out_of_time: &dyn Fn() -> bool,
+) -> Result<Outcome> {
+    let mut race = RaceState::new(sampler, entrants, options, is_out_of_time);
+    // If all who were left fail, those that they ruled out race again.
+    while race.readmit_all() {
+        let mut decided = decide(&mut race);
+        let mut reruns = 0;
+        while let Some(&leader) = race.standings().first() {
+            let figure = match decided {
+                Err(Halt::Fatal(error)) => return Err(error),
+                Err(Halt::Stopped) => Some(race.entrants[leader].measurement(options)),
+                Ok(()) | Err(Halt::OutOfTime) => measure_afresh(&mut race, leader)?,
+            };
+            let Some(figure) = figure else { break };
+            let rivals = if decided.is_ok() { rivals_within_the_change(&race, leader, &figure) } else { Vec::new() };
+            if rivals.is_empty() || reruns == MOST_RERUNS || is_out_of_time() || options.control.is_stopped() {
+                let warning = (!rivals.is_empty()).then(|| contradiction(race.best_us, &figure));
+                let was_cut_short = matches!(decided, Err(Halt::OutOfTime));
+                return Ok(Outcome { warning, was_cut_short, ..outcome(race, leader, figure) });
+            }
+            rivals.into_iter().for_each(|rival| race.entrants[rival].state = State::Running);
+            (decided, reruns) = (finals::run(&mut race), reruns + 1);
+        }
+        if let Err(Halt::Fatal(error)) = decided {
+            return Err(error);
+        }
+    }
+    Ok(Outcome { results: results(&race), ..Default::default() })
+}
+
+fn decide(race: &mut RaceState) -> Result<(), Halt> {
+    race.prepare()?;
+    rounds::run(race)?;
+    finals::run(race)?;
+    if retests::run(race)? {
+        finals::run(race)?;
+    }
+    Ok(())
+}
+
+/// The samples that won a race are lucky ones, so the winner's figure comes from new ones. `None` if it fails.
+fn measure_afresh(race: &mut RaceState, leader: usize) -> Result<Option<Measurement>> {
+    let entrant = &mut race.entrants[leader];
+    let mut series = Series::new(entrant.candidate, race.rule, race.options);
+    series.totals = entrant.totals.clone();
+    let mut budget = Budget::repeatable(race.options.max_time);
+    let (best, mut sampled) = (Time::from_micros(entrant.time_us()), Ok(()));
+    while sampled.is_ok() && !series.is_precise() && !budget.is_spent() {
+        let most = if (race.is_out_of_time)() { HURRIED_SAMPLES } else { MOST_FRESH_SAMPLES };
+        let count = series.next_count(&budget).min(most.saturating_sub(series.settled().len()));
+        if count == 0 {
+            break;
+        }
+        race.options.control.report("measuring the winner", budget.fraction_spent(), || format!("best {best}"));
+        sampled = series.extend(race.sampler, count, &mut budget);
+    }
+    entrant.totals = series.totals.clone();
+    match sampled {
+        Ok(()) | Err(Error::Interrupted) if series.settled().is_empty() => Ok(Some(entrant.measurement(race.options))),
+        Ok(()) | Err(Error::Interrupted) => Ok(Some(series.into_measurement())),
+        Err(error) if error.blame() == Blame::Run => Err(error),
+        Err(error) => {
+            entrant.state = State::Failed((&error).into());
+            Ok(None)
+        }
+    }
+}
+
+/// Those whom the leader beat by less than its own time has changed since, the fastest first.
+fn rivals_within_the_change(race: &RaceState, leader: usize, figure: &Measurement) -> Vec<usize> {
+    let (then_us, now_us) = (race.best_us, figure.time_us.unwrap_or(race.best_us));
+    let (high_us, tolerance) = (figure.ci95_us.map_or(now_us, |[_, high]| high), race.options.tolerance());
+    let [_, then_high_us] = race.entrants[leader].estimate().bounds();
+    let has_slowed = now_us > then_us * (1.0 + tolerance) && (now_us > then_high_us || now_us > then_us * 1.05);
+    // If it is now much faster, the whole race was disturbed.
+    if !has_slowed && !race.noise(leader).is_delayed(then_us, high_us) {
+        return Vec::new();
+    }
+    let reach_us = then_us + (now_us - then_us).abs();
+    let time_of = |entrant: &CandidateSamples| match entrant.state {
+        State::Running | State::Beaten => Some(entrant.time_us()),
+        State::Dropped { .. } => Some(entrant.least_us()),
+        State::Failed(_) => None,
+    };
+    let within = race.ranked(time_of).into_iter().filter(|&(place, time_us)| place != leader && time_us < reach_us);
+    within.map(|(place, _)| place).take(MOST_READMITTED).collect()
+}
+
+fn contradiction(raced_us: f64, figure: &Measurement) -> Warning {
+    let (raced, alone) = (Time::from_micros(raced_us), figure.time().unwrap_or_default());
+    let seen = format!("the winner took {raced} in the race and {alone} after it, a change larger than its lead");
+    Warning::new(WarningKind::Contradicted, format!("{seen}; quiet the device or lock its clocks, and tune again"))
+}
+
+fn outcome(mut race: RaceState, leader: usize, figure: Measurement) -> Outcome {
+    race.rule_out_those_beaten_by(leader);
+    let mut results = results(&race);
+    results[leader].1 = figure;
+    let ties = race.standings().into_iter().filter(|&place| place != leader).map(|place| results[place].0).collect();
+    let is_runner_up =
+        |entrant: &&CandidateSamples| matches!(entrant.state, State::Beaten) && !entrant.finals_us.is_empty();
+    let runners_up = race.entrants.iter().filter(is_runner_up).map(|entrant| entrant.candidate).collect();
+    Outcome { winner: Some(results[leader].0), results, ties, runners_up, ..Default::default() }
+}
+
+fn results(race: &RaceState) -> Vec<(usize, Measurement)> {
+    race.entrants.iter().map(|entrant| (entrant.candidate, entrant.measurement(race.options))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::results::Status;
+    use crate::timing::{Request, RunTotals, Samples};
+
+    /// Candidate i always takes 100 + i microseconds.
+    struct Ladder;
+
+    impl Sampler for Ladder {
+        fn sample(&mut self, candidate: usize, request: &Request) -> Result<Samples> {
+            Ok(Samples::new(vec![100.0 + candidate as f64; request.count as usize], request.batch))
+        }
+    }
+
+    #[test]
+    fn with_no_time_left_only_the_leader_gets_a_few_samples() {
+        let entrant =
+            |candidate| Entrant { candidate, first_us: 100.0 + candidate as f64, totals: RunTotals::default() };
+        let outcome = race(&mut Ladder, [30, 7, 12].map(entrant).into(), &Options::default(), &|| true).unwrap();
+        let seen: Vec<_> = outcome.results.iter().map(|(id, result)| (*id, result.status, result.launches)).collect();
+        assert_eq!(seen, [(30, Status::Slower, 0), (7, Status::Ok, HURRIED_SAMPLES as u64), (12, Status::Slower, 0)]);
+        assert_eq!(outcome.winner, Some(7));
+    }
+
+    #[test]
+    fn a_race_of_none_has_no_winner() {
+        assert_eq!(race(&mut Ladder, Vec::new(), &Options::default(), &|| false).unwrap().winner, None);
+    }
+}
