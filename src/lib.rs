@@ -29,14 +29,17 @@ mod code;
 mod device;
 mod error;
 mod isolate;
+mod key;
 #[cfg(feature = "cli")]
 mod render;
 mod results;
+mod search;
 mod stats;
 mod study;
 mod tensor;
 mod text;
 mod timing;
+mod verify;
 mod workload;
 
 pub use code::{ArgumentInfo, ArgumentKind, Code, KernelInfo, inspect};
@@ -46,9 +49,11 @@ pub use device::{Arg, AsArg, Buffer, Context, Event, Kernel, LaunchConfig, devic
 pub use error::{Error, Result};
 pub use isolate::{Site, serve_as_worker};
 pub use results::{
-    Cache, Comparison, Device, DeviceInfo, Measurement, Method, Param, Params, Report, Settings, Status, StepTime,
-    Time, Tuning, Verdict, Warning,
+    Benchmark, Cache, Comparison, Device, DeviceInfo, Measurement, Method, Param, Params, Report, Settings, Status,
+    StepTime, Time, Tuning, Verdict, Warning,
 };
+#[doc(hidden)]
+pub use study::shards;
 pub use study::{
     Candidate, FuzzOptions, TuneOptions, compare, compare_reports, fuzz, measure, measure_fn, report, time_op,
     time_program, tune, tune_file,

@@ -12,6 +12,13 @@ extern "C" __global__ void count(int *total, int *in_place, int *most) {
     *total = ++runs;
     *most = max(*most, ++*in_place);
 }
+__device__ const int *last_input;
+__device__ int moves;
+extern "C" __global__ void count_moves(const int *input, int *total) {
+    if (last_input && last_input != input) moves += *input;
+    last_input = input;
+    *total = moves;
+}
 extern "C" __global__ void slow_increment(int *to, const int *from, int ticks) {
     for (const long long start = wall_clock64(); wall_clock64() - start < ticks;) {}
     *to = *from + 1;
@@ -106,16 +113,17 @@ fn a_reset_buffer_is_fresh_for_every_launch_of_auto() {
 }
 
 #[test]
-fn cold_runs_rotate_through_copies_that_give_the_same_results() {
+fn cold_runs_rotate_through_copies_that_hold_the_same_values() {
     let bytes = std::env::var("HIPTIME_LAST_CACHE_BYTES")
         .map_or(DEVICE.info().last_cache_bytes, |bytes| bytes.parse().unwrap());
-    let program =
-        Program::op(&"square".parse().unwrap(), [format!("i64:{}:fill=3", bytes / 32).parse::<BufferSpec>().unwrap()])
-            .unwrap();
+    let program = kernel("count_moves", 1, &format!("i32:{}:fill=3 i32:1:out", bytes / 8));
     let mut options = options(Method::Events, Some(6));
     options.cold = true;
-    let (measured, left) = run(&program, options, ["out"]);
-    assert_eq!((measured.cache, measured.launches, left), (Cache::Cold, 7, [9]));
+    // Rotating needs to know the bytes that a run moves. Without them, the cache is flushed.
+    for (bytes, moves) in [(Some(bytes as f64 / 2.0), 6), (None, 0)] {
+        let (measured, left) = run(&program.clone().with_work(None, bytes), options.clone(), ["arg1"]);
+        assert_eq!((measured.cache, measured.launches, left), (Cache::Cold, 7, [3 * moves]));
+    }
 }
 
 #[test]

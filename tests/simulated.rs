@@ -325,10 +325,9 @@ mod race {
 
     #[test]
     fn a_winner_that_is_only_quick_beside_its_rival_is_warned_of() {
-        let mut since_rival = 0;
-        let mut device = edited([1000.0, 2000.0].map(Kernel::steady), |candidate, _, samples| {
-            since_rival = if candidate == 0 { since_rival + 1 } else { 0 };
-            samples.times_us.iter_mut().filter(|_| since_rival > 2).for_each(|time| *time *= 3.0);
+        let mut device = edited([1000.0, 2000.0].map(Kernel::steady), |candidate, earlier, samples| {
+            let is_alone = candidate == 0 && earlier > 2 && samples.times_us.len() > 4;
+            samples.times_us.iter_mut().filter(|_| is_alone).for_each(|time| *time *= 3.0);
             Ok(())
         });
         let report = race_with(&mut device, 2, &Options::default()).unwrap();

@@ -66,7 +66,7 @@ impl Invocation {
         drop(progress);
         let made = made?;
         // Comparing saved reports runs nothing, and so takes no time of its own.
-        let ran_on_cpu = made.device.backend == "cpu" && made.wall_ms > 0.0;
+        let ran_on_cpu = made.device.device() == Device::Cpu && made.wall_ms > 0.0;
         let report =
             Report { command: self.words.clone(), wall_ms: Time::from(self.began.elapsed()).as_millis(), ..made };
         let was_chosen = device != Device::Auto
@@ -119,7 +119,7 @@ impl Invocation {
         let Some(limit) = arguments.fail_slower.filter(|_| code == DONE) else { return Ok(code) };
         // With no interval, as between two plain loops, the ratio is all that there is to go by.
         let is_sure = |comparison: &crate::Comparison| {
-            comparison.verdict == Verdict::Slower || comparison.ci95.is_none_or(|[low, _]| low > 1.0)
+            comparison.verdict != Verdict::Incomparable && comparison.ci95.is_none_or(|[low, _]| low > 1.0)
         };
         let regressions: Vec<_> = report
             .comparisons
@@ -134,7 +134,10 @@ impl Invocation {
         arguments.t4.as_deref().map(check_destination).transpose()?;
         let TuneArgs { jobs, budget, sample, .. } = *arguments;
         let make = |device, options| match (&arguments.replay, &arguments.file) {
-            (Some(recording), _) => crate::study::replay(&Recording::open(recording)?, sample, &options),
+            (Some(recording), _) => crate::study::replay(
+                &Recording::open(recording)?,
+                &TuneOptions { options, sample, ..Default::default() },
+            ),
             (_, file) => {
                 let file = arguments.overrides.open(file.as_deref().unwrap_or(Path::new("")))?;
                 let (devices, journal) = (arguments.devices.clone(), arguments.journal.clone());

@@ -1,7 +1,6 @@
 //! The sources and code objects that build.rs embedded.
 
 use super::Code;
-use crate::text::join;
 
 include!(concat!(env!("OUT_DIR"), "/embedded.rs"));
 
@@ -20,7 +19,7 @@ pub(super) fn headers(code: &Code) -> Vec<(String, &'static str)> {
     own.chain(PRELUDE.iter().map(|(name, text)| (format!("hiptime/{name}"), *text))).collect()
 }
 
-/// Changes whenever an embedded header does.
-pub(super) fn identity() -> String {
-    join(KERNEL_HEADERS.iter().chain(PRELUDE).map(|(_, text)| text), "")
+/// Every embedded header's text.
+pub(super) fn header_texts() -> impl Iterator<Item = &'static str> {
+    KERNEL_HEADERS.iter().chain(PRELUDE).map(|(_, text)| *text)
 }

@@ -1,5 +1,6 @@
 //! Compiled code on disk, by the hash of what went into it. A cache that cannot be used only costs time.
 
+use crate::key::{Compile, Key};
 use crate::text::variable;
 use std::fs;
 use std::io::Write;
@@ -16,22 +17,22 @@ pub(crate) fn cache_folder() -> Option<PathBuf> {
 }
 
 /// An entry starts with the hash of its contents, so a damaged one is a miss.
-pub(super) fn get(key: &blake3::Hash) -> Option<Vec<u8>> {
-    let entry = fs::read(cache_folder()?.join(key.to_string())).ok()?;
+pub(super) fn get(key: Key<Compile>) -> Option<Vec<u8>> {
+    let entry = fs::read(cache_folder()?.join(key.0.to_string())).ok()?;
     let (hash, contents) = entry.split_first_chunk::<32>()?;
     (blake3::hash(contents) == *hash).then(|| contents.to_vec())
 }
 
-pub(super) fn put(key: &blake3::Hash, contents: &[u8]) {
+pub(super) fn put(key: Key<Compile>, contents: &[u8]) {
     let Some(folder) = cache_folder() else { return };
     let store = || {
         fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
         let mut file = tempfile::NamedTempFile::new_in(&folder)?;
         file.write_all(blake3::hash(contents).as_bytes())?;
         file.write_all(contents)?;
-        file.persist(folder.join(key.to_string()))?;
+        file.persist(folder.join(key.0.to_string()))?;
         // Listing the folder is slow, so one write in 256 does it.
-        if key.as_bytes()[0] == 0 { trim(&folder, LARGEST_CACHE) } else { Ok(()) }
+        if key.0.as_bytes()[0] == 0 { trim(&folder, LARGEST_CACHE) } else { Ok(()) }
     };
     if let Err(error) = store() {
         log::debug!("cannot cache compiled code in {}: {error}", folder.display());

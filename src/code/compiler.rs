@@ -1,10 +1,14 @@
 //! What the compilers have in common.
 
+use super::built::compiler_of;
+use super::machine_faults::{shortage_in, was_stopped_from_outside};
 use super::names::Names;
 use super::{Code, amdgpu, builtin, bundle};
 use crate::error::{Error, Result};
+use crate::key::{Compile, KeyBuilder};
 use crate::text::join;
 use serde::{Deserialize, Serialize};
+use std::io::ErrorKind;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use tempfile::TempDir;
@@ -13,8 +17,8 @@ use tempfile::TempDir;
 pub(super) trait Compiler {
     /// Its name and where it is.
     fn describe(&self) -> String;
-    /// Differs between any two compilers that may give different code.
-    fn identity(&self) -> String;
+    /// Adds what tells it from any compiler that may give other code.
+    fn identify(&self, key: &mut KeyBuilder<Compile>);
     /// Whether it can read this header, which is not one of the user's.
     fn has_header(&self, _name: &str) -> bool {
         true
@@ -36,6 +40,14 @@ pub(super) struct Compiled {
     pub image: Vec<u8>,
     /// The symbol of each entry.
     pub symbols: Vec<String>,
+    pub compiler: Option<String>,
+}
+
+impl Compiled {
+    /// For an image that names its own compiler.
+    pub fn new(image: Vec<u8>, symbols: Vec<String>) -> Self {
+        Compiled { compiler: compiler_of(&image), image, symbols }
+    }
 }
 
 /// The headers of HIP and C whose contents the preludes already have.
@@ -83,40 +95,46 @@ impl Unit<'_> {
             Ok(kernels[names.find(instance.as_deref().or(entry.as_deref()))?].name.clone())
         };
         let symbols = self.entries.iter().enumerate().map(symbol).collect::<Result<_>>()?;
-        Ok(Compiled { image, symbols })
+        Ok(Compiled::new(image, symbols))
     }
 
     /// A folder with the embedded headers and `extra` ones under `include`, for a compiler that reads files.
     pub fn workspace(&self, extra: impl IntoIterator<Item = (&'static str, &'static str)>) -> Result<TempDir> {
         let folder = tempfile::Builder::new().prefix("hiptime").tempdir();
-        let folder = folder.map_err(|error| {
-            Error::Unavailable(format!("cannot make a folder to compile in: {error}; check TMPDIR"))
-        })?;
+        let folder = folder
+            .map_err(|error| Error::Machine(format!("cannot make a folder to compile in: {error}; check TMPDIR")))?;
         for (name, text) in
             builtin::headers(self.code).into_iter().chain(extra.into_iter().map(|(name, text)| (name.into(), text)))
         {
-            write(&folder.path().join("include").join(name), text)?;
+            let path = Path::new("include").join(name);
+            // Never the folder itself: a worker whose parent has gone may just have removed it.
+            for part in Vec::from_iter(path.ancestors().skip(1)).into_iter().rev().skip(1) {
+                drop(std::fs::create_dir(folder.path().join(part)));
+            }
+            write(&folder.path().join(path), text)?;
         }
         Ok(folder)
     }
 }
 
 pub(super) fn write(path: &Path, text: &str) -> Result<()> {
-    let written = path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(path, text));
-    written.map_err(|error| Error::Unavailable(format!("cannot write {}: {error}", path.display())))
+    std::fs::write(path, text).map_err(|error| Error::Machine(format!("cannot write {}: {error}", path.display())))
 }
 
 /// Runs a compiler and reads the file that it made.
 pub(super) fn run(command: &mut Command, product: &Path) -> Result<Vec<u8>> {
     let program = command.get_program().to_string_lossy().into_owned();
     let output = command.arg("-o").arg(product).env("LC_ALL", "C").stdin(Stdio::null()).output();
-    let output = output.map_err(|error| Error::Unavailable(format!("cannot run {program}: {error}")))?;
+    let output = output.map_err(|error| {
+        let is_passing = matches!(error.kind(), ErrorKind::OutOfMemory | ErrorKind::WouldBlock);
+        (if is_passing { Error::Machine } else { Error::Unavailable })(format!("cannot run {program}: {error}"))
+    })?;
     if !output.status.success() {
-        let log = String::from_utf8_lossy(&output.stderr);
-        return Err(if log.trim().is_empty() {
-            Error::Compile(format!("{program} failed: {}", output.status))
-        } else {
-            failure(&log)
+        let (log, ending) = (String::from_utf8_lossy(&output.stderr), format!("{program} failed: {}", output.status));
+        return Err(match log.trim() {
+            _ if was_stopped_from_outside(output.status) => Error::Machine(ending),
+            "" => Error::Compile(ending),
+            _ => failure(&log),
         });
     }
     std::fs::read(product)
@@ -126,6 +144,9 @@ pub(super) fn run(command: &mut Command, product: &Path) -> Result<Vec<u8>> {
 /// A compile error with the start of the log, which has the cause.
 pub(super) fn failure(log: &str) -> Error {
     const SHOWN: usize = 40;
+    if let Some(line) = shortage_in(log) {
+        return Error::Machine(format!("the machine, and not the source, stopped the compiler: {line}"));
+    }
     let lines: Vec<_> = log.lines().filter(|line| !line.trim().is_empty()).collect();
     let more = lines.len().checked_sub(SHOWN).filter(|&more| more > 0).map(|more| format!("\n({more} more lines)"));
     Error::Compile(format!("it does not compile\n{}{}", join(lines.iter().take(SHOWN), "\n"), more.unwrap_or_default()))

@@ -3,6 +3,7 @@
 use super::compiler::{self, Compiled, Compiler, OWN_BFLOAT16, Unit};
 use super::library::{file_identity, under_variables};
 use crate::error::{Error, Result};
+use crate::key::{Compile, KeyBuilder};
 use crate::text::variable;
 use std::fs::File;
 use std::os::fd::AsRawFd;
@@ -49,9 +50,13 @@ impl Compiler for Hipcc {
         format!("hipcc, {}", self.program.display())
     }
 
-    fn identity(&self) -> String {
-        let settings = ["HIPCC_COMPILE_FLAGS_APPEND", "HIP_CLANG_PATH", "ROCM_PATH"].map(variable);
-        format!("{} {} {settings:?}", file_identity(&self.program), self.target)
+    fn identify(&self, key: &mut KeyBuilder<Compile>) {
+        // hipcc is only a driver, for a clang that may be replaced without it.
+        let beside = self.program.canonicalize().ok().map(|program| program.with_file_name("../llvm/bin/clang++"));
+        let clangs =
+            [under_variables(&["HIP_CLANG_PATH"], "clang++"), under_variables(&["ROCM_PATH"], "llvm/bin/clang++")];
+        let clang = clangs.into_iter().flatten().chain(beside).find_map(|clang| file_identity(&clang));
+        key.add(("hipcc", file_identity(&self.program), clang, &self.target, variable("HIPCC_COMPILE_FLAGS_APPEND")));
     }
 
     fn compile(&self, unit: &Unit) -> Result<Compiled> {

@@ -4,6 +4,7 @@ use super::builtin;
 use super::compiler::{self, BFLOAT16_HEADERS, C_HEADERS, Compiled, Compiler, HIP_HEADERS, Unit};
 use super::library::{entries_named, file_identity, load_failure};
 use crate::error::{Error, Result, input};
+use crate::key::{Compile, KeyBuilder};
 use crate::text::variable;
 use hip_sys::{HIPRTC_SUCCESS, hiprtcProgram};
 use std::ffi::{CString, c_char};
@@ -109,8 +110,8 @@ impl Compiler for Hiprtc {
         format!("hiprtc, {}", self.library.display())
     }
 
-    fn identity(&self) -> String {
-        format!("{} {} {:?}", file_identity(&self.library), self.target, variable("HIPRTC_COMPILE_OPTIONS_APPEND"))
+    fn identify(&self, key: &mut KeyBuilder<Compile>) {
+        key.add(("hiprtc", file_identity(&self.library), &self.target, variable("HIPRTC_COMPILE_OPTIONS_APPEND")));
     }
 
     fn has_header(&self, name: &str) -> bool {

@@ -5,6 +5,7 @@ use super::host_code::without_host_code;
 use super::library::file_identity;
 use super::names::{Names, demangle};
 use crate::error::{Error, Result};
+use crate::key::{Compile, KeyBuilder};
 use crate::text::variable;
 use object::read::elf::{ElfFile64, ElfSymbol64};
 use object::{Endianness, Object, ObjectSection, ObjectSymbol, SymbolKind};
@@ -120,7 +121,7 @@ impl Host {
             compiler::write(&folder.join("shared.s"), &(storage + ".section .note.GNU-stack,\"\",%progbits\n"))?;
             command.arg(folder.join("shared.s"));
         }
-        Ok(Compiled { image: compiler::run(&mut command, &folder.join("kernel.so"))?, symbols: entries })
+        Ok(Compiled::new(compiler::run(&mut command, &folder.join("kernel.so"))?, entries))
     }
 }
 
@@ -150,12 +151,12 @@ impl Compiler for Host {
     }
 
     /// With -march=native, machines that share a cache must not share code.
-    fn identity(&self) -> String {
+    fn identify(&self, key: &mut KeyBuilder<Compile>) {
         let lines =
             std::fs::File::open("/proc/cpuinfo").into_iter().flat_map(|file| std::io::BufReader::new(file).lines());
         let features =
             lines.map_while(Result::ok).find(|line| line.starts_with("flags") || line.starts_with("Features"));
-        format!("{} {} {features:?}", file_identity(&self.program), self.wave_size)
+        key.add(("C++", file_identity(&self.program), self.wave_size, features));
     }
 
     fn compile(&self, unit: &Unit) -> Result<Compiled> {
@@ -169,7 +170,7 @@ impl Compiler for Host {
         // Entries that are named exactly save a run of the compiler.
         let as_named = unit.entries.iter().cloned().collect::<Option<Vec<_>>>();
         match as_named.clone().map(|entries| self.build(unit, folder.path(), entries)) {
-            Some(Ok(compiled)) => Ok(compiled),
+            Some(outcome @ (Ok(_) | Err(Error::Machine(_)))) => outcome,
             failed => {
                 let entries = self.resolve_entries(unit, folder.path())?;
                 failed

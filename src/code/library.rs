@@ -2,6 +2,7 @@
 
 use crate::text::variable;
 use std::ffi::{CStr, OsStr, c_int, c_void};
+use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -57,10 +58,11 @@ pub(crate) fn site_packages() -> Vec<PathBuf> {
     versions.flat_map(|version| ["site-packages", "dist-packages"].map(|name| version.join(name))).collect()
 }
 
-/// Changes when the file is replaced, and costs no process.
-pub(crate) fn file_identity(path: &Path) -> String {
-    let metadata = path.metadata().ok();
-    format!("{:?} {:?}", path.canonicalize().ok(), metadata.map(|metadata| (metadata.len(), metadata.modified().ok())))
+/// Tells one build of a program or library from another, wherever it is installed: its length, and the hash of its
+/// start, where a large binary has its build id.
+pub(crate) fn file_identity(path: &Path) -> Option<(u64, String)> {
+    let (file, length) = crate::text::open_file(path).ok()?;
+    Some((length, blake3::Hasher::new().update_reader(file.take(256 << 10)).ok()?.finalize().to_string()))
 }
 
 /// The cause of a failed load, which libloading may keep one level down.

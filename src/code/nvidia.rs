@@ -13,7 +13,11 @@ pub(super) fn select(image: &[u8], entries: &[Option<String>]) -> Result<Built> 
     let kernels = kernels(image)?;
     let names = Names::new(kernels.iter().map(String::as_str));
     let find = |entry: &Option<String>| Ok((0, kernels[names.find(entry.as_deref())?].clone()));
-    Ok(Built { entries: entries.iter().map(find).collect::<Result<_>>()?, images: vec![image.to_vec()] })
+    Ok(Built {
+        entries: entries.iter().map(find).collect::<Result<_>>()?,
+        images: vec![image.to_vec().into()],
+        compiler: None,
+    })
 }
 
 /// The symbols of the image's kernels.

@@ -76,6 +76,10 @@ impl Code {
         self
     }
 
+    pub(crate) fn without_defines(&self) -> Self {
+        Code { defines: Vec::new(), ..self.clone() }
+    }
+
     pub(crate) fn is_source(&self) -> bool {
         self.is_source
     }
@@ -118,16 +122,11 @@ impl Code {
         }
     }
 
-    /// The defines, then the source, with its own name and line numbers for diagnostics.
-    ///
-    /// Defines go in the text and not on the command line, where they would reach the prelude and hipcc's shell.
-    pub(super) fn text(&self) -> Result<String> {
+    pub(super) fn read_source(&self) -> Result<String> {
         self.check_options()?;
-        let defines: String = self.defines.iter().map(|(name, value)| format!("#define {name} {value}\n")).collect();
-        let name = self.name().replace('\\', r"\\").replace('"', "\\\"").replace(['\n', '\r'], " ");
         let source = text::text_of(&self.bytes()?);
         require!(!source.contains('\0'), "{} is neither source text nor a code object", self.name());
-        Ok(format!("#line 1 \"<defines>\"\n{defines}#line 1 \"{name}\"\n{source}\n\n"))
+        Ok(source)
     }
 
     /// Whether it looks like the classic reduction that shares volatile memory within a wave and takes no barrier.

@@ -1,13 +1,16 @@
 //! From [`Code`] to images that one kind of device can load.
 
+use super::built::compiler_of;
 use super::compiler::{Compiled, Compiler, Unit};
 use super::hipcc::Hipcc;
 use super::hiprtc::Hiprtc;
 use super::host::Host;
 use super::names::{Names, check_entry};
 use super::nvrtc::Nvrtc;
-use super::{Built, Code, amdgpu, builtin, bundle, cache, includes, nvidia, target};
+use super::sources::Sources;
+use super::{Built, Code, amdgpu, builtin, bundle, cache, nvidia, target};
 use crate::error::{Error, Result, input};
+use crate::key::{Compile, Key, KeyBuilder};
 use crate::text::{list, variable};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeSet, HashMap};
@@ -59,11 +62,28 @@ impl Toolchain {
         Ok(self.compilers()?.iter().map(|compiler| compiler.describe()).collect())
     }
 
-    /// Differs between any two toolchains that may give different code.
-    pub fn identity(&self) -> String {
-        let compilers = self.compilers().unwrap_or_default();
-        let identities: Vec<_> = compilers.iter().map(|compiler| compiler.identity()).collect();
-        format!("{} {identities:?} {}", env!("CARGO_PKG_VERSION"), blake3::hash(builtin::identity().as_bytes()))
+    /// A key that so far differs between any two toolchains that may give different code.
+    pub fn identity(&self) -> KeyBuilder<Compile> {
+        let mut key = KeyBuilder::new();
+        key.add((env!("CARGO_PKG_VERSION"), Vec::from_iter(builtin::header_texts())));
+        self.compilers().iter().flatten().for_each(|compiler| compiler.identify(&mut key));
+        key
+    }
+
+    /// `None` if not all that the compiler would read is known, so that nothing made of it may be reused.
+    pub fn key(&self, code: &Code, entries: &[Option<String>]) -> Result<Option<Key<Compile>>> {
+        if code.is_source() {
+            return Ok(self.source_key(&Sources::read(code)?, entries));
+        }
+        let mut key = KeyBuilder::new();
+        code.add_contents_to(&mut key)?;
+        Ok(Some(key.add(entries).finish()))
+    }
+
+    fn source_key(&self, sources: &Sources, entries: &[Option<String>]) -> Option<Key<Compile>> {
+        let mut key = self.identity();
+        sources.add_to(&mut key);
+        sources.is_complete.then(|| key.add((sources.defines_read(entries), entries)).finish())
     }
 
     /// The code object that build.rs made of a built-in file, if it fits.
@@ -77,9 +97,12 @@ impl Toolchain {
     /// Compiles `code` if it is source, and finds `entries` in it. With no entries, gives the first image that fits.
     pub fn build(&self, code: &Code, entries: &[Option<String>]) -> Result<Built> {
         // A missing file's message has its name already.
+        if code.is_source() {
+            let sources = Sources::read(code)?;
+            return self.compile(code, &sources, entries).map_err(|error| error.within(code.name()));
+        }
         let bytes = code.bytes()?;
         let built = match self {
-            _ if code.is_source() => self.compile(code, entries),
             Toolchain::Amd { target, .. } => select_for_amd(&bytes, target, entries),
             Toolchain::Nvidia { .. } => nvidia::select(&bytes, entries),
             Toolchain::Host { .. } => bundle::unpack(&bytes).and_then(|objects| amdgpu::read(&objects[0])).and_then(|_| {
@@ -89,27 +112,24 @@ impl Toolchain {
         built.map_err(|error| error.within(code.name()))
     }
 
-    fn compile(&self, code: &Code, entries: &[Option<String>]) -> Result<Built> {
+    fn compile(&self, code: &Code, sources: &Sources, entries: &[Option<String>]) -> Result<Built> {
         entries.iter().flatten().try_for_each(|entry| check_entry(entry))?;
-        let text = code.text()?;
-        let mut hasher = blake3::Hasher::new();
-        let foreign_headers = includes::scan(code, &text, &mut hasher);
-        let key = hasher.update(format!("{entries:?}{}", self.identity()).as_bytes()).finalize();
-        let cached = cache::get(&key).and_then(|bytes| rmp_serde::from_slice(&bytes).ok());
-        let Compiled { image, symbols } = match cached {
+        let key = self.source_key(sources, entries);
+        let cached = key.and_then(cache::get).and_then(|bytes| rmp_serde::from_slice(&bytes).ok());
+        let Compiled { image, symbols, compiler } = match cached {
             Some(compiled) => compiled,
             None => {
-                let compiled = self.run_compilers(&Unit { code, text: &text, entries }, &foreign_headers)?;
+                let compiled =
+                    self.run_compilers(&Unit { code, text: &sources.text(entries), entries }, &sources.foreign)?;
                 // A header that was edited while the compiler ran would leave this code under the old key.
-                let mut after = blake3::Hasher::new();
-                includes::scan(code, &text, &mut after);
-                if after.update(format!("{entries:?}{}", self.identity()).as_bytes()).finalize() == key {
-                    cache::put(&key, &rmp_serde::to_vec(&compiled).unwrap_or_default());
+                if let Some(key) = key.filter(|_| self.key(code, entries).is_ok_and(|now| now == key)) {
+                    cache::put(key, &rmp_serde::to_vec(&compiled).unwrap_or_default());
                 }
                 compiled
             }
         };
-        Ok(Built { images: vec![image], entries: symbols.into_iter().map(|symbol| (0, symbol)).collect() })
+        let entries = symbols.into_iter().map(|symbol| (0, symbol)).collect();
+        Ok(Built { images: vec![image.into()], entries, compiler })
     }
 
     /// The next compiler is tried only where it may do better: the source needs the system's library, or has host code.
@@ -166,18 +186,18 @@ fn select_for_amd(bytes: &[u8], device: &str, entries: &[Option<String>]) -> Res
     let kernels: Vec<_> = all.filter(|(_, name)| seen.insert(*name)).collect();
     let names = Names::new(kernels.iter().map(|(_, name)| *name));
 
-    let mut built = Built { images: Vec::new(), entries: Vec::new() };
+    let mut built = Built { compiler: compiler_of(&objects[fitting[0].1]), ..Default::default() };
     let mut image_of = HashMap::new();
     for entry in entries {
         let (index, name) = kernels[names.find(entry.as_deref())?];
         let image = *image_of.entry(index).or_insert_with(|| {
-            built.images.push(std::mem::take(&mut objects[index]));
+            built.images.push(std::mem::take(&mut objects[index]).into());
             built.images.len() - 1
         });
         built.entries.push((image, name.into()));
     }
     if entries.is_empty() {
-        built.images.push(objects.swap_remove(fitting[0].1));
+        built.images.push(objects.swap_remove(fitting[0].1).into());
     }
     Ok(built)
 }

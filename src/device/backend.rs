@@ -4,6 +4,7 @@ use super::LaunchConfig;
 use crate::code::{Signature, Toolchain};
 use crate::error::Result;
 use crate::results::DeviceInfo;
+use serde::{Deserialize, Serialize};
 use std::marker::PhantomData;
 
 /// Something that a back end made, and how to release it. `K` says what it is.
@@ -57,10 +58,22 @@ impl<K> Drop for Handle<K> {
     }
 }
 
+/// How a back end differs from a GPU's, for the code above it.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Capabilities {
+    /// Whether kernels run on the cores that compilers, and other devices of this kind, would use.
+    pub uses_host_cores: bool,
+    /// Whether the lanes of a wave run in step.
+    pub has_lockstep: bool,
+}
+
 /// Every handle passed to a back end is one that it made. Releasing memory or a module waits for the device.
 pub(crate) trait Backend: Send + Sync {
     fn info(&self) -> &DeviceInfo;
     fn toolchain(&self) -> Toolchain;
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { uses_host_cores: false, has_lockstep: true }
+    }
     /// Equal for two back ends that can use each other's handles.
     fn identity(&self) -> usize;
     /// Runs `work` with this device as the thread's current one, for the sake of callers' own runtime calls.

@@ -23,6 +23,13 @@ impl Buffer {
     /// Allocates a buffer and leaves it unfilled. [`generate_arguments`](crate::generate_arguments) does both.
     pub fn new(ctx: &Context, shape: &Shape) -> Result<Self> {
         let memory = ctx.backend().allocate(Self::footprint(shape)).map_err(|error| match error {
+            // With memory to spare, the cause is a limit, and only the back end's words can tell which.
+            Error::OutOfMemory(cause) if ctx.free_memory().is_ok_and(|free| free / 2 > shape.storage_bytes()) => {
+                Error::OutOfMemory(format!(
+                    "not enough memory for {shape}, which takes {}: {cause}",
+                    size(shape.storage_bytes())
+                ))
+            }
             Error::OutOfMemory(_) => Self::no_room(ctx, &shape.to_string(), shape.storage_bytes()),
             other => other,
         })?;
@@ -71,7 +78,10 @@ impl Buffer {
     /// Waits for the stream, and gives the elements in row-major order, whatever the strides.
     pub fn to_bytes(&self, ctx: &Context) -> Result<Vec<u8>> {
         ctx.check_owns(self.identity, "buffer")?;
-        let mut storage = vec![0; self.shape.storage_bytes() as usize];
+        let (mut storage, length) = (Vec::new(), self.shape.storage_bytes() as usize);
+        let no_room = |_| Error::OutOfMemory(format!("the host has too little memory for a copy of {}", self.shape));
+        storage.try_reserve_exact(length).map_err(no_room)?;
+        storage.resize(length, 0);
         // SAFETY: the length is the storage's.
         unsafe { ctx.backend().download(&ctx.stream, &mut storage, self.address) }?;
         self.shape.gather(storage)

@@ -1,4 +1,4 @@
-use super::backend::{self, Backend, Handle};
+use super::backend::{self, Backend, Capabilities, Handle};
 use super::module::Module;
 use super::select;
 use crate::code::Toolchain;
@@ -113,6 +113,10 @@ impl Context {
 
     pub(crate) fn toolchain(&self) -> Toolchain {
         self.backend().toolchain()
+    }
+
+    pub(crate) fn capabilities(&self) -> Capabilities {
+        self.backend().capabilities()
     }
 
     pub(crate) fn free_memory(&self) -> Result<u64> {

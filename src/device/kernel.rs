@@ -36,22 +36,25 @@ impl Kernel {
     /// A kernel can write anywhere in this process, or crash it. The caller vouches for the code, and for the
     /// arguments of every launch. To run code that you do not trust, time it as a [`Program`](crate::Program).
     pub unsafe fn load(ctx: &Context, code: &Code, entry: Option<&str>) -> Result<Self> {
-        Ok(unsafe { Self::load_all(ctx, code, &[entry.map(String::from)]) }?.swap_remove(0))
+        let built = ctx.toolchain().build(code, &[entry.map(String::from)])?;
+        Ok(unsafe { Self::load_all(ctx, &built) }.map_err(|error| error.within(code.name()))?.swap_remove(0))
     }
 
     /// Loads several kernels that share their module, and so its variables.
-    pub(crate) unsafe fn load_all(ctx: &Context, code: &Code, entries: &[Option<String>]) -> Result<Vec<Self>> {
-        let Built { images, entries: found } = ctx.toolchain().build(code, entries)?;
-        let load = |image: Vec<u8>| {
-            let variables = variables(&image);
-            let handle = unsafe { ctx.backend().load(image) }.map_err(|error| error.within(code.name()))?;
-            Ok(Arc::new(Module { variables, ..Module::new(ctx.identity(), handle) }))
+    ///
+    /// # Safety
+    /// As for [`Kernel::load`].
+    pub(crate) unsafe fn load_all(ctx: &Context, built: &Built) -> Result<Vec<Self>> {
+        let load = |image: &[u8]| {
+            let handle = unsafe { ctx.backend().load(image.to_vec()) }?;
+            let module = Module::new(ctx.identity(), handle, built.compiler.clone());
+            Ok(Arc::new(Module { variables: variables(image), ..module }))
         };
-        let modules = images.into_iter().map(load).collect::<Result<Vec<_>>>()?;
+        let modules = built.images.iter().map(|image| load(image)).collect::<Result<Vec<_>>>()?;
         let kernel = |(image, symbol): &(usize, String)| {
             Self::in_module(ctx, modules[*image].clone(), symbol, &crate::code::demangle(symbol))
         };
-        found.iter().map(kernel).collect()
+        built.entries.iter().map(kernel).collect()
     }
 
     pub(super) fn in_module(ctx: &Context, module: Arc<Module>, symbol: &str, name: &str) -> Result<Self> {
@@ -85,6 +88,10 @@ impl Kernel {
         let (address, bytes) = ctx.backend().variable(&self.0.module.handle, symbol)?;
         require!(bytes > 0, "the variable `{name}` has no size");
         Ok(Buffer::kept_by(ctx, address, &crate::Shape::new(crate::DType::U8, &[bytes])?, self.0.module.clone()))
+    }
+
+    pub(super) fn compiler(&self) -> Option<&str> {
+        self.0.module.compiler.as_deref()
     }
 
     pub(crate) fn signature(&self) -> &Signature {

@@ -28,6 +28,11 @@ impl Launch {
         self
     }
 
+    /// What compiled its kernel, where that is known.
+    pub fn compiler(&self) -> Option<&str> {
+        self.kernel.compiler()
+    }
+
     /// The most that it takes of the runtime's pool for arguments.
     pub fn argument_bytes(&self) -> usize {
         self.arguments.len()

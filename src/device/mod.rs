@@ -18,6 +18,7 @@ pub(crate) mod sensors;
 pub mod waiting;
 
 pub use arguments::{Arg, AsArg};
+pub(crate) use backend::Capabilities;
 pub use buffer::Buffer;
 pub(crate) use buffer::SharedWords;
 pub use context::Context;

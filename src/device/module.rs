@@ -7,10 +7,11 @@ pub(super) struct Module {
     pub identity: usize,
     /// The symbols of its variables, where the image lists them.
     pub variables: Vec<String>,
+    pub compiler: Option<String>,
 }
 
 impl Module {
-    pub fn new(identity: usize, handle: Handle<backend::Module>) -> Self {
-        Module { handle, identity, variables: Vec::new() }
+    pub fn new(identity: usize, handle: Handle<backend::Module>, compiler: Option<String>) -> Self {
+        Module { handle, identity, variables: Vec::new(), compiler }
     }
 }

@@ -11,7 +11,7 @@ impl Context {
     /// A kernel of a file in kernels/.
     pub(crate) fn builtin(&self, file: &str, name: &str) -> Result<Kernel> {
         self.own_kernel(file, name, || match self.backend().linked(file) {
-            Some(handle) => Ok(Module::new(self.identity(), handle)),
+            Some(handle) => Ok(Module::new(self.identity(), handle, Some(env!("HIPTIME_HOST_COMPILER").into()))),
             None => self.load_own(&self.toolchain().embedded(file).unwrap_or_else(|| builtin::source(file))),
         })
     }
@@ -22,9 +22,13 @@ impl Context {
     }
 
     fn load_own(&self, code: &Code) -> Result<Module> {
-        let image = self.toolchain().build(code, &[])?.images.swap_remove(0);
+        let mut built = self.toolchain().build(code, &[])?;
         // SAFETY: the code is hiptime's own.
-        Ok(Module::new(self.identity(), unsafe { self.backend().load(image) }?))
+        Ok(Module::new(
+            self.identity(),
+            unsafe { self.backend().load(built.images.swap_remove(0).into_vec()) }?,
+            built.compiler,
+        ))
     }
 
     fn own_kernel(&self, key: &str, name: &str, load: impl FnOnce() -> Result<Module>) -> Result<Kernel> {

@@ -1,11 +1,13 @@
 //! Runs workloads in a worker process, or in this one, behind one [`Sampler`](crate::sampling::Sampler).
 
+mod ending;
 mod output;
 mod protocol;
 mod remote;
 mod runner;
 mod worker;
 
+pub(crate) use protocol::Description;
 pub(crate) use remote::Remote;
 pub(crate) use runner::Runner;
 pub use runner::Site;

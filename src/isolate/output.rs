@@ -17,10 +17,10 @@ pub(super) struct Output {
 }
 
 impl Output {
-    pub fn follow(mut pipe: PipeReader) -> Self {
+    pub fn follow(mut pipe: PipeReader) -> std::io::Result<Self> {
         let (tail, (sender, ended)) = (Arc::new(Mutex::new(Vec::new())), channel());
         let kept = tail.clone();
-        std::thread::spawn(move || {
+        std::thread::Builder::new().spawn(move || {
             let (_sender, mut chunk, mut total) = (sender, [0; 4096], 0);
             while let Ok(length @ 1..) = pipe.read(&mut chunk) {
                 if total < MOST_FORWARDED {
@@ -37,8 +37,8 @@ impl Output {
                 let excess = kept.len().saturating_sub(KEPT);
                 kept.drain(..excess);
             }
-        });
-        Output { tail, ended }
+        })?;
+        Ok(Output { tail, ended })
     }
 
     pub fn forget(&self) {
@@ -46,10 +46,10 @@ impl Output {
     }
 
     /// The last lines of a worker that has ended.
-    pub fn last_lines(&self) -> String {
+    pub fn last_lines(&self) -> Vec<String> {
         let _ = self.ended.recv_timeout(Duration::from_millis(500));
         let text = String::from_utf8_lossy(&lock(&self.tail)).into_owned();
         let lines: Vec<_> = text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
-        lines[lines.len().saturating_sub(3)..].join(" ")
+        lines[lines.len().saturating_sub(3)..].iter().map(ToString::to_string).collect()
     }
 }

@@ -1,34 +1,54 @@
 //! What a parent and its worker say to each other.
 
 use crate::code::Toolchain;
+use crate::device::{Capabilities, Context};
 use crate::error::{Error, Result};
-use crate::results::Device;
-use crate::timing::local::{Activity, Expectation, LocalSampler, Review};
+use crate::results::{Device, DeviceInfo};
+use crate::timing::local::{Activity, Executable, LocalSampler, Review};
 use crate::timing::{Request, Sampler};
-use crate::workload::Program;
+use crate::verify::{Expectation, SavedBuffers};
+use crate::workload::{BufferSpec, Program};
+use rustix::event::{PollFd, PollFlags, poll};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use std::io::{self, Read, Write};
-use std::path::PathBuf;
+use std::os::fd::AsFd;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 /// The worker's first frame. Both sides must be the same version.
 pub(super) const GREETING: &str = concat!("hiptime ", env!("CARGO_PKG_VERSION"));
 /// How often a busy worker says how it is doing. Rare enough not to show in a figure on the cpu back end.
 pub(super) const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(100);
-/// The folder of the worker's temporary files, which it removes if its parent dies.
+/// The folder of the worker's temporary files. The worker makes it, and removes it if its parent dies. The parent removes
+/// it before it kills the worker. So whenever the folder exists, a living process is bound to remove it.
 pub(super) const SCRATCH_VARIABLE: &str = "HIPTIME_WORKER_SCRATCH";
+
+/// What a parent knows of a device that it may never have opened itself.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Description {
+    pub info: DeviceInfo,
+    pub toolchain: Toolchain,
+    pub capabilities: Capabilities,
+}
+
+impl Description {
+    pub(super) fn of(ctx: &Context) -> Self {
+        Description { info: ctx.info().clone(), toolchain: ctx.toolchain(), capabilities: ctx.capabilities() }
+    }
+}
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Call {
-    /// Answers with the device's description and its toolchain.
+    /// Answers with the device's [`Description`].
     Open {
         device: Device,
         library: Option<PathBuf>,
     },
     Compile {
-        program: Box<Program>,
+        program: Arc<Program>,
         toolchain: Toolchain,
     },
     Sampler(SamplerCall),
@@ -36,16 +56,19 @@ pub(super) enum Call {
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum SamplerCall {
-    Load { candidate: usize, program: Box<Program>, seed: u64 },
+    Load { executable: Executable, seed: u64, is_racing: bool },
     Unload { candidate: usize },
     Sample { candidate: usize, request: Request },
     StartAfresh { candidate: usize },
     EventCost,
     StepTimes { candidate: usize, runs: u64, cold: bool },
     Review { candidate: usize, depth: Review },
-    Dump { candidate: usize, folder: PathBuf, only_results: bool },
-    ResultNames { candidate: usize },
-    Check { candidate: usize, expectation: Expectation },
+    Dump { candidate: usize, folder: PathBuf },
+    Roles { candidate: usize },
+    SaveResults { candidate: usize, saved: SavedBuffers },
+    SaveBuffers { buffers: Vec<(String, BufferSpec)>, saved: SavedBuffers },
+    Verify { candidate: usize, expectation: Expectation },
+    RunWithZeros { candidate: usize, buffer: String },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -63,13 +86,26 @@ pub(super) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
 }
 
 impl SamplerCall {
+    /// The candidate whose kernels it may run.
+    pub fn runs(&self) -> Option<usize> {
+        match *self {
+            Self::Sample { candidate, .. }
+            | Self::StepTimes { candidate, .. }
+            | Self::Review { candidate, .. }
+            | Self::RunWithZeros { candidate, .. } => Some(candidate),
+            _ => None,
+        }
+    }
+
     /// Gives the encoded answer.
     ///
     /// # Safety
     /// A program that is loaded runs in this process.
     pub unsafe fn serve(self, sampler: &mut LocalSampler) -> Result<Vec<u8>> {
         match self {
-            Self::Load { candidate, program, seed } => encode(&unsafe { sampler.load(candidate, *program, seed) }?),
+            Self::Load { executable, seed, is_racing } => {
+                encode(&unsafe { sampler.load(executable, seed, is_racing) }?)
+            }
             Self::Unload { candidate } => {
                 sampler.unload(candidate);
                 encode(&())
@@ -79,11 +115,12 @@ impl SamplerCall {
             Self::EventCost => encode(&sampler.event_cost()?.as_micros()),
             Self::StepTimes { candidate, runs, cold } => encode(&sampler.step_times(candidate, runs, cold)?),
             Self::Review { candidate, depth } => encode(&sampler.review(candidate, depth)?),
-            Self::Dump { candidate, folder, only_results } => {
-                encode(&sampler.dump(candidate, &folder, only_results)?)
-            }
-            Self::ResultNames { candidate } => encode(&sampler.result_names(candidate)?),
-            Self::Check { candidate, expectation } => encode(&sampler.check(candidate, &expectation)?),
+            Self::Dump { candidate, folder } => encode(&sampler.dump(candidate, &folder)?),
+            Self::Roles { candidate } => encode(&sampler.roles(candidate)?),
+            Self::SaveResults { candidate, saved } => encode(&sampler.save_results(candidate, saved)?),
+            Self::SaveBuffers { buffers, saved } => encode(&sampler.save_buffers(&buffers, saved)?),
+            Self::Verify { candidate, expectation } => encode(&sampler.verify(candidate, &expectation)?),
+            Self::RunWithZeros { candidate, buffer } => encode(&sampler.run_with_zeros(candidate, &buffer)?),
         }
     }
 }
@@ -105,8 +142,15 @@ pub(super) fn read_frame(mut channel: impl Read) -> io::Result<Vec<u8>> {
 }
 
 /// Waits for `events` on a descriptor, or for it to close. False after `timeout` or a signal.
-pub(super) fn wait_for(channel: &impl std::os::fd::AsRawFd, events: i16, timeout: Duration) -> bool {
-    let mut request = libc::pollfd { fd: channel.as_raw_fd(), events, revents: 0 };
-    // SAFETY: one valid record.
-    unsafe { libc::poll(&mut request, 1, timeout.as_millis() as i32) > 0 }
+pub(super) fn wait_for(channel: &impl AsFd, events: PollFlags, timeout: Duration) -> bool {
+    poll(&mut [PollFd::new(channel, events)], timeout.try_into().ok().as_ref()).is_ok_and(|ready| ready > 0)
+}
+
+/// Removes a worker's folder while its compilers may still be writing there. Nothing makes it again once it is gone.
+pub(super) fn remove_scratch(folder: &Path) {
+    for _ in 0..100 {
+        if std::fs::remove_dir_all(folder).is_ok() || !folder.exists() {
+            return;
+        }
+    }
 }

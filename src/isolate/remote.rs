@@ -1,20 +1,27 @@
 //! The parent's side: one worker process.
 
+use super::ending::Ending;
 use super::output::Output;
 use super::protocol::{
-    Call, GREETING, HEARTBEAT_INTERVAL, Message, SCRATCH_VARIABLE, decode, encode, read_frame, wait_for, write_frame,
+    Call, GREETING, HEARTBEAT_INTERVAL, Message, SCRATCH_VARIABLE, decode, encode, read_frame, remove_scratch,
+    wait_for, write_frame,
 };
-use crate::code::Toolchain;
+use crate::code::{Built, Toolchain};
 use crate::error::{Error, Result};
 use crate::results::Time;
 use crate::text::variable;
 use crate::timing::Options;
 use crate::timing::local::Activity;
 use crate::workload::Program;
+use rustix::event::PollFlags;
+use rustix::process::{Pid, Signal, kill_process_group};
+use std::io::ErrorKind;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::{Child, Command};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 /// Long enough for an interpreter to start from a slow disk.
@@ -27,12 +34,14 @@ pub(crate) struct Remote {
     child: Option<Child>,
     socket: UnixStream,
     output: Output,
-    _scratch: tempfile::TempDir,
+    scratch: PathBuf,
 }
 
 /// Why a worker gave no answer.
 enum NoAnswer {
     Died,
+    /// What it sent was not a message.
+    Garbled,
     Hung(Activity),
 }
 
@@ -47,26 +56,42 @@ impl Remote {
         };
         let spawn = || {
             let ((socket, theirs), (reader, writer)) = (UnixStream::pair()?, std::io::pipe()?);
-            let scratch = tempfile::Builder::new().prefix("hiptime").tempdir()?;
+            let scratch = tempfile::Builder::new()
+                .prefix("hiptime")
+                .rand_bytes(12)
+                .disable_cleanup(true)
+                .make(|_| Ok(()))?
+                .path()
+                .to_owned();
             let mut command = Command::new(&words[0]);
-            command.args(&words[1..]).arg("worker").env("TMPDIR", scratch.path()).env(SCRATCH_VARIABLE, scratch.path());
+            command.args(&words[1..]).arg("worker").env("TMPDIR", &scratch).env(SCRATCH_VARIABLE, &scratch);
             // In a group of its own it misses the terminal's Ctrl-C, and can be killed together with its compilers.
             command.process_group(0).stdin(OwnedFd::from(theirs)).stdout(writer.try_clone()?).stderr(writer);
             socket.set_read_timeout(Some(STARTING))?;
             std::io::Result::Ok(Remote {
                 child: Some(command.spawn()?),
                 socket,
-                output: Output::follow(reader),
-                _scratch: scratch,
+                output: Output::follow(reader)?,
+                scratch,
             })
         };
-        let mut remote = spawn().map_err(|error| unavailable(&error))?;
+        let mut remote = spawn().map_err(|error| match error.kind() {
+            ErrorKind::OutOfMemory | ErrorKind::WouldBlock => {
+                Error::Machine(format!("too little memory, or too many processes, to start a worker: {error}"))
+            }
+            _ => unavailable(&error),
+        })?;
         match read_frame(&remote.socket) {
             Ok(greeting) if greeting == GREETING.as_bytes() => Ok(remote),
             Ok(greeting) => {
                 Err(unavailable(&format!("it is {}, and this is {GREETING}", String::from_utf8_lossy(&greeting))))
             }
-            Err(_) => Err(unavailable(&format!("it did not answer as one ({})", remote.end()))),
+            Err(error) => Err(match remote.end() {
+                ending if ending.is_machines_fault() && error.kind() == ErrorKind::UnexpectedEof => {
+                    ending.machine_error()
+                }
+                ending => unavailable(&format!("it did not answer as one ({ending})")),
+            }),
         }
     }
 
@@ -74,12 +99,13 @@ impl Remote {
         self.child.is_some()
     }
 
-    /// Compiles into the disk cache. A compiler that crashes or hangs takes only this worker with it.
-    pub fn compile(&mut self, program: Program, toolchain: &Toolchain, options: &Options) -> Result<()> {
-        self.call(&Call::Compile { program: Box::new(program), toolchain: toolchain.clone() }, options).map(drop)
+    /// A compiler that crashes or hangs takes only this worker with it.
+    pub fn compile(&mut self, program: Arc<Program>, toolchain: &Toolchain, options: &Options) -> Result<Vec<Built>> {
+        decode(&self.call(&Call::Compile { program, toolchain: toolchain.clone() }, options, None)?)
     }
 
-    pub(super) fn call(&mut self, call: &Call, options: &Options) -> Result<Vec<u8>> {
+    /// `running` is the program whose kernels the call may run.
+    pub(super) fn call(&mut self, call: &Call, options: &Options, running: Option<&Program>) -> Result<Vec<u8>> {
         self.output.forget();
         let sent = write_frame(&self.socket, &encode(call)?);
         let no_answer = match sent.map_or(Ok(Err(NoAnswer::Died)), |()| self.listen(options)) {
@@ -103,25 +129,30 @@ impl Remote {
             NoAnswer::Hung(_) => {
                 Error::Timeout(format!("the device did not answer within {}", Time::from(options.compile_timeout)))
             }
-            NoAnswer::Died if compiling => Error::Compile(format!("the compiler or the loader crashed: {ending}")),
-            NoAnswer::Died if matches!(call, Call::Open { .. }) => {
+            NoAnswer::Died if ending.is_machines_fault() => ending.machine_error(),
+            _ if compiling => Error::Compile(format!("the compiler or the loader crashed: {ending}")),
+            _ if matches!(call, Call::Open { .. }) => {
                 Error::Unavailable(format!("opening the device crashed: {ending}"))
             }
-            NoAnswer::Died => Error::Fault(format!("the workload crashed: {ending}")),
+            _ => {
+                let hint = running.filter(|_| ending.may_be_bad_access()).map(Program::fault_hint);
+                Error::Fault(format!("the workload crashed: {ending}{}", hint.unwrap_or_default()))
+            }
         })
     }
 
     fn listen(&mut self, options: &Options) -> Result<Result<Result<Vec<u8>>, NoAnswer>> {
         let (mut last, mut changed) = (Activity::default(), Instant::now());
         loop {
-            if wait_for(&self.socket, libc::POLLIN, HEARTBEAT_INTERVAL) {
-                match read_frame(&self.socket).ok().and_then(|frame| decode(&frame).ok()) {
+            if wait_for(&self.socket, PollFlags::IN, HEARTBEAT_INTERVAL) {
+                let Ok(frame) = read_frame(&self.socket) else { return Ok(Err(NoAnswer::Died)) };
+                match decode(&frame).ok() {
                     Some(Message::Answer(answer)) => return Ok(Ok(answer.map(serde_bytes::ByteBuf::into_vec))),
                     Some(Message::Activity(activity)) if activity != last => {
                         (last, changed) = (activity, Instant::now())
                     }
                     Some(Message::Activity(_)) => {}
-                    None => return Ok(Err(NoAnswer::Died)),
+                    None => return Ok(Err(NoAnswer::Garbled)),
                 }
             }
             options.control.check()?;
@@ -136,13 +167,18 @@ impl Remote {
 
     fn kill(&mut self) -> Option<std::process::ExitStatus> {
         let mut child = self.child.take()?;
-        // SAFETY: the group is the child's own, and the child has not been reaped.
-        unsafe { libc::kill(-(child.id() as i32), libc::SIGKILL) };
+        remove_scratch(&self.scratch);
+        // The child has not been reaped, so the group is still its own.
+        let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
         let began = Instant::now();
         while began.elapsed() < DYING {
             match child.try_wait() {
                 Ok(None) => std::thread::sleep(Duration::from_micros(200).max(began.elapsed() / 8)),
-                ended => return ended.ok().flatten(),
+                ended => {
+                    // A worker that was still starting may have made it since.
+                    remove_scratch(&self.scratch);
+                    return ended.ok().flatten();
+                }
             }
         }
         std::thread::spawn(move || child.wait());
@@ -150,19 +186,8 @@ impl Remote {
     }
 
     /// Kills the worker if it lives, and says how it ended.
-    fn end(&mut self) -> String {
-        let status = self.kill();
-        let how = match status.and_then(|status| status.signal()) {
-            Some(libc::SIGSEGV | libc::SIGBUS) => "a bad memory access (SIGSEGV)".into(),
-            Some(libc::SIGABRT) => "an abort (SIGABRT)".into(),
-            Some(libc::SIGFPE) => "an integer division by zero (SIGFPE)".into(),
-            Some(libc::SIGILL | libc::SIGTRAP) => "a trap (SIGILL)".into(),
-            _ => status.map_or("it does not end".into(), |status| status.to_string()),
-        };
-        match self.output.last_lines() {
-            words if words.is_empty() => how,
-            words => format!("{how}, after saying: {words}"),
-        }
+    fn end(&mut self) -> Ending {
+        Ending { status: self.kill(), last_lines: self.output.last_lines() }
     }
 }
 

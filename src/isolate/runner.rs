@@ -1,17 +1,21 @@
 //! One way to drive workloads, wherever they run.
 
-use super::Remote;
 use super::protocol::{Call, SamplerCall, decode};
-use crate::code::Toolchain;
+use super::{Description, Remote};
 use crate::device::Context;
 use crate::error::{Error, Result, input, require};
-use crate::results::{Device, DeviceInfo, Time};
-use crate::timing::local::{Expectation, LocalSampler, Review};
+use crate::results::{Device, DeviceInfo, Method, Time};
+use crate::timing::local::{Executable, LocalSampler, Review};
 use crate::timing::{Options, Request, Sampler, Samples};
-use crate::workload::Program;
+use crate::verify::{Expectation, SavedFile};
+use crate::workload::{BufferSpec, Program, Role};
+use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
-use std::collections::VecDeque;
 use std::path::Path;
+use std::sync::Arc;
+
+/// The programs that stay on the device.
+const MOST_LOADED: usize = 64;
 
 /// Where a workload runs. It converts from a `&Context` and from a [`Device`].
 ///
@@ -46,47 +50,39 @@ enum Endpoint<'a> {
 
 pub(crate) struct Runner<'a> {
     endpoint: Endpoint<'a>,
-    pub info: DeviceInfo,
-    pub toolchain: Toolchain,
+    pub device: Description,
     pub options: Options,
-    /// The programs on the device, the longest unused first.
-    loaded: VecDeque<usize>,
+    /// See [`LocalSampler::load`].
+    pub is_racing: bool,
+    /// The programs on the device, the longest unused first, each with what compiled it.
+    loaded: IndexMap<usize, (Arc<Program>, Option<String>)>,
 }
 
-fn start(device: Device, library: Option<&Path>, options: &Options) -> Result<(Remote, DeviceInfo, Toolchain)> {
+fn start(device: Device, library: Option<&Path>, options: &Options) -> Result<(Remote, Description)> {
     let mut remote = Remote::start(options)?;
-    let (info, toolchain) =
-        decode(&remote.call(&Call::Open { device, library: library.map(Path::to_owned) }, options)?)?;
-    Ok((remote, info, toolchain))
+    let description =
+        decode(&remote.call(&Call::Open { device, library: library.map(Path::to_owned) }, options, None)?)?;
+    Ok((remote, description))
 }
 
 impl<'a> Runner<'a> {
     /// In this process if the site has a context and `trusted` allows, else in a worker.
     pub fn open(site: &Site, trusted: bool, options: &Options) -> Result<Self> {
         options.check()?;
-        let (remote, info, toolchain) = match &site.0 {
+        let (remote, device) = match &site.0 {
             Place::Here(ctx) if trusted => return Ok(Self::local(ctx, options)),
             Place::Here(ctx) => start(ctx.info().device(), ctx.info().library.as_deref(), options)?,
             Place::Worker(device) => start(*device, None, options)?,
         };
-        Ok(Runner {
-            endpoint: Endpoint::Remote(Some(remote)),
-            info,
-            toolchain,
-            options: options.clone(),
-            loaded: VecDeque::new(),
-        })
+        Ok(Self::new(Endpoint::Remote(Some(remote)), device, options))
     }
 
     pub fn local(ctx: &Context, options: &Options) -> Self {
-        let endpoint = Endpoint::Local(Box::new(LocalSampler::new(ctx, Default::default())));
-        Runner {
-            endpoint,
-            info: ctx.info().clone(),
-            toolchain: ctx.toolchain(),
-            options: options.clone(),
-            loaded: VecDeque::new(),
-        }
+        Self::new(Endpoint::Local(Box::new(LocalSampler::new(ctx, Default::default()))), Description::of(ctx), options)
+    }
+
+    fn new(endpoint: Endpoint<'a>, device: Description, options: &Options) -> Self {
+        Runner { endpoint, device, options: options.clone(), is_racing: false, loaded: IndexMap::new() }
     }
 
     pub fn is_local(&self) -> bool {
@@ -101,9 +97,10 @@ impl<'a> Runner<'a> {
         };
         let remote = match slot {
             Some(remote) => remote,
-            None => slot.insert(Self::replace_worker(&self.info, &self.options)?),
+            None => slot.insert(Self::replace_worker(&self.device.info, &self.options)?),
         };
-        let answer = remote.call(&Call::Sampler(call), &self.options);
+        let running = call.runs().and_then(|candidate| self.loaded.get(&candidate)).map(|(program, _)| &**program);
+        let answer = remote.call(&Call::Sampler(call), &self.options, running);
         // After a fault, neither the device's context nor the worker's memory can be trusted.
         if !remote.is_alive() || matches!(answer, Err(Error::Fault(_) | Error::Device(_))) {
             *slot = None;
@@ -116,7 +113,7 @@ impl<'a> Runner<'a> {
     fn replace_worker(info: &DeviceInfo, options: &Options) -> Result<Remote> {
         let probe = || {
             let (mut remote, ..) = start(info.device(), info.library.as_deref(), options)?;
-            remote.call(&Call::Sampler(SamplerCall::EventCost), options).map(|_| remote)
+            remote.call(&Call::Sampler(SamplerCall::EventCost), options, None).map(|_| remote)
         };
         // A driver may take a few seconds to reset the GPU after a hang.
         let mut outcome = probe();
@@ -132,7 +129,13 @@ impl<'a> Runner<'a> {
         })
     }
 
-    pub fn load(&mut self, candidate: usize, program: &Program) -> Result<()> {
+    /// Puts a program on the device unless it is there, making room if it must. Tells whether it had to.
+    pub fn load(&mut self, executable: &Executable) -> Result<bool> {
+        let Executable { candidate, program, .. } = executable;
+        if let Some(place) = self.loaded.get_index_of(candidate) {
+            self.loaded.move_index(place, self.loaded.len() - 1);
+            return Ok(false);
+        }
         match self.is_local() {
             true => require!(
                 program.is_trusted(),
@@ -144,9 +147,20 @@ impl<'a> Runner<'a> {
                 "a program on the caller's device memory must be trusted, and run on a context"
             ),
         }
-        self.call::<()>(SamplerCall::Load { candidate, program: Box::new(program.clone()), seed: self.options.seed })?;
-        self.loaded.push_back(candidate);
-        Ok(())
+        self.keep_at_most(MOST_LOADED - 1)?;
+        let (seed, is_racing) = (self.options.seed, self.is_racing);
+        let call = || SamplerCall::Load { executable: executable.clone(), seed, is_racing };
+        let compiler = match self.call(call()) {
+            Err(Error::OutOfMemory(_)) if is_racing && self.keep_at_most(0)? => self.call(call()),
+            loaded => loaded,
+        }?;
+        self.loaded.insert(*candidate, (program.clone(), compiler));
+        Ok(true)
+    }
+
+    /// What compiled a program that is on the device.
+    pub fn compiler(&self, candidate: usize) -> Option<String> {
+        self.loaded.get(&candidate)?.1.clone()
     }
 
     pub fn load_closure(&mut self, candidate: usize, call: impl FnMut() -> Result<()> + 'a) -> Result<()> {
@@ -157,24 +171,27 @@ impl<'a> Runner<'a> {
         Ok(())
     }
 
-    /// Whether the program is on the device. It then counts as just used.
-    pub fn touch(&mut self, candidate: usize) -> bool {
-        let place = self.loaded.iter().position(|&known| known == candidate);
-        place.and_then(|place| self.loaded.remove(place)).inspect(|_| self.loaded.push_back(candidate)).is_some()
+    pub fn unload(&mut self, candidate: usize) -> Result<()> {
+        if self.loaded.shift_remove(&candidate).is_some() {
+            self.call(SamplerCall::Unload { candidate })
+        } else {
+            Ok(())
+        }
     }
 
     /// Unloads the longest unused programs until `kept` are left. Returns whether there were any to unload.
     pub fn keep_at_most(&mut self, kept: usize) -> Result<bool> {
-        let had_more = self.loaded.len() > kept;
-        while let Some(candidate) = self.loaded.front().copied().filter(|_| self.loaded.len() > kept) {
-            self.loaded.pop_front();
-            self.call::<()>(SamplerCall::Unload { candidate })?;
-        }
-        Ok(had_more)
+        let unwanted: Vec<_> = self.loaded.keys().rev().skip(kept).copied().collect();
+        unwanted.iter().try_for_each(|&candidate| self.unload(candidate))?;
+        Ok(!unwanted.is_empty())
     }
 
-    pub fn start_afresh(&mut self, candidate: usize) -> Result<()> {
-        self.call(SamplerCall::StartAfresh { candidate })
+    /// One run on fresh buffers, as a first run is. The module's own variables stay as they are.
+    pub fn run_afresh(&mut self, executable: &Executable) -> Result<Samples> {
+        if !self.load(executable)? {
+            self.call::<()>(SamplerCall::StartAfresh { candidate: executable.candidate })?;
+        }
+        self.sample(executable.candidate, &Request::new(Method::Events, 1, 1))
     }
 
     pub fn step_times(&mut self, candidate: usize, runs: u64, cold: bool) -> Result<Samples> {
@@ -185,16 +202,28 @@ impl<'a> Runner<'a> {
         self.call(SamplerCall::Review { candidate, depth })
     }
 
-    pub fn dump(&mut self, candidate: usize, folder: &Path, only_results: bool) -> Result<Vec<String>> {
-        self.call(SamplerCall::Dump { candidate, folder: folder.into(), only_results })
+    pub fn dump(&mut self, candidate: usize, folder: &Path) -> Result<()> {
+        self.call(SamplerCall::Dump { candidate, folder: folder.into() })
     }
 
-    pub fn result_names(&mut self, candidate: usize) -> Result<Vec<String>> {
-        self.call(SamplerCall::ResultNames { candidate })
+    pub fn roles(&mut self, candidate: usize) -> Result<Vec<Role>> {
+        self.call(SamplerCall::Roles { candidate })
     }
 
-    pub fn check(&mut self, candidate: usize, expectation: &Expectation) -> Result<Option<String>> {
-        self.call(SamplerCall::Check { candidate, expectation: expectation.clone() })
+    pub fn save_results(&mut self, candidate: usize) -> Result<SavedFile> {
+        SavedFile::create(|saved| self.call(SamplerCall::SaveResults { candidate, saved }))
+    }
+
+    pub fn save_buffers(&mut self, buffers: &[(String, BufferSpec)]) -> Result<SavedFile> {
+        SavedFile::create(|saved| self.call(SamplerCall::SaveBuffers { buffers: buffers.into(), saved }))
+    }
+
+    pub fn verify(&mut self, candidate: usize, expectation: Expectation) -> Result<Option<String>> {
+        self.call(SamplerCall::Verify { candidate, expectation })
+    }
+
+    pub fn run_with_zeros(&mut self, candidate: usize, buffer: &str) -> Result<Samples> {
+        self.call(SamplerCall::RunWithZeros { candidate, buffer: buffer.into() })
     }
 }
 

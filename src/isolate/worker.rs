@@ -1,14 +1,18 @@
 //! The worker's side.
 
 use super::protocol::{
-    Call, GREETING, HEARTBEAT_INTERVAL, Message, SCRATCH_VARIABLE, decode, encode, read_frame, wait_for, write_frame,
+    Call, Description, GREETING, HEARTBEAT_INTERVAL, Message, SCRATCH_VARIABLE, decode, encode, read_frame,
+    remove_scratch, wait_for, write_frame,
 };
 use crate::device::Context;
 use crate::error::{Error, Result, input};
 use crate::lock;
 use crate::timing::local::{Heartbeat, LocalSampler};
 
-use std::os::fd::{AsFd, AsRawFd};
+use rustix::event::PollFlags;
+use rustix::process::{Resource, Rlimit, Signal, kill_current_process_group, setrlimit};
+use std::os::fd::AsFd;
+use std::os::unix::fs::DirBuilderExt;
 use std::os::unix::net::UnixStream;
 use std::sync::{Arc, Mutex};
 
@@ -24,20 +28,27 @@ struct Channel {
 /// last argument is `worker`, and puts its own path in [`Options::worker`](crate::Options::worker).
 pub fn serve_as_worker() -> Error {
     let socket = std::io::stdin().as_fd().try_clone_to_owned().map(UnixStream::from);
-    let Some(socket) =
-        socket.ok().filter(|socket| socket.peer_addr().is_ok() && std::env::var_os(SCRATCH_VARIABLE).is_some())
-    else {
+    let socket = socket.ok().filter(|socket| socket.peer_addr().is_ok());
+    let Some((socket, scratch)) = socket.zip(std::env::var_os(SCRATCH_VARIABLE)) else {
         return input!("a worker is started by hiptime itself, and not by hand");
     };
-    // SAFETY: these calls take plain values. Standard input is replaced so that no kernel or compiler can read the
-    // channel, and a core file of a GPU process would take minutes to write.
-    unsafe {
-        std::fs::File::open("/dev/null").map(|null| libc::dup2(null.as_raw_fd(), 0)).ok();
-        libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
+    // No kernel or compiler may read the channel, and a core file of a GPU process would take minutes to write.
+    drop(std::fs::File::open("/dev/null").map(rustix::stdio::dup2_stdin));
+    let _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
+    // A thread that panicked alone would leave the others waiting for it.
+    std::panic::set_hook(Box::new(|panic| {
+        eprintln!("{panic}");
+        std::process::abort()
+    }));
+    if let Err(error) = std::fs::DirBuilder::new().mode(0o700).create(&scratch) {
+        return Error::Machine(format!("cannot make {}: {error}; check TMPDIR", scratch.display()));
     }
     let (channel, heartbeat) = (Arc::new(Channel { socket, busy: Mutex::new(false) }), Arc::new(Heartbeat::default()));
     let watched = (channel.clone(), heartbeat.clone());
-    std::thread::spawn(move || watch(&watched.0, &watched.1));
+    if let Err(error) = std::thread::Builder::new().spawn(move || watch(&watched.0, &watched.1)) {
+        eprintln!("cannot start a thread: {error}");
+        leave()
+    }
 
     let mut sampler = None;
     let mut sent = write_frame(&channel.socket, GREETING.as_bytes());
@@ -62,7 +73,7 @@ fn serve(call: Call, sampler: &mut Option<LocalSampler<'static>>, heartbeat: &Ar
                 |library| unsafe { Context::open_with_library(device, library) },
             )?;
             *sampler = Some(LocalSampler::new(&ctx, heartbeat.clone()));
-            encode(&(ctx.info(), ctx.toolchain()))
+            encode(&Description::of(&ctx))
         }
         Call::Compile { program, toolchain } => encode(&program.compile(&toolchain)?),
         // SAFETY: this process exists to be crashed.
@@ -74,7 +85,7 @@ fn serve(call: Call, sampler: &mut Option<LocalSampler<'static>>, heartbeat: &Ar
 
 /// Sends heartbeats while a call is served, and ends the process when the parent has gone, whatever a kernel is doing.
 fn watch(channel: &Channel, heartbeat: &Heartbeat) {
-    while !wait_for(&channel.socket, libc::POLLRDHUP, HEARTBEAT_INTERVAL) {
+    while !wait_for(&channel.socket, PollFlags::RDHUP, HEARTBEAT_INTERVAL) {
         let busy = lock(&channel.busy);
         if *busy
             && write_frame(&channel.socket, &encode(&Message::Activity(heartbeat.read())).unwrap_or_default()).is_err()
@@ -88,11 +99,9 @@ fn watch(channel: &Channel, heartbeat: &Heartbeat) {
 /// Takes any compilers along: the parent made the worker a process group of its own.
 fn leave() -> ! {
     if let Some(scratch) = std::env::var_os(SCRATCH_VARIABLE) {
-        drop(std::fs::remove_dir_all(scratch));
+        remove_scratch(scratch.as_ref());
     }
-    // SAFETY: plain system calls. Exit handlers are skipped, since the runtime's would wait for a hung kernel.
-    unsafe {
-        libc::kill(0, libc::SIGKILL);
-        libc::_exit(1)
-    }
+    // Exit handlers are skipped, since the runtime's would wait for a hung kernel.
+    let _ = kill_current_process_group(Signal::KILL);
+    std::process::abort()
 }

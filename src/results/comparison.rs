@@ -14,6 +14,8 @@ pub enum Verdict {
     Same,
     /// The interval is too wide to tell.
     Unsure,
+    /// The two are for different problems, so the ratio says nothing of the code.
+    Incomparable,
 }
 
 /// One workload's time over another's.

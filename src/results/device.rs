@@ -86,6 +86,14 @@ pub struct DeviceInfo {
 }
 
 impl DeviceInfo {
+    /// Whether a kernel that wins on one would win on the other. A GPU's name comes from a table that differs between
+    /// installations, and error correction takes some of its memory.
+    pub(crate) fn is_same_model(&self, other: &DeviceInfo) -> bool {
+        let has_like_memory = self.memory_bytes.abs_diff(other.memory_bytes) <= self.memory_bytes / 8;
+        (&self.backend, &self.arch) == (&other.backend, &other.arch)
+            && (self.device() == Device::Cpu || (self.compute_units == other.compute_units && has_like_memory))
+    }
+
     /// The name that opens this device again.
     pub fn device(&self) -> Device {
         format!("{}:{}", self.backend, self.index).parse().unwrap_or_default()

@@ -1,4 +1,4 @@
-use super::{Time, Warning};
+use super::{Benchmark, Params, Time, Warning};
 use crate::error::{Error, Result, input};
 use crate::text::suggest;
 use serde::{Deserialize, Serialize};
@@ -78,42 +78,6 @@ pub enum Status {
     Timeout,
 }
 
-/// The value of a program's parameter.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(untagged)]
-#[non_exhaustive]
-pub enum Param {
-    /// A whole number.
-    Whole(i64),
-    /// Anything else.
-    Text(String),
-}
-
-/// Parameters by name, in the order they were declared.
-pub type Params = indexmap::IndexMap<String, Param>;
-
-impl From<i64> for Param {
-    fn from(value: i64) -> Self {
-        Param::Whole(value)
-    }
-}
-
-impl From<&str> for Param {
-    /// Digits become a whole number.
-    fn from(text: &str) -> Self {
-        text.trim().parse().map_or_else(|_| Param::Text(text.into()), Param::Whole)
-    }
-}
-
-impl fmt::Display for Param {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Param::Whole(value) => value.fmt(formatter),
-            Param::Text(text) => text.fmt(formatter),
-        }
-    }
-}
-
 /// The time of one step of a program.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -164,6 +128,12 @@ pub struct Measurement {
     /// Why the workload failed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    /// The problem that it is for. `None` for a closure.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub benchmark: Option<Benchmark>,
+    /// The name and version of what compiled its kernels, where that is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub compiler: Option<String>,
 }
 
 impl Measurement {

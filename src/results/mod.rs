@@ -1,17 +1,21 @@
 //! What a run found, as it is saved in JSON: plain data.
 
+mod benchmark;
 mod comparison;
 mod device;
 mod failure;
 mod measurement;
+mod params;
 mod report;
 mod time;
 mod warning;
 
+pub use benchmark::Benchmark;
 pub use comparison::{Comparison, Verdict};
 pub use device::{Device, DeviceInfo};
 pub(crate) use failure::Failure;
-pub use measurement::{Cache, Measurement, Method, Param, Params, Status, StepTime};
+pub use measurement::{Cache, Measurement, Method, Status, StepTime};
+pub use params::{Param, Params};
 pub use report::{Report, Settings, Tuning};
 pub use time::Time;
 pub use warning::Warning;

@@ -43,6 +43,15 @@ pub struct Report {
     /// Doubts about the run as a whole.
     #[serde(default)]
     pub warnings: Vec<Warning>,
+    /// When the run ended, in UTC, like `2025-03-01T14:05:09Z`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub date: Option<String>,
+    /// From a tuning on a cluster: each part's own report.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shards: Vec<Report>,
+    /// In such a part, the machine that it ran on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
 }
 
 /// The options that a [`Report`] was measured with.
@@ -81,10 +90,13 @@ pub struct Tuning {
     pub check_ms: f64,
     /// Wall time spent measuring.
     pub measure_ms: f64,
+    /// The hash of the sources and the space, whatever the values of the other params.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub family: Option<String>,
 }
 
 impl Report {
-    /// A report of `results`, with nothing else filled in.
+    /// A report of `results`, dated now, with nothing else filled in.
     pub fn new(device: DeviceInfo, results: Vec<Measurement>) -> Self {
         Report {
             schema: SCHEMA,
@@ -99,6 +111,9 @@ impl Report {
             best: None,
             tuning: None,
             warnings: Vec::new(),
+            date: Some(humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string()),
+            shards: Vec::new(),
+            host: None,
         }
     }
 

@@ -137,5 +137,5 @@ pub fn fuzz(site: impl Into<Site>, sweep: &FuzzOptions) -> Result<Report> {
         }
     }
     results.extend(failures);
-    Ok(Report { comparisons, warnings, ..new_report(&runner.info, results, &options, began) })
+    Ok(Report { comparisons, warnings, ..new_report(&runner.device.info, results, &options, began) })
 }

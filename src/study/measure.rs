@@ -6,9 +6,9 @@ use crate::isolate::{Runner, Site};
 use crate::results::{DeviceInfo, Measurement, Method, Report, StepTime, Time, Warning, WarningKind};
 use crate::tensor::Shape;
 use crate::text::significant;
-use crate::timing::local::Review;
+use crate::timing::local::{Executable, Review};
 use crate::timing::{LoopTime, Options, Sampler, Samples, measure_with};
-use crate::workload::{Op, Program};
+use crate::workload::{DataHashes, Op, Program};
 use std::time::Instant;
 
 /// The most runs that go to timing a program's steps, and the share of `max_time` that they may take.
@@ -48,7 +48,7 @@ pub fn time_program(ctx: &Context, program: &Program, n: u64) -> Result<LoopTime
 /// ```
 pub fn measure(site: impl Into<Site>, program: &Program, options: &Options) -> Result<Measurement> {
     let mut runner = Runner::open(&site.into(), program.is_trusted(), options)?;
-    measure_program(&mut runner, 0, program, options)
+    measure_program(&mut runner, &Executable::new(0, program.clone()), options)
 }
 
 /// Measures a closure that queues its work on the context's stream.
@@ -74,16 +74,16 @@ pub fn report(site: impl Into<Site>, program: &Program, variants: &[Options]) ->
     let (began, usual) = (Instant::now(), [Options::default()]);
     let variants = if variants.is_empty() { &usual } else { variants };
     let mut runner = Runner::open(&site.into(), program.is_trusted(), &variants[0])?;
-    let mut results = Vec::new();
+    let (mut results, executable) = (Vec::new(), Executable::new(0, program.clone()));
     for options in variants {
-        let outcome = measure_program(&mut runner, 0, program, options);
+        let outcome = measure_program(&mut runner, &executable, options);
         let lost = matches!(outcome, Err(Error::Compile(_) | Error::Fault(_) | Error::Timeout(_)));
         results.push(outcome.or_else(|error| failure(program, error, options))?);
         if lost {
             break;
         }
     }
-    Ok(new_report(&runner.info, results, &variants[0], began))
+    Ok(new_report(&runner.device.info, results, &variants[0], began))
 }
 
 pub(super) fn new_report(device: &DeviceInfo, results: Vec<Measurement>, options: &Options, began: Instant) -> Report {
@@ -109,38 +109,26 @@ fn review_depth(options: &Options) -> Review {
     if options.runs.is_some() { Review::WithoutRunning } else { Review::MayRun }
 }
 
-pub(super) fn measure_program(
-    runner: &mut Runner,
-    candidate: usize,
-    program: &Program,
-    options: &Options,
-) -> Result<Measurement> {
-    let mut run = || {
-        options
-            .dump
-            .iter()
-            .try_for_each(|folder| std::fs::create_dir_all(folder).map_err(|error| Error::writing(folder, error)))?;
-        if !runner.touch(candidate) {
-            options.control.report("preparing", 0.0, || program.name.clone());
-            runner.load(candidate, program)?;
-        }
-        let mut measured = measure_with(runner, candidate, options)?;
-        if program.steps.len() > 1 && options.runs.is_none() && measured.method != Method::HostNosync {
-            let runs = STEP_SHARE * Time::from(options.max_time).as_micros() / measured.time_us.unwrap_or(0.0);
-            let steps = runner.step_times(candidate, runs.clamp(1.0, STEP_RUNS) as u64, options.cold)?;
-            measured.steps = program
-                .steps
-                .keys()
-                .zip(&steps.times_us)
-                .map(|(name, &time_us)| StepTime { name: name.clone(), time_us })
-                .collect();
-            absorb(&mut measured, steps);
-        }
-        absorb(&mut measured, runner.review(candidate, review_depth(options))?);
-        options.dump.iter().try_for_each(|folder| runner.dump(candidate, folder, false).map(drop))?;
-        Ok(describe(measured, program, &runner.info))
-    };
-    run().map_err(|error| program.explain(error))
+fn measure_program(runner: &mut Runner, executable: &Executable, options: &Options) -> Result<Measurement> {
+    let Executable { candidate, ref program, .. } = *executable;
+    if let Some(folder) = &options.dump {
+        std::fs::create_dir_all(folder).map_err(|error| Error::writing(folder, error))?;
+    }
+    options.control.report("preparing", 0.0, || program.name.clone());
+    runner.load(executable)?;
+    let mut measured = measure_with(runner, candidate, options)?;
+    if program.steps.len() > 1 && options.runs.is_none() && measured.method != Method::HostNosync {
+        let runs = STEP_SHARE * Time::from(options.max_time).as_micros() / measured.time_us.unwrap_or(0.0);
+        let steps = runner.step_times(candidate, runs.clamp(1.0, STEP_RUNS) as u64, options.cold)?;
+        let step_time = |(name, &time_us): (&String, _)| StepTime { name: name.clone(), time_us };
+        measured.steps = program.steps.keys().zip(&steps.times_us).map(step_time).collect();
+        absorb(&mut measured, steps);
+    }
+    absorb(&mut measured, runner.review(candidate, review_depth(options))?);
+    if let Some(folder) = &options.dump {
+        runner.dump(candidate, folder)?;
+    }
+    describe(measured, executable, runner)
 }
 
 /// Adds the runs and the warnings of something other than the figure's own samples.
@@ -155,13 +143,16 @@ pub(super) fn absorb(measured: &mut Measurement, extra: Samples) {
 }
 
 /// Fills in what the program knows of itself.
-pub(super) fn describe(mut measured: Measurement, program: &Program, device: &DeviceInfo) -> Measurement {
+pub(super) fn describe(mut measured: Measurement, executable: &Executable, runner: &Runner) -> Result<Measurement> {
+    let (program, device) = (&executable.program, &runner.device.info);
+    measured.benchmark = Some(program.benchmark(&mut DataHashes::default())?);
+    measured.compiler = runner.compiler(executable.candidate);
     (measured.name, measured.params, (measured.flops, measured.bytes)) =
         (program.name.clone(), program.params.clone(), program.work());
     if let (Some(time_us), 1) = (measured.time_us, program.steps.len()) {
         measured.steps = program.steps.keys().map(|name| StepTime { name: name.clone(), time_us }).collect();
     }
-    if device.backend == "cpu" && program.modules().keys().any(|code| code.may_need_lockstep()) {
+    if !runner.device.capabilities.has_lockstep && program.modules().keys().any(|code| code.may_need_lockstep()) {
         let message = "the source has volatile shared memory; lanes do not run in lockstep on the cpu back end, so put __syncwarp() between its steps";
         measured.warnings.push(Warning::new(WarningKind::NoLockstep, message));
     }
@@ -172,5 +163,5 @@ pub(super) fn describe(mut measured: Measurement, program: &Program, device: &De
         );
         measured.warnings.push(Warning::new(WarningKind::AboveBandwidth, message));
     }
-    measured
+    Ok(measured)
 }

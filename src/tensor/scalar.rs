@@ -115,6 +115,16 @@ impl Scalar {
     pub fn new(dtype: DType, value: impl Into<Number>) -> Result<Self> {
         Ok(Scalar { dtype, bits: value.into().bits(dtype)? })
     }
+
+    /// As it is parsed.
+    pub(crate) fn form(self) -> String {
+        match self.dtype {
+            DType::U64 => format!("u64={}", self.bits),
+            DType::I64 => format!("i64={}", self.bits as i64),
+            DType::F32 => format!("f32={}", f32::from_bits(self.bits as u32)),
+            dtype => format!("{dtype}={}", dtype.decode(self.bits)),
+        }
+    }
 }
 
 impl FromStr for Scalar {

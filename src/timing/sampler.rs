@@ -1,4 +1,4 @@
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::results::{Method, Time, Warning};
 use serde::{Deserialize, Serialize};
 
@@ -66,5 +66,21 @@ impl Samples {
     pub fn new(times_us: Vec<f64>, batch: u64) -> Self {
         let (launches, device_us) = (times_us.len() as u64 * batch, times_us.iter().sum::<f64>() * batch as f64);
         Samples { times_us, launches, device_us, ..Default::default() }
+    }
+
+    /// Refuses an answer that does not have the times asked for, each finite and not negative.
+    pub(crate) fn answering(self, request: &Request) -> Result<Self> {
+        if self.times_us.len() as u64 != request.count
+            || !self.times_us.iter().all(|time| time.is_finite() && *time >= 0.0)
+        {
+            return Err(Error::Device("the sampler gave too few times, or one that is negative or not finite".into()));
+        }
+        Ok(self)
+    }
+
+    /// Counts the runs of `other`, but not its times.
+    pub(crate) fn add_cost_of(&mut self, other: &Samples) {
+        self.launches += other.launches;
+        self.device_us += other.device_us;
     }
 }

@@ -1,5 +1,5 @@
 use super::{Options, Request, Sampler, Samples};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::results::{Measurement, Method, Warning};
 
 /// Adds up what one candidate's samples cost, and what the sampler said of them.
@@ -13,16 +13,17 @@ pub(crate) struct RunTotals {
     pub warnings: Vec<Warning>,
 }
 
+impl From<&Measurement> for RunTotals {
+    fn from(result: &Measurement) -> Self {
+        let Measurement { launches, device_ms, host_us, .. } = *result;
+        RunTotals { launches, device_us: device_ms * 1e3, host_us, ..Default::default() }
+    }
+}
+
 impl RunTotals {
     /// Asks for samples, and gives their times: as many as were asked for, each finite and not negative.
     pub fn take(&mut self, sampler: &mut dyn Sampler, candidate: usize, request: &Request) -> Result<Vec<f64>> {
-        let samples = sampler.sample(candidate, request)?;
-        if samples.times_us.len() as u64 != request.count
-            || !samples.times_us.iter().all(|time| time.is_finite() && *time >= 0.0)
-        {
-            return Err(Error::Device("the sampler gave too few times, or one that is negative or not finite".into()));
-        }
-        Ok(self.add(samples))
+        Ok(self.add(sampler.sample(candidate, request)?.answering(request)?))
     }
 
     pub fn add(&mut self, samples: Samples) -> Vec<f64> {

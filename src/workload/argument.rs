@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::Arc;
 
-const MODIFIERS: [&str; 8] = ["strides", "zeros", "fill", "iota", "uniform", "normal", "out", "reset"];
+const MODIFIERS: [&str; 9] = ["strides", "zeros", "fill", "iota", "uniform", "normal", "out", "reset", "scratch"];
 
 /// A buffer that is yet to be made: its shape, its first contents and its role.
 ///
@@ -21,6 +21,20 @@ pub struct BufferSpec {
     pub(crate) contents: Contents,
     pub(crate) is_output: bool,
     pub(crate) resets: bool,
+    pub(crate) is_scratch: bool,
+}
+
+/// What a buffer is to a workload. Those that are not marked show theirs in the first run.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Role {
+    /// A run leaves it as it is.
+    Input,
+    /// A run writes all of it.
+    Output,
+    /// A run changes it.
+    InPlace,
+    /// A run may leave anything in it.
+    Scratch,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,14 +55,16 @@ struct UncheckedSpec {
     contents: Contents,
     is_output: bool,
     resets: bool,
+    #[serde(default)]
+    is_scratch: bool,
 }
 
 impl TryFrom<UncheckedSpec> for BufferSpec {
     type Error = Error;
 
-    fn try_from(UncheckedSpec { shape, contents, is_output, resets }: UncheckedSpec) -> Result<Self> {
+    fn try_from(UncheckedSpec { shape, contents, is_output, resets, is_scratch }: UncheckedSpec) -> Result<Self> {
         contents.check(&shape)?;
-        Ok(BufferSpec { shape, contents, is_output, resets })
+        Ok(BufferSpec { shape, contents, is_output, resets, is_scratch })
     }
 }
 
@@ -66,7 +82,7 @@ impl Contents {
 
 impl BufferSpec {
     fn with(shape: Shape, contents: Contents) -> Self {
-        BufferSpec { shape, contents, is_output: false, resets: false }
+        BufferSpec { shape, contents, is_output: false, resets: false, is_scratch: false }
     }
 
     /// A buffer that is filled on the device.
@@ -88,7 +104,10 @@ impl BufferSpec {
         Ok(Self::with(shape, contents))
     }
 
-    /// The caller's own device memory. It is never filled or restored, and a program with one runs in this process.
+    /// The caller's own device memory. A program with one runs in this process.
+    ///
+    /// Measuring and comparing never fill or restore it. Tuning puts it back before each check and at the end; if it is
+    /// an [output](BufferSpec::out), it starts as a marker unless it is all zeros, and ends with the winner's values.
     ///
     /// # Safety
     /// `address` is on the device that the program runs on, with `shape.storage_bytes()` behind it while it runs.
@@ -107,6 +126,29 @@ impl BufferSpec {
     /// Has it refilled before every launch.
     pub fn reset(self) -> Self {
         BufferSpec { resets: true, ..self }
+    }
+
+    /// Marks it as a workspace, whose contents are never checked.
+    pub fn scratch(self) -> Self {
+        BufferSpec { is_scratch: true, ..self }
+    }
+
+    pub(crate) fn role(&self, is_changed: bool) -> Role {
+        match (self.is_scratch, self.is_output, is_changed) {
+            (true, ..) => Role::Scratch,
+            (_, true, _) => Role::Output,
+            (.., true) => Role::InPlace,
+            _ => Role::Input,
+        }
+    }
+
+    /// Whether a run may change it without losing anything: it is marked so, or starts as zeros.
+    pub(crate) fn is_expendable(&self) -> bool {
+        let is_zero = match &self.contents {
+            Contents::Fill(Fill::Constant(value)) => value.real() == 0.0,
+            contents => *contents == Contents::Fill(Fill::Zeros),
+        };
+        self.is_output || self.resets || self.is_scratch || is_zero
     }
 
     /// Its type, dimensions and strides.
@@ -154,8 +196,14 @@ impl BufferSpec {
                 self.resets = true;
                 return Ok("`reset`");
             }
+            ("scratch", None) => {
+                self.is_scratch = true;
+                return Ok("`scratch`");
+            }
             _ if from_file => {
-                return Err(input!("a .npy file has its own layout and values; it takes only `reset` and `out`"));
+                return Err(input!(
+                    "a .npy file has its own layout and values; it takes only `reset`, `out` and `scratch`"
+                ));
             }
             ("strides", Some(strides)) => {
                 self.shape = self.shape.clone().with_strides(&Shape::parse_sizes(strides)?)?;

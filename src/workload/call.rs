@@ -117,7 +117,10 @@ impl KernelCall {
             let blocks =
                 self.config()?.global.iter().fold(1u64, |all, &items| all.saturating_mul(items)).div_ceil(block.max(1));
             for bytes in triton.scratch() {
-                let buffer = || BufferSpec::new(Shape::new(DType::U8, &[bytes.saturating_mul(blocks)])?, Fill::Zeros);
+                let buffer = || {
+                    BufferSpec::new(Shape::new(DType::U8, &[bytes.saturating_mul(blocks)])?, Fill::Zeros)
+                        .map(BufferSpec::scratch)
+                };
                 self.args.push(if bytes == 0 { Argument::Null } else { buffer()?.into() });
                 self.appended_args += 1;
             }

@@ -9,7 +9,7 @@ use crate::text::suggest;
 const FUNCTIONS: [&str; 3] = ["min", "max", "ceil_div"];
 
 #[derive(Clone, Debug)]
-pub(super) struct Formula(Vec<Term>);
+pub(super) struct Formula(pub Vec<Term>);
 
 impl Formula {
     /// Refuses names that are not in `params`, even where evaluating would pass over them.
@@ -41,7 +41,7 @@ impl Formula {
     }
 }
 
-fn number(text: &str) -> Result<i64> {
+pub(super) fn number(text: &str) -> Result<i64> {
     let in_any_form = || text.parse::<Number>().ok()?.whole()?.try_into().ok();
     text.parse().ok().or_else(in_any_form).ok_or_else(|| input!("`{text}` is not a whole number of 64 bits"))
 }
@@ -53,7 +53,7 @@ fn whole(value: Param) -> Result<i64> {
     }
 }
 
-fn apply(name: &str, mut operands: impl ExactSizeIterator<Item = Result<Param>>) -> Result<Param> {
+pub(super) fn apply(name: &str, mut operands: impl ExactSizeIterator<Item = Result<Param>>) -> Result<Param> {
     let count = operands.len();
     let mut next = || operands.next().unwrap_or_else(|| Err(input!("`{name}` needs more operands")));
     let divisor = |value: i64| if value == 0 { Err(input!("division by zero")) } else { Ok(value) };

@@ -2,22 +2,25 @@
 
 mod argument;
 mod call;
-pub(crate) mod examine;
 mod expression;
 mod file;
 mod generate;
 mod integer;
+mod keys;
 mod ops;
 mod prepared;
 mod program;
 mod slot;
 
+pub(crate) use argument::Role;
 pub use argument::{Argument, BufferSpec};
 pub use call::KernelCall;
 pub use file::ProgramFile;
-pub(crate) use file::Space;
+pub(crate) use file::{FileSpace, MOST_LISTING_STEPS, too_many_candidates};
 pub use generate::generate_arguments;
+pub(crate) use keys::DataHashes;
 pub use ops::Op;
+pub(crate) use ops::indexer::Dimensions;
 pub(crate) use prepared::Prepared;
 pub use program::{Program, Step};
 pub(crate) use slot::{Slot, Slots};

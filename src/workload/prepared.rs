@@ -2,14 +2,16 @@
 
 use super::program::Action;
 use super::{Argument, KernelCall, Program, Slot, Slots};
+use crate::code::Built;
 use crate::device::{Arg, Buffer, Context, Event, Kernel, Launch};
 use crate::error::{Error, Result, require};
-use crate::text::count;
+use crate::text::{count, join};
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
+use std::sync::Arc;
 
 pub(crate) struct Prepared {
-    pub program: Program,
+    pub program: Arc<Program>,
     /// The first is the one in use; the rest are for rotating through cold memory.
     copies: Vec<BufferSet>,
     last_used: usize,
@@ -41,14 +43,21 @@ struct Plan {
 }
 
 impl Prepared {
+    /// `built` is what [`Program::compile`] gave.
+    ///
     /// # Safety
     /// The program's kernels are loaded into this process.
-    pub unsafe fn new(ctx: &Context, program: Program, seed: u64, slots: &mut Slots) -> Result<Self> {
+    pub unsafe fn new(
+        ctx: &Context,
+        program: Arc<Program>,
+        built: &[Built],
+        seed: u64,
+        slots: &mut Slots,
+    ) -> Result<Self> {
         require!(!program.steps.is_empty(), "the program has no steps");
         let mut kernels = HashMap::new();
-        for (code, entries) in program.modules() {
-            let entries = Vec::from_iter(entries);
-            let loaded = unsafe { Kernel::load_all(ctx, code, &entries) }?;
+        for ((code, entries), built) in program.modules().into_iter().zip(built) {
+            let loaded = unsafe { Kernel::load_all(ctx, built) }.map_err(|error| error.within(code.name()))?;
             kernels.extend(entries.into_iter().map(|entry| (code, entry)).zip(loaded));
         }
         let (mut plans, mut side_streams) = (Vec::<Plan>::new(), BTreeMap::new());
@@ -150,6 +159,12 @@ impl Prepared {
         self.copies[0].launches.iter().flatten()
     }
 
+    /// What compiled its kernels, where that is known.
+    pub fn compiler(&self) -> Option<String> {
+        let names: indexmap::IndexSet<_> = self.launches().filter_map(Launch::compiler).collect();
+        (!names.is_empty()).then(|| join(names, "; "))
+    }
+
     pub fn copies(&self) -> usize {
         self.copies.len()
     }
@@ -180,10 +195,11 @@ impl Prepared {
 
     pub fn check_guards(&self, ctx: &Context) -> Result<()> {
         let all = || self.copies.iter().flat_map(|copy| self.program.buffers.keys().zip(&copy.slots));
+        let hint = || self.program.index_hint().unwrap_or_default();
         // A long overrun also reaches the start of the next buffer, which is not the one to blame.
-        [true, false]
-            .into_iter()
-            .try_for_each(|past_the_end| all().try_for_each(|(name, slot)| slot.check_guards(ctx, name, past_the_end)))
+        [true, false].into_iter().try_for_each(|past_the_end| {
+            all().try_for_each(|(name, slot)| slot.check_guards(ctx, name, past_the_end, hint))
+        })
     }
 
     /// Queues one run, on the next copy of the buffers. `marks` has a pair of events for each step, or is empty.

@@ -1,13 +1,12 @@
 use super::argument::Contents;
 use super::{Argument, BufferSpec, KernelCall, Op};
-use crate::code::{Code, Toolchain};
+use crate::code::{Built, Code, Toolchain};
 use crate::error::{Error, Result, input, require};
 use crate::results::Params;
 use crate::tensor::{Fill, Shape};
 use crate::text::{join, suggest};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
-use std::path::Path;
 
 pub(super) const MOST_STEPS: usize = 100_000;
 const STREAMS: u32 = 64;
@@ -34,6 +33,8 @@ pub struct Program {
     pub(crate) steps: IndexMap<String, Step>,
     flops: Option<f64>,
     bytes: Option<f64>,
+    /// The params that choose the code. The others are the problem's.
+    pub(crate) tuned: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -44,14 +45,16 @@ struct UncheckedProgram {
     steps: IndexMap<String, Step>,
     flops: Option<f64>,
     bytes: Option<f64>,
+    #[serde(default)]
+    tuned: Vec<String>,
 }
 
 impl TryFrom<UncheckedProgram> for Program {
     type Error = Error;
 
     fn try_from(unchecked: UncheckedProgram) -> Result<Self> {
-        let UncheckedProgram { name, params, buffers, steps, flops, bytes } = unchecked;
-        let mut program = Program::new(name).with_params(params).with_work(flops, bytes);
+        let UncheckedProgram { name, params, buffers, steps, flops, bytes, tuned } = unchecked;
+        let mut program = Program { name, params, flops, bytes, tuned, ..Default::default() };
         buffers.into_iter().try_for_each(|(name, spec)| program.add_buffer(name, spec))?;
         steps.into_iter().try_for_each(|(name, step)| program.insert_step(name, step, ""))?;
         Ok(program)
@@ -311,42 +314,26 @@ impl Program {
         modules
     }
 
-    /// Compiles the kernels into the disk cache. It needs no device.
-    pub(crate) fn compile(&self, toolchain: &Toolchain) -> Result<()> {
-        self.modules()
-            .into_iter()
-            .try_for_each(|(code, entries)| toolchain.build(code, &Vec::from_iter(entries)).map(drop))
+    /// The code of each of its [modules](Program::modules). It needs no device.
+    pub(crate) fn compile(&self, toolchain: &Toolchain) -> Result<Vec<Built>> {
+        self.modules().into_iter().map(|(code, entries)| toolchain.build(code, &Vec::from_iter(entries))).collect()
     }
 
-    /// Hashes the description and its code, headers included. The contents of .npy files are left to the caller.
-    pub(crate) fn fingerprint(&self, hasher: &mut blake3::Hasher) -> Result<()> {
-        rmp_serde::encode::write(hasher, &(&self.buffers, &self.steps))
-            .map_err(|error| Error::Input(error.to_string()))?;
-        self.modules().keys().try_for_each(|code| code.fingerprint(hasher))
-    }
-
-    /// Adds the likeliest cause to a fault: generated integers are rarely valid indices.
-    pub(crate) fn explain(&self, error: Error) -> Error {
+    /// What to add to the message of a stray write, if the program has generated integers: they are rarely valid indices.
+    pub(crate) fn index_hint(&self) -> Option<String> {
         let is_random =
             |spec: &BufferSpec| spec.contents == Contents::Fill(Fill::Random) && !spec.shape.dtype().is_float();
-        match (error, self.buffers.iter().find(|(_, spec)| is_random(spec))) {
-            (Error::Fault(message), _) if ["Assertion", "SIGFPE"].iter().any(|cause| message.contains(cause)) => {
-                Error::Fault(message)
-            }
-            (Error::Fault(message), Some((name, _))) => Error::Fault(format!(
-                "{message}. `{name}` holds random integers up to 127; if the kernel uses them as indices, fill it with uniform=0..N"
-            )),
-            (Error::Fault(message), None) if !message.contains("; check") => Error::Fault(format!(
-                "{message}. The likely cause is an access out of bounds; check the grid, the size arguments and any index buffer's range (uniform=0..N)"
-            )),
-            (error, _) => error,
-        }
+        let (name, _) = self.buffers.iter().find(|(_, spec)| is_random(spec))?;
+        Some(format!(
+            ". `{name}` holds random integers up to 127; if the kernel uses them as indices, fill it with uniform=0..N"
+        ))
     }
 
-    pub(crate) fn data_files(&self) -> impl Iterator<Item = &Path> {
-        self.buffers
-            .values()
-            .filter_map(|spec| if let Contents::File(path) = &spec.contents { Some(path.as_path()) } else { None })
+    /// What to add to the message of a bad memory access.
+    pub(crate) fn fault_hint(&self) -> String {
+        self.index_hint().unwrap_or_else(|| {
+            ". The likely cause is an access out of bounds; check the grid, the size arguments and any index buffer's range (uniform=0..N)".into()
+        })
     }
 }
 

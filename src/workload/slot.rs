@@ -2,23 +2,32 @@
 
 use super::argument::Contents;
 use super::generate::{check_room, filling, setting};
-use super::{BufferSpec, examine};
+use super::{BufferSpec, Op};
 use crate::device::{Buffer, Context, Launch};
 use crate::error::{Error, Result, require};
-use crate::tensor::npy;
+use crate::tensor::{Shape, npy};
 use std::cell::{Cell, OnceCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 
+/// The one owner of a buffer's contents, however many workloads share it.
 pub(crate) struct Slot {
     pub buffer: Buffer,
     pub spec: BufferSpec,
     /// Whether a workload has changed it since it was filled.
     pub dirty: Cell<bool>,
-    fill: Option<Launch>,
-    /// For contents from the host: a copy on the device, made once they turn out to need restoring.
-    pristine: OnceCell<Buffer>,
-    first_checksum: OnceCell<u64>,
+    /// Of its first contents, once a run has needed it.
+    pub checksum: OnceCell<u64>,
+    starts_as_marker: bool,
+    /// The elements of a caller's buffer, as they were lent.
+    lent: Option<Vec<u8>>,
+    /// For contents from the host it needs a copy on the device, so it is made once they turn out to need restoring.
+    refill: OnceCell<Refill>,
+}
+
+enum Refill {
+    Launches(Vec<Launch>),
+    Copy(Buffer),
 }
 
 impl Slot {
@@ -29,27 +38,36 @@ impl Slot {
             _ => Buffer::new(ctx, &spec.shape)?,
         };
         buffer.set_guards(ctx)?;
-        let fill = match spec.contents {
-            Contents::Fill(fill) => Some(filling(ctx, &buffer, fill, seed)?),
-            Contents::Marker => Some(setting(ctx, &buffer, spec.shape.dtype().markers()[0])?),
-            _ => None,
-        };
-        let slot = Slot {
-            buffer,
-            spec: spec.clone(),
-            dirty: false.into(),
-            fill,
-            pristine: OnceCell::new(),
-            first_checksum: OnceCell::new(),
-        };
-        match &slot.fill {
-            Some(fill) => fill.queue(ctx)?,
-            None => slot.upload_to(ctx, &slot.buffer)?,
+        let (starts_as_marker, (dirty, checksum, lent, refill)) =
+            (spec.contents == Contents::Marker, Default::default());
+        let mut slot = Slot { buffer, spec: spec.clone(), dirty, checksum, starts_as_marker, lent, refill };
+        match spec.contents {
+            Contents::Fill(fill) => {
+                slot.refill = Refill::Launches(vec![filling(ctx, &slot.buffer, fill, seed)?]).into()
+            }
+            Contents::Marker => slot.refill = Refill::Launches(slot.setting(ctx, slot.marker())?).into(),
+            _ => slot.upload_to(ctx, &slot.buffer)?,
         }
-        if spec.resets {
+        if slot.refill.get().is_some() {
+            slot.restore(ctx)?;
+        } else if spec.resets {
             slot.prepare_to_restore(ctx)?;
         }
         Ok(slot)
+    }
+
+    /// Takes charge of a caller's buffer. An output that is not all zeros may hold an earlier run's right values, so it
+    /// starts as a marker.
+    fn borrow(mut self, ctx: &Context) -> Result<Self> {
+        let elements = self.buffer.to_bytes(ctx)?;
+        if self.spec.is_output {
+            self.starts_as_marker = elements.iter().any(|&byte| byte != 0);
+            let bits = if self.starts_as_marker { self.marker() } else { 0 };
+            self.refill = Refill::Launches(self.setting(ctx, bits)?).into();
+        } else {
+            self.lent = Some(elements);
+        }
+        Ok(self)
     }
 
     fn upload_to(&self, ctx: &Context, buffer: &Buffer) -> Result<()> {
@@ -72,16 +90,49 @@ impl Slot {
         matches!(self.spec.contents, Contents::Adopted(_))
     }
 
+    /// False for a caller's buffer that is only measured on.
+    pub fn can_restore(&self) -> bool {
+        !self.is_adopted() || self.lent.is_some() || self.refill.get().is_some()
+    }
+
     pub fn starts_as_marker(&self) -> bool {
-        self.spec.contents == Contents::Marker
+        self.starts_as_marker
+    }
+
+    fn marker(&self) -> u64 {
+        self.spec.shape.dtype().markers()[0]
+    }
+
+    /// The gaps between the elements of a caller's buffer belong to something else, so only the elements are written.
+    fn copying(&self, ctx: &Context, dims: &[u64], elements: &[u8]) -> Result<Vec<Launch>> {
+        let source = Buffer::from_bytes(ctx, &Shape::new(self.spec.shape.dtype(), dims)?, elements)?;
+        Op::COPY.bind(ctx, &[&source], &self.buffer)
+    }
+
+    fn setting(&self, ctx: &Context, bits: u64) -> Result<Vec<Launch>> {
+        if self.is_adopted() {
+            return self.copying(ctx, &[], &bits.to_le_bytes()[..self.spec.shape.dtype().size()]);
+        }
+        Ok(vec![setting(ctx, &self.buffer, bits)?])
+    }
+
+    /// Gives every element the same bits.
+    pub fn set_all(&self, ctx: &Context, bits: u64) -> Result<()> {
+        self.setting(ctx, bits)?.iter().try_for_each(|launch| launch.queue(ctx))
     }
 
     /// Does the slow part of restoring, so that [`Slot::restore`] only queues work.
     pub fn prepare_to_restore(&self, ctx: &Context) -> Result<()> {
-        if self.fill.is_none() && !self.is_adopted() && self.pristine.get().is_none() {
-            let copy = Buffer::new(ctx, &self.spec.shape)?;
-            self.upload_to(ctx, &copy)?;
-            self.pristine.get_or_init(|| copy);
+        if self.refill.get().is_none() && self.can_restore() {
+            let refill = match &self.lent {
+                Some(elements) => Refill::Launches(self.copying(ctx, self.spec.shape.dims(), elements)?),
+                None => {
+                    let copy = Buffer::new(ctx, &self.spec.shape)?;
+                    self.upload_to(ctx, &copy)?;
+                    Refill::Copy(copy)
+                }
+            };
+            self.refill.get_or_init(|| refill);
         }
         Ok(())
     }
@@ -89,43 +140,35 @@ impl Slot {
     pub fn restore(&self, ctx: &Context) -> Result<()> {
         self.prepare_to_restore(ctx)?;
         self.dirty.set(false);
-        match (&self.fill, self.pristine.get()) {
-            (Some(fill), _) => fill.queue(ctx),
-            (_, Some(pristine)) => self.buffer.copy_from(ctx, pristine),
-            _ => Ok(()),
+        match self.refill.get() {
+            Some(Refill::Launches(launches)) => launches.iter().try_for_each(|launch| launch.queue(ctx)),
+            Some(Refill::Copy(copy)) => self.buffer.copy_from(ctx, copy),
+            None => Ok(()),
         }
     }
 
-    /// Sets an output to the second marker.
-    pub fn mark_differently(&self, ctx: &Context) -> Result<()> {
-        setting(ctx, &self.buffer, self.spec.shape.dtype().markers()[1])?.queue(ctx)
-    }
-
-    /// Whether it differs from what it was when this was first asked, which must be before any run.
-    pub fn has_changed(&self, ctx: &Context) -> Result<bool> {
-        let now = examine::checksum(ctx, &self.buffer)?;
-        Ok(*self.first_checksum.get_or_init(|| now) != now)
-    }
-
-    pub fn remember_checksum(&self, ctx: &Context) -> Result<()> {
-        if self.first_checksum.get().is_none() { self.has_changed(ctx).map(drop) } else { Ok(()) }
-    }
-
     /// Fails if a kernel wrote just outside the buffer.
-    pub fn check_guards(&self, ctx: &Context, name: &str, past_the_end: bool) -> Result<()> {
+    pub fn check_guards(&self, ctx: &Context, name: &str, past_the_end: bool, hint: impl Fn() -> String) -> Result<()> {
         let Some(index) = self.buffer.stray_write(ctx, past_the_end)? else { return Ok(()) };
         self.buffer.set_guards(ctx)?;
         let side = if past_the_end { "past the end" } else { "before the start" };
         Err(Error::Fault(format!(
-            "a kernel wrote {side} of the buffer `{name}` ({}), at element {index}; check its bounds test, the grid and the size arguments",
-            self.spec.shape
+            "a kernel wrote {side} of the buffer `{name}` ({}), at element {index}; check its bounds test, the grid and the size arguments{}",
+            self.spec.shape,
+            hint()
         )))
     }
 }
 
 /// Lets programs that have the same buffer share it: inputs are generated once, and rivals run on the same memory.
 #[derive(Default)]
-pub(crate) struct Slots(HashMap<u64, Vec<Rc<Slot>>>);
+pub(crate) struct Slots {
+    by_seed: HashMap<u64, Vec<Rc<Slot>>>,
+    /// Callers' buffers that have to be put back.
+    borrowed: Vec<Rc<Slot>>,
+    /// Whether callers' buffers are restored like any other.
+    pub restores_adopted: bool,
+}
 
 impl Slots {
     /// A slot for each spec, the i-th from the seed `seed + i`. Those that no one else uses any more are freed first.
@@ -137,18 +180,33 @@ impl Slots {
     ) -> Result<Vec<Rc<Slot>>> {
         let seeded = specs.enumerate().map(|(place, spec)| (spec, seed.wrapping_add(place as u64)));
         let find =
-            |(spec, seed): (&BufferSpec, u64)| self.0.get(&seed)?.iter().find(|slot| slot.spec == *spec).cloned();
+            |(spec, seed): (&BufferSpec, u64)| self.by_seed.get(&seed)?.iter().find(|slot| slot.spec == *spec).cloned();
         let found: Vec<_> = seeded.clone().map(find).collect();
-        self.0.values_mut().for_each(|slots| slots.retain(|slot| Rc::strong_count(slot) > 1));
+        self.by_seed.values_mut().for_each(|slots| slots.retain(|slot| Rc::strong_count(slot) > 1));
 
         let missing = seeded.clone().zip(&found).filter(|(_, found)| found.is_none()).map(|((spec, _), _)| spec);
         check_room(ctx, missing.filter(|spec| !matches!(spec.contents, Contents::Adopted(_))).map(BufferSpec::shape))?;
-        let make = |((spec, seed), found): ((&BufferSpec, u64), Option<Rc<Slot>>)| match found {
-            Some(slot) => Ok(slot),
-            None => Slot::new(ctx, spec, seed)
-                .map(Rc::new)
-                .inspect(|slot| self.0.entry(seed).or_default().push(slot.clone())),
+        seeded.zip(found).map(|((spec, seed), found)| found.map_or_else(|| self.make(ctx, spec, seed), Ok)).collect()
+    }
+
+    fn make(&mut self, ctx: &Context, spec: &BufferSpec, seed: u64) -> Result<Rc<Slot>> {
+        let slot = Slot::new(ctx, spec, seed)?;
+        let slot = if slot.is_adopted() && self.restores_adopted {
+            // It may be another view of memory that a run has changed.
+            self.give_back(ctx)?;
+            let slot = Rc::new(slot.borrow(ctx)?);
+            self.borrowed.push(slot.clone());
+            slot
+        } else {
+            Rc::new(slot)
         };
-        seeded.zip(found).map(make).collect()
+        self.by_seed.entry(seed).or_default().push(slot.clone());
+        Ok(slot)
+    }
+
+    /// Puts callers' buffers back as they were lent, but for outputs.
+    pub fn give_back(&self, ctx: &Context) -> Result<()> {
+        let mut changed = self.borrowed.iter().filter(|slot| slot.lent.is_some() && slot.dirty.get());
+        changed.try_for_each(|slot| slot.restore(ctx).and_then(|()| ctx.synchronize()))
     }
 }

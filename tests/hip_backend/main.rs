@@ -17,3 +17,4 @@ mod rig;
 mod sensors;
 mod streams;
 mod strictness;
+mod tuning;

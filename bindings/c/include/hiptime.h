@@ -17,7 +17,7 @@
 #define HIPTIME_ARGUMENT_TEXT 0
 
 // `data` is the caller's device memory and `text` its shape, such as "f32:64x64:strides=1x64". It must stay valid
-// while the program is used, and is never filled or restored.
+// while the program is used, and is filled or restored only by tuning, which puts all but outputs back.
 #define HIPTIME_ARGUMENT_DEVICE 1
 
 // A new buffer of the shape `text` that starts as the `bytes` bytes of host memory at `data`.

@@ -5,7 +5,7 @@ use std::ffi::{c_char, c_void};
 /// `text` is any form of the command line: "f32:1024x768:zeros", "weights.npy", "u32=5" or "null".
 pub const HIPTIME_ARGUMENT_TEXT: u32 = 0;
 /// `data` is the caller's device memory and `text` its shape, such as "f32:64x64:strides=1x64". It must stay valid
-/// while the program is used, and is never filled or restored.
+/// while the program is used, and is filled or restored only by tuning, which puts all but outputs back.
 pub const HIPTIME_ARGUMENT_DEVICE: u32 = 1;
 /// A new buffer of the shape `text` that starts as the `bytes` bytes of host memory at `data`.
 pub const HIPTIME_ARGUMENT_HOST: u32 = 2;

@@ -33,7 +33,7 @@ mod _native {
         main,
         options::{Options, TuneOptions},
         reports::{compare_reports, comparison_text, load_report, measurement_text, report_text},
-        studies::{compare, fuzz, measure, tune, tune_file},
+        studies::{compare, fuzz, measure, tune, tune_file, tune_shards},
         tensors::read_dlpack,
         timers::{Counter, Scope, Timer, Timers},
         workloads::{Argument, Code, Program, ProgramFile},

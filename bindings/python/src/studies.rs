@@ -5,7 +5,8 @@ use crate::errors::{OrRaise, bad_input, whole};
 use crate::options::{Options, TuneOptions};
 use crate::reports::report_of;
 use crate::workloads::{Program, ProgramFile, op_named};
-use hiptime::{Control, FuzzOptions, Report};
+use hiptime::shards::{self, Reference, Split};
+use hiptime::{Control, Error, FuzzOptions, Params, Report};
 use pyo3::prelude::*;
 use std::time::{Duration, Instant};
 
@@ -93,6 +94,28 @@ pub fn tune_file(
 ) -> PyResult<String> {
     let (ctx, file, tune) = (ctx.0.clone(), file.0.clone(), tune.with(options));
     interruptibly(tensors, tune.options.control.clone(), move || hiptime::tune_file(&ctx, &file, &tune))
+}
+
+/// `run` takes the shards' places and their reference, if that is a candidate, and gives each shard's report.
+#[pyfunction]
+pub fn tune_shards(
+    candidates: usize,
+    workers: usize,
+    sample: Option<usize>,
+    seed: u64,
+    is_checked: bool,
+    run: &Bound<PyAny>,
+) -> PyResult<String> {
+    let run = |shards: &[Vec<usize>], reference: &Reference| {
+        let as_text = |params: &Params| Vec::from_iter(params.iter().map(|(name, to)| (name.clone(), to.to_string())));
+        let reference = reference.as_ref().map(|(place, params)| (*place, as_text(params)));
+        let reports: Vec<String> =
+            run.call1((shards, reference)).and_then(|reports| reports.extract()).map_err(Error::call)?;
+        reports.iter().map(|text| Report::from_json(text)).collect()
+    };
+    shards::tune(&Split { candidates, workers, sample, seed, is_checked }, run)
+        .map(|report| report.to_json())
+        .or_raise()
 }
 
 #[pyfunction]

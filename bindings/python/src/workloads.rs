@@ -52,6 +52,10 @@ impl Argument {
         Ok(Argument(self.buffer()?.out().into()))
     }
 
+    fn scratch(&self) -> PyResult<Self> {
+        Ok(Argument(self.buffer()?.scratch().into()))
+    }
+
     fn reset(&self) -> PyResult<Self> {
         Ok(Argument(self.buffer()?.reset().into()))
     }

@@ -95,3 +95,17 @@ def test_an_array_is_left_alone():
 def test_what_cannot_be_used_is_refused(argument, words):
     with pytest.raises(hiptime.InputError, match=words):
         copied(argument)
+
+
+def test_tuning_checks_each_candidate_on_fresh_tensors_and_puts_them_back():
+    x, y = np.ones(64, np.float32), np.full(64, 2, np.float32)
+
+    def candidate(body):
+        source = f"__global__ void k(float *x, float *y, float *w) {{ const int i = threadIdx.x; w[i] = NAN; {body} }}"
+        arguments = [DLPackTensor(x), hiptime.out(DLPackTensor(y)), hiptime.scratch(np.ones(64, np.float32))]
+        return hiptime.Program.kernel(source, *arguments, grid=1, block=64)
+
+    candidates = {"right": candidate("y[i] = ++x[i];"), "half": candidate("++x[i];")}
+    report = hiptime.tune(candidates, expect={"arg0": x + 1, "arg1": y.copy()}, device="cpu", max_time=0.05)
+    assert [result.status for result in report.results] == ["ok", "wrong"]
+    assert (x.tolist(), y.tolist()) == ([1] * 64, [2] * 64)

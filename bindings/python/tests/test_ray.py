@@ -55,12 +55,13 @@ def test_each_gpu_gets_a_shard_and_only_finalists_are_ranked(cluster):
     assert report.best.name in str(report)
 
 
-def test_shards_share_one_vote_on_the_right_outputs(cluster, monkeypatch):
-    monkeypatch.setattr("hiptime._ray._VOTERS", 3)
-    report = hiptime.tune(write_space(), **ON_RAY)
-    assert [result.params for result in report.results if result.status == "wrong"] == [{"BLOCK": 32, "FLAW": 1}]
-    assert [shard.tuning["checked_against"] for shard in report.shards] == ["majority", "reference"]
-    assert report.tuning["candidates"] == len(report.results) == 4
+def test_shards_share_one_vote_on_the_right_outputs(cluster):
+    space = write_space()
+    space.write_text(space.read_text() + "TWIN = [1, 2, 3, 4, 5]")
+    report = hiptime.tune(space, **ON_RAY)
+    assert [result.status == "wrong" for result in report.results] == [False] * 5 + [True] * 5 + [False] * 10
+    assert [shard.tuning["checked_against"] for shard in report.shards] == ["majority", "reference", "reference"]
+    assert report.tuning["candidates"] == len(report.results) == 20
 
 
 def test_a_lost_actors_candidates_are_run_again(cluster, tmp_path):

@@ -25,6 +25,7 @@ macro_rules! functions {
 }
 
 functions! {
+    nvrtcVersion(*mut c_int, *mut c_int);
     nvrtcGetNumSupportedArchs(*mut c_int);
     nvrtcGetSupportedArchs(*mut c_int);
     nvrtcCreateProgram(*mut nvrtcProgram, *const c_char, *const c_char, c_int, *const *const c_char, *const *const c_char);
@@ -73,6 +74,12 @@ pub(super) fn load(path: &Path) -> Result<&'static Api> {
 }
 
 impl Api {
+    pub fn version(&self) -> Result<[c_int; 2]> {
+        let (mut major, mut minor) = (0, 0);
+        // SAFETY: it writes only to locals.
+        unsafe { call!(self, nvrtcVersion(&mut major, &mut minor)) }.map(|()| [major, minor])
+    }
+
     /// The compute capabilities that it compiles for, such as 90.
     pub fn capabilities(&self) -> Result<Vec<u32>> {
         let mut count = 0;

@@ -8,6 +8,7 @@ use super::library::file_identity;
 use super::names::Names;
 use super::{builtin, nvidia};
 use crate::error::{Error, Result};
+use crate::key::{Compile, KeyBuilder};
 use api::Program;
 use std::path::PathBuf;
 
@@ -80,9 +81,9 @@ impl Compiler for Nvrtc {
         )
     }
 
-    fn identity(&self) -> String {
+    fn identify(&self, key: &mut KeyBuilder<Compile>) {
         let headers = self.headers.as_ref().map(|folder| file_identity(&folder.join("cuda_fp16.h")));
-        format!("{} {headers:?} sm_{}", file_identity(&self.library), self.capability)
+        key.add(("NVRTC", file_identity(&self.library), headers, self.capability));
     }
 
     fn compile(&self, unit: &Unit) -> Result<Compiled> {
@@ -103,6 +104,8 @@ impl Compiler for Nvrtc {
             Some(instance) if instance.contains('<') => program.symbol_of(instance),
             entry => Ok(kernels[names.find(entry)?].clone()),
         };
-        Ok(Compiled { symbols: unit.entries.iter().map(symbol).collect::<Result<_>>()?, image })
+        let [major, minor] = api.version()?;
+        let compiler = Some(format!("NVRTC {major}.{minor}"));
+        Ok(Compiled { symbols: unit.entries.iter().map(symbol).collect::<Result<_>>()?, image, compiler })
     }
 }

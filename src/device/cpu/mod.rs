@@ -9,7 +9,7 @@ mod pool;
 mod queue;
 
 use super::LaunchConfig;
-use super::backend::{Backend, Event, Function, Graph, Handle, Memory, Module, Stream};
+use super::backend::{Backend, Capabilities, Event, Function, Graph, Handle, Memory, Module, Stream};
 use crate::code::{Signature, Toolchain};
 use crate::error::{Error, Result, input, require};
 use crate::results::DeviceInfo;
@@ -51,6 +51,10 @@ impl Backend for Cpu {
 
     fn toolchain(&self) -> Toolchain {
         Toolchain::Host { wave_size: self.info.wave_size }
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { uses_host_cores: true, has_lockstep: false }
     }
 
     fn identity(&self) -> usize {

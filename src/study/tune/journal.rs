@@ -1,14 +1,15 @@
 //! Takes each result as it comes, so that a run can go on where it stopped. docs/tuning.md has the format.
 
+use super::journal_lock::LockedFile;
 use crate::error::{Error, Result, input, require};
 use crate::lock;
-use crate::results::{Measurement, Status};
+use crate::results::Failure;
+use crate::study::check::CheckResult;
 use crate::timing::{Request, Samples};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
-use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Mutex;
 
 const VERSION: u32 = 1;
@@ -25,16 +26,14 @@ pub(super) struct Record {
     pub request: Option<Request>,
     pub samples: Samples,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub failure: Option<(Status, String)>,
-    /// Names the group of candidates whose outputs agree with this one's.
+    pub failure: Option<Failure>,
+    #[serde(flatten)]
+    pub check: CheckResult,
+    /// For a first launch that was cut off for being far behind the best: after how long.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub group: Option<String>,
-}
-
-impl Record {
-    pub fn failed(error: &Error) -> Self {
-        Record { failure: Some((Measurement::failed("", error).status, error.to_string())), ..Default::default() }
-    }
+    pub cut_off_us: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub compiler: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -49,22 +48,17 @@ struct Line {
 
 #[derive(Default)]
 pub(super) struct Journal {
-    file: Option<(PathBuf, Mutex<File>)>,
+    file: Option<Mutex<LockedFile>>,
     known: HashMap<String, Record>,
 }
 
 impl Journal {
     pub fn open(path: &Path) -> Result<Self> {
         let failed = |error| Error::writing(path, error);
-        let mut file = File::options().read(true).append(true).create(true).open(path).map_err(failed)?;
-        require!(file.metadata().map_err(failed)?.is_file(), "the journal {} is not a regular file", path.display());
-        require!(
-            !matches!(file.try_lock(), Err(std::fs::TryLockError::WouldBlock)),
-            "another run is using the journal {}",
-            path.display()
-        );
+        let locked = LockedFile::open(path)?;
+        let mut file = &locked.file;
         let header = serde_json::to_string(&Header { hiptime_journal: VERSION }).unwrap_or_default() + "\n";
-        let (mut reader, mut line, mut known, mut whole_bytes) = (BufReader::new(&file), Vec::new(), HashMap::new(), 0);
+        let (mut reader, mut line, mut known, mut whole_bytes) = (BufReader::new(file), Vec::new(), HashMap::new(), 0);
         while reader.read_until(b'\n', &mut line).map_err(|error| Error::reading(path, error))? > 0 {
             let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line);
             if whole_bytes == 0 && !header.as_bytes().starts_with(text) {
@@ -88,25 +82,30 @@ impl Journal {
         if whole_bytes == 0 {
             file.write_all(header.as_bytes()).map_err(failed)?;
         }
-        Ok(Journal { file: Some((path.into(), Mutex::new(file))), known })
+        Ok(Journal { file: Some(Mutex::new(locked)), known })
     }
 
     pub fn is_kept(&self) -> bool {
         self.file.is_some()
     }
 
-    /// What an earlier run recorded. A record with no time and no failure is damaged, and does not count.
+    /// What an earlier run recorded. A record that has neither a failure nor its times is damaged, and does not count.
     pub fn get(&self, key: &str) -> Option<&Record> {
-        self.known.get(key).filter(|record| record.failure.is_some() || !record.samples.times_us.is_empty())
+        let has_times = |record: &Record| {
+            let times_us = &record.samples.times_us;
+            times_us.len() as u64 == record.request.map_or(1, |request| request.count)
+                && times_us.iter().all(|&time| time >= 0.0)
+        };
+        self.known.get(key).filter(|record| record.failure.is_some() || has_times(record))
     }
 
     /// Each line is one write, with no buffer for a kill to lose.
-    pub fn put(&self, key: String, name: String, record: &Record) -> Result<()> {
-        let Some((path, file)) = &self.file else { return Ok(()) };
-        let line = serde_json::to_string(&Line { key, name, record: record.clone() }).unwrap_or_default() + "\n";
-        lock(file)
-            .write_all(line.as_bytes())
-            .map_err(|error| Error::Unavailable(Error::writing(path, error).to_string()))
+    pub fn put(&self, key: String, name: &str, record: &Record) -> Result<()> {
+        let Some(file) = &self.file else { return Ok(()) };
+        let line =
+            serde_json::to_string(&Line { key, name: name.into(), record: record.clone() }).unwrap_or_default() + "\n";
+        let LockedFile { path, file, .. } = &mut *lock(file);
+        file.write_all(line.as_bytes()).map_err(|error| Error::Unavailable(Error::writing(path, error).to_string()))
     }
 }
 
@@ -117,4 +116,13 @@ fn a_journal_of_version_1_opens_whole() {
     let journal = Journal::open(file.path()).unwrap();
     assert_eq!(journal.known.keys().filter(|key| journal.get(key).is_some()).count(), text.lines().count() - 1);
     assert_eq!(std::fs::read_to_string(&file).unwrap(), text);
+}
+
+#[test]
+fn one_run_at_a_time_has_a_journal_even_within_a_process() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let first = Journal::open(file.path()).unwrap();
+    assert!(Journal::open(file.path()).is_err_and(|error| error.to_string().contains("another run")));
+    drop(first);
+    assert!(Journal::open(file.path()).is_ok());
 }

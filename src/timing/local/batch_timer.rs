@@ -90,7 +90,7 @@ impl<'s, 'a> BatchTimer<'s, 'a> {
 
     /// Whether runs may follow each other in a batch: a sort in place, say, is quicker on its own result.
     fn repeats_alike(&mut self) -> Result<bool> {
-        if self.workload.repeats_alike.is_none() && !self.workload.in_place.is_empty() {
+        if self.workload.repeats_alike.is_none() && !self.workload.changed.is_empty() {
             let mut least = [f64::INFINITY; 2];
             for lead_in in [false, true].repeat(3) {
                 self.lead_in = lead_in;

@@ -40,7 +40,7 @@ pub(super) fn arrange(ctx: &Context, workload: &mut LoadedWorkload, cold: bool) 
     let program = &prepared.program;
     let can_rotate = cold
         && workload.runs > 0
-        && workload.in_place.is_empty()
+        && workload.changed.is_empty()
         && !prepared.resets()
         && !program.has_adopted_buffers();
     let copies = match program.work().1.filter(|_| can_rotate) {

@@ -1,6 +1,7 @@
 //! The [`Sampler`](super::Sampler) that runs workloads on a device of this process.
 
 mod batch_timer;
+mod checks;
 mod cold;
 mod gate;
 mod heartbeat;
@@ -11,5 +12,5 @@ mod workload;
 
 pub use gate::spin;
 pub(crate) use heartbeat::{Activity, Heartbeat};
-pub(crate) use review::{Expectation, Review};
-pub(crate) use sampler::LocalSampler;
+pub(crate) use review::Review;
+pub(crate) use sampler::{Executable, LocalSampler};

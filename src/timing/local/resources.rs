@@ -12,8 +12,9 @@ pub(super) struct TimingResources {
     pub events: Vec<[Event; 2]>,
     pub gate: Option<Gate>,
     pub flush: Option<Launch>,
-    /// The programs loaded so far.
-    pub loads: usize,
+    /// Whether the workloads are a race's. Its many candidates could not all have copies of their buffers, and must be
+    /// timed alike.
+    pub is_racing: bool,
 }
 
 impl TimingResources {
@@ -26,8 +27,7 @@ impl TimingResources {
 
     /// Sets up for cold or warm runs, and says whether each run needs a flush.
     pub fn arrange_cache(&mut self, workload: &mut LoadedWorkload, is_cold: bool) -> Result<bool> {
-        // A race's many candidates could not all have copies, and rivals must be timed alike.
-        let may_rotate = is_cold && self.loads <= 2;
+        let may_rotate = is_cold && !self.is_racing;
         let flushes = !cold::arrange(&self.ctx, workload, may_rotate)? && is_cold;
         if flushes && self.flush.is_none() {
             self.flush = Some(cold::flush(&self.ctx)?);

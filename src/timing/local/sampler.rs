@@ -4,12 +4,15 @@ use super::Heartbeat;
 use super::batch_timer::BatchTimer;
 use super::resources::TimingResources;
 use super::workload::{GateBudget, Gating, LoadedWorkload, Work};
+use crate::code::Built;
 use crate::device::{Context, Event, sensors};
-use crate::error::{Result, input, require};
+use crate::error::{Error, Result, input, require};
 use crate::results::{Method, Time, Warning, WarningKind};
 use crate::stats::median;
 use crate::timing::{Request, Sampler, Samples};
+use crate::verify::Verifier;
 use crate::workload::{Prepared, Program, Slots};
+use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Instant;
@@ -22,10 +25,27 @@ const THROTTLED: f64 = 0.9;
 pub(crate) struct LocalSampler<'a> {
     pub(super) workloads: HashMap<usize, LoadedWorkload<'a>>,
     pub(super) resources: TimingResources,
-    /// Expected outputs that are on the device already.
-    pub(super) expected: Vec<super::review::Expected>,
+    pub(super) verifier: Verifier,
     slots: Slots,
+    /// The programs loaded so far. From the second on they may share buffers.
+    loads: usize,
     busy_at_start: Option<u32>,
+}
+
+/// A program to put on a device.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Executable {
+    /// Its number in requests.
+    pub candidate: usize,
+    pub program: Arc<Program>,
+    /// Without it, loading compiles.
+    pub code: Option<Arc<Vec<Built>>>,
+}
+
+impl Executable {
+    pub fn new(candidate: usize, program: Program) -> Self {
+        Executable { candidate, program: Arc::new(program), code: None }
+    }
 }
 
 pub(super) fn unknown(candidate: usize) -> crate::Error {
@@ -34,24 +54,37 @@ pub(super) fn unknown(candidate: usize) -> crate::Error {
 
 impl<'a> LocalSampler<'a> {
     pub fn new(ctx: &Context, heartbeat: Arc<Heartbeat>) -> Self {
-        let resources =
-            TimingResources { ctx: ctx.clone(), heartbeat, events: Vec::new(), gate: None, flush: None, loads: 0 };
+        let resources = TimingResources {
+            ctx: ctx.clone(),
+            heartbeat,
+            events: Vec::new(),
+            gate: None,
+            flush: None,
+            is_racing: false,
+        };
         LocalSampler {
             workloads: HashMap::new(),
             resources,
-            expected: Vec::new(),
+            verifier: Verifier::default(),
+            loads: 0,
             slots: Slots::default(),
             busy_at_start: sensors::busy_percent(ctx.info()),
         }
     }
 
+    /// Gives what compiled it. In a race, its inputs are checked after every request and callers' buffers are restored.
+    ///
     /// # Safety
     /// The program's kernels run in this process.
-    pub unsafe fn load(&mut self, candidate: usize, program: Program, seed: u64) -> Result<()> {
-        let prepared = unsafe { Prepared::new(&self.resources.ctx, program, seed, &mut self.slots) }?;
-        self.resources.loads += 1;
+    pub unsafe fn load(&mut self, executable: Executable, seed: u64, is_racing: bool) -> Result<Option<String>> {
+        let (Executable { candidate, program, code }, ctx) = (executable, self.resources.ctx.clone());
+        (self.resources.is_racing, self.slots.restores_adopted) = (is_racing, is_racing);
+        let code = code.map_or_else(|| program.compile(&ctx.toolchain()).map(Arc::new), Ok)?;
+        let prepared = unsafe { Prepared::new(&ctx, program, &code, seed, &mut self.slots) }?;
+        let compiler = prepared.compiler();
+        self.loads += 1;
         self.workloads.insert(candidate, LoadedWorkload::new(Work::Program(Box::new(prepared))));
-        Ok(())
+        Ok(compiler)
     }
 
     pub fn load_closure(&mut self, candidate: usize, call: impl FnMut() -> Result<()> + 'a) {
@@ -66,57 +99,60 @@ impl<'a> LocalSampler<'a> {
     pub fn start_afresh(&mut self, candidate: usize) -> Result<()> {
         let workload = self.workloads.get_mut(&candidate).ok_or_else(|| unknown(candidate))?;
         workload.runs = 0;
-        workload.in_place.clear();
+        workload.changed.clear();
         self.resources.arrange_cache(workload, false).map(drop)
     }
 
+    pub(super) fn workload(&self, candidate: usize) -> Result<&LoadedWorkload<'a>> {
+        self.workloads.get(&candidate).ok_or_else(|| unknown(candidate))
+    }
+
     /// The first run: on fresh buffers and with no gate, since it may compile or load. It shows what a run changes.
-    fn first_run(&mut self, candidate: usize, request: &Request) -> Result<Samples> {
-        let (ctx, workload) =
-            (self.resources.ctx.clone(), self.workloads.get_mut(&candidate).ok_or_else(|| unknown(candidate))?);
-        let slots = workload.program().map(|prepared| prepared.slots().to_vec()).unwrap_or_default();
-        let (marked, watched): (Vec<_>, Vec<_>) =
-            slots.into_iter().filter(|slot| !slot.is_adopted()).partition(|slot| slot.starts_as_marker());
-        marked.iter().try_for_each(|slot| slot.restore(&ctx))?;
-        workload.restore(&ctx)?;
-        watched.iter().try_for_each(|slot| slot.remember_checksum(&ctx))?;
-        // If the run fails, anything may have changed.
-        let set_dirty = |dirty| watched.iter().for_each(|slot| slot.dirty.set(dirty));
-        let samples = BatchTimer::new(&mut self.resources, workload, request.cold)?
-            .take(&Request::new(Method::Events, 1, 1))
-            .inspect_err(|_| set_dirty(true))?;
-        for slot in &watched {
-            if slot.has_changed(&ctx)? {
-                slot.dirty.set(true);
-                slot.prepare_to_restore(&ctx)?;
-                workload.in_place.push(slot.clone());
-            }
+    fn first_run(&mut self, candidate: usize, cold: bool) -> Result<Samples> {
+        self.refresh(candidate)?;
+        self.run(candidate, &Request::new(Method::Events, 1, 1).cold(cold))
+    }
+
+    pub(super) fn refresh(&self, candidate: usize) -> Result<()> {
+        self.workload(candidate)?.refresh(&self.resources.ctx, self.resources.is_racing)
+    }
+
+    /// Takes samples. Rivals share their buffers, so what this one did to them is found before another can be blamed.
+    pub(super) fn run(&mut self, candidate: usize, request: &Request) -> Result<Samples> {
+        let (ctx, is_racing) = (self.resources.ctx.clone(), self.resources.is_racing);
+        let workload = self.workloads.get_mut(&candidate).ok_or_else(|| unknown(candidate))?;
+        let is_first = workload.runs == 0 && !request.warm_up;
+        let taken = BatchTimer::new(&mut self.resources, workload, request.cold).and_then(|timer| timer.take(request));
+        let samples = taken.map_err(|error| match (workload.after_failure(error), workload.program()) {
+            (Error::Fault(message), Some(prepared)) => Error::Fault(message + &prepared.program.fault_hint()),
+            (error, _) => error,
+        })?;
+        if let Some(prepared) =
+            workload.program().filter(|prepared| prepared.copies() == 1 && (is_first || self.loads > 1 || is_racing))
+        {
+            prepared.check_guards(&ctx).map_err(|error| workload.after_failure(error))?;
         }
-        workload.program().map_or(Ok(()), |prepared| prepared.check_guards(&ctx))?;
+        if is_first {
+            workload.note_changes(&ctx, |_| true)?;
+        } else if is_racing && let Some(name) = workload.note_changes(&ctx, |slot| !slot.spec.is_expendable())? {
+            return Err(Error::Wrong(format!("a later launch changed its input `{name}`, which the first did not")));
+        }
         Ok(samples)
     }
 
     fn sample_here(&mut self, candidate: usize, request: &Request) -> Result<Samples> {
         require!(request.count > 0 && request.batch > 0, "a request needs at least one sample of one run");
-        let is_new = self.workloads.get(&candidate).ok_or_else(|| unknown(candidate))?.runs == 0;
         // The plain loop brings its own warm-up, and nothing else may run or touch its buffers.
-        let first = (is_new && !request.warm_up).then(|| self.first_run(candidate, request)).transpose()?;
-        let workload = self.workloads.get_mut(&candidate).ok_or_else(|| unknown(candidate))?;
-        let mut samples = match first {
-            Some(first) if request.count * request.batch == 1 => first,
+        let is_new = self.workload(candidate)?.runs == 0 && !request.warm_up;
+        let mut samples = match is_new.then(|| self.first_run(candidate, request.cold)).transpose()? {
+            Some(first) if request.count == 1 && request.batch == 1 => first,
             first => {
-                let mut samples = BatchTimer::new(&mut self.resources, workload, request.cold)?.take(request)?;
-                samples.launches += first.as_ref().map_or(0, |first| first.launches);
-                samples.device_us += first.map_or(0.0, |first| first.device_us);
+                let mut samples = self.run(candidate, request)?;
+                samples.add_cost_of(&first.unwrap_or_default());
                 samples
             }
         };
-        // Rivals share their buffers, so a stray write must be found before another can be blamed for it.
-        let shares_buffers = |prepared: &&Prepared| self.resources.loads > 1 && prepared.copies() == 1;
-        workload
-            .program()
-            .filter(shares_buffers)
-            .map_or(Ok(()), |prepared| prepared.check_guards(&self.resources.ctx))?;
+        let workload = self.workloads.get_mut(&candidate).ok_or_else(|| unknown(candidate))?;
         if let Some(now) = sensors::clock_mhz(self.resources.ctx.info()) {
             let top = workload.top_clock_mhz.max(now);
             if f64::from(now) < THROTTLED * f64::from(top) {
@@ -147,7 +183,7 @@ impl<'a> LocalSampler<'a> {
                 1,
                 1,
             ))?;
-            (total.launches, total.device_us) = (total.launches + run.launches, total.device_us + run.device_us);
+            total.add_cost_of(&run);
             for ([start, stop], times) in marks.iter().zip(&mut times) {
                 times.push(stop.since(start)?.as_micros());
             }
@@ -188,5 +224,13 @@ impl Sampler for LocalSampler<'_> {
         let samples =
             BatchTimer::new(&mut self.resources, &mut nothing, false)?.take(&Request::new(Method::Auto, 5, 1))?;
         Ok(Time::from_micros(median(&samples.times_us)))
+    }
+}
+
+impl Drop for LocalSampler<'_> {
+    fn drop(&mut self) {
+        if let Err(error) = self.slots.give_back(&self.resources.ctx) {
+            log::warn!("cannot put a caller's buffer back as it was: {error}");
+        }
     }
 }

@@ -2,8 +2,10 @@
 
 use super::gate::Closed;
 use crate::device::{Context, Event};
-use crate::error::Result;
-use crate::workload::{Prepared, Slot};
+use crate::error::{Error, Result};
+use crate::verify::has_changed;
+use crate::workload::{Prepared, Role, Slot};
+use std::collections::HashSet;
 use std::rc::Rc;
 
 /// Half of the 1 MiB pool for arguments, which blocks the host when it wraps behind a closed gate.
@@ -29,7 +31,7 @@ pub(super) struct LoadedWorkload<'a> {
     pub work: Work<'a>,
     pub runs: u64,
     /// The buffers that a run changes, other than outputs that start as a marker.
-    pub in_place: Vec<Rc<Slot>>,
+    pub changed: Vec<Rc<Slot>>,
     /// Whether a run on what the last one left takes as long as one on fresh buffers. `None` until it matters.
     pub repeats_alike: Option<bool>,
     pub gating: Gating,
@@ -78,7 +80,7 @@ impl<'a> LoadedWorkload<'a> {
         LoadedWorkload {
             work,
             runs: 0,
-            in_place: Vec::new(),
+            changed: Vec::new(),
             repeats_alike: None,
             gating: Gating::Untried,
             gate_room,
@@ -96,11 +98,73 @@ impl<'a> LoadedWorkload<'a> {
         self.program().is_some_and(Prepared::resets)
     }
 
+    pub fn slots(&self) -> impl Iterator<Item = (&String, &Rc<Slot>)> {
+        self.program().into_iter().flat_map(Prepared::named_slots)
+    }
+
+    pub fn slot(&self, name: &str) -> Option<&Rc<Slot>> {
+        let prepared = self.program()?;
+        Some(&prepared.slots()[prepared.program.buffers.get_index_of(name)?])
+    }
+
+    /// Each buffer with its role, as the first run showed it.
+    pub fn roles(&self) -> impl Iterator<Item = (&String, &Rc<Slot>, Role)> {
+        let changed: HashSet<_> = self.changed.iter().map(Rc::as_ptr).collect();
+        self.slots().map(move |(name, slot)| (name, slot, slot.spec.role(changed.contains(&Rc::as_ptr(slot)))))
+    }
+
+    /// Its outputs, and the buffers that it updates in place.
+    pub fn results(&self) -> impl Iterator<Item = (&String, &Slot)> {
+        self.roles()
+            .filter(|(.., role)| matches!(role, Role::Output | Role::InPlace))
+            .map(|(name, slot, _)| (name, &**slot))
+    }
+
+    /// The buffers in which a checksum can show a change.
+    pub fn watched(&self) -> impl Iterator<Item = (&String, &Rc<Slot>)> {
+        self.slots().filter(|(_, slot)| slot.can_restore() && !slot.starts_as_marker())
+    }
+
+    /// Gives every buffer its first contents. With rivals, no record of what they changed is trusted.
+    pub fn refresh(&self, ctx: &Context, has_rivals: bool) -> Result<()> {
+        self.restore(ctx)?;
+        for (_, slot) in self.watched().filter(|(_, slot)| slot.checksum.get().is_none()) {
+            has_changed(ctx, slot)?;
+        }
+        self.slots().filter(|(_, slot)| slot.starts_as_marker()).try_for_each(|(_, slot)| slot.restore(ctx))?;
+        for (_, slot) in self.watched().filter(|_| has_rivals) {
+            if has_changed(ctx, slot)? {
+                slot.restore(ctx)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds those of the buffers `looked_at` that differ to `changed`, and gives the name of the first.
+    pub fn note_changes(&mut self, ctx: &Context, looked_at: impl Fn(&Slot) -> bool) -> Result<Option<String>> {
+        let (known, mut found): (HashSet<_>, _) = (self.changed.iter().map(Rc::as_ptr).collect(), Vec::new());
+        for (name, slot) in self.watched().filter(|(_, slot)| !known.contains(&Rc::as_ptr(slot)) && looked_at(slot)) {
+            if has_changed(ctx, slot)? {
+                slot.dirty.set(true);
+                slot.prepare_to_restore(ctx)?;
+                found.push((name.clone(), slot.clone()));
+            }
+        }
+        self.changed.extend(found.iter().map(|(_, slot)| slot.clone()));
+        Ok(found.into_iter().next().map(|(name, _)| name))
+    }
+
+    /// After a run that failed, anything may have changed.
+    pub fn after_failure(&self, error: Error) -> Error {
+        self.watched().for_each(|(_, slot)| slot.dirty.set(true));
+        error
+    }
+
     /// Queues what puts the buffers back as they started.
     pub fn restore(&self, ctx: &Context) -> Result<()> {
         let Some(prepared) = self.program() else { return Ok(()) };
         prepared.restore_changed(ctx)?;
-        self.in_place.iter().for_each(|slot| slot.dirty.set(true));
+        self.changed.iter().for_each(|slot| slot.dirty.set(true));
         Ok(())
     }
 

@@ -1,6 +1,7 @@
 //! A TOML document whose values know their lines.
 
 use crate::error::{Error, Result, input};
+use crate::key::{KeyBuilder, Kind};
 use crate::results::{Param, Params};
 use crate::text::suggest;
 use crate::workload::integer::{Formula, substitute};
@@ -134,6 +135,27 @@ impl Node {
             _ => return Err(self.expected("a whole number, or an expression in quotes")),
         };
         T::try_from(value).map_err(|_| self.error(format_args!("`{}` cannot be {value}", self.key)))
+    }
+
+    /// Whether a string has this name in braces.
+    pub fn mentions(&self, name: &str) -> bool {
+        matches!(&self.value, Value::Text(text) if text.split('{').skip(1).any(|rest| rest.contains(name)))
+    }
+
+    /// Adds it as it is written, but for the entries `left_out` of a table.
+    pub fn add_to<K: Kind>(&self, key: &mut KeyBuilder<K>, left_out: &[&str]) {
+        match &self.value {
+            Value::Whole(value) => key.add((&self.key, value)),
+            Value::Real(value) => key.add((&self.key, value)),
+            Value::Text(text) => key.add((&self.key, text)),
+            Value::Other => key.add((&self.key, ())),
+            Value::List(nodes) | Value::Table(nodes) => {
+                let kept: Vec<_> = nodes.iter().filter(|node| !left_out.contains(&node.key.as_str())).collect();
+                key.add((&self.key, [kept.len()]));
+                kept.into_iter().for_each(|node| node.add_to(key, &[]));
+                key
+            }
+        };
     }
 
     pub fn amount(&self, params: &Params) -> Result<f64> {

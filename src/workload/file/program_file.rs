@@ -2,7 +2,7 @@ use super::node::Node;
 use super::step::StepReader;
 use crate::error::{Error, Result, input};
 use crate::results::{Param, Params};
-use crate::text::{is_identifier, read_text, suggest};
+use crate::text::{is_identifier, join, read_text, suggest};
 use crate::workload::program::MOST_STEPS;
 use crate::workload::{BufferSpec, Program};
 use std::collections::HashSet;
@@ -89,10 +89,28 @@ impl ProgramFile {
             }
             let reader = StepReader { folder: self.folder(), axes: &self.axes };
             steps.iter().try_for_each(|node| reader.add_step(&mut program, node, params))?;
+            program.tuned = self.axes.iter().map(|(name, _)| name.clone()).collect();
             let amount = |key| self.root.get(key).map(|node| node.amount(params)).transpose();
             Ok(program.with_params(params.clone()).with_work(amount("flops")?, amount("bytes")?))
         };
         build().map_err(|error| located(&self.path, error))
+    }
+
+    pub(super) fn axis_of(&self, name: &str) -> Option<usize> {
+        self.axes.iter().position(|(axis, _)| axis == name)
+    }
+
+    /// With each axis at the value in that place of its list.
+    pub(super) fn params_at(&self, places: &[usize]) -> Params {
+        let mut params = self.params.clone();
+        for ((name, values), &place) in self.axes.iter().zip(places) {
+            params[name].clone_from(&values[place]);
+        }
+        params
+    }
+
+    pub(super) fn point_name(&self, params: &Params) -> String {
+        join(self.axes.iter().map(|(name, _)| format!("{name}={}", params[name])), " ")
     }
 
     pub(super) fn folder(&self) -> &Path {

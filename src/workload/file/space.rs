@@ -1,99 +1,112 @@
-//! The `[tune]` tables.
+//! The candidates of a program file.
 
 use super::node::Node;
 use super::program_file::{ProgramFile, located};
-use crate::error::{Result, input, require};
+use super::restriction::Rules;
+use crate::code::Code;
+use crate::error::{Error, Result, input};
+use crate::key::{Family, Key, KeyBuilder};
 use crate::results::Params;
-use crate::text::join;
+use crate::search::{Listing, Point, Space};
 use crate::workload::Program;
-use crate::workload::integer::Formula;
 
-const MOST_CANDIDATES: u64 = 10_000_000;
+/// Some seconds of testing points. Only a space of over 10 million points is held to it.
+pub(crate) const MOST_LISTING_STEPS: usize = 50_000_000;
 
-/// The points of a file's space that pass its restrictions. Programs are made of them only when they are needed.
-pub(crate) struct Space {
+/// A step may take its file from a param. The family covers so many of that param's values.
+const MOST_FILES_OF_A_STEP: usize = 1000;
+
+pub(crate) struct FileSpace {
     file: ProgramFile,
-    points: Vec<u32>,
+    pub space: Space,
 }
 
-impl Space {
-    pub fn len(&self) -> usize {
-        self.points.len()
-    }
-
+impl FileSpace {
     pub fn names(&self) -> Vec<String> {
         self.file.axes.iter().map(|(name, _)| name.clone()).collect()
     }
 
-    pub fn params(&self, candidate: usize) -> Params {
-        let mut params = self.file.params.clone();
-        self.file.move_to(self.points[candidate], &mut params);
-        params
+    /// The point's name, and all of the params there.
+    pub fn label(&self, point: Point) -> (String, Params) {
+        let params = self.file.params_at(&self.space.coordinates(point));
+        (self.file.point_name(&params), params)
     }
 
-    pub fn name(&self, params: &Params) -> String {
-        self.file.point_name(params)
+    pub fn program(&self, point: Point) -> Result<Program> {
+        self.file.program_with(&self.file.params_at(&self.space.coordinates(point)))
     }
 
-    pub fn program(&self, params: &Params) -> Result<Program> {
-        Ok(self.file.program_with(params)?.named(self.name(params)))
-    }
-}
-
-impl ProgramFile {
-    /// How many points of the tuning space pass its restrictions.
-    pub fn candidates(&self) -> Result<usize> {
-        self.space().map(|space| space.len())
-    }
-
-    /// The last axis moves fastest.
-    fn move_to(&self, point: u32, params: &mut Params) {
-        let mut rest = point as usize;
-        for (name, values) in self.axes.iter().rev() {
-            params[name].clone_from(&values[rest % values.len()]);
-            rest /= values.len();
+    /// `None` if it is too large to list.
+    pub fn list(&self, most_steps: usize) -> Result<Option<Listing>> {
+        match self.space.list(most_steps)? {
+            Some(listing) if listing.len() == 0 => {
+                let tune = self.file.root.get("tune").unwrap_or(&self.file.root);
+                Err(located(&self.file.path, tune.error("`restrict` rules out every candidate; loosen it")))
+            }
+            listing => Ok(listing),
         }
     }
 
-    fn point_name(&self, params: &Params) -> String {
-        join(self.axes.iter().map(|(name, _)| format!("{name}={}", params[name])), " ")
+    /// `model` is any of its programs.
+    pub fn family(&self, model: &Program) -> Result<Key<Family>> {
+        let (mut key, file) = (KeyBuilder::new(), &self.file);
+        key.add(&file.axes);
+        for node in
+            file.root.get("buffers").into_iter().chain(file.root.get("tune").and_then(|tune| tune.get("restrict")))
+        {
+            node.add_to(&mut key, &[]);
+        }
+        for step in file.root.items_of("step") {
+            step.add_to(&mut key, &["kernel", "include", "flags"]);
+        }
+        let kernels = file.root.items_of("step").iter().filter_map(|step| step.get("kernel"));
+        for (node, call) in kernels.zip(model.calls()) {
+            for name in self.files_of(node) {
+                // One that is missing is those candidates' own failure.
+                let Ok(mut code) = Code::file(file.folder().join(name)) else { continue };
+                (code.defines, code.includes) = (call.code.defines.clone(), call.code.includes.clone());
+                code.flags = call.code.flags.clone();
+                code.add_contents_to(&mut key)?;
+            }
+        }
+        Ok(key.finish())
     }
 
-    pub(crate) fn space(&self) -> Result<Space> {
+    /// Each name that a step's `kernel` takes over the space.
+    fn files_of(&self, node: &Node) -> Vec<String> {
+        let mut points = vec![self.file.params.clone()];
+        for (name, values) in self.file.axes.iter().filter(|(name, _)| node.mentions(name)) {
+            let with = |params: &Params, value: &crate::Param| {
+                let mut params = params.clone();
+                params[name] = value.clone();
+                params
+            };
+            let all = points.iter().flat_map(|params| values.iter().map(|value| with(params, value)));
+            points = all.take(MOST_FILES_OF_A_STEP).collect();
+        }
+        points.iter().filter_map(|params| node.text(params).ok()).collect()
+    }
+}
+
+pub(crate) fn too_many_candidates() -> Error {
+    input!(
+        "the space has more than the limit of 10 million candidates, or takes too long to list; shorten its lists, restrict it, or try a sample"
+    )
+}
+
+impl ProgramFile {
+    /// How many points of the tuning space pass its restrictions. It fails past 10 million.
+    pub fn candidates(&self) -> Result<usize> {
+        Ok(self.space()?.list(MOST_LISTING_STEPS)?.ok_or_else(too_many_candidates)?.len())
+    }
+
+    pub(crate) fn space(&self) -> Result<FileSpace> {
         let path = self.path.display();
-        let tune = self.root.get("tune").filter(|_| !self.axes.is_empty());
-        let tune = tune.ok_or_else(|| {
+        let tune = self.root.get("tune").filter(|_| !self.axes.is_empty()).ok_or_else(|| {
             input!("{path} has nothing to tune; add a [tune.space] table with a list of values for each param")
         })?;
-        let size = self.axes.iter().fold(1u64, |size, (_, values)| size.saturating_mul(values.len() as u64));
-        require!(
-            size <= MOST_CANDIDATES,
-            "{path}: the space has more than the limit of 10 million candidates; shorten its lists"
-        );
-        let passing = || {
-            let parse = |node: &Node| node.at(Formula::parse(&node.text(&self.params)?, &self.params));
-            let rules =
-                tune.items_of("restrict").iter().map(|node| Ok((node, parse(node)?))).collect::<Result<Vec<_>>>()?;
-            let (mut params, mut points) = (self.params.clone(), Vec::new());
-            'points: for point in 0..size as u32 {
-                self.move_to(point, &mut params);
-                for (node, rule) in &rules {
-                    if node.at(rule
-                        .whole(&params)
-                        .map_err(|error| error.within(format_args!("with {}", self.point_name(&params)))))?
-                        == 0
-                    {
-                        continue 'points;
-                    }
-                }
-                points.push(point);
-            }
-            if points.is_empty() {
-                Err(tune.error("`restrict` rules out every candidate; loosen it"))
-            } else {
-                Ok(points)
-            }
-        };
-        Ok(Space { points: passing().map_err(|error| located(&self.path, error))?, file: self.clone() })
+        let rules = Rules::read(self, tune).map_err(|error| located(&self.path, error))?;
+        let space = Space::new(self.axes.iter().map(|(_, values)| values.len()).collect(), Box::new(rules));
+        Ok(FileSpace { file: self.clone(), space: space.map_err(|error| error.within(path))? })
     }
 }

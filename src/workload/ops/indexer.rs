@@ -4,7 +4,7 @@ use crate::device::{Buffer, Context};
 use crate::error::Result;
 
 #[derive(Clone, Debug, PartialEq)]
-pub(in crate::workload) struct Dimension {
+pub(crate) struct Dimension {
     pub size: u64,
     /// One for each operand.
     pub strides: Vec<u64>,
@@ -12,9 +12,9 @@ pub(in crate::workload) struct Dimension {
 
 /// Never empty. The fastest comes first.
 #[derive(Clone, Debug)]
-pub(in crate::workload) struct Dimensions(pub Vec<Dimension>);
+pub(crate) struct Dimensions(pub Vec<Dimension>);
 
-pub(in crate::workload) struct Indexer {
+pub(crate) struct Indexer {
     pub words: Vec<u64>,
     /// What the words point to.
     pub table: Option<Buffer>,

@@ -1,7 +1,7 @@
 //! The built-in ops: their shapes, and their launches.
 
 mod fused;
-pub(super) mod indexer;
+pub(crate) mod indexer;
 mod lines;
 mod matmul;
 mod operands;
@@ -62,6 +62,8 @@ impl Op {
     pub fn axis(self, axis: i64) -> Self {
         Op { axis: Some(axis), ..self }
     }
+
+    pub(super) const COPY: Op = Op { kind: Kind::Copy, axis: None };
 
     pub(crate) fn as_kernel(&self) -> Option<&KernelCall> {
         if let Kind::Kernel(call) = &self.kind { Some(call) } else { None }

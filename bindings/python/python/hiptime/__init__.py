@@ -1,6 +1,6 @@
 """Times HIP kernels, ops, programs and Python functions on the device, and says how sure the figure is."""
 
-from ._arguments import out, reset
+from ._arguments import out, reset, scratch
 from ._counters import TimeCounter
 from ._devices import devices, spin, synchronize
 from ._errors import (
@@ -48,6 +48,7 @@ __all__ = [
     "measure",
     "out",
     "reset",
+    "scratch",
     "set_timers",
     "spin",
     "synchronize",

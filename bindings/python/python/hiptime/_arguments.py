@@ -31,6 +31,11 @@ def reset(buffer: Any) -> Marked:
     return Marked(buffer, "reset")
 
 
+def scratch(buffer: Any) -> Marked:
+    """Marks an array or a tensor as a workspace, whose contents are never checked, as `:scratch` does in text."""
+    return Marked(buffer, "scratch")
+
+
 def _is_numpy(value: object, kind: str) -> bool:
     # Without the module there are no arrays, and a worker starts faster for not importing it.
     return "numpy" in sys.modules and isinstance(value, getattr(sys.modules["numpy"], kind))
@@ -138,7 +143,7 @@ class Binder:
         argument = self.argument(marked.value)
         if marked.role == "reset" and len(self.tensors) > known:
             raise InputError("a tensor is never refilled, so it cannot be reset; give a NumPy array")
-        return argument.out() if marked.role == "out" else argument.reset()
+        return {"out": argument.out, "reset": argument.reset, "scratch": argument.scratch}[marked.role]()
 
     def _from_dlpack(self, tensor: Any) -> _native.Argument:
         gpu = gpu_of(tensor)

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import dataclasses
-import random
-import time
+import json
 from collections import Counter, deque
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -15,30 +13,26 @@ from ._arguments import Binder
 from ._errors import InputError, UnavailableError
 from ._programs import Params, Program, as_text
 from ._results import Report
-from ._shards import Race, Shard, SpaceFile, merge
+from ._shards import Race, SpaceFile
 
 try:
     import ray
 except ImportError as missing:
     raise UnavailableError("executor='ray' needs Ray; install hiptime[ray]") from missing
 
-# A lost actor costs at most this many candidates.
-_LARGEST_SHARD = 256
-# The candidates that vote on the right outputs, where nothing says what they are.
-_VOTERS = 16
 _MOST_LOSSES_PER_SHARD = 3
 _SECONDS_FOR_AN_ACTOR_TO_START = 300
 
 
-class _Racer:
+class _Actor:
     def ready(self) -> None:
         """Answers once Ray has found the actor a place."""
 
-    def run(self, race: Race, places: Sequence[int]) -> dict[str, Any]:
+    def run(self, race: Race, places: Sequence[int]) -> str:
         return race.run(places)
 
 
-class _Team:
+class _ActorPool:
     """One actor for each GPU or, where there is none, for each node. A lost one is replaced."""
 
     def __init__(self, actors: int | None, device: str | None) -> None:
@@ -47,25 +41,25 @@ class _Team:
         uses_gpus = gpus > 0 and device != "cpu"
         self.size = actors or (gpus if uses_gpus else max(nodes, 1))
         self.losses = 0
-        self._kind = ray.remote(_Racer).options(num_cpus=1, num_gpus=int(uses_gpus), scheduling_strategy="SPREAD")
+        self._kind = ray.remote(_Actor).options(num_cpus=1, num_gpus=int(uses_gpus), scheduling_strategy="SPREAD")
         self._idle: list[Any] = []
         # By the answer that is awaited: the actor, and its shard's number unless it is only starting.
         self._busy: dict[Any, tuple[Any, int | None]] = {}
         for _ in range(self.size):
-            self._hire()
+            self._start_actor()
 
-    def _hire(self) -> None:
+    def _start_actor(self) -> None:
         actor = self._kind.remote()
         self._busy[actor.ready.remote()] = (actor, None)
 
-    def race(self, race: Race, shards: Sequence[Sequence[int]]) -> list[Shard]:
+    def race(self, race: Race, shards: Sequence[Sequence[int]]) -> list[str]:
         shared, waiting = ray.put(race), deque(range(len(shards)))
-        done: dict[int, Shard] = {}
+        done: dict[int, str] = {}
         losses: Counter[int | None] = Counter()
         while len(done) < len(shards):
             while waiting and self._idle:
                 actor, next_up = self._idle.pop(), waiting.popleft()
-                self._busy[actor.run.remote(shared, sorted(shards[next_up]))] = (actor, next_up)
+                self._busy[actor.run.remote(shared, shards[next_up])] = (actor, next_up)
             answer = self._next_answer()
             actor, number = self._busy.pop(answer)
             try:
@@ -80,11 +74,11 @@ class _Team:
                 if losses[number] >= _MOST_LOSSES_PER_SHARD * (self.size if number is None else 1):
                     raise UnavailableError(f"Ray's actors keep dying: {loss}") from loss
                 waiting.extend([] if number is None else [number])
-                self._hire()
+                self._start_actor()
                 continue
             self._idle.append(actor)
             if number is not None:
-                done[number] = Shard(sorted(shards[number]), report)
+                done[number] = report
         return [done[number] for number in sorted(done)]
 
     def _next_answer(self) -> Any:
@@ -94,7 +88,7 @@ class _Team:
             raise UnavailableError("Ray started no actor; each needs a free core, and a GPU where the cluster has any")
         return answers[0]
 
-    def dismiss(self) -> None:
+    def close(self) -> None:
         for actor in self._idle + [actor for actor, _ in self._busy.values()]:
             ray.kill(actor)
 
@@ -112,26 +106,8 @@ def _check(actors: int | None, options: Mapping[str, Any]) -> None:
         raise UnavailableError("executor='ray' needs a cluster; call ray.init() first")
 
 
-def _settle_outputs(team: _Team, race: Race, places: list[int]) -> tuple[Race, list[Shard]]:
-    """Races the first of `places`, taking them off, until one wins by majority. It is the reference for the rest.
-
-    Shards that each held their own vote could come to different right outputs.
-    """
-    heats: list[Shard] = []
-    while places and not (heats and heats[-1].finalists()):
-        heats += team.race(race, [places[:_VOTERS]])
-        del places[:_VOTERS]
-    if not heats[-1].finalists():
-        return race, heats
-    if isinstance(race.field, SpaceFile):
-        reference = race.field.open(as_text(heats[-1].report["best"]["params"])).program()
-    else:
-        reference = race.field[heats[-1].finalists()[0]]
-    return dataclasses.replace(race, reference=reference), heats
-
-
 def tune_on_cluster(
-    field: str | list[Program],
+    candidates: str | list[Program],
     params: Params,
     expect: Mapping[str, Any],
     reference: Program | None,
@@ -139,31 +115,31 @@ def tune_on_cluster(
     options: Mapping[str, Any],
 ) -> Report:
     _check(actors, options)
-    began, binder = time.perf_counter(), Binder(None)
+    binder = Binder(None)
     model = reference._build(binder) if reference else None
     on_nodes = {name: value for name, value in options.items() if name != "sample"}
     is_checked = bool(expect or reference)
-    if isinstance(field, str):
-        file = _native.ProgramFile(field, None, as_text(params))
+    if isinstance(candidates, str):
+        file = _native.ProgramFile(candidates, None, as_text(params))
         count, is_checked = file.candidates(), is_checked or file.has_expectation()
-        race = Race(SpaceFile(field, Path(field).read_text("utf-8"), as_text(params)), expect, model, on_nodes)
+        race = Race(
+            SpaceFile(candidates, Path(candidates).read_text("utf-8"), as_text(params)), expect, model, on_nodes
+        )
     else:
-        count, race = len(field), Race([program._build(binder) for program in field], expect, model, on_nodes)
+        count, race = len(candidates), Race([program._build(binder) for program in candidates], expect, model, on_nodes)
     if count == 0:
         raise InputError("there are no candidates")
-    # Neighbours tend to be alike, in their cost and in their mistakes.
-    places = random.Random(options.get("seed", 0)).sample(range(count), min(count, options.get("sample") or count))
+    pool = _ActorPool(actors, options.get("device"))
 
-    team = _Team(actors, options.get("device"))
+    def run(shards: list[list[int]], reference: tuple[int, list[tuple[str, str]]] | None) -> list[str]:
+        return pool.race(race.against(*reference) if reference else race, shards)
+
     try:
-        race, heats = (race, []) if is_checked else _settle_outputs(team, race, places)
-        parts = min(len(places), max(team.size, -(-len(places) // _LARGEST_SHARD)))
-        heats += team.race(race, [places[part::parts] for part in range(parts)])
-        finalists = [place for heat in heats for place in heat.finalists()]
-        merged = merge(heats, team.race(race, [finalists])[0] if finalists else None)
+        sample, seed = options.get("sample"), options.get("seed", 0)
+        merged = json.loads(_native.tune_shards(count, pool.size, sample, seed, is_checked, run))
     finally:
-        team.dismiss()
-    if team.losses:
-        message = f"{team.losses} of Ray's actors died, and their candidates were run again"
+        pool.close()
+    if pool.losses:
+        message = f"{pool.losses} of Ray's actors died, and their candidates were run again"
         merged["warnings"].append({"code": "actor-lost", "message": message})
-    return Report({**merged, "wall_ms": 1e3 * (time.perf_counter() - began)})
+    return Report(merged)

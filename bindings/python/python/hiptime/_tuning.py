@@ -41,14 +41,14 @@ def tune(
         raise InputError("give expect or reference, and not both")
     model = None if reference is None else as_program(reference)
 
-    field: str | list[Program]
+    entrants: str | list[Program]
     if isinstance(candidates, str | os.PathLike):
-        field = os.path.abspath(candidates)
+        entrants = os.path.abspath(candidates)
     elif params:
         raise InputError("params apply to a file, and not to a list of candidates")
     else:
-        field, functions = _sorted_by_kind(candidates)
-        if functions and (field or expect or model or executor != "local"):
+        entrants, functions = _sorted_by_kind(candidates)
+        if functions and (entrants or expect or model or executor != "local"):
             raise InputError("functions race only each other, in this process, and their outputs are not checked")
         if functions:
             race = race_options([], None, None, options)
@@ -57,15 +57,15 @@ def tune(
     if executor == "ray":
         from ._ray import tune_on_cluster
 
-        return tune_on_cluster(field, params or {}, expect or {}, model, actors, options)
+        return tune_on_cluster(entrants, params or {}, expect or {}, model, actors, options)
 
-    listed: Sequence[Program] = [] if isinstance(field, str) else field
+    listed: Sequence[Program] = [] if isinstance(entrants, str) else entrants
     run = Run([*listed, model] if model else listed, options)
     expected = [(name, run.binder.expectation(value)) for name, value in (expect or {}).items()]
     programs = run.programs()
     race = race_options(expected, programs[-1] if model else None, None, options)
-    if isinstance(field, str):
-        file = _native.ProgramFile(field, None, as_text(params))
+    if isinstance(entrants, str):
+        file = _native.ProgramFile(entrants, None, as_text(params))
         return report_from(_native.tune_file(run.ctx, file, race, settings, run.binder.tensors))
     return report_from(_native.tune(run.ctx, programs[: len(listed)], race, settings, run.binder.tensors))
 

@@ -1,9 +1,9 @@
 //! Reads buffers on the device, to tell what a workload did to them.
 
-use super::ops::indexer::Dimensions;
 use crate::device::{Arg, Buffer, Context, LaunchConfig};
 use crate::error::Result;
 use crate::tensor::{DType, Encoding, Minifloat, as_bytes};
+use crate::workload::{Dimensions, Slot};
 
 /// As in kernels/scan.hip.
 const THREADS: u32 = 256;
@@ -18,29 +18,39 @@ fn scan(ctx: &Context, kernel: &str, count: u64, arguments: &[Arg]) -> Result<[u
     Ok([words[0], words[1]])
 }
 
-/// For a buffer that hiptime allocated: the last word may reach into its guard band.
-pub(super) fn checksum(ctx: &Context, buffer: &Buffer) -> Result<u64> {
-    let words = buffer.shape().storage_bytes().div_ceil(8);
-    Ok(scan(ctx, "checksum", words, &[buffer.into(), words.into()])?[0])
+/// Runs the kernel of that name for the buffer's width over each of its distinct elements.
+fn scan_elements(ctx: &Context, kernel: &str, buffer: &Buffer, numbers: &[u64]) -> Result<[u64; 2]> {
+    let shape = buffer.shape();
+    let dimensions = Dimensions::new(shape.dims(), &[shape.strides()]).fastest_first(0).without_repeats();
+    let (indexer, count) = (dimensions.indexer(ctx)?, dimensions.elements());
+    let words = as_bytes(&indexer.words);
+    let numbers = [count].into_iter().chain(numbers.iter().copied()).map(Arg::from);
+    let arguments: Vec<_> = [buffer.into(), Arg::Bytes(&words)].into_iter().chain(numbers).collect();
+    scan(ctx, &format!("{kernel}_{}", shape.dtype().bits_type()), count, &arguments)
+}
+
+/// Whether a buffer differs from what it was when this was first asked, which must be before any run.
+pub(crate) fn has_changed(ctx: &Context, slot: &Slot) -> Result<bool> {
+    let [now, _] = if slot.is_adopted() {
+        scan_elements(ctx, "checksum", &slot.buffer, &[])?
+    } else {
+        // The last word may reach into the guard band.
+        let words = slot.spec.shape.storage_bytes().div_ceil(8);
+        scan(ctx, "checksum", words, &[(&slot.buffer).into(), words.into()])?
+    };
+    Ok(*slot.checksum.get_or_init(|| now) != now)
 }
 
 /// How many elements hold the first marker, and how many others are not finite.
 pub(crate) fn count_invalid(ctx: &Context, buffer: &Buffer) -> Result<[u64; 2]> {
-    let (shape, dtype) = (buffer.shape(), buffer.shape().dtype());
-    let dimensions = Dimensions::new(shape.dims(), &[shape.strides()]).fastest_first(0).without_repeats();
-    let (indexer, count, (mask, not_finite)) = (dimensions.indexer(ctx)?, dimensions.elements(), dtype.not_finite());
-    let numbers = [count, dtype.markers()[0], mask, not_finite].map(Arg::from);
-    scan(
-        ctx,
-        &format!("count_invalid_{}", dtype.bits_type()),
-        count,
-        &[&[buffer.into(), Arg::Bytes(&as_bytes(&indexer.words))], &numbers[..]].concat(),
-    )
+    let dtype = buffer.shape().dtype();
+    let (mask, not_finite) = dtype.not_finite();
+    scan_elements(ctx, "count_invalid", buffer, &[dtype.markers()[0], mask, not_finite])
 }
 
 /// How many elements of `actual` are NaN or out of tolerance, and the row-major index of the first. The two buffers
 /// have the same number of elements, and `expected` is row-major.
-pub(crate) fn mismatches(
+pub(super) fn mismatches(
     ctx: &Context,
     actual: &Buffer,
     expected: &Buffer,

@@ -1,0 +1,214 @@
+//! All that a compiler may read for a source, found without one: hiprtc cannot be asked.
+//!
+//! Conditionals are ignored, so this may find too many headers and defines, and never too few.
+
+use super::compiler::{BFLOAT16_HEADERS, C_HEADERS, HIP_HEADERS};
+use super::{Code, builtin};
+use crate::error::Result;
+use crate::key::{KeyBuilder, Kind};
+use crate::text;
+use indexmap::IndexMap;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+const FOLDER_OPTIONS: [&str; 4] = ["-I", "-isystem", "-iquote", "-idirafter"];
+
+pub(super) struct Sources<'a> {
+    code: &'a Code,
+    source: String,
+    /// The user's own, by their real paths.
+    headers: IndexMap<PathBuf, String>,
+    /// For each `#include`, the places in `headers` of the files that it may mean.
+    includes: Vec<Vec<usize>>,
+    /// The names of the headers that are not the user's.
+    pub foreign: BTreeSet<String>,
+    /// False if only a preprocessor could tell which file some `#include` means.
+    pub is_complete: bool,
+}
+
+impl<'a> Sources<'a> {
+    pub fn read(code: &'a Code) -> Result<Self> {
+        let mut folders: Vec<PathBuf> = code.search_folders().map(Path::to_owned).collect();
+        folders.extend(FOLDER_OPTIONS.iter().flat_map(|name| flag_values(code, name)).map(PathBuf::from));
+        for variable in ["CPATH", "CPLUS_INCLUDE_PATH"] {
+            folders.extend(std::env::var_os(variable).iter().flat_map(std::env::split_paths));
+        }
+        let (headers, includes, foreign) = Default::default();
+        let mut sources = Sources { code, source: code.read_source()?, headers, includes, foreign, is_complete: true };
+        let forced: String = flag_values(code, "-include").map(|name| format!("#include \"{name}\"\n")).collect();
+        let mut pending = vec![(Some(PathBuf::from(".")), forced), (None, sources.source.clone())];
+        while let Some((own_folder, text)) = pending.pop() {
+            for operand in text.replace("\\\n", "").lines().flat_map(include_operands) {
+                let Some(name) = literal_name(operand).or_else(|| defined_name(code, operand)) else {
+                    sources.is_complete = false;
+                    continue;
+                };
+                let places = own_folder.iter().chain(&folders).map(|folder| folder.join(name));
+                let mut found = Vec::new();
+                for path in places.chain(Path::new(name).is_absolute().then(|| name.into())) {
+                    let Some(real) = path.canonicalize().ok().filter(|real| real.is_file()) else { continue };
+                    let entry = sources.headers.entry(real);
+                    found.extend(Some(entry.index()).filter(|place| !found.contains(place)));
+                    entry.or_insert_with(|| {
+                        let header = text::read_text(&path).unwrap_or_default();
+                        pending.push((path.parent().map(Path::to_owned), header.clone()));
+                        header
+                    });
+                }
+                if found.is_empty() {
+                    sources.foreign.insert(name.to_owned());
+                }
+                sources.includes.push(found);
+            }
+        }
+        Ok(sources)
+    }
+
+    /// Adds the source, the headers and the flags. Folders count only by what is found in them.
+    pub fn add_to<K: Kind>(&self, key: &mut KeyBuilder<K>) {
+        let (mut flags, mut is_path) = (Vec::new(), false);
+        for flag in &self.code.flags {
+            if !std::mem::take(&mut is_path) {
+                let option = FOLDER_OPTIONS.into_iter().chain(["-include"]).find(|option| flag.starts_with(option));
+                is_path = option == Some(flag);
+                flags.push(option.unwrap_or(flag));
+            }
+        }
+        key.add((&self.source, Vec::from_iter(self.headers.values()), &self.includes, flags));
+    }
+
+    /// The defines that may change the code. The compiler is given no others.
+    pub fn defines_read(&self, entries: &[Option<String>]) -> Vec<&'a (String, String)> {
+        let values = self.code.defines.iter().map(|(_, value)| value);
+        let own = [&self.source].into_iter().chain(self.headers.values()).chain(&self.code.flags).chain(values);
+        let own: Vec<_> = own.chain(entries.iter().flatten()).map(String::as_str).collect();
+        let is_known =
+            |name: &str| HIP_HEADERS.iter().chain(&C_HEADERS).chain(&BFLOAT16_HEADERS).any(|known| *known == name);
+        // Pasting makes names that stand nowhere, and a library's header may read any.
+        let may_read_any = !self.is_complete
+            || !self.foreign.iter().all(|name| is_known(name))
+            || own.iter().any(|text| text.contains("##"));
+        let is_read = |name: &str| {
+            may_read_any
+                || ["_", "HIP", "CUDA", "NDEBUG"].iter().any(|start| name.starts_with(start))
+                || own.iter().any(|text| has_word(text, name))
+                || builtin::header_texts().any(|text| has_word(text, name))
+        };
+        self.code.defines.iter().filter(|(name, _)| is_read(name)).collect()
+    }
+
+    /// The defines, then the source, with its own name and line numbers for diagnostics.
+    ///
+    /// Defines go in the text and not on the command line, where they would reach the prelude and hipcc's shell.
+    pub fn text(&self, entries: &[Option<String>]) -> String {
+        let define = |(name, value): &(String, String)| format!("#define {name} {value}\n");
+        let defines: String = self.defines_read(entries).into_iter().map(define).collect();
+        let name = self.code.name().replace('\\', r"\\").replace('"', "\\\"").replace(['\n', '\r'], " ");
+        format!("#line 1 \"<defines>\"\n{defines}#line 1 \"{name}\"\n{}\n\n", self.source)
+    }
+}
+
+impl Code {
+    /// Adds what the code is made of, but for its defines.
+    pub(crate) fn add_contents_to<K: Kind>(&self, key: &mut KeyBuilder<K>) -> Result<()> {
+        if self.is_source() {
+            Sources::read(self)?.add_to(key);
+        } else {
+            key.add(serde_bytes::Bytes::new(&self.bytes()?));
+        }
+        Ok(())
+    }
+}
+
+fn has_word(text: &str, word: &str) -> bool {
+    let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    text.match_indices(word)
+        .any(|(at, _)| !text[..at].ends_with(is_word) && !text[at + word.len()..].starts_with(is_word))
+}
+
+/// The values of a compiler option, joined to it or following it.
+fn flag_values<'a>(code: &'a Code, option: &'a str) -> impl Iterator<Item = &'a str> {
+    code.flags.iter().enumerate().filter_map(move |(index, flag)| match flag.strip_prefix(option)? {
+        "" => code.flags.get(index + 1).map(String::as_str),
+        value => Some(value),
+    })
+}
+
+/// What the line includes, or asks about.
+fn include_operands(line: &str) -> impl Iterator<Item = &str> {
+    let asked = line.split("__has_include").skip(1).filter_map(|rest| rest.trim_start().strip_prefix('('));
+    include_operand(line).into_iter().chain(asked.map(str::trim_start))
+}
+
+fn include_operand(line: &str) -> Option<&str> {
+    let line = line.rsplit_once("*/").map(|(_, rest)| rest).filter(|rest| rest.contains('#')).unwrap_or(line);
+    let operand = line.trim_start().strip_prefix('#')?.trim_start().strip_prefix("include")?;
+    Some(operand.trim_start_matches("_next").trim())
+}
+
+fn literal_name(operand: &str) -> Option<&str> {
+    operand.strip_prefix(['"', '<'])?.split(['"', '>']).next()
+}
+
+fn defined_name<'a>(code: &'a Code, operand: &str) -> Option<&'a str> {
+    literal_name(&code.defines.iter().find(|(name, _)| name == operand)?.1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::key::{Family, Key};
+
+    fn contents_key(code: &Code) -> Key<Family> {
+        let mut key = KeyBuilder::new();
+        code.add_contents_to(&mut key).unwrap();
+        key.finish()
+    }
+
+    #[test]
+    fn an_edit_to_any_reachable_header_changes_the_hash() {
+        let folder = tempfile::tempdir().unwrap();
+        let write = |name: &str, text: &str| std::fs::write(folder.path().join(name), text).unwrap();
+        std::fs::create_dir(folder.path().join("deep")).unwrap();
+        write("k.hip", "#include <vector>\n # include \"deep/a.h\"\n#include CHOSEN");
+        write("deep/a.h", "#include \"b.h\"\n#include \"a.h\"");
+        let code =
+            Code::file(folder.path().join("k.hip")).unwrap().define("CHOSEN", "\"c.h\"").flag("-include").flag("d.h");
+        let hash = || contents_key(&code);
+        for (name, text) in [("deep/b.h", "1"), ("deep/b.h", "2"), ("c.h", "3"), ("d.h", "4")] {
+            let before = hash();
+            assert_eq!(hash(), before);
+            write(name, text);
+            assert_ne!(hash(), before, "{name}");
+        }
+        assert_eq!(Sources::read(&code).unwrap().foreign, ["vector".to_owned()].into());
+    }
+
+    #[test]
+    fn the_same_files_in_another_folder_have_the_same_hash() {
+        let hash = || {
+            let folder = tempfile::tempdir().unwrap();
+            std::fs::create_dir(folder.path().join("deep")).unwrap();
+            std::fs::write(folder.path().join("k.hip"), "#include <a.h>").unwrap();
+            std::fs::write(folder.path().join("deep/a.h"), "int a;").unwrap();
+            let code = Code::file(folder.path().join("k.hip")).unwrap();
+            contents_key(&code.flag(format!("-I{}/deep", folder.path().display())))
+        };
+        assert_eq!(hash(), hash());
+    }
+
+    #[test]
+    fn a_define_is_left_out_only_where_nothing_can_read_it() {
+        for (source, entry, is_read) in [
+            ("int a = TILE_X;", None, true),
+            ("int a = TILE_XY + MY_TILE_X;\n#include <hip/hip_runtime.h>", None, false),
+            ("#define ALONG(axis) TILE_##axis", None, true),
+            ("#include <rocwmma/rocwmma.hpp>", None, true),
+            ("#include CHOSEN", None, true),
+            ("template <int> void k();", Some("k<TILE_X>".to_owned()), true),
+        ] {
+            let code = Code::source(source).define("TILE_X", 1);
+            assert_eq!(Sources::read(&code).unwrap().text(&[entry]).contains("#define TILE_X"), is_read, "{source}");
+        }
+    }
+}

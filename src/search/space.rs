@@ -1,0 +1,131 @@
+//! The product of some axes, less what restrictions rule out. No point is made until it is asked for.
+
+use crate::error::{Result, input};
+use crate::stats::seeded;
+use rand::Rng;
+
+const MOST_POINTS: usize = 1_000_000_000_000_000_000;
+const MOST_LISTED: usize = 10_000_000;
+
+/// Of so many random points, enough pass to show that a space is far too large to list.
+const ESTIMATE_DRAWS: usize = 4096;
+const ESTIMATE_HITS: usize = 16;
+
+/// A point's number in the whole product. The last axis moves fastest.
+pub(crate) type Point = usize;
+
+pub(crate) trait Restriction {
+    /// Whether the points pass whose first axes have the values at the places `chosen`. `None` if it cannot tell yet;
+    /// once every axis is chosen, it tells.
+    fn allows(&self, chosen: &[usize]) -> Result<Option<bool>>;
+}
+
+pub(crate) struct Space {
+    /// The number of values on each axis.
+    axes: Vec<usize>,
+    restriction: Option<Box<dyn Restriction>>,
+}
+
+/// The points that pass, in order, as runs of neighbours.
+#[derive(Clone, Default)]
+pub(crate) struct Listing {
+    /// Each run's place in the listing, and its first point.
+    runs: Vec<(usize, Point)>,
+    len: usize,
+}
+
+impl Listing {
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn point(&self, place: usize) -> Point {
+        let (start, first) = self.runs[self.runs.partition_point(|&(start, _)| start <= place) - 1];
+        first + (place - start)
+    }
+
+    pub fn into_points(self) -> impl Iterator<Item = Point> {
+        (0..self.len).map(move |place| self.point(place))
+    }
+
+    fn push(&mut self, first: Point, count: usize) {
+        if self.runs.last().is_none_or(|&(start, point)| point + (self.len - start) != first) {
+            self.runs.push((self.len, first));
+        }
+        self.len += count;
+    }
+}
+
+impl Space {
+    /// The points `0..count`.
+    pub fn flat(count: usize) -> Self {
+        Space { axes: vec![count], restriction: None }
+    }
+
+    pub fn new(axes: Vec<usize>, restriction: Box<dyn Restriction>) -> Result<Self> {
+        let size = axes.iter().try_fold(1usize, |size, &values| size.checked_mul(values));
+        size.filter(|&size| size <= MOST_POINTS)
+            .ok_or_else(|| input!("the space has more than the limit of 10^18 points; shorten its lists"))?;
+        Ok(Space { axes, restriction: Some(restriction) })
+    }
+
+    /// Before restrictions.
+    pub fn size(&self) -> usize {
+        self.axes.iter().product()
+    }
+
+    /// The place of the point's value on each axis.
+    pub fn coordinates(&self, mut point: Point) -> Vec<usize> {
+        let mut places = vec![0; self.axes.len()];
+        for (place, values) in places.iter_mut().zip(&self.axes).rev() {
+            (*place, point) = (point % values, point / values);
+        }
+        places
+    }
+
+    pub fn contains(&self, point: Point) -> Result<bool> {
+        Ok(self.allows(&self.coordinates(point))? == Some(true))
+    }
+
+    fn allows(&self, chosen: &[usize]) -> Result<Option<bool>> {
+        self.restriction.as_ref().map_or(Ok(Some(true)), |restriction| restriction.allows(chosen))
+    }
+
+    /// `None` if more than [`MOST_LISTED`] points pass, or if a larger space takes more than `most_steps` to search.
+    pub fn list(&self, most_steps: usize) -> Result<Option<Listing>> {
+        let is_large = self.size() > MOST_LISTED;
+        if is_large && self.is_surely_too_large()? {
+            return Ok(None);
+        }
+        // Depth first: `chosen` stands for the points from `first` on that share those first coordinates.
+        let (mut listing, mut chosen, mut first) = (Listing::default(), Vec::new(), 0);
+        for _ in 0..if is_large { most_steps } else { usize::MAX } {
+            let Some(passes) = self.allows(&chosen)? else {
+                chosen.push(0);
+                continue;
+            };
+            let count = self.axes[chosen.len()..].iter().product();
+            if passes {
+                listing.push(first, count);
+            }
+            first += count;
+            while chosen.last().is_some_and(|place| place + 1 == self.axes[chosen.len() - 1]) {
+                chosen.pop();
+            }
+            match chosen.last_mut() {
+                _ if listing.len > MOST_LISTED => break,
+                Some(place) => *place += 1,
+                None => return Ok(Some(listing)),
+            }
+        }
+        Ok(None)
+    }
+
+    fn is_surely_too_large(&self) -> Result<bool> {
+        let (mut random, mut hits) = (seeded(0), 0);
+        for _ in 0..ESTIMATE_DRAWS {
+            hits += usize::from(self.contains(random.random_range(0..self.size()))?);
+        }
+        Ok(hits >= ESTIMATE_HITS && self.size() / ESTIMATE_DRAWS * hits > 3 * MOST_LISTED)
+    }
+}

@@ -1,0 +1,49 @@
+//! When a run with a budget must move on.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+/// The share of a budget that goes to trying candidates. The rest is the race's, if there is anyone to race.
+const SEARCH_SHARE: f64 = 0.75;
+
+/// Tried however small the budget, so that there is a choice.
+const FEWEST_TRIALS: usize = 2;
+
+pub(super) struct TuningBudget {
+    pub began: Instant,
+    allowed: Option<Duration>,
+    trials: AtomicUsize,
+    has_right_one: AtomicBool,
+}
+
+impl TuningBudget {
+    pub fn start(allowed: Option<Duration>) -> Self {
+        TuningBudget { began: Instant::now(), allowed, trials: 0.into(), has_right_one: false.into() }
+    }
+
+    pub fn is_limited(&self) -> bool {
+        self.allowed.is_some()
+    }
+
+    pub fn count_trial(&self, is_right: bool) {
+        self.has_right_one.fetch_or(is_right, Relaxed);
+        self.trials.fetch_add(1, Relaxed);
+    }
+
+    pub fn trials(&self) -> usize {
+        self.trials.load(Relaxed)
+    }
+
+    pub fn ends_search(&self) -> bool {
+        self.trials() >= FEWEST_TRIALS
+            && self.is_past(if self.has_right_one.load(Relaxed) { SEARCH_SHARE } else { 1.0 })
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.is_past(1.0)
+    }
+
+    fn is_past(&self, share: f64) -> bool {
+        self.allowed.is_some_and(|allowed| self.began.elapsed().as_secs_f64() > allowed.as_secs_f64() * share)
+    }
+}

@@ -1,0 +1,110 @@
+//! Compiles candidates ahead of the devices, each job in a worker process of its own.
+
+use crate::code::{Built, Toolchain};
+use crate::error::{Error, Result};
+use crate::isolate::Remote;
+use crate::lock;
+use crate::timing::{Control, Options};
+use crate::workload::Program;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
+use std::sync::{Arc, Mutex};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+/// How often a wait asks whether to stop.
+pub(super) const POLL_INTERVAL: Duration = Duration::from_millis(20);
+
+type Job = (Arc<Program>, Sender<Result<Vec<Built>>>);
+
+/// Code that is on its way.
+pub(super) struct Compiling {
+    answer: Receiver<Result<Vec<Built>>>,
+    arrived: Option<Result<Vec<Built>>>,
+}
+
+impl Compiling {
+    /// Fails only if it is stopped.
+    pub fn wait(&mut self, control: &Control) -> Result<()> {
+        while self.arrived.is_none() {
+            control.check()?;
+            self.arrived = match self.answer.recv_timeout(POLL_INTERVAL) {
+                Err(RecvTimeoutError::Disconnected) => return Err(Error::Interrupted),
+                answer => answer.ok(),
+            };
+        }
+        Ok(())
+    }
+
+    pub fn into_code(mut self, control: &Control) -> Result<Vec<Built>> {
+        self.wait(control)?;
+        self.arrived.unwrap_or(Err(Error::Interrupted))
+    }
+}
+
+#[derive(Clone)]
+struct Setup {
+    toolchain: Toolchain,
+    options: Options,
+    /// Trusted programs need no worker, here either.
+    in_process: bool,
+    jobs: Arc<Mutex<Receiver<Job>>>,
+}
+
+pub(super) struct Compilers {
+    setup: Setup,
+    /// `None` only while it is dropped.
+    queue: Option<Sender<Job>>,
+    most: usize,
+    threads: Vec<JoinHandle<()>>,
+}
+
+impl Compilers {
+    /// Dropping it stops `options.control`.
+    pub fn new(most: usize, in_process: bool, toolchain: Toolchain, options: Options) -> Self {
+        let (queue, jobs) = channel();
+        let setup = Setup { toolchain, options, in_process, jobs: Arc::new(Mutex::new(jobs)) };
+        Compilers { setup, queue: Some(queue), most, threads: Vec::new() }
+    }
+
+    pub fn start(&mut self, program: Arc<Program>) -> Result<Compiling> {
+        if self.threads.len() < self.most {
+            let setup = self.setup.clone();
+            let thread = std::thread::Builder::new().spawn(move || setup.serve());
+            self.threads
+                .push(thread.map_err(|error| Error::Machine(format!("cannot start a compiler's thread: {error}")))?);
+        }
+        let (reply, answer) = channel();
+        self.queue.iter().for_each(|queue| drop(queue.send((program.clone(), reply.clone()))));
+        Ok(Compiling { answer, arrived: None })
+    }
+}
+
+impl Setup {
+    fn serve(&self) {
+        let (mut worker, next_job) = (None, || lock(&self.jobs).recv());
+        while let Ok((program, reply)) = next_job() {
+            drop(reply.send(match self.compile(&mut worker, &program) {
+                Err(Error::Machine(_)) => self.compile(&mut worker, &program),
+                compiled => compiled,
+            }));
+        }
+    }
+
+    /// The worker is started when it is first needed, and again after a crash.
+    fn compile(&self, worker: &mut Option<Remote>, program: &Arc<Program>) -> Result<Vec<Built>> {
+        self.options.control.check()?;
+        if self.in_process {
+            return program.compile(&self.toolchain);
+        }
+        let alive = worker.take().filter(Remote::is_alive).map_or_else(|| Remote::start(&self.options), Ok)?;
+        worker.insert(alive).compile(program.clone(), &self.toolchain, &self.options)
+    }
+}
+
+impl Drop for Compilers {
+    fn drop(&mut self) {
+        self.setup.options.control.stop();
+        self.queue = None;
+        self.threads.drain(..).for_each(|thread| drop(thread.join()));
+    }
+}

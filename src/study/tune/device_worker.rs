@@ -1,0 +1,210 @@
+//! One device of a tuning run. It answers from the journal where it can, and journals the rest.
+
+use super::budget::TuningBudget;
+use super::compilers::Compiling;
+use super::journal::{Journal, Record};
+use super::trial::Trial;
+use crate::error::{Blame, Error, Result};
+use crate::isolate::Runner;
+use crate::lock;
+use crate::results::{Failure, Method, Status, Time};
+use crate::study::check::Checker;
+use crate::timing::{Control, Options, Request, Sampler, Samples};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+/// No first launch misleads by this much, so a candidate that is still running then is cut off.
+const HOPELESS: f64 = 50.0;
+/// A first launch may spend this long on loading.
+const SHORTEST_CUT_OFF: Duration = Duration::from_secs(1);
+
+/// What all devices of a run share.
+pub(super) struct Shared {
+    pub options: Options,
+    pub journal: Journal,
+    pub budget: TuningBudget,
+    /// Why candidates got no result of their own.
+    pub machine_failures: Mutex<Vec<Error>>,
+}
+
+/// Where the wall time went.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Spent {
+    pub compiling: Duration,
+    pub checking: Duration,
+    pub measuring: Duration,
+}
+
+pub(super) struct DeviceWorker<'a> {
+    pub runner: Runner<'a>,
+    pub shared: Arc<Shared>,
+    pub spent: Spent,
+    /// The first results that came from the journal.
+    pub resumed: u64,
+}
+
+pub(super) fn timed<T>(total: &mut Duration, work: impl FnOnce() -> T) -> T {
+    let began = Instant::now();
+    let value = work();
+    *total += began.elapsed();
+    value
+}
+
+pub(super) fn first_record_key(trial: &Trial) -> Option<String> {
+    trial.key.map(|key| format!("{key} first"))
+}
+
+impl<'a> DeviceWorker<'a> {
+    pub fn new(mut runner: Runner<'a>, shared: Arc<Shared>) -> Self {
+        runner.is_racing = true;
+        DeviceWorker { runner, shared, spent: Spent::default(), resumed: 0 }
+    }
+
+    /// Gives a candidate its first launch, and checks what that wrote. `searching` ends the wait for its code.
+    pub fn evaluate(
+        &mut self,
+        checker: &Checker,
+        trial: &mut Trial,
+        code: Option<Compiling>,
+        searching: &Control,
+    ) -> Result<()> {
+        let (key, cut_off) = (first_record_key(trial), self.cut_off(checker));
+        // What was cut off beside faster rivals than it has now gets its chance.
+        let is_cut_off_still = |then_us: f64| cut_off.is_some_and(|now| Time::from(now).as_micros() <= then_us);
+        let holds = |record: &Record| checker.can_take(&record.check) && record.cut_off_us.is_none_or(is_cut_off_still);
+        let record = if let Some(record) = self.served(&key, holds) {
+            self.resumed += 1;
+            record
+        } else {
+            let code = timed(&mut self.spent.compiling, || code.map(|code| code.into_code(searching)).transpose());
+            let launched = code.and_then(|code| {
+                trial
+                    .executable
+                    .iter_mut()
+                    .zip(code)
+                    .for_each(|(executable, code)| executable.code = Some(code.into()));
+                self.retrying(|worker| worker.first_launch(checker, trial, cut_off))
+            });
+            self.record(key, &trial.result.name, None, launched)?
+        };
+        (trial.check, trial.result.compiler) = (record.check, record.compiler);
+        trial.start(record.samples, &self.shared.options);
+        if let Some(failure) = record.failure {
+            trial.fail(failure);
+        } else if let Some((executable, time_us)) = trial.executable.as_ref().zip(trial.result.time_us) {
+            checker.count(&trial.check, executable, time_us);
+        }
+        Ok(())
+    }
+
+    fn cut_off(&self, checker: &Checker) -> Option<Duration> {
+        let hopeless = Duration::try_from_secs_f64(HOPELESS * checker.bound_us()? / 1e6).ok()?;
+        Some(hopeless.max(SHORTEST_CUT_OFF)).filter(|limit| *limit < self.shared.options.timeout)
+    }
+
+    fn first_launch(&mut self, checker: &Checker, trial: &Trial, cut_off: Option<Duration>) -> Result<Record> {
+        let launch = |worker: &mut Self| {
+            worker.runner.unload(trial.point)?;
+            worker.load(trial)?;
+            worker.runner.options.timeout = cut_off.unwrap_or(worker.shared.options.timeout);
+            let first = worker.sample(trial, &Request::new(Method::Auto, 1, 1).cold(worker.shared.options.cold));
+            worker.runner.options.timeout = worker.shared.options.timeout;
+            first
+        };
+        let first = match launch(self) {
+            // The machine itself may have stalled.
+            Err(Error::Timeout(_)) if cut_off.is_some() => launch(self),
+            first => first,
+        };
+        match (first, cut_off.map(Time::from)) {
+            (Err(Error::Timeout(_)), Some(limit)) => {
+                let message = format!(
+                    "cut off twice after {limit}, over {HOPELESS} times the best so far: it hangs, or is hopelessly slow"
+                );
+                let failure = Some(Failure(Status::Timeout, message));
+                Ok(Record { failure, cut_off_us: Some(limit.as_micros()), ..Default::default() })
+            }
+            (first, _) => self.check(checker, trial, first?),
+        }
+    }
+
+    /// Checks a launch after the first: a kernel that keeps state may be right only once, and fast because of it.
+    pub fn recheck(&mut self, checker: &Checker, trial: &Trial) -> Result<Record> {
+        let Some(executable) = &trial.executable else { return Ok(Record::default()) };
+        let before = self.measure(trial, &Request::new(Method::Events, 1, 1))?;
+        let mut samples = timed(&mut self.spent.measuring, || self.runner.run_afresh(executable))?;
+        samples.add_cost_of(&before);
+        self.check(checker, trial, samples)
+    }
+
+    fn check(&mut self, checker: &Checker, trial: &Trial, samples: Samples) -> Result<Record> {
+        let mut record = Record { samples, compiler: self.runner.compiler(trial.point), ..Default::default() };
+        let Some(executable) = &trial.executable else { return Ok(record) };
+        let name = trial.key.map_or_else(|| format!("point {}", trial.point), |key| key.to_string());
+        match timed(&mut self.spent.checking, || {
+            checker.check(&mut self.runner, executable, &name, &mut record.samples)
+        }) {
+            Ok(check) => record.check = check,
+            Err(error) if error.blame() == Blame::Workload => record.failure = Some((&error).into()),
+            Err(error) => return Err(error),
+        }
+        Ok(record)
+    }
+
+    fn load(&mut self, trial: &Trial) -> Result<bool> {
+        let Some(executable) = &trial.executable else { return Ok(false) };
+        timed(&mut self.spent.compiling, || self.runner.load(executable))
+    }
+
+    fn sample(&mut self, trial: &Trial, request: &Request) -> Result<Samples> {
+        timed(&mut self.spent.measuring, || self.runner.sample(trial.point, request))
+    }
+
+    /// Takes samples after a candidate's first. If it has to be loaded again, the launch that does the loading is not one.
+    pub fn measure(&mut self, trial: &Trial, request: &Request) -> Result<Samples> {
+        let loading = if self.load(trial)? {
+            self.sample(trial, &Request::new(Method::Events, 1, 1))?
+        } else {
+            Samples::default()
+        };
+        let mut samples = self.sample(trial, request)?;
+        samples.add_cost_of(&loading);
+        Ok(samples)
+    }
+
+    /// Tries once more if the machine failed: a worker that was killed has been replaced by then.
+    pub fn retrying<T>(&mut self, mut work: impl FnMut(&mut Self) -> Result<T>) -> Result<T> {
+        match work(self) {
+            Err(Error::Machine(_)) => work(self),
+            outcome => outcome,
+        }
+    }
+
+    pub fn served(&self, key: &Option<String>, holds: impl Fn(&Record) -> bool) -> Option<Record> {
+        self.shared.journal.get(key.as_ref()?).filter(|record| holds(record)).cloned()
+    }
+
+    /// Journals an answer, or a failure that is the candidate's own. One that is the machine's is only reported.
+    pub fn record(
+        &self,
+        key: Option<String>,
+        name: &str,
+        request: Option<Request>,
+        answer: Result<Record>,
+    ) -> Result<Record> {
+        let failed = |error: &Error| Record { request, failure: Some(error.into()), ..Default::default() };
+        let record = match answer {
+            Ok(record) => Record { request, ..record },
+            Err(error) => match (error.blame(), failed(&error)) {
+                (Blame::Workload, record) => record,
+                (Blame::Run, _) => return Err(error),
+                (Blame::Machine, record) => {
+                    lock(&self.shared.machine_failures).push(error.within(name));
+                    return Ok(record);
+                }
+            },
+        };
+        key.map_or(Ok(()), |key| self.shared.journal.put(key, name, &record))?;
+        Ok(record)
+    }
+}

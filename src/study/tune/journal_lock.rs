@@ -1,0 +1,48 @@
+use crate::error::{Error, Result, require};
+use crate::lock;
+use rustix::fs::{FlockOperation, fcntl_lock};
+use rustix::io::Errno;
+use std::fs::{File, Metadata, TryLockError};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+/// The journals that this process has open, by device and inode.
+static OPEN: Mutex<Vec<(u64, u64)>> = Mutex::new(Vec::new());
+
+/// Keeps other runs out with a POSIX lock. An `flock` would be inherited, and outlive a killed run in any child that was
+/// just starting. A POSIX lock does not keep out its own process, so that has a list.
+pub(super) struct LockedFile {
+    pub path: PathBuf,
+    pub file: File,
+    /// After `file`, so that it is dropped once that is closed.
+    _listed: Listed,
+}
+
+struct Listed((u64, u64));
+
+impl LockedFile {
+    pub fn open(path: &Path) -> Result<Self> {
+        let (failed, id_of) = (|error| Error::writing(path, error), |file: Metadata| (file.dev(), file.ino()));
+        let (mut open, in_use) = (lock(&OPEN), format!("another run is using the journal {}", path.display()));
+        // Even opening and closing it again would release the lock.
+        require!(!path.metadata().is_ok_and(|file| open.contains(&id_of(file))), "{in_use}");
+        let file = File::options().read(true).append(true).create(true).open(path).map_err(failed)?;
+        let metadata = file.metadata().map_err(failed)?;
+        require!(metadata.is_file(), "the journal {} is not a regular file", path.display());
+        // hiptime 0.1.0 holds an `flock`.
+        let is_flocked = matches!(file.try_lock(), Err(TryLockError::WouldBlock));
+        drop(file.unlock());
+        let locked = fcntl_lock(&file, FlockOperation::NonBlockingLockExclusive);
+        require!(!is_flocked && !matches!(locked, Err(Errno::AGAIN | Errno::ACCESS)), "{in_use}");
+        let id = id_of(metadata);
+        open.push(id);
+        Ok(LockedFile { path: path.into(), file, _listed: Listed(id) })
+    }
+}
+
+impl Drop for Listed {
+    fn drop(&mut self) {
+        lock(&OPEN).retain(|id| *id != self.0);
+    }
+}

@@ -1,0 +1,40 @@
+//! The keys that a journal's records are filed under.
+
+use super::TuneOptions;
+use crate::error::Result;
+use crate::isolate::Description;
+use crate::key::{Candidate, Key, KeyBuilder};
+use crate::workload::{DataHashes, Program};
+
+/// What every candidate of a run has in common: the options, the device, and what is expected. `None` if nothing is
+/// journalled.
+pub(super) fn run_key(
+    tune: &TuneOptions,
+    device: &Description,
+    hashes: &mut DataHashes,
+) -> Result<Option<KeyBuilder<Candidate>>> {
+    if tune.journal.is_none() {
+        return Ok(None);
+    }
+    let (mut key, options, info) = (KeyBuilder::new(), &tune.options, &device.info);
+    let limits = [options.max_time, options.timeout, options.compile_timeout].map(|limit| limit.as_secs_f64());
+    key.add((options.precision, limits, options.seed, options.cold, tune.rtol, tune.atol, tune.expect.len()));
+    key.add((&info.backend, &info.name, &info.target, info.compute_units, &info.runtime));
+    // The ops and the fills are compiled too.
+    key.add(device.toolchain.identity().finish());
+    tune.expect.iter().try_for_each(|(name, spec)| hashes.add_buffer(&mut key, name, spec))?;
+    let reference = tune.reference.clone().unwrap_or_default();
+    Ok(reference.add_to(&mut key, &device.toolchain, hashes)?.then_some(key))
+}
+
+/// `None` if not all that it depends on is known. What cannot be read fails again when it is loaded, and is its result.
+pub(super) fn candidate_key(
+    run: &KeyBuilder<Candidate>,
+    name: &str,
+    program: &Program,
+    device: &Description,
+    hashes: &mut DataHashes,
+) -> Option<Key<Candidate>> {
+    let mut key = run.clone();
+    program.add_to(key.add(name), &device.toolchain, hashes).ok()?.then(|| key.finish())
+}

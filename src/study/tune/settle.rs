@@ -1,0 +1,164 @@
+//! From the trials to a winner: the race, a second check of its finalists, and a final among the devices.
+
+use super::device_worker::DeviceWorker;
+use super::devices::Devices;
+use super::journal::Record;
+use super::journalled_sampler::{JournalledSampler, Race};
+use super::trial::{Trial, place_of};
+use crate::error::{Error, Result};
+use crate::key::Key;
+use crate::results::{Failure, Method, Report, Status, Tuning, Warning};
+use crate::search::Point;
+use crate::study::check::Checker;
+use crate::study::race::{Outcome, race};
+use crate::timing::{Request, Sampler};
+use std::sync::Arc;
+
+/// Of the winner on each device or in each shard, and those level with it, how many go to the final.
+pub(super) const FINALISTS_OF_EACH: usize = 4;
+
+#[derive(Default)]
+pub(super) struct Standings {
+    /// In the order of their points.
+    pub trials: Vec<Trial>,
+    /// The winner, and then those that cannot be told from it. Empty if none was right.
+    pub leaders: Vec<Point>,
+    pub was_cut_short: bool,
+    pub warning: Option<Warning>,
+}
+
+impl Standings {
+    pub fn take_outcome(&mut self, outcome: Outcome) {
+        for (point, result) in outcome.results {
+            let place = place_of(&self.trials, point);
+            self.trials[place].update(result);
+        }
+        self.leaders = outcome.winner.into_iter().chain(outcome.ties).collect();
+        (self.was_cut_short, self.warning) = (outcome.was_cut_short, outcome.warning);
+    }
+
+    /// Adds the results, the winner and its ties.
+    pub fn into_report(self, tuning: Tuning, mut report: Report) -> Report {
+        let ties = self.leaders.iter().skip(1).map(|&tie| self.trial(tie).result.name.clone()).collect();
+        report.best = self.leaders.first().map(|&winner| self.trial(winner).result.clone());
+        report.warnings.extend(self.warning);
+        let results = self.trials.into_iter().map(|trial| trial.result).collect();
+        Report { results, tuning: Some(Tuning { ties, ..tuning }), ..report }
+    }
+
+    pub fn trial(&self, point: Point) -> &Trial {
+        &self.trials[place_of(&self.trials, point)]
+    }
+}
+
+/// Times from two devices are never ranked together: each races its own, and the best of each race again on the first.
+pub(super) fn settle(devices: &mut Devices, checker: &Arc<Checker>, mut trials: Vec<Trial>) -> Result<Standings> {
+    let objection = checker.objection();
+    for trial in &mut trials {
+        if let Some(flaw) = objection(&trial.check).filter(|_| trial.result.error.is_none()) {
+            trial.fail(Failure(Status::Wrong, flaw));
+        }
+    }
+    loop {
+        let mut each = on_each_device(devices, checker, trials)?;
+        if each.len() == 1 {
+            return Ok(each.swap_remove(0));
+        }
+        let was_cut_short = each.iter().any(|standings| standings.was_cut_short);
+        let chosen: Vec<_> =
+            each.iter().flat_map(|standings| standings.leaders.iter().take(FINALISTS_OF_EACH)).copied().collect();
+        let (mut finalists, mut rest): (Vec<_>, Vec<_>) =
+            each.into_iter().flat_map(|standings| standings.trials).partition(|trial| chosen.contains(&trial.point));
+        for result in rest.iter_mut().map(|trial| &mut trial.result).filter(|result| result.status == Status::Ok) {
+            result.status = Status::Slower;
+        }
+        finalists.sort_unstable_by_key(|trial| trial.point);
+        let checker = checker.clone();
+        let mut last = devices.run(0, move |worker| run_final(worker, &checker, finalists))?;
+        last.trials.extend(rest);
+        last.trials.sort_unstable_by_key(|trial| trial.point);
+        if !last.leaders.is_empty() || chosen.is_empty() {
+            return Ok(Standings { was_cut_short: was_cut_short || last.was_cut_short, ..last });
+        }
+        // Every finalist failed there.
+        trials = last.trials;
+    }
+}
+
+fn on_each_device(devices: &mut Devices, checker: &Arc<Checker>, trials: Vec<Trial>) -> Result<Vec<Standings>> {
+    let mut by_device: Vec<Vec<_>> = (0..devices.count()).map(|_| Vec::new()).collect();
+    trials.into_iter().for_each(|trial| by_device[trial.device].push(trial));
+    let start = |(device, trials)| {
+        let checker = checker.clone();
+        devices.start(device, move |worker| race_and_recheck(worker, &checker, trials))
+    };
+    let pending: Vec<_> = by_device.into_iter().enumerate().map(start).collect();
+    pending.into_iter().map(|pending| devices.wait(pending)).collect()
+}
+
+/// Each finalist first gets a time on this device.
+fn run_final(worker: &mut DeviceWorker, checker: &Checker, mut finalists: Vec<Trial>) -> Result<Standings> {
+    let request = Request::new(Method::Auto, 1, 1).cold(worker.shared.options.cold);
+    let mut sampler = JournalledSampler::new(worker, &finalists);
+    let firsts: Vec<_> = finalists.iter().map(|trial| sampler.sample(trial.point, &request)).collect();
+    for (trial, first) in finalists.iter_mut().zip(firsts) {
+        match first {
+            Ok(first) => {
+                trial.add_cost_of(&first);
+                trial.result.time_us = Some(first.times_us[0]);
+            }
+            Err(Error::Interrupted) => {}
+            Err(error @ Error::Unavailable(_)) => return Err(error),
+            Err(error) => trial.fail((&error).into()),
+        }
+    }
+    race_and_recheck(worker, checker, finalists)
+}
+
+/// A winner that fails its second check dropped the others by a false time, so all of them race again.
+fn race_and_recheck(worker: &mut DeviceWorker, checker: &Checker, trials: Vec<Trial>) -> Result<Standings> {
+    let (shared, mut standings) = (worker.shared.clone(), Standings { trials, ..Default::default() });
+    loop {
+        let entrants = standings.trials.iter().filter_map(Trial::entrant).collect();
+        let mut sampler = JournalledSampler::new(worker, &standings.trials);
+        let outcome = race(&mut sampler, entrants, &shared.options, &|| shared.budget.is_spent())?;
+        let (race_key, winner, runners_up) = (sampler.race_key, outcome.winner, outcome.runners_up.clone());
+        standings.take_outcome(outcome);
+        for point in [standings.leaders.clone(), runners_up].concat() {
+            let place = place_of(&standings.trials, point);
+            match recheck(worker, checker, &mut standings.trials[place], race_key) {
+                Err(Error::Interrupted) => break,
+                checked => checked?,
+            }
+        }
+        let trials = &standings.trials;
+        standings.leaders.retain(|&point| trials[place_of(trials, point)].result.error.is_none());
+        if standings.leaders.first() == winner.as_ref() {
+            return Ok(standings);
+        }
+    }
+}
+
+fn recheck(worker: &mut DeviceWorker, checker: &Checker, trial: &mut Trial, race_key: Key<Race>) -> Result<()> {
+    let key = trial.key.map(|key| format!("{key} {race_key} last"));
+    let record = match worker.served(&key, |_| true) {
+        Some(record) => record,
+        None => {
+            worker.shared.options.control.check()?;
+            let checked = worker.retrying(|worker| worker.recheck(checker, trial)).map(|record| {
+                let objection = checker.objection()(&record.check).map(|flaw| Failure(Status::Wrong, flaw));
+                Record { failure: record.failure.clone().or(objection), ..record }
+            });
+            worker.record(key, &trial.result.name, None, checked)?
+        }
+    };
+    trial.add_cost_of(&record.samples);
+    match record.failure {
+        Some(Failure(status @ (Status::Wrong | Status::Fault | Status::Timeout), flaw)) => {
+            trial.fail(Failure(status, format!("its first launch was right, and a later one was not: {flaw}")));
+        }
+        Some(failure) => trial.fail(failure),
+        None => {}
+    }
+    Ok(())
+}

@@ -1,0 +1,65 @@
+use crate::key::{self, Key};
+use crate::results::{Failure, Measurement, Method, Status};
+use crate::search::Point;
+use crate::study::check::CheckResult;
+use crate::study::race::Entrant;
+use crate::timing::local::Executable;
+use crate::timing::{Options, RunTotals, Samples};
+use std::mem::take;
+
+/// One candidate that is tried, and its result so far.
+#[derive(Default)]
+pub(super) struct Trial {
+    pub point: Point,
+    /// `None` if it is not journalled.
+    pub key: Option<Key<key::Candidate>>,
+    /// `None` for a closure, a recorded candidate, and one that has failed.
+    pub executable: Option<Executable>,
+    /// The place of its device among the run's.
+    pub device: usize,
+    pub check: CheckResult,
+    /// While it has a time, it may win.
+    pub result: Measurement,
+}
+
+impl Trial {
+    /// Takes its first launch.
+    pub fn start(&mut self, first: Samples, options: &Options) {
+        let mut totals = RunTotals::default();
+        let samples_us = totals.add(first);
+        let (status, time_us) = (Status::Slower, samples_us.first().copied());
+        self.update(Measurement {
+            status,
+            time_us,
+            samples_us,
+            batch: 1,
+            ..totals.into_measurement(Method::Auto, options)
+        });
+    }
+
+    /// Takes newer figures, and keeps what says which candidate it is.
+    pub fn update(&mut self, measured: Measurement) {
+        let Measurement { name, params, flops, bytes, benchmark, compiler, .. } = take(&mut self.result);
+        self.result = Measurement { name, params, flops, bytes, benchmark, compiler, ..measured };
+    }
+
+    pub fn add_cost_of(&mut self, runs: &Samples) {
+        self.result.launches += runs.launches;
+        self.result.device_ms += runs.device_us / 1e3;
+    }
+
+    pub fn fail(&mut self, failure: Failure) {
+        let Measurement { cache, launches, device_ms, .. } = self.result;
+        self.update(failure.into_result(Measurement { cache, launches, device_ms, ..Default::default() }));
+        self.executable = None;
+    }
+
+    pub fn entrant(&self) -> Option<Entrant> {
+        Some(Entrant { candidate: self.point, first_us: self.result.time_us?, totals: (&self.result).into() })
+    }
+}
+
+/// The place of a point's trial among trials that are in order.
+pub(super) fn place_of(trials: &[Trial], point: Point) -> usize {
+    trials.binary_search_by_key(&point, |trial| trial.point).expect("only trials are raced")
+}

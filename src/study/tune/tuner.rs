@@ -1,0 +1,171 @@
+//! One tuning run, from its options to its report.
+
+use super::budget::TuningBudget;
+use super::candidates::{CandidateList, CandidateSet, Closure};
+use super::device_worker::{Shared, Spent, timed};
+use super::devices::Devices;
+use super::journal::Journal;
+use super::pipeline::Pipeline;
+use super::plan::Plan;
+use super::search_loop::search;
+use super::settle::{Standings, settle};
+use super::{Candidate, TuneOptions};
+use crate::error::{Error, Result, require};
+use crate::isolate::{Runner, Site};
+use crate::lock;
+use crate::results::{Report, Time, Tuning, Warning, WarningKind};
+use crate::search::Point;
+use crate::study::check::Checker;
+use crate::study::measure::new_report;
+use crate::text::count;
+use crate::workload::{Program, ProgramFile};
+use std::sync::Arc;
+
+/// Races candidates. The report has a result for each, and [`Report::best`] unless none was right.
+///
+/// A candidate that does not compile, faults or hangs gets its status, and the race goes on. That needs a worker
+/// process, so closures and trusted programs on a context have no such protection.
+pub fn tune<'a>(
+    site: impl Into<Site>,
+    candidates: impl IntoIterator<Item = impl Into<Candidate<'a>>>,
+    options: &TuneOptions,
+) -> Result<Report> {
+    let (list, closures) = CandidateList::new(candidates.into_iter().map(Into::into));
+    run(&site.into(), &list, closures, options)
+}
+
+/// Races the space of a program file. What `options` says of right outputs comes before what the file says.
+pub fn tune_file(site: impl Into<Site>, file: &ProgramFile, options: &TuneOptions) -> Result<Report> {
+    let (space, expected, mut options) = (file.space()?, file.expected()?, options.clone());
+    if options.expect.is_empty() && options.reference.is_none() {
+        (options.expect, options.reference) = (expected.buffers, expected.reference);
+    }
+    (options.rtol, options.atol) = (options.rtol.or(expected.rtol), options.atol.or(expected.atol));
+    run(&site.into(), &space, Vec::new(), &options)
+}
+
+fn run(site: &Site, set: &dyn CandidateSet, closures: Vec<(Point, Closure)>, tune: &TuneOptions) -> Result<Report> {
+    // All that can be refused with no device.
+    let budget = TuningBudget::start(tune.budget);
+    tune.check()?;
+    require!(
+        closures.is_empty() || (tune.journal.is_none() && tune.devices.is_empty()),
+        "closures cannot be journalled, or shared among devices"
+    );
+    let listing = set.list(tune.listing_steps())?;
+    let model = set.model(listing.as_ref())?;
+    let mut plan = Plan::new(set.space(), listing, tune)?;
+    let journal = tune.journal.as_deref().map(Journal::open).transpose()?.unwrap_or_default();
+    let shared =
+        Arc::new(Shared { options: tune.options.clone(), journal, budget, machine_failures: Default::default() });
+
+    // The devices, and what outputs are held against.
+    let mut devices = open_devices(site, set, closures, tune, &shared)?;
+    let (checking, example) = (tune.checking(), model.clone());
+    let checker = Arc::new(devices.run(0, move |worker| {
+        timed(&mut worker.spent.checking, || Checker::new(&mut worker.runner, example.as_ref(), &checking))
+    })?);
+
+    // Each point that the strategy proposes is built, compiled, launched once and checked.
+    let mut pipeline = Pipeline::new(set, &mut devices, (&checker, &shared), tune, plan.planned)?;
+    let trials = search(&mut *plan.strategy, &mut pipeline)?;
+    let waited = pipeline.waited;
+    drop(pipeline);
+
+    // The right ones race, and the finalists are checked again.
+    let standings = settle(&mut devices, &checker, trials)?;
+    let mut warnings = warnings(&standings, plan.planned, &shared)?;
+    warnings.extend(checker.warning());
+    warnings.extend(leave_winners_buffers(&mut devices, &standings, &shared));
+
+    let tuning = Tuning {
+        candidates: plan.candidates as u64,
+        space: set.tuned_names(),
+        checked_against: checker.basis().into(),
+        family: model.and_then(|model| set.family(&model).ok()).map(|key| key.to_string()),
+        ..costs(&mut devices, waited)?
+    };
+    let report = new_report(&devices.description.info, Vec::new(), &tune.options, shared.budget.began);
+    Ok(standings.into_report(tuning, Report { warnings, ..report }))
+}
+
+fn open_devices<'a>(
+    site: &Site,
+    set: &dyn CandidateSet,
+    closures: Vec<(Point, Closure<'a>)>,
+    tune: &TuneOptions,
+    shared: &Arc<Shared>,
+) -> Result<Devices<'a>> {
+    let site = match tune.devices[..] {
+        [] => site.clone(),
+        [device] => device.into(),
+        _ => return Devices::several(&tune.devices, shared),
+    };
+    let is_trusted = set.is_trusted() && tune.reference.as_ref().is_none_or(Program::is_trusted);
+    let mut runner = Runner::open(&site, is_trusted, &tune.options)?;
+    closures.into_iter().try_for_each(|(point, call)| runner.load_closure(point, call))?;
+    Ok(Devices::one(runner, shared))
+}
+
+/// Fails if there is no winner and the machine is why.
+fn warnings(standings: &Standings, planned: usize, shared: &Shared) -> Result<Vec<Warning>> {
+    let (tried, mut failures, mut warnings) = (standings.trials.len(), lock(&shared.machine_failures), Vec::new());
+    if shared.options.control.is_stopped() {
+        let cure = match shared.journal.is_kept() {
+            true => "the same command goes on from here",
+            false => "with a journal, a run can go on where it stopped",
+        };
+        let message = format!(
+            "the run was stopped after {tried} of {planned} candidates, so its best is only the best so far; {cure}"
+        );
+        warnings.push(Warning::new(WarningKind::Interrupted, message));
+    } else if standings.was_cut_short || (tried < planned && shared.budget.ends_search()) {
+        let race = if standings.was_cut_short { ", and not all of their race" } else { "" };
+        let message =
+            format!("the budget covered {tried} of {planned} candidates{race}; raise it to be sure of the best");
+        warnings.push(Warning::new(WarningKind::BudgetSpent, message));
+    }
+    if let Some(place) =
+        failures.iter().position(|error| matches!(error, Error::Machine(_))).filter(|_| standings.leaders.is_empty())
+    {
+        return Err(failures.swap_remove(place));
+    }
+    if let Some(first) = failures.first() {
+        let seen = format!(
+            "the machine kept {} from being measured, and a later run may do better",
+            count(failures.len(), "candidate")
+        );
+        warnings.push(Warning::new(WarningKind::NotMeasured, format!("{seen}; the first was {first}")));
+    }
+    Ok(warnings)
+}
+
+/// Runs the winner once more where its buffers are wanted: for a dump, or in a caller's outputs. That failing is no
+/// reason to lose the report.
+fn leave_winners_buffers(devices: &mut Devices, standings: &Standings, shared: &Shared) -> Option<Warning> {
+    let winner = standings.leaders.first().and_then(|&winner| standings.trial(winner).executable.clone());
+    let folder = shared.options.dump.clone();
+    let winner = winner.filter(|winner| folder.is_some() || winner.program.has_adopted_buffers())?;
+    let left = devices.run(0, move |worker| {
+        worker.shared.options.control.check()?;
+        worker.runner.run_afresh(&winner)?;
+        folder.map_or(Ok(()), |folder| worker.runner.dump(winner.candidate, &folder))
+    });
+    left.err().map(|error| Warning::new(WarningKind::NotSaved, format!("the winner's buffers were not saved: {error}")))
+}
+
+/// The wall times are the first device's, since the others work meanwhile.
+fn costs(devices: &mut Devices, waited: std::time::Duration) -> Result<Tuning> {
+    let each = (0..devices.count()).map(|device| devices.run(device, |worker| Ok((worker.spent, worker.resumed))));
+    let each = each.collect::<Result<Vec<_>>>()?;
+    let Spent { compiling, checking, measuring } = each[0].0;
+    let [compile_ms, check_ms, measure_ms] =
+        [compiling + waited, checking, measuring].map(|spent| Time::from(spent).as_millis());
+    Ok(Tuning {
+        resumed: each.iter().map(|(_, resumed)| resumed).sum(),
+        compile_ms,
+        check_ms,
+        measure_ms,
+        ..Default::default()
+    })
+}

@@ -1,0 +1,11 @@
+//! `tune`: wrong or slower candidates never win, failures stop nothing, and nothing is lost.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod checking;
+mod journal;
+mod machine;
+mod project;
+mod spaces;
+mod tensors;
