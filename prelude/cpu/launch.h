@@ -3,7 +3,7 @@
 
 namespace hiptime {
 
-// These two are read by src/device/cpu/module.rs.
+// These two are read by src/device/cpu/abi.rs.
 struct Parameter {
     enum Kind : unsigned { pointer, integer, real, other } kind;
     unsigned size, offset;

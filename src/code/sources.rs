@@ -12,6 +12,9 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 const FOLDER_OPTIONS: [&str; 4] = ["-I", "-isystem", "-iquote", "-idirafter"];
+const FILE_OPTIONS: [&str; 4] = ["-include", "--include", "-imacros", "--imacros"];
+/// Any other flag that starts so may have the compiler read a file.
+const READING_FLAGS: [&str; 8] = ["@", "-i", "--i", "-Wp,", "--config", "--pre-include", "--options-file", "-optf"];
 
 pub(super) struct Sources<'a> {
     code: &'a Code,
@@ -22,7 +25,7 @@ pub(super) struct Sources<'a> {
     includes: Vec<Vec<usize>>,
     /// The names of the headers that are not the user's.
     pub foreign: BTreeSet<String>,
-    /// False if only a preprocessor could tell which file some `#include` means.
+    /// False if only a preprocessor could tell which file some `#include` or flag means.
     pub is_complete: bool,
 }
 
@@ -34,8 +37,13 @@ impl<'a> Sources<'a> {
             folders.extend(std::env::var_os(variable).iter().flat_map(std::env::split_paths));
         }
         let (headers, includes, foreign) = Default::default();
-        let mut sources = Sources { code, source: code.read_source()?, headers, includes, foreign, is_complete: true };
-        let forced: String = flag_values(code, "-include").map(|name| format!("#include \"{name}\"\n")).collect();
+        let is_complete = code
+            .flags
+            .iter()
+            .all(|flag| path_option(flag).is_some() || !READING_FLAGS.iter().any(|start| flag.starts_with(start)));
+        let mut sources = Sources { code, source: code.read_source()?, headers, includes, foreign, is_complete };
+        let forced = FILE_OPTIONS.iter().flat_map(|option| flag_values(code, option));
+        let forced: String = forced.map(|name| format!("#include \"{name}\"\n")).collect();
         let mut pending = vec![(Some(PathBuf::from(".")), forced), (None, sources.source.clone())];
         while let Some((own_folder, text)) = pending.pop() {
             for operand in text.replace("\\\n", "").lines().flat_map(include_operands) {
@@ -69,7 +77,7 @@ impl<'a> Sources<'a> {
         let (mut flags, mut is_path) = (Vec::new(), false);
         for flag in &self.code.flags {
             if !std::mem::take(&mut is_path) {
-                let option = FOLDER_OPTIONS.into_iter().chain(["-include"]).find(|option| flag.starts_with(option));
+                let option = path_option(flag);
                 is_path = option == Some(flag);
                 flags.push(option.unwrap_or(flag));
             }
@@ -126,11 +134,19 @@ fn has_word(text: &str, word: &str) -> bool {
         .any(|(at, _)| !text[..at].ends_with(is_word) && !text[at + word.len()..].starts_with(is_word))
 }
 
-/// The values of a compiler option, joined to it or following it.
+/// The option that a flag is, if that takes a folder or a file of headers.
+fn path_option(flag: &str) -> Option<&'static str> {
+    // `-include-pch` and `--include-directory` are other options.
+    let is_option = |option: &&str| flag.strip_prefix(option).is_some_and(|rest| !rest.starts_with('-'));
+    FOLDER_OPTIONS.into_iter().chain(FILE_OPTIONS).find(is_option)
+}
+
+/// The values of such an option, joined to it or following it.
 fn flag_values<'a>(code: &'a Code, option: &'a str) -> impl Iterator<Item = &'a str> {
-    code.flags.iter().enumerate().filter_map(move |(index, flag)| match flag.strip_prefix(option)? {
+    let flags = code.flags.iter().enumerate().filter(move |(_, flag)| path_option(flag) == Some(option));
+    flags.filter_map(move |(index, flag)| match &flag[option.len()..] {
         "" => code.flags.get(index + 1).map(String::as_str),
-        value => Some(value),
+        value => Some(value.trim_start_matches('=')),
     })
 }
 
@@ -195,6 +211,25 @@ mod tests {
             contents_key(&code.flag(format!("-I{}/deep", folder.path().display())))
         };
         assert_eq!(hash(), hash());
+    }
+
+    #[test]
+    fn a_define_is_kept_for_a_file_that_a_flag_brings_in() {
+        let header = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&header, "#define IS_SLOW (VARIANT == 1)").unwrap();
+        for (flags, is_complete) in [
+            ("-imacros F", true),
+            ("--include F", true),
+            ("--include=F", true),
+            ("@F", false),
+            ("-Wp,-include,F", false),
+        ] {
+            let flags = flags.replace('F', header.path().to_str().unwrap());
+            let code = flags.split(' ').fold(Code::source("int a = IS_SLOW;").define("VARIANT", 1), Code::flag);
+            let sources = Sources::read(&code).unwrap();
+            assert_eq!((sources.defines_read(&[]).len(), sources.is_complete), (1, is_complete), "{flags}");
+            assert_eq!(sources.headers.len(), usize::from(is_complete), "{flags}");
+        }
     }
 
     #[test]

@@ -68,7 +68,9 @@ pub(super) enum SamplerCall {
     SaveResults { candidate: usize, saved: SavedBuffers },
     SaveBuffers { buffers: Vec<(String, BufferSpec)>, saved: SavedBuffers },
     Verify { candidate: usize, expectation: Expectation },
-    RunWithZeros { candidate: usize, buffer: String },
+    RunWith { candidate: usize, buffer: String, value: u8 },
+    CountKept { candidate: usize },
+    LeaveOutputs { candidate: usize },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -92,7 +94,8 @@ impl SamplerCall {
             Self::Sample { candidate, .. }
             | Self::StepTimes { candidate, .. }
             | Self::Review { candidate, .. }
-            | Self::RunWithZeros { candidate, .. } => Some(candidate),
+            | Self::RunWith { candidate, .. }
+            | Self::CountKept { candidate } => Some(candidate),
             _ => None,
         }
     }
@@ -120,7 +123,9 @@ impl SamplerCall {
             Self::SaveResults { candidate, saved } => encode(&sampler.save_results(candidate, saved)?),
             Self::SaveBuffers { buffers, saved } => encode(&sampler.save_buffers(&buffers, saved)?),
             Self::Verify { candidate, expectation } => encode(&sampler.verify(candidate, &expectation)?),
-            Self::RunWithZeros { candidate, buffer } => encode(&sampler.run_with_zeros(candidate, &buffer)?),
+            Self::RunWith { candidate, buffer, value } => encode(&sampler.run_with(candidate, &buffer, value)?),
+            Self::CountKept { candidate } => encode(&sampler.count_kept(candidate)?),
+            Self::LeaveOutputs { candidate } => encode(&sampler.leave_outputs(candidate)?),
         }
     }
 }

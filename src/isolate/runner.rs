@@ -54,8 +54,14 @@ pub(crate) struct Runner<'a> {
     pub options: Options,
     /// See [`LocalSampler::load`].
     pub is_racing: bool,
-    /// The programs on the device, the longest unused first, each with what compiled it.
-    loaded: IndexMap<usize, (Arc<Program>, Option<String>)>,
+    /// The programs on the device, the longest unused first.
+    loaded: IndexMap<usize, Loaded>,
+}
+
+struct Loaded {
+    program: Arc<Program>,
+    compiler: Option<String>,
+    launches: u64,
 }
 
 fn start(device: Device, library: Option<&Path>, options: &Options) -> Result<(Remote, Description)> {
@@ -99,7 +105,7 @@ impl<'a> Runner<'a> {
             Some(remote) => remote,
             None => slot.insert(Self::replace_worker(&self.device.info, &self.options)?),
         };
-        let running = call.runs().and_then(|candidate| self.loaded.get(&candidate)).map(|(program, _)| &**program);
+        let running = call.runs().and_then(|candidate| self.loaded.get(&candidate)).map(|loaded| &*loaded.program);
         let answer = remote.call(&Call::Sampler(call), &self.options, running);
         // After a fault, neither the device's context nor the worker's memory can be trusted.
         if !remote.is_alive() || matches!(answer, Err(Error::Fault(_) | Error::Device(_))) {
@@ -154,13 +160,18 @@ impl<'a> Runner<'a> {
             Err(Error::OutOfMemory(_)) if is_racing && self.keep_at_most(0)? => self.call(call()),
             loaded => loaded,
         }?;
-        self.loaded.insert(*candidate, (program.clone(), compiler));
+        self.loaded.insert(*candidate, Loaded { program: program.clone(), compiler, launches: 0 });
         Ok(true)
     }
 
     /// What compiled a program that is on the device.
     pub fn compiler(&self, candidate: usize) -> Option<String> {
-        self.loaded.get(&candidate)?.1.clone()
+        self.loaded.get(&candidate)?.compiler.clone()
+    }
+
+    /// The launches that a program has been sampled for since it was loaded.
+    pub fn launches(&self, candidate: usize) -> u64 {
+        self.loaded.get(&candidate).map_or(0, |loaded| loaded.launches)
     }
 
     pub fn load_closure(&mut self, candidate: usize, call: impl FnMut() -> Result<()> + 'a) -> Result<()> {
@@ -222,14 +233,26 @@ impl<'a> Runner<'a> {
         self.call(SamplerCall::Verify { candidate, expectation })
     }
 
-    pub fn run_with_zeros(&mut self, candidate: usize, buffer: &str) -> Result<Samples> {
-        self.call(SamplerCall::RunWithZeros { candidate, buffer: buffer.into() })
+    pub fn run_with(&mut self, candidate: usize, buffer: &str, value: u8) -> Result<Samples> {
+        self.call(SamplerCall::RunWith { candidate, buffer: buffer.into(), value })
+    }
+
+    pub fn count_kept(&mut self, candidate: usize) -> Result<(Samples, Vec<(String, u64)>)> {
+        self.call(SamplerCall::CountKept { candidate })
+    }
+
+    pub fn leave_outputs(&mut self, candidate: usize) -> Result<()> {
+        self.call(SamplerCall::LeaveOutputs { candidate })
     }
 }
 
 impl Sampler for Runner<'_> {
     fn sample(&mut self, candidate: usize, request: &Request) -> Result<Samples> {
-        self.call(SamplerCall::Sample { candidate, request: *request })
+        let samples: Samples = self.call(SamplerCall::Sample { candidate, request: *request })?;
+        if let Some(loaded) = self.loaded.get_mut(&candidate) {
+            loaded.launches += samples.launches;
+        }
+        Ok(samples)
     }
 
     fn event_cost(&mut self) -> Result<Time> {

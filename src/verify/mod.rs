@@ -6,6 +6,6 @@ mod tolerance;
 mod verifier;
 
 pub(crate) use saved::{SavedBuffers, SavedFile};
-pub(crate) use scan::{count_invalid, has_changed};
+pub(crate) use scan::{count_invalid, has_changed, has_changed_widely};
 pub(crate) use tolerance::Tolerances;
 pub(crate) use verifier::{Expectation, Verifier, not_finite};

@@ -142,13 +142,21 @@ impl BufferSpec {
         }
     }
 
-    /// Whether a run may change it without losing anything: it is marked so, or starts as zeros.
-    pub(crate) fn is_expendable(&self) -> bool {
-        let is_zero = match &self.contents {
+    pub(crate) fn starts_as_zeros(&self) -> bool {
+        match &self.contents {
             Contents::Fill(Fill::Constant(value)) => value.real() == 0.0,
             contents => *contents == Contents::Fill(Fill::Zeros),
-        };
-        self.is_output || self.resets || self.is_scratch || is_zero
+        }
+    }
+
+    /// Whether it is marked as one that a run changes.
+    pub(crate) fn may_change(&self) -> bool {
+        self.is_output || self.resets || self.is_scratch
+    }
+
+    /// Whether a run may change it without losing anything.
+    pub(crate) fn is_expendable(&self) -> bool {
+        self.may_change() || self.starts_as_zeros()
     }
 
     /// Its type, dimensions and strides.

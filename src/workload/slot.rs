@@ -18,7 +18,8 @@ pub(crate) struct Slot {
     pub dirty: Cell<bool>,
     /// Of its first contents, once a run has needed it.
     pub checksum: OnceCell<u64>,
-    starts_as_marker: bool,
+    /// The same for a sample of its elements.
+    pub sample_checksum: OnceCell<u64>,
     /// The elements of a caller's buffer, as they were lent.
     lent: Option<Vec<u8>>,
     /// For contents from the host it needs a copy on the device, so it is made once they turn out to need restoring.
@@ -38,9 +39,8 @@ impl Slot {
             _ => Buffer::new(ctx, &spec.shape)?,
         };
         buffer.set_guards(ctx)?;
-        let (starts_as_marker, (dirty, checksum, lent, refill)) =
-            (spec.contents == Contents::Marker, Default::default());
-        let mut slot = Slot { buffer, spec: spec.clone(), dirty, checksum, starts_as_marker, lent, refill };
+        let (dirty, checksum, sample_checksum, lent, refill) = Default::default();
+        let mut slot = Slot { buffer, spec: spec.clone(), dirty, checksum, sample_checksum, lent, refill };
         match spec.contents {
             Contents::Fill(fill) => {
                 slot.refill = Refill::Launches(vec![filling(ctx, &slot.buffer, fill, seed)?]).into()
@@ -56,18 +56,9 @@ impl Slot {
         Ok(slot)
     }
 
-    /// Takes charge of a caller's buffer. An output that is not all zeros may hold an earlier run's right values, so it
-    /// starts as a marker.
-    fn borrow(mut self, ctx: &Context) -> Result<Self> {
-        let elements = self.buffer.to_bytes(ctx)?;
-        if self.spec.is_output {
-            self.starts_as_marker = elements.iter().any(|&byte| byte != 0);
-            let bits = if self.starts_as_marker { self.marker() } else { 0 };
-            self.refill = Refill::Launches(self.setting(ctx, bits)?).into();
-        } else {
-            self.lent = Some(elements);
-        }
-        Ok(self)
+    /// Whether it is a caller's output with values in it, which may be an earlier run's right ones.
+    pub fn is_used_output(&self) -> bool {
+        self.spec.is_output && self.lent.as_ref().is_some_and(|elements| elements.iter().any(|&byte| byte != 0))
     }
 
     fn upload_to(&self, ctx: &Context, buffer: &Buffer) -> Result<()> {
@@ -92,14 +83,14 @@ impl Slot {
 
     /// False for a caller's buffer that is only measured on.
     pub fn can_restore(&self) -> bool {
-        !self.is_adopted() || self.lent.is_some() || self.refill.get().is_some()
+        !self.is_adopted() || self.lent.is_some()
     }
 
     pub fn starts_as_marker(&self) -> bool {
-        self.starts_as_marker
+        self.spec.contents == Contents::Marker
     }
 
-    fn marker(&self) -> u64 {
+    pub fn marker(&self) -> u64 {
         self.spec.shape.dtype().markers()[0]
     }
 
@@ -194,7 +185,7 @@ impl Slots {
         let slot = if slot.is_adopted() && self.restores_adopted {
             // It may be another view of memory that a run has changed.
             self.give_back(ctx)?;
-            let slot = Rc::new(slot.borrow(ctx)?);
+            let slot = Rc::new(Slot { lent: Some(slot.buffer.to_bytes(ctx)?), ..slot });
             self.borrowed.push(slot.clone());
             slot
         } else {
@@ -204,9 +195,23 @@ impl Slots {
         Ok(slot)
     }
 
-    /// Puts callers' buffers back as they were lent, but for outputs.
+    /// Puts callers' buffers back as they were lent.
     pub fn give_back(&self, ctx: &Context) -> Result<()> {
-        let mut changed = self.borrowed.iter().filter(|slot| slot.lent.is_some() && slot.dirty.get());
+        // Changes to an expendable one are not always looked for.
+        let mut changed = self.borrowed.iter().filter(|slot| slot.dirty.get() || slot.spec.is_expendable());
         changed.try_for_each(|slot| slot.restore(ctx).and_then(|()| ctx.synchronize()))
+    }
+
+    /// Gives callers' buffers back for good, with the outputs among `slots` as they are now.
+    pub fn give_back_with_outputs(&mut self, ctx: &Context, slots: &[Rc<Slot>]) -> Result<()> {
+        // An output may share memory with an input, so it is read first and written last.
+        let mut writes = Vec::new();
+        for slot in slots.iter().filter(|slot| slot.spec.is_output && slot.lent.is_some()) {
+            writes.extend(slot.copying(ctx, slot.spec.shape.dims(), &slot.buffer.to_bytes(ctx)?)?);
+        }
+        self.give_back(ctx)?;
+        self.borrowed.clear();
+        writes.iter().try_for_each(|launch| launch.queue(ctx))?;
+        ctx.synchronize()
     }
 }

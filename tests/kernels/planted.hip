@@ -3,7 +3,7 @@ enum Kind {
     right, slow, slower, uses_workspace,
     broken, crashes, hangs, wrong, not_a_number, lazy, overruns, clobbers, nudges_input,
     // These spare a module's first launch.
-    idles_later, overruns_later, clobbers_later, level_and_wrong_later,
+    idles_later, overruns_later, clobbers_later, level_and_wrong_later, wrong_from_the_sixth,
 };
 static_assert(KIND != broken, "planted compile error");
 
@@ -27,7 +27,8 @@ __global__ void twice(float *x, float *y, float *workspace, int n) {
     for (const long long start = wall_clock64(); i == 0 && wall_clock64() - start < 100 * micros;) {
     }
     if (KIND == uses_workspace) workspace[i] = x[i];
-    const bool is_wrong = KIND == wrong || (KIND == level_and_wrong_later && later);
+    const bool is_wrong = KIND == wrong || (KIND == level_and_wrong_later && later) ||
+                          (KIND == wrong_from_the_sixth && launches[i] > 5);
     y[i] = is_wrong ? x[i] : KIND == not_a_number && i == 3 ? NAN : 2 * (KIND == uses_workspace ? workspace : x)[i];
     if (KIND == clobbers || (KIND == clobbers_later && later)) x[i] = 0;
     if (KIND == nudges_input && i == 5) x[i] += 1e-6f;

@@ -102,3 +102,49 @@ fn zeros_do_not_pass_for_small_values_and_idlers_are_no_majority() {
     folder.write("t.toml", space("1 2 3", "").replace(":out", ""));
     assert_eq!(statuses(&json(&mut folder.run(TUNE))), "ok wrong wrong");
 }
+
+#[test]
+fn one_cut_off_beside_a_rival_that_proves_wrong_gets_its_chance() {
+    let folder = project("0 1", "expect = { y = 'f32:100:fill=1' }");
+    let body = "for (int i = 0; i < n; i++) y[i] = KIND || !runs; runs++; for (long t = wall_clock64(); wall_clock64() - t < KIND * 110000000l;) {}";
+    folder.write("planted.hip", format!("__device__ int runs; __global__ void twice(float *, float *y, float *, int n) {{ if (!blockIdx.x && !threadIdx.x) {{ {body} }} }}"));
+    assert_eq!(statuses(&json(&mut folder.run("tune t.toml --device cpu --max-time 0.05"))), "wrong ok");
+}
+
+#[test]
+fn zeros_are_an_input_if_the_reference_reads_them() {
+    let zeros = |text: &str| {
+        text.replace("x = 'f32:100'", "x = 'f32:100:zeros'")
+            .replace("workspace = 'f32:100'", "workspace = 'f32:100:zeros'")
+    };
+    let folder = project("", "");
+    folder.write("t.toml", zeros(&space("0 1 2", BY_REFERENCE)));
+    folder.write("plain.toml", zeros(&REFERENCE.replace("unused = 'u8:1'", "workspace = 'f32:100'")));
+    let body =
+        "int i = blockIdx.x * 64 + threadIdx.x; if (i < n) { y[i] = 2 * x[i]; if (KIND) (KIND == 1 ? x : w)[i] = 1; }";
+    folder.write("planted.hip", format!("__global__ void twice(float *x, float *y, float *w, int n) {{ {body} }}"));
+    assert_eq!(statuses(&json(&mut folder.run(TUNE))).replace("slower", "ok"), "ok wrong ok");
+}
+
+#[test]
+fn a_large_input_is_watched_too() {
+    let folder = project("", "");
+    folder.write(
+        "t.toml",
+        space("0 1", "expect = { y = 'f32:100:fill=1' }").replace("x = 'f32:100'", "x = 'f32:2000000'"),
+    );
+    let body =
+        "for (int i = 0; i < n; i++) y[i] = 1; if (KIND && runs++ == 1) for (int i = 0; i < 9999; i++) x[i] = 0;";
+    folder.write("planted.hip", format!("__device__ int runs; __global__ void twice(float *x, float *y, float *, int n) {{ if (!blockIdx.x && !threadIdx.x) {{ {body} }} }}"));
+    assert!(error(&json(&mut folder.run(TUNE)), 1).contains("a later launch changed its input `x`"));
+}
+
+#[test]
+fn a_result_that_the_majority_cannot_compare_is_named() {
+    let folder = project("", "");
+    let file = space("right", "")
+        .replace("'f32:100:out'", "'f32:{N}:zeros:out'")
+        .replace("workspace = 'f32:100'", "workspace = 'f32:100:zeros:out'");
+    folder.write("t.toml", file + "\nN = [100, 200]");
+    assert!(json(&mut folder.run(TUNE))["warnings"].to_string().contains("`y` was not compared"));
+}

@@ -1,5 +1,5 @@
 use crate::common::{Folder, complaint, json};
-use crate::project::{BY_REFERENCE, TUNE, project, statuses};
+use crate::project::{BY_REFERENCE, TUNE, project, space, statuses};
 use rand::{Rng, SeedableRng};
 use serde_json::json;
 use std::process::{Command, Stdio};
@@ -103,4 +103,33 @@ fn a_run_killed_at_any_moment_goes_on_at_once_and_leaves_nothing_behind() {
         assert!(began.elapsed() < Duration::from_secs(60), "{:?}", left());
         std::thread::sleep(Duration::from_millis(20));
     }
+}
+
+#[test]
+fn groups_that_two_runs_named_differently_are_one() {
+    let folder = project("", "");
+    let tune = |kinds: &str| {
+        folder.write("t.toml", space(kinds, ""));
+        json(&mut folder.run(&format!("{TUNE} --journal j")))
+    };
+    tune("slow slower");
+    tune("right (right)");
+    let all = "wrong slow slower right (right)";
+    assert!(statuses(&tune(all)).starts_with("wrong slower slower "));
+    let again = tune(all);
+    assert_eq!((&again["tuning"]["resumed"], &again["tuning"]["measure_ms"]), (&json!(5), &json!(0.0)));
+    assert_eq!(again["results"].as_array().unwrap().iter().filter(|result| result["status"] == "wrong").count(), 1);
+    // A new value in front costs one of the journalled candidates at most.
+    assert_eq!(tune("(slow) slow slower right (right)")["tuning"]["resumed"], 3);
+}
+
+#[test]
+fn a_run_resumed_after_its_race_still_finds_a_kernel_that_goes_wrong_late() {
+    let folder = project("right wrong_from_the_sixth", BY_REFERENCE);
+    let tune = || statuses(&json(&mut folder.run(&format!("{TUNE} --journal j"))));
+    assert_eq!(tune(), "ok wrong");
+    let journal = std::fs::read_to_string(folder.path("j")).unwrap();
+    let race: Vec<_> = journal.lines().take_while(|line| !line.contains(" last\"")).collect();
+    folder.write("j", race.join("\n") + "\n");
+    assert_eq!(tune(), "ok wrong");
 }

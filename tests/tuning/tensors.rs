@@ -49,3 +49,20 @@ fn a_buffer_that_is_updated_in_place_is_put_back() {
     assert_eq!(seen, [Status::Ok, Status::Wrong, Status::Ok]);
     assert_eq!(memory.to_f64(&ctx).unwrap(), values.map(f64::from));
 }
+
+#[test]
+fn an_output_that_is_partly_written_or_added_to_keeps_the_rest() {
+    let ctx = common::cpu();
+    let partly = ["if (i < 4) y[i] = 2 * x[i];", "if (i < 2) y[i] = 2 * x[i];"];
+    let memory = lend(&ctx, [3.0, 6.0, 3.0, 6.0, 3.0, 6.0, 3.0, 6.0]);
+    let seen = statuses(&ctx, &partly, [view(&memory, 0), view(&memory, 1).out()], ("arg1", "f32:4:fill=6"));
+    assert_eq!(seen, [Status::Ok, Status::Wrong]);
+    assert_eq!(memory.to_f64(&ctx).unwrap(), [3.0, 6.0].repeat(4));
+
+    let memory = lend(&ctx, [3.0, 1.0, 3.0, 1.0, 3.0, 1.0, 3.0, 1.0]);
+    for (expected, status) in [("f32:4:fill=7", Status::Ok), ("f32:4:fill=0", Status::Wrong)] {
+        let arguments = [view(&memory, 0), view(&memory, 1).out()];
+        assert_eq!(statuses(&ctx, &["y[i] += 2 * x[i];"], arguments, ("arg1", expected)), [status]);
+        assert_eq!(memory.to_f64(&ctx).unwrap(), [3.0, 7.0].repeat(4), "only a winner leaves its values");
+    }
+}

@@ -1,15 +1,15 @@
-use super::groups::{Groups, IDLE, RIGHT};
+use super::groups::{GroupName, Groups};
 use super::reference::Known;
 use crate::error::{Blame, Error, Result};
 use crate::isolate::Runner;
 use crate::lock;
 use crate::results::{Warning, WarningKind};
-use crate::text::list;
+use crate::text::{count, list};
 use crate::timing::Samples;
 use crate::timing::local::{Executable, Review};
 use crate::verify::{Expectation, Tolerances};
 use crate::workload::{BufferSpec, Program, Role};
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 use std::sync::Mutex;
 
@@ -30,7 +30,13 @@ pub(crate) struct CheckOptions {
 pub(crate) struct CheckResult {
     /// Names the candidates whose outputs agree with its own. `None` if it was not checked.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub group: Option<String>,
+    pub group: Option<GroupName>,
+    /// The groups that it was found not to agree with.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unlike: Vec<GroupName>,
+    /// For each of a caller's outputs that came with values: the elements that it keeps, or makes from what was there.
+    #[serde(skip)]
+    pub keeps: Vec<(String, u64)>,
     /// The buffers that it needs and then changes, of which nothing is expected.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub overwrites: Vec<String>,
@@ -57,6 +63,8 @@ pub(crate) struct Checker {
     tolerances: Tolerances,
     groups: Groups,
     overwrites: Mutex<Overwrites>,
+    /// The fewest elements of a caller's output that a member of each group keeps.
+    fewest_kept: Mutex<IndexMap<(GroupName, String), u64>>,
     /// The outputs that `expect` or `reference` leaves out.
     left_out: Vec<String>,
 }
@@ -70,8 +78,8 @@ impl Checker {
             (Some(model), [], Some(reference)) => Basis::Reference(Known::from_reference(runner, reference, model)?),
             (Some(model), expect, _) => Basis::Expect(Known::from_buffers(runner, expect, model)?),
         };
-        let (groups, overwrites, left_out) = Default::default();
-        let mut checker = Checker { basis, tolerances: options.tolerances, groups, overwrites, left_out };
+        let (groups, overwrites, fewest_kept, left_out) = Default::default();
+        let mut checker = Checker { basis, tolerances: options.tolerances, groups, overwrites, fewest_kept, left_out };
         if let Some((known, model)) = checker.known().zip(model) {
             let outputs =
                 model.buffers.iter().filter(|(_, spec)| spec.role(false) == Role::Output).map(|(name, _)| name);
@@ -121,13 +129,17 @@ impl Checker {
         let is_result = |role: &Role| matches!(role, Role::Output | Role::InPlace);
         let results: Vec<_> = buffers.iter().filter(|(_, role)| is_result(role)).map(|((name, _), _)| *name).collect();
         let mut overwrites = Vec::new();
-        let group = match self.known() {
-            _ if results.is_empty() => IDLE.into(),
+        let (group, unlike) = match self.known() {
+            _ if results.is_empty() => (GroupName::Idle, Vec::new()),
             None => self.groups.place(runner, executable, (&results, self.tolerances), name, spent)?,
             Some(known) => {
                 for &((name, spec), role) in &buffers {
-                    let is_suspect = role == Role::InPlace && !spec.is_expendable() && !is_expected(known, name);
-                    if is_suspect && self.needs(runner, executable, name, spent)? {
+                    let is_suspect = role == Role::InPlace && !spec.may_change() && !is_expected(known, name);
+                    let is_needed = match spec.starts_as_zeros() {
+                        true => is_suspect && known.inputs.contains(name),
+                        false => is_suspect && self.needs(runner, executable, name, spent)?,
+                    };
+                    if is_needed {
                         overwrites.push(name.clone());
                     }
                 }
@@ -135,10 +147,16 @@ impl Checker {
                     let flaw = format!("it changes its input `{input}`, which the reference leaves as it is");
                     return Err(Error::Wrong(format!("{flaw}; {MAY_CHANGE}")));
                 }
-                RIGHT.into()
+                (GroupName::Right, Vec::new())
             }
         };
-        Ok(CheckResult { group: Some(group), overwrites })
+        let mut keeps = Vec::new();
+        if executable.program.has_adopted_buffers() {
+            let run;
+            (run, keeps) = runner.count_kept(executable.candidate)?;
+            spent.add_cost_of(&run);
+        }
+        Ok(CheckResult { group: Some(group), unlike, keeps, overwrites })
     }
 
     /// Tells an input that a candidate changes from a workspace: its outputs go wrong if the buffer starts as zeros.
@@ -146,7 +164,7 @@ impl Checker {
         if runner.load(executable)? {
             spent.add_cost_of(&runner.run_afresh(executable)?);
         }
-        let run = runner.run_with_zeros(executable.candidate, buffer).map(|run| spent.add_cost_of(&run));
+        let run = runner.run_with(executable.candidate, buffer, 0).map(|run| spent.add_cost_of(&run));
         match run.and_then(|()| runner.verify(executable.candidate, self.expectation())) {
             Ok(flaw) => Ok(flaw.is_some()),
             Err(error) if error.blame() == Blame::Workload => Ok(true),
@@ -154,17 +172,30 @@ impl Checker {
         }
     }
 
-    /// Whether a result from a journal can be counted beside those of this run.
-    pub fn can_take(&self, result: &CheckResult) -> bool {
-        result.group.as_ref().is_none_or(|group| self.groups.can_take(group))
+    /// A result from a journal, in this run's names. `None` if the candidate has to be checked again.
+    pub fn recognise(&self, result: &CheckResult, executable: &Executable) -> Option<CheckResult> {
+        let Some(group) = &result.group else { return Some(result.clone()) };
+        Some(CheckResult { group: Some(self.groups.recognise(group, &result.unlike, executable)?), ..result.clone() })
+    }
+
+    /// Learns from a candidate that was checked again what the rest of its journalled group is called now.
+    pub fn relate(&self, journalled: &CheckResult, now: &CheckResult) {
+        if let (Some(old @ GroupName::Like(_)), Some(new)) = (&journalled.group, &now.group) {
+            self.groups.add_alias(old.clone(), new.clone());
+        }
     }
 
     /// Gives a candidate's first result its say on the others.
     pub fn count(&self, result: &CheckResult, executable: &Executable, time_us: f64) {
         let Some(group) = &result.group else { return };
         self.groups.add_member(group, executable, time_us);
+        for (name, kept) in &result.keeps {
+            let mut fewest_kept = lock(&self.fewest_kept);
+            let fewest = fewest_kept.entry((group.clone(), name.clone())).or_insert(*kept);
+            *fewest = (*fewest).min(*kept);
+        }
         let mut overwrites = lock(&self.overwrites);
-        overwrites.candidates += u64::from(group != IDLE);
+        overwrites.candidates += u64::from(*group != GroupName::Idle);
         result.overwrites.iter().for_each(|name| *overwrites.by_buffer.entry(name.clone()).or_default() += 1);
     }
 
@@ -182,18 +213,41 @@ impl Checker {
     pub fn objection(&self) -> impl Fn(&CheckResult) -> Option<String> + use<> {
         let (of_group, Overwrites { candidates, by_buffer }) =
             (self.groups.objection(), lock(&self.overwrites).clone());
+        let fewest_kept = lock(&self.fewest_kept).clone();
         move |result| {
+            let group = result.group.as_ref()?;
+            let unwritten = result.keeps.iter().find_map(|(name, kept)| {
+                let more =
+                    kept.checked_sub(*fewest_kept.get(&(group.clone(), name.clone()))?).filter(|&more| more > 0)?;
+                Some(format!(
+                    "{} of `{name}` that other candidates write had only the value from before",
+                    count(more, "element")
+                ))
+            });
             let is_kept_by_some =
                 |name: &&String| by_buffer.get(*name).is_none_or(|&overwriting| overwriting < candidates);
             let overwritten = result.overwrites.iter().find(is_kept_by_some);
             let flaw = overwritten.map(|name| {
                 format!("it changes its input `{name}`, which other candidates leave as it is; {MAY_CHANGE}")
             });
-            of_group(result.group.as_ref()?).or(flaw)
+            of_group(group).or(unwritten).or(flaw)
         }
     }
 
-    pub fn warning(&self) -> Option<Warning> {
+    pub fn warnings(&self) -> impl Iterator<Item = Warning> {
+        let unchecked = |message| Warning::new(WarningKind::Unchecked, message);
+        let resized = self.groups.uncompared().into_iter().map(move |name| {
+            unchecked(format!("`{name}` was not compared, as its size differs between candidates; mark it :scratch if it is a workspace"))
+        });
+        let kept =
+            lock(&self.fewest_kept).clone().into_iter().filter(|(_, fewest)| *fewest > 0).map(|((_, name), _)| name);
+        let kept = IndexSet::<_>::from_iter(kept).into_iter().map(move |name| {
+            unchecked(format!("the candidates keep or read part of the output `{name}`, so values that it came with passed the check; leave the mark off one that is updated in place"))
+        });
+        self.warning_of_basis().into_iter().chain(resized).chain(kept)
+    }
+
+    fn warning_of_basis(&self) -> Option<Warning> {
         let Overwrites { candidates, by_buffer } = lock(&self.overwrites).clone();
         let changed_by_all =
             by_buffer.iter().filter(|(_, overwriting)| **overwriting == candidates).map(|(name, _)| name);

@@ -7,17 +7,29 @@ use crate::text::count;
 use crate::timing::Samples;
 use crate::timing::local::Executable;
 use crate::verify::{Expectation, SavedFile, Tolerances};
-use indexmap::IndexMap;
-use std::collections::HashSet;
+use GroupName::{Idle, Like, Right};
+use indexmap::{IndexMap, IndexSet};
+use serde::{Deserialize, Serialize};
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 /// The groups whose outputs are kept. Wrong candidates tend to be wrong each in its own way.
 const MOST_COMPARED: usize = 16;
 
-/// The group of those that match outputs which are known beforehand.
-pub(super) const RIGHT: &str = "";
-/// The group of those that change no buffer. They are right only if no candidate changes any.
-pub(super) const IDLE: &str = "idle";
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum GroupName {
+    /// Those that match outputs which are known beforehand.
+    Right,
+    /// Those that change no buffer. They are right only if no candidate changes any.
+    Idle,
+    /// Those that agree with the candidate of this name.
+    #[serde(untagged)]
+    Like(String),
+}
+
+/// A candidate's group, and those that it was found not to agree with.
+pub(super) type Placement = (GroupName, Vec<GroupName>);
 
 #[derive(Clone)]
 enum Outputs {
@@ -36,22 +48,31 @@ struct Group {
 
 #[derive(Default)]
 struct State {
-    by_name: IndexMap<String, Group>,
+    by_name: IndexMap<GroupName, Group>,
     /// Those that candidates are compared with, the largest first.
-    compared: Vec<String>,
-    /// Whether one was made by comparing in this run, and not read from a journal.
-    has_new: bool,
+    compared: Vec<GroupName>,
+    /// Names from a journal, each with the group that has the same outputs in this run.
+    aliases: HashMap<GroupName, GroupName>,
+    /// The results whose sizes differ between candidates.
+    uncompared: IndexSet<String>,
 }
 
 impl State {
+    fn add(&mut self, name: &GroupName, member: &Executable, saved: Option<Arc<SavedFile>>) {
+        let first_member = matches!(name, Like(_)).then(|| Executable { code: None, ..member.clone() });
+        let outputs = saved.map(Outputs::Saved).or(first_member.clone().map(Outputs::NotKept)).unwrap_or(Outputs::None);
+        self.by_name.insert(name.clone(), Group { members: 0, best_us: f64::INFINITY, first_member, outputs });
+        self.promote(name);
+    }
+
     /// Has `name` compared, in place of the smallest if there are too many.
-    fn promote(&mut self, name: &str) {
-        if !self.compared.iter().any(|known| known == name) {
+    fn promote(&mut self, name: &GroupName) {
+        if matches!(name, Like(_)) && !self.compared.contains(name) {
             if let Some(smallest) = self.compared.drain(self.compared.len().min(MOST_COMPARED - 1)..).next() {
                 let group = &mut self.by_name[&smallest];
                 group.outputs = group.first_member.clone().map_or(Outputs::None, Outputs::NotKept);
             }
-            self.compared.push(name.into());
+            self.compared.push(name.clone());
         }
         self.compared.sort_by_key(|name| std::cmp::Reverse(self.by_name[name].members));
     }
@@ -69,8 +90,8 @@ impl Groups {
         (results, tolerances): (&[&String], Tolerances),
         new_name: &str,
         spent: &mut Samples,
-    ) -> Result<String> {
-        let (mut tried, mut own) = (HashSet::new(), None);
+    ) -> Result<Placement> {
+        let (mut tried, mut own) = (Vec::new(), None);
         loop {
             let mut state = lock(&self.0);
             let Some(name) = state.compared.iter().find(|name| !tried.contains(*name)).cloned() else {
@@ -81,15 +102,11 @@ impl Groups {
                     continue;
                 };
                 let mut name = new_name.to_owned();
-                while state.by_name.contains_key(&name) {
+                while state.by_name.contains_key(&Like(name.clone())) {
                     name.push('+');
                 }
-                let first_member = Some(Executable { code: None, ..executable.clone() });
-                let group = Group { members: 0, best_us: f64::INFINITY, first_member, outputs: Outputs::Saved(saved) };
-                state.by_name.insert(name.clone(), group);
-                state.promote(&name);
-                state.has_new = true;
-                return Ok(name);
+                state.add(&Like(name.clone()), executable, Some(saved));
+                return Ok((Like(name), tried));
             };
             let mut outputs = state.by_name[&name].outputs.clone();
             drop(state);
@@ -99,71 +116,100 @@ impl Groups {
                 spent.add_cost_of(&runner.run_afresh(executable)?);
             }
             if let Outputs::Saved(saved) = &outputs
-                && agrees(runner, executable, results, saved, tolerances)?
+                && self.agrees(runner, executable, results, saved, tolerances)?
             {
-                return Ok(name);
+                return Ok((name, tried));
             }
-            tried.insert(name);
+            tried.push(name);
         }
     }
 
-    /// Whether a journal's word for a candidate's group can be taken. A group that this run made may have the same
-    /// outputs under another name.
-    pub fn can_take(&self, name: &str) -> bool {
-        let state = lock(&self.0);
-        !state.has_new || [RIGHT, IDLE].contains(&name) || state.by_name.contains_key(name)
+    /// What a journalled candidate's group is called in this run. `None` if only comparing can tell, since another run
+    /// may have given the same outputs another name.
+    pub fn recognise(&self, name: &GroupName, unlike: &[GroupName], member: &Executable) -> Option<GroupName> {
+        let mut state = lock(&self.0);
+        let name = state.aliases.get(name).unwrap_or(name).clone();
+        if matches!(name, Like(_)) && !state.by_name.contains_key(&name) {
+            if !state.compared.iter().all(|other| unlike.contains(other)) {
+                return None;
+            }
+            state.add(&name, member, None);
+        }
+        Some(name)
     }
 
-    pub fn add_member(&self, name: &str, member: &Executable, time_us: f64) {
-        let (mut state, has_outputs) = (lock(&self.0), ![RIGHT, IDLE].contains(&name));
-        let group = state.by_name.entry(name.into()).or_insert_with(|| {
-            let first_member = has_outputs.then(|| member.clone());
-            let outputs = first_member.clone().map_or(Outputs::None, Outputs::NotKept);
-            Group { members: 0, best_us: time_us, first_member, outputs }
-        });
+    pub fn add_alias(&self, journalled: GroupName, name: GroupName) {
+        lock(&self.0).aliases.entry(journalled).or_insert(name);
+    }
+
+    pub fn add_member(&self, name: &GroupName, member: &Executable, time_us: f64) {
+        let mut state = lock(&self.0);
+        if !state.by_name.contains_key(name) {
+            state.add(name, member, None);
+        }
+        let group = &mut state.by_name[name];
         (group.members, group.best_us) = (group.members + 1, group.best_us.min(time_us));
-        if has_outputs {
-            state.promote(name);
-        }
+        state.promote(name);
     }
 
     pub fn are_all_idle(&self) -> bool {
-        lock(&self.0).by_name.keys().eq([IDLE])
+        lock(&self.0).by_name.keys().eq([&Idle])
+    }
+
+    pub fn uncompared(&self) -> IndexSet<String> {
+        lock(&self.0).uncompared.clone()
     }
 
     /// The best time in the largest group so far.
     pub fn best_us(&self) -> Option<f64> {
         let state = lock(&self.0);
-        let largest = state
-            .compared
-            .first()
-            .map_or(state.by_name.get(RIGHT).or(state.by_name.get(IDLE)), |name| state.by_name.get(name));
+        let largest = state.compared.iter().chain([&Right, &Idle]).find_map(|name| state.by_name.get(name));
         largest.filter(|group| group.members > 0).map(|group| group.best_us)
     }
 
     /// A time that the best right candidate so far is sure to match, whichever group turns out to be right.
     pub fn bound_us(&self) -> Option<f64> {
         let state = lock(&self.0);
-        let groups =
-            || state.compared.iter().map(String::as_str).chain([RIGHT]).filter_map(|name| state.by_name.get(name));
-        let is_settled = state.by_name.contains_key(RIGHT) || groups().any(|group| group.members > 1);
+        let groups = || state.compared.iter().chain([&Right]).filter_map(|name| state.by_name.get(name));
+        let is_settled = state.by_name.contains_key(&Right) || groups().any(|group| group.members > 1);
         groups().map(|group| group.best_us).filter(|time| time.is_finite() && is_settled).reduce(f64::max)
     }
 
     /// Says why a member of a group is wrong, by the groups as they are now.
-    pub fn objection(&self) -> impl Fn(&str) -> Option<String> + use<> {
+    pub fn objection(&self) -> impl Fn(&GroupName) -> Option<String> + use<> {
         let state = lock(&self.0);
-        let eligible = || state.by_name.iter().filter(|(name, _)| *name != IDLE || state.by_name.len() == 1);
+        let eligible = || state.by_name.iter().filter(|(name, _)| **name != Idle || state.by_name.len() == 1);
         let most = eligible().map(|(_, group)| group.members).max().unwrap_or(0);
         let largest: Vec<_> =
             eligible().filter(|(_, group)| group.members == most).map(|(name, _)| name.clone()).collect();
         let no_majority = "the candidates disagree and no group of them is the largest; give `expect` or `reference`, or widen rtol and atol";
         move |group| match largest.as_slice() {
             [only] if only == group => None,
-            _ if group == IDLE => Some("it changes no buffer, and other candidates do".into()),
+            _ if *group == Idle => Some("it changes no buffer, and other candidates do".into()),
             [_] => Some(format!("its outputs differ from those on which {} agree", count(most, "candidate"))),
             _ => Some(no_majority.into()),
         }
+    }
+
+    fn agrees(
+        &self,
+        runner: &mut Runner,
+        executable: &Executable,
+        results: &[&String],
+        saved: &SavedFile,
+        tolerances: Tolerances,
+    ) -> Result<bool> {
+        let mut values = saved.contents.clone();
+        if !values.names().eq(results.iter().copied()) {
+            return Ok(false);
+        }
+        // A workspace whose size is tuned cannot be compared.
+        let resized = values
+            .buffers
+            .extract_if(.., |(name, shape, _)| executable.program.buffers[&*name].shape.elements() != shape.elements());
+        lock(&self.0).uncompared.extend(resized.map(|(name, ..)| name));
+        Ok(!values.buffers.is_empty()
+            && runner.verify(executable.candidate, Expectation { values, tolerances })?.is_none())
     }
 }
 
@@ -175,20 +221,4 @@ fn remake(runner: &mut Runner, member: &Executable) -> Result<Outputs> {
         Err(error) if error.blame() == Blame::Workload => Ok(Outputs::None),
         Err(error) => Err(error),
     }
-}
-
-fn agrees(
-    runner: &mut Runner,
-    executable: &Executable,
-    results: &[&String],
-    saved: &SavedFile,
-    tolerances: Tolerances,
-) -> Result<bool> {
-    let mut values = saved.contents.clone();
-    if !values.names().eq(results.iter().copied()) {
-        return Ok(false);
-    }
-    // A workspace whose size is tuned cannot be compared.
-    values.buffers.retain(|(name, shape, _)| executable.program.buffers[name].shape.elements() == shape.elements());
-    Ok(!values.buffers.is_empty() && runner.verify(executable.candidate, Expectation { values, tolerances })?.is_none())
 }

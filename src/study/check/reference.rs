@@ -1,11 +1,11 @@
 //! Expected values that are known before any candidate runs.
 
-use crate::error::{Result, input, require};
+use crate::error::{Blame, Result, input, require};
 use crate::isolate::Runner;
 use crate::tensor::{DType, Shape};
 use crate::text::{list, suggest};
 use crate::timing::local::Executable;
-use crate::verify::SavedFile;
+use crate::verify::{Expectation, SavedFile};
 use crate::workload::{BufferSpec, Program, Role};
 
 /// No candidate has this number.
@@ -13,7 +13,7 @@ const REFERENCE: usize = usize::MAX;
 
 pub(super) struct Known {
     pub values: SavedFile,
-    /// The buffers that a reference leaves as they are.
+    /// The buffers that a reference leaves as they are, but for those of zeros that it does not read.
     pub inputs: Vec<String>,
 }
 
@@ -61,9 +61,25 @@ impl Known {
         let executable = Executable::new(REFERENCE, aligned);
         runner.run_afresh(&executable)?;
         let roles = executable.program.buffers.keys().zip(runner.roles(REFERENCE)?);
-        let inputs = roles.filter(|(_, role)| *role == Role::Input).map(|(name, _)| name.clone()).collect();
-        let values = runner.save_results(REFERENCE)?;
+        let unchanged: Vec<_> = roles.filter(|(_, role)| *role == Role::Input).map(|(name, _)| name).collect();
+        let (values, mut inputs) = (runner.save_results(REFERENCE)?, Vec::new());
+        for name in unchanged {
+            if !executable.program.buffers[name].starts_as_zeros() || reads(runner, &executable, name, &values)? {
+                inputs.push(name.clone());
+            }
+        }
         runner.unload(REFERENCE)?;
         Ok(Known { values, inputs })
+    }
+}
+
+/// Tells an input of zeros from a counter or a workspace that only the candidates use: ones in it change the outputs.
+fn reads(runner: &mut Runner, reference: &Executable, buffer: &str, outputs: &SavedFile) -> Result<bool> {
+    runner.run_afresh(reference)?;
+    let expectation = Expectation { values: outputs.contents.clone(), ..Default::default() };
+    match runner.run_with(REFERENCE, buffer, 1).and_then(|_| runner.verify(REFERENCE, expectation)) {
+        Ok(difference) => Ok(difference.is_some()),
+        Err(error) if error.blame() == Blame::Workload => Ok(true),
+        Err(error) => Err(error),
     }
 }

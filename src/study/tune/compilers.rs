@@ -74,7 +74,9 @@ impl Compilers {
                 .push(thread.map_err(|error| Error::Machine(format!("cannot start a compiler's thread: {error}")))?);
         }
         let (reply, answer) = channel();
-        self.queue.iter().for_each(|queue| drop(queue.send((program.clone(), reply.clone()))));
+        if let Some(queue) = &self.queue {
+            drop(queue.send((program, reply)));
+        }
         Ok(Compiling { answer, arrived: None })
     }
 }

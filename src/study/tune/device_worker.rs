@@ -68,31 +68,48 @@ impl<'a> DeviceWorker<'a> {
         code: Option<Compiling>,
         searching: &Control,
     ) -> Result<()> {
-        let (key, cut_off) = (first_record_key(trial), self.cut_off(checker));
+        let (key, cut_off) = (first_record_key(trial), self.cut_off(checker).filter(|_| !trial.was_cut_off()));
         // What was cut off beside faster rivals than it has now gets its chance.
         let is_cut_off_still = |then_us: f64| cut_off.is_some_and(|now| Time::from(now).as_micros() <= then_us);
-        let holds = |record: &Record| checker.can_take(&record.check) && record.cut_off_us.is_none_or(is_cut_off_still);
-        let record = if let Some(record) = self.served(&key, holds) {
-            self.resumed += 1;
-            record
-        } else {
-            let code = timed(&mut self.spent.compiling, || code.map(|code| code.into_code(searching)).transpose());
-            let launched = code.and_then(|code| {
-                trial
-                    .executable
-                    .iter_mut()
-                    .zip(code)
-                    .for_each(|(executable, code)| executable.code = Some(code.into()));
-                self.retrying(|worker| worker.first_launch(checker, trial, cut_off))
-            });
-            self.record(key, &trial.result.name, None, launched)?
+        let journalled = self.served(&key, |record| record.cut_off_us.is_none_or(is_cut_off_still));
+        let record = match journalled.clone().map(|record| self.resume(checker, trial, record)).transpose()?.flatten() {
+            Some(record) => record,
+            None => {
+                let launched = self
+                    .receive(trial, code, searching)
+                    .and_then(|()| self.retrying(|worker| worker.first_launch(checker, trial, cut_off)));
+                let record = self.record(key, &trial.result.name, None, launched)?;
+                if let Some(journalled) = journalled {
+                    checker.relate(&journalled.check, &record.check);
+                }
+                record
+            }
         };
-        (trial.check, trial.result.compiler) = (record.check, record.compiler);
+        (trial.check, trial.result.compiler, trial.cut_off_us) = (record.check, record.compiler, record.cut_off_us);
         trial.start(record.samples, &self.shared.options);
         if let Some(failure) = record.failure {
             trial.fail(failure);
         } else if let Some((executable, time_us)) = trial.executable.as_ref().zip(trial.result.time_us) {
             checker.count(&trial.check, executable, time_us);
+        }
+        Ok(())
+    }
+
+    /// A journalled first result, if it can be counted beside this run's.
+    fn resume(&mut self, checker: &Checker, trial: &Trial, mut record: Record) -> Result<Option<Record>> {
+        let recognised = trial.executable.as_ref().and_then(|executable| checker.recognise(&record.check, executable));
+        let Some(check) = recognised else { return Ok(None) };
+        self.resumed += 1;
+        if check.group != record.check.group {
+            record.check = check;
+            record = self.record(first_record_key(trial), &trial.result.name, None, Ok(record))?;
+        }
+        Ok(Some(record))
+    }
+
+    fn receive(&mut self, trial: &mut Trial, code: Option<Compiling>, searching: &Control) -> Result<()> {
+        if let Some((executable, code)) = trial.executable.as_mut().zip(code) {
+            executable.code = Some(timed(&mut self.spent.compiling, || code.into_code(searching))?.into());
         }
         Ok(())
     }
@@ -131,7 +148,9 @@ impl<'a> DeviceWorker<'a> {
     /// Checks a launch after the first: a kernel that keeps state may be right only once, and fast because of it.
     pub fn recheck(&mut self, checker: &Checker, trial: &Trial) -> Result<Record> {
         let Some(executable) = &trial.executable else { return Ok(Record::default()) };
-        let before = self.measure(trial, &Request::new(Method::Events, 1, 1))?;
+        // A race that came from the journal has not aged this module.
+        let missing = trial.result.launches.saturating_sub(self.runner.launches(trial.point));
+        let before = self.measure(trial, &Request::new(Method::Events, 1, missing.max(1)))?;
         let mut samples = timed(&mut self.spent.measuring, || self.runner.run_afresh(executable))?;
         samples.add_cost_of(&before);
         self.check(checker, trial, samples)

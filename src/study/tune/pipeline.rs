@@ -137,11 +137,10 @@ impl<'p, 'a> Pipeline<'p, 'a> {
             executable.code.take_if(|_| self.code_bytes > MOST_CODE_BYTES);
         }
         let failures = lock(&self.shared.machine_failures);
-        if trial.result.error.is_some()
-            && failures.len() >= MOST_MACHINE_FAILURES.max(self.shared.budget.trials() / 2 + 1)
-        {
-            // Too little memory may well be only these candidates'.
-            failures.last().filter(|error| matches!(error, Error::Machine(_))).inspect(|_| self.searching.stop());
+        let is_failing = failures.len() >= MOST_MACHINE_FAILURES.max(self.shared.budget.trials() / 2 + 1);
+        // Too little memory may well be only these candidates'.
+        if is_failing && trial.result.error.is_some() && matches!(failures.last(), Some(Error::Machine(_))) {
+            self.searching.stop();
         }
     }
 
@@ -162,6 +161,7 @@ impl Evaluator for Pipeline<'_, '_> {
         let ahead = AHEAD.saturating_mul(self.jobs.saturating_add(self.devices.count() - 1));
         match (self.compiles_in_batches(), self.in_flight.len()) {
             _ if self.searching.is_stopped() => 0,
+            // A large batch could spend the whole budget on compiling.
             (true, 0) if self.shared.budget.is_limited() => self.jobs,
             (true, 1..) => 0,
             (_, in_flight) => ahead - in_flight,

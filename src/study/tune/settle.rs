@@ -17,6 +17,9 @@ use std::sync::Arc;
 /// Of the winner on each device or in each shard, and those level with it, how many go to the final.
 pub(super) const FINALISTS_OF_EACH: usize = 4;
 
+/// A launch that outlasts the winner's this many times cannot win.
+const CLEARLY_SLOWER: f64 = 10.0;
+
 #[derive(Default)]
 pub(super) struct Standings {
     /// In the order of their points.
@@ -51,8 +54,39 @@ impl Standings {
     }
 }
 
+/// Those that were cut off beside a rival that proved wrong get their whole timeout, and then all race again.
+pub(super) fn settle(devices: &mut Devices, checker: &Arc<Checker>, trials: Vec<Trial>) -> Result<Standings> {
+    let mut standings = rank(devices, checker, trials)?;
+    let best_us = standings.leaders.first().and_then(|&winner| standings.trial(winner).result.time_us);
+    let may_win =
+        |trial: &Trial| trial.cut_off_us.is_some_and(|limit| best_us.is_none_or(|best| limit < CLEARLY_SLOWER * best));
+    if !standings.trials.iter().any(may_win) {
+        return Ok(standings);
+    }
+    let mut trials = Vec::new();
+    for mut trial in std::mem::take(&mut standings.trials) {
+        if may_win(&trial) {
+            let checker = checker.clone();
+            trial = devices.run(trial.device, move |worker| evaluate_again(worker, &checker, trial))?;
+        }
+        trials.push(trial);
+    }
+    rank(devices, checker, trials)
+}
+
+fn evaluate_again(worker: &mut DeviceWorker, checker: &Checker, mut trial: Trial) -> Result<Trial> {
+    let control = worker.shared.options.control.clone();
+    if control.is_stopped() || worker.shared.budget.is_spent() {
+        return Ok(trial);
+    }
+    match worker.evaluate(checker, &mut trial, None, &control) {
+        Ok(()) | Err(Error::Interrupted) => Ok(trial),
+        Err(error) => Err(error),
+    }
+}
+
 /// Times from two devices are never ranked together: each races its own, and the best of each race again on the first.
-pub(super) fn settle(devices: &mut Devices, checker: &Arc<Checker>, mut trials: Vec<Trial>) -> Result<Standings> {
+fn rank(devices: &mut Devices, checker: &Arc<Checker>, mut trials: Vec<Trial>) -> Result<Standings> {
     let objection = checker.objection();
     for trial in &mut trials {
         if let Some(flaw) = objection(&trial.check).filter(|_| trial.result.error.is_none()) {

@@ -18,6 +18,8 @@ pub(super) struct Trial {
     /// The place of its device among the run's.
     pub device: usize,
     pub check: CheckResult,
+    /// How long its first launch was given, if that was too short. It then keeps its executable.
+    pub cut_off_us: Option<f64>,
     /// While it has a time, it may win.
     pub result: Measurement,
 }
@@ -51,7 +53,13 @@ impl Trial {
     pub fn fail(&mut self, failure: Failure) {
         let Measurement { cache, launches, device_ms, .. } = self.result;
         self.update(failure.into_result(Measurement { cache, launches, device_ms, ..Default::default() }));
-        self.executable = None;
+        if !self.was_cut_off() {
+            self.executable = None;
+        }
+    }
+
+    pub fn was_cut_off(&self) -> bool {
+        self.cut_off_us.is_some()
     }
 
     pub fn entrant(&self) -> Option<Entrant> {

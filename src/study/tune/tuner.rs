@@ -75,7 +75,7 @@ fn run(site: &Site, set: &dyn CandidateSet, closures: Vec<(Point, Closure)>, tun
     // The right ones race, and the finalists are checked again.
     let standings = settle(&mut devices, &checker, trials)?;
     let mut warnings = warnings(&standings, plan.planned, &shared)?;
-    warnings.extend(checker.warning());
+    warnings.extend(checker.warnings());
     warnings.extend(leave_winners_buffers(&mut devices, &standings, &shared));
 
     let tuning = Tuning {
@@ -116,7 +116,7 @@ fn warnings(standings: &Standings, planned: usize, shared: &Shared) -> Result<Ve
             false => "with a journal, a run can go on where it stopped",
         };
         let message = format!(
-            "the run was stopped after {tried} of {planned} candidates, so its best is only the best so far; {cure}"
+            "the run was stopped after {tried} of {planned} candidates, so its best is only the best so far, and may not have had its second check; {cure}"
         );
         warnings.push(Warning::new(WarningKind::Interrupted, message));
     } else if standings.was_cut_short || (tried < planned && shared.budget.ends_search()) {
@@ -149,7 +149,8 @@ fn leave_winners_buffers(devices: &mut Devices, standings: &Standings, shared: &
     let left = devices.run(0, move |worker| {
         worker.shared.options.control.check()?;
         worker.runner.run_afresh(&winner)?;
-        folder.map_or(Ok(()), |folder| worker.runner.dump(winner.candidate, &folder))
+        let dumped = folder.map_or(Ok(()), |folder| worker.runner.dump(winner.candidate, &folder));
+        worker.runner.leave_outputs(winner.candidate).and(dumped)
     });
     left.err().map(|error| Warning::new(WarningKind::NotSaved, format!("the winner's buffers were not saved: {error}")))
 }

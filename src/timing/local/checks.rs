@@ -4,8 +4,9 @@ use super::sampler::{LocalSampler, unknown};
 use crate::error::{Result, input};
 use crate::results::Method;
 use crate::timing::{Request, Samples};
-use crate::verify::{Expectation, SavedBuffers};
+use crate::verify::{Expectation, SavedBuffers, count_invalid};
 use crate::workload::{BufferSpec, Role, Slot};
+use std::rc::Rc;
 
 impl LocalSampler<'_> {
     /// Of each buffer, in the program's order.
@@ -32,14 +33,45 @@ impl LocalSampler<'_> {
         self.verifier.verify(&self.resources.ctx, buffer_named, workload.results(), expectation)
     }
 
-    /// Runs once on fresh buffers, of which one that the workload changes is all zeros.
-    pub fn run_with_zeros(&mut self, candidate: usize, buffer: &str) -> Result<Samples> {
-        self.refresh(candidate)?;
+    /// Runs once on fresh buffers, of which one has `value` in every element.
+    pub fn run_with(&mut self, candidate: usize, buffer: &str, value: u8) -> Result<Samples> {
         let slot =
             self.workload(candidate)?.slot(buffer).ok_or_else(|| input!("there is no buffer `{buffer}`"))?.clone();
-        slot.set_all(&self.resources.ctx, 0)?;
-        // A dirty buffer would be refilled before the run.
-        slot.dirty.set(false);
-        self.run(candidate, &Request::new(Method::Events, 1, 1))
+        let dtype = slot.spec.shape.dtype();
+        let bits = if dtype.is_float() { dtype.round(value.into()) } else { value.into() };
+        self.run_on_altered(candidate, &[(slot, bits)])
+    }
+
+    /// For each of a caller's outputs that came with values: how many elements a run keeps, or makes from what was there.
+    pub fn count_kept(&mut self, candidate: usize) -> Result<(Samples, Vec<(String, u64)>)> {
+        let used = self.workload(candidate)?.slots().filter(|(_, slot)| slot.is_used_output());
+        let (names, marked): (Vec<_>, Vec<_>) =
+            used.map(|(name, slot)| (name.clone(), (slot.clone(), slot.marker()))).unzip();
+        if marked.is_empty() {
+            return Ok(Default::default());
+        }
+        let (run, mut kept) = (self.run_on_altered(candidate, &marked)?, Vec::new());
+        for (name, (slot, _)) in names.into_iter().zip(marked) {
+            kept.push((name, count_invalid(&self.resources.ctx, &slot.buffer)?.iter().sum()));
+        }
+        Ok((run, kept))
+    }
+
+    fn run_on_altered(&mut self, candidate: usize, altered: &[(Rc<Slot>, u64)]) -> Result<Samples> {
+        self.refresh(candidate)?;
+        for (slot, bits) in altered {
+            slot.set_all(&self.resources.ctx, *bits)?;
+            // A dirty buffer would be refilled before the run.
+            slot.dirty.set(false);
+        }
+        let run = self.run(candidate, &Request::new(Method::Events, 1, 1));
+        altered.iter().for_each(|(slot, _)| slot.dirty.set(true));
+        run
+    }
+
+    /// Ends the use of callers' buffers. Outputs stay as this candidate's last run left them.
+    pub fn leave_outputs(&mut self, candidate: usize) -> Result<()> {
+        let slots: Vec<_> = self.workload(candidate)?.slots().map(|(_, slot)| slot.clone()).collect();
+        self.slots.give_back_with_outputs(&self.resources.ctx, &slots)
     }
 }

@@ -10,7 +10,7 @@ use crate::error::{Error, Result, input, require};
 use crate::results::{Method, Time, Warning, WarningKind};
 use crate::stats::median;
 use crate::timing::{Request, Sampler, Samples};
-use crate::verify::Verifier;
+use crate::verify::{Verifier, has_changed, has_changed_widely};
 use crate::workload::{Prepared, Program, Slots};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
@@ -26,7 +26,7 @@ pub(crate) struct LocalSampler<'a> {
     pub(super) workloads: HashMap<usize, LoadedWorkload<'a>>,
     pub(super) resources: TimingResources,
     pub(super) verifier: Verifier,
-    slots: Slots,
+    pub(super) slots: Slots,
     /// The programs loaded so far. From the second on they may share buffers.
     loads: usize,
     busy_at_start: Option<u32>,
@@ -133,8 +133,11 @@ impl<'a> LocalSampler<'a> {
             prepared.check_guards(&ctx).map_err(|error| workload.after_failure(error))?;
         }
         if is_first {
-            workload.note_changes(&ctx, |_| true)?;
-        } else if is_racing && let Some(name) = workload.note_changes(&ctx, |slot| !slot.spec.is_expendable())? {
+            workload.note_changes(&ctx, |slot| has_changed(&ctx, slot))?;
+        } else if is_racing
+            && let Some(name) =
+                workload.note_changes(&ctx, |slot| Ok(!slot.spec.is_expendable() && has_changed_widely(&ctx, slot)?))?
+        {
             return Err(Error::Wrong(format!("a later launch changed its input `{name}`, which the first did not")));
         }
         Ok(samples)

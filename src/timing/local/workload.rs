@@ -3,7 +3,7 @@
 use super::gate::Closed;
 use crate::device::{Context, Event};
 use crate::error::{Error, Result};
-use crate::verify::has_changed;
+use crate::verify::{has_changed, has_changed_widely};
 use crate::workload::{Prepared, Role, Slot};
 use std::collections::HashSet;
 use std::rc::Rc;
@@ -130,6 +130,9 @@ impl<'a> LoadedWorkload<'a> {
         self.restore(ctx)?;
         for (_, slot) in self.watched().filter(|(_, slot)| slot.checksum.get().is_none()) {
             has_changed(ctx, slot)?;
+            if has_rivals {
+                has_changed_widely(ctx, slot)?;
+            }
         }
         self.slots().filter(|(_, slot)| slot.starts_as_marker()).try_for_each(|(_, slot)| slot.restore(ctx))?;
         for (_, slot) in self.watched().filter(|_| has_rivals) {
@@ -140,11 +143,11 @@ impl<'a> LoadedWorkload<'a> {
         Ok(())
     }
 
-    /// Adds those of the buffers `looked_at` that differ to `changed`, and gives the name of the first.
-    pub fn note_changes(&mut self, ctx: &Context, looked_at: impl Fn(&Slot) -> bool) -> Result<Option<String>> {
+    /// Adds the buffers that `differs` picks to `changed`, and gives the name of the first.
+    pub fn note_changes(&mut self, ctx: &Context, differs: impl Fn(&Slot) -> Result<bool>) -> Result<Option<String>> {
         let (known, mut found): (HashSet<_>, _) = (self.changed.iter().map(Rc::as_ptr).collect(), Vec::new());
-        for (name, slot) in self.watched().filter(|(_, slot)| !known.contains(&Rc::as_ptr(slot)) && looked_at(slot)) {
-            if has_changed(ctx, slot)? {
+        for (name, slot) in self.watched().filter(|(_, slot)| !known.contains(&Rc::as_ptr(slot))) {
+            if differs(slot)? {
                 slot.dirty.set(true);
                 slot.prepare_to_restore(ctx)?;
                 found.push((name.clone(), slot.clone()));
