@@ -78,7 +78,7 @@ class Measurement(_Result):
 
 
 class Comparison(_Result):
-    """The new time over the old, and the verdict: faster, slower, same or unsure."""
+    """The new time over the old, and the verdict: faster, slower, same, unsure or incomparable."""
 
     def __init__(self, data: dict[str, Any]) -> None:
         super().__init__(data)
