@@ -17,10 +17,10 @@
 #endif
 
 // hiprtc has <cmath>'s functions only outside std. The inner namespace keeps clear of any that a version puts there.
-#define HIPTIME_MATH(name) using ::name, ::name##f;
+#define HIPTIME_MATH(name) using ::name; using ::name##f;
 namespace std {
 inline namespace hiptime_math {
-using ::abs, ::isfinite, ::isinf, ::isnan, ::max, ::min, ::signbit;
+using ::abs; using ::isfinite; using ::isinf; using ::isnan; using ::max; using ::min; using ::signbit;
 HIPTIME_MATH(acos) HIPTIME_MATH(acosh) HIPTIME_MATH(asin) HIPTIME_MATH(asinh) HIPTIME_MATH(atan) HIPTIME_MATH(atan2)
 HIPTIME_MATH(atanh) HIPTIME_MATH(cbrt) HIPTIME_MATH(ceil) HIPTIME_MATH(copysign) HIPTIME_MATH(cos) HIPTIME_MATH(cosh)
 HIPTIME_MATH(erf) HIPTIME_MATH(erfc) HIPTIME_MATH(exp) HIPTIME_MATH(exp2) HIPTIME_MATH(expm1) HIPTIME_MATH(fabs)

@@ -64,6 +64,10 @@ using ::uint8_t;
 #define LLONG_MIN (-LLONG_MAX - 1)
 #define ULLONG_MAX 18446744073709551615ull
 #endif
+#ifndef CHAR_MAX
+#define CHAR_MAX ((char)-1 < 0 ? 127 : 255)
+#define CHAR_MIN ((char)-1 < 0 ? -128 : 0)
+#endif
 #ifndef INT8_MAX
 #define INT8_MAX 127
 #define INT8_MIN (-128)

@@ -60,9 +60,9 @@ def peers(device: dict[str, Any], side: int) -> list[dict[str, Any]]:
     """Each timer's figure, spread and wall time on the same PyTorch functions."""
     try:
         torch, benchmark, testing = map(importlib.import_module, ["torch", "torch.utils.benchmark", "triton.testing"])
-        hiptime: Any = importlib.import_module("hiptime")
     except ImportError as error:
         raise SystemExit(f"skipped: this Python has no {error.name}") from None
+    hiptime: Any = importlib.import_module("hiptime")
     if device["backend"] == "cpu" or not torch.cuda.is_available():
         raise SystemExit("skipped: this needs a GPU that PyTorch can use")
     torch.cuda.set_device(device["index"])

@@ -1,4 +1,4 @@
-"""Runs prebuilt hiptime binaries on one device, and writes report.md with each command's output beside it."""
+"""Runs prebuilt hiptime on one device, and prints and writes report.md as it goes. logs.tar.gz has the rest."""
 
 from __future__ import annotations
 
@@ -6,16 +6,22 @@ import argparse
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import time
+import traceback
+import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 HERE = Path(__file__).resolve().parent
 ALL_SECONDS = 460
+# As `hiptime doctor` does. On a shorter spin, the gap between two kernels is itself near 1%.
+JUDGED_US = 1000
 TESTS = ["ops", "fills", "language", "methods"]
 
 
@@ -29,7 +35,9 @@ def table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
 
 
 def codes(result: dict[str, Any]) -> str:
-    return ", ".join(warning["code"] for warning in result["warnings"])
+    """Its warnings, or the start of its error."""
+    error = (result.get("error") or "").partition("\n")[0].replace("|", "/")[:200]
+    return error or ", ".join(warning["code"] for warning in result["warnings"])
 
 
 def micros(result: dict[str, Any]) -> str:
@@ -39,8 +47,9 @@ def micros(result: dict[str, Any]) -> str:
 class Session:
     """The sections of the report, in the order that they run."""
 
-    def __init__(self, device: str, out: Path, small: bool) -> None:
-        self.out, self.small = out, small
+    def __init__(self, device: str, scratch: Path, small: bool) -> None:
+        self.scratch, self.logs, self.small = scratch, scratch / "logs", small
+        self.logs.mkdir()
         self.side = 256 if small else 10000
         self.environment = {**os.environ, "HIPTIME_DEVICE": device, "HIPTIME_WORKER": str(HERE / "hiptime")}
         self.deadline = time.monotonic() + ALL_SECONDS
@@ -49,15 +58,16 @@ class Session:
         self.targets: list[list[str]] = []
         self.failed = False
 
-    def run(self, name: str, seconds: float, *words: object) -> str:
+    def run(self, name: str, seconds: float, *words: object) -> tuple[str, str | None]:
+        """What a command printed and, if it failed, why."""
         seconds = min(seconds, self.deadline - time.monotonic())
         if seconds < 1:
             raise StepError("not run: the time was up")
-        printed, log = self.out / f"{name}.out", self.out / f"{name}.err"
+        printed, log = self.logs / f"{name}.out", self.logs / f"{name}.err"
         with printed.open("w") as stdout, log.open("w") as stderr:
             command = list(map(str, words))
             child = subprocess.Popen(
-                command, stdout=stdout, stderr=stderr, env=self.environment, start_new_session=True
+                command, stdout=stdout, stderr=stderr, cwd=self.scratch, env=self.environment, start_new_session=True
             )
         try:
             code = child.wait(seconds)
@@ -67,14 +77,18 @@ class Session:
             # It is not waited for: a process that the driver holds may never die.
             if child.poll() is None:
                 os.killpg(child.pid, signal.SIGKILL)
-        if code != 0:
-            last_line = log.read_text(errors="replace").strip().rpartition("\n")[2]
-            raise StepError(last_line or f"exit code {code}; see {printed.name}")
-        return printed.read_text(errors="replace")
+        text = printed.read_text(errors="replace")
+        last_lines = " ".join(log.read_text(errors="replace").strip().splitlines()[-3:])[-400:]
+        return text, (last_lines or f"exit code {code}; see {printed.name}") if code != 0 else None
 
     def hiptime(self, name: str, seconds: float, *words: object) -> Any:
+        """A report counts even if some of its results failed."""
         brief = ["--max-time", 0.05] if self.small and words[0] != "doctor" else []
-        report = json.loads(self.run(name, seconds, HERE / "hiptime", *words, *brief, "--json"))
+        printed, failure = self.run(name, seconds, HERE / "hiptime", *words, *brief, "--json")
+        if failure and not printed:
+            raise StepError(failure)
+        self.failed |= failure is not None
+        report = json.loads(printed)
         self.device = report["device"]
         return report
 
@@ -82,7 +96,21 @@ class Session:
         if not self.device:
             raise StepError("not run: hiptime could not open the device")
         probes = HERE / "hardware_probes.py"
-        return json.loads(self.run(name, seconds, sys.executable, probes, name, json.dumps(self.device), size))
+        printed, failure = self.run(name, seconds, sys.executable, probes, name, json.dumps(self.device), size)
+        if failure:
+            raise StepError(failure[max(failure.find("skipped:"), 0) :])
+        # A library may have printed before it.
+        return json.loads(printed.splitlines()[-1])
+
+    def unpack_wheel(self) -> None:
+        """Makes the kit's package the one that probes import, with no pip and no change to that Python."""
+        wheel = next(HERE.glob("hiptime-*.whl"), None)
+        if wheel is None:
+            raise StepError("the kit has no wheel; make it again with --pack")
+        with zipfile.ZipFile(wheel) as archive:
+            archive.extractall(self.scratch / "package")
+        paths = [str(self.scratch / "package"), self.environment.get("PYTHONPATH")]
+        self.environment["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
 
     def excuse(self, error: Exception) -> str:
         self.failed |= not str(error).startswith("skipped")
@@ -94,8 +122,9 @@ class Session:
     def doctor(self) -> str:
         results = self.hiptime("doctor", 30, "doctor")["results"]
         for result in results:
-            if (result["method"], result["params"]["known_us"]) == ("auto", 100) and result["time_us"]:
-                self.target("within 1% of a 100 µs spin", f"{micros(result)} µs", abs(result["time_us"] - 100) <= 1)
+            if (result["method"], result["params"]["known_us"]) == ("auto", JUDGED_US):
+                is_met = abs((result["time_us"] or 0) / JUDGED_US - 1) <= 0.01
+                self.target("within 1% of a 1 ms spin", f"{micros(result)} µs", is_met)
         rows = ([one["name"], one["method"], micros(one), codes(one)] for one in results)
         return table(["kernel", "method", "µs", "warnings"], rows)
 
@@ -107,31 +136,39 @@ class Session:
         return f"{results[0]['name']}\n\n" + table(["method", "cache", "µs", "launches", "warnings"], rows)
 
     def bandwidth(self) -> str:
-        copy_rate, peak = self.probe("copy", 20, 4 * self.side**2), self.device["peak_gb_per_s"]
+        try:
+            copy_rate = self.probe("copy", 20, 4 * self.side**2)
+            lead = f"The runtime's own copy moves {copy_rate:.0f} GB/s."
+        except StepError as error:
+            copy_rate, lead = None, f"The runtime's own copy was not timed: {self.excuse(error)}"
+        peak = self.device.get("peak_gb_per_s")
         shape, rows = f"f32:{self.side}x{self.side}", []
         pointwise = {"copy": 1, "square": 1, "add": 2, "relu(a*b+c)": 3}
         for op, inputs in {**pointwise, "softmax": 1, "sum": 1, "median": 1}.items():
             try:
                 result = self.hiptime("op-" + op.partition("(")[0], 15, "op", op, *[shape] * inputs)["results"][0]
+                if result["time_us"] is None:
+                    raise StepError(codes(result))
             except StepError as error:
                 rows.append([op, self.excuse(error), "", "", ""])
                 continue
             rate = result["bytes"] / result["time_us"] / 1e3
-            share = rate / copy_rate
-            rows.append([op, micros(result), f"{rate:.0f}", f"{share:.0%}", f"{rate / peak:.0%}" if peak else ""])
-            if op in pointwise:
-                self.target(f"`{op}` at 85% of a device-to-device copy's rate", f"{share:.1%}", share >= 0.85)
-        lead = f"On {shape}. The runtime's own copy moves {copy_rate:.0f} GB/s.\n\n"
-        return lead + table(["op", "µs", "GB/s", "of the copy", "of the peak"], rows)
+            shares = [f"{rate / whole:.0%}" if whole else "" for whole in (copy_rate, peak)]
+            rows.append([op, micros(result), f"{rate:.0f}", *shares])
+            if op in pointwise and copy_rate:
+                self.target(f"`{op}` at 85% of a device-to-device copy's rate", shares[0], rate >= 0.85 * copy_rate)
+        return f"On {shape}. {lead}\n\n" + table(["op", "µs", "GB/s", "of the copy", "of the peak"], rows)
 
     def tuning(self) -> str:
         sizes = [f"-D{name}={64 if self.small else 2048}" for name in "mnk"]
         report = self.hiptime("tune", 60, "tune", HERE / "gemm.toml", *sizes, "--budget", 5 if self.small else 40)
-        lead = f"{report['best']['name']} won, in {report['wall_ms'] / 1e3:.1f} s.\n\n"
-        rows = ([one["name"], one["status"], micros(one), one["launches"]] for one in report["results"])
-        return lead + table(["candidate", "status", "µs", "launches"], rows)
+        winner = report["best"]["name"] if report.get("best") else "No candidate"
+        lead = f"{winner} won, in {report['wall_ms'] / 1e3:.1f} s.\n\n"
+        rows = ([one["name"], one["status"], micros(one), one["launches"], codes(one)] for one in report["results"])
+        return lead + table(["candidate", "status", "µs", "launches", "warnings"], rows)
 
     def peers(self) -> str:
+        self.unpack_wheel()
         found = self.probe("peers", 100, self.side)
         on_softmax = {row["timer"]: row for row in found if row["function"] == "softmax"}
         ours = on_softmax["hiptime, cold"]
@@ -152,11 +189,45 @@ class Session:
         for name in TESTS:
             try:
                 # Tests that share a GPU would hold each other's gates.
-                printed = self.run(f"test-{name}", 90, HERE / "tests" / name, "--test-threads=1")
-                rows.append([name, ", ".join(re.findall(r"\d+ passed", printed))])
+                printed, failure = self.run(f"test-{name}", 90, HERE / "tests" / name, "--test-threads=1")
+                self.failed |= failure is not None
+                seen = re.findall(r"\d+ passed", printed) + re.findall(r"test (\S+ \.\.\. FAILED)", printed)
+                rows.append([name, ", ".join(seen) or failure or ""])
             except (StepError, OSError) as error:
                 rows.append([name, self.excuse(error)])
         return table(["tests", "outcome"], rows)
+
+    def summary(self) -> str:
+        device = ", ".join(self.device[key] for key in ["name", "arch", "runtime"]) if self.device else "no device"
+        lead = f"On {device}, in {ALL_SECONDS - (self.deadline - time.monotonic()):.0f} s. "
+        lead += "Some steps failed." if self.failed else "No step failed."
+        if self.device.get("backend") == "cpu" or self.small:
+            return f"{lead} The targets are for a GPU at full size, and this run says nothing of them."
+        return f"{lead}\n\n" + table(["target", "seen", "verdict"], self.targets)
+
+
+def write_report(session: Session, path: Path) -> None:
+    """Each section is printed and saved as soon as it is known, so that no later failure loses it."""
+    with path.open("w", encoding="utf-8") as report:
+        for title, section in {
+            "Kernels of known duration": session.doctor,
+            "Every method": session.softmax,
+            "Memory bandwidth": session.bandwidth,
+            "Tuning": session.tuning,
+            "Beside PyTorch and Triton": session.peers,
+            "Device-independent tests": session.tests,
+            "Summary": session.summary,
+        }.items():
+            try:
+                text = section()
+            except StepError as error:
+                text = session.excuse(error)
+            except Exception as error:
+                (session.logs / f"{section.__name__}.traceback").write_text(traceback.format_exc(), encoding="utf-8")
+                text = session.excuse(StepError(f"the script failed: {error!r}"))
+            print(f"## {title}\n\n{text}\n", file=report, flush=True)
+            sys.stdout.buffer.write(f"## {title}\n\n{text}\n\n".encode())
+            sys.stdout.flush()
 
 
 def main() -> int:
@@ -172,29 +243,14 @@ def main() -> int:
     except OSError as error:
         parser.error(f"cannot make {arguments.out}: {error.strerror}")
 
-    session, sections = Session(arguments.device, arguments.out, arguments.small), []
-    for title, section in {
-        "Kernels of known duration": session.doctor,
-        "Every method": session.softmax,
-        "Memory bandwidth": session.bandwidth,
-        "Tuning": session.tuning,
-        "Beside PyTorch and Triton": session.peers,
-        "Device-independent tests": session.tests,
-    }.items():
-        print(title, file=sys.stderr)
+    # Whoever ends the run early still gets the logs.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    with tempfile.TemporaryDirectory() as scratch:
+        session = Session(arguments.device, Path(scratch), arguments.small)
         try:
-            sections.append(f"## {title}\n\n{section()}")
-        except (StepError, OSError, json.JSONDecodeError) as error:
-            sections.append(f"## {title}\n\n{session.excuse(error)}")
-
-    device = ", ".join(session.device[key] for key in ["name", "arch", "runtime"]) if session.device else "no device"
-    if session.device.get("backend") == "cpu" or arguments.small:
-        targets = "The targets are for a GPU at full size, and this run says nothing of them."
-    else:
-        targets = table(["target", "seen", "verdict"], session.targets)
-    report = arguments.out / "report.md"
-    report.write_text("\n\n".join([f"# hiptime on {device}", targets, *sections]) + "\n", encoding="utf-8")
-    print(report)
+            write_report(session, arguments.out / "report.md")
+        finally:
+            shutil.make_archive(str(arguments.out.resolve() / "logs"), "gztar", scratch, "logs")
     return int(session.failed)
 
 

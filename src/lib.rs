@@ -28,6 +28,7 @@ pub mod cli;
 mod code;
 mod device;
 mod error;
+mod files;
 mod isolate;
 mod key;
 #[cfg(feature = "cli")]
@@ -42,6 +43,8 @@ mod timing;
 mod verify;
 mod workload;
 
+#[doc(hidden)]
+pub use code::library::set_package_folders;
 pub use code::{ArgumentInfo, ArgumentKind, Code, KernelInfo, inspect};
 #[doc(hidden)]
 pub use device::waiting;
@@ -66,6 +69,17 @@ pub use workload::{Argument, BufferSpec, KernelCall, Op, Program, ProgramFile, S
 pub mod sampling {
     pub use crate::study::{Recording, closure_sampler, compare_with, race_with};
     pub use crate::timing::{Request, Sampler, Samples, measure_with};
+}
+
+/// What .fuzz/ needs of the parsers that the public API runs only on the way to a compiler or a device.
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub mod fuzzing {
+    pub use crate::code::fuzzing::*;
+
+    pub fn read_values(spec: &crate::BufferSpec) {
+        drop(spec.read_file());
+    }
 }
 
 /// Locks a mutex whether or not a thread panicked holding it: no state here is left half changed.

@@ -267,7 +267,7 @@ fn a_mistake_in_a_program_file_names_its_line() {
         ("[buffers]", "[bufers]", "p.toml:5: unknown key `bufers`"),
         ("f32:{n}:out", "f32:{n / 0}:out", "p.toml:7: in {n / 0}: division by zero"),
         ("[\"y\"]", "[\"w\"]", "p.toml:16: unknown buffer `w`"),
-        ("n = 300", "n = 3.5", "p.toml:3: `n` must be a whole number"),
+        ("n = 300", "n = [3]", "p.toml:3: `n` must be a number"),
         ("n = 300", "n = = 3", "p.toml:3: this is not valid TOML"),
         ("out = \"z\"", "after = \"later\"", "p.toml:14: `after` names `later`"),
         ("out = \"z\"", "out = \"../z\"", "cannot be a buffer's name"),

@@ -24,6 +24,16 @@ fn numbers(values: impl IntoIterator<Item = i32>) -> Vec<f64> {
 }
 
 #[test]
+fn bfloat16_has_hips_values() {
+    let call = |entry, threads, buffer: &str| {
+        let code = Code::source(include_str!("kernels/bf16.hip"));
+        KernelCall::new(code).entry(entry).grid(&[1]).block(&[threads]).args([buffer.parse().unwrap()])
+    };
+    assert_eq!(result(call("values", 1, "i32:1:zeros"), 0), [0.0]);
+    assert_eq!(result(call("sums", 32, "bf16:2:zeros:reset"), 0), [32.0, 16.0]);
+}
+
+#[test]
 fn grids_and_blocks_have_three_dimensions() {
     let expected = (0..8).flat_map(|z| (0..9).flat_map(move |y| (0..10).map(move |x| 10000 * z + 100 * y + x)));
     assert_eq!(result(call("coordinates", &[2, 3, 4], &[5, 3, 2], "i32:8x9x10:out"), 0), numbers(expected));

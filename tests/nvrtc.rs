@@ -112,3 +112,49 @@ fn an_error_names_the_users_file_and_line() {
     let said = complaint(rig.run("op sum f32:8").env("HIPTIME_NVRTC_LIBRARY", &rig.driver), 2);
     assert!(said.contains("cannot load NVRTC"), "{said}");
 }
+
+#[test]
+fn an_old_standard_and_hiptimes_own_bfloat16_compile() {
+    let Some(rig) = Rig::new(&[DIALECT, ("bf16.hip", include_str!("kernels/bf16.hip"))]) else { return };
+    json(rig.run(RUN_DIALECT).arg("--flag=-std=gnu++11"));
+    let bare = rig.folder.path("bare/libnvrtc.so.12");
+    std::fs::create_dir(rig.folder.path("bare")).unwrap();
+    symlink(rig.prefix.join("lib/libnvrtc.so.12"), &bare).unwrap();
+    let run = || rig.run("kernel bf16.hip --entry sums -n 1 --grid 1 --block 32 bf16:2");
+    json(&mut run());
+    json(run().env("HIPTIME_NVRTC_LIBRARY", bare));
+}
+
+#[test]
+fn a_toolkit_comes_before_a_wheel_and_has_libcu_in_a_subfolder() {
+    let source = "#include <cuda/std/mock>\n__global__ void k(int *x) { *x = __any(*x) + sizeof(mock::__any); }";
+    let Some(rig) = Rig::new(&[("k.hip", source)]) else { return };
+    for folder in ["venv/lib/python3.12/site-packages/nvidia/cuda_nvrtc", "toolkit"] {
+        for part in ["lib", "include"] {
+            std::fs::create_dir_all(rig.folder.path(folder).join(part)).unwrap();
+        }
+        symlink(rig.prefix.join("lib/libnvrtc.so.12"), rig.folder.path(folder).join("lib/libnvrtc.so.12")).unwrap();
+        rig.folder.write(&format!("{folder}/include/cuda_fp16.h"), "");
+        rig.folder.write(&format!("{folder}/include/cuda_bf16.h"), "struct __nv_bfloat16; struct __nv_bfloat162;");
+    }
+    for folder in ["crt", "cccl/cuda/std"] {
+        std::fs::create_dir_all(rig.folder.path("toolkit/include").join(folder)).unwrap();
+    }
+    rig.folder.write("toolkit/include/cccl/cuda/std/mock", "namespace mock { struct __any { __any(...); }; }");
+    let mut command = rig.run("kernel k.hip -n 1 --grid 1 --block 32 i32:1");
+    command.env_remove("CUDA_HOME").env_remove("CUDA_PATH").env("VIRTUAL_ENV", rig.folder.path("venv"));
+    // The built-in kernels need the real headers, so only the user's source is compiled here.
+    let said = command.env("CONDA_PREFIX", rig.folder.path("toolkit")).output().unwrap().stderr;
+    assert!(!String::from_utf8_lossy(&said).contains("k.hip"), "{}", String::from_utf8_lossy(&said));
+    assert!(!rig.cached_cubin("_Z1kPi").is_empty());
+}
+
+#[test]
+fn a_card_that_works_is_the_default_beside_amd_graphics_with_no_runtime() {
+    let Some(rig) = Rig::new(&[]) else { return };
+    std::fs::create_dir_all(rig.folder.path("sys/class/kfd/kfd/topology/nodes/1")).unwrap();
+    rig.folder.write("sys/class/kfd/kfd/topology/nodes/1/gpu_id", "51234");
+    let mut command = rig.run("op copy f32:8 -n 1");
+    command.env_remove("HIPTIME_DEVICE").env("HIPTIME_SYSFS", rig.folder.path("sys")).env("HIP_VISIBLE_DEVICES", "-1");
+    assert_eq!(json(&mut command)["device"]["backend"], "cuda");
+}

@@ -95,3 +95,22 @@ fn bad_files_are_refused_with_the_cause() {
         assert!(matches!(&error, Error::Input(message) if message.contains(cause)), "{error}");
     }
 }
+
+#[test]
+fn t4_results_and_kernel_tuners_newer_caches_replay_alike() {
+    let t4 = r#"{"results": [
+        {"configuration": {"b": 1}, "times": {"runtimes": [0.002]}, "invalidity": "correct", "correctness": 1},
+        {"configuration": {"b": 2}, "invalidity": "compile", "measurements": [{"name": "time", "value": "Failed"}]},
+        {"configuration": {"b": 3}, "measurements": [{"name": "time", "value": 1000, "unit": "us"}]},
+        {"configuration": {"b": 4}, "times": {"runtimes": [0.0]}, "correctness": 0}
+        ], "metadata": {"timeunit": "seconds"}}"#;
+    let cache = r#"{"cache": {"1": {"b": 1, "time": 2, "GFLOPS/W": -Infinity, "NaN": NaN},
+        "2": {"b": 2, "time": 0.5, "__error__": "CompilationFailedConfig"}, "3": {"b": 3, "time": 1},
+        "4": {"b": 4, "time": Infinity}}, "tune_params_keys": ["b"]}"#;
+    for text in [t4, cache] {
+        let mut recording = open(gzipped(text)).unwrap();
+        let times = [0, 1, 2, 3].map(|candidate| recording.true_time(candidate).map(Time::as_millis));
+        assert_eq!((times, recording.space()), ([Some(2.0), None, Some(1.0), None], vec!["b".into()]));
+        assert!(matches!(millis(&mut recording, 1, 1, 1), Err(Error::Compile(_))));
+    }
+}

@@ -144,3 +144,13 @@ fn one_report_and_one_trace_hold_everything() {
     assert_eq!((spans.len(), &spans[0]["name"]), (3, &"a \"quoted\" name".into()));
     assert!(number(0, "ts") + number(0, "dur") <= number(1, "ts") + 1e-6);
 }
+
+#[test]
+fn a_total_that_is_read_often_is_the_sum_of_the_list() {
+    let timer = hiptime::timers::Timers::without_device().timer("t", hiptime::timers::Clock::Host).unwrap();
+    for round in 0..30 {
+        timer.start().and_then(|()| timer.stop()).unwrap();
+        let sum: f64 = timer.elapsed_list(false).unwrap().iter().map(|time| time.as_micros()).sum();
+        assert_eq!(timer.elapsed(round % 7 == 0).unwrap().as_micros(), sum);
+    }
+}

@@ -23,7 +23,7 @@
 // To list a file's kernels, it is compiled once with marks that survive into the symbol table. The section covers
 // static functions, and the visibility templates.
 #ifdef HIPTIME_LIST_KERNELS
-#define __global__ __attribute__((used, section("hiptime_kernels"), visibility("protected")))
+#define __global__ __attribute__((__used__, __section__("hiptime_kernels"), __visibility__("protected")))
 #else
 #define __global__
 #endif
@@ -36,7 +36,7 @@
 #define __forceinline__ inline
 #define __noinline__
 #define __launch_bounds__(...)
-#define __align__(bytes) __attribute__((aligned(bytes)))
+#define __align__(bytes) __attribute__((__aligned__(bytes)))
 #define amdgpu_flat_work_group_size(...)
 #define amdgpu_waves_per_eu(...)
 #define HIP_DYNAMIC_SHARED(type, name) extern __shared__ type name[];
@@ -57,6 +57,8 @@ typedef struct ihipEvent_t *hipEvent_t;
 #include "atomics.h"
 #include "half.h"
 #include "intrinsics.h"
+
+#include "../bfloat16_bits.h"
 
 #include "../bfloat16.h"
 #include "launch.h"

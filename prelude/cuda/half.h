@@ -1,20 +1,17 @@
-// The 16-bit floats: CUDA's own where its headers are installed, else just enough for the built-in kernels.
+// The 16-bit floats: CUDA's own where its headers are installed, else just enough __half for the built-in kernels.
+#include "hiptime/bfloat16_bits.h"
+
 #include "hiptime/bfloat16.h"
 
 #ifdef HIPTIME_CUDA_HEADERS
 // HIP's newer bfloat16 type is CUDA's under another name. The older one, hip_bfloat16, stays hiptime's.
-#undef __hip_bfloat16
-#undef __float2bfloat16
-#undef __bfloat162float
-#undef __hip_bfloat162
-#undef __bfloat1622float2
-#undef __float22bfloat162_rn
-#undef __halves2bfloat162
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 typedef __nv_bfloat16 __hip_bfloat16;
 typedef __nv_bfloat162 __hip_bfloat162;
 #else
+#include "hiptime/bf16.h"
+
 struct __half {
     unsigned short bits;
 

@@ -40,7 +40,10 @@ HIPTIME_SHUFFLE(shfl_xor)
                               ? __activemask()                                                                         \
                               : __ballot_sync(hiptime_lanes(), __VA_ARGS__)))
 #define __ballot64 __ballot
-#define __any(...) __any_sync(hiptime_lanes(), __VA_ARGS__)
-#define __all(...) __all_sync(hiptime_lanes(), __VA_ARGS__)
+// libcu++ has types of these two names, which a macro may rename but not take for calls.
+__device__ __forceinline__ int hiptime_any(int vote) { return __any_sync(hiptime_lanes(), vote); }
+__device__ __forceinline__ int hiptime_all(int vote) { return __all_sync(hiptime_lanes(), vote); }
+#define __any hiptime_any
+#define __all hiptime_all
 #define __builtin_amdgcn_wave_barrier() __syncwarp(hiptime_lanes())
 #define __builtin_amdgcn_readfirstlane(value) hiptime_shfl(value, __ffs(__ballot_sync(hiptime_lanes(), 1)) - 1)

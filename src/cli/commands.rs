@@ -1,9 +1,9 @@
 //! What each command does.
 
-use super::exit::{DONE, INTERRUPTED, REGRESSION, WORK_FAILED};
+use super::exit::{DONE, REGRESSION, WORK_FAILED, exit_code, tell_of};
 use super::flags::{Formats, Sampling};
 use super::grammar::{Cli, Command, CompareArgs, FuzzArgs, KernelArgs, OpArgs, Overrides, Timing, TuneArgs};
-use super::output::{check_destination, print, save};
+use super::output::{JOURNAL, print, save};
 use super::terminal::{ProgressDisplay, tell};
 use crate::error::{input, require};
 use crate::render::{self, printable};
@@ -28,11 +28,13 @@ pub(super) struct Invocation {
 impl Invocation {
     pub fn run(&self, command: Command) -> Result<u8> {
         match command {
-            Command::Op(arguments) => self.time(&op_program(&arguments)?, &arguments.timing),
-            Command::Kernel(arguments) => self.time(&kernel_program(&arguments)?, &arguments.timing),
-            Command::Run(arguments) => {
-                self.time(&arguments.overrides.open(&arguments.file)?.program()?, &arguments.timing)
-            }
+            Command::Op(arguments) => self.time(&op_program(&arguments)?, None, &arguments.timing),
+            Command::Kernel(arguments) => self.time(&kernel_program(&arguments)?, None, &arguments.timing),
+            Command::Run(arguments) => self.time(
+                &arguments.overrides.open(&arguments.file)?.program()?,
+                Some(&arguments.file),
+                &arguments.timing,
+            ),
             Command::Compare(arguments) => self.compare(&arguments),
             Command::Tune(arguments) => self.tune(&arguments),
             Command::Fuzz(arguments) => self.fuzz(&arguments),
@@ -56,7 +58,6 @@ impl Invocation {
         base: Options,
         make: impl FnOnce(Device, Options) -> crate::Result<Report>,
     ) -> Result<(Report, u8)> {
-        formats.check()?;
         let (progress, device) = (ProgressDisplay::start(), sampling.device.unwrap_or_default());
         let worker = if variable("HIPTIME_WORKER").is_some() { Vec::new() } else { self.worker.clone() };
         let options =
@@ -75,31 +76,34 @@ impl Invocation {
         if ran_on_cpu && !was_chosen {
             tell("no GPU was found, so this ran on the cpu back end");
         }
-        formats.show(&report)?;
-        let failed = if report.tuning.is_some() {
-            report.best.is_none()
-        } else {
-            report.results.iter().any(|result| result.error.is_some())
-        };
-        Ok((
-            report,
-            if stopped {
-                INTERRUPTED
-            } else if failed {
-                WORK_FAILED
-            } else {
-                DONE
-            },
-        ))
+        let mut code = exit_code(&report, stopped);
+        if let Err(error) = formats.show(&report) {
+            code = tell_of(&error);
+        }
+        Ok((report, code))
     }
 
-    fn time(&self, program: &Program, timing: &Timing) -> Result<u8> {
+    fn time(&self, program: &Program, file: Option<&PathBuf>, timing: &Timing) -> Result<u8> {
+        timing.formats.check(Some(program), &[], || program.files().into_iter().chain(file.cloned()).collect())?;
         let make = |device, options| crate::report(device, program, &timing.methods.variants(options)?);
         Ok(self.produce(&timing.sampling, &timing.formats, Options::default(), make)?.1)
     }
 
     fn compare(&self, arguments: &CompareArgs) -> Result<u8> {
-        let is_report = |path: &Path| read_text(path).map(|text| text.trim_start().starts_with('{'));
+        let is_report = |path: &Path| {
+            let text = read_text(path)?;
+            require!(
+                !text.trim().is_empty(),
+                "{} is empty; the command that was to write it may have failed",
+                path.display()
+            );
+            Ok(text.trim_start().starts_with('{'))
+        };
+        arguments.formats.check(None, &[], || {
+            let read =
+                |path: &PathBuf| ProgramFile::open(path).map_or_else(|_| vec![path.clone()], |file| file.files());
+            [&arguments.old, &arguments.new].into_iter().flat_map(read).collect()
+        })?;
         let make = |device, options: Options| match (is_report(&arguments.old)?, is_report(&arguments.new)?) {
             (true, true) => {
                 require!(arguments.overrides.params.is_empty(), "-D does not apply to saved reports");
@@ -131,32 +135,30 @@ impl Invocation {
     }
 
     fn tune(&self, arguments: &TuneArgs) -> Result<u8> {
-        arguments.t4.as_deref().map(check_destination).transpose()?;
         let TuneArgs { jobs, budget, sample, .. } = *arguments;
-        let make = |device, options| match (&arguments.replay, &arguments.file) {
-            (Some(recording), _) => crate::study::replay(
-                &Recording::open(recording)?,
-                &TuneOptions { options, sample, ..Default::default() },
-            ),
-            (_, file) => {
-                let file = arguments.overrides.open(file.as_deref().unwrap_or(Path::new("")))?;
-                let (devices, journal) = (arguments.devices.clone(), arguments.journal.clone());
-                crate::tune_file(
-                    device,
-                    &file,
-                    &TuneOptions { options, jobs, devices, journal, budget, sample, ..Default::default() },
-                )
+        let file = arguments.file.as_deref().map(|path| arguments.overrides.open(path)).transpose()?;
+        let outputs = [("--t4", &arguments.t4), (JOURNAL, &arguments.journal)];
+        let outputs = Vec::from_iter(outputs.into_iter().filter_map(|(option, path)| Some((option, path.clone()?))));
+        let inputs = || file.iter().flat_map(ProgramFile::files).chain(arguments.replay.clone()).collect();
+        arguments.formats.check(file.as_ref().and_then(|file| file.program().ok()).as_ref(), &outputs, inputs)?;
+        let make = |device, options| {
+            let (devices, journal) = (arguments.devices.clone(), arguments.journal.clone());
+            let tune = TuneOptions { options, jobs, devices, journal, budget, sample, ..Default::default() };
+            match &file {
+                Some(file) => crate::tune_file(device, file, &tune),
+                None => crate::study::replay(&Recording::open(arguments.replay.clone().unwrap_or_default())?, &tune),
             }
         };
         let (report, code) = self.produce(&arguments.sampling, &arguments.formats, Options::default(), make)?;
         arguments.t4.iter().try_for_each(|path| save(path, &render::t4(&report)))?;
-        if code == WORK_FAILED {
+        if code == WORK_FAILED && report.best.is_none() {
             tell("error: no candidate was right");
         }
         Ok(code)
     }
 
     fn fuzz(&self, arguments: &FuzzArgs) -> Result<u8> {
+        arguments.formats.check(None, &[], Vec::new)?;
         let usual = FuzzOptions::default();
         let make = |device, options| {
             require!(arguments.formats.dump.is_none(), "fuzz saves no buffers; add --dump to a case's own command");

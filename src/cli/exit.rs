@@ -1,8 +1,39 @@
 //! The exit codes.
 
+use super::terminal::{stopping_signal, tell};
+use crate::results::{Report, WarningKind};
+
 pub(super) const DONE: u8 = 0;
 pub(super) const WORK_FAILED: u8 = 1;
-pub(super) const BAD_INPUT: u8 = 2;
+const BAD_INPUT: u8 = 2;
 pub(super) const REGRESSION: u8 = 3;
-/// What a shell gives for a program that Ctrl-C ended.
-pub(super) const INTERRUPTED: u8 = 130;
+
+/// What a shell gives for a program that the signal ended: 130 for Ctrl-C.
+fn stop_code() -> u8 {
+    128 + stopping_signal().unwrap_or(libc::SIGINT as u8)
+}
+
+pub(super) fn exit_code(report: &Report, stopped: bool) -> u8 {
+    let failed = match report.tuning {
+        Some(_) => report.best.is_none(),
+        None => report.results.iter().any(|result| result.error.is_some()),
+    };
+    let mut warnings = report.warnings.iter().chain(report.results.iter().flat_map(|result| &result.warnings));
+    match () {
+        _ if stopped => stop_code(),
+        _ if failed => WORK_FAILED,
+        _ if warnings.any(|warning| warning.is(WarningKind::NotSaved)) => BAD_INPUT,
+        _ => DONE,
+    }
+}
+
+/// Tells of an error, and gives the exit code that it calls for.
+pub(super) fn tell_of(error: &anyhow::Error) -> u8 {
+    use crate::Error::*;
+    tell(format_args!("error: {error:#}"));
+    match error.downcast_ref() {
+        Some(Input(_) | Mismatch(_) | OutOfMemory(_) | Unavailable(_) | Machine(_)) => BAD_INPUT,
+        Some(Interrupted) => stop_code(),
+        _ => WORK_FAILED,
+    }
+}

@@ -9,7 +9,7 @@ use std::time::Duration;
 #[command(next_help_heading = "Measuring")]
 pub(super) struct Methods {
     /// Alone: one warm-up run, then N runs between two events. With --method: that method's runs
-    #[arg(short = 'n', value_name = "N", allow_negative_numbers = true)]
+    #[arg(short = 'n', value_name = "N", value_parser = whole::<u64>, allow_negative_numbers = true)]
     runs: Option<u64>,
     /// auto, loop, graph, events, event-list, host-sync, host-nosync, or all of them warm and cold [default: auto]
     #[arg(long, value_name = "M")]
@@ -32,7 +32,7 @@ pub(super) struct Sampling {
     #[arg(long)]
     cold: bool,
     /// Buffer i is filled from the seed S+i
-    #[arg(long, value_name = "S", default_value_t = 0)]
+    #[arg(long, value_name = "S", value_parser = whole::<u64>, default_value_t = 0)]
     seed: u64,
     /// For one launch that does not end [default: 60]
     #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
@@ -97,6 +97,11 @@ impl Sampling {
     }
 }
 
+pub(super) fn whole<T: TryFrom<i128>>(text: &str) -> Result<T, String> {
+    let number = crate::Number::parse_whole(text).filter(|_| !text.ends_with(".000"));
+    number.ok_or_else(|| "write a whole number that is not negative or too large, like 1000".into())
+}
+
 pub(super) fn seconds(text: &str) -> Result<Duration, String> {
     let duration =
         text.trim_end_matches('s').parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
@@ -109,6 +114,10 @@ pub(super) fn percent(text: &str) -> Result<f64, String> {
 }
 
 pub(super) fn sizes(text: &str) -> Result<Vec<u64>, String> {
+    if text.split(',').skip(1).any(|part| part.len() == 3 && part.starts_with('0')) {
+        let (one, several) = (text.replace(',', ""), text.replace(",00", ",").replace(",0", ","));
+        return Err(format!("this is ambiguous, as a comma separates dimensions; write {one} or {several}"));
+    }
     crate::Shape::parse_sizes(&text.replace(',', "x"))
         .map_err(|_| "write one to three whole numbers, like 256 or 16,16".into())
 }

@@ -1,6 +1,6 @@
 //! The commands and their own flags.
 
-use super::flags::{Formats, Methods, Sampling, definition, seconds, sizes};
+use super::flags::{Formats, Methods, Sampling, definition, seconds, sizes, whole};
 use crate::{DType, Device};
 use clap::{Args, Parser, Subcommand};
 use std::path::PathBuf;
@@ -9,7 +9,7 @@ use std::time::Duration;
 const ARGUMENT_FORMS: &str = "Arguments:
   f32:1024x768     a buffer of f64 f32 f16 bf16 f8e4m3 f8e5m2 i8…i64 u8…u64 or bool, with any of
                    :strides=1x1024  :zeros  :fill=V  :iota  :uniform=LO..HI  :normal  :out  :reset
-  weights.npy      a buffer from a file
+  weights.npy      a buffer from a file; also FILE.npz:NAME, FILE.safetensors:NAME, and FILE:TYPE
   u32=5  f32=0.5   a scalar
   null  bytes=HEX  a null pointer; a struct by value";
 
@@ -99,7 +99,7 @@ pub(super) struct KernelArgs {
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes)]
     pub block: Option<std::vec::Vec<u64>>,
     /// Dynamic shared memory for each block
-    #[arg(long, value_name = "BYTES")]
+    #[arg(long, value_name = "BYTES", value_parser = whole::<u32>)]
     pub shared: Option<u32>,
     /// Fill a __constant__ or __device__ array
     #[arg(long, value_name = "NAME=BUFFER", value_parser = definition)]
@@ -166,11 +166,11 @@ pub(super) struct TuneArgs {
     /// A program file with a [tune.space] table
     #[arg(required_unless_present = "replay")]
     pub file: Option<PathBuf>,
-    /// Race the times in a Kernel Tuner cache, plain or gzipped, in place of a program
+    /// Race the times in a Kernel Tuner cache or T4 results, plain or gzipped, in place of a program
     #[arg(long, value_name = "FILE", conflicts_with_all = ["file", "devices", "journal", "budget", "params", "dump"])]
     pub replay: Option<PathBuf>,
     /// Compilers at once [default: one for each core]
-    #[arg(long, short, value_name = "N")]
+    #[arg(long, short, value_name = "N", value_parser = whole::<usize>)]
     pub jobs: Option<usize>,
     /// Share the candidates among these devices; the finalists race on the first
     #[arg(long, value_name = "hip:0,hip:1", value_delimiter = ',', conflicts_with = "device")]
@@ -182,7 +182,7 @@ pub(super) struct TuneArgs {
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub budget: Option<Duration>,
     /// Try only this many candidates, chosen by the seed
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = whole::<usize>)]
     pub sample: Option<usize>,
     /// Also write the results in the T4 format
     #[arg(long, value_name = "FILE")]
@@ -203,10 +203,10 @@ pub(super) struct FuzzArgs {
     #[arg(long, value_name = "K", allow_negative_numbers = true, requires = "ops")]
     pub axis: Option<i64>,
     /// The cases of each op
-    #[arg(long, value_name = "N", default_value_t = 100)]
+    #[arg(long, value_name = "N", value_parser = whole::<u64>, default_value_t = 100)]
     pub cases: u64,
     /// The most elements in a case
-    #[arg(long, value_name = "N", default_value_t = 1 << 25)]
+    #[arg(long, value_name = "N", value_parser = whole::<u64>, default_value_t = 1 << 25)]
     pub max_elements: u64,
     /// Two types; a ratio is the second's time over the first's
     #[arg(long, value_name = "A,B", value_delimiter = ',', default_value = "f32,i32")]

@@ -7,9 +7,8 @@ mod grammar;
 mod output;
 mod terminal;
 
-use crate::Error;
 use clap::Parser;
-use exit::{BAD_INPUT, INTERRUPTED, WORK_FAILED};
+use exit::WORK_FAILED;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -25,20 +24,7 @@ pub fn main(arguments: Vec<OsString>, worker: Vec<PathBuf>) -> u8 {
         Ok(cli) => cli.command,
         Err(usage) => return usage.print().map_or(WORK_FAILED, |()| usage.exit_code() as u8),
     };
-    invocation.run(command).unwrap_or_else(|error| {
-        terminal::tell(format_args!("error: {error:#}"));
-        match error.downcast_ref() {
-            Some(
-                Error::Input(_)
-                | Error::Mismatch(_)
-                | Error::OutOfMemory(_)
-                | Error::Unavailable(_)
-                | Error::Machine(_),
-            ) => BAD_INPUT,
-            Some(Error::Interrupted) => INTERRUPTED,
-            _ => WORK_FAILED,
-        }
-    })
+    invocation.run(command).unwrap_or_else(|error| exit::tell_of(&error))
 }
 
 /// A report as the command prints it.

@@ -2,11 +2,16 @@
 
 use super::flags::Formats;
 use super::terminal::tell;
-use crate::error::{Error, require};
+use crate::error::{input, require};
+use crate::files::{self, Output};
 use crate::render::{self, printable};
-use crate::{Report, Result};
+use crate::study::dump::dump_files;
+use crate::{Program, Report, Result};
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+/// A journal is added to in place, and checks its own file.
+pub(super) const JOURNAL: &str = "--journal";
 
 /// Writes to standard output. A reader that has left is no error.
 pub(super) fn print(text: &str) -> anyhow::Result<()> {
@@ -19,29 +24,48 @@ pub(super) fn print(text: &str) -> anyhow::Result<()> {
     }
 }
 
-/// Refuses a file that could not be written, before anything is measured for it.
-pub(super) fn check_destination(path: &Path) -> Result<()> {
-    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-    require!(folder.is_dir(), "cannot write {}: the folder {} does not exist", path.display(), folder.display());
-    require!(!path.is_dir(), "cannot write {}: it is a folder", path.display());
-    Ok(())
-}
-
 pub(super) fn save(path: &Path, text: &str) -> Result<()> {
-    std::fs::write(path, text).map_err(|error| Error::writing(path, error))
+    files::save(path, |file| file.write_all(text.as_bytes()))
 }
 
 impl Formats {
-    pub fn check(&self) -> Result<()> {
-        let Some(path) = &self.plot else { return Ok(()) };
-        require!(
-            path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg")),
-            "--plot draws SVG; give it a name that ends in .svg"
-        );
-        check_destination(path)
+    /// Refuses, before anything is measured, outputs that could not be written or would replace something.
+    pub fn check(
+        &self,
+        dumped: Option<&Program>,
+        others: &[Output],
+        inputs: impl FnOnce() -> Vec<PathBuf>,
+    ) -> Result<()> {
+        let is_svg = |path: &PathBuf| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg"));
+        require!(self.plot.as_ref().is_none_or(is_svg), "--plot draws SVG; give it a name that ends in .svg");
+        let mut outputs = Vec::from_iter(self.plot.iter().map(|path| ("--plot", path.clone())).chain(others.to_vec()));
+        outputs
+            .iter()
+            .filter(|(option, _)| *option != JOURNAL)
+            .try_for_each(|(_, path)| files::check_writable(path))?;
+        if let Some((option, path)) = outputs.iter().find(|(_, path)| self.dump.as_ref() == Some(path)) {
+            return Err(input!("--dump and {option} both name {}; give one another name", path.display()));
+        }
+        outputs.extend(self.dump.iter().zip(dumped).flat_map(|(folder, program)| dump_files(folder, program)));
+        if outputs.is_empty() {
+            return Ok(());
+        }
+        outputs.push(("standard output", "/dev/stdout".into()));
+        files::check_distinct(&outputs, inputs)
     }
 
+    /// Prints the report and saves the chart, each whether or not the other fails.
     pub fn show(&self, report: &Report) -> anyhow::Result<()> {
+        let printed = self.print(report);
+        match (&self.plot, report.results.iter().any(|result| result.time_us.is_some())) {
+            (Some(path), true) => save(path, &render::chart(report)?)?,
+            (Some(_), false) => tell("there is nothing to plot"),
+            _ => {}
+        }
+        printed
+    }
+
+    fn print(&self, report: &Report) -> anyhow::Result<()> {
         // A race's failures are counted in its table. Any other is what the user needs to see.
         for result in report.results.iter().filter(|_| report.tuning.is_none()) {
             result.error.iter().for_each(|error| tell(format_args!("error: {error}")));
@@ -53,11 +77,6 @@ impl Formats {
         })?;
         if self.json || self.csv {
             render::warnings(report).iter().for_each(tell);
-        }
-        match (&self.plot, report.results.iter().any(|result| result.time_us.is_some())) {
-            (Some(path), true) => save(path, &render::chart(report)?)?,
-            (Some(_), false) => tell("there is nothing to plot"),
-            _ => {}
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! AMD's code objects: ELF files with their kernels described in a note.
 
-use super::{Class, Parameter, Signature};
+use super::{Class, Parameter, Signature, target};
 use crate::error::{Result, input, require};
 use object::elf::{EM_AMDGPU, ET_DYN, PT_LOAD};
 use object::read::elf::{ElfFile64, FileHeader, ProgramHeader, SectionHeader};
@@ -16,7 +16,7 @@ const LARGEST_ARGUMENT_BLOCK: u64 = 1 << 20;
 #[derive(Deserialize)]
 pub(crate) struct Metadata {
     /// Such as `gfx90a:xnack-`.
-    #[serde(rename = "amdhsa.target")]
+    #[serde(rename = "amdhsa.target", default)]
     pub target: String,
     #[serde(rename = "amdhsa.kernels", default)]
     pub kernels: Vec<KernelMetadata>,
@@ -80,6 +80,7 @@ impl KernelMetadata {
             max_block: Some(self.max_block).filter(|&threads| threads > 0),
             static_shared: self.lds_bytes,
             partial_blocks: self.whole_blocks_only == 0,
+            pointees: Vec::new(),
         }
     }
 }
@@ -117,7 +118,7 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Metadata> {
     let mut notes = file.elf_program_headers().iter().find_map(|segment| segment.notes(LittleEndian, bytes).ok()?);
     while let Some(note) = notes.as_mut().and_then(|notes| notes.next().ok()?) {
         if note.name() == b"AMDGPU" && note.n_type(LittleEndian) == METADATA_NOTE {
-            let metadata = read_note(note.desc())?;
+            let metadata = read_note(note.desc(), header.e_flags(LittleEndian))?;
             match &mut merged {
                 Some(merged) => merged.kernels.extend(metadata.kernels),
                 None => merged = Some(metadata),
@@ -132,11 +133,15 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Metadata> {
     }
 }
 
-fn read_note(note: &[u8]) -> Result<Metadata> {
+fn read_note(note: &[u8], elf_flags: u32) -> Result<Metadata> {
     let mut decoder = rmp_serde::Deserializer::from_read_ref(note);
     decoder.set_max_depth(16);
     let mut metadata = Metadata::deserialize(&mut decoder)
         .map_err(|error| input!("the code object's metadata is corrupt ({error})"))?;
+    // Kernels that were written in assembly, as hipBLASLt's are, may leave it out.
+    if metadata.target.is_empty() {
+        metadata.target = target::from_elf_flags(elf_flags)?;
+    }
     let processor =
         metadata.target.find("gfx").ok_or_else(|| input!("the code object's metadata names no gfx target"))?;
     metadata.target.drain(..processor);

@@ -1,3 +1,4 @@
+use crate::tensor::DType;
 use object::{Object, ObjectSection};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
@@ -9,6 +10,8 @@ pub(crate) struct Built {
     pub entries: Vec<(usize, String)>,
     /// The name and version of what made them, where that is known.
     pub compiler: Option<String>,
+    /// For each entry, what its parameters point to, as far as its name or its source tells.
+    pub pointees: Vec<Vec<Option<DType>>>,
 }
 
 /// The compiler that an ELF image names. GCC's start-up code may be linked into what clang compiled.

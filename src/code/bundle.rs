@@ -51,10 +51,13 @@ fn fat_binary(bytes: &[u8]) -> Result<&[u8]> {
     let corrupt = |error| input!("the ELF file is cut short or corrupt ({error})");
     let file = ElfFile64::<LittleEndian>::parse(bytes).map_err(corrupt)?;
     let section = file.section_by_name(".hip_fatbin");
-    section
-        .ok_or_else(|| input!("this host program has no device code (no .hip_fatbin section); build it with hipcc"))?
-        .data()
-        .map_err(corrupt)
+    let section = section
+        .ok_or_else(|| input!("this host program has no device code (no .hip_fatbin section); build it with hipcc"))?;
+    require!(
+        section.file_range().is_some(),
+        "its device code was moved out of the file, as ROCm's kpack archives do (.hip_fatbin is NOBITS); give the code object itself, or the library as it was built"
+    );
+    section.data().map_err(corrupt)
 }
 
 struct Cursor<'a>(&'a [u8]);

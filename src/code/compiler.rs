@@ -2,12 +2,13 @@
 
 use super::built::compiler_of;
 use super::machine_faults::{shortage_in, was_stopped_from_outside};
-use super::names::Names;
+use super::names::{Names, is_instance};
 use super::{Code, amdgpu, builtin, bundle};
 use crate::error::{Error, Result};
 use crate::key::{Compile, KeyBuilder};
 use crate::text::join;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 use std::io::ErrorKind;
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -19,9 +20,13 @@ pub(super) trait Compiler {
     fn describe(&self) -> String;
     /// Adds what tells it from any compiler that may give other code.
     fn identify(&self, key: &mut KeyBuilder<Compile>);
-    /// Whether it can read this header, which is not one of the user's.
+    /// Whether it can read this header, which is not one of the user's, as well as any compiler can.
     fn has_header(&self, _name: &str) -> bool {
         true
+    }
+    /// Whether it takes ROCm's own hip/hip_bf16.h, and not hiptime's.
+    fn has_real_bf16(&self) -> bool {
+        false
     }
     fn compile(&self, unit: &Unit) -> Result<Compiled>;
 }
@@ -32,6 +37,10 @@ pub(super) struct Unit<'a> {
     pub text: &'a str,
     /// The kernels wanted. `None` is the file's only one.
     pub entries: &'a [Option<String>],
+    /// The headers named that are not the user's.
+    pub foreign: &'a BTreeSet<String>,
+    /// Whether it asks which headers there are.
+    pub probes_headers: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -50,30 +59,23 @@ impl Compiled {
     }
 }
 
-/// The headers of HIP and C whose contents the preludes already have.
-pub(super) const HIP_HEADERS: [&str; 7] = [
-    "hip/hip_runtime.h",
-    "hip/hip_runtime_api.h",
-    "hip/hip_common.h",
-    "hip/hip_fp16.h",
-    "hip/hip_vector_types.h",
-    "hip/device_functions.h",
-    "hip/math_functions.h",
-];
-pub(super) const C_HEADERS: [&str; 16] = [
-    "assert.h", "cassert", "float.h", "cfloat", "limits.h", "climits", "math.h", "cmath", "stddef.h", "cstddef",
-    "stdint.h", "cstdint", "stdio.h", "cstdio", "stdlib.h", "cstdlib",
-];
-pub(super) const BFLOAT16_HEADERS: [&str; 2] = ["hip/hip_bfloat16.h", "hip/hip_bf16.h"];
-pub(super) const OWN_BFLOAT16: &str = "#include \"hiptime/bfloat16.h\"\n";
-
 impl Unit<'_> {
     /// The entries that name a template's instance, which exists only once something uses it.
     pub fn instances(&self) -> impl Iterator<Item = (usize, &str)> {
         self.entries
             .iter()
             .enumerate()
-            .filter_map(|(place, entry)| Some((place, entry.as_deref().filter(|name| name.contains('<'))?)))
+            .filter_map(|(place, entry)| Some((place, entry.as_deref().filter(|name| is_instance(name))?)))
+    }
+
+    /// Includes one of hiptime's bfloat16 headers in the middle of a source, out of reach of the user's defines.
+    pub fn own_bfloat16(&self, name: &str) -> String {
+        let each = |line: fn(&str) -> String| self.code.define_names().map(line).collect::<String>();
+        let hide = each(|name| format!("#pragma push_macro(\"{name}\")\n#undef {name}\n"));
+        format!(
+            "{hide}#include \"hiptime/bfloat16_bits.h\"\n#include \"hiptime/{name}\"\n{}",
+            each(|name| format!("#pragma pop_macro(\"{name}\")\n"))
+        )
     }
 
     /// The text for an AMD compiler. A variable holds each instance's address: that makes the instance, and leads to
@@ -90,7 +92,7 @@ impl Unit<'_> {
         let kernels = amdgpu::read(&image)?.kernels;
         let names = Names::new(kernels.iter().map(|kernel| kernel.name.as_str()));
         let symbol = |(place, entry): (usize, &Option<String>)| {
-            let instance = entry.as_ref().filter(|name| name.contains('<'));
+            let instance = entry.as_ref().filter(|name| is_instance(name));
             let instance = instance.and_then(|_| amdgpu::function_behind(&image, &format!("hiptime_entry_{place}")));
             Ok(kernels[names.find(instance.as_deref().or(entry.as_deref()))?].name.clone())
         };
@@ -99,19 +101,18 @@ impl Unit<'_> {
     }
 
     /// A folder with the embedded headers and `extra` ones under `include`, for a compiler that reads files.
-    pub fn workspace(&self, extra: impl IntoIterator<Item = (&'static str, &'static str)>) -> Result<TempDir> {
+    pub fn workspace(&self, extra: impl IntoIterator<Item = (&'static str, String)>) -> Result<TempDir> {
         let folder = tempfile::Builder::new().prefix("hiptime").tempdir();
         let folder = folder
             .map_err(|error| Error::Machine(format!("cannot make a folder to compile in: {error}; check TMPDIR")))?;
-        for (name, text) in
-            builtin::headers(self.code).into_iter().chain(extra.into_iter().map(|(name, text)| (name.into(), text)))
-        {
+        let embedded = builtin::headers(self.code).into_iter().map(|(name, text)| (name, text.to_owned()));
+        for (name, text) in embedded.chain(extra.into_iter().map(|(name, text)| (name.into(), text))) {
             let path = Path::new("include").join(name);
             // Never the folder itself: a worker whose parent has gone may just have removed it.
             for part in Vec::from_iter(path.ancestors().skip(1)).into_iter().rev().skip(1) {
                 drop(std::fs::create_dir(folder.path().join(part)));
             }
-            write(&folder.path().join(path), text)?;
+            write(&folder.path().join(path), &text)?;
         }
         Ok(folder)
     }

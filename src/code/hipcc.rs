@@ -1,6 +1,7 @@
 //! ROCm's compiler driver.
 
-use super::compiler::{self, Compiled, Compiler, OWN_BFLOAT16, Unit};
+use super::compiler::{self, Compiled, Compiler, Unit};
+use super::headers::{BF16, RocmHeaders};
 use super::library::{file_identity, under_variables};
 use crate::error::{Error, Result};
 use crate::key::{Compile, KeyBuilder};
@@ -59,8 +60,14 @@ impl Compiler for Hipcc {
         key.add(("hipcc", file_identity(&self.program), clang, &self.target, variable("HIPCC_COMPILE_FLAGS_APPEND")));
     }
 
+    fn has_real_bf16(&self) -> bool {
+        RocmHeaders::beside(&self.program).is_some_and(|headers| headers.has(BF16))
+    }
+
     fn compile(&self, unit: &Unit) -> Result<Compiled> {
-        let folder = unit.workspace([("hip/hip_bf16.h", OWN_BFLOAT16)])?;
+        // This one is searched last, so it serves only where ROCm has none.
+        let folder = unit.workspace([(BF16, unit.own_bfloat16("bf16.h"))])?;
+        let flags = unit.code.flags_with_standard(11);
         let (folder_name, _open) = plain_name(folder.path())?;
         let path = |name: &str| folder_name.join(name);
         compiler::write(&path("kernel.hip"), &unit.text_for_amd(PRELUDE))?;
@@ -69,16 +76,14 @@ impl Compiler for Hipcc {
         // level and standard after them, unless it sees these itself.
         let is_for_hipcc = |flag: &&String| (flag.starts_with("-O") || flag.starts_with("-std=")) && is_plain(flag);
         let folders = unit.code.search_folders().map(|folder| format!("-I{}", folder.display()));
-        let options = folders.chain(unit.code.flags.iter().cloned());
+        let options = folders.chain(flags.iter().cloned());
         let quoted =
             |option: String| format!("\"{}\"\n", option.replace('\\', r"\\").replace('"', "\\\"").replace('\n', " "));
         compiler::write(&path("options.cfg"), &options.map(quoted).collect::<String>())?;
 
         let mut command = Command::new(&self.program);
-        command
-            .args(["--genco", &format!("--offload-arch={}", self.target)])
-            .args(unit.code.flags.iter().filter(is_for_hipcc));
-        if !unit.code.flags.iter().any(|flag| flag.starts_with("-std=")) {
+        command.args(["--genco", &format!("--offload-arch={}", self.target)]).args(flags.iter().filter(is_for_hipcc));
+        if !flags.iter().any(|flag| flag.starts_with("-std=")) {
             command.arg("-std=c++17");
         }
         command.arg("--config").arg(path("options.cfg")).arg("-idirafter").arg(path("include")).arg(path("kernel.hip"));

@@ -1,26 +1,38 @@
 //! ROCm's run-time compiler.
 
 use super::builtin;
-use super::compiler::{self, BFLOAT16_HEADERS, C_HEADERS, Compiled, Compiler, HIP_HEADERS, Unit};
-use super::library::{entries_named, file_identity, load_failure};
+use super::compiler::{self, Compiled, Compiler, Unit};
+use super::headers::{BF16, BFLOAT16, C_HEADERS, HIP_HEADERS, RocmHeaders};
+use super::library::{entries_named, file_identity, load_failure, under_variables};
 use crate::error::{Error, Result, input};
 use crate::key::{Compile, KeyBuilder};
 use crate::text::variable;
 use hip_sys::{HIPRTC_SUCCESS, hiprtcProgram};
+use indexmap::IndexMap;
 use std::ffi::{CString, c_char};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 const PRELUDE: &str = "#include \"hiptime/hiprtc.h\"\n#include <hip/hip_bfloat16.h>";
 
-/// hiprtc has `hip_bfloat16` built in from version 6, and `__hip_bfloat16` from 7.
-const BFLOAT16: [&str; 2] = [
-    "#if HIP_VERSION_MAJOR < 6\n#include \"hiptime/bfloat16.h\"\n#endif\n",
-    "#if HIP_VERSION_MAJOR < 7\n#include \"hiptime/bfloat16.h\"\n#endif\n",
+/// The headers that some versions have built in, each with the macro that tells. `hip_bfloat16` is from version 6.
+const BUILT_IN: [(&str, &str); 6] = [
+    (BFLOAT16, "_HIP_BFLOAT16_H_"),
+    (BF16, "_HIP_INCLUDE_HIP_AMD_DETAIL_HIP_BF16_H_"),
+    (FP8, "_HIP_INCLUDE_HIP_AMD_DETAIL_HIP_FP8_H_"),
+    ("hip/hip_complex.h", "HIP_INCLUDE_HIP_AMD_DETAIL_HIP_COMPLEX_H"),
+    ("hip/hip_cooperative_groups.h", "HIP_INCLUDE_HIP_AMD_DETAIL_HIP_COOPERATIVE_GROUPS_H"),
+    ("hip/hip_math_constants.h", "AMD_HIP_MATH_CONSTANTS_H"),
 ];
+const FP8: &str = "hip/hip_fp8.h";
+
+/// Before this version, ROCm's hip_bf16.h clashes with what hiprtc has built in.
+const READS_BF16_FROM: [u32; 2] = [6, 4];
 
 pub(super) struct Hiprtc {
     library: PathBuf,
+    runtime: Option<PathBuf>,
+    headers: Option<RocmHeaders>,
     target: String,
 }
 
@@ -32,7 +44,53 @@ impl Hiprtc {
         let inside = || {
             runtime.filter(|runtime| load(runtime).is_ok_and(|api| api.hiprtcCreateProgram.is_ok())).map(Path::to_owned)
         };
-        Some(Hiprtc { library: named.or_else(beside).or_else(inside)?, target: target.into() })
+        let library = named.or_else(beside).or_else(inside)?;
+        let (headers, runtime) = (RocmHeaders::beside(&library), runtime.map(Path::to_owned));
+        Some(Hiprtc { library, runtime, headers, target: target.into() })
+    }
+
+    /// hiprtc opens comgr by a name that PyTorch's wheel takes off the file, and would get another version's. One that is
+    /// loaded already still answers to it.
+    fn load_comgr(&self) {
+        let beside =
+            self.library.parent().and_then(|folder| entries_named(folder, "libamd_comgr.so").into_iter().next());
+        if let Some(path) = beside.or_else(|| self.runtime.clone()) {
+            // SAFETY: it belongs to the hiprtc that is loaded next, and stays loaded as that does.
+            std::mem::forget(unsafe { libloading::Library::new(path) });
+        }
+    }
+
+    fn is_installed(&self, name: &str) -> bool {
+        self.headers.as_ref().is_some_and(|headers| headers.has(name))
+    }
+
+    /// Left alone, hiprtc reads whatever version of a header is on disk, and that clashes with what it has built in.
+    fn stand_ins(&self, unit: &Unit) -> Vec<(String, String)> {
+        let refusal =
+            |name| format!("#error \"{name} is not built into this hiprtc, and was not installed with it\"\n");
+        let real = |name| format!("#include_next <{name}>\n");
+        let mut texts = IndexMap::<&str, _>::new();
+        texts.extend(HIP_HEADERS.into_iter().chain(C_HEADERS).map(|name| (name, "\n".to_owned())));
+        for (name, guard) in BUILT_IN {
+            let otherwise = match name {
+                BFLOAT16 => unit.own_bfloat16("bfloat16.h"),
+                BF16 if !self.has_real_bf16() => unit.own_bfloat16("bf16.h"),
+                FP8 if self.is_installed(name) => format!("#include <{BF16}>\n{}", real(name)),
+                _ if self.is_installed(name) => real(name),
+                // Only the newest have it, so a source that asks is best told that it is missing.
+                FP8 if unit.probes_headers => continue,
+                _ => refusal(name),
+            };
+            texts.insert(name, format!("#ifndef {guard}\n{otherwise}#endif\n"));
+        }
+        let mut searched = under_variables(&["ROCM_PATH", "HIP_PATH"], "include");
+        searched.extend(["/usr/include", "/usr/local/include", "/opt/rocm/include"].map(PathBuf::from));
+        for name in unit.foreign.iter().filter(|name| name.starts_with("hip/") && !self.is_installed(name)) {
+            if !name.contains("..") && searched.iter().any(|folder| folder.join(name).is_file()) {
+                texts.entry(name).or_insert_with(|| refusal(name));
+            }
+        }
+        texts.into_iter().map(|(name, text)| (name.into(), text)).collect()
     }
 }
 
@@ -112,28 +170,32 @@ impl Compiler for Hiprtc {
 
     fn identify(&self, key: &mut KeyBuilder<Compile>) {
         key.add(("hiprtc", file_identity(&self.library), &self.target, variable("HIPRTC_COMPILE_OPTIONS_APPEND")));
+        key.add(self.headers.as_ref().map(|headers| headers.version));
     }
 
     fn has_header(&self, name: &str) -> bool {
         let own = builtin::KERNEL_HEADERS.iter().map(|(name, _)| name);
-        HIP_HEADERS.iter().chain(&C_HEADERS).chain(&BFLOAT16_HEADERS).chain(own).any(|known| *known == name)
+        HIP_HEADERS.iter().chain(&C_HEADERS).chain(&[BFLOAT16]).chain(own).any(|known| *known == name)
+    }
+
+    fn has_real_bf16(&self) -> bool {
+        self.headers.as_ref().is_some_and(|headers| headers.has(BF16) && headers.version >= READS_BF16_FROM)
     }
 
     fn compile(&self, unit: &Unit) -> Result<Compiled> {
+        self.load_comgr();
         let api = load(&self.library)?;
-        // Left alone, hiprtc reads whatever version of these is on disk, and they clash with what it has built in.
-        let stand_ins = HIP_HEADERS
-            .iter()
-            .chain(&C_HEADERS)
-            .map(|name| (*name, "\n"))
-            .chain(BFLOAT16_HEADERS.into_iter().zip(BFLOAT16));
-        let (names, texts): (Vec<_>, Vec<_>) =
-            stand_ins.map(|(name, text)| (name.into(), text)).chain(builtin::headers(unit.code)).unzip();
+        let embedded = builtin::headers(unit.code).into_iter().map(|(name, text)| (name, text.to_owned()));
+        let (names, texts): (Vec<_>, Vec<_>) = self.stand_ins(unit).into_iter().chain(embedded).unzip();
         let (mut names, mut texts) = (CStrings::new(names)?, CStrings::new(texts)?);
         let source = CStrings::new([unit.text_for_amd(PRELUDE)])?;
         let fixed = [format!("--offload-arch={}", self.target), "-std=c++17".into()];
         let folders = unit.code.search_folders().map(|folder| format!("-I{}", folder.display()));
-        let mut options = CStrings::new(fixed.into_iter().chain(folders).chain(unit.code.flags.iter().cloned()))?;
+        // Naming /usr/include would put it ahead of the C++ library's own folders.
+        let installed = self.headers.iter().filter(|headers| headers.folder != Path::new("/usr/include"));
+        let installed = installed.map(|headers| format!("-I{}", headers.folder.display()));
+        let mut options =
+            CStrings::new(fixed.into_iter().chain(folders).chain(unit.code.flags_with_standard(11)).chain(installed))?;
 
         let mut handle = std::ptr::null_mut();
         let (count, texts, names) =

@@ -1,9 +1,10 @@
 //! The system's C++ compiler, which makes a shared library of HIP source for the cpu back end.
 
-use super::compiler::{self, BFLOAT16_HEADERS, Compiled, Compiler, HIP_HEADERS, Unit};
+use super::compiler::{self, Compiled, Compiler, Unit};
+use super::headers::{BF16, BFLOAT16, HIP_HEADERS};
 use super::host_code::without_host_code;
 use super::library::file_identity;
-use super::names::{Names, demangle};
+use super::names::{Names, demangle, demangle_in_full, is_instance};
 use crate::error::{Error, Result};
 use crate::key::{Compile, KeyBuilder};
 use crate::text::variable;
@@ -53,9 +54,10 @@ impl Host {
 
     fn compile_object(&self, unit: &Unit, folder: &Path, ending: &str, options: &[&str]) -> Result<Vec<u8>> {
         let source = folder.join("kernel.cpp");
+        let bf16 = if unit.text.contains("bfloat16") { "#include \"hiptime/bf16.h\"\n" } else { "" };
         compiler::write(
             &source,
-            &format!("#include \"hiptime/cpu/runtime.h\"\n{}{ending}", without_host_code(unit.text)),
+            &format!("#include \"hiptime/cpu/runtime.h\"\n{bf16}{}{ending}", without_host_code(unit.text)),
         )?;
         let mut command = Command::new(&self.program);
         command.args([
@@ -72,11 +74,13 @@ impl Host {
         for folder in [folder.join("include").as_path()].into_iter().chain(unit.code.search_folders()) {
             command.arg("-I").arg(folder);
         }
-        compiler::run(command.args(&unit.code.flags).arg(source), &folder.join("kernel.o")).map_err(explain)
+        // The prelude is C++17.
+        compiler::run(command.args(unit.code.flags_with_standard(17)).arg(source), &folder.join("kernel.o"))
+            .map_err(explain)
     }
 
-    /// The C++ name of each entry, from the symbols of a quick, unoptimised build.
-    fn resolve_entries(&self, unit: &Unit, folder: &Path) -> Result<Vec<String>> {
+    /// The C++ name of each entry and its parameter list, from the symbols of a quick, unoptimised build.
+    fn resolve_entries(&self, unit: &Unit, folder: &Path) -> Result<Vec<(String, Option<String>)>> {
         let object = self.compile_object(unit, folder, "", &["-DHIPTIME_LIST_KERNELS"])?;
         let file = parse(&object)?;
         let marked = file.section_by_name("hiptime_kernels").map(|section| section.index());
@@ -89,18 +93,27 @@ impl Host {
         let symbols: Vec<_> = symbols.filter(|name| !name.starts_with("_ZZ")).collect();
         let names = Names::new(symbols.iter().copied());
         let resolve = |entry: &Option<String>| match entry {
-            Some(instance) if instance.contains('<') => Ok(instance.clone()),
-            _ => Ok(demangle(symbols[names.find(entry.as_deref())?])),
+            Some(instance) if is_instance(instance) => Ok((instance.clone(), None)),
+            _ => {
+                let symbol = symbols[names.find(entry.as_deref())?];
+                let (name, full) = (demangle(symbol), demangle_in_full(symbol));
+                let parameters = full.and_then(|full| Some(full.strip_prefix(&name)?.to_owned()));
+                Ok((name, parameters))
+            }
         };
         unit.entries.iter().map(resolve).collect()
     }
 
-    fn build(&self, unit: &Unit, folder: &Path, entries: Vec<String>) -> Result<Compiled> {
-        let mut ending = String::from("#line 1 \"<entry>\"\n");
-        for (place, entry) in entries.iter().enumerate() {
-            ending += &format!("static hiptime::Registration<&{entry} > hiptime_entry_{place}(\"{entry}\");\n");
+    /// An entry with a parameter list is told by that from other functions of its name.
+    fn build(&self, unit: &Unit, folder: &Path, entries: &[(String, Option<String>)]) -> Result<Compiled> {
+        let (mut ending, mut symbols) = (String::from("#line 1 \"<entry>\"\n"), Vec::new());
+        for (place, (name, parameters)) in entries.iter().enumerate() {
+            let cast = parameters.as_ref().map(|list| format!("static_cast<void (*){list}>")).unwrap_or_default();
+            let symbol = format!("{name}{}", parameters.as_deref().unwrap_or_default());
+            ending += &format!("static hiptime_registration<{cast}(&{name})> hiptime_entry_{place}(\"{symbol}\");\n");
+            symbols.push(symbol);
         }
-        ending += "extern \"C\" const hiptime::Kernel *hiptime_list_kernels() { return hiptime::first_kernel; }\n";
+        ending += "extern \"C\" hiptime_kernel_list hiptime_list_kernels() { return hiptime_first_kernel(); }\n";
         let object = self.compile_object(unit, folder, &ending, &["-O3", "-march=native"])?;
 
         // An `extern __shared__` array is an undefined thread-local symbol. They all name the same storage.
@@ -121,7 +134,7 @@ impl Host {
             compiler::write(&folder.join("shared.s"), &(storage + ".section .note.GNU-stack,\"\",%progbits\n"))?;
             command.arg(folder.join("shared.s"));
         }
-        Ok(Compiled::new(compiler::run(&mut command, &folder.join("kernel.so"))?, entries))
+        Ok(Compiled::new(compiler::run(&mut command, &folder.join("kernel.so"))?, symbols))
     }
 }
 
@@ -160,23 +173,23 @@ impl Compiler for Host {
     }
 
     fn compile(&self, unit: &Unit) -> Result<Compiled> {
-        let folder = unit.workspace(
-            HIP_HEADERS
-                .into_iter()
-                .chain(BFLOAT16_HEADERS)
-                .map(|name| (name, ""))
-                .chain(ABSENT_HEADERS.map(|name| (name, "#error this header is not for the cpu back end"))),
-        )?;
+        let in_prelude = HIP_HEADERS.into_iter().chain([BFLOAT16]).map(|name| (name, String::new()));
+        let absent = ABSENT_HEADERS.map(|name| (name, "#error this header is not for the cpu back end".into()));
+        let folder = unit.workspace(in_prelude.chain(absent).chain([(BF16, unit.own_bfloat16("bf16.h"))]))?;
+        let build = |entries: &[_]| self.build(unit, folder.path(), entries);
+
         // Entries that are named exactly save a run of the compiler.
-        let as_named = unit.entries.iter().cloned().collect::<Option<Vec<_>>>();
-        match as_named.clone().map(|entries| self.build(unit, folder.path(), entries)) {
-            Some(outcome @ (Ok(_) | Err(Error::Machine(_)))) => outcome,
-            failed => {
-                let entries = self.resolve_entries(unit, folder.path())?;
-                failed
-                    .filter(|_| as_named.as_ref() == Some(&entries))
-                    .unwrap_or_else(|| self.build(unit, folder.path(), entries))
-            }
+        let as_named = unit.entries.iter().map(|entry| Some((entry.clone()?, None))).collect::<Option<Vec<_>>>();
+        let first = match as_named.as_deref().map(build) {
+            Some(outcome @ (Ok(_) | Err(Error::Machine(_)))) => return outcome,
+            failed => failed,
+        };
+        let resolved = self.resolve_entries(unit, folder.path())?;
+        let plain: Vec<_> = resolved.iter().map(|(name, _)| (name.clone(), None)).collect();
+        match first.filter(|_| as_named.as_ref() == Some(&plain)).unwrap_or_else(|| build(&plain)) {
+            // Not every type can be spelt as it is demangled, so parameter lists come last.
+            Err(error @ Error::Compile(_)) if resolved != plain => build(&resolved).or(Err(error)),
+            outcome => outcome,
         }
     }
 }

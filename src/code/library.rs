@@ -5,9 +5,14 @@ use std::ffi::{CStr, OsStr, c_int, c_void};
 use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 /// The loaded library whose file name starts with `name`.
 pub(crate) fn already_loaded(name: &str) -> Option<PathBuf> {
+    all_loaded(name).next()
+}
+
+pub(crate) fn all_loaded(name: &str) -> impl Iterator<Item = PathBuf> {
     unsafe extern "C" fn collect(info: *mut libc::dl_phdr_info, _: usize, paths: *mut c_void) -> c_int {
         // SAFETY: the loader passes a valid record, and `paths` is the vector below.
         unsafe {
@@ -21,7 +26,7 @@ pub(crate) fn already_loaded(name: &str) -> Option<PathBuf> {
     let mut paths = Vec::<PathBuf>::new();
     // SAFETY: `collect` only appends to `paths`.
     unsafe { libc::dl_iterate_phdr(Some(collect), (&raw mut paths).cast()) };
-    paths.into_iter().find(|path| starts_with(path, name))
+    paths.into_iter().filter(move |path| starts_with(path, name))
 }
 
 fn starts_with(path: &Path, name: &str) -> bool {
@@ -47,7 +52,15 @@ pub(crate) fn under_variables(names: &[&str], rest: &str) -> Vec<PathBuf> {
     names.iter().filter_map(|name| variable(name)).map(|root| Path::new(&root).join(rest)).collect()
 }
 
-/// The package folders of the active Python environment, and of the one that this program is installed in.
+static INTERPRETERS_FOLDERS: OnceLock<Vec<PathBuf>> = OnceLock::new();
+
+/// Says where the Python that runs in this process imports from. Its executable cannot tell: in a virtual environment
+/// that is the base interpreter.
+pub fn set_package_folders(folders: Vec<PathBuf>) {
+    INTERPRETERS_FOLDERS.get_or_init(|| folders);
+}
+
+/// The package folders of this process's Python, of the active environment, and of the one that this program is installed in.
 pub(crate) fn site_packages() -> Vec<PathBuf> {
     let mut roots = under_variables(&["VIRTUAL_ENV", "CONDA_PREFIX"], "lib");
     let programs = std::env::current_exe().ok().into_iter().chain(which::which("python3"));
@@ -55,7 +68,8 @@ pub(crate) fn site_packages() -> Vec<PathBuf> {
     roots.extend(under_variables(&["HOME"], ".local/lib"));
     roots.push("/usr/local/lib".into());
     let versions = roots.iter().flat_map(|root| entries_named(root, "python3"));
-    versions.flat_map(|version| ["site-packages", "dist-packages"].map(|name| version.join(name))).collect()
+    let found = versions.flat_map(|version| ["site-packages", "dist-packages"].map(|name| version.join(name)));
+    INTERPRETERS_FOLDERS.get().into_iter().flatten().cloned().chain(found).collect()
 }
 
 /// Tells one build of a program or library from another, wherever it is installed: its length, and the hash of its

@@ -6,6 +6,10 @@ pub(crate) mod builtin;
 pub(crate) mod bundle;
 mod cache;
 mod compiler;
+mod declarations;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
+mod headers;
 mod hipcc;
 mod hiprtc;
 mod host;

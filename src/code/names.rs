@@ -39,12 +39,29 @@ pub(crate) fn variables(image: &[u8]) -> Vec<String> {
     data.filter_map(|symbol| symbol.name().ok()).filter(is_users).map(String::from).collect()
 }
 
-/// An entry's name goes into generated source, so it must be a name and nothing more.
+/// Whether an entry names a template's instance.
+pub(super) fn is_instance(entry: &str) -> bool {
+    entry.trim_end().ends_with('>')
+}
+
+/// An entry's name goes into generated source, so it must be a name and nothing more. Its template arguments, or the
+/// parameters that tell it from its overloads, may be any that stay within their brackets and their line.
 pub(super) fn check_entry(entry: &str) -> Result<()> {
-    let allowed = |c: char| c.is_alphanumeric() || "_:<>, *&-+.$".contains(c);
-    let starts_as_name = entry.starts_with(|c: char| c.is_alphabetic() || c == '_' || c == ':');
+    let (name, rest) = entry.trim().split_at(entry.trim().find(['<', '(']).unwrap_or(entry.trim().len()));
+    let is_name = name.starts_with(|c: char| !c.is_ascii_digit())
+        && name.chars().all(|c| c.is_alphanumeric() || "_:$. ".contains(c));
+    let mut open = Vec::new();
+    let stays_inside = rest.chars().all(|c| match (c, "([{".find(c), ")]}".find(c)) {
+        (_, Some(kind), _) => {
+            open.push(kind);
+            true
+        }
+        (.., Some(kind)) => open.pop() == Some(kind),
+        (c, ..) => !c.is_control() && !";#\\\"".contains(c),
+    });
+    let is_closed = open.is_empty() && (rest.is_empty() || rest.ends_with(['>', ')']));
     require!(
-        starts_as_name && entry.chars().all(allowed),
+        is_name && stays_inside && is_closed && !["//", "/*", "??"].iter().any(|start| rest.contains(start)),
         "`{entry}` is not a kernel's name; write one like scale<float, 4>"
     );
     Ok(())
@@ -69,8 +86,11 @@ impl<'a> Names<'a> {
             let full = squeeze(&demangle(symbol));
             let base = full.split('<').next().unwrap_or_default();
             let scope = base.rfind("::").map_or(0, |at| at + 2);
+            let with_parameters = squeeze(&demangle_in_full(symbol).unwrap_or_default());
             for (looseness, spelling) in
-                [symbol, full.as_str(), &full[scope..], base, &base[scope..]].into_iter().enumerate()
+                [symbol, with_parameters.as_str(), full.as_str(), &full[scope..], base, &base[scope..]]
+                    .into_iter()
+                    .enumerate()
             {
                 spellings.entry(spelling.to_owned()).or_default().push((looseness, place));
             }
@@ -108,7 +128,10 @@ impl<'a> Names<'a> {
         let strictest = found.iter().map(|(looseness, _)| *looseness).min();
         let places: Vec<_> =
             found.iter().filter(|(looseness, _)| Some(*looseness) == strictest).map(|found| found.1).collect();
-        let described = |&place: &usize| format!("{} ({})", demangle(self.symbols[place]), self.symbols[place]);
+        let described = |&place: &usize| {
+            let symbol = self.symbols[place];
+            format!("{} ({symbol})", demangle_in_full(symbol).unwrap_or_else(|| symbol.into()))
+        };
         let one_symbol = places.iter().all(|&place| self.symbols[place] == self.symbols[places[0]]);
         require!(one_symbol, "`{entry}` could be any of {}; name one in full", list(places.iter().map(described)));
         Ok(places[0])
@@ -124,5 +147,16 @@ fn kernels_are_found_by_any_unambiguous_name() {
     assert!(names.find(Some("scale")).unwrap_err().to_string().contains("could be any of"));
     assert!(names.find(Some("ad")).unwrap_err().to_string().contains("did you mean `add`"));
     assert!(names.find(None).unwrap_err().to_string().contains("4 kernels"));
-    assert!(check_entry("k>;int x").is_err());
+    assert_eq!(names.find(Some("add(float *)")).unwrap(), 2);
+}
+
+#[test]
+fn an_entry_is_any_name_and_nothing_more() {
+    for entry in ["k<64/32>", "ns::k<(1 > 0), 'a', sizeof(int[2]) % 3>", "größe", "k<1 ? 2 : ~3 | !4>", "k(float *)"]
+    {
+        check_entry(entry).unwrap();
+    }
+    for entry in ["k>;int x", "k<1>; int j<2>", "k<1)>", "k<1//>", "k<1\n#error>", "k<1> + 1", "<1>", "k<\"\">", ""] {
+        assert!(check_entry(entry).is_err(), "{entry}");
+    }
 }

@@ -7,6 +7,8 @@ pub(crate) struct Signature {
     pub static_shared: u32,
     /// Whether a launch in work-items may end in a partial block.
     pub partial_blocks: bool,
+    /// The type that each parameter points to, where that is a known number. It may be empty.
+    pub pointees: Vec<Option<crate::tensor::DType>>,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -30,6 +30,29 @@ enum Origin {
 
 const BINARY_EXTENSIONS: [&str; 8] = ["hsaco", "co", "so", "o", "hipfb", "cubin", "ptx", "fatbin"];
 
+/// `#if` would take Python's `True` for 0, and `1_000` is no number to C++.
+fn as_cpp_spells(value: String) -> String {
+    let is_grouped = value.starts_with(|c: char| c.is_ascii_digit() || c == '-') && value.contains('_');
+    match value.trim() {
+        "True" => "1".into(),
+        "False" => "0".into(),
+        _ if is_grouped && value.replace('_', "").parse::<f64>().is_ok() => value.replace('_', ""),
+        _ => value,
+    }
+}
+
+/// Without its parameters.
+pub(super) fn macro_name(name: &str) -> &str {
+    name.split('(').next().unwrap_or(name)
+}
+
+fn is_macro(name: &str) -> bool {
+    let Some((name, parameters)) = name.strip_suffix(')').and_then(|name| name.split_once('(')) else {
+        return is_identifier(name);
+    };
+    is_identifier(name) && parameters.chars().all(|c| c.is_ascii_alphanumeric() || "_, .".contains(c))
+}
+
 impl Code {
     fn new(origin: Origin, is_source: bool) -> Self {
         Code { origin, is_source, defines: Vec::new(), includes: Vec::new(), flags: Vec::new() }
@@ -56,11 +79,11 @@ impl Code {
         Code::new(Origin::Memory(Arc::new(bytes.into().into())), false)
     }
 
-    /// Defines a macro, replacing an earlier one of that name.
+    /// Defines a macro, such as `N` or `SQUARE(x)`, replacing an earlier one of that name.
     pub fn define(mut self, name: impl Into<String>, value: impl ToString) -> Self {
         let name = name.into();
-        self.defines.retain(|(known, _)| *known != name);
-        self.defines.push((name, value.to_string()));
+        self.defines.retain(|(known, _)| macro_name(known) != macro_name(&name));
+        self.defines.push((name, as_cpp_spells(value.to_string())));
         self
     }
 
@@ -74,6 +97,35 @@ impl Code {
     pub fn flag(mut self, flag: impl Into<String>) -> Self {
         self.flags.push(flag.into());
         self
+    }
+
+    pub(super) fn define_names(&self) -> impl Iterator<Item = &str> {
+        self.defines.iter().map(|(name, _)| macro_name(name))
+    }
+
+    /// Its flags, with the language's standard spelt one way and no older than `oldest`, as in 11 or 17.
+    pub(super) fn flags_with_standard(&self, oldest: u32) -> Vec<String> {
+        let (mut given, mut flags) = (self.flags.iter(), Vec::new());
+        while let Some(flag) = given.next() {
+            let standard =
+                match flag.strip_prefix('-').and_then(|flag| flag.trim_start_matches('-').strip_prefix("std")) {
+                    Some("") => given.next().map(String::as_str),
+                    rest => rest.and_then(|rest| rest.strip_prefix(['=', ' '])),
+                };
+            let Some((dialect, version)) = standard.and_then(|standard| standard.trim().split_once("++")) else {
+                flags.push(standard.map_or_else(|| flag.clone(), |standard| format!("-std={standard}")));
+                continue;
+            };
+            let year = match version {
+                "98" => Some(0),
+                "0x" => Some(11),
+                "1y" => Some(14),
+                _ => version.parse().ok(),
+            };
+            let version = year.map_or_else(|| version.into(), |year: u32| year.max(oldest).to_string());
+            flags.push(format!("-std={dialect}++{version}"));
+        }
+        flags
     }
 
     pub(crate) fn without_defines(&self) -> Self {
@@ -111,7 +163,10 @@ impl Code {
 
     pub(crate) fn check_options(&self) -> Result<()> {
         for (name, value) in &self.defines {
-            require!(is_identifier(name), "`{name}` cannot be a define's name; use letters, digits and _");
+            require!(
+                is_macro(name),
+                "`{name}` cannot be a define's name; use letters, digits and _, as in N or SQUARE(x)"
+            );
             let unclosed_comment = value.rsplit_once("/*").is_some_and(|(_, rest)| !rest.contains("*/"));
             let spills = value.contains(['\n', '\r', '\0']) || value.trim_end().ends_with('\\') || unclosed_comment;
             require!(!spills, "the define {name} must stay on one line");

@@ -2,7 +2,10 @@
 //!
 //! Conditionals are ignored, so this may find too many headers and defines, and never too few.
 
-use super::compiler::{BFLOAT16_HEADERS, C_HEADERS, HIP_HEADERS};
+use super::declarations::{declares, uses};
+use super::headers::{BF16, BFLOAT16, C_HEADERS, HIP_HEADERS};
+use super::source::macro_name;
+use super::triton::TritonLaunch;
 use super::{Code, builtin};
 use crate::error::Result;
 use crate::key::{KeyBuilder, Kind};
@@ -18,7 +21,7 @@ const READING_FLAGS: [&str; 8] = ["@", "-i", "--i", "-Wp,", "--config", "--pre-i
 
 pub(super) struct Sources<'a> {
     code: &'a Code,
-    source: String,
+    pub source: String,
     /// The user's own, by their real paths.
     headers: IndexMap<PathBuf, String>,
     /// For each `#include`, the places in `headers` of the files that it may mean.
@@ -88,10 +91,10 @@ impl<'a> Sources<'a> {
     /// The defines that may change the code. The compiler is given no others.
     pub fn defines_read(&self, entries: &[Option<String>]) -> Vec<&'a (String, String)> {
         let values = self.code.defines.iter().map(|(_, value)| value);
-        let own = [&self.source].into_iter().chain(self.headers.values()).chain(&self.code.flags).chain(values);
+        let own = self.texts().chain(&self.code.flags).chain(values);
         let own: Vec<_> = own.chain(entries.iter().flatten()).map(String::as_str).collect();
         let is_known =
-            |name: &str| HIP_HEADERS.iter().chain(&C_HEADERS).chain(&BFLOAT16_HEADERS).any(|known| *known == name);
+            |name: &str| HIP_HEADERS.iter().chain(&C_HEADERS).chain(&[BFLOAT16, BF16]).any(|known| *known == name);
         // Pasting makes names that stand nowhere, and a library's header may read any.
         let may_read_any = !self.is_complete
             || !self.foreign.iter().all(|name| is_known(name))
@@ -102,7 +105,21 @@ impl<'a> Sources<'a> {
                 || own.iter().any(|text| has_word(text, name))
                 || builtin::header_texts().any(|text| has_word(text, name))
         };
-        self.code.defines.iter().filter(|(name, _)| is_read(name)).collect()
+        self.code.defines.iter().filter(|(name, _)| is_read(macro_name(name))).collect()
+    }
+
+    fn texts(&self) -> impl Iterator<Item = &String> {
+        [&self.source].into_iter().chain(self.headers.values())
+    }
+
+    pub fn probes_headers(&self) -> bool {
+        self.texts().any(|text| text.contains("__has_include"))
+    }
+
+    /// A define that replaces a name which the source declares.
+    pub fn clashing_define(&self) -> Option<&str> {
+        let mut plain = self.code.defines.iter().map(|(name, _)| name.as_str()).filter(|name| !name.contains('('));
+        plain.find(|name| self.texts().any(|text| declares(text, name)))
     }
 
     /// The defines, then the source, with its own name and line numbers for diagnostics.
@@ -117,6 +134,19 @@ impl<'a> Sources<'a> {
 }
 
 impl Code {
+    /// Its file, and the user's headers that it may read.
+    pub(crate) fn files(&self) -> Vec<PathBuf> {
+        let headers = self.is_source().then(|| Sources::read(self).ok()).flatten().map(|sources| sources.headers);
+        let beside = self.path().filter(|_| !self.is_source()).map(|path| path.with_extension("json"));
+        let beside = beside.filter(|_| matches!(self.path().map(TritonLaunch::beside), Some(Ok(Some(_)))));
+        self.path()
+            .map(Path::to_owned)
+            .into_iter()
+            .chain(beside)
+            .chain(headers.unwrap_or_default().into_keys())
+            .collect()
+    }
+
     /// Adds what the code is made of, but for its defines.
     pub(crate) fn add_contents_to<K: Kind>(&self, key: &mut KeyBuilder<K>) -> Result<()> {
         if self.is_source() {
@@ -129,9 +159,7 @@ impl Code {
 }
 
 fn has_word(text: &str, word: &str) -> bool {
-    let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
-    text.match_indices(word)
-        .any(|(at, _)| !text[..at].ends_with(is_word) && !text[at + word.len()..].starts_with(is_word))
+    uses(text, word).next().is_some()
 }
 
 /// The option that a flag is, if that takes a folder or a file of headers.

@@ -1,5 +1,19 @@
 //! Which code runs on which AMD GPU.
 
+use crate::error::{Result, input};
+
+/// The processor of each number in an ELF header's flags.
+#[rustfmt::skip]
+const PROCESSORS: [(u32, &str); 40] = [
+    (0x2c, "900"), (0x2d, "902"), (0x2e, "904"), (0x2f, "906"), (0x30, "908"), (0x31, "909"),
+    (0x32, "90c"), (0x33, "1010"), (0x34, "1011"), (0x35, "1012"), (0x36, "1030"), (0x37, "1031"),
+    (0x38, "1032"), (0x39, "1033"), (0x3d, "1035"), (0x3e, "1034"), (0x3f, "90a"), (0x40, "940"),
+    (0x41, "1100"), (0x42, "1013"), (0x43, "1150"), (0x44, "1103"), (0x45, "1036"), (0x46, "1101"),
+    (0x47, "1102"), (0x48, "1200"), (0x49, "1250"), (0x4a, "1151"), (0x4b, "941"), (0x4c, "942"),
+    (0x4e, "1201"), (0x4f, "950"), (0x51, "9-generic"), (0x52, "10-1-generic"), (0x53, "10-3-generic"), (0x54, "11-generic"),
+    (0x55, "1152"), (0x58, "1153"), (0x59, "12-generic"), (0x5f, "9-4-generic"),
+];
+
 /// The processors that each generic target covers, by the start of their names.
 const GENERIC: [(&str, &[&str]); 6] = [
     ("gfx9-generic", &["gfx900", "gfx902", "gfx904", "gfx906", "gfx909", "gfx90c"]),
@@ -21,6 +35,25 @@ pub(super) fn fit(code: &str, device: &str) -> Option<(bool, usize)> {
     let features_agree = code.clone().all(|feature| device.clone().any(|has| has == feature));
     (features_agree && (wanted == processor || GENERIC.iter().any(covers)))
         .then_some((wanted == processor, code.count()))
+}
+
+/// The target that the flags of a code object of version 4 or later name.
+pub(super) fn from_elf_flags(flags: u32) -> Result<String> {
+    let processor = PROCESSORS.iter().find(|(number, _)| *number == flags & 0xff);
+    let (_, processor) = processor
+        .ok_or_else(|| input!("the code object names no target, and its ELF flags {flags:#x} are of an unknown GPU"))?;
+    let feature = |name: &str, shift: u32| match flags >> shift & 3 {
+        2 => format!(":{name}-"),
+        3 => format!(":{name}+"),
+        _ => String::new(),
+    };
+    Ok(format!("gfx{processor}{}{}", feature("sramecc", 10), feature("xnack", 8)))
+}
+
+#[test]
+fn elf_flags_name_the_processor_and_its_features() {
+    assert_eq!([0x53f, 0xe4c].map(|flags| from_elf_flags(flags).unwrap()), ["gfx90a", "gfx942:sramecc+:xnack-"]);
+    assert!(from_elf_flags(0x5ff).is_err());
 }
 
 #[test]

@@ -2,6 +2,8 @@
 
 use super::built::compiler_of;
 use super::compiler::{Compiled, Compiler, Unit};
+use super::declarations::pointees;
+use super::headers::BF16;
 use super::hipcc::Hipcc;
 use super::hiprtc::Hiprtc;
 use super::host::Host;
@@ -119,8 +121,10 @@ impl Toolchain {
         let Compiled { image, symbols, compiler } = match cached {
             Some(compiled) => compiled,
             None => {
-                let compiled =
-                    self.run_compilers(&Unit { code, text: &sources.text(entries), entries }, &sources.foreign)?;
+                let (text, foreign, probes_headers) =
+                    (&sources.text(entries), &sources.foreign, sources.probes_headers());
+                let compiled = self.run_compilers(&Unit { code, text, entries, foreign, probes_headers });
+                let compiled = compiled.map_err(|error| blame_define(error, sources))?;
                 // A header that was edited while the compiler ran would leave this code under the old key.
                 if let Some(key) = key.filter(|_| self.key(code, entries).is_ok_and(|now| now == key)) {
                     cache::put(key, &rmp_serde::to_vec(&compiled).unwrap_or_default());
@@ -128,14 +132,19 @@ impl Toolchain {
                 compiled
             }
         };
+        let pointees = symbols.iter().map(|symbol| pointees(symbol, &sources.source)).collect();
         let entries = symbols.into_iter().map(|symbol| (0, symbol)).collect();
-        Ok(Built { images: vec![image.into()], entries, compiler })
+        Ok(Built { images: vec![image.into()], entries, compiler, pointees })
     }
 
     /// The next compiler is tried only where it may do better: the source needs the system's library, or has host code.
-    fn run_compilers(&self, unit: &Unit, foreign_headers: &BTreeSet<String>) -> Result<Compiled> {
-        let compilers = self.compilers()?;
-        let beyond_first = foreign_headers.iter().any(|name| !compilers[0].has_header(name))
+    fn run_compilers(&self, unit: &Unit) -> Result<Compiled> {
+        let mut compilers = self.compilers()?;
+        if unit.foreign.contains(BF16) {
+            // hiptime's own header gives the same values, but not always by the same instructions.
+            compilers.sort_by_key(|compiler| !compiler.has_real_bf16());
+        }
+        let beyond_first = unit.foreign.iter().any(|name| !compilers[0].has_header(name))
             || ["<<<", "hipLaunchKernelGGL", "hipMalloc"].iter().any(|sign| unit.text.contains(sign));
         match (compilers[0].compile(unit), compilers.get(1)) {
             (Err(Error::Unavailable(_)), Some(next)) => next.compile(unit),
@@ -151,6 +160,15 @@ impl Toolchain {
             }
             (result, _) => result,
         }
+    }
+}
+
+fn blame_define(error: Error, sources: &Sources) -> Error {
+    match (error, sources.clashing_define()) {
+        (Error::Compile(log), Some(name)) => Error::Compile(format!(
+            "{log}\n`{name}` is a define, which replaces the name that the source declares. Rename one of them; for a tuned param, write no_define = [\"{name}\"] under [tune]"
+        )),
+        (error, _) => error,
     }
 }
 
@@ -195,6 +213,7 @@ fn select_for_amd(bytes: &[u8], device: &str, entries: &[Option<String>]) -> Res
             built.images.len() - 1
         });
         built.entries.push((image, name.into()));
+        built.pointees.push(pointees(name, ""));
     }
     if entries.is_empty() {
         built.images.push(objects.swap_remove(fitting[0].1).into());

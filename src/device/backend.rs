@@ -79,6 +79,11 @@ pub(crate) trait Backend: Send + Sync {
     /// Runs `work` with this device as the thread's current one, for the sake of callers' own runtime calls.
     fn as_current(&self, work: &mut dyn FnMut()) -> Result<()>;
 
+    /// Fails if a caller's own launches may go where this back end's events and waits do not see them.
+    fn check_sees_callers_work(&self) -> Result<()> {
+        Ok(())
+    }
+
     fn free_memory(&self) -> Result<u64>;
     fn allocate(&self, bytes: u64) -> Result<Handle<Memory>>;
     /// A page that the host and the device both see at once. Returns the host's address too.

@@ -26,6 +26,7 @@ pub struct Context {
 struct Shared {
     backend: Box<dyn Backend>,
     identity: usize,
+    process: u32,
     /// hiptime's own modules, by file name or generated source.
     modules: Mutex<HashMap<String, Arc<Module>>>,
 }
@@ -51,7 +52,12 @@ impl Context {
         let stream = Arc::new(backend.create_stream()?);
         Ok(Context {
             stream,
-            shared: Arc::new(Shared { identity: backend.identity(), backend, modules: Mutex::default() }),
+            shared: Arc::new(Shared {
+                identity: backend.identity(),
+                process: std::process::id(),
+                backend,
+                modules: Mutex::default(),
+            }),
         })
     }
 
@@ -81,11 +87,13 @@ impl Context {
 
     /// Waits for the work queued on this stream.
     pub fn synchronize(&self) -> Result<()> {
+        self.check_not_forked()?;
         super::waiting::wait(&|| self.backend().wait_for_stream(&self.stream), None)
     }
 
     /// Waits for the work on all of the device's streams.
     pub fn synchronize_device(&self) -> Result<()> {
+        self.check_not_forked()?;
         super::waiting::wait(&|| self.backend().wait_for_device(), None)
     }
 
@@ -111,6 +119,10 @@ impl Context {
         }
     }
 
+    pub(crate) fn check_not_forked(&self) -> Result<()> {
+        select::check_not_forked(self.shared.process)
+    }
+
     pub(crate) fn toolchain(&self) -> Toolchain {
         self.backend().toolchain()
     }
@@ -123,12 +135,17 @@ impl Context {
         self.backend().free_memory()
     }
 
+    pub(crate) fn check_sees_callers_work(&self) -> Result<()> {
+        self.backend().check_sees_callers_work()
+    }
+
     pub(crate) fn serialising_setting(&self) -> Option<&'static str> {
         self.backend().serialising_setting()
     }
 
     /// Runs `work` with this device as the thread's current one, then puts the previous one back.
     pub(crate) fn as_current<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.check_not_forked()?;
         let (mut work, mut result) = (Some(work), None);
         self.backend().as_current(&mut || result = work.take().map(|work| work()))?;
         result.expect("a back end runs the work or fails")

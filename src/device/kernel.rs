@@ -19,6 +19,13 @@ struct Loaded {
     module: Arc<Module>,
 }
 
+impl Loaded {
+    fn find(ctx: &Context, module: Arc<Module>, symbol: &str, name: &str) -> Result<Self> {
+        let (function, signature) = ctx.backend().function(&module.handle, symbol)?;
+        Ok(Loaded { name: name.into(), function, signature, module })
+    }
+}
+
 #[repr(align(16))]
 pub(super) struct ArgumentBlock([MaybeUninit<u8>; MOST_ARGUMENT_BYTES + ARGUMENT_SLACK]);
 
@@ -51,15 +58,18 @@ impl Kernel {
             Ok(Arc::new(Module { variables: variables(image), ..module }))
         };
         let modules = built.images.iter().map(|image| load(image)).collect::<Result<Vec<_>>>()?;
-        let kernel = |(image, symbol): &(usize, String)| {
-            Self::in_module(ctx, modules[*image].clone(), symbol, &crate::code::demangle(symbol))
+        let kernel = |(place, (image, symbol)): (usize, &(usize, String))| {
+            let mut loaded = Loaded::find(ctx, modules[*image].clone(), symbol, &crate::code::demangle(symbol))?;
+            if let Some(declared) = built.pointees.get(place).filter(|_| loaded.signature.pointees.is_empty()) {
+                loaded.signature.pointees.clone_from(declared);
+            }
+            Ok(Kernel(Arc::new(loaded)))
         };
-        built.entries.iter().map(kernel).collect()
+        built.entries.iter().enumerate().map(kernel).collect()
     }
 
     pub(super) fn in_module(ctx: &Context, module: Arc<Module>, symbol: &str, name: &str) -> Result<Self> {
-        let (function, signature) = ctx.backend().function(&module.handle, symbol)?;
-        Ok(Kernel(Arc::new(Loaded { name: name.into(), function, signature, module })))
+        Ok(Kernel(Arc::new(Loaded::find(ctx, module, symbol, name)?)))
     }
 
     /// Its name as C++ writes it.

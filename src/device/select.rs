@@ -7,6 +7,7 @@ use crate::error::{Error, Result};
 use crate::results::{Device, DeviceInfo};
 use crate::text::variable;
 use std::path::Path;
+use std::sync::OnceLock;
 
 /// Whether the machine has a maker's GPU, as told without its runtime.
 #[derive(Clone, Copy, PartialEq)]
@@ -61,11 +62,34 @@ fn count(first: Device, library: Option<&Path>) -> Result<u32> {
     })
 }
 
+/// A back end's threads stay behind in a fork, and a wait for them would never end.
+pub(super) fn check_not_forked(opener: u32) -> Result<()> {
+    let cure = "start the child with the method `spawn`, or fork before opening a device";
+    match opener == std::process::id() {
+        true => Ok(()),
+        false => Err(Error::Unavailable(format!(
+            "this process is a fork of the one that opened the device, which does not survive a fork; {cure}"
+        ))),
+    }
+}
+
+/// `opener` keeps the process that first opened a device of this kind.
+fn open_unless_forked<B: Backend + 'static>(
+    opener: &OnceLock<u32>,
+    open: impl FnOnce() -> Result<B>,
+) -> Result<Box<dyn Backend>> {
+    opener.get().map_or(Ok(()), |&process| check_not_forked(process))?;
+    let backend = open()?;
+    opener.get_or_init(std::process::id);
+    Ok(Box::new(backend))
+}
+
 pub(super) fn open(device: Device, library: Option<&Path>) -> Result<Box<dyn Backend>> {
+    static OPENERS: [OnceLock<u32>; 3] = [const { OnceLock::new() }; 3];
     match device {
-        Device::Hip(index) => Ok(Box::new(hip::Hip::open(index, library)?)),
-        Device::Cuda(index) => Ok(Box::new(cuda::Cuda::open(index, library)?)),
-        Device::Cpu => Ok(Box::new(cpu::Cpu::open()?)),
+        Device::Hip(index) => open_unless_forked(&OPENERS[0], || hip::Hip::open(index, library)),
+        Device::Cuda(index) => open_unless_forked(&OPENERS[1], || cuda::Cuda::open(index, library)),
+        Device::Cpu => open_unless_forked(&OPENERS[2], cpu::Cpu::open),
         Device::Auto => {
             let named = variable("HIPTIME_DEVICE")
                 .map(|name| name.parse())
@@ -74,10 +98,18 @@ pub(super) fn open(device: Device, library: Option<&Path>) -> Result<Box<dyn Bac
             if let Some(device) = named.filter(|device| *device != Device::Auto) {
                 return open(device, library);
             }
-            for first in [Device::Hip(0), Device::Cuda(0)] {
-                if count(first, library)? > 0 {
-                    return open(first, library);
+            match count(Device::Hip(0), library) {
+                Ok(1..) => return open(Device::Hip(0), library),
+                Ok(0) if count(Device::Cuda(0), library)? > 0 => return open(Device::Cuda(0), library),
+                Ok(0) => {}
+                // A processor's own graphics, with no ROCm for it, beside a card that works.
+                Err(_)
+                    if variable(hip::LIBRARY_VARIABLE).is_none()
+                        && count(Device::Cuda(0), library).is_ok_and(|gpus| gpus > 0) =>
+                {
+                    return open(Device::Cuda(0), library);
                 }
+                Err(error) => return Err(error),
             }
             log::info!("no GPU was found, so this runs on the cpu back end");
             open(Device::Cpu, None)

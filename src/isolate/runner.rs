@@ -76,7 +76,7 @@ impl<'a> Runner<'a> {
     pub fn open(site: &Site, trusted: bool, options: &Options) -> Result<Self> {
         options.check()?;
         let (remote, device) = match &site.0 {
-            Place::Here(ctx) if trusted => return Ok(Self::local(ctx, options)),
+            Place::Here(ctx) if trusted => return ctx.check_not_forked().map(|()| Self::local(ctx, options)),
             Place::Here(ctx) => start(ctx.info().device(), ctx.info().library.as_deref(), options)?,
             Place::Worker(device) => start(*device, None, options)?,
         };

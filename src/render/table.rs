@@ -6,7 +6,10 @@ use comfy_table::{CellAlignment, Table, presets};
 
 /// Keeps users' text from steering a terminal.
 pub(crate) fn printable(text: &str) -> String {
-    text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{fffd}")
+    text.replace(
+        |c: char| (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{fffe}' | '\u{ffff}'),
+        "\u{fffd}",
+    )
 }
 
 /// Columns that are empty in every row are left out, and those that hold figures are aligned right.

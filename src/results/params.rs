@@ -1,3 +1,4 @@
+use crate::tensor::Number;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -22,9 +23,25 @@ impl From<i64> for Param {
 }
 
 impl From<&str> for Param {
-    /// Digits become a whole number.
+    /// `1000`, `1_000`, `1e3` and `True` become whole numbers. `2.0`, `0x10` and `true` stay as they are written, which
+    /// may matter to a compiler, and count as numbers in expressions.
     fn from(text: &str) -> Self {
-        text.trim().parse().map_or_else(|_| Param::Text(text.into()), Param::Whole)
+        let trimmed = text.trim();
+        let keeps_its_spelling = ["true", "false"].contains(&trimmed)
+            || trimmed.contains(['x', 'X'])
+            || (trimmed.contains('.') && !trimmed.contains(['e', 'E']));
+        let text = Param::Text(text.into());
+        trimmed.parse().ok().or(text.as_whole().filter(|_| !keeps_its_spelling)).map_or(text, Param::Whole)
+    }
+}
+
+impl Param {
+    /// Its value, if it is a whole number in any spelling.
+    pub(crate) fn as_whole(&self) -> Option<i64> {
+        match self {
+            Param::Whole(value) => Some(*value),
+            Param::Text(text) => Number::parse_whole(text),
+        }
     }
 }
 

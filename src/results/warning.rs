@@ -40,6 +40,7 @@ pub(crate) enum WarningKind {
     OtherStream,
     PrecisionNotReached,
     ResetTimed,
+    TypeMismatch,
     Unchecked,
     Ungated,
     Unpaired,

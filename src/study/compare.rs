@@ -1,5 +1,6 @@
 //! Two programs side by side.
 
+use super::dump::{not_saved, prepare_dump};
 use super::measure::{absorb, describe, failure, new_report};
 use super::paired::compare_with;
 use crate::error::{Result, require};
@@ -10,22 +11,28 @@ use crate::timing::{Options, Request, Sampler, Samples};
 use crate::workload::Program;
 use std::time::Instant;
 
+/// The folders of a dump.
+const SIDES: [&str; 2] = ["old", "new"];
+
 /// Measures two programs interleaved, in shuffled order, on the same inputs.
 ///
 /// The report has a result for each, and one comparison: the new time over the old. If a program does not compile,
 /// faults or hangs, the report has its failure and no comparison.
 pub fn compare(site: impl Into<Site>, old: &Program, new: &Program, options: &Options) -> Result<Report> {
     let began = Instant::now();
+    let folders = Vec::from_iter(options.dump.iter().flat_map(|folder| SIDES.map(|side| folder.join(side))));
+    for (folder, program) in folders.iter().zip([old, new]) {
+        prepare_dump(folder, program, || [old.files(), new.files()].concat())?;
+    }
     let mut runner = Runner::open(&site.into(), old.is_trusted() && new.is_trusted(), options)?;
     let (results, comparison) = compare_programs(&mut runner, [old, new], options)?;
-    if let (Some(folder), Some(_)) = (&options.dump, &comparison) {
-        // They share their buffers, so each runs once more before its own are saved.
-        for (candidate, side) in ["old", "new"].into_iter().enumerate() {
-            runner.sample(candidate, &Request::new(Method::Events, 1, 1))?;
-            runner.dump(candidate, &folder.join(side))?;
-        }
-    }
-    Ok(Report { comparisons: Vec::from_iter(comparison), ..new_report(&runner.device.info, results, options, began) })
+    // They share their buffers, so each runs once more before its own are saved.
+    let dumped = folders.iter().enumerate().filter(|_| comparison.is_some()).try_for_each(|(candidate, folder)| {
+        runner.sample(candidate, &Request::new(Method::Events, 1, 1))?;
+        runner.dump(candidate, folder)
+    });
+    let (comparisons, warnings) = (Vec::from_iter(comparison), Vec::from_iter(dumped.err().map(not_saved)));
+    Ok(Report { comparisons, warnings, ..new_report(&runner.device.info, results, options, began) })
 }
 
 /// Remembers whose turn it was, so that a failure is blamed on the right program.

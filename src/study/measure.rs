@@ -1,5 +1,6 @@
 //! Timing one workload, from its description to its measurement.
 
+use super::dump::{not_saved, prepare_dump};
 use crate::device::Context;
 use crate::error::{Error, Result};
 use crate::isolate::{Runner, Site};
@@ -73,6 +74,7 @@ pub fn closure_sampler<'a>(ctx: &Context, call: impl FnMut() -> Result<()> + 'a)
 pub fn report(site: impl Into<Site>, program: &Program, variants: &[Options]) -> Result<Report> {
     let (began, usual) = (Instant::now(), [Options::default()]);
     let variants = if variants.is_empty() { &usual } else { variants };
+    variants.iter().try_for_each(Options::check)?;
     let mut runner = Runner::open(&site.into(), program.is_trusted(), &variants[0])?;
     let (mut results, executable) = (Vec::new(), Executable::new(0, program.clone()));
     for options in variants {
@@ -112,7 +114,7 @@ fn review_depth(options: &Options) -> Review {
 fn measure_program(runner: &mut Runner, executable: &Executable, options: &Options) -> Result<Measurement> {
     let Executable { candidate, ref program, .. } = *executable;
     if let Some(folder) = &options.dump {
-        std::fs::create_dir_all(folder).map_err(|error| Error::writing(folder, error))?;
+        prepare_dump(folder, program, || program.files())?;
     }
     options.control.report("preparing", 0.0, || program.name.clone());
     runner.load(executable)?;
@@ -126,7 +128,7 @@ fn measure_program(runner: &mut Runner, executable: &Executable, options: &Optio
     }
     absorb(&mut measured, runner.review(candidate, review_depth(options))?);
     if let Some(folder) = &options.dump {
-        runner.dump(candidate, folder)?;
+        measured.warnings.extend(runner.dump(candidate, folder).err().map(not_saved));
     }
     describe(measured, executable, runner)
 }

@@ -4,6 +4,7 @@ mod check;
 mod compare;
 #[cfg(feature = "cli")]
 pub(crate) mod doctor;
+pub(crate) mod dump;
 mod fuzz;
 mod layouts;
 mod measure;

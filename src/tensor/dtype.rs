@@ -66,6 +66,16 @@ impl DType {
         TYPES[self as usize].1
     }
 
+    /// The type of each part, if `name` is a complex type's. A complex number is a pair of them, as a `float2` is.
+    pub(crate) fn part_of_complex(name: &str) -> Option<DType> {
+        match name.trim().to_lowercase().as_str() {
+            "c32" | "complex32" => Some(DType::F16),
+            "c64" | "complex64" => Some(DType::F32),
+            "c128" | "complex128" => Some(DType::F64),
+            _ => None,
+        }
+    }
+
     pub(crate) fn encoding(self) -> Encoding {
         use DType::*;
         match self {
@@ -92,6 +102,17 @@ impl DType {
             Encoding::Unsigned => Some(0..1 << bits),
             Encoding::Signed => Some(-(1 << (bits - 1))..1 << (bits - 1)),
             _ => None,
+        }
+    }
+
+    /// Whether a pointer to this type may be meant for a buffer of `given`: as it is, as raw bits, or packed into words.
+    pub(crate) fn may_read(self, given: DType) -> bool {
+        use DType::*;
+        match (self, given) {
+            _ if self == given => true,
+            (_, U8) | (F16 | Bf16, U16 | I16) | (U32, F32) | (U64, F64) => true,
+            _ if self.is_float() => false,
+            _ => given.size() < 4 || (given.size() == self.size() && !given.is_float()),
         }
     }
 

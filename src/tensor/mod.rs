@@ -1,11 +1,13 @@
-//! Element types, shapes and strides, fills and .npy files: plain data, with no device.
+//! Element types, shapes and strides, fills and files of arrays: plain data, with no device.
 
+pub(crate) mod array_file;
 mod dtype;
 mod fill;
 mod minifloat;
 pub(crate) mod npy;
 mod scalar;
 mod shape;
+mod stored;
 
 pub use dtype::DType;
 pub(crate) use dtype::Encoding;

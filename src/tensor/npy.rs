@@ -1,11 +1,11 @@
 //! NumPy's .npy files.
 
+use super::stored::StoredArray;
 use super::{DType, Shape};
-use crate::error::{Error, Result, input, require};
-use crate::text::{open_file, size};
-use std::fs::File;
-use std::io::{BufWriter, Read, Seek, SeekFrom, Write};
-use std::path::Path;
+use crate::error::{Result, input, require};
+use crate::files::save;
+use std::io::Read;
+use std::path::{Path, PathBuf};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 /// NumPy's own limit. The header of a plain array is a hundred times smaller.
@@ -26,66 +26,41 @@ const TYPE_CODES: [(&str, DType); 12] = [
     ("b1", DType::Bool),
 ];
 
-/// An open file whose header has been read, and whose length has been held against it.
-pub(crate) struct Reader {
-    file: File,
-    /// With the strides of the file's own order.
-    stored: Shape,
-    big_endian: bool,
-}
-
-impl Reader {
-    pub fn open(path: &Path) -> Result<Self> {
-        let (file, length) = open_file(path)?;
-        Self::read_header(file, length).map_err(|error| error.within(path.display()))
+/// Reads up to the data, and holds the file's `length` against the header.
+pub(super) fn read_header(file: &mut dyn Read, length: u64) -> Result<StoredArray> {
+    let mut start = Vec::new();
+    let mut read_more =
+        |start: &mut Vec<u8>, count| file.take(count).read_to_end(start).map_err(|error| input!("{error}"));
+    read_more(&mut start, 12)?;
+    require!(start.starts_with(MAGIC) && start.len() == 12, "this is not a .npy file; write one with numpy.save");
+    let (width, at) = if start[6] == 1 { (DType::U16, 10) } else { (DType::U32, 12) };
+    let end = at as u64 + width.elements(&start[8..at]).sum::<u64>();
+    read_more(&mut start, end.min(LONGEST_HEADER).saturating_sub(12))?;
+    require!(start.len() as u64 == end, "the header is cut short, or longer than any plain array's");
+    refuse_costly_header(&start[at..])?;
+    // ml_dtypes saves one of its 8-bit floats under a code that NumPy itself cannot read.
+    if let Some(code) = start.windows(3).position(|code| code == b"f1'") {
+        start[code] = b'V';
     }
+    let header = npyz::NpyHeader::from_reader(&start[..]).map_err(|error| input!("the header is corrupt: {error}"))?;
 
-    fn read_header(mut file: File, length: u64) -> Result<Self> {
-        let mut start = Vec::new();
-        (&mut file).take(LONGEST_HEADER).read_to_end(&mut start).map_err(|error| input!("{error}"))?;
-        require!(start.starts_with(MAGIC) && start.len() >= 12, "this is not a .npy file; write one with numpy.save");
-        let (width, at) = if start[6] == 1 { (DType::U16, 10) } else { (DType::U32, 12) };
-        let end = at + width.elements(&start[8..at]).sum::<u64>() as usize;
-        let text =
-            start.get(at..end).ok_or_else(|| input!("the header is cut short, or longer than any plain array's"))?;
-        refuse_costly_header(text)?;
-        let header =
-            npyz::NpyHeader::from_reader(&start[..end]).map_err(|error| input!("the header is corrupt: {error}"))?;
-
-        let description = header.dtype().descr();
-        let code = description.trim_matches('\'');
-        let known = TYPE_CODES.iter().find(|(known, _)| code.get(1..) == Some(known));
-        let dtype =
-            known.ok_or_else(|| input!("NumPy's type {description} has no match; save floats, integers or bools"))?.1;
-        let mut stored = Shape::new(dtype, header.shape())?;
-        if header.order() == npyz::Order::Fortran {
-            stored = stored.dense_in_order(0..header.shape().len());
-        }
-        let (needed, held) = (stored.storage_bytes(), length - end as u64);
-        require!(
-            held >= needed,
-            "the file is cut short: its header claims {} of data, and it has {}",
-            size(needed),
-            size(held)
-        );
-        file.seek(SeekFrom::Start(end as u64)).map_err(|error| input!("{error}"))?;
-        Ok(Reader { file, stored, big_endian: code.starts_with('>') })
+    let (description, dims) = (header.dtype().descr(), header.shape());
+    let (order, code) = description.trim_matches('\'').split_at_checked(1).unwrap_or_default();
+    let mut stored = match (code, TYPE_CODES.iter().find(|(known, _)| code == *known)) {
+        (_, Some((_, dtype))) => Shape::new(*dtype, dims),
+        ("c8", _) => Shape::complex(DType::F32, dims),
+        ("c16", _) => Shape::complex(DType::F64, dims),
+        ("V1", _) => Shape::new(DType::U8, dims),
+        ("V2", _) => Shape::new(DType::U16, dims),
+        _ => Err(input!("NumPy's type {description} has no match; save floats, complex numbers, integers or bools")),
+    }?;
+    if header.order() == npyz::Order::Fortran {
+        // The two parts of a complex number stay together.
+        let axes = (dims.len()..stored.dims().len()).chain(0..dims.len());
+        stored = stored.dense_in_order(axes);
     }
-
-    /// Always row-major, whatever the file's order.
-    pub fn shape(&self) -> Shape {
-        self.stored.clone().dense_in_order((0..self.stored.dims().len()).rev())
-    }
-
-    /// The values, row-major and little-endian.
-    pub fn read(mut self) -> Result<Vec<u8>> {
-        let mut bytes = vec![0; self.stored.storage_bytes() as usize];
-        self.file.read_exact(&mut bytes).map_err(|error| input!("reading a .npy file: {error}"))?;
-        if self.big_endian {
-            bytes.chunks_exact_mut(self.stored.dtype().size()).for_each(<[u8]>::reverse);
-        }
-        self.stored.gather(bytes)
-    }
+    StoredArray { stored, is_opaque: code.starts_with('V'), big_endian: order == ">" }
+        .check_length(length.saturating_sub(end))
 }
 
 /// The header's parser is recursive, and multiplies the sizes unchecked.
@@ -100,6 +75,11 @@ fn refuse_costly_header(text: &[u8]) -> Result<()> {
     Shape::new(DType::U8, &dims.map_err(|_| input!("the header is corrupt: ({sizes}) is not a shape"))?).map(drop)
 }
 
+/// Where a dump puts a buffer.
+pub(crate) fn path_in(folder: &Path, name: &str) -> PathBuf {
+    folder.join(format!("{name}.npy"))
+}
+
 /// Saves row-major `bytes`. Types that NumPy lacks are saved as f32.
 pub(crate) fn write(path: &Path, shape: &Shape, bytes: &[u8]) -> Result<()> {
     let dtype = shape.dtype();
@@ -108,38 +88,35 @@ pub(crate) fn write(path: &Path, shape: &Shape, bytes: &[u8]) -> Result<()> {
     let order = if code.is_some() && dtype.size() == 1 { '|' } else { '<' };
     let header = format!("{{'descr': '{order}{}', 'fortran_order': False, 'shape': ({dims}), }}", code.unwrap_or("f4"));
     let length = (10 + header.len() + 1).next_multiple_of(64) - 10;
-    let save = || {
-        let mut file = BufWriter::new(File::create(path)?);
+    save(path, |file| {
         file.write_all(&[MAGIC, &[1, 0], &(length as u16).to_le_bytes()].concat())?;
         writeln!(file, "{header:0$}", length - 1)?;
         match code {
-            Some(_) => file.write_all(bytes)?,
+            Some(_) => file.write_all(bytes),
             None => {
-                dtype.elements(bytes).try_for_each(|bits| file.write_all(&(dtype.decode(bits) as f32).to_le_bytes()))?
+                dtype.elements(bytes).try_for_each(|bits| file.write_all(&(dtype.decode(bits) as f32).to_le_bytes()))
             }
         }
-        file.flush()
-    };
-    save().map_err(|error| Error::writing(path, error))
+    })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn open(header: &str, data: &[u8]) -> Result<Reader> {
-        let file = tempfile::NamedTempFile::new().unwrap();
+    fn open(header: &str, data: &[u8]) -> Result<StoredArray> {
         let length = (header.len() as u16 + 1).to_le_bytes();
-        std::fs::write(&file, [MAGIC, &[1, 0], &length, header.as_bytes(), b"\n", data].concat()).unwrap();
-        Reader::open(file.path())
+        let bytes = [MAGIC, &[1, 0], &length, header.as_bytes(), b"\n", data].concat();
+        read_header(&mut &bytes[..], bytes.len() as u64)
     }
 
     #[test]
     fn fortran_order_and_big_endian_become_row_major_and_little() {
-        let header = "{'descr': '>i2', 'fortran_order': True, 'shape': (2, 3), }";
-        let reader = open(header, &[0, 1, 0, 4, 0, 2, 0, 5, 0, 3, 0, 6]).unwrap();
-        assert_eq!(reader.shape().to_string(), "i16:2x3");
-        assert_eq!(reader.read().unwrap(), [1, 0, 2, 0, 3, 0, 4, 0, 5, 0, 6, 0]);
+        let (header, data) =
+            ("{'descr': '>i2', 'fortran_order': True, 'shape': (2, 3), }", [0, 1, 0, 4, 0, 2, 0, 5, 0, 3, 0, 6]);
+        let array = open(header, &data).unwrap();
+        assert_eq!(array.shape(None).unwrap().to_string(), "i16:2x3");
+        assert_eq!(array.read(&mut &data[..], DType::I16).unwrap(), [1, 0, 2, 0, 3, 0, 4, 0, 5, 0, 6, 0]);
     }
 
     #[test]
@@ -150,7 +127,7 @@ mod tests {
             (header("'<f4'", "(1000000000000,)"), "cut short"),
             (header("'<f4'", "(4294967296, 4294967296, 4)"), "too large"),
             (header("'<f4'", "(-1,)"), "not a shape"),
-            (header("'<c8'", "(1,)"), "no match"),
+            (header("'<U1'", "(1,)"), "no match"),
             (header(&"[".repeat(4000), "(1,)"), "corrupt"),
         ] {
             let message = open(&header, &[0; 8]).err().unwrap().to_string();

@@ -29,6 +29,20 @@ impl Number {
         }
     }
 
+    /// A whole number in any spelling, if it fits in `T`.
+    pub(crate) fn parse_whole<T: TryFrom<i128>>(text: &str) -> Option<T> {
+        // `_1` is a name.
+        text.parse::<Number>().ok().filter(|_| !text.trim().starts_with('_'))?.whole()?.try_into().ok()
+    }
+
+    pub(super) fn from_bits(dtype: DType, bits: u64) -> Self {
+        match dtype {
+            DType::U64 => Number(Written::Whole(bits.into())),
+            DType::I64 => (bits as i64).into(),
+            _ => dtype.decode(bits).into(),
+        }
+    }
+
     /// This number as an element of `dtype`, if it fits.
     pub(crate) fn bits(self, dtype: DType) -> Result<u64> {
         let Some(range) = dtype.whole_range() else {

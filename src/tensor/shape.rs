@@ -1,4 +1,4 @@
-use super::DType;
+use super::{DType, Number};
 use crate::error::{Error, Result, input, require};
 use crate::text::{count, join};
 use serde::{Deserialize, Serialize};
@@ -46,6 +46,19 @@ impl Shape {
         let elements = dims.iter().fold(1u64, |product, &dim| product.saturating_mul(dim));
         require!(elements <= MOST_ELEMENTS, "{} is too large for any device's memory", join(dims, "x"));
         Ok(Shape { dtype, dims: dims.to_vec(), strides: Vec::new() }.dense_in_order((0..dims.len()).rev()))
+    }
+
+    /// Complex numbers, as one more dimension for the real and the imaginary part.
+    pub(crate) fn complex(part: DType, dims: &[u64]) -> Result<Self> {
+        Shape::new(part, &[dims, &[2]].concat())
+    }
+
+    /// Reads a type's name, a complex one too, and sizes.
+    pub(crate) fn parse_parts(dtype: &str, sizes: &str) -> Result<Self> {
+        match DType::part_of_complex(dtype) {
+            Some(part) => Shape::complex(part, &Shape::parse_sizes(sizes)?),
+            None => Shape::new(dtype.parse()?, &Shape::parse_sizes(sizes)?),
+        }
     }
 
     /// The same dimensions with other strides, in elements. A stride of 0 broadcasts.
@@ -146,9 +159,10 @@ impl Shape {
 
     /// Reads `1024x768`.
     pub(crate) fn parse_sizes(text: &str) -> Result<Vec<u64>> {
-        let size = |part: &str| part.trim().replace('_', "").parse();
-        let sizes = text.split(['x', 'X', '×']).map(size).collect::<Result<_, _>>();
-        sizes.map_err(|_| input!("`{text}` is not a list of sizes; write whole numbers joined by x, like 1024x768"))
+        // Python prints a thousand as 1000.0, but 1.000 may be one or a thousand.
+        let size = |part: &str| Number::parse_whole(part).filter(|_| !part.trim().ends_with(".000"));
+        let sizes = text.split(['x', 'X', '×']).map(size).collect::<Option<_>>();
+        sizes.ok_or_else(|| input!("`{text}` is not a list of sizes; write whole numbers joined by x, like 1024x768"))
     }
 }
 
@@ -170,7 +184,7 @@ impl FromStr for Shape {
             text.split_once(':').ok_or_else(|| input!("write a shape as TYPE:SIZES, like f32:1024x768"))?;
         let (dims, strides) =
             rest.split_once(":strides=").map_or((rest, None), |(dims, strides)| (dims, Some(strides)));
-        let shape = Shape::new(dtype.parse()?, &Shape::parse_sizes(dims)?)?;
+        let shape = Shape::parse_parts(dtype, dims)?;
         match strides {
             Some(strides) => shape.with_strides(&Shape::parse_sizes(strides)?),
             None => Ok(shape),

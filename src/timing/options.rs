@@ -4,6 +4,12 @@ use crate::results::{Cache, Method, Settings};
 use std::path::PathBuf;
 use std::time::Duration;
 
+const MOST_RUNS: u64 = 100_000_000;
+/// For the methods that keep a time for each run.
+const MOST_SAMPLES: u64 = 10_000_000;
+/// A graph holds every launch in memory.
+pub(super) const MOST_GRAPH_LAUNCHES: u64 = 1_000_000;
+
 /// How to measure. Start from the default and set what differs.
 ///
 /// ```
@@ -61,6 +67,13 @@ impl Default for Options {
 impl Options {
     pub(crate) fn check(&self) -> Result<()> {
         require!(self.runs != Some(0), "n is 0; time at least one run");
+        let most = match self.method {
+            Method::Graph => MOST_GRAPH_LAUNCHES,
+            Method::Auto | Method::Loop => MOST_RUNS,
+            _ => MOST_SAMPLES,
+        };
+        let runs = self.runs.unwrap_or(0);
+        require!(runs <= most, "n is {runs}; the limit for this method is {most}");
         require!(
             self.precision > 0.0 && self.precision < 100.0,
             "the precision is {}; give a percentage above 0 and below 100",

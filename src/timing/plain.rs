@@ -69,6 +69,7 @@ pub fn time_loop(ctx: &Context, n: u64, mut call: impl FnMut() -> Result<()>) ->
             stop.plausible_since(&start)
         })
     })?;
+    ctx.check_sees_callers_work()?;
     Ok(LoopTime {
         time: Time::from_micros(span.as_micros() / n as f64),
         warnings: Vec::from_iter(below_resolution(span.as_micros())),

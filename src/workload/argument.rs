@@ -1,259 +1,11 @@
 //! The forms that an argument takes on the command line and in a program file.
 
-use crate::error::{Error, Result, input, require};
-use crate::tensor::{Fill, Number, Scalar, Shape, npy};
-use crate::text::suggest;
+use super::buffer_spec::{BufferSpec, split_file};
+use crate::error::{Error, Result, input};
+use crate::tensor::{DType, Number, Scalar, Shape};
 use serde::{Deserialize, Serialize};
-use serde_bytes::ByteBuf;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::str::FromStr;
-use std::sync::Arc;
-
-const MODIFIERS: [&str; 9] = ["strides", "zeros", "fill", "iota", "uniform", "normal", "out", "reset", "scratch"];
-
-/// A buffer that is yet to be made: its shape, its first contents and its role.
-///
-/// Parses from `f32:1024x768:uniform=0..1` or `weights.npy`; docs/arguments.md has every form.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "UncheckedSpec")]
-pub struct BufferSpec {
-    pub(crate) shape: Shape,
-    pub(crate) contents: Contents,
-    pub(crate) is_output: bool,
-    pub(crate) resets: bool,
-    pub(crate) is_scratch: bool,
-}
-
-/// What a buffer is to a workload. Those that are not marked show theirs in the first run.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Role {
-    /// A run leaves it as it is.
-    Input,
-    /// A run writes all of it.
-    Output,
-    /// A run changes it.
-    InPlace,
-    /// A run may leave anything in it.
-    Scratch,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Contents {
-    Fill(Fill),
-    /// A value that shows what was left unwritten.
-    Marker,
-    File(PathBuf),
-    Bytes(Arc<ByteBuf>),
-    /// The caller's device memory, at this address. Only unsafe code may vouch for one.
-    #[serde(skip_deserializing)]
-    Adopted(u64),
-}
-
-#[derive(Deserialize)]
-struct UncheckedSpec {
-    shape: Shape,
-    contents: Contents,
-    is_output: bool,
-    resets: bool,
-    #[serde(default)]
-    is_scratch: bool,
-}
-
-impl TryFrom<UncheckedSpec> for BufferSpec {
-    type Error = Error;
-
-    fn try_from(UncheckedSpec { shape, contents, is_output, resets, is_scratch }: UncheckedSpec) -> Result<Self> {
-        contents.check(&shape)?;
-        Ok(BufferSpec { shape, contents, is_output, resets, is_scratch })
-    }
-}
-
-impl Contents {
-    fn check(&self, shape: &Shape) -> Result<()> {
-        match self {
-            Contents::Fill(fill) => fill.check(shape.dtype()),
-            Contents::Bytes(bytes) if bytes.len() as u64 != shape.storage_bytes() => {
-                Err(input!("{shape} holds {} bytes, and {} were given", shape.storage_bytes(), bytes.len()))
-            }
-            _ => Ok(()),
-        }
-    }
-}
-
-impl BufferSpec {
-    fn with(shape: Shape, contents: Contents) -> Self {
-        BufferSpec { shape, contents, is_output: false, resets: false, is_scratch: false }
-    }
-
-    /// A buffer that is filled on the device.
-    pub fn new(shape: Shape, fill: Fill) -> Result<Self> {
-        fill.check(shape.dtype())?;
-        Ok(Self::with(shape, Contents::Fill(fill)))
-    }
-
-    /// A buffer with the type, shape and values of a .npy file. It is row-major, whatever the file's order.
-    pub fn from_npy(path: impl Into<PathBuf>) -> Result<Self> {
-        let path = path.into();
-        Ok(Self::with(npy::Reader::open(&path)?.shape(), Contents::File(path)))
-    }
-
-    /// A buffer whose whole storage starts as `bytes`.
-    pub fn from_bytes(shape: Shape, bytes: Vec<u8>) -> Result<Self> {
-        let contents = Contents::Bytes(Arc::new(bytes.into()));
-        contents.check(&shape)?;
-        Ok(Self::with(shape, contents))
-    }
-
-    /// The caller's own device memory. A program with one runs in this process.
-    ///
-    /// Measuring and comparing never fill or restore it. Tuning puts it back before each check and at the end; if it is
-    /// an [output](BufferSpec::out), it starts as a marker unless it is all zeros, and ends with the winner's values.
-    ///
-    /// # Safety
-    /// `address` is on the device that the program runs on, with `shape.storage_bytes()` behind it while it runs.
-    pub unsafe fn adopt(shape: Shape, address: u64) -> Self {
-        Self::with(shape, Contents::Adopted(address))
-    }
-
-    /// Marks it as an output. Unless it was given contents, it starts as NaN or a marker.
-    pub fn out(mut self) -> Self {
-        if self.contents == Contents::Fill(Fill::Random) {
-            self.contents = Contents::Marker;
-        }
-        BufferSpec { is_output: true, ..self }
-    }
-
-    /// Has it refilled before every launch.
-    pub fn reset(self) -> Self {
-        BufferSpec { resets: true, ..self }
-    }
-
-    /// Marks it as a workspace, whose contents are never checked.
-    pub fn scratch(self) -> Self {
-        BufferSpec { is_scratch: true, ..self }
-    }
-
-    pub(crate) fn role(&self, is_changed: bool) -> Role {
-        match (self.is_scratch, self.is_output, is_changed) {
-            (true, ..) => Role::Scratch,
-            (_, true, _) => Role::Output,
-            (.., true) => Role::InPlace,
-            _ => Role::Input,
-        }
-    }
-
-    pub(crate) fn starts_as_zeros(&self) -> bool {
-        match &self.contents {
-            Contents::Fill(Fill::Constant(value)) => value.real() == 0.0,
-            contents => *contents == Contents::Fill(Fill::Zeros),
-        }
-    }
-
-    /// Whether it is marked as one that a run changes.
-    pub(crate) fn may_change(&self) -> bool {
-        self.is_output || self.resets || self.is_scratch
-    }
-
-    /// Whether a run may change it without losing anything.
-    pub(crate) fn is_expendable(&self) -> bool {
-        self.may_change() || self.starts_as_zeros()
-    }
-
-    /// Its type, dimensions and strides.
-    pub fn shape(&self) -> &Shape {
-        &self.shape
-    }
-
-    /// Parses `text`, with a file's path being relative to `folder`.
-    pub(crate) fn parse_in(text: &str, folder: &Path) -> Result<Self> {
-        let text = text.trim();
-        let file_end = text.to_ascii_lowercase().rfind(".npy").map(|at| at + 4);
-        let (mut spec, modifiers) = match file_end.map(|end| text.split_at(end)) {
-            Some((path, rest)) if rest.is_empty() || rest.starts_with(':') => {
-                (Self::from_npy(folder.join(path))?, rest)
-            }
-            _ => {
-                let (dtype, rest) = text
-                    .split_once(':')
-                    .ok_or_else(|| input!("write a buffer as TYPE:SIZES, like f32:1024x768, or name a .npy file"))?;
-                let (dims, rest) = rest.split_at(rest.find(':').unwrap_or(rest.len()));
-                (Shape::new(dtype.parse()?, &Shape::parse_sizes(dims)?)?.into(), rest)
-            }
-        };
-        let mut seen = Vec::new();
-        for modifier in modifiers.split(':').skip(1) {
-            let lower = modifier.trim().to_lowercase();
-            let (name, value) =
-                lower.split_once('=').map_or((lower.as_str(), None), |(name, value)| (name.trim(), Some(value)));
-            let kind = spec.modify(name, value)?;
-            require!(!seen.contains(&kind), "`{modifier}` is a second {kind}; give one");
-            seen.push(kind);
-        }
-        Ok(if spec.is_output { spec.out() } else { spec })
-    }
-
-    /// Returns the kind of modifier that it was.
-    fn modify(&mut self, name: &str, value: Option<&str>) -> Result<&'static str> {
-        let from_file = matches!(self.contents, Contents::File(_));
-        let fill = match (name, value) {
-            ("out", None) => {
-                self.is_output = true;
-                return Ok("`out`");
-            }
-            ("reset", None) => {
-                self.resets = true;
-                return Ok("`reset`");
-            }
-            ("scratch", None) => {
-                self.is_scratch = true;
-                return Ok("`scratch`");
-            }
-            _ if from_file => {
-                return Err(input!(
-                    "a .npy file has its own layout and values; it takes only `reset`, `out` and `scratch`"
-                ));
-            }
-            ("strides", Some(strides)) => {
-                self.shape = self.shape.clone().with_strides(&Shape::parse_sizes(strides)?)?;
-                return Ok("list of strides");
-            }
-            ("zeros", None) => Fill::Zeros,
-            ("iota", None) => Fill::Iota,
-            ("normal", None) => Fill::Normal,
-            ("uniform", None) => Fill::Random,
-            ("fill", Some(value)) => Fill::Constant(value.parse()?),
-            ("uniform", Some(range)) => {
-                let (low, high) = range
-                    .split_once("..")
-                    .ok_or_else(|| input!("write a range as uniform=LO..HI, like uniform=0..1"))?;
-                Fill::Uniform(low.parse::<Number>()?, high.parse()?)
-            }
-            ("strides" | "fill", None) => {
-                return Err(input!("`{name}` needs a value, like strides=1x1024 or fill=0.5"));
-            }
-            _ if MODIFIERS.contains(&name) => return Err(input!("`{name}` takes no value")),
-            _ => return Err(input!("unknown modifier `{name}`; {}", suggest(name, MODIFIERS))),
-        };
-        fill.check(self.shape.dtype())?;
-        self.contents = Contents::Fill(fill);
-        Ok("fill")
-    }
-}
-
-impl From<Shape> for BufferSpec {
-    /// With the default random fill.
-    fn from(shape: Shape) -> Self {
-        Self::with(shape, Contents::Fill(Fill::Random))
-    }
-}
-
-impl FromStr for BufferSpec {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        Self::parse_in(text, Path::new("")).map_err(|error| error.within(format_args!("`{text}`")))
-    }
-}
 
 /// One argument of a step. Parses from a buffer's form, `u32=5`, `null` or `bytes=HEX`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -276,10 +28,14 @@ impl Argument {
         let lower = text.trim().to_lowercase();
         let parsed = if lower == "null" {
             Ok(Argument::Null)
-        } else if lower.contains(':') || lower.ends_with(".npy") {
+        } else if lower.contains(':') || split_file(&lower).is_some() {
             BufferSpec::parse_in(text, folder).map(Argument::Buffer)
         } else if let Some(digits) = lower.strip_prefix("bytes=") {
             parse_hex(digits).map(Argument::Bytes)
+        } else if let Some((part, value)) =
+            lower.split_once('=').and_then(|(name, value)| Some((DType::part_of_complex(name)?, value)))
+        {
+            parse_complex(part, value).map(Argument::Bytes)
         } else if lower.contains('=') {
             lower.parse().map(Argument::Scalar)
         } else {
@@ -287,6 +43,20 @@ impl Argument {
         };
         parsed.map_err(|error| error.within(format_args!("argument `{text}`")))
     }
+}
+
+/// Reads `1.5-2j`, as Python writes it.
+fn parse_complex(part: DType, text: &str) -> Result<Vec<u8>> {
+    let text = text.replace([' ', '(', ')'], "");
+    let parts = match text.strip_suffix(['j', 'i']) {
+        Some(both) => {
+            let sign = both.rmatch_indices(['+', '-']).find(|&(at, _)| at > 0 && !both[..at].ends_with('e'));
+            sign.map_or(["0", both], |(at, _)| both.split_at(at).into())
+        }
+        None => [text.as_str(), "0"],
+    };
+    let bits = parts.into_iter().map(|value| value.parse::<Number>()?.bits(part)).collect::<Result<Vec<_>>>()?;
+    Ok(bits.into_iter().flat_map(|bits| bits.to_le_bytes().into_iter().take(part.size())).collect())
 }
 
 fn parse_hex(text: &str) -> Result<Vec<u8>> {

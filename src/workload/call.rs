@@ -93,6 +93,13 @@ impl KernelCall {
         KernelCall { trusted: true, ..self }
     }
 
+    /// What its new buffers are called within the step, in order.
+    pub(super) fn own_buffer_names(&self) -> impl Iterator<Item = String> {
+        let args = self.args.iter().enumerate().map(|(place, argument)| (format!("arg{place}"), argument));
+        let all = args.chain(self.symbols.iter().map(|(name, argument)| (name.replace(':', "_"), argument)));
+        all.filter(|(_, argument)| matches!(argument, Argument::Buffer(_))).map(|(name, _)| name)
+    }
+
     pub(crate) fn default_name(&self) -> String {
         let stem = || Some(self.code.path()?.file_stem()?.to_string_lossy().into());
         self.entry.clone().or_else(stem).unwrap_or_else(|| "kernel".into())

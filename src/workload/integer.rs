@@ -42,14 +42,25 @@ impl Formula {
 }
 
 pub(super) fn number(text: &str) -> Result<i64> {
-    let in_any_form = || text.parse::<Number>().ok()?.whole()?.try_into().ok();
-    text.parse().ok().or_else(in_any_form).ok_or_else(|| input!("`{text}` is not a whole number of 64 bits"))
+    text.parse()
+        .ok()
+        .or_else(|| Number::parse_whole(text))
+        .ok_or_else(|| input!("`{text}` is not a whole number of 64 bits"))
 }
 
 fn whole(value: Param) -> Result<i64> {
-    match value {
-        Param::Whole(value) => Ok(value),
-        Param::Text(text) => Err(input!("`{text}` is a string, where a whole number is needed")),
+    value.as_whole().ok_or_else(|| input!("`{value}` is a string, where a whole number is needed"))
+}
+
+fn are_equal(a: Param, b: Param) -> Result<bool> {
+    let is_garbled =
+        |text: &str| text.trim().starts_with(|c: char| c.is_ascii_digit()) && text.parse::<Number>().is_err();
+    match (&a, &b) {
+        _ if a == b => Ok(true),
+        (Param::Text(text), Param::Whole(_)) | (Param::Whole(_), Param::Text(text)) if is_garbled(text) => {
+            Err(input!("`{text}` is compared with a number, and is not one; write it in digits, like 1000"))
+        }
+        _ => Ok(a.as_whole().is_some_and(|value| Some(value) == b.as_whole())),
     }
 }
 
@@ -59,7 +70,7 @@ pub(super) fn apply(name: &str, mut operands: impl ExactSizeIterator<Item = Resu
     let divisor = |value: i64| if value == 0 { Err(input!("division by zero")) } else { Ok(value) };
     let floor = |a: i64, b: i64| Some(a.checked_div(b)? - i64::from(a % b != 0 && (a < 0) != (b < 0)));
     let value = match (name, count) {
-        ("==" | "!=", 2) => Some(((next()? == next()?) == (name == "==")).into()),
+        ("==" | "!=", 2) => Some((are_equal(next()?, next()?)? == (name == "==")).into()),
         ("and", 2) => Some((whole(next()?)? != 0 && whole(next()?)? != 0).into()),
         ("or", 2) => Some((whole(next()?)? != 0 || whole(next()?)? != 0).into()),
         ("not", 1) => Some((whole(next()?)? == 0).into()),

@@ -1,15 +1,16 @@
 //! What identifies a program: all of it for a journal, and only its problem for pairing reports.
 
-use super::argument::Contents;
+use super::buffer_spec::Contents;
 use super::program::Action;
 use super::{Argument, BufferSpec, Program};
 use crate::code::Toolchain;
 use crate::error::{Error, Result};
 use crate::key::{self, KeyBuilder};
 use crate::results::{Benchmark, Params};
-use crate::tensor::Fill;
+use crate::tensor::{DType, Fill};
 use crate::text::open_file;
 use serde_bytes::ByteBuf;
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -21,6 +22,7 @@ const MOST_LISTED: usize = 32;
 #[derive(Default)]
 pub(crate) struct DataHashes {
     files: HashMap<PathBuf, blake3::Hash>,
+    members: HashMap<(PathBuf, String, DType), blake3::Hash>,
     /// By address. Holding the array keeps the address its own.
     arrays: HashMap<usize, (Arc<ByteBuf>, blake3::Hash)>,
 }
@@ -51,6 +53,13 @@ impl DataHashes {
                     self.files.insert(path.clone(), hasher.finalize());
                 }
                 format!(":data={}", short(self.files[path]))
+            }
+            // An archive may be far larger than the part of it that is used.
+            Contents::Member(path, name) => {
+                match self.members.entry((path.clone(), name.clone(), spec.shape.dtype())) {
+                    Entry::Occupied(known) => format!(":data={}", short(*known.get())),
+                    Entry::Vacant(new) => format!(":data={}", short(*new.insert(blake3::hash(&spec.read_file()?)))),
+                }
             }
         };
         Ok(format!("{}{contents}", spec.shape))

@@ -1,6 +1,7 @@
 //! Ops, kernels and programs: their description as plain data, and preparing it on a device.
 
 mod argument;
+mod buffer_spec;
 mod call;
 mod expression;
 mod file;
@@ -12,8 +13,9 @@ mod prepared;
 mod program;
 mod slot;
 
-pub(crate) use argument::Role;
-pub use argument::{Argument, BufferSpec};
+pub use argument::Argument;
+pub use buffer_spec::BufferSpec;
+pub(crate) use buffer_spec::Role;
 pub use call::KernelCall;
 pub use file::ProgramFile;
 pub(crate) use file::{FileSpace, MOST_LISTING_STEPS, too_many_candidates};

@@ -165,6 +165,21 @@ impl Prepared {
         (!names.is_empty()).then(|| join(names, "; "))
     }
 
+    /// Names the first buffer whose type is not the one that its kernel reads.
+    pub fn type_mismatch(&self) -> Option<String> {
+        let kernels = self.plans.iter().filter_map(|plan| plan.kernel.as_ref());
+        self.program.calls().zip(kernels).find_map(|(call, kernel)| {
+            let pointees = Some(&kernel.signature().pointees).filter(|all| all.len() == call.args.len())?;
+            call.args.iter().zip(pointees).find_map(|(argument, pointee)| {
+                let Argument::Named(name) = argument else { return None };
+                let (spec, wanted) = (&self.program.buffers[name], (*pointee)?);
+                let (given, kernel) = (spec.shape.dtype(), kernel.name());
+                (!spec.is_scratch && !wanted.may_read(given))
+                    .then(|| format!("`{name}` is {given}, and the kernel {kernel} takes a pointer to {wanted}, so it sees other values; give it {wanted}"))
+            })
+        })
+    }
+
     pub fn copies(&self) -> usize {
         self.copies.len()
     }

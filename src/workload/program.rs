@@ -1,4 +1,4 @@
-use super::argument::Contents;
+use super::buffer_spec::Contents;
 use super::{Argument, BufferSpec, KernelCall, Op};
 use crate::code::{Built, Code, Toolchain};
 use crate::error::{Error, Result, input, require};
@@ -7,6 +7,7 @@ use crate::tensor::{Fill, Shape};
 use crate::text::{join, suggest};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
 
 pub(super) const MOST_STEPS: usize = 100_000;
 const STREAMS: u32 = 64;
@@ -168,7 +169,14 @@ impl Program {
         if let Action::Kernel(call) = step.action {
             step.action = Action::Kernel(Box::new(call.complete()?));
         }
-        let prefix = prefix(&name);
+        let mut prefix = prefix(&name);
+        // Two names may differ only in what a buffer's name cannot hold.
+        if let Action::Kernel(call) = &step.action
+            && call.own_buffer_names().any(|own| self.buffers.contains_key(&format!("{prefix}{own}")))
+            && !prefix.is_empty()
+        {
+            prefix = format!("{}_{}.", prefix.trim_end_matches('.'), self.steps.len() + 1);
+        }
         self.insert_step(name, step, &prefix)
     }
 
@@ -221,12 +229,10 @@ impl Program {
         {
             return Err(input!("the symbol `{name}` needs a buffer, like f32:16 or f32:1:fill=0.5"));
         }
-        let args = call.args.iter_mut().enumerate().map(|(place, argument)| (format!("arg{place}"), argument));
-        for (own_name, argument) in
-            args.chain(call.symbols.iter_mut().map(|(name, argument)| (name.replace(':', "_"), argument)))
-        {
+        let mut own_names = Vec::from_iter(call.own_buffer_names()).into_iter();
+        for argument in call.args.iter_mut().chain(call.symbols.iter_mut().map(|(_, argument)| argument)) {
             if let Argument::Buffer(spec) = argument {
-                let name = format!("{prefix}{own_name}");
+                let name = format!("{prefix}{}", own_names.next().unwrap_or_default());
                 self.add_buffer(&name, spec.clone())?;
                 *argument = Argument::Named(name);
             } else if let Argument::Named(name) = argument {
@@ -281,6 +287,12 @@ impl Program {
         self.steps
             .values()
             .filter_map(|step| if let Action::Kernel(call) = &step.action { Some(&**call) } else { None })
+    }
+
+    /// The files that running it reads.
+    pub(crate) fn files(&self) -> Vec<PathBuf> {
+        let data = self.buffers.values().filter_map(BufferSpec::file).map(PathBuf::from);
+        data.chain(self.modules().into_keys().flat_map(Code::files)).collect()
     }
 
     pub(crate) fn is_trusted(&self) -> bool {

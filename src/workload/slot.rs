@@ -1,11 +1,11 @@
 //! A program's buffer on the device, with the means to put it back as it started.
 
-use super::argument::Contents;
+use super::buffer_spec::Contents;
 use super::generate::{check_room, filling, setting};
 use super::{BufferSpec, Op};
 use crate::device::{Buffer, Context, Launch};
-use crate::error::{Error, Result, require};
-use crate::tensor::{Shape, npy};
+use crate::error::{Error, Result};
+use crate::tensor::Shape;
 use std::cell::{Cell, OnceCell};
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -64,15 +64,7 @@ impl Slot {
     fn upload_to(&self, ctx: &Context, buffer: &Buffer) -> Result<()> {
         match &self.spec.contents {
             Contents::Bytes(bytes) => buffer.write(ctx, bytes),
-            Contents::File(path) => {
-                let reader = npy::Reader::open(path)?;
-                require!(
-                    reader.shape() == self.spec.shape,
-                    "{} has changed since the program was read",
-                    path.display()
-                );
-                buffer.write(ctx, &reader.read()?)
-            }
+            Contents::File(_) | Contents::Member(..) => buffer.write(ctx, &self.spec.read_file()?),
             _ => Ok(()),
         }
     }

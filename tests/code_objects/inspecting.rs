@@ -106,3 +106,18 @@ fn files_with_no_device_code_say_what_they_are() {
     assert_mentions(complaint(&mut folder.run("inspect empty.co"), 2), &["empty.co", "is empty"]);
     assert_mentions(complaint(folder.run("inspect").arg(hiptime_standin::library()), 2), &["no device code"]);
 }
+
+#[test]
+fn an_object_whose_metadata_names_no_target_has_that_of_its_flags() {
+    let mut object = need!(objects::plain()).to_vec();
+    let key = object.windows(13).position(|key| key == b"amdhsa.target").unwrap();
+    object[key + 7] = b'x';
+    assert_eq!(hiptime::inspect(&hiptime::Code::object(object)).unwrap()[0].target, "gfx90a");
+}
+
+#[test]
+fn a_library_whose_device_code_was_moved_out_says_so() {
+    let folder = Folder::with(&[("a.s", ".section .hip_fatbin,\"a\",%nobits\n.zero 64\n")]);
+    crate::rocm::run(std::process::Command::new("c++").current_dir(folder.path("")).args(["-c", "a.s"]));
+    assert!(complaint(&mut folder.run("inspect a.o"), 2).contains("kpack"));
+}

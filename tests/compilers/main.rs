@@ -6,6 +6,7 @@ mod common;
 #[path = "../rocm/mod.rs"]
 mod rocm;
 
+mod installations;
 mod own_kernels;
 mod users_source;
 

@@ -1,7 +1,7 @@
 //! Both compilers take the same sources and options, and say the same of them.
 
 use crate::choose;
-use crate::common::{json, json_with_code};
+use crate::common::{json, json_with_code, warning_codes};
 use crate::rocm::{Machine, assert_mentions, hipcc, need};
 use assert_cmd::Command;
 use std::os::unix::fs::MetadataExt;
@@ -148,6 +148,39 @@ fn flags_reach_the_compiler(desk: Desk) {
     assert_mentions(desk.compile_error(&mut desk.kernel("k.hip", "--flag=-fno-such-thing")), &["-fno-such-thing"]);
 }
 
+/// The optimiser works each value out, and removes the check if it holds.
+fn bfloat16_compiles_to_hips_values(desk: Desk) {
+    const CHECK: &str = "CHECK(holds)=if (!(holds)) asm volatile(\"off: \" #holds)";
+    let (source, run) =
+        (include_str!("../kernels/bf16.hip"), || desk.kernel("k.hip", "i32:1 --entry values -D a=1 -D T=2"));
+    desk.write("k.hip", source);
+    assert_eq!(desk.launched(run().args(["-D", CHECK])), "values");
+    desk.write("k.hip", &source.replace("high)) == 4)", "high)) == 1)"));
+    run().args(["-D", CHECK]).assert().code(1);
+}
+
+fn any_standard_entry_and_define_work(desk: Desk) {
+    desk.write(
+        "k.hip",
+        "template <int N> __global__ void k(float *x) { static_assert(SQ(N) == 4 && ON, \"\"); *x = std::sqrt(*x); }",
+    );
+    for standard in ["-std=c++11", "--std=gnu++14", "-std=c++98"] {
+        let words = format!("f32:1 --entry k<(64/32)> -D SQ(x)=x*x -D ON=True --flag={standard}");
+        assert_eq!(desk.launched(&mut desk.kernel("k.hip", &words)), "_Z1kILi2EEvPf");
+    }
+}
+
+fn a_buffer_of_another_type_is_warned_of(desk: Desk) {
+    desk.write(
+        "k.hip",
+        "__global__ void cpp(int, const float *) {} extern \"C\" __global__ void c(int, const float *x) {}",
+    );
+    for (entry, dtype) in [("cpp", "f64"), ("c", "f64"), ("cpp", "f32")] {
+        let report = json(&mut desk.kernel("k.hip", &format!("i32=1 {dtype}:4 --entry {entry}")));
+        assert_eq!(warning_codes(&report["results"][0]).contains(&"type-mismatch"), dtype == "f64", "{entry}");
+    }
+}
+
 macro_rules! with_each_compiler {
     ($($test:ident),*) => {
         with_each_compiler!(@ hipcc: $($test),*);
@@ -173,7 +206,10 @@ with_each_compiler!(
     an_error_shows_the_users_file_and_line,
     the_cache_is_used_and_sees_every_change,
     paths_flags_and_defines_stay_text,
-    flags_reach_the_compiler
+    flags_reach_the_compiler,
+    bfloat16_compiles_to_hips_values,
+    any_standard_entry_and_define_work,
+    a_buffer_of_another_type_is_warned_of
 );
 
 #[test]

@@ -22,9 +22,13 @@ fn exercise(standin: &StandIn, code: &Code) -> Result<()> {
     let weigh = rig::call(code, "weigh").global(&[100]).args([buffer("f32:100")]).symbol("weights", buffer("f32:4"));
     program.add_step(Step::kernel(weigh).name("weigh"))?;
     program.add_step(Step::kernel(rig::call(code, "quick")).stream(1).after("weigh"))?;
-    let mut graph = by(Method::Graph);
-    graph.runs = Some(2);
-    assert_micros(measure(&ctx, &program, &graph)?.time_us, 20.0);
+    // Not every version can have a partial block in a graph.
+    let whole_blocks = Program::kernel(rig::call(code, "quick"))?;
+    for (program, method, micros) in [(&program, Method::Loop, 20.0), (&whole_blocks, Method::Graph, 10.0)] {
+        let mut options = by(method);
+        options.runs = Some(2);
+        assert_micros(measure(&ctx, program, &options)?.time_us, micros);
+    }
 
     let kernel = rig::load(&ctx, code, "quick")?;
     let mut sampler = hiptime::sampling::closure_sampler(&ctx, || rig::launch(&ctx, &kernel))?;

@@ -71,3 +71,16 @@ fn the_default_stream_and_an_empty_capture_are_errors() {
     assert!(matches!(error, Error::Device(_)));
     assert_mentions(error, &["default stream"]);
 }
+
+#[test]
+fn a_partial_block_is_captured_only_where_a_graph_keeps_it() {
+    for (version, is_kept) in [("6", false), ("7", true)] {
+        let rig = need!(Rig::new(&[("VERSION", version)]));
+        let program = Program::kernel(rig.call("quick").global(&[100])).unwrap();
+        match measure(&rig.ctx, &program, &graph_of(2)) {
+            Ok(_) => assert!(is_kept),
+            Err(error) => assert!(!is_kept && error.to_string().contains("partial block"), "{error}"),
+        }
+        measure(&rig.ctx, &program, &by(Method::Events)).unwrap();
+    }
+}

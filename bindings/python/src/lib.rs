@@ -23,6 +23,11 @@ fn main(py: Python, arguments: Vec<OsString>, worker: Vec<PathBuf>) -> u8 {
     py.detach(|| hiptime::cli::main(arguments, worker))
 }
 
+#[pyfunction]
+fn set_package_folders(folders: Vec<PathBuf>) {
+    hiptime::set_package_folders(folders);
+}
+
 #[pymodule]
 mod _native {
     #[pymodule_export]
@@ -33,6 +38,7 @@ mod _native {
         main,
         options::{Options, TuneOptions},
         reports::{compare_reports, comparison_text, load_report, measurement_text, report_text},
+        set_package_folders,
         studies::{compare, fuzz, measure, tune, tune_file, tune_shards},
         tensors::read_dlpack,
         timers::{Counter, Scope, Timer, Timers},

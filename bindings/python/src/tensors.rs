@@ -24,6 +24,7 @@ fn type_name(&Tensor { type_code, bits, lanes, .. }: &Tensor) -> PyResult<String
         (1, _, 1) => format!("u{bits}"),
         (2, _, 1) => format!("f{bits}"),
         (4, 16, 1) => "bf16".into(),
+        (5, _, 1) => format!("complex{bits}"),
         (6, 8, 1) => "bool".into(),
         (10, 8, 1) => "f8e4m3".into(),
         (11, 8, 1) => "f8e4m3fnuz".into(),

@@ -9,7 +9,15 @@ use std::path::PathBuf;
 type Layout = (String, Vec<u64>, Vec<u64>);
 
 fn shape((dtype, dims, strides): Layout) -> hiptime::Result<Shape> {
-    Shape::new(dtype.parse()?, &dims)?.with_strides(&strides)
+    let element: Shape = format!("{dtype}:1").parse()?;
+    match element.dims() {
+        // A complex number is two parts.
+        [_, 2] => {
+            let strides: Vec<_> = strides.iter().map(|stride| stride.saturating_mul(2)).chain([1]).collect();
+            Shape::new(element.dtype(), &[dims, vec![2]].concat())?.with_strides(&strides)
+        }
+        _ => Shape::new(element.dtype(), &dims)?.with_strides(&strides),
+    }
 }
 
 pub fn op_named(name: &str, axis: Option<i64>) -> PyResult<Op> {
@@ -40,6 +48,13 @@ impl Argument {
     fn copy_of(layout: Layout, storage: &[u8]) -> PyResult<Self> {
         let spec = shape(layout).and_then(|shape| BufferSpec::from_bytes(shape, storage.into()));
         Ok(Argument(spec.or_raise()?.into()))
+    }
+
+    #[staticmethod]
+    fn copy_at(layout: Layout, address: usize) -> PyResult<Self> {
+        let length = shape(layout.clone()).or_raise()?.storage_bytes() as usize;
+        // SAFETY: the package takes the address from a live tensor of this layout in the host's memory.
+        Self::copy_of(layout, unsafe { std::slice::from_raw_parts(address as *const u8, length) })
     }
 
     #[staticmethod]

@@ -83,9 +83,7 @@ def test_an_array_is_left_alone():
     ("argument", "words"),
     [
         (np.zeros((0, 3), np.float32), "empty"),
-        (np.zeros(3, np.complex64), "complex64"),
         (np.array([None]), "object"),
-        (DLPackTensor(np.zeros(3, np.complex64)), "no type"),
         (DLPackTensor(GRID[::-1]), "stride"),
         (DLPackTensor(GRID, (10, 1)), "on hip:1"),
         (DLPackTensor(GRID, (8, 0)), "device type 8"),
@@ -109,3 +107,22 @@ def test_tuning_checks_each_candidate_on_fresh_tensors_and_puts_them_back():
     report = hiptime.tune(candidates, expect={"arg0": x + 1, "arg1": y.copy()}, device="cpu", max_time=0.05)
     assert [result.status for result in report.results] == ["ok", "wrong"]
     assert (x.tolist(), y.tolist()) == ([1] * 64, [2] * 64)
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, *TENSORS])
+def test_a_complex_array_is_pairs(wrap):
+    assert np.array_equal(copied(wrap((GRID + 1j).T)), np.stack([GRID.T, np.ones_like(GRID.T)], -1))
+
+
+@pytest.mark.parametrize("value", [np.complex64(1.5 - 2j), 1.5 - 2j])
+@pytest.mark.parametrize("flag", [True, np.True_, np.int64(1)])
+def test_complex_scalars_and_numpys_booleans_arrive(value, flag):
+    source = "__global__ void k(float2 *y, float2 z) {\n#if ON\n*y = z;\n#endif\n}"
+    hiptime.time_kernel(source, "c64:1:out", value, grid=1, block=1, defines={"ON": flag}, n=1, dump=".")
+    assert np.load("arg0.npy").tolist() == [[1.5, -2]]
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_numpys_archives_are_read(save):
+    save("w.npz", a=X, b=GRID.T)
+    assert np.array_equal(copied("w.npz:b"), GRID.T)

@@ -82,3 +82,13 @@ def test_observers_see_each_iteration():
 def test_what_cannot_go_through_hiptime_is_refused(bad):
     with pytest.raises(hiptime.InputError, match=next(iter(bad))):
         tune(**bad)
+
+
+def test_it_can_take_the_place_of_kernel_tuners_own(monkeypatch):
+    import kernel_tuner
+
+    ours = hiptime.kernel_tuner.tune_kernel
+    monkeypatch.setattr(kernel_tuner, "tune_kernel", ours)
+    source = "__global__ void k(float *x) { x[threadIdx.x] = 1; }"
+    results, _ = kernel_tuner.tune_kernel("k", source, 4, [np.zeros(4, np.float32)], {"block_size_x": [4]}, quiet=True)
+    assert results[0]["time"] > 0

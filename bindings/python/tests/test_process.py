@@ -1,6 +1,7 @@
 """The command, Ctrl-C, and what the wheel holds."""
 
 import json
+import os
 import re
 import signal
 import subprocess
@@ -8,7 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import ENDLESS, SCALE, need, run_python
+from support import ENDLESS, SCALE, lacking, need, run_python
 
 import hiptime
 
@@ -73,3 +74,31 @@ def test_the_examples_in_the_docs_run():
     assert names["report"].best.params["BLOCK"] in (64, 256)
     assert names["low_ms"] <= names["median_ms"] <= names["high_ms"]
     assert (len(names["results"]), len(names["seconds"])) == (2, 3)
+
+
+def test_a_forked_child_is_told_that_the_device_is_its_parents():
+    script = """
+    import os, signal, hiptime
+    calls = [lambda: hiptime.time_op("copy", "f32:8", n=1), lambda: hiptime.time_loop(print, 1), hiptime.synchronize]
+    calls[0]()
+    if os.fork() == 0:
+        signal.alarm(60)
+        for call in calls:
+            try:
+                call()
+            except hiptime.UnavailableError as error:
+                print("fork" in str(error), flush=True)
+        os._exit(0)
+    os.wait()
+    """
+    assert run_python(script).split() == ["True"] * 3
+
+
+def test_a_runtime_in_a_wheel_is_found_wherever_python_imports_from(tmp_path):
+    if "HIPTIME_TEST_STANDIN" not in os.environ:
+        lacking("HIPTIME_TEST_STANDIN, the path of libhiptime_standin.so,")
+    library = tmp_path / "packages/torch/lib/libamdhip64.so"
+    library.parent.mkdir(parents=True)
+    library.write_bytes(Path(os.environ["HIPTIME_TEST_STANDIN"]).read_bytes())
+    script = "import hiptime; print(hiptime.time_op('copy', 'f32:8', n=1, device='hip:0').device['library'])"
+    assert run_python(script, PYTHONPATH=str(tmp_path / "packages")).strip() == str(library)

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support import QUICK, X, need, scaling, write_space
+from support import QUICK, X, lacking, need, scaling, write_space
 
 import hiptime
 
@@ -99,3 +99,23 @@ def test_an_actors_error_comes_out_as_itself(cluster):
 def test_what_needs_one_machine_is_refused(bad):
     with pytest.raises(hiptime.InputError, match=next(iter(bad))):
         hiptime.tune([scaling()], **ON_RAY, **bad)
+
+
+def test_each_actor_times_on_the_gpu_that_ray_gave_it(cluster, monkeypatch):
+    import ray
+
+    if "HIPTIME_TEST_STANDIN" not in os.environ:
+        lacking("HIPTIME_TEST_STANDIN, the path of libhiptime_standin.so,")
+    variables = {
+        "HIPTIME_HIP_LIBRARY": os.environ["HIPTIME_TEST_STANDIN"],
+        "HIPTIME_STANDIN_DEVICES": "2",
+        "HIPTIME_DEVICE": "hip:0",
+        **{f"RAY_EXPERIMENTAL_NOSET_{maker}_VISIBLE_DEVICES": "1" for maker in ("HIP", "CUDA")},
+    }
+    remote, wait = ray.remote, ray.wait
+    # Otherwise the first actor may run both shards before the second has started.
+    monkeypatch.setattr(ray, "wait", lambda answers, timeout: wait(answers, num_returns=len(answers)))
+    monkeypatch.setattr(ray, "remote", lambda kind: remote(runtime_env={"env_vars": variables})(kind))
+    candidates = [hiptime.Program.op("copy", "f32:8").named(str(number)) for number in range(4)]
+    report = hiptime.tune(candidates, expect={"out": "f32:8:zeros"}, **ON_RAY)
+    assert {shard.device["index"] for shard in report.shards} == {0, 1}

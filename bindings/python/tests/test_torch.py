@@ -9,13 +9,21 @@ import pytest
 from support import lacking, run_python
 
 FAKE_TORCH = """
-import ctypes, sys
+import contextlib, ctypes, sys
 from types import SimpleNamespace as Fake
 
 hip, stream = ctypes.CDLL("./libamdhip64.so"), ctypes.c_void_p()
 assert hip.hipSetDevice(1) == hip.hipStreamCreateWithFlags(ctypes.byref(stream), 1) == 0
 streams = {1: Fake(cuda_stream=stream.value)}
-cuda = Fake(is_available=lambda: True, current_device=lambda: 1, current_stream=streams.get)
+current = [1]
+
+@contextlib.contextmanager
+def device(index):
+    current.append(index)
+    yield
+    current.pop()
+
+cuda = Fake(is_available=lambda: True, current_device=lambda: current[-1], current_stream=streams.get, device=device)
 sys.modules["torch"] = Fake(cuda=cuda, version=Fake(hip="6.2"))
 print(stream.value)
 
@@ -79,3 +87,55 @@ def test_neither_torch_nor_numpy_is_imported():
     Path("torch.py").write_text("")
     script = "import hiptime, sys; hiptime.time_op('copy', 'f32:4', n=1); print({'torch', 'numpy'} & set(sys.modules))"
     assert run_python(script) == "set()\n"
+
+
+def test_a_function_is_not_timed_beside_a_second_runtime():
+    script = """
+import shutil
+hiptime.time_loop(lambda: None, 1)
+ctypes.CDLL(shutil.copy("libamdhip64.so", "./libamdhip64.so.6"))
+for time in (hiptime.time_loop, hiptime.measure):
+    try:
+        time(lambda: None)
+    except hiptime.UnavailableError as error:
+        print("two HIP runtimes" in str(error))
+"""
+    assert beside_torch(script)[2] == ["True", "True"]
+
+
+def test_a_tensor_runs_on_its_own_gpu_and_on_no_other():
+    script = """
+import numpy
+streams[0], address = Fake(cuda_stream=0), ctypes.c_void_p()
+assert hip.hipSetDevice(0) == hip.hipMalloc(ctypes.byref(address), ctypes.c_size_t(64)) == hip.hipSetDevice(1) == 0
+interface = Fake(__cuda_array_interface__={"typestr": "<f4", "shape": (16,), "data": (address.value, False)})
+
+def export():
+    assert current[-1] == 0
+    at_address = Fake(__array_interface__=interface.__cuda_array_interface__)
+    return numpy.asarray(at_address).__dlpack__()
+
+for tensor in (interface, Fake(__dlpack__=export, __dlpack_device__=lambda: (10, 0))):
+    print(hiptime.time_op("copy", tensor, n=1).device["index"])
+    try:
+        hiptime.time_op("copy", tensor, n=1, device="hip:1")
+    except hiptime.InputError as error:
+        print("on hip:0" in str(error))
+"""
+    assert beside_torch(script)[2] == ["0", "True"] * 2
+
+
+def test_a_host_tensor_of_a_type_that_numpy_lacks_is_copied():
+    script = """
+import numpy
+
+def export():
+    capsule, pointer = numpy.zeros((2, 4), numpy.uint16).T.__dlpack__(), ctypes.pythonapi.PyCapsule_GetPointer
+    pointer.restype = ctypes.c_void_p
+    # The type's code, in a DLTensor.
+    ctypes.c_uint8.from_address(pointer(ctypes.py_object(capsule), b"dltensor") + 20).value = 4
+    return capsule
+
+print(hiptime.time_op("copy", Fake(__dlpack__=export, __dlpack_device__=lambda: (1, 0)), n=1).name)
+"""
+    assert beside_torch(script)[2] == ["copy", "bf16:4x2:strides=1x4"]

@@ -19,7 +19,7 @@ def requests(monkeypatch):
 
     def measure(_, **options):
         asked.append(options)
-        return SimpleNamespace(samples_us=[4000.0, 1000.0, 2000.0, 9000.0])
+        return SimpleNamespace(warnings=[], samples_us=[4000.0, 1000.0, 2000.0, 9000.0])
 
     monkeypatch.setattr(_triton, "measure", measure)
     return asked

@@ -3,9 +3,10 @@
 mod api;
 mod find;
 
-use super::compiler::{self, BFLOAT16_HEADERS, C_HEADERS, Compiled, Compiler, HIP_HEADERS, Unit};
+use super::compiler::{self, Compiled, Compiler, Unit};
+use super::headers::{BF16, BFLOAT16, C_HEADERS, HIP_HEADERS};
 use super::library::file_identity;
-use super::names::Names;
+use super::names::{Names, is_instance};
 use super::{builtin, nvidia};
 use crate::error::{Error, Result};
 use crate::key::{Compile, KeyBuilder};
@@ -17,7 +18,8 @@ const WITHOUT_HEADERS: &str = "CUDA's headers were not found beside NVRTC, so __
 
 pub(super) struct Nvrtc {
     library: PathBuf,
-    headers: Option<PathBuf>,
+    /// Empty if there are none.
+    headers: Vec<PathBuf>,
     capability: u32,
 }
 
@@ -42,7 +44,7 @@ impl Nvrtc {
     }
 
     fn options(&self, unit: &Unit, architecture: String) -> Vec<String> {
-        let flags = &unit.code.flags;
+        let flags = unit.code.flags_with_standard(11);
         let unless_given = |names: &[&str], option: String| {
             let is_given =
                 flags.iter().any(|flag| names.iter().any(|name| flag.trim_start_matches('-').starts_with(name)));
@@ -52,21 +54,21 @@ impl Nvrtc {
         let mut options = vec!["-default-device".into()];
         options.extend(unless_given(&["arch", "gpu-architecture"], format!("-arch={architecture}")));
         options.extend(unless_given(&["std"], "-std=c++17".into()));
-        options.extend(self.headers.iter().map(|_| "-DHIPTIME_CUDA_HEADERS".into()));
-        let folders = unit.code.search_folders().chain(self.headers.as_deref());
+        options.extend(self.headers.first().map(|_| "-DHIPTIME_CUDA_HEADERS".into()));
+        let folders = unit.code.search_folders().chain(self.headers.iter().map(PathBuf::as_path));
         options.extend(folders.map(|folder| format!("-I{}", folder.display())));
         options.extend(flags.iter().filter_map(|flag| match flag.as_str() {
             "-O2" | "-O3" => None,
             "-ffast-math" => Some("-use_fast_math".into()),
             "-ffp-contract=off" => Some("-fmad=false".into()),
-            _ => Some(flag.clone()),
+            _ => Some(flag.replace("-std=gnu++", "-std=c++")),
         }));
         options
     }
 
     fn explain(&self, log: &str) -> Error {
         let lacks_headers =
-            self.headers.is_none() && ["half", "bfloat16", "\"__h", "cuda_"].iter().any(|sign| log.contains(sign));
+            self.headers.is_empty() && ["half", "bfloat16", "\"__h", "cuda_"].iter().any(|sign| log.contains(sign));
         let failure = compiler::failure(log);
         if lacks_headers { Error::Compile(format!("{failure}\n{WITHOUT_HEADERS}")) } else { failure }
     }
@@ -77,18 +79,19 @@ impl Compiler for Nvrtc {
         format!(
             "NVRTC, {}{}",
             self.library.display(),
-            if self.headers.is_some() { "" } else { ", without CUDA's headers" }
+            if self.headers.is_empty() { ", without CUDA's headers" } else { "" }
         )
     }
 
     fn identify(&self, key: &mut KeyBuilder<Compile>) {
-        let headers = self.headers.as_ref().map(|folder| file_identity(&folder.join("cuda_fp16.h")));
+        let headers =
+            self.headers.first().map(|folder| (file_identity(&folder.join("cuda_fp16.h")), self.headers.len()));
         key.add(("NVRTC", file_identity(&self.library), headers, self.capability));
     }
 
     fn compile(&self, unit: &Unit) -> Result<Compiled> {
         let api = api::load(&self.library)?;
-        let in_prelude = HIP_HEADERS.iter().chain(&C_HEADERS).chain(&BFLOAT16_HEADERS);
+        let in_prelude = HIP_HEADERS.iter().chain(&C_HEADERS).chain(&[BFLOAT16, BF16]);
         let headers = in_prelude.map(|name| (name.to_string(), "\n")).chain(builtin::headers(unit.code)).collect();
         let program = Program::new(api, format!("#include \"hiptime/cuda.h\"\n{}", unit.text), headers)?;
         unit.instances().try_for_each(|(_, name)| program.instantiate(name))?;
@@ -101,7 +104,7 @@ impl Compiler for Nvrtc {
         let kernels = nvidia::kernels(&image)?;
         let names = Names::new(kernels.iter().map(String::as_str));
         let symbol = |entry: &Option<String>| match entry.as_deref() {
-            Some(instance) if instance.contains('<') => program.symbol_of(instance),
+            Some(instance) if is_instance(instance) => program.symbol_of(instance),
             entry => Ok(kernels[names.find(entry)?].clone()),
         };
         let [major, minor] = api.version()?;

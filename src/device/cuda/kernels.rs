@@ -80,6 +80,7 @@ impl Cuda {
             unsafe { call!(driver, cuFuncGetAttribute(&mut value, which, function)) }.map(|()| value.max(0) as u32)
         };
         let signature = Signature {
+            pointees: Vec::new(),
             parameters: self.parameters(function)?,
             max_block: Some(attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?),
             static_shared: attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?,

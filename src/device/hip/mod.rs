@@ -18,6 +18,11 @@ use std::ffi::CString;
 use std::path::Path;
 use std::ptr::null_mut;
 
+/// ROCm 7.0.2 mended it, and its HIP cannot be told from 7.0.0's.
+const GRAPHS_KEEP_PARTIAL_BLOCKS: [i32; 2] = [7, 1];
+
+thread_local!(static CAPTURING: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
+
 pub(super) struct Hip {
     gpu: Gpu,
     info: DeviceInfo,
@@ -149,6 +154,10 @@ impl Backend for Hip {
         self.gpu.select().map(|_selected| work())
     }
 
+    fn check_sees_callers_work(&self) -> Result<()> {
+        self.gpu.runtime.check_is_alone()
+    }
+
     fn free_memory(&self) -> Result<u64> {
         let (mut free, mut total) = (0, 0);
         // SAFETY: it writes only to locals.
@@ -267,6 +276,11 @@ impl Backend for Hip {
                 on!(self.gpu, hipModuleLaunchKernel(function, x, y, z, bx, by, bz, shared, stream, null_mut(), extra))
             };
         }
+        if CAPTURING.get() && self.gpu.runtime.version[..2] < GRAPHS_KEEP_PARTIAL_BLOCKS[..] {
+            return Err(Error::Device(
+                "a graph of this HIP version would drop the last, partial block; round the global size up to whole blocks, or take another method".into(),
+            ));
+        }
         let ([x, y, z], shared, no_event) = (config.global.map(|items| items as u32), shared as usize, null_mut());
         // SAFETY: the caller vouches for the arguments, and `extra` outlives the call.
         unsafe {
@@ -375,10 +389,13 @@ impl Backend for Hip {
 
     fn begin_capture(&self, stream: &Handle<Stream>) -> Result<()> {
         // SAFETY: this back end made the handle.
-        unsafe { on!(self.gpu, hipStreamBeginCapture(stream.pointer(), hipStreamCaptureModeThreadLocal)) }
+        unsafe { on!(self.gpu, hipStreamBeginCapture(stream.pointer(), hipStreamCaptureModeThreadLocal)) }?;
+        CAPTURING.set(true);
+        Ok(())
     }
 
     fn end_capture(&self, stream: &Handle<Stream>) -> Result<Option<Handle<Graph>>> {
+        CAPTURING.set(false);
         let (mut captured, mut executable, mut nodes) = (null_mut(), null_mut(), 0);
         // SAFETY: this back end made the handle.
         unsafe { on!(self.gpu, hipStreamEndCapture(stream.pointer(), &mut captured)) }?;

@@ -29,12 +29,21 @@ fn text(characters: &[c_char]) -> String {
     String::from_utf8_lossy(&bytes).into()
 }
 
-/// Transfers for each cycle of the clock that the runtime reports: GDDR6, HBM3, or plain double data rate.
-fn transfers_per_cycle(arch: &str) -> f64 {
-    match arch {
-        _ if arch.starts_with("gfx1") => 16.0,
-        _ if arch.starts_with("gfx94") || arch.starts_with("gfx95") => 4.0,
-        _ => 2.0,
+/// The RDNA processors that share the host's memory.
+const APUS: [&str; 6] = ["gfx1033", "gfx1035", "gfx1036", "gfx1037", "gfx1103", "gfx115"];
+
+/// The clock of LPDDR5 stays below this, and that of DDR4 and DDR5 above.
+const FASTEST_LPDDR_KHZ: u32 = 1_250_000;
+
+/// Transfers for each cycle of the clock that the runtime reports. `None` where the kind of memory is not known.
+fn transfers_per_cycle(arch: &str, clock_khz: u32) -> Option<f64> {
+    let is_any = |families: &[&str]| families.iter().any(|family| arch.starts_with(family));
+    match () {
+        _ if is_any(&APUS) => Some(if clock_khz < FASTEST_LPDDR_KHZ { 8.0 } else { 2.0 }),
+        // HBM3, HBM2, then GDDR6.
+        _ if is_any(&["gfx94", "gfx95"]) => Some(4.0),
+        _ if is_any(&["gfx90", "gfx1011"]) => Some(2.0),
+        _ => is_any(&["gfx10", "gfx11", "gfx120"]).then_some(16.0),
     }
 }
 
@@ -70,7 +79,8 @@ pub(super) fn describe(runtime: &Runtime, index: i32) -> Result<DeviceInfo> {
         max_shared_bytes: attribute(hipDeviceAttributeMaxSharedMemoryPerBlock)?,
         memory_bytes: properties.totalGlobalMem as u64,
         last_cache_bytes: infinity_cache.max(optional(hipDeviceAttributeL2CacheSize).unwrap_or(8 << 20).into()),
-        peak_gb_per_s: memory.map(|(khz, bits)| f64::from(khz) * f64::from(bits) / 8e6 * transfers_per_cycle(&arch)),
+        peak_gb_per_s: memory
+            .and_then(|(khz, bits)| Some(f64::from(khz) * f64::from(bits) / 8e6 * transfers_per_cycle(&arch, khz)?)),
         wall_clock_khz: optional(hipDeviceAttributeWallClockRate),
         pci: has_pci.then(|| text(&pci)),
         runtime: format!("HIP {major}.{minor}.{patch}"),
@@ -78,4 +88,17 @@ pub(super) fn describe(runtime: &Runtime, index: i32) -> Result<DeviceInfo> {
         arch,
         target,
     })
+}
+
+#[test]
+fn peaks_are_those_of_the_data_sheets() {
+    // A Ryzen AI Max with LPDDR5X-8000, a 780M with DDR5-5600, a 7900 XTX and an MI300X.
+    for (arch, mhz, bits, gb_per_s) in [
+        ("gfx1151", 1000, 256, 256.0),
+        ("gfx1103", 2800, 128, 89.6),
+        ("gfx1100", 1250, 384, 960.0),
+        ("gfx942", 1300, 8192, 5324.8),
+    ] {
+        assert_eq!(f64::from(mhz * bits) * transfers_per_cycle(arch, mhz * 1000).unwrap() / 8e3, gb_per_s);
+    }
 }

@@ -1,7 +1,7 @@
 //! Finds and loads `libamdhip64`, and turns its codes into errors.
 #![allow(non_upper_case_globals)]
 
-use crate::code::library::{already_loaded, entries_named, load_failure, site_packages, under_variables};
+use crate::code::library::{all_loaded, already_loaded, entries_named, load_failure, site_packages, under_variables};
 use crate::error::{Error, Result};
 use crate::text::variable;
 use hip_sys::*;
@@ -121,6 +121,16 @@ impl Runtime {
         }
         loaded.push(runtime);
         Ok(runtime)
+    }
+
+    /// Each copy of the runtime has queues of its own, which no other's events see.
+    pub fn check_is_alone(&self) -> Result<()> {
+        let is_other = |path: &PathBuf| *path != self.path && path.canonicalize().ok() != self.path.canonicalize().ok();
+        let Some(other) = all_loaded("libamdhip64").find(is_other) else { return Ok(()) };
+        let (own, other) = (self.path.display(), other.display());
+        Err(Error::Unavailable(format!(
+            "two HIP runtimes are loaded, {own} and {other}, and work on the second would not be timed; load your framework before opening a device, or set {LIBRARY_VARIABLE} to its runtime"
+        )))
     }
 
     pub fn device_count(&self) -> Result<u32> {

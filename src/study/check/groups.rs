@@ -200,9 +200,12 @@ impl Groups {
         tolerances: Tolerances,
     ) -> Result<bool> {
         let mut values = saved.contents.clone();
-        if !values.names().eq(results.iter().copied()) {
+        // A step's own buffers start with its name, which may hold a tuned param.
+        let within_step = |name: &String| name.rsplit('.').next().map(String::from);
+        if !values.names().map(within_step).eq(results.iter().copied().map(within_step)) {
             return Ok(false);
         }
+        values.buffers.iter_mut().zip(results).for_each(|((name, ..), own)| name.clone_from(own));
         // A workspace whose size is tuned cannot be compared.
         let resized = values
             .buffers

@@ -18,11 +18,12 @@ const MOST_FRESH_SAMPLES: usize = 1000;
 /// How often the finals are run again for a winner whose own figure contradicts them.
 const MOST_RERUNS: usize = 2;
 
+/// One result for each entrant, in their order and unnamed. Each is made when it is taken, as they are large.
+pub(crate) type Results = Box<dyn Iterator<Item = (usize, Measurement)>>;
+
 /// How a race ended, by the candidates' numbers.
-#[derive(Default)]
 pub(crate) struct Outcome {
-    /// One for each entrant, in their order, unnamed.
-    pub results: Vec<(usize, Measurement)>,
+    pub results: Results,
     /// `None` if every entrant failed.
     pub winner: Option<usize>,
     /// Those that cannot be told from the winner, fastest first.
@@ -66,7 +67,7 @@ pub(crate) fn race(
             return Err(error);
         }
     }
-    Ok(Outcome { results: results(&race), ..Default::default() })
+    Ok(without_winner(race))
 }
 
 fn decide(race: &mut RaceState) -> Result<(), Halt> {
@@ -135,17 +136,28 @@ fn contradiction(raced_us: f64, figure: &Measurement) -> Warning {
 
 fn outcome(mut race: RaceState, leader: usize, figure: Measurement) -> Outcome {
     race.rule_out_those_beaten_by(leader);
-    let mut results = results(&race);
-    results[leader].1 = figure;
-    let ties = race.standings().into_iter().filter(|&place| place != leader).map(|place| results[place].0).collect();
+    let winner = race.entrants[leader].candidate;
+    let ties = race
+        .standings()
+        .into_iter()
+        .filter(|&place| place != leader)
+        .map(|place| race.entrants[place].candidate)
+        .collect();
     let is_runner_up =
         |entrant: &&CandidateSamples| matches!(entrant.state, State::Beaten) && !entrant.finals_us.is_empty();
     let runners_up = race.entrants.iter().filter(is_runner_up).map(|entrant| entrant.candidate).collect();
-    Outcome { winner: Some(results[leader].0), results, ties, runners_up, ..Default::default() }
+    let all = without_winner(race);
+    let results = all
+        .results
+        .map(move |(candidate, result)| (candidate, if candidate == winner { figure.clone() } else { result }));
+    Outcome { winner: Some(winner), results: Box::new(results), ties, runners_up, ..all }
 }
 
-fn results(race: &RaceState) -> Vec<(usize, Measurement)> {
-    race.entrants.iter().map(|entrant| (entrant.candidate, entrant.measurement(race.options))).collect()
+fn without_winner(race: RaceState) -> Outcome {
+    let options = race.options.clone();
+    let results = race.entrants.into_iter().map(move |entrant| (entrant.candidate, entrant.measurement(&options)));
+    let (winner, ties, runners_up, was_cut_short, warning) = Default::default();
+    Outcome { results: Box::new(results), winner, ties, runners_up, was_cut_short, warning }
 }
 
 #[cfg(test)]
@@ -168,7 +180,7 @@ mod tests {
         let entrant =
             |candidate| Entrant { candidate, first_us: 100.0 + candidate as f64, totals: RunTotals::default() };
         let outcome = race(&mut Ladder, [30, 7, 12].map(entrant).into(), &Options::default(), &|| true).unwrap();
-        let seen: Vec<_> = outcome.results.iter().map(|(id, result)| (*id, result.status, result.launches)).collect();
+        let seen: Vec<_> = outcome.results.map(|(id, result)| (id, result.status, result.launches)).collect();
         assert_eq!(seen, [(30, Status::Slower, 0), (7, Status::Ok, HURRIED_SAMPLES as u64), (12, Status::Slower, 0)]);
         assert_eq!(outcome.winner, Some(7));
     }

@@ -7,6 +7,7 @@ use crate::search::{Listing, Point, Space};
 use crate::stats::seeded;
 use crate::workload::{FileSpace, Program};
 use rand::Rng;
+use std::path::PathBuf;
 
 /// If none of so many candidates is a valid program, the fault is taken to be the description's.
 const VALIDITY_PROBES: usize = 1000;
@@ -54,6 +55,9 @@ pub(super) trait CandidateSet {
     /// Whether all may run in the caller's process.
     fn is_trusted(&self) -> bool;
 
+    /// The files that its candidates read.
+    fn files(&self) -> Vec<PathBuf>;
+
     fn family(&self, model: &Program) -> Result<Key<Family>>;
 
     /// A candidate that is a valid program, to hold what is expected against. `None` if all are closures.
@@ -83,6 +87,10 @@ impl CandidateSet for FileSpace {
 
     fn is_trusted(&self) -> bool {
         false
+    }
+
+    fn files(&self) -> Vec<PathBuf> {
+        self.file.files()
     }
 
     fn family(&self, model: &Program) -> Result<Key<Family>> {
@@ -145,6 +153,10 @@ impl CandidateSet for CandidateList {
 
     fn is_trusted(&self) -> bool {
         self.programs().all(Program::is_trusted)
+    }
+
+    fn files(&self) -> Vec<PathBuf> {
+        self.programs().flat_map(Program::files).collect()
     }
 
     fn family(&self, _: &Program) -> Result<Key<Family>> {

@@ -37,6 +37,12 @@ pub struct TuneOptions {
 }
 
 impl TuneOptions {
+    /// The files that it has a run read.
+    pub(super) fn files(&self) -> Vec<PathBuf> {
+        let expected = self.expect.iter().filter_map(|(_, spec)| spec.file()).map(PathBuf::from);
+        expected.chain(self.reference.iter().flat_map(Program::files)).chain(self.journal.clone()).collect()
+    }
+
     pub(super) fn check(&self) -> Result<()> {
         self.options.check()?;
         require!(self.jobs != Some(0), "jobs is 0; allow at least one compiler");

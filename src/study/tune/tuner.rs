@@ -16,6 +16,7 @@ use crate::lock;
 use crate::results::{Report, Time, Tuning, Warning, WarningKind};
 use crate::search::Point;
 use crate::study::check::Checker;
+use crate::study::dump::{not_saved, prepare_dump};
 use crate::study::measure::new_report;
 use crate::text::count;
 use crate::workload::{Program, ProgramFile};
@@ -55,6 +56,9 @@ fn run(site: &Site, set: &dyn CandidateSet, closures: Vec<(Point, Closure)>, tun
     let listing = set.list(tune.listing_steps())?;
     let model = set.model(listing.as_ref())?;
     let mut plan = Plan::new(set.space(), listing, tune)?;
+    if let Some((folder, model)) = tune.options.dump.as_ref().zip(model.as_ref()) {
+        prepare_dump(folder, model, || [set.files(), tune.files()].concat())?;
+    }
     let journal = tune.journal.as_deref().map(Journal::open).transpose()?.unwrap_or_default();
     let shared =
         Arc::new(Shared { options: tune.options.clone(), journal, budget, machine_failures: Default::default() });
@@ -152,7 +156,7 @@ fn leave_winners_buffers(devices: &mut Devices, standings: &Standings, shared: &
         let dumped = folder.map_or(Ok(()), |folder| worker.runner.dump(winner.candidate, &folder));
         worker.runner.leave_outputs(winner.candidate).and(dumped)
     });
-    left.err().map(|error| Warning::new(WarningKind::NotSaved, format!("the winner's buffers were not saved: {error}")))
+    left.err().map(not_saved)
 }
 
 /// The wall times are the first device's, since the others work meanwhile.

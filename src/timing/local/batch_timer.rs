@@ -4,8 +4,9 @@ use super::gate::{Gate, spin};
 use super::resources::TimingResources;
 use super::workload::{GateBudget, Gating, LoadedWorkload};
 use crate::device::{Context, Event};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, require};
 use crate::results::{Method, Time, Warning, WarningKind};
+use crate::timing::options::MOST_GRAPH_LAUNCHES;
 use crate::timing::{Request, Samples};
 use std::time::Instant;
 
@@ -264,6 +265,12 @@ impl<'s, 'a> BatchTimer<'s, 'a> {
     }
 
     fn replayed(&mut self, spans: u64, runs: u64) -> Result<Vec<f64>> {
+        let launches =
+            runs.saturating_mul(self.workload.program().map_or(1, |prepared| prepared.launches().count() as u64));
+        require!(
+            launches <= MOST_GRAPH_LAUNCHES,
+            "the graph would hold {launches} launches, and the limit is {MOST_GRAPH_LAUNCHES}; lower n"
+        );
         let (ctx, runs_before) = (self.ctx.clone(), self.workload.runs);
         let graph = ctx.capture(|| self.queue(None, runs, None));
         self.workload.runs = runs_before;

@@ -5,11 +5,10 @@ use crate::error::{Result, require};
 use crate::results::Time;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 
-/// HIP 5.2 does not tell the rate of `wall_clock64()`. This is the usual one.
-const USUAL_CLOCK_KHZ: u32 = 100_000;
-
 fn ticks(ctx: &Context, time: Time) -> Arg<'static> {
-    ((time.as_millis() * f64::from(ctx.info().wall_clock_khz.unwrap_or(USUAL_CLOCK_KHZ))).round() as u64).into()
+    // HIP 5.2 does not tell the rate of `wall_clock64()`. It is lower on gfx9 before gfx940.
+    let usual_khz = if ctx.info().arch.starts_with("gfx90") { 25_000 } else { 100_000 };
+    ((time.as_millis() * f64::from(ctx.info().wall_clock_khz.unwrap_or(usual_khz))).round() as u64).into()
 }
 
 fn one_thread() -> LaunchConfig {

@@ -17,8 +17,6 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Instant;
 
-/// Above this, something else is using the GPU. A desktop alone stays under it.
-const BUSY_PERCENT: u32 = 20;
 /// A clock that falls below this share of its top was throttled, and did not just step between neighbouring levels.
 const THROTTLED: f64 = 0.9;
 
@@ -146,7 +144,8 @@ impl<'a> LocalSampler<'a> {
     fn sample_here(&mut self, candidate: usize, request: &Request) -> Result<Samples> {
         require!(request.count > 0 && request.batch > 0, "a request needs at least one sample of one run");
         // The plain loop brings its own warm-up, and nothing else may run or touch its buffers.
-        let is_new = self.workload(candidate)?.runs == 0 && !request.warm_up;
+        let has_run = self.workload(candidate)?.runs > 0;
+        let is_new = !has_run && !request.warm_up;
         let mut samples = match is_new.then(|| self.first_run(candidate, request.cold)).transpose()? {
             Some(first) if request.count == 1 && request.batch == 1 => first,
             first => {
@@ -156,7 +155,15 @@ impl<'a> LocalSampler<'a> {
             }
         };
         let workload = self.workloads.get_mut(&candidate).ok_or_else(|| unknown(candidate))?;
-        if let Some(now) = sensors::clock_mhz(self.resources.ctx.info()) {
+        match workload.program() {
+            _ if has_run => {}
+            Some(prepared) => samples
+                .warnings
+                .extend(prepared.type_mismatch().map(|seen| Warning::new(WarningKind::TypeMismatch, seen))),
+            // Its first call may have loaded another runtime.
+            None => self.resources.ctx.check_sees_callers_work()?,
+        }
+        if let Some(now) = sensors::clock_after_work_mhz(self.resources.ctx.info()) {
             let top = workload.top_clock_mhz.max(now);
             if f64::from(now) < THROTTLED * f64::from(top) {
                 let message =
@@ -165,7 +172,7 @@ impl<'a> LocalSampler<'a> {
             }
             workload.top_clock_mhz = top;
         }
-        if let Some(percent) = self.busy_at_start.filter(|&percent| percent > BUSY_PERCENT) {
+        if let Some(percent) = self.busy_at_start {
             let message =
                 format!("the GPU was {percent}% busy before measuring began; stop its other work, or use another GPU");
             samples.warnings.push(Warning::new(WarningKind::BusyGpu, message));

@@ -38,8 +38,11 @@ struct State {
     intervals: VecDeque<Interval>,
     stopped: usize,
     running: bool,
-    /// Intervals that are no longer in the list, if the timer keeps a summary.
-    folded: Option<Summary>,
+    /// How many intervals are no longer in the list, if the timer keeps a summary.
+    folded: Option<usize>,
+    /// Of those, and of the first `summed` in the list. So no reading goes over an interval twice.
+    summary: Summary,
+    summed: usize,
 }
 
 impl Interval {
@@ -77,18 +80,34 @@ impl State {
         self.intervals.iter().take(self.stopped).map(Interval::length).collect()
     }
 
+    fn sum_first(&mut self, count: usize) -> Result<&Summary> {
+        while self.summed < count {
+            self.summary.add(self.intervals[self.summed].length()?);
+            self.summed += 1;
+        }
+        Ok(&self.summary)
+    }
+
     fn clear(&mut self) {
-        (self.stopped, self.running) = (0, false);
-        self.folded.iter_mut().for_each(Summary::clear);
+        (self.stopped, self.summed, self.running, self.folded) = (0, 0, false, self.folded.and(Some(0)));
+        self.summary.clear();
     }
 }
 
 impl Timer {
     pub(super) fn new(name: &str, ctx: Option<Context>) -> Self {
+        let summary = Summary::new(name, if ctx.is_some() { "device" } else { "host" });
         Timer(Arc::new(Shared {
             name: name.into(),
             ctx,
-            state: Mutex::new(State { intervals: VecDeque::new(), stopped: 0, running: false, folded: None }),
+            state: Mutex::new(State {
+                intervals: VecDeque::new(),
+                stopped: 0,
+                running: false,
+                folded: None,
+                summary,
+                summed: 0,
+            }),
         }))
     }
 
@@ -100,10 +119,6 @@ impl Timer {
     /// What it reads.
     pub fn clock(&self) -> Clock {
         if self.0.ctx.is_some() { Clock::Device } else { Clock::Host }
-    }
-
-    fn empty_summary(&self) -> Summary {
-        Summary::new(self.name(), if self.0.ctx.is_some() { "device" } else { "host" })
     }
 
     /// Begins an interval on the registry's stream.
@@ -130,11 +145,12 @@ impl Timer {
         let state = &mut *lock(&self.0.state);
         require!(!state.running, "the timer `{}` was started twice; stop it first", self.name());
         if state.stopped == state.intervals.len() {
-            match (&mut state.folded, state.intervals.front()) {
+            match (state.folded, state.intervals.front()) {
                 (Some(folded), Some(oldest)) if oldest.is_done()? => {
-                    folded.add(oldest.length()?);
+                    state.sum_first(1)?;
                     state.intervals.rotate_left(1);
-                    state.stopped -= 1;
+                    (state.stopped, state.summed, state.folded) =
+                        (state.stopped - 1, state.summed - 1, Some(folded + 1));
                 }
                 _ => state.intervals.push_back(Interval::new(self.0.ctx.as_ref())?),
             }
@@ -152,7 +168,7 @@ impl Timer {
         Ok(())
     }
 
-    fn read<T>(&self, reset: bool, read: impl FnOnce(&State) -> Result<T>) -> Result<T> {
+    fn read<T>(&self, reset: bool, read: impl FnOnce(&mut State) -> Result<T>) -> Result<T> {
         let state = &mut *lock(&self.0.state);
         require!(!state.running, "the timer `{}` is running; stop it before reading it", self.name());
         read(state).inspect(|_| {
@@ -172,23 +188,18 @@ impl Timer {
 
     /// Waits for the intervals, and gives their sum.
     pub fn elapsed(&self, reset: bool) -> Result<Time> {
-        self.read(reset, |state| self.summarise(state)).map(|summary| Time::from_micros(summary.total_us))
+        self.read(reset, |state| Ok(Time::from_micros(state.sum_first(state.stopped)?.total_us)))
     }
 
     /// Waits for the intervals that have ended, and sums them up. The timer may be running.
     pub fn summary(&self) -> Result<Summary> {
-        self.summarise(&lock(&self.0.state))
-    }
-
-    fn summarise(&self, state: &State) -> Result<Summary> {
-        let mut summary = state.folded.clone().unwrap_or_else(|| self.empty_summary());
-        state.lengths()?.into_iter().for_each(|time| summary.add(time));
-        Ok(summary)
+        let state = &mut *lock(&self.0.state);
+        state.sum_first(state.stopped).cloned()
     }
 
     /// From now on keeps a summary in place of a list: only as many intervals as the device is behind the host.
     pub fn keep_summary(&self) {
-        lock(&self.0.state).folded.get_or_insert_with(|| self.empty_summary());
+        lock(&self.0.state).folded.get_or_insert(0);
     }
 
     /// Forgets every interval, a running one too. The capacity stays.
@@ -215,7 +226,7 @@ impl Timer {
     /// The intervals since the last reset, a running one included.
     pub fn size(&self) -> usize {
         let state = lock(&self.0.state);
-        state.stopped + usize::from(state.running) + state.folded.as_ref().map_or(0, |folded| folded.count as usize)
+        state.stopped + usize::from(state.running) + state.folded.unwrap_or(0)
     }
 
     /// The intervals that there is room for.

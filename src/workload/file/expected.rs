@@ -4,6 +4,7 @@ use super::node::Node;
 use super::program_file::{ProgramFile, located};
 use crate::error::Result;
 use crate::workload::{BufferSpec, Program};
+use std::path::{Path, PathBuf};
 
 /// What a file says that right outputs are.
 #[derive(Default)]
@@ -12,6 +13,8 @@ pub(crate) struct Expected {
     pub reference: Option<Program>,
     pub rtol: Option<f64>,
     pub atol: Option<f64>,
+    /// The files that say so.
+    pub files: Vec<PathBuf>,
 }
 
 impl ProgramFile {
@@ -27,22 +30,28 @@ impl ProgramFile {
                 Ok((node.key.clone(), node.at(BufferSpec::parse_in(&node.text(&self.params)?, self.folder()))?))
             };
             let buffers = tune.entries_of("expect")?.iter().map(buffer).collect::<Result<Vec<_>>>()?;
+            let mut files = Vec::from_iter(buffers.iter().filter_map(|(_, spec)| spec.file()).map(PathBuf::from));
             let reference = match tune.get("reference") {
                 Some(node) if !buffers.is_empty() => {
                     return Err(node.error("give `expect` or `reference`, and not both"));
                 }
-                Some(node) => Some(node.at(self.reference(&node.text(&self.params)?))?),
+                Some(node) => {
+                    let path = self.folder().join(node.text(&self.params)?);
+                    let program = node.at(self.reference(&path))?;
+                    files.extend(program.files().into_iter().chain([path]));
+                    Some(program)
+                }
                 None => None,
             };
             let amount = |key| tune.get(key).map(|node| node.amount(&self.params)).transpose();
-            Ok(Expected { buffers, reference, rtol: amount("rtol")?, atol: amount("atol")? })
+            Ok(Expected { buffers, reference, rtol: amount("rtol")?, atol: amount("atol")?, files })
         };
         read().map_err(|error| located(&self.path, error))
     }
 
     /// The reference takes this file's values for the parameters that both have, tuned ones aside.
-    fn reference(&self, name: &str) -> Result<Program> {
-        let mut file = ProgramFile::open(self.folder().join(name))?;
+    fn reference(&self, path: &Path) -> Result<Program> {
+        let mut file = ProgramFile::open(path)?;
         for (name, value) in &self.params {
             if file.has_param(name) && self.axes.iter().all(|(tuned, _)| tuned != name) {
                 file = file.set(name, value.clone())?;

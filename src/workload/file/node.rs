@@ -18,7 +18,8 @@ pub(super) struct Node {
 #[derive(Clone, Debug)]
 enum Value {
     Whole(i64),
-    Real(f64),
+    /// With its spelling.
+    Real(f64, Box<str>),
     Text(String),
     List(Vec<Node>),
     Table(Vec<Node>),
@@ -42,7 +43,10 @@ impl Node {
             DeValue::Integer(number) => {
                 i64::from_str_radix(number.as_str(), number.radix()).map_or(Value::Other, Value::Whole)
             }
-            DeValue::Float(number) => number.as_str().parse().map_or(Value::Other, Value::Real),
+            DeValue::Float(number) => {
+                number.as_str().parse().map_or(Value::Other, |value| Value::Real(value, number.as_str().into()))
+            }
+            DeValue::Boolean(value) => Value::Whole(value.into()),
             DeValue::String(text) => Value::Text(text.into()),
             DeValue::Array(items) => Value::List(
                 items
@@ -110,8 +114,14 @@ impl Node {
     pub fn param(&self) -> Result<Param> {
         match &self.value {
             Value::Whole(value) => Ok(Param::Whole(*value)),
-            Value::Text(text) => Ok(Param::Text(text.clone())),
-            _ => Err(self.expected("a whole number or a string; put other values in quotes")),
+            // Quotes are how a define gets a float or keeps its zeros, so `"1e3"` and `"007"` stay as they are.
+            Value::Text(text) if text.trim().len() > 1 && text.trim().starts_with('0') => Ok(Param::Text(text.clone())),
+            Value::Text(text) if text.contains(['e', 'E']) && text.contains(|c: char| c.is_ascii_digit()) => {
+                Ok(Param::Text(text.clone()))
+            }
+            Value::Text(text) => Ok(text.as_str().into()),
+            Value::Real(_, spelling) => Ok((**spelling).into()),
+            _ => Err(self.expected("a number, a boolean or a string")),
         }
     }
 
@@ -120,7 +130,7 @@ impl Node {
         match &self.value {
             Value::Text(text) => self.at(substitute(text, params)),
             Value::Whole(value) => Ok(value.to_string()),
-            Value::Real(value) => Ok(format!("{value:?}")),
+            Value::Real(value, _) => Ok(format!("{value:?}")),
             _ => Err(self.expected("a string")),
         }
     }
@@ -129,7 +139,7 @@ impl Node {
     pub fn whole<T: TryFrom<i64>>(&self, params: &Params) -> Result<T> {
         let value = match &self.value {
             Value::Whole(value) => *value,
-            Value::Text(_) => {
+            Value::Text(_) | Value::Real(..) => {
                 self.at(Formula::parse(&self.text(params)?, params).and_then(|formula| formula.whole(params)))?
             }
             _ => return Err(self.expected("a whole number, or an expression in quotes")),
@@ -146,7 +156,7 @@ impl Node {
     pub fn add_to<K: Kind>(&self, key: &mut KeyBuilder<K>, left_out: &[&str]) {
         match &self.value {
             Value::Whole(value) => key.add((&self.key, value)),
-            Value::Real(value) => key.add((&self.key, value)),
+            Value::Real(value, _) => key.add((&self.key, value)),
             Value::Text(text) => key.add((&self.key, text)),
             Value::Other => key.add((&self.key, ())),
             Value::List(nodes) | Value::Table(nodes) => {

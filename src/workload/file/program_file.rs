@@ -87,13 +87,29 @@ impl ProgramFile {
             if steps.is_empty() {
                 return Err(self.root.error("the program has no steps; add a [[step]] with an `op` or a `kernel`"));
             }
-            let reader = StepReader { folder: self.folder(), axes: &self.axes };
+            let reader = StepReader { folder: self.folder(), defined: &self.defined_axes()? };
             steps.iter().try_for_each(|node| reader.add_step(&mut program, node, params))?;
             program.tuned = self.axes.iter().map(|(name, _)| name.clone()).collect();
             let amount = |key| self.root.get(key).map(|node| node.amount(params)).transpose();
             Ok(program.with_params(params.clone()).with_work(amount("flops")?, amount("bytes")?))
         };
         build().map_err(|error| located(&self.path, error))
+    }
+
+    /// The tuned params that `no_define` does not name.
+    fn defined_axes(&self) -> Result<Vec<&String>> {
+        let mut names: Vec<_> = self.axes.iter().map(|(name, _)| name).collect();
+        for node in self.root.get("tune").map_or(&[][..], |tune| tune.items_of("no_define")) {
+            let name = node.text(&self.params)?;
+            if self.axis_of(&name).is_none() {
+                return Err(node.error(format_args!(
+                    "`no_define` names `{name}`, which is not a tuned param; {}",
+                    suggest(&name, names)
+                )));
+            }
+            names.retain(|known| **known != name);
+        }
+        Ok(names)
     }
 
     pub(super) fn axis_of(&self, name: &str) -> Option<usize> {
@@ -127,7 +143,7 @@ impl Program {
 
 fn axes(root: &Node) -> Result<Vec<(String, Vec<Param>)>> {
     let Some(tune) = root.get("tune") else { return Ok(Vec::new()) };
-    tune.check_keys(&["space", "restrict", "expect", "reference", "rtol", "atol"], "[tune]")?;
+    tune.check_keys(&["space", "restrict", "no_define", "expect", "reference", "rtol", "atol"], "[tune]")?;
     let axis = |entry: &Node| {
         let values = entry.items().iter().map(Node::param).collect::<Result<Vec<_>>>()?;
         if values.is_empty() || values.iter().collect::<HashSet<_>>().len() < values.len() {

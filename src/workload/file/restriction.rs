@@ -29,17 +29,17 @@ impl Bounds {
     fn around(values: impl Iterator<Item = Result<Param>>) -> Self {
         let (mut low, mut high) = (i64::MAX, i64::MIN);
         for value in values {
-            let Ok(Param::Whole(value)) = value else { return Bounds::Unknown };
+            let Some(value) = value.ok().and_then(|value| value.as_whole()) else { return Bounds::Unknown };
             (low, high) = (low.min(value), high.max(value));
         }
         if low == high { Bounds::Exactly(Param::Whole(low)) } else { Bounds::Between(low, high) }
     }
 
     fn range(&self) -> Option<[i64; 2]> {
-        match *self {
-            Bounds::Exactly(Param::Whole(value)) => Some([value; 2]),
-            Bounds::Between(low, high) => Some([low, high]),
-            _ => None,
+        match self {
+            Bounds::Exactly(value) => Some([value.as_whole()?; 2]),
+            Bounds::Between(low, high) => Some([*low, *high]),
+            Bounds::Unknown => None,
         }
     }
 

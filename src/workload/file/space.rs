@@ -9,6 +9,8 @@ use crate::key::{Family, Key, KeyBuilder};
 use crate::results::Params;
 use crate::search::{Listing, Point, Space};
 use crate::workload::Program;
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 /// Some seconds of testing points. Only a space of over 10 million points is held to it.
 pub(crate) const MOST_LISTING_STEPS: usize = 50_000_000;
@@ -17,7 +19,7 @@ pub(crate) const MOST_LISTING_STEPS: usize = 50_000_000;
 const MOST_FILES_OF_A_STEP: usize = 1000;
 
 pub(crate) struct FileSpace {
-    file: ProgramFile,
+    pub file: ProgramFile,
     pub space: Space,
 }
 
@@ -51,9 +53,8 @@ impl FileSpace {
     pub fn family(&self, model: &Program) -> Result<Key<Family>> {
         let (mut key, file) = (KeyBuilder::new(), &self.file);
         key.add(&file.axes);
-        for node in
-            file.root.get("buffers").into_iter().chain(file.root.get("tune").and_then(|tune| tune.get("restrict")))
-        {
+        let rules = ["restrict", "no_define"].map(|name| file.root.get("tune")?.get(name));
+        for node in file.root.get("buffers").into_iter().chain(rules.into_iter().flatten()) {
             node.add_to(&mut key, &[]);
         }
         for step in file.root.items_of("step") {
@@ -98,6 +99,24 @@ impl ProgramFile {
     /// How many points of the tuning space pass its restrictions. It fails past 10 million.
     pub fn candidates(&self) -> Result<usize> {
         Ok(self.space()?.list(MOST_LISTING_STEPS)?.ok_or_else(too_many_candidates)?.len())
+    }
+
+    /// The files that it and its candidates read. In a large space: those that one param at a time can name.
+    pub(crate) fn files(&self) -> Vec<PathBuf> {
+        let mut points = vec![vec![0; self.axes.len()]];
+        let is_small =
+            self.axes.iter().map(|(_, values)| values.len() as f64).product::<f64>() <= MOST_FILES_OF_A_STEP as f64;
+        for (axis, (_, values)) in self.axes.iter().enumerate() {
+            for start in 0..if is_small { points.len() } else { 1 } {
+                let point = points[start].clone();
+                let moved = |place| [&point[..axis], &[place], &point[axis + 1..]].concat();
+                points.extend((1..values.len().min(MOST_FILES_OF_A_STEP)).map(moved));
+            }
+        }
+        let programs = points.iter().filter_map(|point| self.program_with(&self.params_at(point)).ok());
+        let mut files: BTreeSet<_> = programs.flat_map(|program| program.files()).collect();
+        files.extend(self.expected().into_iter().flat_map(|expected| expected.files));
+        files.into_iter().chain([self.path.clone()]).collect()
     }
 
     pub(crate) fn space(&self) -> Result<FileSpace> {

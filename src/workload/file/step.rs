@@ -3,7 +3,7 @@
 use super::node::Node;
 use crate::code::Code;
 use crate::error::Result;
-use crate::results::{Param, Params};
+use crate::results::Params;
 use crate::text::is_identifier;
 use crate::workload::{Argument, KernelCall, Op, Program, Step};
 use std::path::Path;
@@ -16,8 +16,8 @@ const KERNEL_KEYS: [&str; 10] =
 pub(super) struct StepReader<'a> {
     /// What paths are relative to.
     pub folder: &'a Path,
-    /// The tuned params, which become defines.
-    pub axes: &'a [(String, Vec<Param>)],
+    /// The tuned params that become defines.
+    pub defined: &'a [&'a String],
 }
 
 impl StepReader<'_> {
@@ -78,7 +78,7 @@ impl StepReader<'_> {
 
     fn kernel_call(&self, program: &Program, node: &Node, file: &Node, params: &Params) -> Result<KernelCall> {
         let mut code = file.at(Code::file(self.folder.join(file.text(params)?)))?;
-        for (name, _) in self.axes {
+        for &name in self.defined {
             code = code.define(name, &params[name]);
         }
         for define in node.entries_of("defines")? {

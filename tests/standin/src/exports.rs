@@ -5,7 +5,7 @@ use crate::devices::{error_name, write_text};
 use crate::launch::{QUIET_LAUNCHES, packed_arguments};
 use crate::log::Launch;
 use crate::memory::Owner;
-use crate::runtime::{CURRENT_DEVICE, LAST_ERROR, Outcome, Runtime, demand, enter, runtime, stale};
+use crate::runtime::{CURRENT_DEVICE, LAST_ERROR, Outcome, Refusal, Runtime, demand, enter, runtime, stale};
 use crate::settings::QUIET;
 use hip_sys::*;
 use std::ffi::{CStr, CString, c_char, c_void};
@@ -111,6 +111,26 @@ extern "C" fn hipGetErrorName(code: hipError_t) -> *const c_char {
     error_name(code).as_ptr()
 }
 has_type_of!(hipGetErrorName, hipGetErrorName);
+
+/// Only the attribute that is the pointer's device. This and the next are for Python's ctypes.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn hipPointerGetAttribute(device: *mut i32, attribute: u32, address: usize) -> hipError_t {
+    enter("hipPointerGetAttribute", |hip| {
+        demand!(attribute == 9, hipErrorInvalidValue, "the attribute {attribute} of a pointer");
+        let found = hip.locate_anywhere(address, 1).map_err(|_| Refusal(hipErrorInvalidValue, None));
+        unsafe { put(device, found?.0) }
+    })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn hipMemcpyDtoDAsync(
+    to: *mut c_void,
+    from: *const c_void,
+    bytes: usize,
+    stream: usize,
+) -> hipError_t {
+    enter("hipMemcpyDtoDAsync", |hip| unsafe { hip.copy(to, from, bytes, hipMemcpyDeviceToDevice, stream) })
+}
 
 /// Like `enter`, with the short cut of the setting `QUIET`.
 fn enter_launch(function: &str, body: impl FnOnce(&mut Runtime) -> Outcome) -> hipError_t {

@@ -12,6 +12,7 @@ from ._errors import (
     LaunchTimeoutError,
     MismatchError,
     OutOfMemoryError,
+    TimingWarning,
     UnavailableError,
 )
 from ._native import VERSION as __version__
@@ -38,6 +39,7 @@ __all__ = [
     "TimeCounter",
     "Timer",
     "Timers",
+    "TimingWarning",
     "UnavailableError",
     "__version__",
     "compare",

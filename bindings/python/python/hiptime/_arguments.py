@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from . import _native
-from ._devices import devices
+from ._devices import devices, gpu_holding, open_device, selecting
 from ._errors import InputError
 
 # DLPack's device types: plain, pinned for CUDA and pinned for ROCm; then CUDA, ROCm and CUDA's managed memory.
@@ -42,11 +42,13 @@ def _is_numpy(value: object, kind: str) -> bool:
 
 
 def gpu_of(value: Any) -> str | None:
-    """The GPU that a tensor says it is on."""
+    """The GPU that a tensor is on."""
     if isinstance(value, Marked):
         return gpu_of(value.value)
     if not hasattr(value, "__dlpack_device__"):
-        return None
+        if not hasattr(value, "__cuda_array_interface__") or (ctx := open_device()).device == "cpu":
+            return None
+        return gpu_holding(value.__cuda_array_interface__["data"][0], ctx)
     kind, index = value.__dlpack_device__()
     if kind not in _HOST_MEMORY and kind not in _GPU_BACKENDS:
         raise InputError(f"the tensor is on DLPack's device type {int(kind)}; move it to a GPU or to the host")
@@ -67,6 +69,8 @@ def plain_argument(value: Any) -> _native.Argument | None:
         return _native.Argument(f"bool={value}")
     if isinstance(value, int):
         return _native.Argument(f"{'i32' if -(2**31) <= value < 2**31 else 'i64'}={value:d}")
+    if isinstance(value, complex):
+        return _native.Argument(f"complex64={value!r}")
     return _native.Argument(f"f32={value!r}") if isinstance(value, float) else None
 
 
@@ -147,15 +151,19 @@ class Binder:
 
     def _from_dlpack(self, tensor: Any) -> _native.Argument:
         gpu = gpu_of(tensor)
-        if gpu is None and self.device != "cpu":
-            import numpy
-
-            return _copy_of(numpy.from_dlpack(tensor))
         if gpu is not None and self.device not in (gpu, None):
             raise InputError(f"a tensor is on {gpu}, and the run is on {self.device}; put them on one device")
-        capsule = tensor.__dlpack__()
-        dtype, dims, strides, address = _native.read_dlpack(capsule)
-        return self._adopt(capsule, dtype, dims, _in_elements(dims, strides, 1), address)
+        with selecting(gpu):
+            capsule = tensor.__dlpack__()
+        dtype, dims, given_strides, address = _native.read_dlpack(capsule)
+        strides = _in_elements(dims, given_strides, 1)
+        if gpu is not None or self.device == "cpu":
+            return self._adopt(capsule, dtype, dims, strides, address)
+        if strides is not None and address:
+            return _native.Argument.copy_at((dtype, dims, strides), address)
+        import numpy
+
+        return _copy_of(numpy.from_dlpack(tensor))
 
     def _from_array_interface(self, tensor: Any) -> _native.Argument:
         import numpy
@@ -164,11 +172,17 @@ class Binder:
         if self.device == "cpu" and len(devices()) > 1:
             raise InputError("a tensor is on a GPU, and the run is on cpu; put them on one device")
         interface = tensor.__cuda_array_interface__
+        address = interface["data"][0]
+        if address and self.device not in ("cpu", None):
+            gpu = gpu_holding(address, open_device(self.device))
+            if gpu != self.device:
+                place = gpu or "no GPU that this runtime knows"
+                raise InputError(f"a tensor is on {place}, and the run is on {self.device}; put them on one device")
         dtype, dims = numpy.dtype(interface["typestr"]), interface["shape"]
         if interface.get("mask") is not None or not dtype.isnative:
             raise InputError("the tensor is masked or big-endian; give a plain one")
         strides = _in_elements(dims, interface.get("strides"), dtype.itemsize)
-        return self._adopt(tensor, dtype.name, dims, strides, interface["data"][0])
+        return self._adopt(tensor, dtype.name, dims, strides, address)
 
     def _adopt(
         self, owner: object, dtype: str, dims: Sequence[int], strides: list[int] | None, address: int

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import json
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import AsyncGenerator, Callable, Coroutine, Generator, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from typing import TYPE_CHECKING, Any, ClassVar, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, ParamSpec, TypeVar, cast
 
 from . import _native
 from ._devices import synchronize
+from ._errors import TimingWarning
 
 if TYPE_CHECKING:
     from logging import Logger
@@ -52,7 +55,7 @@ class TimeCounter:
         name: str | None = None,
         logger: Logger | None = None,
     ) -> Callable[[Callable[P, T]], Callable[P, T]]:
-        """A decorator. Two functions cannot share a name, which by default is the function's own."""
+        """A decorator, for coroutine functions too. No two can share a name, by default the function's own."""
         if callable(log_interval):
             raise TypeError("count_time makes the decorator; write @TimeCounter.count_time()")
 
@@ -63,9 +66,18 @@ class TimeCounter:
             @functools.wraps(function)
             def counted(*args: P.args, **kwargs: P.kwargs) -> T:
                 with _counting(counter, with_sync, logger):
-                    return function(*args, **kwargs)
+                    result = function(*args, **kwargs)
+                if isinstance(result, Coroutine | Generator | AsyncGenerator):
+                    seen = f"{own_name} gave a {type(result).__name__}, and only making that was counted"
+                    warnings.warn(f"{seen}; put profile_time around its use", TimingWarning, stacklevel=2)
+                return result
 
-            return counted
+            @functools.wraps(function)
+            async def awaited(*args: P.args, **kwargs: P.kwargs) -> Any:
+                with _counting(counter, with_sync, logger):
+                    return await cast(Any, function(*args, **kwargs))
+
+            return cast("Callable[P, T]", awaited) if inspect.iscoroutinefunction(function) else counted
 
         return decorate
 

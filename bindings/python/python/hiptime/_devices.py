@@ -4,10 +4,14 @@ import functools
 import json
 import os
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from . import _native
 from ._errors import InputError
+
+# The same attribute of a pointer in HIP and in CUDA.
+_DEVICE_ORDINAL = 9
 
 
 def _torch_with_gpu() -> Any:
@@ -21,6 +25,9 @@ def _backend_of(torch: Any) -> str:
     return "hip" if getattr(torch.version, "hip", None) else "cuda"
 
 
+# Runtimes and compilers may come in wheels.
+_native.set_package_folders([folder for folder in sys.path if os.path.isabs(folder)])
+
 _open = functools.cache(_native.Context)
 
 
@@ -33,6 +40,27 @@ def open_device(device: str | None = None) -> _native.Context:
     if device == "auto" and (torch := _torch_with_gpu()):
         device = f"{_backend_of(torch)}:{torch.cuda.current_device()}"
     return _open(device)
+
+
+def selecting(gpu: str | None) -> AbstractContextManager[object]:
+    """Makes a GPU PyTorch's current one, the only one whose tensors it exports."""
+    torch = _torch_with_gpu() if gpu else None
+    return torch.cuda.device(int(gpu.partition(":")[2])) if torch and gpu else nullcontext()
+
+
+def gpu_holding(address: int, ctx: _native.Context) -> str | None:
+    """Asks the runtime of a GPU which of its GPUs has this memory."""
+    import ctypes
+
+    backend, ordinal = ctx.device.partition(":")[0], ctypes.c_int()
+    runtime = ctypes.CDLL(json.loads(ctx.info)["library"])
+    ask = runtime.hipPointerGetAttribute if backend == "hip" else runtime.cuPointerGetAttribute
+    if ask(ctypes.byref(ordinal), _DEVICE_ORDINAL, ctypes.c_uint64(address)) == 0 and ordinal.value >= 0:
+        return f"{backend}:{ordinal.value}"
+    if backend == "hip":
+        # The caller's framework would find the error.
+        runtime.hipGetLastError()
+    return None
 
 
 def _stream_handle(stream: Any) -> int:

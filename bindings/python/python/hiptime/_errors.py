@@ -35,3 +35,7 @@ class FaultError(Error):
 
 class LaunchTimeoutError(Error, TimeoutError):
     """A launch did not end in time."""
+
+
+class TimingWarning(UserWarning):
+    """A reason to doubt a figure that is returned as a bare number, or only printed."""

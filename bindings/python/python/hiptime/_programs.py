@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 Sizes: TypeAlias = int | Sequence[int]
-Params: TypeAlias = Mapping[str, int | str]
+Params: TypeAlias = Mapping[str, float | str]
 
 
 class Launch(TypedDict, total=False):
@@ -34,8 +34,9 @@ class Launch(TypedDict, total=False):
 
 
 def as_text(params: Params | None) -> list[tuple[str, str]]:
-    """Booleans become 0 and 1, which C++ understands."""
-    return [(name, str(int(value) if isinstance(value, bool) else value)) for name, value in (params or {}).items()]
+    """Booleans, NumPy's too, become 0 and 1, which C++ understands."""
+    texts = ((name, str(value)) for name, value in (params or {}).items())
+    return [(name, {"True": "1", "False": "0"}.get(text, text)) for name, text in texts]
 
 
 def _sizes(sizes: Sizes | None) -> list[int] | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from collections import Counter, deque
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -28,8 +29,13 @@ class _Actor:
     def ready(self) -> None:
         """Answers once Ray has found the actor a place."""
 
-    def run(self, race: Race, places: Sequence[int]) -> str:
-        return race.run(places)
+    def run(self, race: Race, places: Sequence[int], actors_per_node: int) -> str:
+        context = ray.get_runtime_context()
+        gpus = context.get_accelerator_ids().get("GPU")
+        node = next(node["Resources"] for node in ray.nodes() if node["NodeID"] == context.get_node_id())
+        # The node's actors share its cores, and each needs one of them for timing.
+        cores = int(node["CPU"] // max(node["GPU"] if gpus else actors_per_node, 1)) - 1
+        return race.run(places, str(gpus[0]) if gpus else None, max(cores, 1))
 
 
 class _ActorPool:
@@ -41,6 +47,7 @@ class _ActorPool:
         uses_gpus = gpus > 0 and device != "cpu"
         self.size = actors or (gpus if uses_gpus else max(nodes, 1))
         self.losses = 0
+        self._per_node = math.ceil(self.size / max(nodes, 1))
         self._kind = ray.remote(_Actor).options(num_cpus=1, num_gpus=int(uses_gpus), scheduling_strategy="SPREAD")
         self._idle: list[Any] = []
         # By the answer that is awaited: the actor, and its shard's number unless it is only starting.
@@ -59,7 +66,7 @@ class _ActorPool:
         while len(done) < len(shards):
             while waiting and self._idle:
                 actor, next_up = self._idle.pop(), waiting.popleft()
-                self._busy[actor.run.remote(shared, shards[next_up])] = (actor, next_up)
+                self._busy[actor.run.remote(shared, shards[next_up], self._per_node)] = (actor, next_up)
             answer = self._next_answer()
             actor, number = self._busy.pop(answer)
             try:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 from . import _native
 from ._devices import on_stream, open_device
-from ._errors import InputError
+from ._errors import InputError, TimingWarning
 from ._options import Options, PathLike, check_names, native_options
 from ._programs import Launch, Params, Program, Run, as_program
 from ._results import Measurement, Report, measurement_from, report_from
@@ -23,9 +24,27 @@ class KernelOptions(Options, Launch, total=False):
     """How a kernel is compiled, launched and measured."""
 
 
+def is_deferred(function: Function) -> bool:
+    import inspect
+
+    tests = inspect.iscoroutinefunction, inspect.isgeneratorfunction, inspect.isasyncgenfunction
+    return any(test(function) for test in tests)
+
+
+def warn_of(measured: Measurement) -> None:
+    """Gives the caller's caller the warnings that a bare number cannot carry."""
+    for warning in measured.warnings:
+        # With no figures in its text, Python shows one only once in an autotuner's thousand calls.
+        advice = warning["message"].rpartition("; ")[2]
+        text = f"{warning['code']}: this figure is doubtful, and hiptime.measure() tells more; {advice}"
+        warnings.warn(text, TimingWarning, stacklevel=3)
+
+
 def name_of(function: Function) -> str:
     if not callable(function):
         raise TypeError(f"a {type(function).__name__} cannot be called; pass the function, and not its result")
+    if is_deferred(function):
+        raise TypeError("calling a coroutine or generator function does none of its work; pass one that runs it")
     return str(getattr(function, "__name__", type(function).__name__))
 
 

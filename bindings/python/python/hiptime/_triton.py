@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ._errors import InputError
-from ._timing import Function, measure
+from ._timing import Function, measure, name_of, warn_of
 
 # No interval gets this tight, so the warm-up lasts as long as was asked.
 _NEVER_PRECISE = 1e-9
@@ -30,7 +30,7 @@ def do_bench(
 
     It warms up for `warmup` ms, then samples for at most `rep` ms: less if the median is known to 1% sooner. The
     result is the `quantiles` in their order (a float if there is one), or else by `return_mode`: min, max, mean,
-    median, or all of the samples.
+    median, or all of the samples. Each reason to doubt it is a `TimingWarning`.
     """
     if return_mode not in (*_QUANTILE_OF_MODE, "mean", "all"):
         raise InputError(f"unknown return_mode {return_mode!r}; write min, max, mean, median or all")
@@ -38,8 +38,7 @@ def do_bench(
         raise InputError(f"the quantiles are {quantiles}; each must be from 0 to 1")
     if not (0 <= warmup < math.inf and 0 <= rep < math.inf):
         raise InputError(f"warmup is {warmup} and rep is {rep}; give milliseconds, 0 or more")
-    if not callable(fn):
-        raise TypeError(f"a {type(fn).__name__} cannot be called; pass the function, and not its result")
+    name_of(fn)
     tensors = list(grad_to_none) if grad_to_none is not None else []
 
     def without_gradients() -> None:
@@ -50,7 +49,9 @@ def do_bench(
     call = without_gradients if tensors else fn
     if warmup > 0:
         measure(call, max_time=max(warmup / 1e3, 1e-6), precision=_NEVER_PRECISE)
-    times = [micros / 1e3 for micros in measure(call, cold=True, max_time=max(rep / 1e3, 1e-6)).samples_us]
+    measured = measure(call, cold=True, max_time=max(rep / 1e3, 1e-6))
+    warn_of(measured)
+    times = [micros / 1e3 for micros in measured.samples_us]
 
     if quantiles is not None:
         values = [_quantile(sorted(times), fraction) for fraction in quantiles]

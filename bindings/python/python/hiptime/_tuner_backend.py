@@ -18,6 +18,7 @@ from ._devices import open_device
 from ._errors import DeviceError, InputError, MismatchError
 from ._options import native_options
 from ._results import measurement_from
+from ._timing import warn_of
 
 # Launches that are refused for these reasons are the configuration's fault, and not the caller's.
 _TOO_LARGE = ("the block is too large", "too much shared memory", "the grid is too large", "OutOfResources")
@@ -101,6 +102,7 @@ class Backend(GPUBackend):  # type: ignore[misc]
         options = native_options({"method": "event-list", "n": self._iterations})
         with _skippable():
             measured = measurement_from(_native.measure_call(self._ctx, "kernel", self._launch, options))
+        warn_of(measured)
         return [micros / 1e3 for micros in measured.samples_us]
 
     def start_event(self) -> None:

@@ -13,6 +13,7 @@ from ._errors import InputError
 try:
     import kernel_tuner
     import kernel_tuner.backends.hip
+    import kernel_tuner.interface
 except ImportError as missing:
     raise ImportError("hiptime.kernel_tuner needs Kernel Tuner; install hiptime[kernel-tuner]") from missing
 
@@ -22,6 +23,8 @@ __all__ = ["tune_kernel"]
 
 # Kernel Tuner has no registry of back ends, so ours takes the place of its HIP one for the length of a call.
 _replacing = threading.RLock()
+# A script may put ours in its place.
+_tune_kernel = kernel_tuner.interface.tune_kernel
 
 
 def _device_name(device: int | str | None) -> str:
@@ -32,7 +35,7 @@ def _device_name(device: int | str | None) -> str:
 
 def tune_kernel(*args: Any, **kwargs: Any) -> tuple[list[dict[str, Any]], dict[str, Any]]:
     """`kernel_tuner.tune_kernel`, with its arguments and its results. `device` may also be a name, like "cpu"."""
-    given = inspect.signature(kernel_tuner.tune_kernel).bind(*args, **kwargs).arguments
+    given = inspect.signature(_tune_kernel).bind(*args, **kwargs).arguments
     if (given.get("lang") or "HIP").upper() not in ("HIP", "CUDA"):
         raise InputError(f"lang is {given['lang']!r}, and hiptime compiles HIP; leave it out")
     if given.get("parallel") or (given.get("parallel") is None and os.environ.get("KERNEL_TUNER_PARALLEL")):
@@ -47,7 +50,7 @@ def tune_kernel(*args: Any, **kwargs: Any) -> tuple[list[dict[str, Any]], dict[s
         original, hip.HipFunctions = hip.HipFunctions, OnDevice
         try:
             index = int(name.partition(":")[2] or 0)
-            results, environment = kernel_tuner.tune_kernel(**{**given, "lang": "HIP", "device": index})
+            results, environment = _tune_kernel(**{**given, "lang": "HIP", "device": index})
         finally:
             hip.HipFunctions = original
     return results, environment

@@ -1,0 +1,13 @@
+//! Arguments, ops and their expressions.
+#![no_main]
+
+use hiptime::{Argument, BufferSpec, Op, Program};
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    drop(text.parse::<Argument>());
+    // An op, then its inputs, a line each.
+    let mut lines = text.lines();
+    if let Some(Ok(op)) = lines.next().map(str::parse::<Op>) {
+        drop(lines.map(str::parse).collect::<Result<Vec<BufferSpec>, _>>().and_then(|inputs| Program::op(&op, inputs)));
+    }
+});

@@ -1,0 +1,251 @@
+//! Kernel Tuner's caches and T4 results. They are read as a stream, so memory goes only to the times.
+
+use super::python_json::WithoutSpecialNumbers;
+use crate::error::{Error, Result, input, require};
+use crate::results::Param;
+use crate::text::{open_file, size};
+use indexmap::IndexMap;
+use serde::Deserialize;
+use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
+use serde_json::Value;
+use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
+
+/// For the text, once unpacked. A million candidates of 32 launches fit.
+const LARGEST_TEXT: u64 = 1 << 30;
+
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+
+#[derive(Debug)]
+pub(super) struct Candidate {
+    /// In the order of the space.
+    pub values: Vec<Param>,
+    /// At least one time, or the file's word for the failure.
+    pub times_us: Result<Vec<f64>, String>,
+}
+
+#[derive(Default)]
+pub(super) struct Contents {
+    pub device_name: String,
+    pub space: Vec<String>,
+    pub candidates: Vec<Candidate>,
+}
+
+type Fields = IndexMap<String, Value>;
+
+#[derive(Deserialize)]
+struct CacheEntry {
+    #[serde(default)]
+    time: Value,
+    times: Option<Vec<Option<f64>>>,
+    #[serde(rename = "__error__")]
+    error: Option<String>,
+    #[serde(flatten)]
+    others: Fields,
+}
+
+#[derive(Deserialize)]
+struct T4Result {
+    configuration: Fields,
+    #[serde(default)]
+    times: T4Times,
+    invalidity: Option<String>,
+    #[serde(default)]
+    correctness: Value,
+    #[serde(default)]
+    measurements: Vec<T4Measurement>,
+}
+
+#[derive(Default, Deserialize)]
+struct T4Times {
+    runtimes: Option<Vec<Option<f64>>>,
+}
+
+#[derive(Deserialize)]
+struct T4Measurement {
+    name: String,
+    value: Value,
+    unit: Option<String>,
+}
+
+/// What has been read so far. Kernel Tuner closes its braces only at the end of a run, so that may be all there is.
+#[derive(Default)]
+struct Parts {
+    device_name: String,
+    space: Option<Vec<String>>,
+    cache: IndexMap<String, Result<Candidate>>,
+    /// Those that came before the names of the params.
+    early: Vec<(String, CacheEntry)>,
+    results: Option<Vec<T4Result>>,
+    metadata: Value,
+}
+
+struct Whole<'a>(&'a mut Parts);
+struct Cache<'a>(&'a mut Parts);
+
+impl<'de> Visitor<'de> for Whole<'_> {
+    type Value = ();
+
+    fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("an object")
+    }
+
+    fn visit_map<M: MapAccess<'de>>(self, mut map: M) -> Result<(), M::Error> {
+        while let Some(key) = map.next_key::<String>()? {
+            match key.as_str() {
+                "device_name" => self.0.device_name = map.next_value()?,
+                "tune_params_keys" => self.0.space = map.next_value()?,
+                "cache" => map.next_value_seed(Cache(self.0))?,
+                "results" => self.0.results = map.next_value()?,
+                "metadata" => self.0.metadata = map.next_value()?,
+                _ => map.next_value::<IgnoredAny>().map(drop)?,
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for Cache<'_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_map(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Cache<'_> {
+    type Value = ();
+
+    fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("an object of candidates")
+    }
+
+    fn visit_map<M: MapAccess<'de>>(self, mut map: M) -> Result<(), M::Error> {
+        while let Some((key, entry)) = map.next_entry::<String, CacheEntry>()? {
+            match &self.0.space {
+                Some(space) => drop(self.0.cache.insert(key, entry.into_candidate(space))),
+                None => self.0.early.push((key, entry)),
+            }
+        }
+        Ok(())
+    }
+}
+
+fn values_of(fields: &Fields, space: &[String]) -> Result<Vec<Param>> {
+    let value = |name: &String| match fields.get(name) {
+        None => Err(input!("it has no `{name}`, which is one of the tuned params")),
+        Some(Value::String(text)) => Ok(Param::Text(text.clone())),
+        Some(other) => Ok(other.as_i64().map_or_else(|| Param::Text(other.to_string()), Param::Whole)),
+    };
+    space.iter().map(value).collect()
+}
+
+/// A time that is NaN or infinite marks a failure.
+fn times_us(times: Vec<Option<f64>>, unit_us: f64) -> Result<Result<Vec<f64>, String>> {
+    let times: Option<Vec<_>> = times.into_iter().map(|time| Some(time? * unit_us)).collect();
+    require!(times.iter().flatten().all(|time| time.is_finite() && *time >= 0.0), "a time is negative or not finite");
+    Ok(times.ok_or_else(|| "no time".into()))
+}
+
+fn unit_us(unit: &str) -> Result<f64> {
+    match unit.trim().to_lowercase().as_str() {
+        "s" | "second" | "seconds" => Ok(1e6),
+        // The Benchmark Hub's files have the last spelling.
+        "ms" | "millisecond" | "milliseconds" | "miliseconds" => Ok(1e3),
+        "us" | "µs" | "microsecond" | "microseconds" => Ok(1.0),
+        "ns" | "nanosecond" | "nanoseconds" => Ok(1e-3),
+        _ => Err(input!("`{unit}` is not a unit of time; write s, ms, us or ns")),
+    }
+}
+
+impl CacheEntry {
+    fn into_candidate(self, space: &[String]) -> Result<Candidate> {
+        let times_us = match (self.error, self.time.as_f64()) {
+            (Some(error), _) => Err(error),
+            (_, None) => Err(self.time.as_str().unwrap_or("no time").into()),
+            (_, mean) => times_us(self.times.filter(|times| !times.is_empty()).unwrap_or(vec![mean]), 1e3)?,
+        };
+        Ok(Candidate { values: values_of(&self.others, space)?, times_us })
+    }
+}
+
+impl T4Result {
+    fn into_candidate(self, space: &[String], file_unit: &str) -> Result<Candidate> {
+        let mean = self.measurements.iter().find(|measurement| measurement.name == "time");
+        let unit = mean.and_then(|mean| mean.unit.as_deref()).filter(|unit| !unit.is_empty());
+        let is_wrong = self.correctness.as_f64() == Some(0.0) || self.correctness == false;
+        let runtimes = self.times.runtimes.filter(|times| !times.is_empty());
+        let times_us = match (self.invalidity.filter(|word| word != "correct"), runtimes) {
+            (Some(word), _) => Err(word),
+            _ if is_wrong => Err("correctness".into()),
+            (_, Some(times)) => times_us(times, unit_us(file_unit)?)?,
+            _ => times_us(vec![mean.and_then(|mean| mean.value.as_f64())], unit_us(unit.unwrap_or(file_unit))?)?,
+        };
+        Ok(Candidate { values: values_of(&self.configuration, space)?, times_us })
+    }
+}
+
+impl Parts {
+    fn into_contents(mut self) -> Result<Contents> {
+        let named = |(key, candidate): (String, Result<_>)| {
+            candidate.map_err(|error| error.within(format!("candidate `{key}`")))
+        };
+        let (space, candidates) = match (self.space, self.results) {
+            (Some(space), _) => {
+                self.cache.extend(self.early.into_iter().map(|(key, entry)| (key, entry.into_candidate(&space))));
+                (space, self.cache.into_iter().map(named).collect::<Result<Vec<_>>>()?)
+            }
+            (_, Some(results)) => {
+                let space =
+                    Vec::from_iter(results.iter().take(1).flat_map(|first| first.configuration.keys()).cloned());
+                let unit = self.metadata["timeunit"].as_str().unwrap_or("ms");
+                let all = results
+                    .into_iter()
+                    .enumerate()
+                    .map(|(place, result)| (place.to_string(), result.into_candidate(&space, unit)));
+                let candidates = all.map(named).collect::<Result<_>>()?;
+                (space, candidates)
+            }
+            _ => return Err(unknown_format("it has neither `tune_params_keys` nor `results`")),
+        };
+        require!(!candidates.is_empty(), "the file has no candidates; give one from a run that measured some");
+        Ok(Contents { device_name: self.device_name, space, candidates })
+    }
+}
+
+fn unknown_format(cause: impl std::fmt::Display) -> Error {
+    input!(
+        "this is not a Kernel Tuner cache or T4 results ({cause}); give the file that its `cache=` wrote, or that --t4 wrote"
+    )
+}
+
+fn unpacked(path: &Path) -> Result<Box<dyn Read>> {
+    let mut file = BufReader::new(open_file(path)?.0);
+    let is_packed = file.fill_buf().map_err(|error| Error::reading(path, error))?.starts_with(&GZIP_MAGIC);
+    Ok(if is_packed { Box::new(flate2::bufread::MultiGzDecoder::new(file)) } else { Box::new(file) })
+}
+
+pub(super) fn read(path: &Path) -> Result<Contents> {
+    let (stored, counted, text) = (open_file(path)?.1, unpacked(path)?, unpacked(path)?);
+    let parse = || {
+        // Counting first refuses an oversized or damaged file before anything large is allocated.
+        let damaged = |error| input!("the gzip data is damaged or cut short ({error}); copy the file again");
+        let fits = stored <= LARGEST_TEXT
+            && std::io::copy(&mut counted.take(LARGEST_TEXT + 1), &mut std::io::sink()).map_err(damaged)?
+                <= LARGEST_TEXT;
+        require!(fits, "it holds, or unpacks to, more than the limit of {}", size(LARGEST_TEXT));
+
+        let text = encoding_rs_io::DecodeReaderBytesBuilder::new()
+            .encoding(Some(encoding_rs::UTF_8))
+            .bom_override(true)
+            .build(text);
+        let mut json =
+            serde_json::Deserializer::from_reader(BufReader::new(WithoutSpecialNumbers::new(BufReader::new(text))));
+        let mut parts = Parts::default();
+        match json.deserialize_map(Whole(&mut parts)).and_then(|()| json.end()) {
+            Err(error) if !(error.is_eof() && parts.space.is_some()) => Err(unknown_format(error)),
+            _ => parts.into_contents(),
+        }
+    };
+    parse().map_err(|error| error.within(path.display()))
+}

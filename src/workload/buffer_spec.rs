@@ -1,0 +1,285 @@
+//! A buffer that is yet to be made, and the forms that it takes on the command line and in a program file.
+
+use crate::error::{Error, Result, input, require};
+use crate::tensor::array_file::{ArrayFile, EXTENSIONS};
+use crate::tensor::{DType, Fill, Number, Shape};
+use crate::text::suggest;
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::sync::Arc;
+
+const MODIFIERS: [&str; 9] = ["strides", "zeros", "fill", "iota", "uniform", "normal", "out", "reset", "scratch"];
+
+/// A buffer that is yet to be made: its shape, its first contents and its role.
+///
+/// Parses from `f32:1024x768:uniform=0..1` or `weights.npy`; docs/arguments.md has every form.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "UncheckedSpec")]
+pub struct BufferSpec {
+    pub(crate) shape: Shape,
+    pub(crate) contents: Contents,
+    pub(crate) is_output: bool,
+    pub(crate) resets: bool,
+    pub(crate) is_scratch: bool,
+}
+
+/// What a buffer is to a workload. Those that are not marked show theirs in the first run.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Role {
+    /// A run leaves it as it is.
+    Input,
+    /// A run writes all of it.
+    Output,
+    /// A run changes it.
+    InPlace,
+    /// A run may leave anything in it.
+    Scratch,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Contents {
+    Fill(Fill),
+    /// A value that shows what was left unwritten.
+    Marker,
+    File(PathBuf),
+    /// The array of this name in an archive.
+    Member(PathBuf, String),
+    Bytes(Arc<ByteBuf>),
+    /// The caller's device memory, at this address. Only unsafe code may vouch for one.
+    #[serde(skip_deserializing)]
+    Adopted(u64),
+}
+
+#[derive(Deserialize)]
+struct UncheckedSpec {
+    shape: Shape,
+    contents: Contents,
+    is_output: bool,
+    resets: bool,
+    #[serde(default)]
+    is_scratch: bool,
+}
+
+impl TryFrom<UncheckedSpec> for BufferSpec {
+    type Error = Error;
+
+    fn try_from(UncheckedSpec { shape, contents, is_output, resets, is_scratch }: UncheckedSpec) -> Result<Self> {
+        contents.check(&shape)?;
+        Ok(BufferSpec { shape, contents, is_output, resets, is_scratch })
+    }
+}
+
+impl Contents {
+    fn check(&self, shape: &Shape) -> Result<()> {
+        match self {
+            Contents::Fill(fill) => fill.check(shape.dtype()),
+            Contents::Bytes(bytes) if bytes.len() as u64 != shape.storage_bytes() => {
+                Err(input!("{shape} holds {} bytes, and {} were given", shape.storage_bytes(), bytes.len()))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl BufferSpec {
+    fn with(shape: Shape, contents: Contents) -> Self {
+        BufferSpec { shape, contents, is_output: false, resets: false, is_scratch: false }
+    }
+
+    /// A buffer that is filled on the device.
+    pub fn new(shape: Shape, fill: Fill) -> Result<Self> {
+        fill.check(shape.dtype())?;
+        Ok(Self::with(shape, Contents::Fill(fill)))
+    }
+
+    /// A buffer with the type, shape and values of a .npy file. It is row-major, whatever the file's order.
+    pub fn from_npy(path: impl Into<PathBuf>) -> Result<Self> {
+        Ok(Self::from_file(path.into(), "")?.0)
+    }
+
+    /// `suffix` may name an array and then a type, each after a colon. The rest of it is given back.
+    fn from_file(path: PathBuf, suffix: &str) -> Result<(Self, String)> {
+        let file = ArrayFile::open(&path)?;
+        let (name, rest) = file.choose(suffix)?;
+        let (types, modifiers): (Vec<_>, Vec<_>) = rest.split(':').partition(|part| part.parse::<DType>().is_ok());
+        require!(types.len() <= 1, "`{}` is a second type; give one", types[1]);
+        let wanted = types.first().map(|name| name.parse()).transpose()?;
+        let shape = file.with_array(name.as_deref(), |array, _| array.shape(wanted))?;
+        let contents = name.map_or(Contents::File(path.clone()), |name| Contents::Member(path, name));
+        Ok((Self::with(shape, contents), modifiers.join(":")))
+    }
+
+    pub(crate) fn file(&self) -> Option<&Path> {
+        if let Contents::File(path) | Contents::Member(path, _) = &self.contents { Some(path) } else { None }
+    }
+
+    /// The values of a buffer that comes from a file.
+    pub(crate) fn read_file(&self) -> Result<Vec<u8>> {
+        let name = if let Contents::Member(_, name) = &self.contents { Some(name.as_str()) } else { None };
+        self.file().map_or(Ok(Vec::new()), |path| ArrayFile::open(path)?.read(name, &self.shape))
+    }
+
+    /// A buffer whose whole storage starts as `bytes`.
+    pub fn from_bytes(shape: Shape, bytes: Vec<u8>) -> Result<Self> {
+        let contents = Contents::Bytes(Arc::new(bytes.into()));
+        contents.check(&shape)?;
+        Ok(Self::with(shape, contents))
+    }
+
+    /// The caller's own device memory. A program with one runs in this process.
+    ///
+    /// Measuring and comparing never fill or restore it. Tuning puts it back before each check and at the end, where
+    /// an [output](BufferSpec::out) gets the winner's values.
+    ///
+    /// # Safety
+    /// `address` is on the device that the program runs on, with `shape.storage_bytes()` behind it while it runs.
+    pub unsafe fn adopt(shape: Shape, address: u64) -> Self {
+        Self::with(shape, Contents::Adopted(address))
+    }
+
+    /// Marks it as an output. Unless it was given contents, it starts as NaN or a marker.
+    pub fn out(mut self) -> Self {
+        if self.contents == Contents::Fill(Fill::Random) {
+            self.contents = Contents::Marker;
+        }
+        BufferSpec { is_output: true, ..self }
+    }
+
+    /// Has it refilled before every launch.
+    pub fn reset(self) -> Self {
+        BufferSpec { resets: true, ..self }
+    }
+
+    /// Marks it as a workspace, whose contents are never checked.
+    pub fn scratch(self) -> Self {
+        BufferSpec { is_scratch: true, ..self }
+    }
+
+    pub(crate) fn role(&self, is_changed: bool) -> Role {
+        match (self.is_scratch, self.is_output, is_changed) {
+            (true, ..) => Role::Scratch,
+            (_, true, _) => Role::Output,
+            (.., true) => Role::InPlace,
+            _ => Role::Input,
+        }
+    }
+
+    pub(crate) fn starts_as_zeros(&self) -> bool {
+        match &self.contents {
+            Contents::Fill(Fill::Constant(value)) => value.real() == 0.0,
+            contents => *contents == Contents::Fill(Fill::Zeros),
+        }
+    }
+
+    /// Whether it is marked as one that a run changes.
+    pub(crate) fn may_change(&self) -> bool {
+        self.is_output || self.resets || self.is_scratch
+    }
+
+    /// Whether a run may change it without losing anything.
+    pub(crate) fn is_expendable(&self) -> bool {
+        self.may_change() || self.starts_as_zeros()
+    }
+
+    /// Its type, dimensions and strides.
+    pub fn shape(&self) -> &Shape {
+        &self.shape
+    }
+
+    /// Parses `text`, with a file's path being relative to `folder`.
+    pub(crate) fn parse_in(text: &str, folder: &Path) -> Result<Self> {
+        let text = text.trim();
+        let (mut spec, modifiers) = match split_file(text) {
+            Some((path, suffix)) => Self::from_file(folder.join(path), suffix)?,
+            None => {
+                let (dtype, rest) = text.split_once(':').ok_or_else(|| {
+                    input!("write a buffer as TYPE:SIZES, like f32:1024x768, or name a .npy, .npz or .safetensors file")
+                })?;
+                let (dims, rest) = rest.split_at(rest.find(':').unwrap_or(rest.len()));
+                (Shape::parse_parts(dtype, dims)?.into(), rest.into())
+            }
+        };
+        let mut seen = Vec::new();
+        for modifier in modifiers.split(':').skip(1) {
+            let lower = modifier.trim().to_lowercase();
+            let (name, value) =
+                lower.split_once('=').map_or((lower.as_str(), None), |(name, value)| (name.trim(), Some(value)));
+            let kind = spec.modify(name, value)?;
+            require!(!seen.contains(&kind), "`{modifier}` is a second {kind}; give one");
+            seen.push(kind);
+        }
+        Ok(if spec.is_output { spec.out() } else { spec })
+    }
+
+    /// Returns the kind of modifier that it was.
+    fn modify(&mut self, name: &str, value: Option<&str>) -> Result<&'static str> {
+        let from_file = self.file().is_some();
+        let fill = match (name, value) {
+            ("out", None) => {
+                self.is_output = true;
+                return Ok("`out`");
+            }
+            ("reset", None) => {
+                self.resets = true;
+                return Ok("`reset`");
+            }
+            ("scratch", None) => {
+                self.is_scratch = true;
+                return Ok("`scratch`");
+            }
+            _ if from_file => {
+                return Err(input!(
+                    "`{name}` is not an array of the file; a file has its own layout and values, and takes only a type, `reset`, `out` and `scratch`"
+                ));
+            }
+            ("strides", Some(strides)) => {
+                self.shape = self.shape.clone().with_strides(&Shape::parse_sizes(strides)?)?;
+                return Ok("list of strides");
+            }
+            ("zeros", None) => Fill::Zeros,
+            ("iota", None) => Fill::Iota,
+            ("normal", None) => Fill::Normal,
+            ("uniform", None) => Fill::Random,
+            ("fill", Some(value)) => Fill::Constant(value.parse()?),
+            ("uniform", Some(range)) => {
+                let (low, high) = range
+                    .split_once("..")
+                    .ok_or_else(|| input!("write a range as uniform=LO..HI, like uniform=0..1"))?;
+                Fill::Uniform(low.parse::<Number>()?, high.parse()?)
+            }
+            ("strides" | "fill", None) => {
+                return Err(input!("`{name}` needs a value, like strides=1x1024 or fill=0.5"));
+            }
+            _ if MODIFIERS.contains(&name) => return Err(input!("`{name}` takes no value")),
+            _ => return Err(input!("unknown modifier `{name}`; {}", suggest(name, MODIFIERS))),
+        };
+        fill.check(self.shape.dtype())?;
+        self.contents = Contents::Fill(fill);
+        Ok("fill")
+    }
+}
+
+/// A file's path, and what follows it.
+pub(super) fn split_file(text: &str) -> Option<(&str, &str)> {
+    let lower = text.to_ascii_lowercase();
+    let ends =
+        EXTENSIONS.iter().flat_map(|extension| lower.match_indices(extension).map(|(at, found)| at + found.len()));
+    ends.filter(|&end| end == text.len() || text[end..].starts_with(':')).min().map(|end| text.split_at(end))
+}
+
+impl From<Shape> for BufferSpec {
+    /// With the default random fill.
+    fn from(shape: Shape) -> Self {
+        Self::with(shape, Contents::Fill(Fill::Random))
+    }
+}
+
+impl FromStr for BufferSpec {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Self::parse_in(text, Path::new("")).map_err(|error| error.within(format_args!("`{text}`")))
+    }
+}

@@ -1,0 +1,8 @@
+//! Files and values as people have them, through the command on the cpu back end.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod arrays;
+mod outputs;
+mod values;

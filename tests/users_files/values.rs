@@ -1,0 +1,108 @@
+//! A value means the same however it is spelt, and a name is whatever C++ allows.
+
+use crate::common::{Folder, complaint, json, json_with_code, warning_codes};
+use hiptime::ProgramFile;
+
+const ONE_THREAD: &str = "kernel k.hip --grid 1 --block 1 -n 1 --device cpu --dump .";
+
+#[test]
+fn a_rule_sees_one_number_in_every_spelling() {
+    let file = |axis: &str| {
+        let text =
+            format!("[params]\nn = 1\n[tune]\nrestrict = ['n != 1000 or A != 4', 'ON == 1']\n[tune.space]\n{axis}");
+        ProgramFile::parse(&text, "t.toml").unwrap()
+    };
+    for axis in [
+        "A = [1, 2, 4]\nON = [0, 1]",
+        "A = ['1', '2', '4']\nON = [false, true]",
+        "A = [1.0, 2, '4e0']\nON = ['False', 'true']",
+    ] {
+        for n in ["1000", "1_000", "1e3", "1000.0", "0x3e8", " +1000"] {
+            assert_eq!(file(axis).set("n", n).unwrap().candidates().unwrap(), 2, "{axis} {n}");
+        }
+    }
+    let garbled = file("A = [4]\nON = [1]").set("n", "1,000").unwrap().candidates();
+    assert!(garbled.unwrap_err().to_string().contains("`1,000` is compared with a number"));
+}
+
+#[test]
+fn sizes_and_counts_take_any_spelling_but_an_ambiguous_one() {
+    let folder = Folder::with(&[]);
+    let result = json(&mut folder.run("op copy f32:1e3x1_0 -n 1e1 --device cpu"))["results"][0].take();
+    assert_eq!((result["name"].as_str(), result["batch"].as_u64()), (Some("copy f32:1000x10"), Some(10)));
+    for (words, cause) in [
+        ("kernel k.hip --grid 1,024", "write 1024 or 1,24"),
+        ("op copy f32:1.000", "not a list of sizes"),
+        ("op copy f32:1 -n 1e12", "the limit"),
+        ("op copy f32:1 -n 2e6 --method all", "the limit"),
+    ] {
+        assert!(complaint(&mut folder.run(words), 2).contains(cause), "{words}");
+    }
+}
+
+#[test]
+fn defines_mean_what_they_say_and_leave_hiptimes_headers_alone() {
+    let kernel = "#include <hip/hip_bf16.h>\n__global__ void k(int *y) {\n#if ON\n*y = SQ(3) + N;\n#endif\n}";
+    let folder = Folder::with(&[("k.hip", kernel)]);
+    let names: String = "hiptime Kernel Registration first_kernel used section a T value x"
+        .split(' ')
+        .map(|name| format!(" -D {name}=1"))
+        .collect();
+    json(
+        &mut folder.run(&format!("{ONE_THREAD} i32:1:out -D SQ(v)=v*v -D ON=True -D N=1_000 --flag=-std=c++11{names}")),
+    );
+    assert_eq!(folder.values::<i32>("arg0.npy"), [1009]);
+}
+
+#[test]
+fn a_kernel_may_have_any_name() {
+    let source = "template <int N> __global__ void k(int *y) { *y = N; }\n__global__ void remove(int *y) { *y = 5; }\n\
+                  __global__ void two(float *y) {}\n__global__ void two(int *y) { *y = 6; }\n__global__ void größe(int *y) { *y = 7; }";
+    let folder = Folder::with(&[("k.hip", source)]);
+    for (entry, value) in
+        [("k<64/32>", 2), ("k<(2 > 1 ? 'a' % 7 : 0)>", 6), ("remove", 5), ("two(int *)", 6), ("größe", 7)]
+    {
+        json(folder.run(&format!("{ONE_THREAD} i32:1:out --entry")).arg(entry));
+        assert_eq!(folder.values::<i32>("arg0.npy"), [value], "{entry}");
+    }
+}
+
+#[test]
+fn an_axis_whose_define_breaks_the_source_is_named_and_can_be_kept_from_it() {
+    let step = "[[step]]\nkernel = 'k.hip'\nentry = 'k<{TILE}>'\ngrid = 1\nblock = 1\nargs = ['f32:1:out']";
+    let file = |more: &str| format!("{step}\n[tune]\n{more}\n[tune.space]\nTILE = [1, 2]");
+    let folder = Folder::with(&[
+        ("k.hip", "template <int TILE> __global__ void k(float *y) { *y = 1; }"),
+        ("t.toml", &file("")),
+    ]);
+    let tune = || folder.run("tune t.toml --device cpu --max-time 0.02");
+    assert!(json_with_code(&mut tune(), 1)["results"][0]["error"].as_str().unwrap().contains("no_define = [\"TILE\"]"));
+    folder.write("t.toml", file("no_define = ['TILE']"));
+    json(&mut tune());
+    folder.write("t.toml", file("no_define = ['TILES']"));
+    assert!(complaint(&mut tune(), 2).contains("did you mean `TILE`"));
+}
+
+#[test]
+fn steps_whose_names_differ_only_in_signs_have_their_own_buffers() {
+    let step = |name| format!("[[step]]\nname = '{name}'\nkernel = 'k.hip'\ngrid = 1\nblock = 1\nargs = ['f32:1']\n");
+    let folder =
+        Folder::with(&[("k.hip", "__global__ void k(float *) {}"), ("p.toml", &["x + 1", "x - 1"].map(step).concat())]);
+    json(&mut folder.run("run p.toml -n 1 --device cpu --dump d"));
+    assert_eq!(folder.path("d").read_dir().unwrap().count(), 2);
+}
+
+#[test]
+fn a_buffer_that_the_kernel_reads_as_another_type_is_warned_of() {
+    let folder = Folder::with(&[("k.hip", "template <class T> __global__ void k(const T *, void *) {}")]);
+    for (pointee, dtype, is_warned) in [
+        ("float", "f64", true),
+        ("int", "i64", true),
+        ("__half", "bf16", true),
+        ("float", "f32", false),
+        ("unsigned", "f16", false),
+    ] {
+        let report = json(&mut folder.run(&format!("{ONE_THREAD} {dtype}:4 f64:4 --entry k<{pointee}>")));
+        assert_eq!(warning_codes(&report["results"][0]).contains(&"type-mismatch"), is_warned, "{pointee} {dtype}");
+    }
+}
