@@ -21,6 +21,8 @@ struct __hip_bfloat16 {
     }
     __device__ __hip_bfloat16(int value) : __hip_bfloat16((double)value) {}
     __device__ __hip_bfloat16(unsigned value) : __hip_bfloat16((double)value) {}
+    __device__ __hip_bfloat16(long value) : __hip_bfloat16((double)value) {}
+    __device__ __hip_bfloat16(unsigned long value) : __hip_bfloat16((double)value) {}
     __device__ operator float() const { return hiptime_widen_bfloat16(__x); }
     __device__ operator __hip_bfloat16_raw() const { return {__x}; }
 

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use std::fs::{File, Permissions};
 use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use tempfile::NamedTempFile;
 
 /// The same for every path to one file, whether or not that exists yet.
@@ -22,9 +22,10 @@ fn real_path(path: &Path) -> PathBuf {
     let followed =
         std::iter::successors(Some(path.to_owned()), |link| Some(folder_of(link).join(link.read_link().ok()?)));
     let path = followed.take(MOST_LINKS).last().unwrap_or_default();
-    path.canonicalize().unwrap_or_else(|_| match path.file_name() {
-        Some(name) => real_path(folder_of(&path)).join(name),
-        None => path,
+    path.canonicalize().unwrap_or_else(|_| match path.components().next_back() {
+        Some(Component::Normal(name)) => real_path(folder_of(&path)).join(name),
+        Some(Component::ParentDir) => folder_of(&real_path(folder_of(&path))).into(),
+        _ => path.clone(),
     })
 }
 
@@ -34,10 +35,15 @@ fn folder_of(path: &Path) -> &Path {
 
 /// `None` for a terminal, a pipe and the like, which any number may write to.
 fn identity(path: &Path) -> Option<Identity> {
-    match path.metadata() {
+    match path.metadata().or_else(|_| real_path(path).metadata()) {
         Ok(metadata) => metadata.is_file().then(|| Identity::Existing(metadata.dev(), metadata.ino())),
         Err(_) => Some(Identity::Planned(real_path(path))),
     }
+}
+
+/// Whether it is written where it stands. Standard error is, even when it goes to a file.
+fn is_stream(path: &Path) -> bool {
+    identity(path).is_none() || ["/dev/stdout", "/dev/stderr", "/dev/fd"].iter().any(|stream| path.starts_with(stream))
 }
 
 /// A file that a run is going to write, and the option that asks for it.
@@ -49,6 +55,17 @@ pub(crate) fn check_distinct(outputs: &[Output], inputs: impl FnOnce() -> Vec<Pa
     for (option, path) in outputs {
         if let Some((other, _)) = identity(path).and_then(|identity| planned.insert(identity, (option, path))) {
             return Err(input!("{option} and {other} would both write {}; give one another name", path.display()));
+        }
+    }
+    for (option, path) in outputs {
+        let taken = real_path(folder_of(path))
+            .ancestors()
+            .find_map(|folder| planned.get(&Identity::Planned(folder.into())).copied());
+        if let Some((other, folder)) = taken {
+            return Err(input!(
+                "{option} needs {} as a folder, and {other} as a file; give one another name",
+                folder.display()
+            ));
         }
     }
     if planned.keys().any(|identity| matches!(identity, Identity::Existing(..))) {
@@ -77,14 +94,20 @@ pub(crate) fn check_writable(path: &Path) -> Result<()> {
             access(path, Access::WRITE_OK)?;
         }
         // One byte shows a disk that is full already.
-        identity(path).map_or(Ok(()), |_| draft_for(&real_path(path))?.write_all(b"\n"))
+        if is_stream(path) { Ok(()) } else { draft_for(&real_path(path))?.write_all(b"\n") }
     };
     probe().map_err(|error| Error::writing(path, error))
 }
 
 fn draft_for(path: &Path) -> io::Result<NamedTempFile> {
-    let permissions = path.metadata().map_or(Permissions::from_mode(0o666), |metadata| metadata.permissions());
-    tempfile::Builder::new().prefix(".hiptime").permissions(permissions).tempfile_in(folder_of(path))
+    let draft = tempfile::Builder::new()
+        .prefix(".hiptime")
+        .permissions(Permissions::from_mode(0o666))
+        .tempfile_in(folder_of(path))?;
+    if let Ok(replaced) = path.metadata() {
+        draft.as_file().set_permissions(replaced.permissions())?;
+    }
+    Ok(draft)
 }
 
 /// Writes the whole file, or leaves what was there.
@@ -93,8 +116,8 @@ pub(crate) fn save(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result
         let mut writer = BufWriter::new(file);
         write(&mut writer).and_then(|()| writer.flush())
     };
-    let saved = match (identity(path), real_path(path)) {
-        (None, _) => File::create(path).and_then(|file| fill(&file)),
+    let saved = match (is_stream(path), real_path(path)) {
+        (true, _) => File::options().append(true).open(path).and_then(|file| fill(&file)),
         (_, real) => draft_for(&real).and_then(|draft| {
             fill(draft.as_file())?;
             draft.persist(real).map(drop).map_err(io::Error::from)

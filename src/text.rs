@@ -86,6 +86,17 @@ pub(crate) fn is_identifier(text: &str) -> bool {
         && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
+/// `#if` would take Python's `True` for 0, and `1_000` is no number to C++. A float stays a float.
+pub(crate) fn as_cpp_spells(value: &str) -> String {
+    let is_grouped = value.contains('_') && value.trim().starts_with(|c: char| c.is_ascii_digit() || c == '-');
+    match value.trim() {
+        "True" => "1".into(),
+        "False" => "0".into(),
+        number if is_grouped && number.replace('_', "").parse::<f64>().is_ok() => number.replace('_', ""),
+        _ => value.into(),
+    }
+}
+
 /// One word for a POSIX shell.
 pub(crate) fn shell_word(text: &str) -> String {
     let plain = !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "_-+=:,./@".contains(c));

@@ -126,3 +126,13 @@ fn functions_that_the_c_library_lacks_give_their_known_values() {
     json(&mut folder.run("kernel k.hip --device cpu --grid 1 --block 1 i32:3 -n 1 --dump ."));
     assert_eq!(folder.values::<i32>("arg0.npy"), [1_959_964, 0x0107_0206, 2050]);
 }
+
+#[test]
+fn bfloat16_is_shuffled_and_added_atomically() {
+    let folder = common::Folder::with(&[("k.hip", include_str!("kernels/bf16.hip"))]);
+    common::json(
+        &mut folder
+            .run("kernel k.hip -D SUMS --entry sums --grid 1 --block 32 bf16:2:zeros:reset -n 1 --device cpu --dump ."),
+    );
+    assert_eq!(folder.values::<f32>("arg0.npy"), [32.0, 16.0]);
+}

@@ -120,7 +120,7 @@ fn an_old_standard_and_hiptimes_own_bfloat16_compile() {
     let bare = rig.folder.path("bare/libnvrtc.so.12");
     std::fs::create_dir(rig.folder.path("bare")).unwrap();
     symlink(rig.prefix.join("lib/libnvrtc.so.12"), &bare).unwrap();
-    let run = || rig.run("kernel bf16.hip --entry sums -n 1 --grid 1 --block 32 bf16:2");
+    let run = || rig.run("kernel bf16.hip -D SUMS --entry sums -n 1 --grid 1 --block 32 bf16:2");
     json(&mut run());
     json(run().env("HIPTIME_NVRTC_LIBRARY", bare));
 }

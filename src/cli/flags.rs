@@ -1,5 +1,6 @@
 //! The flags that several commands share, and the forms of their values.
 
+use super::terminal::tell;
 use crate::{Device, Method, Options};
 use clap::Args;
 use std::path::PathBuf;
@@ -117,6 +118,10 @@ pub(super) fn sizes(text: &str) -> Result<Vec<u64>, String> {
     if text.split(',').skip(1).any(|part| part.len() == 3 && part.starts_with('0')) {
         let (one, several) = (text.replace(',', ""), text.replace(",00", ",").replace(",0", ","));
         return Err(format!("this is ambiguous, as a comma separates dimensions; write {one} or {several}"));
+    }
+    let is_grouped = text.contains(',') && text.split(',').skip(1).all(|part| part.len() == 3);
+    if let Some(one) = text.replace(',', "").parse::<u64>().ok().filter(|one| is_grouped && one % 1024 == 0) {
+        tell(format_args!("warning: {text} is read as {}; for one dimension, write {one}", text.replace(',', "x")));
     }
     crate::Shape::parse_sizes(&text.replace(',', "x"))
         .map_err(|_| "write one to three whole numbers, like 256 or 16,16".into())

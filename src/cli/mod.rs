@@ -14,6 +14,8 @@ use std::path::PathBuf;
 
 /// Runs the command, and gives its exit code. `worker` is the command that starts this program again.
 pub fn main(arguments: Vec<OsString>, worker: Vec<PathBuf>) -> u8 {
+    // Past a limit on the size of files, a write then fails in place of ending the process.
+    drop(signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default()));
     let words = arguments.iter().skip(1).map(|word| word.to_string_lossy().into_owned());
     let invocation = commands::Invocation {
         words: ["hiptime".into()].into_iter().chain(words).collect(),

@@ -2,10 +2,11 @@
 
 use super::flags::Formats;
 use super::terminal::tell;
-use crate::error::{input, require};
+use crate::error::require;
 use crate::files::{self, Output};
 use crate::render::{self, printable};
 use crate::study::dump::dump_files;
+use crate::study::is_journal;
 use crate::{Program, Report, Result};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -39,12 +40,9 @@ impl Formats {
         let is_svg = |path: &PathBuf| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg"));
         require!(self.plot.as_ref().is_none_or(is_svg), "--plot draws SVG; give it a name that ends in .svg");
         let mut outputs = Vec::from_iter(self.plot.iter().map(|path| ("--plot", path.clone())).chain(others.to_vec()));
-        outputs
-            .iter()
-            .filter(|(option, _)| *option != JOURNAL)
-            .try_for_each(|(_, path)| files::check_writable(path))?;
-        if let Some((option, path)) = outputs.iter().find(|(_, path)| self.dump.as_ref() == Some(path)) {
-            return Err(input!("--dump and {option} both name {}; give one another name", path.display()));
+        for (option, path) in outputs.iter().filter(|(option, _)| *option != JOURNAL) {
+            files::check_writable(path)?;
+            require!(!is_journal(path), "{option} would replace the journal {}; give it another name", path.display());
         }
         outputs.extend(self.dump.iter().zip(dumped).flat_map(|(folder, program)| dump_files(folder, program)));
         if outputs.is_empty() {

@@ -2,13 +2,13 @@
 
 use super::built::compiler_of;
 use super::machine_faults::{shortage_in, was_stopped_from_outside};
-use super::names::{Names, is_instance};
+use super::names::{Names, address_of, is_instance};
+use super::sources::Sources;
 use super::{Code, amdgpu, builtin, bundle};
 use crate::error::{Error, Result};
 use crate::key::{Compile, KeyBuilder};
 use crate::text::join;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeSet;
 use std::io::ErrorKind;
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -37,10 +37,7 @@ pub(super) struct Unit<'a> {
     pub text: &'a str,
     /// The kernels wanted. `None` is the file's only one.
     pub entries: &'a [Option<String>],
-    /// The headers named that are not the user's.
-    pub foreign: &'a BTreeSet<String>,
-    /// Whether it asks which headers there are.
-    pub probes_headers: bool,
+    pub sources: &'a Sources<'a>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -81,8 +78,9 @@ impl Unit<'_> {
     /// The text for an AMD compiler. A variable holds each instance's address: that makes the instance, and leads to
     /// its symbol however its arguments were spelt.
     pub fn text_for_amd(&self, prelude: &str) -> String {
-        let pointer =
-            |(place, entry)| format!("extern \"C\" {{ __device__ void *hiptime_entry_{place} = (void *)&{entry}; }}\n");
+        let pointer = |(place, entry)| {
+            format!("extern \"C\" {{ __device__ void *hiptime_entry_{place} = (void *){}; }}\n", address_of(entry))
+        };
         format!("{prelude}\n{}#line 1 \"<entry>\"\n{}", self.text, self.instances().map(pointer).collect::<String>())
     }
 

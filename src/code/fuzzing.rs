@@ -6,11 +6,12 @@ use super::{Code, declarations, host_code, names, nvidia, sources};
 pub fn source(text: &str) {
     let name = text.lines().next().unwrap_or_default();
     drop((host_code::without_host_code(text), names::check_entry(name), declarations::pointees(name, text)));
+    drop((names::address_of(name), names::plain_entry(name)));
     drop(names::Names::new([name]).find(Some(name)));
     let code = Code::source(text).define("N", 1).flag(name);
     drop(code.flags_with_standard(11));
     if let Ok(sources) = sources::Sources::read(&code) {
-        drop((sources.text(&[]), sources.clashing_define()));
+        drop((sources.text(&[]), sources.clashing_define(name)));
     }
 }
 

@@ -78,14 +78,14 @@ impl Hiprtc {
                 FP8 if self.is_installed(name) => format!("#include <{BF16}>\n{}", real(name)),
                 _ if self.is_installed(name) => real(name),
                 // Only the newest have it, so a source that asks is best told that it is missing.
-                FP8 if unit.probes_headers => continue,
+                FP8 if unit.sources.mention("__has_include") => continue,
                 _ => refusal(name),
             };
             texts.insert(name, format!("#ifndef {guard}\n{otherwise}#endif\n"));
         }
         let mut searched = under_variables(&["ROCM_PATH", "HIP_PATH"], "include");
         searched.extend(["/usr/include", "/usr/local/include", "/opt/rocm/include"].map(PathBuf::from));
-        for name in unit.foreign.iter().filter(|name| name.starts_with("hip/") && !self.is_installed(name)) {
+        for name in unit.sources.foreign.iter().filter(|name| name.starts_with("hip/") && !self.is_installed(name)) {
             if !name.contains("..") && searched.iter().any(|folder| folder.join(name).is_file()) {
                 texts.entry(name).or_insert_with(|| refusal(name));
             }

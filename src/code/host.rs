@@ -4,7 +4,7 @@ use super::compiler::{self, Compiled, Compiler, Unit};
 use super::headers::{BF16, BFLOAT16, HIP_HEADERS};
 use super::host_code::without_host_code;
 use super::library::file_identity;
-use super::names::{Names, demangle, demangle_in_full, is_instance};
+use super::names::{Names, address_of, demangle, demangle_in_full, is_instance};
 use crate::error::{Error, Result};
 use crate::key::{Compile, KeyBuilder};
 use crate::text::variable;
@@ -54,7 +54,11 @@ impl Host {
 
     fn compile_object(&self, unit: &Unit, folder: &Path, ending: &str, options: &[&str]) -> Result<Vec<u8>> {
         let source = folder.join("kernel.cpp");
-        let bf16 = if unit.text.contains("bfloat16") { "#include \"hiptime/bf16.h\"\n" } else { "" };
+        let bf16 = if unit.text.contains("bfloat16") || unit.sources.mention("bfloat16") {
+            "#include \"hiptime/bf16.h\"\n"
+        } else {
+            ""
+        };
         compiler::write(
             &source,
             &format!("#include \"hiptime/cpu/runtime.h\"\n{bf16}{}{ending}", without_host_code(unit.text)),
@@ -79,8 +83,8 @@ impl Host {
             .map_err(explain)
     }
 
-    /// The C++ name of each entry and its parameter list, from the symbols of a quick, unoptimised build.
-    fn resolve_entries(&self, unit: &Unit, folder: &Path) -> Result<Vec<(String, Option<String>)>> {
+    /// The C++ name of each entry, without and with its parameter list, from the symbols of a quick, unoptimised build.
+    fn resolve_entries(&self, unit: &Unit, folder: &Path) -> Result<(Vec<String>, Vec<String>)> {
         let object = self.compile_object(unit, folder, "", &["-DHIPTIME_LIST_KERNELS"])?;
         let file = parse(&object)?;
         let marked = file.section_by_name("hiptime_kernels").map(|section| section.index());
@@ -93,25 +97,22 @@ impl Host {
         let symbols: Vec<_> = symbols.filter(|name| !name.starts_with("_ZZ")).collect();
         let names = Names::new(symbols.iter().copied());
         let resolve = |entry: &Option<String>| match entry {
-            Some(instance) if is_instance(instance) => Ok((instance.clone(), None)),
+            Some(instance) if is_instance(instance) => Ok((instance.clone(), instance.clone())),
             _ => {
                 let symbol = symbols[names.find(entry.as_deref())?];
-                let (name, full) = (demangle(symbol), demangle_in_full(symbol));
-                let parameters = full.and_then(|full| Some(full.strip_prefix(&name)?.to_owned()));
-                Ok((name, parameters))
+                Ok((demangle(symbol), demangle_in_full(symbol).unwrap_or_else(|| symbol.into())))
             }
         };
         unit.entries.iter().map(resolve).collect()
     }
 
-    /// An entry with a parameter list is told by that from other functions of its name.
-    fn build(&self, unit: &Unit, folder: &Path, entries: &[(String, Option<String>)]) -> Result<Compiled> {
-        let (mut ending, mut symbols) = (String::from("#line 1 \"<entry>\"\n"), Vec::new());
-        for (place, (name, parameters)) in entries.iter().enumerate() {
-            let cast = parameters.as_ref().map(|list| format!("static_cast<void (*){list}>")).unwrap_or_default();
-            let symbol = format!("{name}{}", parameters.as_deref().unwrap_or_default());
-            ending += &format!("static hiptime_registration<{cast}(&{name})> hiptime_entry_{place}(\"{symbol}\");\n");
-            symbols.push(symbol);
+    fn build(&self, unit: &Unit, folder: &Path, entries: &[String]) -> Result<Compiled> {
+        let mut ending = String::from("#line 1 \"<entry>\"\n");
+        for (place, entry) in entries.iter().enumerate() {
+            ending += &format!(
+                "static hiptime_registration<({})> hiptime_entry_{place}(R\"entry({entry})entry\");\n",
+                address_of(entry)
+            );
         }
         ending += "extern \"C\" hiptime_kernel_list hiptime_list_kernels() { return hiptime_first_kernel(); }\n";
         let object = self.compile_object(unit, folder, &ending, &["-O3", "-march=native"])?;
@@ -134,7 +135,7 @@ impl Host {
             compiler::write(&folder.join("shared.s"), &(storage + ".section .note.GNU-stack,\"\",%progbits\n"))?;
             command.arg(folder.join("shared.s"));
         }
-        Ok(Compiled::new(compiler::run(&mut command, &folder.join("kernel.so"))?, symbols))
+        Ok(Compiled::new(compiler::run(&mut command, &folder.join("kernel.so"))?, entries.into()))
     }
 }
 
@@ -179,13 +180,12 @@ impl Compiler for Host {
         let build = |entries: &[_]| self.build(unit, folder.path(), entries);
 
         // Entries that are named exactly save a run of the compiler.
-        let as_named = unit.entries.iter().map(|entry| Some((entry.clone()?, None))).collect::<Option<Vec<_>>>();
+        let as_named = unit.entries.iter().cloned().collect::<Option<Vec<_>>>();
         let first = match as_named.as_deref().map(build) {
             Some(outcome @ (Ok(_) | Err(Error::Machine(_)))) => return outcome,
             failed => failed,
         };
-        let resolved = self.resolve_entries(unit, folder.path())?;
-        let plain: Vec<_> = resolved.iter().map(|(name, _)| (name.clone(), None)).collect();
+        let (plain, resolved) = self.resolve_entries(unit, folder.path())?;
         match first.filter(|_| as_named.as_ref() == Some(&plain)).unwrap_or_else(|| build(&plain)) {
             // Not every type can be spelt as it is demangled, so parameter lists come last.
             Err(error @ Error::Compile(_)) if resolved != plain => build(&resolved).or(Err(error)),

@@ -6,6 +6,8 @@ use cpp_demangle::{DemangleOptions, Symbol};
 use object::{Object, ObjectSymbol};
 use std::collections::HashMap;
 
+const ANONYMOUS: &str = "(anonymous namespace)::";
+
 fn demangle_with(symbol: &str, options: DemangleOptions) -> Option<String> {
     /// A short symbol can expand without end, so its expansion is cut off.
     struct Bounded(String);
@@ -16,8 +18,14 @@ fn demangle_with(symbol: &str, options: DemangleOptions) -> Option<String> {
         }
     }
     let mut name = Bounded(String::new());
-    Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"))?.structured_demangle(&mut name, &options).ok()?;
-    Some(name.0.replace("(anonymous namespace)::", ""))
+    // The demangler takes only ASCII, and lengths count bytes. So each other byte goes through it as a `$`.
+    let is_hidden = |byte: &u8| !byte.is_ascii() || *byte == b'$';
+    let ascii: Vec<_> = symbol.bytes().map(|byte| if is_hidden(&byte) { b'$' } else { byte }).collect();
+    let mut bytes = symbol.bytes().filter(is_hidden);
+    Symbol::new(&ascii[..]).ok().filter(|_| symbol.starts_with("_Z"))?.structured_demangle(&mut name, &options).ok()?;
+    let shown: Vec<_> =
+        name.0.bytes().map(|byte| if byte == b'$' { bytes.next().unwrap_or(byte) } else { byte }).collect();
+    Some(String::from_utf8_lossy(&shown).replace(ANONYMOUS, ""))
 }
 
 /// `scale<float, 4>` for its mangled symbol. A C name stays as it is.
@@ -39,9 +47,46 @@ pub(crate) fn variables(image: &[u8]) -> Vec<String> {
     data.filter_map(|symbol| symbol.name().ok()).filter(is_users).map(String::from).collect()
 }
 
+/// An entry without what a profiler prints around a name, which no source can spell.
+pub(super) fn plain_entry(entry: &str) -> String {
+    entry.trim().trim_start_matches("void ").replace(ANONYMOUS, "")
+}
+
+/// An entry's name, and its parameter list or nothing.
+fn split_parameters(entry: &str) -> (&str, &str) {
+    let mut depth = 0;
+    let opening = entry.rfind(|c| {
+        depth += i32::from(c == ')') - i32::from(c == '(');
+        depth == 0
+    });
+    entry.split_at(opening.filter(|_| entry.ends_with(')')).unwrap_or(entry.len()))
+}
+
 /// Whether an entry names a template's instance.
 pub(super) fn is_instance(entry: &str) -> bool {
-    entry.trim_end().ends_with('>')
+    split_parameters(entry).0.trim_end().ends_with('>')
+}
+
+/// C++ for a kernel's address. A parameter list tells it from other functions of its name.
+pub(super) fn address_of(entry: &str) -> String {
+    match split_parameters(entry) {
+        (name, "") => format!("&{name}"),
+        (name, parameters) => format!("static_cast<void (*){parameters}>(&{name})"),
+    }
+}
+
+/// The text with each character literal, such as `'('` or `'\n'`, as a 0.
+fn without_characters(mut text: &str) -> String {
+    let mut plain = String::new();
+    while let Some((before, after)) = text.split_once('\'') {
+        let length = match after.as_bytes() {
+            [b'\\', b' '..=b'~', b'\'', ..] => 3,
+            [b' '..=b'[' | b']'..=b'~', b'\'', ..] => 2,
+            _ => 0,
+        };
+        (plain, text) = (plain + before + "0", &after[length..]);
+    }
+    plain + text
 }
 
 /// An entry's name goes into generated source, so it must be a name and nothing more. Its template arguments, or the
@@ -50,7 +95,7 @@ pub(super) fn check_entry(entry: &str) -> Result<()> {
     let (name, rest) = entry.trim().split_at(entry.trim().find(['<', '(']).unwrap_or(entry.trim().len()));
     let is_name = name.starts_with(|c: char| !c.is_ascii_digit())
         && name.chars().all(|c| c.is_alphanumeric() || "_:$. ".contains(c));
-    let mut open = Vec::new();
+    let (rest, mut open) = (without_characters(rest), Vec::new());
     let stays_inside = rest.chars().all(|c| match (c, "([{".find(c), ")]}".find(c)) {
         (_, Some(kind), _) => {
             open.push(kind);
@@ -121,9 +166,18 @@ impl<'a> Names<'a> {
         self.find_named("__constant__ or __device__ variable", name)
     }
 
+    /// Those whose names are `entry` with more namespaces inside it.
+    fn in_inline_namespaces(&self, entry: &str) -> Option<Vec<(usize, usize)>> {
+        let entry = squeeze(entry);
+        let (scope, name) = entry.rsplit_once("::")?;
+        let mut found = self.spellings.get(name)?.clone();
+        found.retain(|&(_, place)| demangle(self.symbols[place]).starts_with(&format!("{scope}::")));
+        Some(found).filter(|found| !found.is_empty())
+    }
+
     fn find_named(&self, what: &str, entry: &str) -> Result<usize> {
         let names = self.symbols.iter().map(|symbol| demangle(symbol));
-        let found = self.spellings.get(&squeeze(entry));
+        let found = self.spellings.get(&squeeze(entry)).cloned().or_else(|| self.in_inline_namespaces(entry));
         let found = found.ok_or_else(|| input!("it has no {what} `{entry}`; {}", suggest(entry, names)))?;
         let strictest = found.iter().map(|(looseness, _)| *looseness).min();
         let places: Vec<_> =
@@ -152,8 +206,14 @@ fn kernels_are_found_by_any_unambiguous_name() {
 
 #[test]
 fn an_entry_is_any_name_and_nothing_more() {
-    for entry in ["k<64/32>", "ns::k<(1 > 0), 'a', sizeof(int[2]) % 3>", "größe", "k<1 ? 2 : ~3 | !4>", "k(float *)"]
-    {
+    for entry in [
+        "k<64/32>",
+        "ns::k<(1 > 0), 'a', sizeof(int[2]) % 3>",
+        "größe",
+        "k<'(', '\\n'>",
+        "k<1 ? 2 : ~3 | !4>",
+        "k(float *)",
+    ] {
         check_entry(entry).unwrap();
     }
     for entry in ["k>;int x", "k<1>; int j<2>", "k<1)>", "k<1//>", "k<1\n#error>", "k<1> + 1", "<1>", "k<\"\">", ""] {

@@ -1,6 +1,6 @@
 use super::bundle;
 use crate::error::{Error, Result, input, require};
-use crate::text::{self, is_identifier};
+use crate::text::{self, as_cpp_spells, is_identifier};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use std::borrow::Cow;
@@ -29,17 +29,6 @@ enum Origin {
 }
 
 const BINARY_EXTENSIONS: [&str; 8] = ["hsaco", "co", "so", "o", "hipfb", "cubin", "ptx", "fatbin"];
-
-/// `#if` would take Python's `True` for 0, and `1_000` is no number to C++.
-fn as_cpp_spells(value: String) -> String {
-    let is_grouped = value.starts_with(|c: char| c.is_ascii_digit() || c == '-') && value.contains('_');
-    match value.trim() {
-        "True" => "1".into(),
-        "False" => "0".into(),
-        _ if is_grouped && value.replace('_', "").parse::<f64>().is_ok() => value.replace('_', ""),
-        _ => value,
-    }
-}
 
 /// Without its parameters.
 pub(super) fn macro_name(name: &str) -> &str {
@@ -83,7 +72,7 @@ impl Code {
     pub fn define(mut self, name: impl Into<String>, value: impl ToString) -> Self {
         let name = name.into();
         self.defines.retain(|(known, _)| macro_name(known) != macro_name(&name));
-        self.defines.push((name, as_cpp_spells(value.to_string())));
+        self.defines.push((name, as_cpp_spells(&value.to_string())));
         self
     }
 

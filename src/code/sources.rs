@@ -112,14 +112,17 @@ impl<'a> Sources<'a> {
         [&self.source].into_iter().chain(self.headers.values())
     }
 
-    pub fn probes_headers(&self) -> bool {
-        self.texts().any(|text| text.contains("__has_include"))
+    pub fn mention(&self, part: &str) -> bool {
+        self.texts().any(|text| text.contains(part))
     }
 
-    /// A define that replaces a name which the source declares.
-    pub fn clashing_define(&self) -> Option<&str> {
+    /// A define that replaces a name which the source declares: by the source, or by a syntax error in the compiler's `log`.
+    pub fn clashing_define(&self, log: &str) -> Option<&str> {
+        let first_error = log.split("error: ").nth(1).filter(|error| error.starts_with("expected")).unwrap_or_default();
         let mut plain = self.code.defines.iter().map(|(name, _)| name.as_str()).filter(|name| !name.contains('('));
-        plain.find(|name| self.texts().any(|text| declares(text, name)))
+        plain.find(|name| {
+            first_error.contains(&format!("macro '{name}'")) || self.texts().any(|text| declares(text, name))
+        })
     }
 
     /// The defines, then the source, with its own name and line numbers for diagnostics.

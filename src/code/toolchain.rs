@@ -7,7 +7,7 @@ use super::headers::BF16;
 use super::hipcc::Hipcc;
 use super::hiprtc::Hiprtc;
 use super::host::Host;
-use super::names::{Names, check_entry};
+use super::names::{Names, check_entry, plain_entry};
 use super::nvrtc::Nvrtc;
 use super::sources::Sources;
 use super::{Built, Code, amdgpu, builtin, bundle, cache, nvidia, target};
@@ -98,6 +98,7 @@ impl Toolchain {
 
     /// Compiles `code` if it is source, and finds `entries` in it. With no entries, gives the first image that fits.
     pub fn build(&self, code: &Code, entries: &[Option<String>]) -> Result<Built> {
+        let entries = &Vec::from_iter(entries.iter().map(|entry| entry.as_deref().map(plain_entry)));
         // A missing file's message has its name already.
         if code.is_source() {
             let sources = Sources::read(code)?;
@@ -121,9 +122,7 @@ impl Toolchain {
         let Compiled { image, symbols, compiler } = match cached {
             Some(compiled) => compiled,
             None => {
-                let (text, foreign, probes_headers) =
-                    (&sources.text(entries), &sources.foreign, sources.probes_headers());
-                let compiled = self.run_compilers(&Unit { code, text, entries, foreign, probes_headers });
+                let compiled = self.run_compilers(&Unit { code, sources, text: &sources.text(entries), entries });
                 let compiled = compiled.map_err(|error| blame_define(error, sources))?;
                 // A header that was edited while the compiler ran would leave this code under the old key.
                 if let Some(key) = key.filter(|_| self.key(code, entries).is_ok_and(|now| now == key)) {
@@ -140,11 +139,11 @@ impl Toolchain {
     /// The next compiler is tried only where it may do better: the source needs the system's library, or has host code.
     fn run_compilers(&self, unit: &Unit) -> Result<Compiled> {
         let mut compilers = self.compilers()?;
-        if unit.foreign.contains(BF16) {
+        if unit.sources.foreign.contains(BF16) {
             // hiptime's own header gives the same values, but not always by the same instructions.
             compilers.sort_by_key(|compiler| !compiler.has_real_bf16());
         }
-        let beyond_first = unit.foreign.iter().any(|name| !compilers[0].has_header(name))
+        let beyond_first = unit.sources.foreign.iter().any(|name| !compilers[0].has_header(name))
             || ["<<<", "hipLaunchKernelGGL", "hipMalloc"].iter().any(|sign| unit.text.contains(sign));
         match (compilers[0].compile(unit), compilers.get(1)) {
             (Err(Error::Unavailable(_)), Some(next)) => next.compile(unit),
@@ -164,11 +163,12 @@ impl Toolchain {
 }
 
 fn blame_define(error: Error, sources: &Sources) -> Error {
-    match (error, sources.clashing_define()) {
-        (Error::Compile(log), Some(name)) => Error::Compile(format!(
+    let Error::Compile(log) = &error else { return error };
+    match sources.clashing_define(log) {
+        Some(name) => Error::Compile(format!(
             "{log}\n`{name}` is a define, which replaces the name that the source declares. Rename one of them; for a tuned param, write no_define = [\"{name}\"] under [tune]"
         )),
-        (error, _) => error,
+        None => error,
     }
 }
 

@@ -85,7 +85,7 @@ pub(super) fn race(report: &Report) -> Vec<String> {
         lines.extend(cause.map(|cause| format!("  first {status}, {}: {cause}", first.name)));
     }
     let millis = |millis: f64| time(Some(millis * 1e3));
-    let on_device = millis(report.results.iter().map(|result| result.device_ms).sum());
+    let on_device = millis(report.results.iter().map(|result| result.device_ms).fold(0.0, |sum, millis| sum + millis));
     let [compiling, checking, measuring, wall] =
         [tuning.compile_ms, tuning.check_ms, tuning.measure_ms, report.wall_ms].map(millis);
     lines.push(format!(

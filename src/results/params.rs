@@ -1,4 +1,5 @@
 use crate::tensor::Number;
+use crate::text::as_cpp_spells;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -23,15 +24,11 @@ impl From<i64> for Param {
 }
 
 impl From<&str> for Param {
-    /// `1000`, `1_000`, `1e3` and `True` become whole numbers. `2.0`, `0x10` and `true` stay as they are written, which
-    /// may matter to a compiler, and count as numbers in expressions.
+    /// Digits, with or without `_`, and Python's booleans become whole numbers. `1e3`, `0x10` and `true` keep their
+    /// spelling, which matters to a compiler, and count as numbers in expressions.
     fn from(text: &str) -> Self {
-        let trimmed = text.trim();
-        let keeps_its_spelling = ["true", "false"].contains(&trimmed)
-            || trimmed.contains(['x', 'X'])
-            || (trimmed.contains('.') && !trimmed.contains(['e', 'E']));
-        let text = Param::Text(text.into());
-        trimmed.parse().ok().or(text.as_whole().filter(|_| !keeps_its_spelling)).map_or(text, Param::Whole)
+        let text = as_cpp_spells(text);
+        text.trim().parse().map_or_else(|_| Param::Text(text.clone()), Param::Whole)
     }
 }
 

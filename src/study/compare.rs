@@ -22,7 +22,7 @@ pub fn compare(site: impl Into<Site>, old: &Program, new: &Program, options: &Op
     let began = Instant::now();
     let folders = Vec::from_iter(options.dump.iter().flat_map(|folder| SIDES.map(|side| folder.join(side))));
     for (folder, program) in folders.iter().zip([old, new]) {
-        prepare_dump(folder, program, || [old.files(), new.files()].concat())?;
+        prepare_dump(folder, program, None, || [old.files(), new.files()].concat())?;
     }
     let mut runner = Runner::open(&site.into(), old.is_trusted() && new.is_trusted(), options)?;
     let (results, comparison) = compare_programs(&mut runner, [old, new], options)?;

@@ -12,9 +12,17 @@ pub(crate) fn dump_files(folder: &Path, program: &Program) -> Vec<Output> {
 }
 
 /// Makes the folder, and refuses before any measuring what could not or should not be written.
-pub(super) fn prepare_dump(folder: &Path, program: &Program, inputs: impl FnOnce() -> Vec<PathBuf>) -> Result<()> {
+pub(super) fn prepare_dump(
+    folder: &Path,
+    program: &Program,
+    journal: Option<&PathBuf>,
+    inputs: impl FnOnce() -> Vec<PathBuf>,
+) -> Result<()> {
     let files = dump_files(folder, program);
-    check_distinct(&files, inputs)?;
+    check_distinct(
+        &Vec::from_iter(files.iter().cloned().chain(journal.map(|path| ("the journal", path.clone())))),
+        inputs,
+    )?;
     std::fs::create_dir_all(folder).map_err(|error| Error::writing(folder, error))?;
     files
         .iter()

@@ -76,16 +76,21 @@ pub fn report(site: impl Into<Site>, program: &Program, variants: &[Options]) ->
     let variants = if variants.is_empty() { &usual } else { variants };
     variants.iter().try_for_each(Options::check)?;
     let mut runner = Runner::open(&site.into(), program.is_trusted(), &variants[0])?;
-    let (mut results, executable) = (Vec::new(), Executable::new(0, program.clone()));
+    let (mut results, mut warnings, executable) = (Vec::new(), Vec::new(), Executable::new(0, program.clone()));
     for options in variants {
         let outcome = measure_program(&mut runner, &executable, options);
+        if matches!(outcome, Err(Error::Interrupted)) && !results.is_empty() {
+            let message = format!("the run was stopped after {} of {} measurements", results.len(), variants.len());
+            warnings.push(Warning::new(WarningKind::Interrupted, message));
+            break;
+        }
         let lost = matches!(outcome, Err(Error::Compile(_) | Error::Fault(_) | Error::Timeout(_)));
         results.push(outcome.or_else(|error| failure(program, error, options))?);
         if lost {
             break;
         }
     }
-    Ok(new_report(&runner.device.info, results, &variants[0], began))
+    Ok(Report { warnings, ..new_report(&runner.device.info, results, &variants[0], began) })
 }
 
 pub(super) fn new_report(device: &DeviceInfo, results: Vec<Measurement>, options: &Options, began: Instant) -> Report {
@@ -114,7 +119,7 @@ fn review_depth(options: &Options) -> Review {
 fn measure_program(runner: &mut Runner, executable: &Executable, options: &Options) -> Result<Measurement> {
     let Executable { candidate, ref program, .. } = *executable;
     if let Some(folder) = &options.dump {
-        prepare_dump(folder, program, || program.files())?;
+        prepare_dump(folder, program, None, || program.files())?;
     }
     options.control.report("preparing", 0.0, || program.name.clone());
     runner.load(executable)?;

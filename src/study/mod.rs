@@ -21,5 +21,7 @@ pub use paired::compare_with;
 pub use recording::Recording;
 pub use saved::compare_reports;
 #[cfg(feature = "cli")]
+pub(crate) use tune::is_journal;
+#[cfg(feature = "cli")]
 pub(crate) use tune::replay;
 pub use tune::{Candidate, TuneOptions, race_with, shards, tune, tune_file};

@@ -34,7 +34,9 @@ impl StoredArray {
     fn holds_bits_of(&self, wanted: DType) -> bool {
         let own = self.stored.dtype();
         let numpy_lacks = wanted.is_float() && wanted.size() <= 2 && wanted != DType::F16;
-        own == wanted || (own.size() == wanted.size() && (self.is_opaque || (numpy_lacks && !own.is_float())))
+        own == wanted
+            || (own.size() == wanted.size()
+                && (self.is_opaque || (numpy_lacks && !own.is_float() && own != DType::Bool)))
     }
 
     /// The row-major buffer that it fills, of its own type or of the one `wanted`.

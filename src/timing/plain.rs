@@ -1,3 +1,4 @@
+use super::options::MOST_RUNS;
 use crate::device::{Context, Event};
 use crate::error::{Result, require};
 use crate::results::{Time, Warning, WarningKind};
@@ -58,6 +59,7 @@ pub(super) fn below_resolution(span_us: f64) -> Option<Warning> {
 /// ```
 pub fn time_loop(ctx: &Context, n: u64, mut call: impl FnMut() -> Result<()>) -> Result<LoopTime> {
     require!(n > 0, "n is 0; time at least one call");
+    require!(n <= MOST_RUNS, "n is {n}; the limit is {MOST_RUNS}");
     let (start, stop) = (Event::new(ctx)?, Event::new(ctx)?);
     let span = ctx.as_current(|| {
         call()?;

@@ -103,9 +103,10 @@ impl BufferSpec {
     fn from_file(path: PathBuf, suffix: &str) -> Result<(Self, String)> {
         let file = ArrayFile::open(&path)?;
         let (name, rest) = file.choose(suffix)?;
-        let (types, modifiers): (Vec<_>, Vec<_>) = rest.split(':').partition(|part| part.parse::<DType>().is_ok());
+        let type_of = |name: &str| DType::part_of_complex(name).or(name.parse().ok());
+        let (types, modifiers): (Vec<_>, Vec<_>) = rest.split(':').partition(|part| type_of(part).is_some());
         require!(types.len() <= 1, "`{}` is a second type; give one", types[1]);
-        let wanted = types.first().map(|name| name.parse()).transpose()?;
+        let wanted = types.first().and_then(|name| type_of(name));
         let shape = file.with_array(name.as_deref(), |array, _| array.shape(wanted))?;
         let contents = name.map_or(Contents::File(path.clone()), |name| Contents::Member(path, name));
         Ok((Self::with(shape, contents), modifiers.join(":")))

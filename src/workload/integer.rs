@@ -60,7 +60,8 @@ fn are_equal(a: Param, b: Param) -> Result<bool> {
         (Param::Text(text), Param::Whole(_)) | (Param::Whole(_), Param::Text(text)) if is_garbled(text) => {
             Err(input!("`{text}` is compared with a number, and is not one; write it in digits, like 1000"))
         }
-        _ => Ok(a.as_whole().is_some_and(|value| Some(value) == b.as_whole())),
+        _ if a.as_whole().or(b.as_whole()).is_some() => Ok(a.as_whole() == b.as_whole()),
+        _ => Ok(matches!([&a, &b].map(|value| value.to_string().parse::<f64>()), [Ok(a), Ok(b)] if a == b)),
     }
 }
 

@@ -152,7 +152,7 @@ fn flags_reach_the_compiler(desk: Desk) {
 fn bfloat16_compiles_to_hips_values(desk: Desk) {
     const CHECK: &str = "CHECK(holds)=if (!(holds)) asm volatile(\"off: \" #holds)";
     let (source, run) =
-        (include_str!("../kernels/bf16.hip"), || desk.kernel("k.hip", "i32:1 --entry values -D a=1 -D T=2"));
+        (include_str!("../kernels/bf16.hip"), || desk.kernel("k.hip", "i32:1 --entry values -D SUMS -D a=1 -D T=2"));
     desk.write("k.hip", source);
     assert_eq!(desk.launched(run().args(["-D", CHECK])), "values");
     desk.write("k.hip", &source.replace("high)) == 4)", "high)) == 1)"));
@@ -167,6 +167,15 @@ fn any_standard_entry_and_define_work(desk: Desk) {
     for standard in ["-std=c++11", "--std=gnu++14", "-std=c++98"] {
         let words = format!("f32:1 --entry k<(64/32)> -D SQ(x)=x*x -D ON=True --flag={standard}");
         assert_eq!(desk.launched(&mut desk.kernel("k.hip", &words)), "_Z1kILi2EEvPf");
+    }
+}
+
+fn a_kernel_may_have_any_name(desk: Desk) {
+    desk.write("k.hip", include_str!("../kernels/names.hip"));
+    for (entry, symbol) in
+        [("größe", "_Z7größePi"), ("outer::inner", "_ZN5outer2v15innerEPi"), ("both<int>(int *)", "_Z4bothIiEvPT_")]
+    {
+        assert_eq!(desk.launched(desk.kernel("k.hip", "i32:1").args(["--entry", entry])), symbol);
     }
 }
 
@@ -209,6 +218,7 @@ with_each_compiler!(
     flags_reach_the_compiler,
     bfloat16_compiles_to_hips_values,
     any_standard_entry_and_define_work,
+    a_kernel_may_have_any_name,
     a_buffer_of_another_type_is_warned_of
 );
 

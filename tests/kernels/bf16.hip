@@ -28,7 +28,10 @@ extern "C" __global__ void values(int *failures) {
     CHECK(__bfloat16_as_ushort(one) == 0x3f80 && __bfloat1622float2(pair).y == 2.5f);
 }
 
+// Older versions of ROCm's own header lack these.
+#ifdef SUMS
 extern "C" __global__ void sums(__hip_bfloat16 *totals) {
     const __hip_bfloat16 own = float(threadIdx.x % 2);
     unsafeAtomicAdd(totals + threadIdx.x % 2, __hip_bfloat16(__shfl_xor(own, 1)) + __hip_bfloat16(1.0f));
 }
+#endif

@@ -26,11 +26,20 @@ fn no_output_replaces_an_input_or_another_output() {
     std::fs::hard_link(folder.path("x.npy"), folder.path("twin")).unwrap();
     let contents =
         || ["t.toml", "r.toml", "k2.hip", "a.h", "x.npy"].map(|name| std::fs::read(folder.path(name)).unwrap());
+    folder.write("old", include_str!("../stored/journal-1.jsonl"));
     let before = contents();
-    for flags in ["--t4 ./t.toml", "--t4 r.toml", "--t4 a.h", "--t4 twin", "--plot link.svg", "--dump ."] {
+    for flags in
+        ["--t4 ./t.toml", "--t4 r.toml", "--t4 a.h", "--t4 twin", "--plot link.svg", "--dump .", "--dump new/.."]
+    {
         assert!(complaint(&mut folder.run(&format!("{TUNE} {flags}")), 2).contains("which this run reads"), "{flags}");
     }
-    for flags in ["--journal j --t4 ./j", "--t4 a.svg --plot a.svg", "--dump d --journal d/x.npy", "--dump d --t4 d"] {
+    for flags in [
+        "--journal j --t4 ./j",
+        "--t4 a.svg --plot a.svg",
+        "--dump d --journal d/x.npy",
+        "--dump ./d/e --t4 d",
+        "--t4 old",
+    ] {
         assert!(complaint(&mut folder.run(&format!("{TUNE} {flags}")), 2).contains("another name"), "{flags}");
     }
     for words in ["run r.toml --dump .", "op copy arg0.npy --dump .", "compare t.toml r.toml --plot link.svg"] {
@@ -89,4 +98,12 @@ fn an_empty_report_is_named_and_a_noncharacter_stays_out_of_a_chart() {
     assert!(complaint(&mut folder.run("compare p.toml empty.json"), 2).contains("empty.json is empty"));
     json(&mut folder.run("run p.toml -n 2 --device cpu --plot a.svg"));
     assert!(std::fs::read_to_string(folder.path("a.svg")).unwrap().contains("a\u{fffd}b"));
+}
+
+#[test]
+fn the_library_keeps_a_dump_off_its_journal() {
+    let (folder, mut options) = (project(), hiptime::TuneOptions::default());
+    (options.journal, options.options.dump) = (Some(folder.path("d/x.npy")), Some(folder.path("d")));
+    let file = hiptime::ProgramFile::open(folder.path("t.toml")).unwrap();
+    assert!(hiptime::tune_file(hiptime::Device::Cpu, &file, &options).unwrap_err().to_string().contains("both write"));
 }

@@ -56,12 +56,17 @@ fn defines_mean_what_they_say_and_leave_hiptimes_headers_alone() {
 
 #[test]
 fn a_kernel_may_have_any_name() {
-    let source = "template <int N> __global__ void k(int *y) { *y = N; }\n__global__ void remove(int *y) { *y = 5; }\n\
-                  __global__ void two(float *y) {}\n__global__ void two(int *y) { *y = 6; }\n__global__ void größe(int *y) { *y = 7; }";
-    let folder = Folder::with(&[("k.hip", source)]);
-    for (entry, value) in
-        [("k<64/32>", 2), ("k<(2 > 1 ? 'a' % 7 : 0)>", 6), ("remove", 5), ("two(int *)", 6), ("größe", 7)]
-    {
+    let folder = Folder::with(&[("k.hip", include_str!("../kernels/names.hip"))]);
+    for (entry, value) in [
+        ("k<64/32>", 2),
+        ("k<(2 > 1 ? '(' % 7 : 0)>", 5),
+        ("k<'\\n'>", 10),
+        ("remove", 5),
+        ("two(int *)", 6),
+        ("größe", 7),
+        ("both<int>(int *)", 9),
+        ("void (anonymous namespace)::hidden(int*)", 11),
+    ] {
         json(folder.run(&format!("{ONE_THREAD} i32:1:out --entry")).arg(entry));
         assert_eq!(folder.values::<i32>("arg0.npy"), [value], "{entry}");
     }
@@ -105,4 +110,17 @@ fn a_buffer_that_the_kernel_reads_as_another_type_is_warned_of() {
         let report = json(&mut folder.run(&format!("{ONE_THREAD} {dtype}:4 f64:4 --entry k<{pointee}>")));
         assert_eq!(warning_codes(&report["results"][0]).contains(&"type-mismatch"), is_warned, "{pointee} {dtype}");
     }
+}
+
+#[test]
+fn a_float_stays_a_float_as_a_define_and_is_one_number_in_a_rule() {
+    let step = "[[step]]\nkernel = 'k.hip'\ngrid = 1\nblock = 1\nargs = ['y']\ndefines = { BIG = '{BIG}', N = '{n}' }";
+    let file = format!("[params]\nBIG = 2e0\nn = 1\n[buffers]\ny = 'f32:{{n}}'\n{step}");
+    let folder = Folder::with(&[("k.hip", "__global__ void k(float *y) { y[N - 1] = 1 / BIG; }"), ("p.toml", &file)]);
+    for (words, value) in [("", 0.5), ("-D BIG=1e3 -D n=1e1", 0.001)] {
+        json(&mut folder.run(&format!("run p.toml -n 1 --device cpu --dump . {words}")));
+        assert_eq!(folder.values::<f32>("y.npy").last(), Some(&value));
+    }
+    let space = "[tune]\nrestrict = 'A != B'\n[tune.space]\nA = [0.001, 0.5]\nB = [1e-3]";
+    assert_eq!(ProgramFile::parse(space, "t.toml").unwrap().candidates().unwrap(), 1);
 }

@@ -89,6 +89,6 @@ def test_it_can_take_the_place_of_kernel_tuners_own(monkeypatch):
 
     ours = hiptime.kernel_tuner.tune_kernel
     monkeypatch.setattr(kernel_tuner, "tune_kernel", ours)
-    source = "__global__ void k(float *x) { x[threadIdx.x] = 1; }"
-    results, _ = kernel_tuner.tune_kernel("k", source, 4, [np.zeros(4, np.float32)], {"block_size_x": [4]}, quiet=True)
+    Path("k.hip").write_text("__global__ void k(float *x) { x[threadIdx.x] = 1; }")
+    results, _ = kernel_tuner.tune_kernel("k", "k.hip", 4, [np.zeros(4, np.float32)], {"block_size_x": [4]}, quiet=True)
     assert results[0]["time"] > 0

@@ -6,7 +6,7 @@ mod find;
 use super::compiler::{self, Compiled, Compiler, Unit};
 use super::headers::{BF16, BFLOAT16, C_HEADERS, HIP_HEADERS};
 use super::library::file_identity;
-use super::names::{Names, is_instance};
+use super::names::{Names, address_of, is_instance};
 use super::{builtin, nvidia};
 use crate::error::{Error, Result};
 use crate::key::{Compile, KeyBuilder};
@@ -94,7 +94,7 @@ impl Compiler for Nvrtc {
         let in_prelude = HIP_HEADERS.iter().chain(&C_HEADERS).chain(&[BFLOAT16, BF16]);
         let headers = in_prelude.map(|name| (name.to_string(), "\n")).chain(builtin::headers(unit.code)).collect();
         let program = Program::new(api, format!("#include \"hiptime/cuda.h\"\n{}", unit.text), headers)?;
-        unit.instances().try_for_each(|(_, name)| program.instantiate(name))?;
+        unit.instances().try_for_each(|(_, name)| program.instantiate(&address_of(name)))?;
         if let Err(error) = program.compile(self.options(unit, self.architecture(&api.capabilities()?)?)) {
             let log = String::from_utf8_lossy(&program.log()?).replace('\0', "");
             return Err(if log.trim().is_empty() { error } else { self.explain(&log) });
@@ -104,7 +104,7 @@ impl Compiler for Nvrtc {
         let kernels = nvidia::kernels(&image)?;
         let names = Names::new(kernels.iter().map(String::as_str));
         let symbol = |entry: &Option<String>| match entry.as_deref() {
-            Some(instance) if is_instance(instance) => program.symbol_of(instance),
+            Some(instance) if is_instance(instance) => program.symbol_of(&address_of(instance)),
             entry => Ok(kernels[names.find(entry)?].clone()),
         };
         let [major, minor] = api.version()?;

@@ -1,4 +1,4 @@
-//! Kernel Tuner's caches and T4 results. They are read as a stream, so memory goes only to the times.
+//! Kernel Tuner's caches and T4 results. They are read as a stream, and their text is never held whole.
 
 use super::python_json::WithoutSpecialNumbers;
 use crate::error::{Error, Result, input, require};

@@ -20,6 +20,8 @@ mod trial;
 mod tuner;
 
 pub use candidates::Candidate;
+#[cfg(feature = "cli")]
+pub(crate) use journal::is_journal;
 pub use options::TuneOptions;
 pub use replay::race_with;
 #[cfg(feature = "cli")]

@@ -40,7 +40,7 @@ impl TuneOptions {
     /// The files that it has a run read.
     pub(super) fn files(&self) -> Vec<PathBuf> {
         let expected = self.expect.iter().filter_map(|(_, spec)| spec.file()).map(PathBuf::from);
-        expected.chain(self.reference.iter().flat_map(Program::files)).chain(self.journal.clone()).collect()
+        expected.chain(self.reference.iter().flat_map(Program::files)).collect()
     }
 
     pub(super) fn check(&self) -> Result<()> {

@@ -61,7 +61,7 @@ pub(crate) fn replay(recording: &crate::study::Recording, tune: &TuneOptions) ->
     };
     let mut report = run(&mut recording.clone(), recording.len(), &label, tune)?;
     report.tuning.iter_mut().for_each(|tuning| tuning.space = recording.space());
-    report.device.name = recording.device_name().into();
+    report.device.name = Some(recording.device_name()).filter(|name| !name.is_empty()).unwrap_or("unnamed").into();
     Ok(report)
 }
 

@@ -57,7 +57,7 @@ fn run(site: &Site, set: &dyn CandidateSet, closures: Vec<(Point, Closure)>, tun
     let model = set.model(listing.as_ref())?;
     let mut plan = Plan::new(set.space(), listing, tune)?;
     if let Some((folder, model)) = tune.options.dump.as_ref().zip(model.as_ref()) {
-        prepare_dump(folder, model, || [set.files(), tune.files()].concat())?;
+        prepare_dump(folder, model, tune.journal.as_ref(), || [set.files(), tune.files()].concat())?;
     }
     let journal = tune.journal.as_deref().map(Journal::open).transpose()?.unwrap_or_default();
     let shared =

@@ -114,11 +114,8 @@ impl Node {
     pub fn param(&self) -> Result<Param> {
         match &self.value {
             Value::Whole(value) => Ok(Param::Whole(*value)),
-            // Quotes are how a define gets a float or keeps its zeros, so `"1e3"` and `"007"` stay as they are.
-            Value::Text(text) if text.trim().len() > 1 && text.trim().starts_with('0') => Ok(Param::Text(text.clone())),
-            Value::Text(text) if text.contains(['e', 'E']) && text.contains(|c: char| c.is_ascii_digit()) => {
-                Ok(Param::Text(text.clone()))
-            }
+            // Quotes are how `"007"` keeps its zeros.
+            Value::Text(text) if text.len() > 1 && text.starts_with('0') => Ok(Param::Text(text.clone())),
             Value::Text(text) => Ok(text.as_str().into()),
             Value::Real(_, spelling) => Ok((**spelling).into()),
             _ => Err(self.expected("a number, a boolean or a string")),

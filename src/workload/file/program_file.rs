@@ -58,6 +58,11 @@ impl ProgramFile {
         let value = value.into();
         let unknown = || input!("{} has no param `{name}`; {}", self.path.display(), suggest(name, self.params.keys()));
         let place = self.params.get_index_of(name).ok_or_else(unknown)?;
+        // `1e6` is how people write a large size. Only a param that is whole already is known to be no float.
+        let has_exponent = |text: &str| text.contains(['e', 'E']) && text.trim().parse::<f64>().is_ok();
+        let is_size =
+            matches!((&self.params[place], &value), (Param::Whole(_), Param::Text(text)) if has_exponent(text));
+        let value = value.as_whole().filter(|_| is_size).map_or(value, Param::Whole);
         self.axes.iter_mut().filter(|(axis, _)| axis == name).for_each(|(_, values)| *values = vec![value.clone()]);
         self.params[place] = value;
         Ok(self)

@@ -98,6 +98,8 @@ def _copy_of(array: Any) -> _native.Argument:
 
     if array.size == 0:
         raise InputError(f"the array of shape {array.shape} is empty; each dimension must be at least 1")
+    if array.dtype.name == "float8_e4m3":
+        raise InputError("float8_e4m3 has infinities, and a GPU's type has none; convert it to float8_e4m3fn")
     if array.dtype.names:
         array = numpy.frombuffer(array.tobytes(), numpy.uint8)
     if not array.dtype.isnative:
@@ -105,9 +107,7 @@ def _copy_of(array: Any) -> _native.Argument:
     strides = _in_elements(array.shape, array.strides, array.itemsize or 1)
     if strides is None:
         return _native.Argument.copy_of((array.dtype.name, array.shape, _row_major(array.shape)), array.tobytes())
-    extent = 1 + sum((dim - 1) * stride for dim, stride in zip(array.shape, strides, strict=True))
-    storage = numpy.lib.stride_tricks.as_strided(array, (extent,), (array.itemsize,), writeable=False)
-    return _native.Argument.copy_of((array.dtype.name, array.shape, strides), storage.tobytes())
+    return _native.Argument.copy_at((array.dtype.name, array.shape, strides), array.ctypes.data)
 
 
 class Binder:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import os
 import threading
+from pathlib import Path
 from typing import Any
 
 from ._devices import open_device
@@ -33,6 +34,13 @@ def _device_name(device: int | str | None) -> str:
     return open_device(f"{open_device().device.partition(':')[0]}:{device}").device
 
 
+def _with_hip_files(source: Any) -> Any:
+    """Kernel Tuner would take the name of a .hip file for source text."""
+    if isinstance(source, list):
+        return [*map(_with_hip_files, source[:1]), *source[1:]]
+    return Path(source) if isinstance(source, str) and "\n" not in source and source.endswith(".hip") else source
+
+
 def tune_kernel(*args: Any, **kwargs: Any) -> tuple[list[dict[str, Any]], dict[str, Any]]:
     """`kernel_tuner.tune_kernel`, with its arguments and its results. `device` may also be a name, like "cpu"."""
     given = inspect.signature(_tune_kernel).bind(*args, **kwargs).arguments
@@ -40,6 +48,7 @@ def tune_kernel(*args: Any, **kwargs: Any) -> tuple[list[dict[str, Any]], dict[s
         raise InputError(f"lang is {given['lang']!r}, and hiptime compiles HIP; leave it out")
     if given.get("parallel") or (given.get("parallel") is None and os.environ.get("KERNEL_TUNER_PARALLEL")):
         raise InputError("Kernel Tuner's parallel runner cannot use hiptime; see hiptime.tune(executor='ray')")
+    given["kernel_source"] = _with_hip_files(given["kernel_source"])
     name = _device_name(given.get("device"))
 
     class OnDevice(Backend):
