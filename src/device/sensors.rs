@@ -4,7 +4,7 @@ use crate::lock;
 use crate::results::DeviceInfo;
 use crate::text::variable;
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
@@ -22,13 +22,16 @@ pub(super) fn sysfs() -> PathBuf {
     variable("HIPTIME_SYSFS").unwrap_or_else(|| "/sys".into()).into()
 }
 
-/// The runtime gives a partition's number as its PCI function. The files are under function 0.
 fn read(device: &DeviceInfo, file: &str) -> Option<String> {
-    let address = device.pci.as_ref()?.to_lowercase();
+    read_under(&sysfs().join("bus/pci/devices"), device.pci.as_ref()?, file)
+}
+
+/// The runtime gives a partition's number as its PCI function. The files are under function 0.
+fn read_under(devices: &Path, address: &str, file: &str) -> Option<String> {
     let whole_gpu = format!("{}.0", address.split('.').next()?);
-    [address, whole_gpu]
+    [address, &whole_gpu]
         .iter()
-        .find_map(|name| std::fs::read_to_string(sysfs().join("bus/pci/devices").join(name).join(file)).ok())
+        .find_map(|name| std::fs::read_to_string(devices.join(name.to_lowercase()).join(file)).ok())
 }
 
 fn load_percent(device: &DeviceInfo) -> Option<u32> {
@@ -81,4 +84,12 @@ fn the_starred_level_is_the_clock() {
     assert_eq!(current_level("0: 500Mhz\n1: 1700Mhz *\n2: 2100Mhz\n"), Some(1700));
     assert_eq!(current_level("S: 95Mhz *\n0: 500Mhz\n"), None);
     assert_eq!(current_level("0: 500Mhz *\n1: 1700Mhz\n"), None);
+}
+
+#[test]
+fn a_partition_has_its_gpus_files() {
+    let devices = tempfile::tempdir().unwrap();
+    std::fs::create_dir(devices.path().join("0000:c1:00.0")).unwrap();
+    std::fs::write(devices.path().join("0000:c1:00.0/load"), "7").unwrap();
+    assert_eq!(read_under(devices.path(), "0000:C1:00.3", "load").as_deref(), Some("7"));
 }

@@ -98,3 +98,9 @@ fn no_calls_and_a_failing_call_give_no_figure() {
     rig.standin.set("FAIL", "hipModuleLaunchKernel:3:701");
     assert_mentions(time_loop(&rig.ctx, 5, || rig.launch()).unwrap_err(), &[LAUNCH, "701"]);
 }
+
+#[test]
+fn a_runtime_that_does_not_tell_the_rate_gets_that_of_its_gpu() {
+    let rig = need!(Rig::new(&[("VERSION", "5")]));
+    assert_micros(time_loop(&rig.ctx, 4, || spin(&rig.ctx, Time::from_micros(100.0))).unwrap().as_micros(), 100.0);
+}

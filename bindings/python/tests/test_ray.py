@@ -119,3 +119,9 @@ def test_each_actor_times_on_the_gpu_that_ray_gave_it(cluster, monkeypatch):
     candidates = [hiptime.Program.op("copy", "f32:8").named(str(number)) for number in range(4)]
     report = hiptime.tune(candidates, expect={"out": "f32:8:zeros"}, **ON_RAY)
     assert {shard.device["index"] for shard in report.shards} == {0, 1}
+
+
+def test_an_actor_compiles_on_its_share_of_the_cores():
+    from hiptime._ray import compilers_of_each
+
+    assert [compilers_of_each(cores, actors) for cores, actors in [(128, 8), (16, 1), (2, 2)]] == [15, 15, 1]

@@ -25,6 +25,11 @@ _MOST_LOSSES_PER_SHARD = 3
 _SECONDS_FOR_AN_ACTOR_TO_START = 300
 
 
+def compilers_of_each(cores: float, actors: float) -> int:
+    """A node's actors share its cores, and each needs one of them for timing."""
+    return max(int(cores // max(actors, 1)) - 1, 1)
+
+
 class _Actor:
     def ready(self) -> None:
         """Answers once Ray has found the actor a place."""
@@ -33,9 +38,8 @@ class _Actor:
         context = ray.get_runtime_context()
         gpus = context.get_accelerator_ids().get("GPU")
         node = next(node["Resources"] for node in ray.nodes() if node["NodeID"] == context.get_node_id())
-        # The node's actors share its cores, and each needs one of them for timing.
-        cores = int(node["CPU"] // max(node["GPU"] if gpus else actors_per_node, 1)) - 1
-        return race.run(places, str(gpus[0]) if gpus else None, max(cores, 1))
+        compilers = compilers_of_each(node["CPU"], node["GPU"] if gpus else actors_per_node)
+        return race.run(places, str(gpus[0]) if gpus else None, compilers)
 
 
 class _ActorPool:
