@@ -1,16 +1,5 @@
 // Kernels that read a whole buffer: to evict other data from the caches, or to tell what a workload did to it.
-#include "indexer.h"
-#include "minifloat.h"
-
-constexpr int scan_threads = 256;
-constexpr int scan_per_thread = 16;
-
-template <class Visit> INLINE void scan(u64 count, Visit visit) {
-    const u64 first = (u64)blockIdx.x * scan_threads * scan_per_thread + threadIdx.x;
-#pragma unroll 4
-    for (int i = 0; i < scan_per_thread; i++)
-        if (first + i * scan_threads < count) visit(first + i * scan_threads);
-}
+#include "scan.h"
 
 // Only reads, so that it leaves no dirty lines for the timed kernel to write back. The buffer is all zeros.
 KERNEL(flush, scan_threads, Pack<u32, 4> *zeros, u64 count) {
@@ -70,43 +59,3 @@ INLINE void count_invalid(const T *values, const Indexer<1> &index, u64 count, u
         count_invalid(values, index, count, marker, mask, not_finite, counts);                        \
     }
 EACH_WIDTH(COUNT_INVALID)
-
-// One side of a comparison, of any element type. Built by src/verify/scan.rs.
-struct Values {
-    enum Kind : u64 { unsigned_integer, signed_integer, ieee_float, small_float };
-    const void *data;
-    u64 size;
-    Kind kind;
-    Minifloat format;
-
-    // Signed integers are extended.
-    INLINE u64 bits(u64 offset) const {
-        const u64 raw = size == 8   ? ((const u64 *)data)[offset]
-                        : size == 4 ? ((const u32 *)data)[offset]
-                        : size == 2 ? ((const u16 *)data)[offset]
-                                    : ((const u8 *)data)[offset];
-        const u32 unused = 64 - 8 * size;
-        return kind == signed_integer ? (u64)((i64)(raw << unused) >> unused) : raw;
-    }
-    INLINE f64 number(u64 bits) const {
-        if (kind == ieee_float) return size == 8 ? bit_cast<f64>(bits) : (f64)__uint_as_float((u32)bits);
-        return kind == small_float ? format.decode(bits) : kind == signed_integer ? (f64)(i64)bits : (f64)bits;
-    }
-};
-
-// Counts the elements out of tolerance in result[0], and leaves the complement of the first one's index in result[1].
-KERNEL(compare, scan_threads, Values actual, Values expected, Indexer<2> index, u64 count, f64 rtol, f64 atol, u64 *result) {
-    const bool exact = actual.kind <= Values::signed_integer && expected.kind <= Values::signed_integer && !rtol && !atol;
-    u64 wrong = 0, first = 0;
-    scan(count, [&](u64 i) {
-        u64 offsets[2];
-        index.locate(i, offsets);
-        const u64 got_bits = actual.bits(offsets[0]), wanted_bits = expected.bits(offsets[1]);
-        const f64 got = actual.number(got_bits), wanted = expected.number(wanted_bits);
-        const bool close = got == wanted || (wanted - wanted == 0 && fabs(got - wanted) <= atol + rtol * fabs(wanted));
-        if (!(exact ? got_bits == wanted_bits : close) && !wrong++) first = i;
-    });
-    if (!wrong) return;
-    atomicAdd(&result[0], wrong);
-    atomicMax(&result[1], ~first);
-}

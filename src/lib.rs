@@ -14,7 +14,9 @@
 //! |---|---|
 //! | time with a plain loop | [`time_loop`], [`time_op`], [`time_program`] |
 //! | get a figure with its interval | [`measure`], [`measure_fn`], [`report`] |
+//! | check what is timed | [`Program::expect`], [`Program::reference`], [`Tolerances`] |
 //! | tell which of two is faster | [`compare`], [`compare_reports`] |
+//! | rank candidates that may be wrong, or may cheat | [`compare_many`], [`compare_files`] |
 //! | find the fastest right candidate | [`tune`], [`tune_file`] |
 //! | launch your own kernels | [`Kernel`], [`generate_arguments`] |
 //! | time sections of a running program | [`timers`] |
@@ -52,23 +54,30 @@ pub use device::{Arg, AsArg, Buffer, Context, Event, Kernel, LaunchConfig, devic
 pub use error::{Error, Result};
 pub use isolate::{Site, serve_as_worker};
 pub use results::{
-    Benchmark, Cache, Comparison, Device, DeviceInfo, Measurement, Method, Param, Params, Report, Settings, Status,
-    StepTime, Time, Tuning, Verdict, Warning,
+    Benchmark, Cache, Check, Comparison, Device, DeviceInfo, Measurement, Method, Param, Params, Report, Settings,
+    Status, StepTime, Time, Tuning, Verdict, Warning, WrongElement,
 };
 #[doc(hidden)]
 pub use study::shards;
 pub use study::{
-    Candidate, FuzzOptions, TuneOptions, compare, compare_reports, fuzz, measure, measure_fn, report, time_op,
-    time_program, tune, tune_file,
+    Candidate, CompareOptions, FuzzOptions, TuneOptions, compare, compare_files, compare_many, compare_reports, fuzz,
+    measure, measure_fn, report, time_op, time_program, tune, tune_file,
 };
-pub use tensor::{DType, Fill, Number, Scalar, Shape};
+pub use tensor::{DType, Fill, Number, Scalar, Shape, Tolerances};
 pub use timing::{Control, LoopTime, Options, Progress, blocked_autorange, spin, time_loop, timers};
-pub use workload::{Argument, BufferSpec, KernelCall, Op, Program, ProgramFile, Step, generate_arguments};
+pub use workload::{Argument, BufferSpec, KernelCall, Op, Program, ProgramFile, Step, Sweep, generate_arguments};
 
 /// Measuring, comparing and racing on any source of times: a device, a recording or a simulation.
 pub mod sampling {
     pub use crate::study::{Recording, closure_sampler, compare_with, race_with};
     pub use crate::timing::{Request, Sampler, Samples, measure_with};
+}
+
+/// What the Python binding needs to check and rank functions by the same rules as programs.
+#[doc(hidden)]
+pub mod grading {
+    pub use crate::study::{Ranking, Rivals, secret_seed};
+    pub use crate::verify::{Pair, TypicalSizes, Verification, compare, sample_checksum};
 }
 
 /// What .fuzz/ needs of the parsers that the public API runs only on the way to a compiler or a device.

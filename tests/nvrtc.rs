@@ -9,8 +9,9 @@ use cuda::{DEVICES, Rig, in_tree};
 use std::os::unix::fs::symlink;
 
 /// Each file of kernels/, and how the name of one of its kernels starts.
-const BUILT_IN: [(&str, &str); 8] = [
+const BUILT_IN: [(&str, &str); 9] = [
     ("clock", "gate"),
+    ("compare", "compare"),
     ("fill", "fill_"),
     ("matmul", "matmul_"),
     ("median", "median_"),
@@ -45,6 +46,7 @@ fn every_built_in_kernel_and_a_fused_expression_compile() {
             let report = json(&mut rig.run(&format!("op {op} --device {device} --cold --max-time 0.01")));
             assert_eq!(report["device"]["arch"], arch);
         }
+        json(&mut rig.run(&format!("op copy f32:8 --expect out=f32:8:zeros -n 1 --device {device}")));
         let launches = rig.take_launches();
         for (file, start) in BUILT_IN {
             assert!(launches.iter().any(|name| name.starts_with(start)), "nothing of {file}.hip ran on {arch}");

@@ -4,7 +4,7 @@ mod simulation;
 
 use hiptime::sampling::{Request, Sampler, Samples, compare_with, measure_with, race_with};
 use hiptime::{Error, Measurement, Options, Report, Result, Status, Time, Verdict};
-use simulation::{Bursts, Kernel, Simulation, best_lost, coverage, seeded, share, verdict_share};
+use simulation::{Bursts, Kernel, Simulation, best_lost, coverage, ranked, seeded, share, verdict_share};
 use std::time::Duration;
 
 /// A simulation whose answers `edit` may change. It is given the candidate and how many requests that has had before.
@@ -187,6 +187,21 @@ mod compare {
         for kernel in Kernel::troubled() {
             let found = verdict_share(kernel, 1.03, &[Verdict::Slower], 60).unwrap();
             assert!(found >= 0.95, "{found} for {kernel:?}");
+        }
+    }
+
+    #[test]
+    fn of_a_hundred_copies_none_is_faster_and_a_real_gain_among_them_is_found() {
+        let troubled = Kernel::troubled();
+        for (seed, kernel) in
+            [troubled[0], troubled[9], troubled[17], Kernel::noisy(50_000.0, 0.1)].into_iter().enumerate()
+        {
+            let mut kernels = vec![kernel; 102];
+            kernels[40].time_us *= 0.7;
+            let comparisons = ranked(&kernels, seed as u64).unwrap();
+            let differing =
+                comparisons.iter().filter(|found| matches!(found.verdict, Verdict::Faster | Verdict::Slower));
+            assert_eq!(Vec::from_iter(differing.map(|found| (found.new, found.rank))), [(40, Some(1))], "{kernel:?}");
         }
     }
 

@@ -1,5 +1,6 @@
 //! hiptime's own costs, each as a ratio in one run: `cargo bench --bench speed -- [SECTION...]`.
 
+mod checking;
 mod host;
 mod kernels;
 mod scaling;
@@ -9,7 +10,7 @@ use std::time::Instant;
 
 type Section = fn() -> Result<()>;
 
-const SECTIONS: [(&str, Section); 9] = [
+const SECTIONS: [(&str, Section); 11] = [
     ("launch", host::launch),
     ("timers", host::timers),
     ("isolation", host::isolation),
@@ -19,6 +20,8 @@ const SECTIONS: [(&str, Section); 9] = [
     ("permuted", kernels::permuted),
     ("sweep", scaling::sweep),
     ("linear", scaling::linear),
+    ("strict", checking::strict),
+    ("many", checking::many),
 ];
 
 fn main() -> Result<()> {

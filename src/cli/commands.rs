@@ -2,17 +2,17 @@
 
 use super::exit::{DONE, REGRESSION, WORK_FAILED, exit_code, tell_of};
 use super::flags::{Formats, Sampling};
-use super::grammar::{Cli, Command, CompareArgs, FuzzArgs, KernelArgs, OpArgs, Overrides, Timing, TuneArgs};
+use super::grammar::{Cli, Command, CompareArgs, FuzzArgs, Timing, TuneArgs};
 use super::output::{JOURNAL, print, save};
+use super::programs::{kernel_program, op_program, op_with_axis};
 use super::terminal::{ProgressDisplay, tell};
 use crate::error::{input, require};
 use crate::render::{self, printable};
 use crate::sampling::Recording;
-use crate::study::doctor;
+use crate::study::{compare_several_reports, doctor, files_of};
 use crate::text::{read_text, variable};
 use crate::{
-    Argument, BufferSpec, Code, Device, FuzzOptions, KernelCall, Op, Options, Program, ProgramFile, Report, Time,
-    TuneOptions, Verdict,
+    Code, CompareOptions, Device, FuzzOptions, Options, Program, ProgramFile, Report, Sweep, Time, TuneOptions, Verdict,
 };
 use anyhow::Result;
 use serde_json::json;
@@ -28,13 +28,12 @@ pub(super) struct Invocation {
 impl Invocation {
     pub fn run(&self, command: Command) -> Result<u8> {
         match command {
-            Command::Op(arguments) => self.time(&op_program(&arguments)?, None, &arguments.timing),
-            Command::Kernel(arguments) => self.time(&kernel_program(&arguments)?, None, &arguments.timing),
-            Command::Run(arguments) => self.time(
-                &arguments.overrides.open(&arguments.file)?.program()?,
-                Some(&arguments.file),
-                &arguments.timing,
-            ),
+            Command::Op(arguments) => self.time(op_program(&arguments)?, None, &arguments.timing),
+            Command::Kernel(arguments) => self.time(kernel_program(&arguments)?, None, &arguments.timing),
+            Command::Run(arguments) => {
+                let file = arguments.overrides.open(&arguments.file)?;
+                self.time(file.program()?, Some(&file), &arguments.timing)
+            }
             Command::Compare(arguments) => self.compare(&arguments),
             Command::Tune(arguments) => self.tune(&arguments),
             Command::Fuzz(arguments) => self.fuzz(&arguments),
@@ -83,41 +82,45 @@ impl Invocation {
         Ok((report, code))
     }
 
-    fn time(&self, program: &Program, file: Option<&PathBuf>, timing: &Timing) -> Result<u8> {
-        timing.formats.check(Some(program), &[], || program.files().into_iter().chain(file.cloned()).collect())?;
+    fn time(&self, program: Program, file: Option<&ProgramFile>, timing: &Timing) -> Result<u8> {
+        let program = &timing.expected.apply(program, file)?;
+        let own_files = file.into_iter().flat_map(ProgramFile::own_files).chain(timing.expected.reference.clone());
+        timing.formats.check(Some(program), &[], || program.files().into_iter().chain(own_files).collect())?;
         let make = |device, options| crate::report(device, program, &timing.methods.variants(options)?);
         Ok(self.produce(&timing.sampling, &timing.formats, Options::default(), make)?.1)
     }
 
     fn compare(&self, arguments: &CompareArgs) -> Result<u8> {
-        let is_report = |path: &Path| {
-            let text = read_text(path)?;
+        let CompareArgs { old, new, check, strict, jobs, .. } = arguments;
+        let paths = || [old].into_iter().chain(new);
+        arguments.formats.check(None, &[], || paths().flat_map(|path| files_of(path)).collect())?;
+        let sweep = arguments.sweep.iter().try_fold(Sweep::default(), |sweep, axis| sweep.parse_axis(axis))?;
+        let params =
+            arguments.overrides.params.iter().map(|(name, value)| (name.clone(), value.as_str().into())).collect();
+        let tolerances = arguments.limits.tolerances();
+        let are_reports = is_report(old)?;
+        for path in new.iter().filter(|_| are_reports || new.len() == 1) {
+            if is_report(path)? != are_reports {
+                return Err(input!("one file is a report and the other a program; compare two of a kind").into());
+            }
+        }
+        let make = |device, options: Options| {
+            if !are_reports {
+                let settings = CompareOptions { options, check: *check, strict: *strict, tolerances, jobs: *jobs };
+                return crate::compare_files(device, old, new, (&params, &sweep), &settings);
+            }
+            require!(params.is_empty(), "-D does not apply to saved reports");
+            require!(arguments.sweep.is_empty(), "--sweep does not apply to saved reports");
             require!(
-                !text.trim().is_empty(),
-                "{} is empty; the command that was to write it may have failed",
-                path.display()
+                !check && !strict && !tolerances.are_given(),
+                "saved reports have no outputs to check; compare the programs"
             );
-            Ok(text.trim_start().starts_with('{'))
-        };
-        arguments.formats.check(None, &[], || {
-            let read =
-                |path: &PathBuf| ProgramFile::open(path).map_or_else(|_| vec![path.clone()], |file| file.files());
-            [&arguments.old, &arguments.new].into_iter().flat_map(read).collect()
-        })?;
-        let make = |device, options: Options| match (is_report(&arguments.old)?, is_report(&arguments.new)?) {
-            (true, true) => {
-                require!(arguments.overrides.params.is_empty(), "-D does not apply to saved reports");
-                crate::compare_reports(
-                    &Report::load(&arguments.old)?,
-                    &Report::load(&arguments.new)?,
-                    options.precision,
-                )
-            }
-            (false, false) => {
-                let [old, new] = arguments.overrides.open_both([&arguments.old, &arguments.new])?;
-                crate::compare(device, &old, &new, &options)
-            }
-            _ => Err(input!("one file is a report and the other a program; compare two of a kind")),
+            let labelled = new.iter().map(|path| Ok((path.display().to_string(), Report::load(path)?)));
+            compare_several_reports(
+                &Report::load(old)?,
+                &labelled.collect::<crate::Result<Vec<_>>>()?,
+                options.precision,
+            )
         };
         let (report, code) = self.produce(&arguments.sampling, &arguments.formats, Options::default(), make)?;
         let Some(limit) = arguments.fail_slower.filter(|_| code == DONE) else { return Ok(code) };
@@ -135,15 +138,25 @@ impl Invocation {
     }
 
     fn tune(&self, arguments: &TuneArgs) -> Result<u8> {
-        let TuneArgs { jobs, budget, sample, .. } = *arguments;
+        let TuneArgs { jobs, budget, sample, strict, .. } = *arguments;
         let file = arguments.file.as_deref().map(|path| arguments.overrides.open(path)).transpose()?;
         let outputs = [("--t4", &arguments.t4), (JOURNAL, &arguments.journal)];
         let outputs = Vec::from_iter(outputs.into_iter().filter_map(|(option, path)| Some((option, path.clone()?))));
-        let inputs = || file.iter().flat_map(ProgramFile::files).chain(arguments.replay.clone()).collect();
-        arguments.formats.check(file.as_ref().and_then(|file| file.program().ok()).as_ref(), &outputs, inputs)?;
+        let (expect, tolerances) = (arguments.expected.buffers()?, arguments.expected.limits.tolerances());
+        let reference =
+            file.as_ref().zip(arguments.expected.reference.as_ref()).map(|(file, path)| file.reference(path));
+        let reference = reference.transpose().map_err(|error| error.within("the reference"))?;
+        let tune = TuneOptions { expect, reference, tolerances, strict, jobs, budget, sample, ..Default::default() };
+        let named = arguments.replay.iter().chain(&arguments.expected.reference).cloned();
+        let inputs = || file.iter().flat_map(ProgramFile::files).chain(named).chain(tune.files()).collect();
+        arguments.formats.check(
+            file.as_ref().and_then(|file| file.unchecked_program().ok()).as_ref(),
+            &outputs,
+            inputs,
+        )?;
         let make = |device, options| {
             let (devices, journal) = (arguments.devices.clone(), arguments.journal.clone());
-            let tune = TuneOptions { options, jobs, devices, journal, budget, sample, ..Default::default() };
+            let tune = TuneOptions { options, devices, journal, ..tune };
             match &file {
                 Some(file) => crate::tune_file(device, file, &tune),
                 None => crate::study::replay(&Recording::open(arguments.replay.clone().unwrap_or_default())?, &tune),
@@ -179,64 +192,13 @@ impl Invocation {
     }
 }
 
-impl Overrides {
-    fn open(&self, path: &Path) -> crate::Result<ProgramFile> {
-        self.params.iter().try_fold(ProgramFile::open(path)?, |file, (name, value)| file.set(name, value.as_str()))
+fn is_report(path: &Path) -> crate::Result<bool> {
+    if Code::in_file(path).is_some() {
+        return Ok(false);
     }
-
-    /// A param needs to be in only one of the two.
-    fn open_both(&self, paths: [&PathBuf; 2]) -> crate::Result<[Program; 2]> {
-        let (mut old, mut new) = (ProgramFile::open(paths[0])?, ProgramFile::open(paths[1])?);
-        for (name, value) in &self.params {
-            if old.has_param(name) || !new.has_param(name) {
-                old = old.set(name, value.as_str())?;
-            }
-            if new.has_param(name) {
-                new = new.set(name, value.as_str())?;
-            }
-        }
-        Ok([old.program()?, new.program()?])
-    }
-}
-
-fn op_with_axis(name: &str, axis: Option<i64>) -> crate::Result<Op> {
-    let op: Op = name.parse()?;
-    Ok(if let Some(axis) = axis { op.axis(axis) } else { op })
-}
-
-fn op_program(arguments: &OpArgs) -> crate::Result<Program> {
-    let op = op_with_axis(&arguments.op, arguments.axis)?;
-    Program::op(&op, arguments.inputs.iter().map(|text| text.parse()).collect::<crate::Result<Vec<BufferSpec>>>()?)
-}
-
-fn kernel_program(arguments: &KernelArgs) -> crate::Result<Program> {
-    let mut code = Code::file(&arguments.file)?;
-    for define in &arguments.defines {
-        let (name, value) = define.split_once('=').unwrap_or((define, "1"));
-        code = code.define(name, value);
-    }
-    code = arguments.flag.iter().fold(arguments.includes.iter().fold(code, Code::include), Code::flag);
-    let mut call =
-        KernelCall::new(code).args(arguments.args.iter().map(|text| text.parse()).collect::<crate::Result<Vec<_>>>()?);
-    if let Some(entry) = &arguments.entry {
-        call = call.entry(entry);
-    }
-    if let Some(blocks) = &arguments.grid {
-        call = call.grid(blocks);
-    }
-    if let Some(work_items) = &arguments.global {
-        call = call.global(work_items);
-    }
-    if let Some(threads) = &arguments.block {
-        call = call.block(threads);
-    }
-    if let Some(bytes) = arguments.shared {
-        call = call.shared(bytes);
-    }
-    for (name, buffer) in &arguments.symbol {
-        call = call.symbol(name, buffer.parse::<Argument>()?);
-    }
-    Program::kernel(call)
+    let text = read_text(path)?;
+    require!(!text.trim().is_empty(), "{} is empty; the command that was to write it may have failed", path.display());
+    Ok(text.trim_start().starts_with('{'))
 }
 
 fn inspect(file: &Path, json: bool) -> Result<u8> {

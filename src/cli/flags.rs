@@ -1,7 +1,7 @@
 //! The flags that several commands share, and the forms of their values.
 
 use super::terminal::tell;
-use crate::{Device, Method, Options};
+use crate::{Device, Method, Options, Tolerances};
 use clap::Args;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -41,6 +41,36 @@ pub(super) struct Sampling {
     /// For compiling and preparing one program [default: 300]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     compile_timeout: Option<Duration>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Checking")]
+pub(super) struct Expected {
+    /// What a buffer must hold after a run, such as out=y.npy
+    #[arg(long, value_name = "NAME=BUFFER", value_parser = expectation)]
+    pub expect: Vec<(String, String)>,
+    /// A program file whose outputs are the right ones, or code to run in place of the kernel
+    #[arg(long, value_name = "FILE", conflicts_with = "expect")]
+    pub reference: Option<PathBuf>,
+    #[command(flatten)]
+    pub limits: ToleranceFlags,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Checking")]
+pub(super) struct ToleranceFlags {
+    /// The relative tolerance, of all outputs or of one [default: by type, 1e-4 for f32]
+    #[arg(long, value_name = "[NAME=]X", value_parser = tolerance, allow_negative_numbers = true)]
+    rtol: Vec<(Option<String>, f64)>,
+    /// The absolute tolerance [default: that share of the typical size of the values nearby]
+    #[arg(long, value_name = "[NAME=]X", value_parser = tolerance, allow_negative_numbers = true)]
+    atol: Vec<(Option<String>, f64)>,
+}
+
+impl ToleranceFlags {
+    pub fn tolerances(&self) -> Tolerances {
+        Tolerances::from_lists(&self.rtol, &self.atol)
+    }
 }
 
 #[derive(Args)]
@@ -131,4 +161,21 @@ pub(super) fn definition(text: &str) -> Result<(String, String), String> {
     text.split_once('=')
         .map(|(name, value)| (name.trim().into(), value.into()))
         .ok_or_else(|| "write NAME=VALUE".into())
+}
+
+fn expectation(text: &str) -> Result<(String, String), String> {
+    definition(text)
+        .ok()
+        .filter(|(name, _)| !name.contains(':'))
+        .ok_or_else(|| "write NAME=BUFFER, like out=y.npy".into())
+}
+
+fn tolerance(text: &str) -> Result<(Option<String>, f64), String> {
+    let (name, value) = text.split_once('=').map_or((None, text), |(name, value)| (Some(name.trim().into()), value));
+    let value = value.trim();
+    let number = value
+        .strip_suffix('%')
+        .map_or_else(|| value.parse(), |percent| percent.parse().map(|percent: f64| percent / 100.0));
+    let number = number.ok().filter(|number| number.is_finite() && *number >= 0.0);
+    Ok((name, number.ok_or("write a number that is not negative, like 1e-3, or a buffer's, like y=1e-3")?))
 }

@@ -1,6 +1,6 @@
 //! The commands and their own flags.
 
-use super::flags::{Formats, Methods, Sampling, definition, seconds, sizes, whole};
+use super::flags::{Expected, Formats, Methods, Sampling, ToleranceFlags, definition, seconds, sizes, whole};
 use crate::{DType, Device};
 use clap::{Args, Parser, Subcommand};
 use std::path::PathBuf;
@@ -31,7 +31,7 @@ pub(super) enum Command {
     Kernel(KernelArgs),
     /// Time a program file
     Run(RunArgs),
-    /// Tell which of two programs, or of two saved reports, is faster
+    /// Tell which new programs or kernels are faster than an old one, and right; or compare saved reports
     Compare(CompareArgs),
     /// Find the fastest right candidate of a program file's [tune] space
     Tune(TuneArgs),
@@ -124,6 +124,8 @@ pub(super) struct Timing {
     #[command(flatten)]
     pub sampling: Sampling,
     #[command(flatten)]
+    pub expected: Expected,
+    #[command(flatten)]
     pub formats: Formats,
 }
 
@@ -148,13 +150,28 @@ pub(super) struct RunArgs {
 pub(super) struct CompareArgs {
     /// A program file, or a report saved with --json
     pub old: PathBuf,
-    /// Another of the same kind
-    pub new: PathBuf,
-    /// Exit with 3 if the new one is surely slower, and by more than this
+    /// Others of the same kind; or source or code objects, each to take the place of the old program's kernel
+    #[arg(required = true)]
+    pub new: Vec<PathBuf>,
+    /// Exit with 3 if a new one is surely slower, and by more than this
     #[arg(long, value_name = "PCT", value_parser = super::flags::percent)]
     pub fail_slower: Option<f64>,
+    /// Compare at each of these values of a param: A,B,C or A..B+STEP or A..B*FACTOR
+    #[arg(long, value_name = "NAME=VALUES")]
+    pub sweep: Vec<String>,
+    /// Compilers at once [default: one for each core]
+    #[arg(long, short, value_name = "N", value_parser = whole::<usize>)]
+    pub jobs: Option<usize>,
     #[command(flatten)]
     pub overrides: Overrides,
+    /// A new one whose outputs differ from the old one's, or cannot be compared, is wrong
+    #[arg(long, help_heading = "Checking")]
+    pub check: bool,
+    /// For code that may cheat: check every timed run, on inputs that it has never seen; implies --check
+    #[arg(long, help_heading = "Checking")]
+    pub strict: bool,
+    #[command(flatten)]
+    pub limits: ToleranceFlags,
     #[command(flatten)]
     pub sampling: Sampling,
     #[command(flatten)]
@@ -167,7 +184,7 @@ pub(super) struct TuneArgs {
     #[arg(required_unless_present = "replay")]
     pub file: Option<PathBuf>,
     /// Race the times in a Kernel Tuner cache or T4 results, plain or gzipped, in place of a program
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["file", "devices", "journal", "budget", "params", "dump"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["file", "devices", "journal", "budget", "params", "dump", "strict", "expect", "reference", "rtol", "atol"])]
     pub replay: Option<PathBuf>,
     /// Compilers at once [default: one for each core]
     #[arg(long, short, value_name = "N", value_parser = whole::<usize>)]
@@ -189,6 +206,11 @@ pub(super) struct TuneArgs {
     pub t4: Option<PathBuf>,
     #[command(flatten)]
     pub overrides: Overrides,
+    /// For code that may cheat: check every timed run, on inputs that it has never seen; needs a reference
+    #[arg(long, help_heading = "Checking")]
+    pub strict: bool,
+    #[command(flatten)]
+    pub expected: Expected,
     #[command(flatten)]
     pub sampling: Sampling,
     #[command(flatten)]

@@ -5,6 +5,7 @@ mod exit;
 mod flags;
 mod grammar;
 mod output;
+mod programs;
 mod terminal;
 
 use clap::Parser;

@@ -64,10 +64,7 @@ impl Formats {
     }
 
     fn print(&self, report: &Report) -> anyhow::Result<()> {
-        // A race's failures are counted in its table. Any other is what the user needs to see.
-        for result in report.results.iter().filter(|_| report.tuning.is_none()) {
-            result.error.iter().for_each(|error| tell(format_args!("error: {error}")));
-        }
+        render::errors(report).iter().for_each(tell);
         print(&match (self.json, self.csv) {
             (true, _) => report.to_json(),
             (_, true) => render::csv(report)?,

@@ -12,7 +12,7 @@ fn uses_runtime(code: &str) -> bool {
 }
 
 /// The text with comments, literals and directives turned to spaces, byte for byte.
-fn code_only(text: &str) -> String {
+pub(super) fn code_only(text: &str) -> String {
     let (mut code, mut rest) = (String::new(), text);
     while let Some(at) = rest.find(['/', '"', '\'', '#']) {
         code += &rest[..at];

@@ -20,6 +20,7 @@ pub(crate) mod machine_faults;
 mod names;
 mod nvidia;
 mod nvrtc;
+mod replacing;
 mod signature;
 mod source;
 mod sources;

@@ -93,8 +93,8 @@ impl Buffer {
         Ok(dtype.elements(&self.to_bytes(ctx)?).map(|bits| dtype.decode(bits)).collect())
     }
 
-    /// The element at a row-major index.
-    pub(crate) fn element(&self, ctx: &Context, mut index: u64) -> Result<f64> {
+    /// The bits of the element at a row-major index.
+    pub(crate) fn element(&self, ctx: &Context, mut index: u64) -> Result<u64> {
         let (dtype, mut offset) = (self.shape.dtype(), 0);
         for (dim, stride) in self.shape.dims().iter().zip(self.shape.strides()).rev() {
             (offset, index) = (offset + index % dim * stride, index / dim);
@@ -104,11 +104,24 @@ impl Buffer {
         unsafe {
             ctx.backend().download(&ctx.stream, &mut bytes[..dtype.size()], self.address + offset * dtype.size() as u64)
         }?;
-        Ok(dtype.decode(u64::from_le_bytes(bytes)))
+        Ok(u64::from_le_bytes(bytes))
+    }
+
+    /// `length` elements of a dense buffer, from `start` on.
+    pub(crate) fn part(&self, start: u64, length: u64) -> Result<Self> {
+        require!(start + length <= self.shape.storage_elements(), "{} has no element {}", self.shape, start + length);
+        let (dtype, whole) = (self.shape.dtype(), self.clone());
+        let address = self.address + start * dtype.size() as u64;
+        Ok(Buffer { address, shape: Shape::new(dtype, &[length])?, has_guards: false, ..whole })
     }
 
     pub(crate) fn from_words(ctx: &Context, words: &[u64]) -> Result<Self> {
         Buffer::from_bytes(ctx, &Shape::new(DType::U64, &[words.len() as u64])?, &as_bytes(words))
+    }
+
+    pub(crate) fn duplicate(&self, ctx: &Context) -> Result<Self> {
+        let copy = Buffer::new(ctx, &self.shape)?;
+        copy.copy_from(ctx, self).map(|()| copy)
     }
 
     /// Queues a copy of the whole of `source` to the start of this buffer.

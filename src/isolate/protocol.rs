@@ -4,9 +4,9 @@ use crate::code::Toolchain;
 use crate::device::{Capabilities, Context};
 use crate::error::{Error, Result};
 use crate::results::{Device, DeviceInfo};
-use crate::timing::local::{Activity, Executable, LocalSampler, Review};
+use crate::timing::local::{Activity, Executable, LocalSampler, Review, StrictRequest};
 use crate::timing::{Request, Sampler};
-use crate::verify::{Expectation, SavedBuffers};
+use crate::verify::{Expectation, SavedBuffers, TypicalSizes};
 use crate::workload::{BufferSpec, Program};
 use rustix::event::{PollFd, PollFlags, poll};
 use serde::de::DeserializeOwned;
@@ -59,16 +59,18 @@ pub(super) enum SamplerCall {
     Load { executable: Executable, seed: u64, is_racing: bool },
     Unload { candidate: usize },
     Sample { candidate: usize, request: Request },
+    SampleStrictly { candidate: usize, strict: Box<StrictRequest> },
     StartAfresh { candidate: usize },
     EventCost,
     StepTimes { candidate: usize, runs: u64, cold: bool },
-    Review { candidate: usize, depth: Review },
+    Review { candidate: usize, depth: Review, verified: Vec<String> },
     Dump { candidate: usize, folder: PathBuf },
     Roles { candidate: usize },
     SaveResults { candidate: usize, saved: SavedBuffers },
     SaveBuffers { buffers: Vec<(String, BufferSpec)>, saved: SavedBuffers },
     Verify { candidate: usize, expectation: Expectation },
     RunWith { candidate: usize, buffer: String, value: u8 },
+    RunOnSeed { candidate: usize, seed: u64, typical: TypicalSizes },
     CountKept { candidate: usize },
     LeaveOutputs { candidate: usize },
 }
@@ -92,6 +94,8 @@ impl SamplerCall {
     pub fn runs(&self) -> Option<usize> {
         match *self {
             Self::Sample { candidate, .. }
+            | Self::SampleStrictly { candidate, .. }
+            | Self::RunOnSeed { candidate, .. }
             | Self::StepTimes { candidate, .. }
             | Self::Review { candidate, .. }
             | Self::RunWith { candidate, .. }
@@ -114,10 +118,12 @@ impl SamplerCall {
                 encode(&())
             }
             Self::Sample { candidate, request } => encode(&sampler.sample(candidate, &request)?),
+            Self::SampleStrictly { candidate, strict } => encode(&sampler.sample_strictly(candidate, &strict)?),
+            Self::RunOnSeed { candidate, seed, typical } => encode(&sampler.run_on_seed(candidate, seed, typical)?),
             Self::StartAfresh { candidate } => encode(&sampler.start_afresh(candidate)?),
             Self::EventCost => encode(&sampler.event_cost()?.as_micros()),
             Self::StepTimes { candidate, runs, cold } => encode(&sampler.step_times(candidate, runs, cold)?),
-            Self::Review { candidate, depth } => encode(&sampler.review(candidate, depth)?),
+            Self::Review { candidate, depth, verified } => encode(&sampler.review(candidate, depth, &verified)?),
             Self::Dump { candidate, folder } => encode(&sampler.dump(candidate, &folder)?),
             Self::Roles { candidate } => encode(&sampler.roles(candidate)?),
             Self::SaveResults { candidate, saved } => encode(&sampler.save_results(candidate, saved)?),

@@ -4,13 +4,14 @@ use super::protocol::{Call, SamplerCall, decode};
 use super::{Description, Remote};
 use crate::device::Context;
 use crate::error::{Error, Result, input, require};
-use crate::results::{Device, DeviceInfo, Method, Time};
-use crate::timing::local::{Executable, LocalSampler, Review};
+use crate::results::{Check, Device, DeviceInfo, Method, Time};
+use crate::timing::local::{Executable, InputRange, LocalSampler, Review, StrictCheck, StrictRequest, next_seed};
 use crate::timing::{Options, Request, Sampler, Samples};
-use crate::verify::{Expectation, SavedFile};
+use crate::verify::{Expectation, SavedFile, TypicalSizes, Verification};
 use crate::workload::{BufferSpec, Program, Role};
 use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -56,6 +57,18 @@ pub(crate) struct Runner<'a> {
     pub is_racing: bool,
     /// The programs on the device, the longest unused first.
     loaded: IndexMap<usize, Loaded>,
+    /// With this, every sample but a program's first run is a strict one.
+    pub strictness: Option<Strictness>,
+    /// What each candidate's strict samples showed.
+    pub strict_checks: HashMap<usize, Check>,
+    /// The last seed of a strict request, which the next follows from.
+    drawn: Option<u64>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Strictness {
+    pub check: StrictCheck,
+    pub reference: Option<Executable>,
 }
 
 struct Loaded {
@@ -88,7 +101,16 @@ impl<'a> Runner<'a> {
     }
 
     fn new(endpoint: Endpoint<'a>, device: Description, options: &Options) -> Self {
-        Runner { endpoint, device, options: options.clone(), is_racing: false, loaded: IndexMap::new() }
+        let (is_racing, loaded, strictness, strict_checks, drawn) = Default::default();
+        Runner { endpoint, device, options: options.clone(), is_racing, loaded, strictness, strict_checks, drawn }
+    }
+
+    /// Ends the worker, with all that its candidates left in it. The next call starts another.
+    pub fn restart(&mut self) {
+        if let Endpoint::Remote(worker) = &mut self.endpoint {
+            *worker = None;
+            self.loaded.clear();
+        }
     }
 
     pub fn is_local(&self) -> bool {
@@ -209,8 +231,9 @@ impl<'a> Runner<'a> {
         self.call(SamplerCall::StepTimes { candidate, runs, cold })
     }
 
-    pub fn review(&mut self, candidate: usize, depth: Review) -> Result<Samples> {
-        self.call(SamplerCall::Review { candidate, depth })
+    /// `verified` are buffers that are known to be right, whatever they hold.
+    pub fn review(&mut self, candidate: usize, depth: Review, verified: &[String]) -> Result<Samples> {
+        self.call(SamplerCall::Review { candidate, depth, verified: verified.into() })
     }
 
     pub fn dump(&mut self, candidate: usize, folder: &Path) -> Result<()> {
@@ -229,12 +252,52 @@ impl<'a> Runner<'a> {
         SavedFile::create(|saved| self.call(SamplerCall::SaveBuffers { buffers: buffers.into(), saved }))
     }
 
-    pub fn verify(&mut self, candidate: usize, expectation: Expectation) -> Result<Option<String>> {
+    pub fn verify(&mut self, candidate: usize, expectation: Expectation) -> Result<Verification> {
         self.call(SamplerCall::Verify { candidate, expectation })
     }
 
     pub fn run_with(&mut self, candidate: usize, buffer: &str, value: u8) -> Result<Samples> {
         self.call(SamplerCall::RunWith { candidate, buffer: buffer.into(), value })
+    }
+
+    pub fn run_on_seed(
+        &mut self,
+        candidate: usize,
+        seed: u64,
+        typical: TypicalSizes,
+    ) -> Result<(Samples, TypicalSizes)> {
+        self.call(SamplerCall::RunOnSeed { candidate, seed, typical })
+    }
+
+    /// Takes samples, with float inputs in `range` if that is given. A strict run that is wrong is [`Error::Wrong`].
+    pub fn sample_in(&mut self, candidate: usize, request: &Request, range: Option<InputRange>) -> Result<Samples> {
+        let samples = match self.strictness.clone() {
+            None => self.call(SamplerCall::Sample { candidate, request: *request })?,
+            Some(Strictness { check, reference }) => {
+                let mut seed = self.options.seed;
+                if let Some(reference) = &reference {
+                    self.load(reference)?;
+                    // The worker goes on from it by hashing, so the next request takes another path.
+                    seed = *self.drawn.insert(next_seed(!self.drawn.unwrap_or(seed)));
+                }
+                let strict = Box::new(StrictRequest { request: *request, check, seed, range });
+                let (samples, found): (Samples, Option<Verification>) =
+                    self.call(SamplerCall::SampleStrictly { candidate, strict })?;
+                if let Some(Verification { check, flaw, .. }) =
+                    found.filter(|found| range.is_none() || found.flaw.is_some())
+                {
+                    let mut known = self.strict_checks.remove(&candidate);
+                    check.add_to(&mut known);
+                    self.strict_checks.extend(known.map(|known| (candidate, known)));
+                    flaw.map_or(Ok(()), |flaw| Err(Error::Wrong(flaw)))?;
+                }
+                samples
+            }
+        };
+        if let Some(loaded) = self.loaded.get_mut(&candidate) {
+            loaded.launches += samples.launches;
+        }
+        Ok(samples)
     }
 
     pub fn count_kept(&mut self, candidate: usize) -> Result<(Samples, Vec<(String, u64)>)> {
@@ -248,11 +311,7 @@ impl<'a> Runner<'a> {
 
 impl Sampler for Runner<'_> {
     fn sample(&mut self, candidate: usize, request: &Request) -> Result<Samples> {
-        let samples: Samples = self.call(SamplerCall::Sample { candidate, request: *request })?;
-        if let Some(loaded) = self.loaded.get_mut(&candidate) {
-            loaded.launches += samples.launches;
-        }
-        Ok(samples)
+        self.sample_in(candidate, request, None)
     }
 
     fn event_cost(&mut self) -> Result<Time> {

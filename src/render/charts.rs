@@ -243,7 +243,7 @@ pub(crate) fn chart(report: &Report) -> Result<String> {
     let time = |logarithmic| axis("time of one run, with its 95% interval", logarithmic, as_time);
     match ReportKind::of(report) {
         ReportKind::Sweep => sweep(&area, &timed)?,
-        ReportKind::Comparison => {
+        ReportKind::Comparison | ReportKind::Ranking if !report.comparisons.is_empty() => {
             samples(&upper, &timed[..timed.len().min(2)])?;
             let rows: Vec<_> = report
                 .comparisons
@@ -285,12 +285,12 @@ pub(crate) fn chart(report: &Report) -> Result<String> {
                 None,
             )?;
         }
-        ReportKind::Measurements if timed.len() > 1 => {
+        _ if timed.len() > 1 => {
             let rows: Vec<_> =
                 timed.iter().map(|result| row(format!("{}, {}", result.method, result.cache), result)).collect();
             intervals(&area, &shorten(&timed[0].name, 90), time(true), &rows, None)?;
         }
-        ReportKind::Measurements => {
+        _ => {
             samples(&upper, &timed)?;
             let steps = timed[0]
                 .steps

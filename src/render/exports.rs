@@ -4,6 +4,7 @@ use crate::text::join;
 use crate::{Measurement, Param, Report, Status};
 use indexmap::IndexSet;
 use serde_json::json;
+use std::collections::HashMap;
 
 /// A spreadsheet would run a cell that starts like a formula.
 fn inert(text: &str) -> String {
@@ -24,6 +25,7 @@ pub(crate) fn csv(report: &Report) -> anyhow::Result<String> {
     header.extend(
         params.iter().map(|name| if own_columns.contains(name) { format!("param_{name}") } else { inert(name) }),
     );
+    let by_new: HashMap<_, _> = report.comparisons.iter().map(|comparison| (comparison.new, comparison)).collect();
     let mut writer = csv::Writer::from_writer(Vec::new());
     writer.write_record(header)?;
 
@@ -51,7 +53,7 @@ pub(crate) fn csv(report: &Report) -> anyhow::Result<String> {
         );
         if compared {
             // A comparison stands on the row of its new side.
-            let comparison = report.comparisons.get(place / 2).filter(|_| place % 2 == 1);
+            let comparison = by_new.get(&place);
             row.push(number(comparison.map(|comparison| comparison.ratio)));
             row.extend(ends(comparison.and_then(|comparison| comparison.ci95)));
             row.push(comparison.map(|comparison| comparison.verdict.to_string()).unwrap_or_default());

@@ -4,7 +4,10 @@ use crate::{Measurement, Report};
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum ReportKind {
     Measurements,
+    /// Results in pairs.
     Comparison,
+    /// An old result and the new ones, at each point.
+    Ranking,
     Sweep,
     Race,
 }
@@ -12,12 +15,22 @@ pub(super) enum ReportKind {
 impl ReportKind {
     pub fn of(report: &Report) -> Self {
         let is_fuzzed = |result: &Measurement| result.params.contains_key("command");
+        let is_ranked = match &report.comparisons[..] {
+            // Variants of one workload differ in their method or their cache.
+            [] => matches!(&report.results[..], [a, b, ..] if (a.method, a.cache) == (b.method, b.cache)),
+            all => {
+                all[0].rank.is_some()
+                    && !(all.iter().all(|found| found.new == found.old + 1) && report.results.len() == 2 * all.len())
+            }
+        };
         if report.tuning.is_some() {
             ReportKind::Race
+        } else if !report.comparisons.is_empty() && report.results.iter().take(2).all(is_fuzzed) {
+            ReportKind::Sweep
+        } else if is_ranked && !report.results.iter().any(is_fuzzed) {
+            ReportKind::Ranking
         } else if report.comparisons.is_empty() {
             ReportKind::Measurements
-        } else if report.results.iter().take(2).all(is_fuzzed) {
-            ReportKind::Sweep
         } else {
             ReportKind::Comparison
         }

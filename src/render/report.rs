@@ -1,10 +1,13 @@
 //! A report as text.
 
 use super::kind::ReportKind;
+use super::ranking::{point, ranking, swept};
 use super::studies;
 use super::table::{measurements, table, time, uncertainty};
-use crate::text::significant;
-use crate::{Measurement, Method, Report};
+use crate::results::WarningKind;
+use crate::text::{count, significant};
+use crate::{Check, Measurement, Method, Report};
+use indexmap::IndexMap;
 
 /// Each method's warm and cold results on one line.
 fn methods(results: &[Measurement]) -> String {
@@ -38,6 +41,40 @@ fn steps(result: &Measurement) -> String {
     table(&["step", "time", "share"], result.steps.iter().map(row).collect())
 }
 
+/// What tells a result from the others of its report, in brackets. Nothing if it is the only one.
+fn whose(report: &Report) -> impl Fn(&Measurement) -> String {
+    let (kind, swept) = (ReportKind::of(report), swept(report));
+    move |result| match kind {
+        _ if report.results.len() == 1 => String::new(),
+        ReportKind::Race => String::new(),
+        ReportKind::Measurements => format!(" ({}, {})", result.method, result.cache),
+        ReportKind::Sweep => format!(" ({})", result.name),
+        _ => format!(" ({})", format!("{} {}", result.name, point(&swept, result)).trim_end()),
+    }
+}
+
+/// A race's failures are counted in its table. Any other is what the user needs to see.
+pub(crate) fn errors(report: &Report) -> Vec<String> {
+    let (whose, results) = (whose(report), report.results.iter().filter(|_| report.tuning.is_none()));
+    results.filter_map(|result| Some(format!("error{}: {}", whose(result), result.error.as_ref()?))).collect()
+}
+
+/// What the outputs of the results that passed were held against, and how near they came.
+fn checked(report: &Report) -> Option<String> {
+    let results = if report.tuning.is_some() { &[] } else { &report.results[..] };
+    let passed = results.iter().filter_map(|result| result.check.clone()).filter(|check| check.passed);
+    let Check { against, elements, max_abs_error, .. } = passed.reduce(Check::and)?;
+    let runs =
+        if report.options.strict { format!(", in every timed run (seed {})", report.seed) } else { String::new() };
+    let nearness = if max_abs_error == 0.0 { "exactly".into() } else { format!("to within {max_abs_error:.2e}") };
+    let whose = if results.iter().any(|result| result.check.as_ref().is_some_and(|check| !check.passed)) {
+        " of those that passed"
+    } else {
+        ""
+    };
+    Some(format!("outputs{whose}: {} match `{against}` {nearness}{runs}", count(elements, "element")))
+}
+
 /// The lines to warn with. Of a sweep or a race, only those that bear on the whole.
 pub(crate) fn warnings(report: &Report) -> Vec<String> {
     let results = match ReportKind::of(report) {
@@ -45,14 +82,19 @@ pub(crate) fn warnings(report: &Report) -> Vec<String> {
         ReportKind::Sweep => &[],
         _ => &report.results,
     };
-    let whose = |result: &Measurement| match results {
-        [_] => String::new(),
-        _ if ReportKind::of(report) == ReportKind::Comparison => format!(" ({})", result.name),
-        _ => format!(" ({}, {})", result.method, result.cache),
-    };
-    let own = results
-        .iter()
-        .flat_map(|result| result.warnings.iter().map(move |warning| format!("warning{}: {warning}", whose(result))));
+    let is_ranking = ReportKind::of(report) == ReportKind::Ranking;
+    let (whose, mut repeats) = (whose(report), IndexMap::<_, Vec<_>>::new());
+    for (place, result) in results.iter().enumerate() {
+        for warning in &result.warnings {
+            // Among many candidates, what the machine does to all of them is said once.
+            let is_shared = is_ranking && !warning.is(WarningKind::OutputsDiffer);
+            repeats.entry((&warning.code, (!is_shared).then_some(place))).or_default().push((result, warning));
+        }
+    }
+    let own = repeats.into_values().map(|all| {
+        let more = if all.len() > 1 { format!(" (and {} more)", all.len() - 1) } else { String::new() };
+        format!("warning{}{more}: {}", whose(all[0].0), all[0].1)
+    });
     own.chain(report.warnings.iter().map(|warning| format!("warning: {warning}"))).collect()
 }
 
@@ -60,6 +102,7 @@ pub(crate) fn text(report: &Report) -> String {
     let mut parts = match ReportKind::of(report) {
         ReportKind::Race => studies::race(report),
         ReportKind::Sweep => studies::sweep(report),
+        ReportKind::Ranking => vec![ranking(report)],
         ReportKind::Comparison => vec![measurements(&report.results), crate::text::join(&report.comparisons, "\n")],
         ReportKind::Measurements if report.results.len() == 2 * Method::ALL.len() => vec![methods(&report.results)],
         ReportKind::Measurements => vec![measurements(&report.results)],
@@ -68,7 +111,12 @@ pub(crate) fn text(report: &Report) -> String {
         report.results.first().filter(|result| result.steps.len() > 1 && report.comparisons.is_empty()).map(steps),
     );
     parts.push(
-        [format!("device: {}", report.device)].into_iter().chain(warnings(report)).collect::<Vec<_>>().join("\n"),
+        checked(report)
+            .into_iter()
+            .chain([format!("device: {}", report.device)])
+            .chain(warnings(report))
+            .collect::<Vec<_>>()
+            .join("\n"),
     );
     parts.join("\n\n")
 }

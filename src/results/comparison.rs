@@ -30,6 +30,24 @@ pub struct Comparison {
     pub ci95: Option<[f64; 2]>,
     /// What follows from the interval.
     pub verdict: Verdict,
+    /// The place of the old one among the report's results.
+    #[serde(default)]
+    pub old: usize,
+    /// The place of the new one.
+    #[serde(default)]
+    pub new: usize,
+    /// Its place by ratio among those that have the same old result, from 1. `None` where there is no ranking.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rank: Option<usize>,
+}
+
+/// In a report from before comparisons had places, the i-th is of the results 2i and 2i + 1.
+pub(super) fn with_places<'de, D: serde::Deserializer<'de>>(source: D) -> Result<Vec<Comparison>, D::Error> {
+    let placed = |(place, stored): (usize, Comparison)| match stored.old == stored.new {
+        true => stored.of_pair(place),
+        false => stored,
+    };
+    Ok(Vec::deserialize(source)?.into_iter().enumerate().map(placed).collect())
 }
 
 impl Comparison {
@@ -41,7 +59,12 @@ impl Comparison {
             Some([_, high]) if high < 1.0 => Verdict::Faster,
             _ => Verdict::Unsure,
         };
-        Comparison { name, ratio, ci95, verdict }
+        Comparison { name, ratio, ci95, verdict, old: 0, new: 1, rank: None }
+    }
+
+    /// For results that stand in pairs.
+    pub(crate) fn of_pair(self, pair: usize) -> Self {
+        Comparison { old: 2 * pair, new: 2 * pair + 1, ..self }
     }
 }
 

@@ -1,4 +1,4 @@
-use super::{Benchmark, Params, Time, Warning};
+use super::{Benchmark, Check, Params, Time, Warning};
 use crate::error::{Error, Result, input};
 use crate::text::suggest;
 use serde::{Deserialize, Serialize};
@@ -134,6 +134,9 @@ pub struct Measurement {
     /// The name and version of what compiled its kernels, where that is known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub compiler: Option<String>,
+    /// How its outputs compared with the right ones. `None` if they were not checked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub check: Option<Check>,
 }
 
 impl Measurement {

@@ -1,6 +1,7 @@
 //! What a run found, as it is saved in JSON: plain data.
 
 mod benchmark;
+mod check;
 mod comparison;
 mod device;
 mod failure;
@@ -11,6 +12,7 @@ mod time;
 mod warning;
 
 pub use benchmark::Benchmark;
+pub use check::{Check, WrongElement};
 pub use comparison::{Comparison, Verdict};
 pub use device::{Device, DeviceInfo};
 pub(crate) use failure::Failure;

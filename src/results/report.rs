@@ -32,7 +32,7 @@ pub struct Report {
     /// One for each workload, method or candidate.
     pub results: Vec<Measurement>,
     /// From `compare` and `fuzz`.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "super::comparison::with_places")]
     pub comparisons: Vec<Comparison>,
     /// From `tune`: the winner, if any candidate was right.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -67,6 +67,9 @@ pub struct Settings {
     pub max_time: f64,
     /// The seconds that one launch could take.
     pub timeout: f64,
+    /// Whether every timed run was checked, on inputs of its own.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub strict: bool,
 }
 
 /// How a race went.

@@ -20,5 +20,5 @@ pub(crate) use elimination::{
 pub(crate) use estimate::{Estimate, estimate};
 pub(crate) use order::{median, quantile};
 pub(crate) use random::{Random, seeded};
-pub(crate) use ratio::{independent_ratio, paired_ratio};
+pub(crate) use ratio::{among, independent_ratio, paired_ratio};
 pub(crate) use settling::{FEWEST_SAMPLES, drift, is_precise, next_count, settled, spread};

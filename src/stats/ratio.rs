@@ -27,9 +27,36 @@ pub(crate) fn independent_ratio(old: (f64, Option<[f64; 2]>), new: (f64, Option<
     (centre, interval)
 }
 
+/// The normal point that has this much probability above it, to 0.0005 (Abramowitz and Stegun, 26.2.23).
+fn upper_point(probability: f64) -> f64 {
+    let t = (-2.0 * probability.ln()).sqrt();
+    t - (2.515517 + t * (0.802853 + t * 0.010328)) / (1.0 + t * (1.432788 + t * (0.189269 + t * 0.001308)))
+}
+
+/// Widens a ratio's interval by Bonferroni's rule, so that those of all `comparisons` hold at once 95 times in 100.
+pub(crate) fn among(ratio: Estimate, comparisons: usize, samples: usize) -> Estimate {
+    if comparisons <= 1 {
+        return ratio;
+    }
+    // The first term by which Student's t exceeds the normal point.
+    let student = |tail: f64| upper_point(tail) * (1.0 + (upper_point(tail).powi(2) + 1.0) / (4.0 * samples as f64));
+    let widening = student(0.025 / comparisons as f64) / student(0.025);
+    let widen = |end: f64| (ratio.median * (end / ratio.median).powf(widening)).min(f64::MAX);
+    Estimate { interval: ratio.interval.map(|ends| ends.map(widen)), ..ratio }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_interval_among_a_hundred_is_wider_by_the_normal_points() {
+        let ratio = Estimate { median: 2.0, interval: Some([2.0 / 1.01, 2.0 * 1.01]) };
+        assert_eq!(among(ratio, 1, 10), ratio);
+        let [low, high] = among(ratio, 100, 1_000_000).bounds().map(|end| (end / 2.0).ln() / 1.01f64.ln());
+        assert!((high - 3.4808 / 1.96).abs() < 1e-3 && (low + high).abs() < 1e-9, "{low} to {high}");
+        assert!(among(ratio, 100, 10).uncertainty() > among(ratio, 100, 1000).uncertainty());
+    }
 
     #[test]
     fn drift_that_both_sides_share_cancels() {

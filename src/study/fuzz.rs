@@ -1,6 +1,6 @@
 //! Times ops on random layouts, each in two types.
 
-use super::compare::compare_programs;
+use super::compare::compare_unchecked;
 use super::layouts::{Layout, Limits, SHORTEST_EXTENT};
 use super::measure::new_report;
 use crate::error::{Error, Result, require};
@@ -117,10 +117,10 @@ pub fn fuzz(site: impl Into<Site>, sweep: &FuzzOptions) -> Result<Report> {
             let (old, new) =
                 (sweep.program(op, &layouts, sweep.dtypes[0])?, sweep.program(op, &layouts, sweep.dtypes[1])?);
             sweep.options.control.report("fuzzing", case as f64 / sweep.cases as f64, || old.name.clone());
-            match runner.keep_at_most(0).and_then(|_| compare_programs(&mut runner, [&old, &new], &options)) {
+            match compare_unchecked(&mut runner, [&old, &new], &options) {
                 Ok((pair, Some(comparison))) => {
-                    comparisons
-                        .push(Comparison { name: format!("{} {}", op.label(), old.params["shape"]), ..comparison });
+                    let name = format!("{} {}", op.label(), old.params["shape"]);
+                    comparisons.push(Comparison { name, ..comparison.of_pair(comparisons.len()) });
                     results.extend(pair);
                 }
                 Ok((failed, None)) => failures.extend(failed),

@@ -1,10 +1,11 @@
 //! Timing one workload, from its description to its measurement.
 
+use super::check::{Checker, Depth};
 use super::dump::{not_saved, prepare_dump};
 use crate::device::Context;
 use crate::error::{Error, Result};
 use crate::isolate::{Runner, Site};
-use crate::results::{DeviceInfo, Measurement, Method, Report, StepTime, Time, Warning, WarningKind};
+use crate::results::{Check, DeviceInfo, Measurement, Method, Report, Status, StepTime, Time, Warning, WarningKind};
 use crate::tensor::Shape;
 use crate::text::significant;
 use crate::timing::local::{Executable, Review};
@@ -38,6 +39,9 @@ pub fn time_program(ctx: &Context, program: &Program, n: u64) -> Result<LoopTime
 
 /// Measures a program, and says how sure the figure is. `site` is a `&Context` or a `Device`.
 ///
+/// If the program [says what right outputs are](Program::expect), one run before and one after are checked, and a
+/// difference is [`Error::Wrong`].
+///
 /// ```
 /// use hiptime::{Context, Device, Options, Program, Shape, measure};
 /// let ctx = Context::open(Device::Auto)?;
@@ -48,8 +52,7 @@ pub fn time_program(ctx: &Context, program: &Program, n: u64) -> Result<LoopTime
 /// # Ok::<(), hiptime::Error>(())
 /// ```
 pub fn measure(site: impl Into<Site>, program: &Program, options: &Options) -> Result<Measurement> {
-    let mut runner = Runner::open(&site.into(), program.is_trusted(), options)?;
-    measure_program(&mut runner, &Executable::new(0, program.clone()), options)
+    Measurer::open(&site.into(), program, options)?.measure(options, &mut None)
 }
 
 /// Measures a closure that queues its work on the context's stream.
@@ -57,7 +60,7 @@ pub fn measure_fn(ctx: &Context, call: impl FnMut() -> Result<()>, options: &Opt
     let mut runner = Runner::local(ctx, options);
     runner.load_closure(0, call)?;
     let mut measured = measure_with(&mut runner, 0, options)?;
-    absorb(&mut measured, runner.review(0, review_depth(options))?);
+    absorb(&mut measured, runner.review(0, review_depth(options), &[])?);
     Ok(Measurement { name: "closure".into(), ..measured })
 }
 
@@ -70,27 +73,30 @@ pub fn closure_sampler<'a>(ctx: &Context, call: impl FnMut() -> Result<()> + 'a)
 
 /// Measures a program once for each of `variants`, of which the first also says how to run it.
 ///
-/// A workload that does not compile, faults or hangs is a result with that status. Bad input is still an error.
+/// A workload that does not compile, faults, hangs or is wrong is a result with that status. Bad input is still an error.
 pub fn report(site: impl Into<Site>, program: &Program, variants: &[Options]) -> Result<Report> {
     let (began, usual) = (Instant::now(), [Options::default()]);
     let variants = if variants.is_empty() { &usual } else { variants };
     variants.iter().try_for_each(Options::check)?;
-    let mut runner = Runner::open(&site.into(), program.is_trusted(), &variants[0])?;
-    let (mut results, mut warnings, executable) = (Vec::new(), Vec::new(), Executable::new(0, program.clone()));
+    let (mut measurer, mut results, mut warnings) =
+        (Measurer::open(&site.into(), program, &variants[0])?, Vec::new(), Vec::new());
     for options in variants {
-        let outcome = measure_program(&mut runner, &executable, options);
+        let mut check = None;
+        let outcome = measurer.measure(options, &mut check);
         if matches!(outcome, Err(Error::Interrupted)) && !results.is_empty() {
             let message = format!("the run was stopped after {} of {} measurements", results.len(), variants.len());
             warnings.push(Warning::new(WarningKind::Interrupted, message));
             break;
         }
-        let lost = matches!(outcome, Err(Error::Compile(_) | Error::Fault(_) | Error::Timeout(_)));
-        results.push(outcome.or_else(|error| failure(program, error, options))?);
+        let lost = matches!(outcome, Err(Error::Compile(_) | Error::Fault(_) | Error::Timeout(_) | Error::Wrong(_)));
+        results.push(
+            outcome.or_else(|error| failure(program, error, options).map(|failed| with_failed_check(failed, check)))?,
+        );
         if lost {
             break;
         }
     }
-    Ok(Report { warnings, ..new_report(&runner.device.info, results, &variants[0], began) })
+    Ok(Report { warnings, ..new_report(&measurer.runner.device.info, results, &variants[0], began) })
 }
 
 pub(super) fn new_report(device: &DeviceInfo, results: Vec<Measurement>, options: &Options, began: Instant) -> Report {
@@ -100,42 +106,112 @@ pub(super) fn new_report(device: &DeviceInfo, results: Vec<Measurement>, options
 
 /// The result of a workload that failed by its own fault. Any other error is passed on.
 pub(super) fn failure(program: &Program, error: Error, options: &Options) -> Result<Measurement> {
-    if !matches!(error, Error::Compile(_) | Error::Fault(_) | Error::Timeout(_) | Error::Device(_)) {
+    if !matches!(error, Error::Compile(_) | Error::Fault(_) | Error::Timeout(_) | Error::Device(_) | Error::Wrong(_)) {
         return Err(error);
     }
+    Ok(failed_result(program, &error, options))
+}
+
+/// Adds what comparing showed, to a result that is wrong.
+pub(super) fn with_failed_check(failed: Measurement, check: Option<Check>) -> Measurement {
+    let check = check.filter(|_| failed.status == Status::Wrong).map(|check| Check { passed: false, ..check });
+    Measurement { check, ..failed }
+}
+
+pub(super) fn failed_result(program: &Program, error: &Error, options: &Options) -> Measurement {
     let method = if options.method == Method::Auto && options.runs.is_some() { Method::Loop } else { options.method };
-    Ok(Measurement {
+    Measurement {
         method,
         cache: options.cache(),
         params: program.params.clone(),
-        ..Measurement::failed(&program.name, &error)
-    })
+        ..Measurement::failed(&program.name, error)
+    }
 }
 
 fn review_depth(options: &Options) -> Review {
     if options.runs.is_some() { Review::WithoutRunning } else { Review::MayRun }
 }
 
-fn measure_program(runner: &mut Runner, executable: &Executable, options: &Options) -> Result<Measurement> {
-    let Executable { candidate, ref program, .. } = *executable;
-    if let Some(folder) = &options.dump {
-        prepare_dump(folder, program, None, || program.files())?;
+/// A program on its device, with what its outputs are held against.
+struct Measurer<'a> {
+    runner: Runner<'a>,
+    executable: Executable,
+    checker: Option<Checker>,
+}
+
+impl Measurer<'_> {
+    fn open(site: &Site, program: &Program, options: &Options) -> Result<Self> {
+        let checking = &program.checking;
+        checking.tolerances.check(program.buffers.keys())?;
+        if let Some(folder) = &options.dump {
+            prepare_dump(folder, program, None, || program.files())?;
+        }
+        let mut runner = Runner::open(site, program.is_trusted(), options)?;
+        // A check has to put a caller's tensors back, as a race does.
+        let reference = checking.reference.as_deref();
+        runner.is_racing =
+            checking.is_asked() && [program].into_iter().chain(reference).any(Program::has_adopted_buffers);
+        let checker = checking.is_asked().then(|| Checker::new(&mut runner, Some(program), checking, Depth::Checked));
+        Ok(Measurer { checker: checker.transpose()?, runner, executable: Executable::new(0, program.clone()) })
     }
-    options.control.report("preparing", 0.0, || program.name.clone());
-    runner.load(executable)?;
-    let mut measured = measure_with(runner, candidate, options)?;
-    if program.steps.len() > 1 && options.runs.is_none() && measured.method != Method::HostNosync {
-        let runs = STEP_SHARE * Time::from(options.max_time).as_micros() / measured.time_us.unwrap_or(0.0);
-        let steps = runner.step_times(candidate, runs.clamp(1.0, STEP_RUNS) as u64, options.cold)?;
-        let step_time = |(name, &time_us): (&String, _)| StepTime { name: name.clone(), time_us };
-        measured.steps = program.steps.keys().zip(&steps.times_us).map(step_time).collect();
-        absorb(&mut measured, steps);
+
+    /// What comparing showed is left in `check` if it fails.
+    fn measure(&mut self, options: &Options, check: &mut Option<Check>) -> Result<Measurement> {
+        let Executable { candidate, program, .. } = self.executable.clone();
+        if let Some(folder) = options.dump.as_ref().filter(|_| options.dump != self.runner.options.dump) {
+            prepare_dump(folder, &program, None, || program.files())?;
+        }
+        options.control.report("preparing", 0.0, || program.name.clone());
+        self.runner.load(&self.executable)?;
+        let before = self.check(options, check)?;
+        let runner = &mut self.runner;
+        let mut measured = measure_with(runner, candidate, options)?;
+        if program.steps.len() > 1 && options.runs.is_none() && measured.method != Method::HostNosync {
+            let runs = STEP_SHARE * Time::from(options.max_time).as_micros() / measured.time_us.unwrap_or(0.0);
+            let steps = runner.step_times(candidate, runs.clamp(1.0, STEP_RUNS) as u64, options.cold)?;
+            let step_time = |(name, &time_us): (&String, _)| StepTime { name: name.clone(), time_us };
+            measured.steps = program.steps.keys().zip(&steps.times_us).map(step_time).collect();
+            absorb(&mut measured, steps);
+        }
+        let verified = self.checker.as_ref().map(Checker::verified).unwrap_or_default();
+        absorb(&mut measured, runner.review(candidate, review_depth(options), &verified)?);
+        if let Some(folder) = &options.dump {
+            measured.warnings.extend(runner.dump(candidate, folder).err().map(not_saved));
+        }
+        let after = self.check(options, check).map_err(|error| match error {
+            Error::Wrong(_) => error.within("its first launch was right, and a later one was not"),
+            other => other,
+        })?;
+        [before, after].into_iter().for_each(|runs| absorb(&mut measured, runs));
+        if self.runner.is_racing {
+            absorb(&mut measured, self.runner.run_afresh(&self.executable)?);
+            self.runner.leave_outputs(candidate)?;
+        }
+        measured.warnings.extend(self.checker.iter().flat_map(Checker::warnings));
+        describe(Measurement { check: check.take(), ..measured }, &self.executable, &self.runner)
     }
-    absorb(&mut measured, runner.review(candidate, review_depth(options))?);
-    if let Some(folder) = &options.dump {
-        measured.warnings.extend(runner.dump(candidate, folder).err().map(not_saved));
+
+    /// Checks one run on fresh buffers, if there is anything to hold it against. A wrong run is the one that is dumped.
+    fn check(&mut self, options: &Options, summary: &mut Option<Check>) -> Result<Samples> {
+        let Some(checker) = &self.checker else { return Ok(Samples::default()) };
+        let mut spent = self.runner.run_afresh(&self.executable)?;
+        let checked = checker.check(&mut self.runner, &self.executable, "", &mut spent, summary).and_then(|result| {
+            checker.count(&result, &self.executable, spent.times_us[0]);
+            checker.objection()(&result).map_or(Ok(()), |flaw| Err(Error::Wrong(flaw)))
+        });
+        let Err(Error::Wrong(mut flaw)) = checked else { return checked.map(|()| spent) };
+        if let Some(error) =
+            summary.as_ref().filter(|check| check.wrong > 0).and_then(|_| checker.blame_reference(&flaw))
+        {
+            return Err(error);
+        }
+        if let Some(Err(error)) =
+            options.dump.as_ref().map(|folder| self.runner.dump(self.executable.candidate, folder))
+        {
+            flaw += &format!("; {}", not_saved(error).message);
+        }
+        Err(Error::Wrong(flaw))
     }
-    describe(measured, executable, runner)
 }
 
 /// Adds the runs and the warnings of something other than the figure's own samples.

@@ -2,24 +2,26 @@
 
 mod check;
 mod compare;
+mod compilers;
 #[cfg(feature = "cli")]
 pub(crate) mod doctor;
 pub(crate) mod dump;
 mod fuzz;
 mod layouts;
 mod measure;
-mod paired;
 mod race;
 mod recording;
-mod saved;
 mod tune;
 
-pub use compare::compare;
+pub use check::secret_seed;
+pub use compare::{
+    CompareOptions, Ranking, Rivals, compare, compare_files, compare_many, compare_reports, compare_with,
+};
+#[cfg(feature = "cli")]
+pub(crate) use compare::{compare_several_reports, files_of};
 pub use fuzz::{FuzzOptions, fuzz};
 pub use measure::{closure_sampler, measure, measure_fn, report, time_op, time_program};
-pub use paired::compare_with;
 pub use recording::Recording;
-pub use saved::compare_reports;
 #[cfg(feature = "cli")]
 pub(crate) use tune::is_journal;
 #[cfg(feature = "cli")]

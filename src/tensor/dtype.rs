@@ -154,6 +154,17 @@ impl DType {
         }
     }
 
+    /// An element as text, with no digit lost and none made up.
+    pub(crate) fn spell(self, bits: u64) -> String {
+        let unused = 64 - 8 * self.size();
+        match self.encoding() {
+            Encoding::Unsigned => bits.to_string(),
+            Encoding::Signed => (((bits << unused) as i64) >> unused).to_string(),
+            _ if self == DType::F64 => format!("{:?}", self.decode(bits)),
+            _ => format!("{:?}", self.decode(bits) as f32),
+        }
+    }
+
     /// The bits of each element in `bytes`.
     pub(crate) fn elements(self, bytes: &[u8]) -> impl Iterator<Item = u64> {
         bytes

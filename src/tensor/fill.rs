@@ -23,6 +23,11 @@ pub enum Fill {
 }
 
 impl Fill {
+    /// Whether the seed decides its values.
+    pub(crate) fn is_seeded(self) -> bool {
+        matches!(self, Fill::Random | Fill::Uniform(..) | Fill::Normal)
+    }
+
     /// Refuses a fill that `dtype` cannot hold.
     pub(crate) fn check(self, dtype: DType) -> Result<()> {
         match self {

@@ -8,6 +8,7 @@ pub(crate) mod npy;
 mod scalar;
 mod shape;
 mod stored;
+mod tolerances;
 
 pub use dtype::DType;
 pub(crate) use dtype::Encoding;
@@ -15,6 +16,7 @@ pub use fill::Fill;
 pub(crate) use minifloat::Minifloat;
 pub use scalar::{Number, Scalar};
 pub use shape::Shape;
+pub use tolerances::Tolerances;
 
 /// Words as a device holds them, in a buffer or in a struct.
 pub(crate) fn as_bytes(words: &[u64]) -> Vec<u8> {

@@ -99,6 +99,7 @@ impl Options {
             precision: self.precision,
             max_time: self.max_time.as_secs_f64(),
             timeout: self.timeout.as_secs_f64(),
+            strict: false,
         }
     }
 }

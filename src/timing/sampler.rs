@@ -78,6 +78,13 @@ impl Samples {
         Ok(self)
     }
 
+    pub(crate) fn add_all_but_times(&mut self, other: Samples) {
+        self.add_cost_of(&other);
+        self.host_us = self.host_us.into_iter().chain(other.host_us).reduce(f64::min);
+        self.largest_batch = other.largest_batch.or(self.largest_batch);
+        self.warnings.extend(other.warnings);
+    }
+
     /// Counts the runs of `other`, but not its times.
     pub(crate) fn add_cost_of(&mut self, other: &Samples) {
         self.launches += other.launches;

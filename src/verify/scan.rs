@@ -1,11 +1,11 @@
 //! Reads buffers on the device, to tell what a workload did to them.
 
-use crate::device::{Arg, Buffer, Context, LaunchConfig};
+use crate::device::{Arg, Buffer, Context, Launch, LaunchConfig};
 use crate::error::Result;
-use crate::tensor::{DType, Encoding, Minifloat, as_bytes};
+use crate::tensor::{DType, as_bytes};
 use crate::workload::{Dimensions, Slot};
 
-/// As in kernels/scan.hip.
+/// As in kernels/scan.h.
 const THREADS: u32 = 256;
 const PER_THREAD: u64 = 16;
 
@@ -13,17 +13,39 @@ const PER_THREAD: u64 = 16;
 const MOST_READ_WHOLE: u64 = 1 << 20;
 const MOST_SAMPLED: u64 = 1 << 16;
 
-/// Runs a kernel over `count` items. Its last argument is two words, which start at zero and are returned.
-fn scan(ctx: &Context, kernel: &str, count: u64, arguments: &[Arg]) -> Result<[u64; 2]> {
-    let result = Buffer::from_words(ctx, &[0, 0])?;
+fn bind(ctx: &Context, (file, kernel): (&str, &str), count: u64, arguments: &[Arg], result: &Buffer) -> Result<Launch> {
     let config = LaunchConfig::covering(count, u64::from(THREADS) * PER_THREAD, THREADS);
-    ctx.builtin("scan.hip", kernel)?.launch(ctx, &config, &[arguments, &[Arg::Buffer(&result)]].concat())?;
-    let words: Vec<_> = DType::U64.elements(&result.to_bytes(ctx)?).collect();
-    Ok([words[0], words[1]])
+    ctx.builtin(file, kernel)?.bind(ctx, config, &[arguments, &[Arg::Buffer(result)]].concat())
 }
 
-/// Runs the kernel of that name for the buffer's width over each of its distinct elements, or an even sample of `most`.
-fn scan_elements(ctx: &Context, kernel: &str, buffer: &Buffer, most: u64, numbers: &[u64]) -> Result<[u64; 2]> {
+/// Runs a launch whose last argument is some words, which start at zero and are returned.
+fn run<const N: usize>(ctx: &Context, bind: impl FnOnce(&Buffer) -> Result<Launch>) -> Result<[u64; N]> {
+    let result = Buffer::from_words(ctx, &[0; N])?;
+    let launch = bind(&result)?;
+    launch.queue(ctx)?;
+    let words: Vec<_> = DType::U64.elements(&result.to_bytes(ctx)?).collect();
+    Ok(std::array::from_fn(|place| words[place]))
+}
+
+/// Runs a kernel of a file over `count` items.
+pub(super) fn scan<const N: usize>(
+    ctx: &Context,
+    kernel: (&str, &str),
+    count: u64,
+    arguments: &[Arg],
+) -> Result<[u64; N]> {
+    run(ctx, |result| bind(ctx, kernel, count, arguments, result))
+}
+
+/// The kernel of that name for the buffer's width, over each of its distinct elements or an even sample of `most`.
+fn bind_elements(
+    ctx: &Context,
+    kernel: &str,
+    buffer: &Buffer,
+    most: u64,
+    numbers: &[u64],
+    result: &Buffer,
+) -> Result<Launch> {
     let shape = buffer.shape();
     let (mut dims, mut strides) = (shape.dims().to_vec(), shape.strides().to_vec());
     while dims.iter().product::<u64>() > most {
@@ -36,18 +58,23 @@ fn scan_elements(ctx: &Context, kernel: &str, buffer: &Buffer, most: u64, number
     let words = as_bytes(&indexer.words);
     let numbers = [count].into_iter().chain(numbers.iter().copied()).map(Arg::from);
     let arguments: Vec<_> = [buffer.into(), Arg::Bytes(&words)].into_iter().chain(numbers).collect();
-    scan(ctx, &format!("{kernel}_{}", shape.dtype().bits_type()), count, &arguments)
+    let kernel = format!("{kernel}_{}", shape.dtype().bits_type());
+    Ok(bind(ctx, ("scan.hip", &kernel), count, &arguments, result)?.keeping(&indexer.table))
+}
+
+/// A launch that adds to the word `sum` the checksum of a buffer, or of a sample of `most` elements.
+pub(super) fn checksum(ctx: &Context, slot: &Slot, most: Option<u64>, sum: &Buffer) -> Result<Launch> {
+    if slot.is_adopted() || most.is_some() {
+        return bind_elements(ctx, "checksum", &slot.buffer, most.unwrap_or(u64::MAX), &[], sum);
+    }
+    // The last word may reach into the guard band.
+    let words = slot.spec.shape.storage_bytes().div_ceil(8);
+    bind(ctx, ("scan.hip", "checksum"), words, &[(&slot.buffer).into(), words.into()], sum)
 }
 
 /// Whether a buffer differs from what it was when this was first asked, which must be before any run.
 pub(crate) fn has_changed(ctx: &Context, slot: &Slot) -> Result<bool> {
-    let [now, _] = if slot.is_adopted() {
-        scan_elements(ctx, "checksum", &slot.buffer, u64::MAX, &[])?
-    } else {
-        // The last word may reach into the guard band.
-        let words = slot.spec.shape.storage_bytes().div_ceil(8);
-        scan(ctx, "checksum", words, &[(&slot.buffer).into(), words.into()])?
-    };
+    let [now] = run(ctx, |sum| checksum(ctx, slot, None, sum))?;
     Ok(*slot.checksum.get_or_init(|| now) != now)
 }
 
@@ -56,7 +83,7 @@ pub(crate) fn has_changed_widely(ctx: &Context, slot: &Slot) -> Result<bool> {
     if slot.spec.shape.elements() <= MOST_READ_WHOLE {
         return has_changed(ctx, slot);
     }
-    let [now, _] = scan_elements(ctx, "checksum", &slot.buffer, MOST_SAMPLED, &[])?;
+    let [now] = run(ctx, |sum| checksum(ctx, slot, Some(MOST_SAMPLED), sum))?;
     Ok(*slot.sample_checksum.get_or_init(|| now) != now)
 }
 
@@ -64,36 +91,12 @@ pub(crate) fn has_changed_widely(ctx: &Context, slot: &Slot) -> Result<bool> {
 pub(crate) fn count_invalid(ctx: &Context, buffer: &Buffer) -> Result<[u64; 2]> {
     let dtype = buffer.shape().dtype();
     let (mask, not_finite) = dtype.not_finite();
-    scan_elements(ctx, "count_invalid", buffer, u64::MAX, &[dtype.markers()[0], mask, not_finite])
+    run(ctx, |counts| {
+        bind_elements(ctx, "count_invalid", buffer, u64::MAX, &[dtype.markers()[0], mask, not_finite], counts)
+    })
 }
 
-/// How many elements of `actual` are NaN or out of tolerance, and the row-major index of the first. The two buffers
-/// have the same number of elements, and `expected` is row-major.
-pub(super) fn mismatches(
-    ctx: &Context,
-    actual: &Buffer,
-    expected: &Buffer,
-    rtol: f64,
-    atol: f64,
-) -> Result<Option<(u64, u64)>> {
-    let values = |buffer: &Buffer| {
-        let dtype = buffer.shape().dtype();
-        let (kind, format) = match dtype.encoding() {
-            Encoding::Unsigned => (0, Minifloat::default()),
-            Encoding::Signed => (1, Minifloat::default()),
-            Encoding::Ieee => (2, Minifloat::default()),
-            Encoding::Small(format) => (3, format),
-        };
-        as_bytes(&[&[buffer.address(), dtype.size() as u64, kind][..], &format.words()].concat())
-    };
-    let shape = actual.shape();
-    let row_major = shape.clone().dense_in_order((0..shape.dims().len()).rev());
-    let indexer =
-        Dimensions::new(shape.dims(), &[shape.strides(), row_major.strides()]).fastest_first(1).indexer(ctx)?;
-    let structs = [values(actual), values(expected), as_bytes(&indexer.words)];
-    let arguments =
-        [&structs.each_ref().map(|bytes| Arg::Bytes(bytes))[..], &[shape.elements().into(), rtol.into(), atol.into()]]
-            .concat();
-    let [wrong, first] = scan(ctx, "compare", shape.elements(), &arguments)?;
-    Ok((wrong > 0).then_some((wrong, !first)))
+/// The checksum of an even sample of about `most` elements.
+pub fn sample_checksum(ctx: &Context, buffer: &Buffer, most: u64) -> Result<u64> {
+    run(ctx, |sum| bind_elements(ctx, "checksum", buffer, most, &[], sum)).map(|[sum]| sum)
 }

@@ -174,6 +174,30 @@ impl BufferSpec {
         }
     }
 
+    /// Whether another seed gives it other values.
+    pub(crate) fn is_seeded(&self) -> bool {
+        matches!(self.contents, Contents::Fill(fill) if fill.is_seeded())
+    }
+
+    /// Whether it holds floats whose range nobody chose.
+    pub(crate) fn has_default_range(&self) -> bool {
+        self.contents == Contents::Fill(Fill::Random) && self.shape.dtype().is_float() && !self.is_scratch
+    }
+
+    /// Whether its values came from the caller.
+    pub(crate) fn is_given(&self) -> bool {
+        !matches!(self.contents, Contents::Fill(_) | Contents::Marker)
+    }
+
+    /// Whether the two start with the same values, if they have the same seed.
+    pub(crate) fn starts_like(&self, other: &BufferSpec) -> bool {
+        let (a, b) = (&self.shape, &other.shape);
+        let is_reshaped =
+            a.is_row_major() && b.is_row_major() && (a.dtype(), a.elements()) == (b.dtype(), b.elements());
+        (a == b || is_reshaped)
+            && (self.contents == other.contents || (self.starts_as_zeros() && other.starts_as_zeros()))
+    }
+
     /// Whether it is marked as one that a run changes.
     pub(crate) fn may_change(&self) -> bool {
         self.is_output || self.resets || self.is_scratch

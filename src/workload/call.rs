@@ -93,6 +93,13 @@ impl KernelCall {
         KernelCall { trusted: true, ..self }
     }
 
+    /// See [`Program::with_code`](super::Program::with_code).
+    pub(super) fn with_code(mut self, code: Code) -> Result<Self> {
+        self.args.truncate(self.args.len() - std::mem::take(&mut self.appended_args));
+        let entry = self.entry.take().filter(|entry| code.may_define(entry));
+        KernelCall { code: code.with_options_of(&self.code), entry, trusted: false, ..self }.complete()
+    }
+
     /// What its new buffers are called within the step, in order.
     pub(super) fn own_buffer_names(&self) -> impl Iterator<Item = String> {
         let args = self.args.iter().enumerate().map(|(place, argument)| (format!("arg{place}"), argument));

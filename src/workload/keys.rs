@@ -33,7 +33,7 @@ fn short(hash: blake3::Hash) -> String {
 
 impl DataHashes {
     /// A buffer's shape and first contents, spelt one way.
-    fn form(&mut self, spec: &BufferSpec) -> Result<String> {
+    pub fn form(&mut self, spec: &BufferSpec) -> Result<String> {
         let contents = match &spec.contents {
             Contents::Fill(Fill::Random) | Contents::Marker => String::new(),
             Contents::Fill(Fill::Uniform(low, high)) => format!(":uniform={low}..{high}"),

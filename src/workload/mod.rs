@@ -3,6 +3,7 @@
 mod argument;
 mod buffer_spec;
 mod call;
+mod checking;
 mod expression;
 mod file;
 mod generate;
@@ -12,6 +13,8 @@ mod ops;
 mod prepared;
 mod program;
 mod slot;
+mod sweep;
+mod variants;
 
 pub use argument::Argument;
 pub use buffer_spec::BufferSpec;
@@ -24,5 +27,7 @@ pub(crate) use keys::DataHashes;
 pub use ops::Op;
 pub(crate) use ops::indexer::Dimensions;
 pub(crate) use prepared::Prepared;
+pub(crate) use program::Checking;
 pub use program::{Program, Step};
 pub(crate) use slot::{Slot, Slots};
+pub use sweep::Sweep;

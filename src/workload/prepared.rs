@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 pub(crate) struct Prepared {
     pub program: Arc<Program>,
-    /// The first is the one in use; the rest are for rotating through cold memory.
+    /// The first is the one in use; the rest are for rotating through cold memory, or through fresh inputs.
     copies: Vec<BufferSet>,
     last_used: usize,
     seed: u64,
@@ -22,6 +22,8 @@ pub(crate) struct Prepared {
     fork: Option<Event>,
     /// The buffers that are refilled before every launch.
     resetting: Vec<usize>,
+    /// Each variable that is filled, with the place of its buffer.
+    symbols: Vec<(Buffer, usize)>,
 }
 
 /// A set of buffers, and each step's launches on them.
@@ -81,8 +83,17 @@ impl Prepared {
         let resetting =
             program.buffers.values().enumerate().filter(|(_, spec)| spec.resets).map(|(place, _)| place).collect();
         let slots = slots.get(ctx, program.buffers.values(), seed)?;
-        let mut prepared =
-            Prepared { program, copies: Vec::new(), last_used: 0, seed, plans, side_streams, fork, resetting };
+        let mut prepared = Prepared {
+            program,
+            copies: Vec::new(),
+            last_used: 0,
+            seed,
+            plans,
+            side_streams,
+            fork,
+            resetting,
+            symbols: Vec::new(),
+        };
         prepared.add_copy(ctx, slots)?;
         prepared.restore_changed(ctx)?;
         prepared.set_symbols(ctx)?;
@@ -135,9 +146,37 @@ impl Prepared {
         let conflicting = bindings.iter().any(|(_, variable, place)| sources[&variable.address()] != *place);
         for (step, variable, place) in bindings {
             let spec = &self.program.buffers[place];
+            self.symbols.push((variable.clone(), place));
             if conflicting || spec.resets || spec.is_output {
                 self.plans[step].symbols.push((variable, place));
             }
+        }
+        Ok(())
+    }
+
+    pub fn has_symbols(&self) -> bool {
+        !self.symbols.is_empty()
+    }
+
+    /// Queues filling the variables from the first copy of the buffers, as they are now.
+    pub fn refill_symbols(&self, ctx: &Context) -> Result<()> {
+        self.symbols.iter().try_for_each(|(variable, place)| variable.copy_from(ctx, &self.slots_of(0)[*place].buffer))
+    }
+
+    pub fn slots_of(&self, copy: usize) -> &[Rc<Slot>] {
+        &self.copies[copy].slots
+    }
+
+    /// Has the next runs use the copies in order, from the first.
+    pub fn rewind(&mut self) {
+        self.last_used = self.copies.len() - 1;
+    }
+
+    /// Adds a copy of the buffers from each of `pools` that it has none from yet. Rivals then share those too.
+    pub fn add_copies(&mut self, ctx: &Context, pools: &mut [Slots]) -> Result<()> {
+        for pool in pools.iter_mut().skip(self.copies.len() - 1) {
+            let slots = pool.get(ctx, self.program.buffers.values(), self.seed)?;
+            self.add_copy(ctx, slots)?;
         }
         Ok(())
     }

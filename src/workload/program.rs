@@ -3,7 +3,7 @@ use super::{Argument, BufferSpec, KernelCall, Op};
 use crate::code::{Built, Code, Toolchain};
 use crate::error::{Error, Result, input, require};
 use crate::results::Params;
-use crate::tensor::{Fill, Shape};
+use crate::tensor::{Fill, Shape, Tolerances};
 use crate::text::{join, suggest};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -32,10 +32,20 @@ pub struct Program {
     pub(crate) buffers: IndexMap<String, BufferSpec>,
     /// By name. Their buffers are all [`Argument::Named`].
     pub(crate) steps: IndexMap<String, Step>,
-    flops: Option<f64>,
-    bytes: Option<f64>,
+    pub(super) flops: Option<f64>,
+    pub(super) bytes: Option<f64>,
     /// The params that choose the code. The others are the problem's.
     pub(crate) tuned: Vec<String>,
+    pub(crate) checking: Checking,
+}
+
+/// What a caller says that right outputs are.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Checking {
+    pub expect: Vec<(String, BufferSpec)>,
+    /// It counts only if `expect` is empty.
+    pub reference: Option<Box<Program>>,
+    pub tolerances: Tolerances,
 }
 
 #[derive(Deserialize)]
@@ -48,14 +58,16 @@ struct UncheckedProgram {
     bytes: Option<f64>,
     #[serde(default)]
     tuned: Vec<String>,
+    #[serde(default)]
+    checking: Checking,
 }
 
 impl TryFrom<UncheckedProgram> for Program {
     type Error = Error;
 
     fn try_from(unchecked: UncheckedProgram) -> Result<Self> {
-        let UncheckedProgram { name, params, buffers, steps, flops, bytes, tuned } = unchecked;
-        let mut program = Program { name, params, flops, bytes, tuned, ..Default::default() };
+        let UncheckedProgram { name, params, buffers, steps, flops, bytes, tuned, checking } = unchecked;
+        let mut program = Program { name, params, flops, bytes, tuned, checking, ..Default::default() };
         buffers.into_iter().try_for_each(|(name, spec)| program.add_buffer(name, spec))?;
         steps.into_iter().try_for_each(|(name, step)| program.insert_step(name, step, ""))?;
         Ok(program)
@@ -181,7 +193,7 @@ impl Program {
     }
 
     /// Holds a step against the buffers and the steps before it. `prefix` starts the names of its own new buffers.
-    fn insert_step(&mut self, name: String, mut step: Step, prefix: &str) -> Result<()> {
+    pub(super) fn insert_step(&mut self, name: String, mut step: Step, prefix: &str) -> Result<()> {
         require!(self.steps.len() < MOST_STEPS, "a program has at most {MOST_STEPS} steps");
         require!(step.stream < STREAMS, "stream {} is past the last one, {}", step.stream, STREAMS - 1);
         if let Some(name) = step.after.iter().find(|name| !self.steps.contains_key(*name)) {
@@ -270,7 +282,7 @@ impl Program {
         Program { flops, bytes, ..self }
     }
 
-    /// Lets the program's kernels run in this process. Without this they run in a worker process.
+    /// Lets the program's kernels, and its reference's, run in this process. Without this they run in a worker process.
     ///
     /// # Safety
     /// As for [`Kernel::load`](crate::Kernel::load).
@@ -280,6 +292,7 @@ impl Program {
                 call.trusted = true;
             }
         }
+        self.checking.reference = self.checking.reference.map(|reference| Box::new(unsafe { reference.trust() }));
         self
     }
 
@@ -291,12 +304,14 @@ impl Program {
 
     /// The files that running it reads.
     pub(crate) fn files(&self) -> Vec<PathBuf> {
-        let data = self.buffers.values().filter_map(BufferSpec::file).map(PathBuf::from);
-        data.chain(self.modules().into_keys().flat_map(Code::files)).collect()
+        let Checking { expect, reference, .. } = &self.checking;
+        let specs = self.buffers.values().chain(expect.iter().map(|(_, spec)| spec));
+        let (data, code) = (specs.filter_map(BufferSpec::file), self.modules().into_keys().flat_map(Code::files));
+        data.map(PathBuf::from).chain(code).chain(reference.iter().flat_map(|reference| reference.files())).collect()
     }
 
     pub(crate) fn is_trusted(&self) -> bool {
-        self.calls().all(|call| call.trusted)
+        self.calls().all(|call| call.trusted) && self.checking.reference.as_deref().is_none_or(Program::is_trusted)
     }
 
     pub(crate) fn has_adopted_buffers(&self) -> bool {

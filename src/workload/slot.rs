@@ -5,7 +5,7 @@ use super::generate::{check_room, filling, setting};
 use super::{BufferSpec, Op};
 use crate::device::{Buffer, Context, Launch};
 use crate::error::{Error, Result};
-use crate::tensor::Shape;
+use crate::tensor::{Fill, Shape};
 use std::cell::{Cell, OnceCell};
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -128,6 +128,19 @@ impl Slot {
             Some(Refill::Copy(copy)) => self.buffer.copy_from(ctx, copy),
             None => Ok(()),
         }
+    }
+
+    /// Queues a refill from another seed, and from `range` if it is given and the buffer has no range of its own.
+    pub fn redraw(&self, ctx: &Context, seed: u64, range: Option<Fill>) -> Result<()> {
+        match self.spec.contents {
+            Contents::Fill(own) if own.is_seeded() => {
+                let fits = |range: &Fill| self.spec.has_default_range() && range.check(self.spec.shape.dtype()).is_ok();
+                filling(ctx, &self.buffer, range.filter(fits).unwrap_or(own), seed)?.queue(ctx)?
+            }
+            _ => self.restore(ctx)?,
+        }
+        self.dirty.set(true);
+        Ok(())
     }
 
     /// Fails if a kernel wrote just outside the buffer.

@@ -1,7 +1,8 @@
 //! A seeded, made-up device, for the tests and the benchmarks.
 
+use hiptime::grading::{Ranking, Rivals};
 use hiptime::sampling::{Request, Sampler, Samples, compare_with, measure_with, race_with};
-use hiptime::{Options, Result, Time, Verdict};
+use hiptime::{CompareOptions, Comparison, Error, Measurement, Options, Report, Result, Time, Verdict};
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 
@@ -192,4 +193,29 @@ pub fn best_lost(candidates: usize, step: f64, bursts: Bursts, seeds: u64) -> Re
         let report = race_with(&mut Disturbed::new(device, bursts, seed), candidates, &seeded(seed))?;
         Ok(report.best.is_none_or(|winner| winner.name != best.to_string()))
     })
+}
+
+/// The new ones are the kernels after the first.
+impl Rivals for Simulation {
+    fn enter(&mut self, _: usize) -> Result<()> {
+        self.states.iter_mut().for_each(|(launches, _)| *launches = 0);
+        Ok(())
+    }
+
+    fn finish(&mut self, _: usize, _: &mut [Measurement]) -> Result<()> {
+        Ok(())
+    }
+
+    fn blame(&mut self, _: usize, error: Error) -> Result<(usize, Measurement)> {
+        Err(error)
+    }
+}
+
+/// Compares each kernel after the first with that one.
+pub fn ranked(kernels: &[Kernel], seed: u64) -> Result<Vec<Comparison>> {
+    let mut settings = CompareOptions::default();
+    settings.options = seeded(seed);
+    let mut ranking = Ranking::new(kernels.len() - 1, 1, &settings)?;
+    ranking.add_point(&mut Simulation::new(kernels, seed), &Default::default())?;
+    Ok(ranking.into_report(Report::new(Default::default(), Vec::new())).comparisons)
 }

@@ -55,6 +55,8 @@ typedef enum hiptime_status {
     HIPTIME_ERROR_CALLBACK = 9,
     // A bug in hiptime.
     HIPTIME_ERROR_INTERNAL = 10,
+    // A program's outputs are not the expected ones. The message says where, and by how much.
+    HIPTIME_ERROR_WRONG = 11,
 } hiptime_status;
 
 // A device, and the stream on it that is timed.
@@ -74,6 +76,129 @@ typedef struct hiptime_argument {
     const void *data;
     size_t bytes;
 } hiptime_argument;
+
+// How to measure. Where a function takes these, null means the defaults.
+typedef struct hiptime_options {
+    // sizeof(hiptime_options)
+    size_t size;
+    // "auto" (the default), "loop", "graph", "events", "event-list", "host-sync" or "host-nosync".
+    const char *method;
+    // The runs of a fixed method. With "auto" it selects the plain loop.
+    uint64_t runs;
+    // "auto" stops when the 95% interval is within this many percent of the figure. 1 by default.
+    double precision;
+    // Or when it has spent this long. 2 by default.
+    double max_seconds;
+    // Whether inputs come from memory, and not from a cache.
+    bool cold;
+    // Runs a program's kernels in a worker process, where a fault or a hang is an error and not this process's end.
+    // That needs the hiptime command, and rules out the caller's stream and device pointers.
+    bool in_worker;
+    // The hiptime command, for `in_worker`. By default HIPTIME_WORKER, else `hiptime` on the PATH.
+    const char *worker;
+    // For one launch that does not end, in a worker. 60 by default.
+    double timeout_seconds;
+    // Buffer i is filled from seed + i.
+    uint64_t seed;
+    // A folder to save each buffer in as NAME.npy, as the last launch left it.
+    const char *dump;
+} hiptime_options;
+
+// How to compare. Where a function takes these, null means the defaults.
+typedef struct hiptime_compare_options {
+    // sizeof(hiptime_compare_options)
+    size_t size;
+    // Makes a new program "wrong" if its outputs differ from the old one's, or cannot be compared with them.
+    bool check;
+    // Checks every timed run, on inputs that the candidate has never seen. It implies `check`.
+    bool strict;
+    // Compilers at once. By default one for each core.
+    size_t jobs;
+} hiptime_compare_options;
+
+typedef struct hiptime_step_time {
+    const char *name;
+    double time_us;
+} hiptime_step_time;
+
+// A reason to doubt a figure.
+typedef struct hiptime_warning {
+    // A stable name, such as "noisy".
+    const char *code;
+    const char *message;
+} hiptime_warning;
+
+// How a workload's outputs compared with the right ones. The measurement's `error` names the first wrong element.
+typedef struct hiptime_check {
+    bool passed;
+    // "expect", "reference", "majority" or "old".
+    const char *against;
+    // Those that were compared in one run, and those of them outside the tolerance.
+    uint64_t elements;
+    uint64_t wrong;
+    double max_abs_error;
+    double max_rel_error;
+} hiptime_check;
+
+// One workload's time, and how sure it is. A number that is not known is NaN.
+typedef struct hiptime_measurement {
+    const char *name;
+    // "ok", or in a report also "slower", "wrong", "compile-error", "launch-error", "fault" or "timeout".
+    const char *status;
+    // Why the workload failed, or null.
+    const char *error;
+    // For one run.
+    double time_us;
+    // The 95% interval of `time_us`.
+    double ci95_us[2];
+    const double *samples_us;
+    size_t sample_count;
+    // Every run of the workload, warm-up included.
+    uint64_t launches;
+    const struct hiptime_step_time *steps;
+    size_t step_count;
+    const struct hiptime_warning *warnings;
+    size_t warning_count;
+    // All of it, as one of the results in the command line's JSON.
+    const char *json;
+    // Null if its outputs were not checked.
+    const struct hiptime_check *check;
+} hiptime_measurement;
+
+// A new program's time over the old one's.
+typedef struct hiptime_comparison {
+    // Their places among the report's results.
+    size_t old_result;
+    size_t new_result;
+    // From 1, for the quickest.
+    size_t rank;
+    // "faster", "slower", "same" or "unsure".
+    const char *verdict;
+    double ratio;
+    // It holds together with the other comparisons' intervals.
+    double ratio_ci95[2];
+} hiptime_comparison;
+
+// What a race or a comparison found.
+typedef struct hiptime_report {
+    // In the order of the candidates.
+    const struct hiptime_measurement *const *results;
+    size_t result_count;
+    // The winner of a race, which is one of `results`. Null if no candidate was right.
+    const struct hiptime_measurement *best;
+    // From a comparison: "faster", "slower", "same" or "unsure". Null if a program failed.
+    const char *verdict;
+    // The new time over the old, and its 95% interval.
+    double ratio;
+    double ratio_ci95[2];
+    const struct hiptime_warning *warnings;
+    size_t warning_count;
+    // All of it, as the command line's --json prints it.
+    const char *json;
+    // One for each new program that did not fail, in their order. `verdict` and `ratio` are the first one's.
+    const struct hiptime_comparison *const *comparisons;
+    size_t comparison_count;
+} hiptime_report;
 
 // A buffer with a name.
 typedef struct hiptime_named_buffer {
@@ -130,33 +255,6 @@ typedef struct hiptime_candidate {
     void *user;
 } hiptime_candidate;
 
-// How to measure. Where a function takes these, null means the defaults.
-typedef struct hiptime_options {
-    // sizeof(hiptime_options)
-    size_t size;
-    // "auto" (the default), "loop", "graph", "events", "event-list", "host-sync" or "host-nosync".
-    const char *method;
-    // The runs of a fixed method. With "auto" it selects the plain loop.
-    uint64_t runs;
-    // "auto" stops when the 95% interval is within this many percent of the figure. 1 by default.
-    double precision;
-    // Or when it has spent this long. 2 by default.
-    double max_seconds;
-    // Whether inputs come from memory, and not from a cache.
-    bool cold;
-    // Runs a program's kernels in a worker process, where a fault or a hang is an error and not this process's end.
-    // That needs the hiptime command, and rules out the caller's stream and device pointers.
-    bool in_worker;
-    // The hiptime command, for `in_worker`. By default HIPTIME_WORKER, else `hiptime` on the PATH.
-    const char *worker;
-    // For one launch that does not end, in a worker. 60 by default.
-    double timeout_seconds;
-    // Buffer i is filled from seed + i.
-    uint64_t seed;
-    // A folder to save each buffer in as NAME.npy, as the last launch left it.
-    const char *dump;
-} hiptime_options;
-
 // How to race. Where a function takes these, null means the defaults.
 typedef struct hiptime_race_options {
     // sizeof(hiptime_race_options)
@@ -180,64 +278,40 @@ typedef struct hiptime_race_options {
     double budget_seconds;
     // Tries only this many candidates, chosen by the seed.
     size_t sample;
+    // If not 0, every timed run is checked, on inputs that the candidate has never seen. It needs `reference`.
+    uint64_t strict;
 } hiptime_race_options;
-
-typedef struct hiptime_step_time {
-    const char *name;
-    double time_us;
-} hiptime_step_time;
-
-// A reason to doubt a figure.
-typedef struct hiptime_warning {
-    // A stable name, such as "noisy".
-    const char *code;
-    const char *message;
-} hiptime_warning;
-
-// One workload's time, and how sure it is. A number that is not known is NaN.
-typedef struct hiptime_measurement {
-    const char *name;
-    // "ok", or in a report also "slower", "wrong", "compile-error", "launch-error", "fault" or "timeout".
-    const char *status;
-    // Why the workload failed, or null.
-    const char *error;
-    // For one run.
-    double time_us;
-    // The 95% interval of `time_us`.
-    double ci95_us[2];
-    const double *samples_us;
-    size_t sample_count;
-    // Every run of the workload, warm-up included.
-    uint64_t launches;
-    const struct hiptime_step_time *steps;
-    size_t step_count;
-    const struct hiptime_warning *warnings;
-    size_t warning_count;
-    // All of it, as one of the results in the command line's JSON.
-    const char *json;
-} hiptime_measurement;
-
-// What a race or a comparison found.
-typedef struct hiptime_report {
-    // In the order of the candidates.
-    const struct hiptime_measurement *const *results;
-    size_t result_count;
-    // The winner of a race, which is one of `results`. Null if no candidate was right.
-    const struct hiptime_measurement *best;
-    // From a comparison: "faster", "slower", "same" or "unsure". Null if a program failed.
-    const char *verdict;
-    // The new time over the old, and its 95% interval.
-    double ratio;
-    double ratio_ci95[2];
-    const struct hiptime_warning *warnings;
-    size_t warning_count;
-    // All of it, as the command line's --json prints it.
-    const char *json;
-} hiptime_report;
 
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
+
+// Has measuring check that a run leaves `values` in the buffer `name`. It takes the place of a reference.
+enum hiptime_status hiptime_program_expect(struct hiptime_program *program,
+                                           const char *name,
+                                           const struct hiptime_argument *values);
+
+// Has measuring check the outputs against those of a copy of `reference`, whose buffers of the same names get the same
+// values. It takes the place of any expected values.
+enum hiptime_status hiptime_program_set_reference(struct hiptime_program *program,
+                                                  const struct hiptime_program *reference);
+
+// Sets the tolerances of the buffer `name`, or of all if it is null. NaN leaves one as it is. In a comparison, only the
+// old program's count.
+enum hiptime_status hiptime_program_set_tolerance(struct hiptime_program *program,
+                                                  const char *name,
+                                                  double rtol,
+                                                  double atol);
+
+// Measures each new program beside the old one, and ranks them. The results are the old one's and then theirs. One that
+// is wrong or does not compile gets its status, and the rest go on; with `in_worker`, so does one that faults or hangs.
+enum hiptime_status hiptime_compare_many(const struct hiptime_context *ctx,
+                                         const struct hiptime_program *old_program,
+                                         const struct hiptime_program *const *new_programs,
+                                         size_t new_count,
+                                         const struct hiptime_options *options,
+                                         const struct hiptime_compare_options *compare_options,
+                                         struct hiptime_report **report);
 
 // Opens "auto", "hip:0", "cuda:0" or "cpu", with a stream of its own.
 enum hiptime_status hiptime_context_open(const char *device, struct hiptime_context **ctx);

@@ -80,6 +80,7 @@ inline std::vector<const char *> c_strings(const std::vector<std::string> &texts
 } // namespace detail
 
 using Options = detail::Sized<hiptime_options>;
+using CompareOptions = detail::Sized<hiptime_compare_options>;
 using RaceOptions = detail::Sized<hiptime_race_options>;
 using Kernel = detail::Sized<hiptime_kernel>;
 using Measurement = detail::Owner<hiptime_measurement>;
@@ -170,6 +171,15 @@ public:
         check(hiptime_program_add_op(get(), op.c_str(), axis, detail::c_strings(inputs).data(), inputs.size(),
                                      out.c_str()));
     }
+    void expect(const std::string &buffer, const Argument &values) {
+        const hiptime_argument view = values;
+        check(hiptime_program_expect(get(), buffer.c_str(), &view));
+    }
+    void set_reference(const Program &reference) { check(hiptime_program_set_reference(get(), reference.get())); }
+    // With no buffer, for all. NaN leaves one as it is.
+    void set_tolerance(double rtol, double atol, const char *buffer = nullptr) {
+        check(hiptime_program_set_tolerance(get(), buffer, rtol, atol));
+    }
     hiptime_program *get() const { return handle_.get(); }
 
 private:
@@ -221,6 +231,14 @@ inline Report compare(const Context &ctx, const Program &old_program, const Prog
                       const Options &options = {}) {
     return Report(
         detail::get<hiptime_report *>(hiptime_compare, ctx.get(), old_program.get(), new_program.get(), &options));
+}
+
+inline Report compare_many(const Context &ctx, const Program &old_program, const std::vector<Program> &new_programs,
+                           const Options &options = {}, const CompareOptions &compare_options = {}) {
+    std::vector<const hiptime_program *> handles;
+    for (const Program &program : new_programs) handles.push_back(program.get());
+    return Report(detail::get<hiptime_report *>(hiptime_compare_many, ctx.get(), old_program.get(), handles.data(),
+                                                handles.size(), &options, &compare_options));
 }
 
 struct Candidate {

@@ -2,6 +2,7 @@
 #![allow(non_camel_case_types, clippy::missing_safety_doc)]
 
 mod arguments;
+mod checking;
 mod context;
 mod kernel;
 mod options;

@@ -43,6 +43,8 @@ pub struct hiptime_race_options {
     pub budget_seconds: f64,
     /// Tries only this many candidates, chosen by the seed.
     pub sample: usize,
+    /// If not 0, every timed run is checked, on inputs that the candidate has never seen. It needs `reference`.
+    pub strict: u64,
 }
 
 unsafe fn tune_options(plan: &Plan, race: *const hiptime_race_options) -> Result<TuneOptions> {
@@ -57,6 +59,7 @@ unsafe fn tune_options(plan: &Plan, race: *const hiptime_race_options) -> Result
     [tune.rtol, tune.atol] =
         [given.rtol, given.atol].map(|tolerance| unless_zero(tolerance).or(given.exact.then_some(0.0)));
     (tune.jobs, tune.sample) = (unless_zero(given.jobs), unless_zero(given.sample));
+    tune.strict = given.strict != 0;
     tune.budget = duration(given.budget_seconds, "budget_seconds")?;
     Ok(tune)
 }

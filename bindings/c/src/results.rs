@@ -2,7 +2,7 @@
 
 use crate::pointers::{create, destroy};
 use crate::status::{c_string, guarded, hiptime_status};
-use hiptime::{Measurement, Report, Warning};
+use hiptime::{Check, Comparison, Measurement, Report, Warning};
 use std::any::Any;
 use std::ffi::c_char;
 
@@ -18,6 +18,34 @@ pub struct hiptime_warning {
 pub struct hiptime_step_time {
     pub name: *const c_char,
     pub time_us: f64,
+}
+
+/// How a workload's outputs compared with the right ones. The measurement's `error` names the first wrong element.
+#[repr(C)]
+pub struct hiptime_check {
+    pub passed: bool,
+    /// "expect", "reference", "majority" or "old".
+    pub against: *const c_char,
+    /// Those that were compared in one run, and those of them outside the tolerance.
+    pub elements: u64,
+    pub wrong: u64,
+    pub max_abs_error: f64,
+    pub max_rel_error: f64,
+}
+
+/// A new program's time over the old one's.
+#[repr(C)]
+pub struct hiptime_comparison {
+    /// Their places among the report's results.
+    pub old_result: usize,
+    pub new_result: usize,
+    /// From 1, for the quickest.
+    pub rank: usize,
+    /// "faster", "slower", "same" or "unsure".
+    pub verdict: *const c_char,
+    pub ratio: f64,
+    /// It holds together with the other comparisons' intervals.
+    pub ratio_ci95: [f64; 2],
 }
 
 /// One workload's time, and how sure it is. A number that is not known is NaN.
@@ -42,6 +70,8 @@ pub struct hiptime_measurement {
     pub warning_count: usize,
     /// All of it, as one of the results in the command line's JSON.
     pub json: *const c_char,
+    /// Null if its outputs were not checked.
+    pub check: *const hiptime_check,
 }
 
 /// What a race or a comparison found.
@@ -61,6 +91,9 @@ pub struct hiptime_report {
     pub warning_count: usize,
     /// All of it, as the command line's --json prints it.
     pub json: *const c_char,
+    /// One for each new program that did not fail, in their order. `verdict` and `ratio` are the first one's.
+    pub comparisons: *const *const hiptime_comparison,
+    pub comparison_count: usize,
 }
 
 /// A struct for C, followed by the memory that it points into. A pointer to this is a pointer to that struct.
@@ -105,7 +138,26 @@ impl Arena {
             warnings: self.warnings(&measured.warnings),
             warning_count: measured.warnings.len(),
             json: self.text(serde_json::to_string(measured).expect("a measurement has only text for keys")),
+            check: measured.check.as_ref().map_or(std::ptr::null(), |check| self.check(check)),
         }
+    }
+
+    fn check(&mut self, check: &Check) -> *const hiptime_check {
+        let Check { passed, elements, wrong, max_abs_error, max_rel_error, .. } = *check;
+        let against = self.text(&check.against);
+        self.array(vec![hiptime_check { passed, against, elements, wrong, max_abs_error, max_rel_error }])
+    }
+
+    fn comparison(&mut self, found: &Comparison) -> *const hiptime_comparison {
+        let view = hiptime_comparison {
+            old_result: found.old,
+            new_result: found.new,
+            rank: found.rank.unwrap_or_default(),
+            verdict: self.text(found.verdict),
+            ratio: found.ratio,
+            ratio_ci95: found.ci95.unwrap_or([f64::NAN; 2]),
+        };
+        self.array(vec![view])
     }
 }
 
@@ -123,6 +175,7 @@ impl From<Report> for Owned<hiptime_report> {
         let first = arena.array(views);
         let winner = report.results.iter().position(|result| Some(result) == report.best.as_ref());
         let comparison = report.comparisons.first();
+        let comparisons = report.comparisons.iter().map(|found| arena.comparison(found)).collect();
         let view = hiptime_report {
             results: arena.array((0..report.results.len()).map(|place| first.wrapping_add(place)).collect()),
             result_count: report.results.len(),
@@ -133,6 +186,8 @@ impl From<Report> for Owned<hiptime_report> {
             warnings: arena.warnings(&report.warnings),
             warning_count: report.warnings.len(),
             json: arena.text(report.to_json()),
+            comparisons: arena.array(comparisons),
+            comparison_count: report.comparisons.len(),
         };
         Owned(view, arena)
     }

@@ -29,6 +29,8 @@ pub enum hiptime_status {
     HIPTIME_ERROR_CALLBACK = 9,
     /// A bug in hiptime.
     HIPTIME_ERROR_INTERNAL = 10,
+    /// A program's outputs are not the expected ones. The message says where, and by how much.
+    HIPTIME_ERROR_WRONG = 11,
 }
 use hiptime_status::*;
 
@@ -79,6 +81,7 @@ fn status_of(error: &Error) -> hiptime_status {
         Error::Fault(_) => HIPTIME_ERROR_FAULT,
         Error::Timeout(_) => HIPTIME_ERROR_TIMEOUT,
         Error::Call(_) => HIPTIME_ERROR_CALLBACK,
+        Error::Wrong(_) => HIPTIME_ERROR_WRONG,
         _ => HIPTIME_ERROR_INTERNAL,
     }
 }

@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 const CALLS_PER_SIGNAL_CHECK: u32 = 64;
 const LONGEST_NAP: Duration = Duration::from_millis(20);
 
-fn block(wait: Wait, _: Option<IsDone>) -> hiptime::Result<()> {
+pub fn block(wait: Wait, _: Option<IsDone>) -> hiptime::Result<()> {
     Python::attach(|py| py.detach(wait).and_then(|()| py.check_signals().map_err(Error::call)))
 }
 

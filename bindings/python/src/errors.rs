@@ -29,6 +29,7 @@ fn exception(error: Error) -> PyErr {
         Error::Device(_) => "DeviceError",
         Error::Fault(_) => "FaultError",
         Error::Timeout(_) => "LaunchTimeoutError",
+        Error::Wrong(_) => "WrongOutputError",
         Error::Interrupted => return PyKeyboardInterrupt::new_err(()),
         Error::Call(cause) => match cause.downcast::<PyErr>() {
             Ok(raised) => return *raised,

@@ -5,12 +5,15 @@
 mod calls;
 mod context;
 mod errors;
+mod grading;
 mod launches;
 mod options;
+mod outputs;
 mod reports;
 mod studies;
 mod tensors;
 mod timers;
+mod tolerances;
 mod workloads;
 
 use pyo3::prelude::*;
@@ -34,14 +37,17 @@ mod _native {
     use crate::{
         calls::{compare_calls, measure_call, time_loop, tune_calls},
         context::{Context, devices},
+        grading::{grade, secret_seed},
         launches::{Buffer, Event, Kernel, Launch},
         main,
-        options::{Options, TuneOptions},
+        options::{CompareOptions, Options, TuneOptions},
+        outputs::{Comparer, Tensor, type_name},
         reports::{compare_reports, comparison_text, load_report, measurement_text, report_text},
         set_package_folders,
-        studies::{compare, fuzz, measure, tune, tune_file, tune_shards},
+        studies::{compare, compare_files, fuzz, measure, tune, tune_file, tune_shards},
         tensors::read_dlpack,
         timers::{Counter, Scope, Timer, Timers},
+        tolerances::Tolerances,
         workloads::{Argument, Code, Program, ProgramFile},
     };
 

@@ -1,6 +1,7 @@
 //! Keyword arguments as the library's options.
 
 use crate::errors::{OrRaise, bad_input, whole};
+use crate::tolerances::Tolerances;
 use crate::workloads::{Argument, Program};
 use pyo3::prelude::*;
 use std::path::PathBuf;
@@ -80,20 +81,20 @@ impl TuneOptions {
 #[pymethods]
 impl TuneOptions {
     #[new]
-    #[pyo3(signature = (expect, reference, only, *, rtol=None, atol=None, jobs=None, devices=None, journal=None,
-        budget=None, sample=None))]
+    #[pyo3(signature = (expect, reference, only, tolerances, *, jobs=None, devices=None, journal=None, budget=None,
+        sample=None, strict=false))]
     #[allow(clippy::too_many_arguments)]
     fn new(
         expect: Vec<(String, PyRef<Argument>)>,
         reference: Option<&Program>,
         only: Option<Vec<usize>>,
-        rtol: Option<f64>,
-        atol: Option<f64>,
+        tolerances: &Tolerances,
         jobs: Option<i128>,
         devices: Option<Vec<String>>,
         journal: Option<PathBuf>,
         budget: Option<f64>,
         sample: Option<i128>,
+        strict: bool,
     ) -> PyResult<Self> {
         let mut tune = hiptime::TuneOptions::default();
         for (name, argument) in expect {
@@ -104,7 +105,41 @@ impl TuneOptions {
         tune.jobs = jobs.map(|jobs| whole("jobs", jobs)).transpose()?;
         tune.sample = sample.map(|sample| whole("sample", sample)).transpose()?;
         tune.budget = budget.map(|budget| duration("budget", budget)).transpose()?;
-        (tune.only, tune.rtol, tune.atol, tune.journal) = (only, rtol, atol, journal);
+        (tune.only, tune.tolerances, tune.journal, tune.strict) = (only, tolerances.0.clone(), journal, strict);
         Ok(TuneOptions(tune))
+    }
+}
+
+#[pyclass(frozen, module = "hiptime._native")]
+pub struct CompareOptions {
+    settings: hiptime::CompareOptions,
+    pub sweep: hiptime::Sweep,
+}
+
+impl CompareOptions {
+    pub fn with(&self, options: &Options) -> hiptime::CompareOptions {
+        let mut settings = self.settings.clone();
+        settings.options = options.fresh();
+        settings
+    }
+}
+
+#[pymethods]
+impl CompareOptions {
+    #[new]
+    fn new(
+        check: bool,
+        strict: bool,
+        tolerances: &Tolerances,
+        jobs: Option<i128>,
+        sweep: Vec<(String, Vec<String>)>,
+    ) -> PyResult<Self> {
+        let mut settings = hiptime::CompareOptions::default();
+        (settings.check, settings.strict, settings.tolerances) = (check, strict, tolerances.0.clone());
+        settings.jobs = jobs.map(|jobs| whole("jobs", jobs)).transpose()?;
+        let add = |sweep: hiptime::Sweep, (name, values): &(String, Vec<String>)| {
+            sweep.axis(name, values.iter().map(String::as_str))
+        };
+        Ok(CompareOptions { settings, sweep: sweep.iter().try_fold(Default::default(), add).or_raise()? })
     }
 }

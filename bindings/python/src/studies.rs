@@ -2,12 +2,13 @@
 
 use crate::context::Context;
 use crate::errors::{OrRaise, bad_input, whole};
-use crate::options::{Options, TuneOptions};
+use crate::options::{CompareOptions, Options, TuneOptions};
 use crate::reports::report_of;
 use crate::workloads::{Program, ProgramFile, op_named};
 use hiptime::shards::{self, Reference, Split};
 use hiptime::{Control, Error, FuzzOptions, Params, Report};
 use pyo3::prelude::*;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 const SIGNAL_CHECK_INTERVAL: Duration = Duration::from_millis(50);
@@ -59,16 +60,35 @@ pub fn measure(ctx: &Context, program: &Program, options: &Options, tensors: Bou
     })
 }
 
+/// The first of `programs` is the old one.
 #[pyfunction]
 pub fn compare(
     ctx: &Context,
-    old: &Program,
-    new: &Program,
+    programs: Vec<PyRef<Program>>,
+    compare: &CompareOptions,
     options: &Options,
     tensors: Bound<PyAny>,
 ) -> PyResult<String> {
-    let (ctx, old, new, options) = (ctx.0.clone(), old.0.clone(), new.0.clone(), options.fresh());
-    interruptibly(tensors, options.control.clone(), move || hiptime::compare(&ctx, &old, &new, &options))
+    let (ctx, settings) = (ctx.0.clone(), compare.with(options));
+    let programs: Vec<_> = programs.iter().map(|program| program.0.clone()).collect();
+    interruptibly(tensors, settings.options.control.clone(), move || {
+        hiptime::compare_many(&ctx, &programs[0], &programs[1..], &settings)
+    })
+}
+
+/// The first of `paths` is the old one.
+#[pyfunction]
+pub fn compare_files(
+    ctx: &Bound<Context>,
+    paths: Vec<PathBuf>,
+    compare: &CompareOptions,
+    options: &Options,
+) -> PyResult<String> {
+    let (no_tensors, ctx) = (ctx.py().None().into_bound(ctx.py()), ctx.get().0.clone());
+    let (settings, sweep) = (compare.with(options), compare.sweep.clone());
+    interruptibly(no_tensors, settings.options.control.clone(), move || {
+        hiptime::compare_files(&ctx, &paths[0], &paths[1..], (&Params::new(), &sweep), &settings)
+    })
 }
 
 #[pyfunction]

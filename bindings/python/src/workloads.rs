@@ -1,14 +1,15 @@
 //! Descriptions of what to time.
 
 use crate::errors::{OrRaise, bad_input, whole};
+use crate::tolerances::Tolerances;
 use hiptime::{BufferSpec, KernelCall, Op, Param, Shape};
 use pyo3::prelude::*;
 use std::path::PathBuf;
 
 /// A type's name, the dimensions, and the strides in elements.
-type Layout = (String, Vec<u64>, Vec<u64>);
+pub type Layout = (String, Vec<u64>, Vec<u64>);
 
-fn shape((dtype, dims, strides): Layout) -> hiptime::Result<Shape> {
+pub fn shape((dtype, dims, strides): Layout) -> hiptime::Result<Shape> {
     let element: Shape = format!("{dtype}:1").parse()?;
     match element.dims() {
         // A complex number is two parts.
@@ -84,6 +85,12 @@ impl Code {
     #[staticmethod]
     fn file(path: PathBuf) -> PyResult<Self> {
         hiptime::Code::file(path).map(Code).or_raise()
+    }
+
+    /// `None` for a program file.
+    #[staticmethod]
+    fn in_file(path: PathBuf) -> Option<Self> {
+        hiptime::Code::in_file(&path).map(Code)
     }
 
     #[staticmethod]
@@ -164,6 +171,26 @@ impl Program {
         Program(program.with_params(params.into_iter().map(|(name, text)| (name, Param::from(&*text))).collect()))
     }
 
+    fn with_code(&self, code: &Code) -> PyResult<Self> {
+        self.0.with_code(code.0.clone()).map(Program).or_raise()
+    }
+
+    fn checked(
+        &self,
+        expect: Vec<(String, PyRef<Argument>)>,
+        reference: Option<&Program>,
+        tolerances: &Tolerances,
+    ) -> PyResult<Self> {
+        let mut program = self.0.clone().tolerances(&tolerances.0);
+        if let Some(reference) = reference {
+            program = program.reference(reference.0.clone());
+        }
+        expect
+            .into_iter()
+            .try_fold(program, |program, (name, values)| Ok(program.expect(name, values.buffer()?)))
+            .map(Program)
+    }
+
     fn trusted(&self) -> Self {
         // SAFETY: the package does this only for a caller who passes its own memory, or asks for it.
         Program(unsafe { self.0.clone().trust() })
@@ -188,6 +215,10 @@ impl ProgramFile {
 
     fn program(&self) -> PyResult<Program> {
         self.0.program().map(Program).or_raise()
+    }
+
+    fn reference(&self, path: PathBuf) -> PyResult<Program> {
+        self.0.reference(path).map(Program).or_raise()
     }
 
     fn candidates(&self, py: Python) -> PyResult<usize> {

@@ -1,28 +1,20 @@
 use super::groups::{GroupName, Groups};
-use super::reference::Known;
-use crate::error::{Blame, Error, Result};
-use crate::isolate::Runner;
+use super::reference::{Depth, Known, only_from_before};
+use crate::error::{Blame, Error, Result, input};
+use crate::isolate::{Runner, Strictness};
 use crate::lock;
-use crate::results::{Warning, WarningKind};
-use crate::text::{count, list};
+use crate::results::{Check, Warning, WarningKind};
+use crate::tensor::Tolerances;
+use crate::text::list;
 use crate::timing::Samples;
 use crate::timing::local::{Executable, Review};
-use crate::verify::{Expectation, Tolerances};
-use crate::workload::{BufferSpec, Program, Role};
+use crate::verify::Expectation;
+use crate::workload::{Checking, Program, Role};
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 use std::sync::Mutex;
 
 const MAY_CHANGE: &str = "if it may, mark the buffer :reset or :scratch";
-
-/// What a caller says that right outputs are.
-#[derive(Clone)]
-pub(crate) struct CheckOptions {
-    pub expect: Vec<(String, BufferSpec)>,
-    /// It counts only if `expect` is empty.
-    pub reference: Option<Program>,
-    pub tolerances: Tolerances,
-}
 
 /// What was seen of a candidate that is not wrong by itself. The others may still show it to be.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -60,6 +52,7 @@ struct Overwrites {
 /// Decides whose outputs are right. Several devices may use it at once.
 pub(crate) struct Checker {
     basis: Basis,
+    depth: Depth,
     tolerances: Tolerances,
     groups: Groups,
     overwrites: Mutex<Overwrites>,
@@ -71,16 +64,21 @@ pub(crate) struct Checker {
 
 impl Checker {
     /// `model` is one of the candidates, if any is a program.
-    pub fn new(runner: &mut Runner, model: Option<&Program>, options: &CheckOptions) -> Result<Self> {
-        let basis = match (model, options.expect.as_slice(), &options.reference) {
+    pub fn new(runner: &mut Runner, model: Option<&Program>, checking: &Checking, depth: Depth) -> Result<Self> {
+        let tolerances = checking.tolerances.clone();
+        let basis = match (model, checking.expect.as_slice(), &checking.reference) {
             (None, ..) => Basis::Nothing,
             (_, [], None) => Basis::Majority,
-            (Some(model), [], Some(reference)) => Basis::Reference(Known::from_reference(runner, reference, model)?),
+            (Some(model), [], Some(reference)) => {
+                Basis::Reference(Known::from_reference(runner, reference, model, &tolerances, depth)?)
+            }
             (Some(model), expect, _) => Basis::Expect(Known::from_buffers(runner, expect, model)?),
         };
         let (groups, overwrites, fewest_kept, left_out) = Default::default();
-        let mut checker = Checker { basis, tolerances: options.tolerances, groups, overwrites, fewest_kept, left_out };
+        let mut checker = Checker { basis, depth, tolerances, groups, overwrites, fewest_kept, left_out };
         if let Some((known, model)) = checker.known().zip(model) {
+            lock(&checker.fewest_kept)
+                .extend(known.keeps.iter().map(|(name, kept)| ((GroupName::Right, name.clone()), *kept)));
             let outputs =
                 model.buffers.iter().filter(|(_, spec)| spec.role(false) == Role::Output).map(|(name, _)| name);
             checker.left_out = outputs.filter(|&name| !is_expected(known, name)).cloned().collect();
@@ -103,26 +101,63 @@ impl Checker {
     }
 
     fn expectation(&self) -> Expectation {
-        let values = self.known().map(|known| known.values.contents.clone()).unwrap_or_default();
-        Expectation { values, tolerances: self.tolerances }
+        self.known().map(|known| known.expectation(&self.tolerances)).unwrap_or_default()
+    }
+
+    /// The buffers that are compared with known values.
+    pub fn verified(&self) -> Vec<String> {
+        self.known().iter().flat_map(|known| known.values.contents.names()).cloned().collect()
+    }
+
+    /// What has a runner check every timed run, if that was asked for.
+    pub fn strictness(&self, model: &Program) -> Option<Strictness> {
+        let may_change = |name: &str| model.buffers.get(name).is_some_and(|spec| spec.may_change());
+        Some(self.known().filter(|_| self.depth == Depth::Strict)?.strictness(self.expectation(), model, may_change))
+    }
+
+    /// What is left to ask of a candidate whose timed runs were all right.
+    pub fn finish_strictly(
+        &self,
+        runner: &mut Runner,
+        executable: &Executable,
+        time_us: f64,
+        spent: &mut Samples,
+    ) -> Result<()> {
+        let Some(known) = self.known() else { return Ok(()) };
+        known.try_ranges(runner, executable, spent)?;
+        let flaw = super::strict::too_quick(time_us, known.least_bytes(&executable.program), &runner.device.info);
+        flaw.map_or(Ok(()), |flaw| Err(Error::Wrong(flaw)))
+    }
+
+    /// The error to give in place of a mismatch, if the reference could not have got the same inputs.
+    pub fn blame_reference(&self, flaw: &str) -> Option<Error> {
+        Some(input!("the reference: {}. So its outputs say nothing: {flaw}", self.known()?.unlike_input.as_ref()?))
     }
 
     /// Checks the run that was just made on fresh buffers, and fails with [`Error::Wrong`] if that was wrong.
     ///
-    /// `name` would name a new group. Further runs are added to `spent`.
+    /// `name` would name a new group. Further runs are added to `spent`, and what comparing showed to `summary`.
     pub fn check(
         &self,
         runner: &mut Runner,
         executable: &Executable,
         name: &str,
         spent: &mut Samples,
+        summary: &mut Option<Check>,
     ) -> Result<CheckResult> {
-        let review = runner.review(executable.candidate, Review::MayRun)?;
-        spent.add_cost_of(&review);
-        if let Some(unwritten) = review.warnings.into_iter().find(|warning| warning.is(WarningKind::Unwritten)) {
-            return Err(Error::Wrong(unwritten.message));
+        let found = runner.verify(executable.candidate, self.expectation())?;
+        let is_mismatch = found.check.wrong > 0;
+        if self.known().is_some() {
+            Check { against: self.basis().into(), ..found.check }.add_to(summary);
         }
-        if let Some(flaw) = runner.verify(executable.candidate, self.expectation())? {
+        if !is_mismatch {
+            let review = runner.review(executable.candidate, Review::MayRun, &self.verified())?;
+            spent.add_cost_of(&review);
+            if let Some(unwritten) = review.warnings.into_iter().find(|warning| warning.is(WarningKind::Unwritten)) {
+                return Err(Error::Wrong(unwritten.message));
+            }
+        }
+        if let Some(flaw) = found.flaw {
             return Err(Error::Wrong(flaw));
         }
         let buffers: Vec<_> = executable.program.buffers.iter().zip(runner.roles(executable.candidate)?).collect();
@@ -131,7 +166,12 @@ impl Checker {
         let mut overwrites = Vec::new();
         let (group, unlike) = match self.known() {
             _ if results.is_empty() => (GroupName::Idle, Vec::new()),
-            None => self.groups.place(runner, executable, (&results, self.tolerances), name, spent)?,
+            None => {
+                let (group, unlike, check) =
+                    self.groups.place(runner, executable, (&results, &self.tolerances), name, spent)?;
+                *summary = Some(Check { against: self.basis().into(), ..check });
+                (group, unlike)
+            }
             Some(known) => {
                 for &((name, spec), role) in &buffers {
                     let is_suspect = role == Role::InPlace && !spec.may_change() && !is_expected(known, name);
@@ -166,7 +206,7 @@ impl Checker {
         }
         let run = runner.run_with(executable.candidate, buffer, 0).map(|run| spent.add_cost_of(&run));
         match run.and_then(|()| runner.verify(executable.candidate, self.expectation())) {
-            Ok(flaw) => Ok(flaw.is_some()),
+            Ok(found) => Ok(found.flaw.is_some()),
             Err(error) if error.blame() == Blame::Workload => Ok(true),
             Err(error) => Err(error),
         }
@@ -219,10 +259,7 @@ impl Checker {
             let unwritten = result.keeps.iter().find_map(|(name, kept)| {
                 let more =
                     kept.checked_sub(*fewest_kept.get(&(group.clone(), name.clone()))?).filter(|&more| more > 0)?;
-                Some(format!(
-                    "{} of `{name}` that other candidates write had only the value from before",
-                    count(more, "element")
-                ))
+                Some(only_from_before(more, name))
             });
             let is_kept_by_some =
                 |name: &&String| by_buffer.get(*name).is_none_or(|&overwriting| overwriting < candidates);
@@ -244,7 +281,10 @@ impl Checker {
         let kept = IndexSet::<_>::from_iter(kept).into_iter().map(move |name| {
             unchecked(format!("the candidates keep or read part of the output `{name}`, so values that it came with passed the check; leave the mark off one that is updated in place"))
         });
-        self.warning_of_basis().into_iter().chain(resized).chain(kept)
+        let of_task = self.known().into_iter().flat_map(|known| {
+            known.warnings.iter().cloned().chain(known.not_redrawn().filter(|_| self.depth == Depth::Strict))
+        });
+        self.warning_of_basis().into_iter().chain(resized).chain(kept).chain(of_task)
     }
 
     fn warning_of_basis(&self) -> Option<Warning> {

@@ -3,10 +3,12 @@
 use crate::error::{Blame, Result};
 use crate::isolate::Runner;
 use crate::lock;
+use crate::results::Check;
+use crate::tensor::Tolerances;
 use crate::text::count;
 use crate::timing::Samples;
 use crate::timing::local::Executable;
-use crate::verify::{Expectation, SavedFile, Tolerances};
+use crate::verify::{Expectation, SavedFile};
 use GroupName::{Idle, Like, Right};
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
@@ -28,8 +30,8 @@ pub(crate) enum GroupName {
     Like(String),
 }
 
-/// A candidate's group, and those that it was found not to agree with.
-pub(super) type Placement = (GroupName, Vec<GroupName>);
+/// A candidate's group, those that it was found not to agree with, and how it compared with the largest.
+pub(super) type Placement = (GroupName, Vec<GroupName>, Check);
 
 #[derive(Clone)]
 enum Outputs {
@@ -87,11 +89,11 @@ impl Groups {
         &self,
         runner: &mut Runner,
         executable: &Executable,
-        (results, tolerances): (&[&String], Tolerances),
+        (results, tolerances): (&[&String], &Tolerances),
         new_name: &str,
         spent: &mut Samples,
     ) -> Result<Placement> {
-        let (mut tried, mut own) = (Vec::new(), None);
+        let (mut tried, mut own, mut first_check) = (Vec::new(), None, None);
         loop {
             let mut state = lock(&self.0);
             let Some(name) = state.compared.iter().find(|name| !tried.contains(*name)).cloned() else {
@@ -106,7 +108,12 @@ impl Groups {
                     name.push('+');
                 }
                 state.add(&Like(name.clone()), executable, Some(saved));
-                return Ok((Like(name), tried));
+                let elements = results.iter().map(|&name| executable.program.buffers[name].shape.elements()).sum();
+                return Ok((
+                    Like(name),
+                    tried,
+                    first_check.unwrap_or(Check { passed: true, elements, ..Default::default() }),
+                ));
             };
             let mut outputs = state.by_name[&name].outputs.clone();
             drop(state);
@@ -116,9 +123,13 @@ impl Groups {
                 spent.add_cost_of(&runner.run_afresh(executable)?);
             }
             if let Outputs::Saved(saved) = &outputs
-                && self.agrees(runner, executable, results, saved, tolerances)?
+                && let Some(check) = self.compare(runner, executable, results, saved, tolerances)?
             {
-                return Ok((name, tried));
+                let agrees = check.passed;
+                let first_check = first_check.get_or_insert(check);
+                if agrees {
+                    return Ok((name, tried, first_check.clone()));
+                }
             }
             tried.push(name);
         }
@@ -191,19 +202,20 @@ impl Groups {
         }
     }
 
-    fn agrees(
+    /// `None` if there is nothing to compare.
+    fn compare(
         &self,
         runner: &mut Runner,
         executable: &Executable,
         results: &[&String],
         saved: &SavedFile,
-        tolerances: Tolerances,
-    ) -> Result<bool> {
+        tolerances: &Tolerances,
+    ) -> Result<Option<Check>> {
         let mut values = saved.contents.clone();
         // A step's own buffers start with its name, which may hold a tuned param.
         let within_step = |name: &String| name.rsplit('.').next().map(String::from);
         if !values.names().map(within_step).eq(results.iter().copied().map(within_step)) {
-            return Ok(false);
+            return Ok(None);
         }
         values.buffers.iter_mut().zip(results).for_each(|((name, ..), own)| name.clone_from(own));
         // A workspace whose size is tuned cannot be compared.
@@ -211,8 +223,11 @@ impl Groups {
             .buffers
             .extract_if(.., |(name, shape, _)| executable.program.buffers[&*name].shape.elements() != shape.elements());
         lock(&self.0).uncompared.extend(resized.map(|(name, ..)| name));
-        Ok(!values.buffers.is_empty()
-            && runner.verify(executable.candidate, Expectation { values, tolerances })?.is_none())
+        if values.buffers.is_empty() {
+            return Ok(None);
+        }
+        let expectation = Expectation { values, tolerances: tolerances.clone(), ..Default::default() };
+        Ok(Some(runner.verify(executable.candidate, expectation)?.check))
     }
 }
 

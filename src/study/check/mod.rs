@@ -2,6 +2,12 @@
 
 mod checker;
 mod groups;
+mod old;
 mod reference;
+mod strict;
 
-pub(crate) use checker::{CheckOptions, CheckResult, Checker};
+pub(crate) use checker::{CheckResult, Checker};
+pub(crate) use old::OldOutputs;
+pub(crate) use reference::Depth;
+pub use strict::secret_seed;
+pub(crate) use strict::{NO_CALLERS_TENSORS, too_quick};

@@ -1,7 +1,6 @@
 //! One device of a tuning run. It answers from the journal where it can, and journals the rest.
 
 use super::budget::TuningBudget;
-use super::compilers::Compiling;
 use super::journal::{Journal, Record};
 use super::trial::Trial;
 use crate::error::{Blame, Error, Result};
@@ -9,6 +8,7 @@ use crate::isolate::Runner;
 use crate::lock;
 use crate::results::{Failure, Method, Status, Time};
 use crate::study::check::Checker;
+use crate::study::compilers::Compiling;
 use crate::timing::{Control, Options, Request, Sampler, Samples};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -21,6 +21,8 @@ const SHORTEST_CUT_OFF: Duration = Duration::from_secs(1);
 /// What all devices of a run share.
 pub(super) struct Shared {
     pub options: Options,
+    /// What the buffers are filled from. The options' own seed still decides every order, so that a journal replays.
+    pub input_seed: u64,
     pub journal: Journal,
     pub budget: TuningBudget,
     /// Why candidates got no result of their own.
@@ -56,7 +58,7 @@ pub(super) fn first_record_key(trial: &Trial) -> Option<String> {
 
 impl<'a> DeviceWorker<'a> {
     pub fn new(mut runner: Runner<'a>, shared: Arc<Shared>) -> Self {
-        runner.is_racing = true;
+        (runner.is_racing, runner.options.seed) = (true, shared.input_seed);
         DeviceWorker { runner, shared, spent: Spent::default(), resumed: 0 }
     }
 
@@ -86,6 +88,7 @@ impl<'a> DeviceWorker<'a> {
             }
         };
         (trial.check, trial.result.compiler, trial.cut_off_us) = (record.check, record.compiler, record.cut_off_us);
+        trial.result.check = record.outputs;
         trial.start(record.samples, &self.shared.options);
         if let Some(failure) = record.failure {
             trial.fail(failure);
@@ -148,6 +151,15 @@ impl<'a> DeviceWorker<'a> {
     /// Checks a launch after the first: a kernel that keeps state may be right only once, and fast because of it.
     pub fn recheck(&mut self, checker: &Checker, trial: &Trial) -> Result<Record> {
         let Some(executable) = &trial.executable else { return Ok(Record::default()) };
+        if self.runner.strictness.is_some() {
+            let (mut samples, time_us) =
+                (self.measure(trial, &Request::new(Method::Events, 1, 1))?, trial.result.time_us);
+            let finish = || {
+                checker.finish_strictly(&mut self.runner, executable, time_us.unwrap_or(f64::INFINITY), &mut samples)
+            };
+            timed(&mut self.spent.checking, finish)?;
+            return Ok(Record { samples, ..Default::default() });
+        }
         // A race that came from the journal has not aged this module.
         let missing = trial.result.launches.saturating_sub(self.runner.launches(trial.point));
         let before = self.measure(trial, &Request::new(Method::Events, 1, missing.max(1)))?;
@@ -161,7 +173,7 @@ impl<'a> DeviceWorker<'a> {
         let Some(executable) = &trial.executable else { return Ok(record) };
         let name = trial.key.map_or_else(|| format!("point {}", trial.point), |key| key.to_string());
         match timed(&mut self.spent.checking, || {
-            checker.check(&mut self.runner, executable, &name, &mut record.samples)
+            checker.check(&mut self.runner, executable, &name, &mut record.samples, &mut record.outputs)
         }) {
             Ok(check) => record.check = check,
             Err(error) if error.blame() == Blame::Workload => record.failure = Some((&error).into()),

@@ -1,10 +1,10 @@
 //! The devices of a tuning run, each with a worker that lives as long as the run.
 
-use super::compilers::POLL_INTERVAL;
 use super::device_worker::{DeviceWorker, Shared};
 use crate::error::{Error, Result, require};
 use crate::isolate::{Description, Runner};
 use crate::results::Device;
+use crate::study::compilers::POLL_INTERVAL;
 use crate::timing::Control;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};

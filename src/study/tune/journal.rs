@@ -3,7 +3,7 @@
 use super::journal_lock::LockedFile;
 use crate::error::{Error, Result, input, require};
 use crate::lock;
-use crate::results::Failure;
+use crate::results::{Check, Failure};
 use crate::study::check::CheckResult;
 use crate::timing::{Request, Samples};
 use serde::{Deserialize, Serialize};
@@ -29,6 +29,8 @@ pub(super) struct Record {
     pub failure: Option<Failure>,
     #[serde(flatten)]
     pub check: CheckResult,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outputs: Option<Check>,
     /// For a first launch that was cut off for being far behind the best: after how long.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cut_off_us: Option<f64>,

@@ -18,7 +18,15 @@ pub(super) fn run_key(
     }
     let (mut key, options, info) = (KeyBuilder::new(), &tune.options, &device.info);
     let limits = [options.max_time, options.timeout, options.compile_timeout].map(|limit| limit.as_secs_f64());
-    key.add((options.precision, limits, options.seed, options.cold, tune.rtol, tune.atol, tune.expect.len()));
+    key.add((
+        options.precision,
+        limits,
+        options.seed,
+        options.cold,
+        tune.checking().tolerances,
+        tune.strict,
+        tune.expect.len(),
+    ));
     key.add((&info.backend, &info.name, &info.target, info.compute_units, &info.runtime));
     // The ops and the fills are compiled too.
     key.add(device.toolchain.identity().finish());

@@ -2,7 +2,6 @@
 
 mod budget;
 mod candidates;
-mod compilers;
 mod device_worker;
 mod devices;
 mod journal;

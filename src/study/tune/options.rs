@@ -1,9 +1,8 @@
 use crate::error::{Result, require};
 use crate::results::{Device, Method};
-use crate::study::check::CheckOptions;
+use crate::tensor::Tolerances;
 use crate::timing::Options;
-use crate::verify::Tolerances;
-use crate::workload::{BufferSpec, Program};
+use crate::workload::{BufferSpec, Checking, Program};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -34,11 +33,15 @@ pub struct TuneOptions {
     pub sample: Option<usize>,
     /// Tries only the candidates at these places, in place of a sample: one machine's shard of a space.
     pub only: Option<Vec<usize>>,
+    /// Tolerances that may differ by buffer. `rtol` and `atol` come before those that it has for all.
+    pub tolerances: Tolerances,
+    /// Whether every timed run is checked, on inputs that the candidate has never seen. It needs `reference` or `expect`.
+    pub strict: bool,
 }
 
 impl TuneOptions {
     /// The files that it has a run read.
-    pub(super) fn files(&self) -> Vec<PathBuf> {
+    pub(crate) fn files(&self) -> Vec<PathBuf> {
         let expected = self.expect.iter().filter_map(|(_, spec)| spec.file()).map(PathBuf::from);
         expected.chain(self.reference.iter().flat_map(Program::files)).collect()
     }
@@ -50,15 +53,25 @@ impl TuneOptions {
             self.options.method == Method::Auto && self.options.runs.is_none(),
             "a race decides its own runs; leave out the method and the number of runs"
         );
-        require!(
-            [self.rtol, self.atol].iter().flatten().all(|tolerance| *tolerance >= 0.0),
-            "rtol and atol cannot be negative"
-        );
         Ok(())
     }
 
-    pub(super) fn checking(&self) -> CheckOptions {
-        let tolerances = Tolerances { rtol: self.rtol, atol: self.atol };
-        CheckOptions { expect: self.expect.clone(), reference: self.reference.clone(), tolerances }
+    pub(super) fn checking(&self) -> Checking {
+        let [rtol, atol] = [self.rtol, self.atol].map(|value| Vec::from_iter(value.map(|value| (None, value))));
+        let tolerances = Tolerances::from_lists(&rtol, &atol).over(&self.tolerances);
+        Checking { expect: self.expect.clone(), reference: self.reference.clone().map(Box::new), tolerances }
+    }
+
+    /// With what `base` says of right outputs, where it says nothing itself.
+    pub(super) fn over(&self, base: &Checking) -> Self {
+        let Checking { expect, reference, tolerances } = self.checking().over(base);
+        TuneOptions {
+            expect,
+            reference: reference.map(|reference| *reference),
+            tolerances,
+            rtol: None,
+            atol: None,
+            ..self.clone()
+        }
     }
 }

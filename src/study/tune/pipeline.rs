@@ -2,7 +2,6 @@
 
 use super::TuneOptions;
 use super::candidates::CandidateSet;
-use super::compilers::{Compilers, Compiling};
 use super::device_worker::{Shared, first_record_key, timed};
 use super::devices::{Devices, Pending};
 use super::keys::{candidate_key, run_key};
@@ -14,6 +13,7 @@ use crate::lock;
 use crate::results::Time;
 use crate::search::Point;
 use crate::study::check::Checker;
+use crate::study::compilers::{Compilers, Compiling};
 use crate::timing::local::Executable;
 use crate::timing::{Control, Options};
 use crate::workload::DataHashes;
@@ -36,7 +36,6 @@ pub(super) struct Pipeline<'p, 'a> {
     checker: &'p Arc<Checker>,
     shared: &'p Arc<Shared>,
     compilers: Compilers,
-    jobs: usize,
     planned: usize,
     /// Stops with the run, and also when the search alone must end.
     searching: Control,
@@ -62,9 +61,8 @@ impl<'p, 'a> Pipeline<'p, 'a> {
         let (mut hashes, run) = (DataHashes::default(), shared.clone());
         let searching =
             Control::default().stop_when(move || run.options.control.is_stopped() || run.budget.ends_search());
-        let jobs = tune.jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
         let options = Options { control: searching.clone(), ..tune.options.clone() };
-        let compilers = Compilers::new(jobs, devices.is_local(), devices.description.toolchain.clone(), options);
+        let compilers = Compilers::new(tune.jobs, devices.is_local(), devices.description.toolchain.clone(), options);
         let run_key = run_key(tune, &devices.description, &mut hashes)?;
         let (submitted, compiling, in_flight, code_bytes, waited) = Default::default();
         Ok(Pipeline {
@@ -73,7 +71,6 @@ impl<'p, 'a> Pipeline<'p, 'a> {
             checker,
             shared,
             compilers,
-            jobs,
             planned,
             searching,
             run_key,
@@ -158,11 +155,11 @@ impl<'p, 'a> Pipeline<'p, 'a> {
 
 impl Evaluator for Pipeline<'_, '_> {
     fn room(&self) -> usize {
-        let ahead = AHEAD.saturating_mul(self.jobs.saturating_add(self.devices.count() - 1));
+        let ahead = AHEAD.saturating_mul(self.compilers.jobs().saturating_add(self.devices.count() - 1));
         match (self.compiles_in_batches(), self.in_flight.len()) {
             _ if self.searching.is_stopped() => 0,
             // A large batch could spend the whole budget on compiling.
-            (true, 0) if self.shared.budget.is_limited() => self.jobs,
+            (true, 0) if self.shared.budget.is_limited() => self.compilers.jobs(),
             (true, 1..) => 0,
             (_, in_flight) => ahead - in_flight,
         }

@@ -43,9 +43,9 @@ impl Standings {
     /// Adds the results, the winner and its ties.
     pub fn into_report(self, tuning: Tuning, mut report: Report) -> Report {
         let ties = self.leaders.iter().skip(1).map(|&tie| self.trial(tie).result.name.clone()).collect();
-        report.best = self.leaders.first().map(|&winner| self.trial(winner).result.clone());
+        report.best = self.leaders.first().map(|&winner| self.trial(winner).final_result());
         report.warnings.extend(self.warning);
-        let results = self.trials.into_iter().map(|trial| trial.result).collect();
+        let results = self.trials.into_iter().map(|trial| trial.final_result()).collect();
         Report { results, tuning: Some(Tuning { ties, ..tuning }), ..report }
     }
 
@@ -165,6 +165,9 @@ fn race_and_recheck(worker: &mut DeviceWorker, checker: &Checker, trials: Vec<Tr
                 checked => checked?,
             }
         }
+        for trial in &mut standings.trials {
+            trial.add_check(worker.runner.strict_checks.remove(&trial.point));
+        }
         let trials = &standings.trials;
         standings.leaders.retain(|&point| trials[place_of(trials, point)].result.error.is_none());
         if standings.leaders.first() == winner.as_ref() {
@@ -187,7 +190,9 @@ fn recheck(worker: &mut DeviceWorker, checker: &Checker, trial: &mut Trial, race
         }
     };
     trial.add_cost_of(&record.samples);
+    trial.add_check(record.outputs);
     match record.failure {
+        Some(failure) if worker.runner.strictness.is_some() => trial.fail(failure),
         Some(Failure(status @ (Status::Wrong | Status::Fault | Status::Timeout), flaw)) => {
             trial.fail(Failure(status, format!("its first launch was right, and a later one was not: {flaw}")));
         }

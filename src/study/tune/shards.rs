@@ -77,11 +77,18 @@ pub fn tune(split: &Split, mut run: impl FnMut(&[Vec<usize>], &Reference) -> Res
     };
 
     // Shards that each held their own vote could come to different right outputs.
-    let (mut shards, mut reference) = (Vec::new(), None);
-    while !split.is_checked && reference.is_none() && !places.is_empty() {
+    let (mut shards, mut reference, mut is_checked) = (Vec::new(), None, split.is_checked);
+    while !is_checked && reference.is_none() && !places.is_empty() {
         let voters = places.drain(..VOTERS.min(places.len())).collect();
         let vote = run(vec![voters], &None)?.swap_remove(0);
-        reference = vote.report.best.as_ref().map(|best| (vote.finalists()[0], best.params.clone()));
+        // The programs may say themselves what is right.
+        is_checked = vote
+            .report
+            .tuning
+            .as_ref()
+            .is_some_and(|tuning| ["expect", "reference"].contains(&&*tuning.checked_against));
+        reference =
+            vote.report.best.as_ref().filter(|_| !is_checked).map(|best| (vote.finalists()[0], best.params.clone()));
         shards.push(vote);
     }
     let parts = places.len().div_ceil(LARGEST_SHARD).max(split.workers).min(places.len());

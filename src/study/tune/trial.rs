@@ -1,5 +1,5 @@
 use crate::key::{self, Key};
-use crate::results::{Failure, Measurement, Method, Status};
+use crate::results::{Check, Failure, Measurement, Method, Status};
 use crate::search::Point;
 use crate::study::check::CheckResult;
 use crate::study::race::Entrant;
@@ -41,8 +41,8 @@ impl Trial {
 
     /// Takes newer figures, and keeps what says which candidate it is.
     pub fn update(&mut self, measured: Measurement) {
-        let Measurement { name, params, flops, bytes, benchmark, compiler, .. } = take(&mut self.result);
-        self.result = Measurement { name, params, flops, bytes, benchmark, compiler, ..measured };
+        let Measurement { name, params, flops, bytes, benchmark, compiler, check, .. } = take(&mut self.result);
+        self.result = Measurement { name, params, flops, bytes, benchmark, compiler, check, ..measured };
     }
 
     pub fn add_cost_of(&mut self, runs: &Samples) {
@@ -56,6 +56,25 @@ impl Trial {
         if !self.was_cut_off() {
             self.executable = None;
         }
+    }
+
+    pub fn add_check(&mut self, later: Option<Check>) {
+        if let Some((known, later)) = self.result.check.take_if(|_| later.is_some()).zip(later) {
+            self.result.check = Some(Check { against: known.against.clone(), ..known.and(later) });
+        }
+    }
+
+    /// Its result, with a check that agrees with its status. A majority is known only at the end.
+    pub fn final_result(&self) -> Measurement {
+        let check = self.result.check.clone().and_then(|check| match self.result.status {
+            Status::Wrong => Some(Check { passed: false, ..check }),
+            Status::Ok | Status::Slower if check.passed => Some(check),
+            Status::Ok | Status::Slower => {
+                Some(Check { passed: true, against: check.against, elements: check.elements, ..Default::default() })
+            }
+            _ => None,
+        });
+        Measurement { check, ..self.result.clone() }
     }
 
     pub fn was_cut_off(&self) -> bool {

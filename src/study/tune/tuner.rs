@@ -13,9 +13,9 @@ use super::{Candidate, TuneOptions};
 use crate::error::{Error, Result, require};
 use crate::isolate::{Runner, Site};
 use crate::lock;
-use crate::results::{Report, Time, Tuning, Warning, WarningKind};
+use crate::results::{Report, Status, Time, Tuning, Warning, WarningKind};
 use crate::search::Point;
-use crate::study::check::Checker;
+use crate::study::check::{Checker, Depth, NO_CALLERS_TENSORS, secret_seed};
 use crate::study::dump::{not_saved, prepare_dump};
 use crate::study::measure::new_report;
 use crate::text::count;
@@ -37,12 +37,7 @@ pub fn tune<'a>(
 
 /// Races the space of a program file. What `options` says of right outputs comes before what the file says.
 pub fn tune_file(site: impl Into<Site>, file: &ProgramFile, options: &TuneOptions) -> Result<Report> {
-    let (space, expected, mut options) = (file.space()?, file.expected()?, options.clone());
-    if options.expect.is_empty() && options.reference.is_none() {
-        (options.expect, options.reference) = (expected.buffers, expected.reference);
-    }
-    (options.rtol, options.atol) = (options.rtol.or(expected.rtol), options.atol.or(expected.atol));
-    run(&site.into(), &space, Vec::new(), &options)
+    run(&site.into(), &file.space()?, Vec::new(), &options.over(&file.checking_of_tuning()?))
 }
 
 fn run(site: &Site, set: &dyn CandidateSet, closures: Vec<(Point, Closure)>, tune: &TuneOptions) -> Result<Report> {
@@ -55,20 +50,36 @@ fn run(site: &Site, set: &dyn CandidateSet, closures: Vec<(Point, Closure)>, tun
     );
     let listing = set.list(tune.listing_steps())?;
     let model = set.model(listing.as_ref())?;
+    let tune = &tune.over(&model.as_ref().map(|model| model.checking.clone()).unwrap_or_default());
+    check_task(tune, model.as_ref(), !closures.is_empty())?;
     let mut plan = Plan::new(set.space(), listing, tune)?;
     if let Some((folder, model)) = tune.options.dump.as_ref().zip(model.as_ref()) {
         prepare_dump(folder, model, tune.journal.as_ref(), || [set.files(), tune.files()].concat())?;
     }
     let journal = tune.journal.as_deref().map(Journal::open).transpose()?.unwrap_or_default();
-    let shared =
-        Arc::new(Shared { options: tune.options.clone(), journal, budget, machine_failures: Default::default() });
+    let input_seed = if tune.strict && tune.expect.is_empty() { secret_seed() } else { tune.options.seed };
+    let shared = Arc::new(Shared {
+        options: tune.options.clone(),
+        input_seed,
+        journal,
+        budget,
+        machine_failures: Default::default(),
+    });
 
     // The devices, and what outputs are held against.
     let mut devices = open_devices(site, set, closures, tune, &shared)?;
-    let (checking, example) = (tune.checking(), model.clone());
+    let (checking, example, depth) =
+        (tune.checking(), model.clone(), if tune.strict { Depth::Strict } else { Depth::Checked });
     let checker = Arc::new(devices.run(0, move |worker| {
-        timed(&mut worker.spent.checking, || Checker::new(&mut worker.runner, example.as_ref(), &checking))
+        timed(&mut worker.spent.checking, || Checker::new(&mut worker.runner, example.as_ref(), &checking, depth))
     })?);
+    for device in 0..devices.count() {
+        let strictness = model.as_ref().and_then(|model| checker.strictness(model));
+        devices.run(device, move |worker| {
+            worker.runner.strictness = strictness;
+            Ok(())
+        })?;
+    }
 
     // Each point that the strategy proposes is built, compiled, launched once and checked.
     let mut pipeline = Pipeline::new(set, &mut devices, (&checker, &shared), tune, plan.planned)?;
@@ -78,6 +89,11 @@ fn run(site: &Site, set: &dyn CandidateSet, closures: Vec<(Point, Closure)>, tun
 
     // The right ones race, and the finalists are checked again.
     let standings = settle(&mut devices, &checker, trials)?;
+    let mismatch =
+        standings.trials.iter().find(|trial| trial.result.status == Status::Wrong && standings.leaders.is_empty());
+    if let Some(error) = mismatch.and_then(|trial| checker.blame_reference(trial.result.error.as_ref()?)) {
+        return Err(error);
+    }
     let mut warnings = warnings(&standings, plan.planned, &shared)?;
     warnings.extend(checker.warnings());
     warnings.extend(leave_winners_buffers(&mut devices, &standings, &shared));
@@ -89,8 +105,21 @@ fn run(site: &Site, set: &dyn CandidateSet, closures: Vec<(Point, Closure)>, tun
         family: model.and_then(|model| set.family(&model).ok()).map(|key| key.to_string()),
         ..costs(&mut devices, waited)?
     };
-    let report = new_report(&devices.description.info, Vec::new(), &tune.options, shared.budget.began);
+    let mut report = new_report(&devices.description.info, Vec::new(), &tune.options, shared.budget.began);
+    (report.seed, report.options.strict) = (input_seed, tune.strict);
     Ok(standings.into_report(tuning, Report { warnings, ..report }))
+}
+
+/// Refuses what is said of right outputs, if the candidates cannot be held to it.
+fn check_task(tune: &TuneOptions, model: Option<&Program>, has_closures: bool) -> Result<()> {
+    let checking = tune.checking();
+    checking.tolerances.check(model.iter().flat_map(|model| model.buffers.keys()))?;
+    if tune.strict {
+        require!(!has_closures, "a closure's outputs are not known, so it cannot be checked strictly");
+        require!(checking.is_asked(), "strict checking cannot go by a majority of the candidates; give a `reference`");
+        require!(!model.into_iter().chain(&tune.reference).any(Program::has_adopted_buffers), "{NO_CALLERS_TENSORS}");
+    }
+    Ok(())
 }
 
 fn open_devices<'a>(

@@ -1,8 +1,9 @@
 //! How each method takes its samples on a device.
 
+use super::draws::Draws;
 use super::gate::{Gate, spin};
 use super::resources::TimingResources;
-use super::workload::{GateBudget, Gating, LoadedWorkload};
+use super::workload::{GateBudget, Gating, LoadedWorkload, Work};
 use crate::device::{Context, Event};
 use crate::error::{Error, Result, require};
 use crate::results::{Method, Time, Warning, WarningKind};
@@ -31,6 +32,7 @@ pub(super) struct BatchTimer<'s, 'a> {
     marks: &'s [[Event; 2]],
     /// Whether an untimed run comes before each span.
     lead_in: bool,
+    draws: Option<&'s mut Draws>,
     samples: Samples,
 }
 
@@ -41,6 +43,28 @@ fn micros_since(start: Instant) -> f64 {
 impl<'s, 'a> BatchTimer<'s, 'a> {
     pub fn new(resources: &'s mut TimingResources, workload: &'s mut LoadedWorkload<'a>, cold: bool) -> Result<Self> {
         let flushes = resources.arrange_cache(workload, cold)?;
+        Self::with(resources, workload, flushes, None)
+    }
+
+    /// For one span, each of whose runs is on inputs of its own.
+    pub fn drawing(
+        resources: &'s mut TimingResources,
+        workload: &'s mut LoadedWorkload<'a>,
+        cold: bool,
+        draws: &'s mut Draws,
+    ) -> Result<Self> {
+        if cold {
+            resources.prepare_flush()?;
+        }
+        Self::with(resources, workload, cold, Some(draws))
+    }
+
+    fn with(
+        resources: &'s mut TimingResources,
+        workload: &'s mut LoadedWorkload<'a>,
+        flushes: bool,
+        draws: Option<&'s mut Draws>,
+    ) -> Result<Self> {
         resources.reserve_events(1)?;
         Ok(BatchTimer {
             ctx: resources.ctx.clone(),
@@ -49,6 +73,7 @@ impl<'s, 'a> BatchTimer<'s, 'a> {
             flushes,
             marks: &[],
             lead_in: false,
+            draws,
             samples: Samples::default(),
         })
     }
@@ -66,7 +91,7 @@ impl<'s, 'a> BatchTimer<'s, 'a> {
         // A refill or a flush before each run has to stay outside the span, so a batch becomes spans of one run.
         let apart = self.flushes
             || (self.workload.resets() && !matches!(method, Method::Loop | Method::Graph))
-            || (method == Method::Auto && batch > 1 && !self.repeats_alike()?);
+            || (method == Method::Auto && batch > 1 && self.draws.is_none() && !self.repeats_alike()?);
         let (spans, runs) = if apart { (count.saturating_mul(batch), 1) } else { (count, batch) };
         if self.workload.resets() && !apart && runs > 1 {
             let message =
@@ -139,8 +164,10 @@ impl<'s, 'a> BatchTimer<'s, 'a> {
 
     /// Queues what comes before a span and outside it.
     fn prepare(&mut self) -> Result<()> {
-        self.workload.restore(&self.ctx)?;
-        self.workload.reset(&self.ctx)?;
+        match (&mut self.draws, &mut self.workload.work) {
+            (Some(draws), Work::Program(prepared)) => draws.renew(&self.ctx, prepared)?,
+            _ => self.workload.restore(&self.ctx).and_then(|()| self.workload.reset(&self.ctx))?,
+        }
         self.resources.flush.iter().filter(|_| self.flushes).try_for_each(|flush| flush.queue(&self.ctx))?;
         if self.lead_in { self.queue(None, 1, None) } else { Ok(()) }
     }
@@ -162,7 +189,8 @@ impl<'s, 'a> BatchTimer<'s, 'a> {
             heartbeat.tick();
         }
         self.workload.host_us = micros_since(began) / runs as f64;
-        pair.map_or(Ok(()), |[_, stop]| stop.record(ctx))
+        pair.map_or(Ok(()), |[_, stop]| stop.record(ctx))?;
+        self.draws.as_mut().map_or(Ok(()), |draws| draws.end_span(ctx, runs))
     }
 
     fn note_host_time(&mut self) {

@@ -4,7 +4,7 @@ use super::sampler::{LocalSampler, unknown};
 use crate::error::{Result, input};
 use crate::results::Method;
 use crate::timing::{Request, Samples};
-use crate::verify::{Expectation, SavedBuffers, count_invalid};
+use crate::verify::{Expectation, SavedBuffers, Verification, count_invalid};
 use crate::workload::{BufferSpec, Role, Slot};
 use std::rc::Rc;
 
@@ -26,8 +26,8 @@ impl LocalSampler<'_> {
         Ok(saved)
     }
 
-    /// Says what is wrong with the results of the run just made, if anything.
-    pub fn verify(&mut self, candidate: usize, expectation: &Expectation) -> Result<Option<String>> {
+    /// Compares the results of the run just made.
+    pub fn verify(&mut self, candidate: usize, expectation: &Expectation) -> Result<Verification> {
         let workload = self.workloads.get(&candidate).ok_or_else(|| unknown(candidate))?;
         let buffer_named = |name: &str| workload.slot(name).map(|slot| &**slot);
         self.verifier.verify(&self.resources.ctx, buffer_named, workload.results(), expectation)
@@ -64,7 +64,10 @@ impl LocalSampler<'_> {
             // A dirty buffer would be refilled before the run.
             slot.dirty.set(false);
         }
+        // A race would take the alteration for the candidate's own.
+        let is_racing = std::mem::take(&mut self.resources.is_racing);
         let run = self.run(candidate, &Request::new(Method::Events, 1, 1));
+        self.resources.is_racing = is_racing;
         altered.iter().for_each(|(slot, _)| slot.dirty.set(true));
         run
     }

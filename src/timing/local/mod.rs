@@ -3,14 +3,18 @@
 mod batch_timer;
 mod checks;
 mod cold;
+mod draws;
 mod gate;
 mod heartbeat;
 mod resources;
 mod review;
 mod sampler;
+mod strict;
 mod workload;
 
+pub(crate) use draws::{InputRange, next_seed};
 pub use gate::spin;
 pub(crate) use heartbeat::{Activity, Heartbeat};
 pub(crate) use review::Review;
 pub(crate) use sampler::{Executable, LocalSampler};
+pub(crate) use strict::{StrictCheck, StrictRequest};

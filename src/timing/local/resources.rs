@@ -29,9 +29,16 @@ impl TimingResources {
     pub fn arrange_cache(&mut self, workload: &mut LoadedWorkload, is_cold: bool) -> Result<bool> {
         let may_rotate = is_cold && !self.is_racing;
         let flushes = !cold::arrange(&self.ctx, workload, may_rotate)? && is_cold;
-        if flushes && self.flush.is_none() {
-            self.flush = Some(cold::flush(&self.ctx)?);
+        if flushes {
+            self.prepare_flush()?;
         }
         Ok(flushes)
+    }
+
+    pub fn prepare_flush(&mut self) -> Result<()> {
+        if self.flush.is_none() {
+            self.flush = Some(cold::flush(&self.ctx)?);
+        }
+        Ok(())
     }
 }

@@ -20,14 +20,15 @@ pub(crate) enum Review {
 }
 
 impl LocalSampler<'_> {
-    /// Fails on a write outside a buffer, and warns of doubtful outputs. The answer has no times.
-    pub fn review(&mut self, candidate: usize, depth: Review) -> Result<Samples> {
+    /// Fails on a write outside a buffer, and warns of doubtful outputs other than `verified`. The answer has no times.
+    pub fn review(&mut self, candidate: usize, depth: Review, verified: &[String]) -> Result<Samples> {
         let ctx = self.resources.ctx.clone();
         let Some(prepared) = self.workload(candidate)?.program() else { return self.review_closure(candidate, depth) };
         prepared.check_guards(&ctx)?;
         let (mut found, mut marked) = (Samples::default(), Vec::new());
         for (place, (name, slot)) in prepared.named_slots().enumerate() {
-            let is_result = (slot.spec.is_output || slot.dirty.get()) && !slot.spec.is_scratch;
+            let is_result =
+                (slot.spec.is_output || slot.dirty.get()) && !slot.spec.is_scratch && !verified.contains(name);
             let [markers, special] = if is_result { count_invalid(&ctx, &slot.buffer)? } else { [0, 0] };
             if special > 0 {
                 let advice = "such values can change the time; give inputs a range that fits, like :uniform=0.5..1, or use :reset";

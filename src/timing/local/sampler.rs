@@ -25,6 +25,9 @@ pub(crate) struct LocalSampler<'a> {
     pub(super) resources: TimingResources,
     pub(super) verifier: Verifier,
     pub(super) slots: Slots,
+    /// For the second run of a strict span, the third, and so on.
+    pub(super) pools: Vec<Slots>,
+    pub(super) event_cost_us: Option<f64>,
     /// The programs loaded so far. From the second on they may share buffers.
     loads: usize,
     busy_at_start: Option<u32>,
@@ -38,11 +41,13 @@ pub(crate) struct Executable {
     pub program: Arc<Program>,
     /// Without it, loading compiles.
     pub code: Option<Arc<Vec<Built>>>,
+    /// Whether its buffers are its own, and not shared with programs that have the same.
+    pub is_private: bool,
 }
 
 impl Executable {
     pub fn new(candidate: usize, program: Program) -> Self {
-        Executable { candidate, program: Arc::new(program), code: None }
+        Executable { candidate, program: Arc::new(program.unchecked()), code: None, is_private: false }
     }
 }
 
@@ -66,6 +71,8 @@ impl<'a> LocalSampler<'a> {
             verifier: Verifier::default(),
             loads: 0,
             slots: Slots::default(),
+            pools: Vec::new(),
+            event_cost_us: None,
             busy_at_start: sensors::busy_percent(ctx.info()),
         }
     }
@@ -75,10 +82,11 @@ impl<'a> LocalSampler<'a> {
     /// # Safety
     /// The program's kernels run in this process.
     pub unsafe fn load(&mut self, executable: Executable, seed: u64, is_racing: bool) -> Result<Option<String>> {
-        let (Executable { candidate, program, code }, ctx) = (executable, self.resources.ctx.clone());
+        let (Executable { candidate, program, code, is_private }, ctx) = (executable, self.resources.ctx.clone());
         (self.resources.is_racing, self.slots.restores_adopted) = (is_racing, is_racing);
         let code = code.map_or_else(|| program.compile(&ctx.toolchain()).map(Arc::new), Ok)?;
-        let prepared = unsafe { Prepared::new(&ctx, program, &code, seed, &mut self.slots) }?;
+        let slots = if is_private { &mut Slots::default() } else { &mut self.slots };
+        let prepared = unsafe { Prepared::new(&ctx, program, &code, seed, slots) }?;
         let compiler = prepared.compiler();
         self.loads += 1;
         self.workloads.insert(candidate, LoadedWorkload::new(Work::Program(Box::new(prepared))));
@@ -112,7 +120,7 @@ impl<'a> LocalSampler<'a> {
     }
 
     pub(super) fn refresh(&self, candidate: usize) -> Result<()> {
-        self.workload(candidate)?.refresh(&self.resources.ctx, self.resources.is_racing)
+        self.workload(candidate)?.refresh(&self.resources.ctx, self.resources.is_racing || self.loads > 1)
     }
 
     /// Takes samples. Rivals share their buffers, so what this one did to them is found before another can be blamed.
@@ -154,8 +162,7 @@ impl<'a> LocalSampler<'a> {
                 samples
             }
         };
-        let workload = self.workloads.get_mut(&candidate).ok_or_else(|| unknown(candidate))?;
-        match workload.program() {
+        match self.workload(candidate)?.program() {
             _ if has_run => {}
             Some(prepared) => samples
                 .warnings
@@ -163,6 +170,11 @@ impl<'a> LocalSampler<'a> {
             // Its first call may have loaded another runtime.
             None => self.resources.ctx.check_sees_callers_work()?,
         }
+        self.add_sensor_warnings(candidate, &mut samples).map(|()| samples)
+    }
+
+    pub(super) fn add_sensor_warnings(&mut self, candidate: usize, samples: &mut Samples) -> Result<()> {
+        let workload = self.workloads.get_mut(&candidate).ok_or_else(|| unknown(candidate))?;
         if let Some(now) = sensors::clock_after_work_mhz(self.resources.ctx.info()) {
             let top = workload.top_clock_mhz.max(now);
             if f64::from(now) < THROTTLED * f64::from(top) {
@@ -177,7 +189,7 @@ impl<'a> LocalSampler<'a> {
                 format!("the GPU was {percent}% busy before measuring began; stop its other work, or use another GPU");
             samples.warnings.push(Warning::new(WarningKind::BusyGpu, message));
         }
-        Ok(samples)
+        Ok(())
     }
 
     /// Each step's median time over `runs` runs of their own, with events around every step.
@@ -233,7 +245,7 @@ impl Sampler for LocalSampler<'_> {
         (nothing.runs, nothing.gating) = (1, Gating::Works);
         let samples =
             BatchTimer::new(&mut self.resources, &mut nothing, false)?.take(&Request::new(Method::Auto, 5, 1))?;
-        Ok(Time::from_micros(median(&samples.times_us)))
+        Ok(Time::from_micros(*self.event_cost_us.insert(median(&samples.times_us))))
     }
 }
 

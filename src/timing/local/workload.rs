@@ -40,6 +40,8 @@ pub(super) struct LoadedWorkload<'a> {
     /// The latest device and host times of one run.
     pub device_us: f64,
     pub host_us: f64,
+    /// The least time of a run on inputs of its own.
+    pub least_drawn_us: f64,
     /// The highest shader clock seen while it ran.
     pub top_clock_mhz: u32,
 }
@@ -86,6 +88,7 @@ impl<'a> LoadedWorkload<'a> {
             gate_room,
             device_us: 0.0,
             host_us: 0.0,
+            least_drawn_us: f64::INFINITY,
             top_clock_mhz: 0,
         }
     }

@@ -1,62 +1,93 @@
-//! The keys of `[tune]` that say what right outputs are.
+//! The keys that say what right outputs are, under `[check]` or `[tune]`.
 
 use super::node::Node;
 use super::program_file::{ProgramFile, located};
+use crate::code::Code;
 use crate::error::Result;
-use crate::workload::{BufferSpec, Program};
+use crate::tensor::Tolerances;
+use crate::workload::{BufferSpec, Checking, Program};
 use std::path::{Path, PathBuf};
 
-/// What a file says that right outputs are.
-#[derive(Default)]
-pub(crate) struct Expected {
-    pub buffers: Vec<(String, BufferSpec)>,
-    pub reference: Option<Program>,
-    pub rtol: Option<f64>,
-    pub atol: Option<f64>,
-    /// The files that say so.
-    pub files: Vec<PathBuf>,
-}
-
 impl ProgramFile {
-    /// Whether the file says what right outputs are, by `expect` or `reference`.
-    pub fn has_expectation(&self) -> bool {
-        self.root.get("tune").is_some_and(|tune| tune.get("expect").or(tune.get("reference")).is_some())
+    /// The program that the parameters make, with the file's `[check]`. A tuned parameter that was not set has its first
+    /// value.
+    pub fn program(&self) -> Result<Program> {
+        Ok(Program { checking: self.checking_in("check")?, ..self.unchecked_program()? })
     }
 
-    pub(crate) fn expected(&self) -> Result<Expected> {
-        let Some(tune) = self.root.get("tune") else { return Ok(Expected::default()) };
+    /// Whether the file says what right outputs are, by `expect` or `reference`.
+    pub fn has_expectation(&self) -> bool {
+        self.check_tables().any(|table| table.get("expect").or(table.get("reference")).is_some())
+    }
+
+    /// A reference for this file's program: another program file, or code to take the place of its kernel.
+    ///
+    /// A program file takes this file's values for the parameters that both have, tuned ones aside.
+    pub fn reference(&self, path: impl AsRef<Path>) -> Result<Program> {
+        if let Some(code) = Code::in_file(path.as_ref()) {
+            return self.unchecked_program()?.with_code(code);
+        }
+        let mut file = ProgramFile::open(path)?;
+        for (name, value) in &self.params {
+            if file.has_param(name) && self.axis_of(name).is_none() {
+                file = file.set(name, value.clone())?;
+            }
+        }
+        file.unchecked_program()
+    }
+
+    /// What holds for its candidates.
+    pub(crate) fn checking_of_tuning(&self) -> Result<Checking> {
+        Ok(self.checking_in("tune")?.over(&self.checking_in("check")?))
+    }
+
+    /// The files that its references are in.
+    pub(super) fn reference_paths(&self) -> impl Iterator<Item = PathBuf> {
+        self.check_tables()
+            .filter_map(|table| Some(self.folder().join(table.get("reference")?.text(&self.params).ok()?)))
+    }
+
+    fn check_tables(&self) -> impl Iterator<Item = &Node> {
+        ["check", "tune"].into_iter().filter_map(|name| self.root.get(name))
+    }
+
+    fn checking_in(&self, table: &str) -> Result<Checking> {
+        let Some(table) = self.root.get(table) else { return Ok(Checking::default()) };
         let read = || {
             let buffer = |node: &Node| {
                 Ok((node.key.clone(), node.at(BufferSpec::parse_in(&node.text(&self.params)?, self.folder()))?))
             };
-            let buffers = tune.entries_of("expect")?.iter().map(buffer).collect::<Result<Vec<_>>>()?;
-            let mut files = Vec::from_iter(buffers.iter().filter_map(|(_, spec)| spec.file()).map(PathBuf::from));
-            let reference = match tune.get("reference") {
-                Some(node) if !buffers.is_empty() => {
-                    return Err(node.error("give `expect` or `reference`, and not both"));
-                }
-                Some(node) => {
-                    let path = self.folder().join(node.text(&self.params)?);
-                    let program = node.at(self.reference(&path))?;
-                    files.extend(program.files().into_iter().chain([path]));
-                    Some(program)
-                }
-                None => None,
+            let reference = |node: &Node| node.at(self.reference(self.folder().join(node.text(&self.params)?)));
+            let checking = Checking {
+                expect: table.entries_of("expect")?.iter().map(buffer).collect::<Result<_>>()?,
+                reference: table.get("reference").map(reference).transpose()?.map(Box::new),
+                tolerances: Tolerances::from_lists(&self.amounts(table, "rtol")?, &self.amounts(table, "atol")?),
             };
-            let amount = |key| tune.get(key).map(|node| node.amount(&self.params)).transpose();
-            Ok(Expected { buffers, reference, rtol: amount("rtol")?, atol: amount("atol")?, files })
+            table.get("reference").unwrap_or(table).at(checking.check_is_unambiguous()).map(|()| checking)
         };
         read().map_err(|error| located(&self.path, error))
     }
 
-    /// The reference takes this file's values for the parameters that both have, tuned ones aside.
-    fn reference(&self, path: &Path) -> Result<Program> {
-        let mut file = ProgramFile::open(path)?;
-        for (name, value) in &self.params {
-            if file.has_param(name) && self.axes.iter().all(|(tuned, _)| tuned != name) {
-                file = file.set(name, value.clone())?;
+    /// A number is for all buffers, and a table for those that it names.
+    fn amounts(&self, table: &Node, key: &str) -> Result<Vec<(Option<String>, f64)>> {
+        let mut amounts = Vec::new();
+        for item in table.items_of(key) {
+            match item.entries() {
+                Ok(entries) => {
+                    for entry in entries {
+                        amounts.push((Some(entry.key.clone()), entry.amount(&self.params)?));
+                    }
+                }
+                Err(_) => amounts.push((None, item.amount(&self.params)?)),
             }
         }
-        file.program()
+        Ok(amounts)
+    }
+}
+
+impl Program {
+    /// Reads a program file, with its parameters as written. [`ProgramFile`] can override them.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        ProgramFile::open(path)?.program()
     }
 }

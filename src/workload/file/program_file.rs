@@ -8,6 +8,8 @@ use crate::workload::{BufferSpec, Program};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+const CHECK_KEYS: [&str; 4] = ["expect", "reference", "rtol", "atol"];
+
 /// A program file with its parameters still open. docs/programs.md describes the format.
 ///
 /// ```
@@ -35,7 +37,8 @@ impl ProgramFile {
         let path = path.into();
         let parts = || {
             let root = Node::parse(text.trim_start_matches('\u{feff}'))?;
-            root.check_keys(&["name", "params", "buffers", "step", "flops", "bytes", "tune"], "the file")?;
+            root.check_keys(&["name", "params", "buffers", "step", "flops", "bytes", "check", "tune"], "the file")?;
+            root.get("check").map_or(Ok(()), |table| table.check_keys(&CHECK_KEYS, "[check]"))?;
             if let Some(extra) = root.items_of("step").get(MOST_STEPS) {
                 return Err(extra.error("a program has at most 100,000 steps"));
             }
@@ -73,11 +76,12 @@ impl ProgramFile {
         self.params.contains_key(name)
     }
 
-    /// The program that the parameters make. A tuned parameter that was not set has its first value.
-    pub fn program(&self) -> Result<Program> {
+    /// The program that the parameters make, without what the file says of right outputs.
+    pub(crate) fn unchecked_program(&self) -> Result<Program> {
         self.program_with(&self.params)
     }
 
+    /// The program at these values, without what the file says of right outputs.
     pub(crate) fn program_with(&self, params: &Params) -> Result<Program> {
         let build = || {
             let stem = self.path.file_stem().unwrap_or_default().to_string_lossy().into();
@@ -139,16 +143,9 @@ impl ProgramFile {
     }
 }
 
-impl Program {
-    /// Reads a program file, with its parameters as written. [`ProgramFile`] can override them.
-    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        ProgramFile::open(path)?.program()
-    }
-}
-
 fn axes(root: &Node) -> Result<Vec<(String, Vec<Param>)>> {
     let Some(tune) = root.get("tune") else { return Ok(Vec::new()) };
-    tune.check_keys(&["space", "restrict", "no_define", "expect", "reference", "rtol", "atol"], "[tune]")?;
+    tune.check_keys(&[&["space", "restrict", "no_define"][..], &CHECK_KEYS].concat(), "[tune]")?;
     let axis = |entry: &Node| {
         let values = entry.items().iter().map(Node::param).collect::<Result<Vec<_>>>()?;
         if values.is_empty() || values.iter().collect::<HashSet<_>>().len() < values.len() {

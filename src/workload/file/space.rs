@@ -115,8 +115,14 @@ impl ProgramFile {
         }
         let programs = points.iter().filter_map(|point| self.program_with(&self.params_at(point)).ok());
         let mut files: BTreeSet<_> = programs.flat_map(|program| program.files()).collect();
-        files.extend(self.expected().into_iter().flat_map(|expected| expected.files));
-        files.into_iter().chain([self.path.clone()]).collect()
+        let checking = self.checking_of_tuning().unwrap_or_default();
+        files.extend(Program { checking, ..Default::default() }.files());
+        files.into_iter().chain(self.own_files()).collect()
+    }
+
+    /// Its own path, and its references'.
+    pub(crate) fn own_files(&self) -> Vec<PathBuf> {
+        self.reference_paths().chain([self.path.clone()]).collect()
     }
 
     pub(crate) fn space(&self) -> Result<FileSpace> {

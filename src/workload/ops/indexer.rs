@@ -32,9 +32,14 @@ impl Dimensions {
         Dimensions(if all.is_empty() { vec![Dimension { size: 1, strides: vec![0; operands] }] } else { all })
     }
 
-    /// Orders by the strides of one operand, and merges neighbours that are dense in every operand.
+    /// Orders by the strides of one operand, and merges.
     pub fn fastest_first(mut self, operand: usize) -> Self {
         self.0.sort_by_key(|dimension| dimension.strides[operand].wrapping_sub(1));
+        self.merged()
+    }
+
+    /// Merges neighbours that are dense in every operand.
+    pub fn merged(mut self) -> Self {
         self.0.dedup_by(|outer, inner| {
             let dense = inner
                 .strides

@@ -1,5 +1,6 @@
 // The C interface on the cpu back end, where host memory is device memory. An argument names a worker to test too.
 #include "expect.h"
+#include <math.h>
 
 static hiptime_context *ctx;
 static const hiptime_options quick = {.size = sizeof quick, .max_seconds = 0.05};
@@ -162,6 +163,29 @@ static void refuses_bad_input(void) {
     hiptime_program_free(program);
 }
 
+static void checks_and_ranks_programs(void) {
+    hiptime_program *right = scaling(SCALE_SOURCE, "f32=2"), *off = scaling(SCALE_SOURCE, "f32=2.5");
+    const hiptime_program *rivals[] = {off, right};
+    const hiptime_compare_options strictly = {.size = sizeof strictly, .strict = true};
+    hiptime_report *report;
+    OK(hiptime_compare_many(ctx, right, rivals, 2, &quick, &strictly, &report));
+    EXPECT(!report->results[0]->check && report->results[1]->check->wrong == 3 && report->results[2]->check->passed);
+    EXPECT(report->comparison_count == 1 && report->comparisons[0]->new_result == 2 && report->comparisons[0]->rank == 1);
+    hiptime_report_free(report);
+
+    hiptime_measurement *measured;
+    OK(hiptime_program_set_reference(off, right));
+    FAILS(hiptime_measure_program(ctx, off, &quick, &measured), WRONG, "element 1 is 2.5, not 2.0");
+    OK(hiptime_program_set_tolerance(off, "arg1", 0.3, NAN));
+    OK(hiptime_measure_program(ctx, off, &quick, &measured));
+    EXPECT(measured->check->max_rel_error == 0.25 && !strcmp(measured->check->against, "reference"));
+    hiptime_measurement_free(measured);
+    OK(hiptime_program_expect(off, "arg1", &(hiptime_argument){.text = "f32:4:zeros"}));
+    FAILS(hiptime_measure_program(ctx, off, &quick, &measured), WRONG, "not 0.0");
+    hiptime_program_free(right);
+    hiptime_program_free(off);
+}
+
 static void survives_a_fault_in_a_worker(const char *worker) {
     hiptime_options options = quick;
     options.in_worker = true;
@@ -184,6 +208,7 @@ int main(int count, char **words) {
     times_callbacks();
     runs_source_on_the_callers_memory();
     races_and_checks_outputs();
+    checks_and_ranks_programs();
     keeps_intervals();
     options_can_grow();
     refuses_bad_input();

@@ -68,6 +68,20 @@ void builds_programs(const Context &ctx) {
     EXPECT(hiptime::time_op(ctx, "softmax", {"f32:8x64"}, 2) > 0);
 }
 
+void checks_programs(const Context &ctx) {
+    std::vector<Program> rivals;
+    for (const char *op : {"a * a", "2 * a"}) rivals.push_back(Program::op(op, {"f32:64"}));
+    hiptime::CompareOptions rules;
+    rules.check = true;
+    const auto report = hiptime::compare_many(ctx, Program::op("a + a", {"f32:64"}), rivals, quick(), rules);
+    EXPECT(!strcmp(report->results[1]->status, "wrong") && report->comparison_count == 1);
+    rivals[0].set_reference(rivals[1]);
+    EXPECT(throws<hiptime::Error>([&] { hiptime::measure(ctx, rivals[0], quick()); }));
+    rivals[0].expect("out", "f32:64:zeros");
+    rivals[0].set_tolerance(0, 1);
+    EXPECT(hiptime::measure(ctx, rivals[0], quick())->check->passed);
+}
+
 void a_timer_outlives_its_context() {
     hiptime::Timer timer(Context("cpu"), "step");
     timer.pre_alloc(2);
@@ -84,5 +98,6 @@ int main() {
     times_lambdas(ctx);
     exceptions_come_out_as_themselves(ctx);
     builds_programs(ctx);
+    checks_programs(ctx);
     a_timer_outlives_its_context();
 }

@@ -1,6 +1,7 @@
 """Times HIP kernels, ops, programs and Python functions on the device, and says how sure the figure is."""
 
 from ._arguments import out, reset, scratch
+from ._comparing import compare
 from ._counters import TimeCounter
 from ._devices import devices, spin, synchronize
 from ._errors import (
@@ -14,12 +15,13 @@ from ._errors import (
     OutOfMemoryError,
     TimingWarning,
     UnavailableError,
+    WrongOutputError,
 )
 from ._native import VERSION as __version__
 from ._programs import Program
 from ._results import Comparison, Measurement, Report
 from ._timers import Timer, Timers, get_timers, set_timers
-from ._timing import compare, fuzz, measure, time_kernel, time_loop, time_op, time_program
+from ._timing import fuzz, measure, time_kernel, time_loop, time_op, time_program
 from ._triton import do_bench
 from ._tuning import tune
 
@@ -41,6 +43,7 @@ __all__ = [
     "Timers",
     "TimingWarning",
     "UnavailableError",
+    "WrongOutputError",
     "__version__",
     "compare",
     "devices",

@@ -36,7 +36,7 @@ def scratch(buffer: Any) -> Marked:
     return Marked(buffer, "scratch")
 
 
-def _is_numpy(value: object, kind: str) -> bool:
+def is_numpy(value: object, kind: str) -> bool:
     # Without the module there are no arrays, and a worker starts faster for not importing it.
     return "numpy" in sys.modules and isinstance(value, getattr(sys.modules["numpy"], kind))
 
@@ -59,11 +59,11 @@ def plain_argument(value: Any) -> _native.Argument | None:
     """An argument that is passed by value, or None if `value` is not one."""
     if value is None:
         return _native.Argument("null")
-    if _is_numpy(value, "void"):
+    if is_numpy(value, "void"):
         return _native.Argument(f"bytes={value.tobytes().hex()}")
     if isinstance(value, bytes):
         return _native.Argument(f"bytes={value.hex()}")
-    if _is_numpy(value, "generic"):
+    if is_numpy(value, "generic"):
         return _native.Argument(f"{value.dtype.name}={value.item()}")
     if isinstance(value, bool):
         return _native.Argument(f"bool={value}")
@@ -81,7 +81,7 @@ def _row_major(dims: Sequence[int]) -> list[int]:
     return strides
 
 
-def _in_elements(dims: Sequence[int], strides: Sequence[int] | None, unit: int) -> list[int] | None:
+def in_elements(dims: Sequence[int], strides: Sequence[int] | None, unit: int) -> list[int] | None:
     """Strides in elements, or None if a buffer cannot have them."""
     if strides is None:
         return _row_major(dims)
@@ -104,7 +104,7 @@ def _copy_of(array: Any) -> _native.Argument:
         array = numpy.frombuffer(array.tobytes(), numpy.uint8)
     if not array.dtype.isnative:
         array = array.astype(array.dtype.newbyteorder("="))
-    strides = _in_elements(array.shape, array.strides, array.itemsize or 1)
+    strides = in_elements(array.shape, array.strides, array.itemsize or 1)
     if strides is None:
         return _native.Argument.copy_of((array.dtype.name, array.shape, _row_major(array.shape)), array.tobytes())
     return _native.Argument.copy_at((array.dtype.name, array.shape, strides), array.ctypes.data)
@@ -125,7 +125,7 @@ class Binder:
             return self._marked(value)
         if isinstance(value, str | os.PathLike):
             return _native.Argument(os.fspath(value))
-        if _is_numpy(value, "ndarray"):
+        if is_numpy(value, "ndarray"):
             return _copy_of(value)
         if (plain := plain_argument(value)) is not None:
             return plain
@@ -140,7 +140,7 @@ class Binder:
         )
 
     def expectation(self, value: Any) -> _native.Argument:
-        return self.argument(value.copy(order="C") if _is_numpy(value, "ndarray") else value)
+        return self.argument(value.copy(order="C") if is_numpy(value, "ndarray") else value)
 
     def _marked(self, marked: Marked) -> _native.Argument:
         known = len(self.tensors)
@@ -156,7 +156,7 @@ class Binder:
         with selecting(gpu):
             capsule = tensor.__dlpack__()
         dtype, dims, given_strides, address = _native.read_dlpack(capsule)
-        strides = _in_elements(dims, given_strides, 1)
+        strides = in_elements(dims, given_strides, 1)
         if gpu is not None or self.device == "cpu":
             return self._adopt(capsule, dtype, dims, strides, address)
         if strides is not None and address:
@@ -181,7 +181,7 @@ class Binder:
         dtype, dims = numpy.dtype(interface["typestr"]), interface["shape"]
         if interface.get("mask") is not None or not dtype.isnative:
             raise InputError("the tensor is masked or big-endian; give a plain one")
-        strides = _in_elements(dims, interface.get("strides"), dtype.itemsize)
+        strides = in_elements(dims, interface.get("strides"), dtype.itemsize)
         return self._adopt(tensor, dtype.name, dims, strides, address)
 
     def _adopt(

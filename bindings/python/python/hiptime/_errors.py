@@ -37,5 +37,9 @@ class LaunchTimeoutError(Error, TimeoutError):
     """A launch did not end in time."""
 
 
+class WrongOutputError(Error):
+    """The outputs are not the expected ones. The message says where, and by how much."""
+
+
 class TimingWarning(UserWarning):
     """A reason to doubt a figure that is returned as a bare number, or only printed."""

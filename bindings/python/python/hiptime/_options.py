@@ -26,11 +26,17 @@ class Options(TypedDict, total=False):
     dump: PathLike | None
 
 
+class ToleranceOptions(TypedDict, total=False):
+    """A number is for all outputs, and a mapping for those that it names. Its key None is for the rest."""
+
+    rtol: float | Mapping[Any, float] | None
+    atol: float | Mapping[Any, float] | None
+
+
 class RaceOptions(TypedDict, total=False):
     """What only a race takes."""
 
-    rtol: float | None
-    atol: float | None
+    strict: bool
     jobs: int | None
     devices: Sequence[str] | None
     journal: PathLike | None
@@ -38,7 +44,13 @@ class RaceOptions(TypedDict, total=False):
     sample: int | None
 
 
-class TuneOptions(Options, RaceOptions, total=False):
+class CompareOptions(Options, ToleranceOptions, total=False):
+    """How to compare."""
+
+    jobs: int | None
+
+
+class TuneOptions(Options, ToleranceOptions, RaceOptions, total=False):
     """How to tune."""
 
 
@@ -60,6 +72,16 @@ def native_options(given: Mapping[str, Any], kind: type = Options) -> _native.Op
     return _native.Options(worker_command(), **{name: given[name] for name in sampling & given.keys()})
 
 
+def by_output(amount: float | Mapping[Any, float] | None) -> list[tuple[Any, float]]:
+    if isinstance(amount, Mapping):
+        return list(amount.items())
+    return [] if amount is None else [(None, amount)]
+
+
+def tolerances(given: Mapping[str, Any]) -> _native.Tolerances:
+    return _native.Tolerances(by_output(given.get("rtol")), by_output(given.get("atol")))
+
+
 def race_options(
     expect: Sequence[tuple[str, _native.Argument]],
     reference: _native.Program | None,
@@ -67,4 +89,4 @@ def race_options(
     given: Mapping[str, Any],
 ) -> _native.TuneOptions:
     chosen = {name: given[name] for name in RaceOptions.__annotations__.keys() & given.keys()}
-    return _native.TuneOptions(expect, reference, only, **chosen)
+    return _native.TuneOptions(expect, reference, only, tolerances(given), **chosen)

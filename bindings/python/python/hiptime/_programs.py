@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, TypeGuard
 
 from . import _native
 from ._arguments import Binder, gpu_of
@@ -50,10 +50,18 @@ def _listed(arguments: Sequence[Any]) -> list[Any]:
     return list(arguments[0] if len(arguments) == 1 and type(arguments[0]) in (list, tuple) else arguments)
 
 
+def _is_source_text(code: object) -> TypeGuard[str]:
+    return isinstance(code, str) and any(mark in code for mark in ("__global__", "#include", "\n"))
+
+
+def is_in_memory(code: object) -> bool:
+    return isinstance(code, bytes) or _is_source_text(code)
+
+
 def _code(code: PathLike | bytes) -> _native.Code:
     if isinstance(code, bytes):
         return _native.Code.compiled(code)
-    if isinstance(code, str) and any(mark in code for mark in ("__global__", "#include", "\n")):
+    if _is_source_text(code):
         return _native.Code.source(code)
     return _native.Code.file(os.path.abspath(code))
 
@@ -65,6 +73,7 @@ class Program:
         self._name = name
         self._build = build
         self._arguments = arguments
+        self._file: _native.ProgramFile | None = None
 
     def __repr__(self) -> str:
         return f"<hiptime.Program {self._name}>"
@@ -101,14 +110,48 @@ class Program:
     @staticmethod
     def load(path: PathLike, params: Params | None = None) -> Program:
         """A program file, with some of its params overridden."""
-        program = _native.ProgramFile(os.path.abspath(path), None, as_text(params)).program()
-        return Program(os.fspath(path), lambda _: program)
+        return Program._of_file(os.fspath(path), _native.ProgramFile(os.path.abspath(path), None, as_text(params)))
 
     @staticmethod
     def parse(text: str, params: Params | None = None) -> Program:
         """The text of a program file. Its paths are relative to the working directory."""
-        program = _native.ProgramFile(os.path.abspath("program.toml"), text, as_text(params)).program()
-        return Program("program", lambda _: program)
+        return Program._of_file("program", _native.ProgramFile(os.path.abspath("program.toml"), text, as_text(params)))
+
+    @staticmethod
+    def _of_file(name: str, file: _native.ProgramFile) -> Program:
+        built = file.program()
+        program = Program(name, lambda _: built)
+        program._file = file
+        return program
+
+    def with_code(self, code: PathLike | bytes) -> Program:
+        """The same program with other code in place of its one kernel's: a path, source text or a code object."""
+        replacement = _code(code)
+        return Program(self._name, lambda binder: self._build(binder).with_code(replacement), self._arguments)
+
+    def _variant(self, other: Program | PathLike | bytes) -> Program:
+        """Another program, or this one with other code."""
+        if isinstance(other, Program):
+            return other
+        is_code = is_in_memory(other) or (isinstance(other, str | os.PathLike) and _native.Code.in_file(other))
+        return self.with_code(other) if is_code or isinstance(other, bytes) else as_program(other)
+
+    def _checked(
+        self, expect: Mapping[str, Any] | None, reference: Program | PathLike | None, limits: _native.Tolerances
+    ) -> Program:
+        """With what its outputs are held against."""
+        if expect and reference is not None:
+            raise InputError("give expect or reference, and not both")
+        if self._file and isinstance(reference, str | os.PathLike) and not is_in_memory(reference):
+            built = self._file.reference(os.path.abspath(reference))
+            reference = Program(os.fspath(reference), lambda _: built)
+        model = None if reference is None else self._variant(reference)
+
+        def build(binder: Binder) -> _native.Program:
+            expected = [(name, binder.expectation(value)) for name, value in (expect or {}).items()]
+            return self._build(binder).checked(expected, model._build(binder) if model else None, limits)
+
+        return Program(self._name, build, [*self._arguments, *(model._arguments if model else ())])
 
     def named(self, name: str) -> Program:
         """The same program under another name in reports."""

@@ -66,6 +66,7 @@ class Measurement(_Result):
         self.params: dict[str, int | str] = data["params"]
         self.warnings: list[dict[str, str]] = data["warnings"]
         self.error: str | None = data.get("error")
+        self.check: dict[str, Any] | None = data.get("check")
         self.device: dict[str, Any] = self._data["device"]
 
     @property
@@ -78,7 +79,10 @@ class Measurement(_Result):
 
 
 class Comparison(_Result):
-    """The new time over the old, and the verdict: faster, slower, same, unsure or incomparable."""
+    """The new time over the old, and the verdict: faster, slower, same, unsure or incomparable.
+
+    `old` and `new` are places in the report's results, and `rank` counts from 1 for the quickest.
+    """
 
     def __init__(self, data: dict[str, Any]) -> None:
         super().__init__(data)
@@ -86,6 +90,9 @@ class Comparison(_Result):
         self.ratio: float = data["ratio"]
         self.ci95 = _pair(data["ci95"])
         self.verdict: str = data["verdict"]
+        self.old: int = data.get("old", 0)
+        self.new: int = data.get("new", 1)
+        self.rank: int | None = data.get("rank")
 
     def __repr__(self) -> str:
         return _native.comparison_text(json.dumps(self._data))
@@ -98,6 +105,7 @@ class Report(_Result):
         super().__init__(data)
         self.device: dict[str, Any] = data["device"]
         self.wall_ms: float = data["wall_ms"]
+        self.seed: int = data.get("seed", 0)
         self.results = [Measurement(result, self.device) for result in data["results"]]
         self.comparisons = [Comparison(comparison) for comparison in data.get("comparisons", [])]
         self.best = Measurement(data["best"], self.device) if "best" in data else None

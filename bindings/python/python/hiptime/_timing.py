@@ -1,8 +1,7 @@
-"""Measuring, comparing and sweeping."""
+"""Measuring and sweeping."""
 
 from __future__ import annotations
 
-import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, cast
 from . import _native
 from ._devices import on_stream, open_device
 from ._errors import InputError, TimingWarning
-from ._options import Options, PathLike, check_names, native_options
+from ._options import Options, PathLike, ToleranceOptions, check_names, native_options, tolerances
 from ._programs import Launch, Params, Program, Run, as_program
 from ._results import Measurement, Report, measurement_from, report_from
 
@@ -20,7 +19,14 @@ if TYPE_CHECKING:
 Function: TypeAlias = Callable[[], object]
 
 
-class KernelOptions(Options, Launch, total=False):
+class MeasureOptions(Options, ToleranceOptions, total=False):
+    """How to measure, and what a program's outputs are held against: values by buffer, or another program or kernel."""
+
+    expect: Mapping[str, Any] | None
+    reference: Program | PathLike | None
+
+
+class KernelOptions(MeasureOptions, Launch, total=False):
     """How a kernel is compiled, launched and measured."""
 
 
@@ -59,16 +65,22 @@ def time_loop(fn: Function, n: int = 100, *, device: str | None = None, stream: 
     return measurement_from(_native.time_loop(on_stream(open_device(device), stream), name_of(fn), fn, n))
 
 
-def measure(work: Function | Program | PathLike, **options: Unpack[Options]) -> Measurement:
-    """Times a function that queues work on the stream, a program or a program file, and says how sure that is."""
-    settings = native_options(options)
+def measure(work: Function | Program | PathLike, **options: Unpack[MeasureOptions]) -> Measurement:
+    """Times a function that queues work on the stream, a program or a program file, and says how sure that is.
+
+    A program whose outputs are not those of `expect` or `reference` raises WrongOutputError.
+    """
+    settings = native_options(options, MeasureOptions)
     if callable(work):
+        if any(options.get(name) is not None for name in ("expect", "reference", "rtol", "atol")):
+            raise InputError("measure does not see a function's outputs; use compare(old, new, inputs=..., check=True)")
         return measurement_from(_native.measure_call(callers_stream(options), name_of(work), work, settings))
-    run = Run([as_program(work)], options)
+    program = as_program(work)._checked(options.get("expect"), options.get("reference"), tolerances(options))
+    run = Run([program], options)
     return measurement_from(_native.measure(run.ctx, run.programs()[0], settings, run.binder.tensors))
 
 
-def time_op(op: str, *inputs: Any, axis: int | None = None, **options: Unpack[Options]) -> Measurement:
+def time_op(op: str, *inputs: Any, axis: int | None = None, **options: Unpack[MeasureOptions]) -> Measurement:
     """Times a built-in op, or a pointwise expression over a, b, c..."""
     return measure(Program.op(op, *inputs, axis=axis), **options)
 
@@ -78,41 +90,18 @@ def time_kernel(code: PathLike | bytes, *args: Any, **options: Unpack[KernelOpti
     check_names(options, KernelOptions)
     launch = {name: value for name, value in options.items() if name in Launch.__annotations__}
     rest = {name: value for name, value in options.items() if name not in launch}
-    return measure(Program.kernel(code, *args, **cast(Launch, launch)), **cast(Options, rest))
+    return measure(Program.kernel(code, *args, **cast(Launch, launch)), **cast(MeasureOptions, rest))
 
 
-def time_program(program: Program | PathLike, params: Params | None = None, **options: Unpack[Options]) -> Measurement:
+def time_program(
+    program: Program | PathLike, params: Params | None = None, **options: Unpack[MeasureOptions]
+) -> Measurement:
     """Times a whole program, and each of its steps. `params` overrides those of a file."""
     if not params:
         return measure(as_program(program), **options)
     if isinstance(program, Program):
         raise InputError("params apply to a file; give them to Program.load or Program.parse")
     return measure(Program.load(program, params), **options)
-
-
-def _loaded(side: Function | Program | Report | PathLike) -> Function | Program | Report:
-    if isinstance(side, Report) or callable(side):
-        return side
-    if isinstance(side, str | os.PathLike) and os.fspath(side).endswith(".json"):
-        return Report.load(side)
-    return as_program(side)
-
-
-def compare(
-    old: Function | Program | Report | PathLike, new: Function | Program | Report | PathLike, **options: Unpack[Options]
-) -> Report:
-    """Times two functions or two programs interleaved, or compares two reports. A ratio is new over old."""
-    settings, before, after = native_options(options), _loaded(old), _loaded(new)
-    if isinstance(before, Report) and isinstance(after, Report):
-        return report_from(_native.compare_reports(before.to_json(), after.to_json(), options.get("precision")))
-    if isinstance(before, Program) and isinstance(after, Program):
-        run = Run([before, after], options)
-        first, second = run.programs()
-        return report_from(_native.compare(run.ctx, first, second, settings, run.binder.tensors))
-    if callable(before) and callable(after):
-        named = (name_of(before), before), (name_of(after), after)
-        return report_from(_native.compare_calls(callers_stream(options), *named, settings))
-    raise InputError("compare two of a kind: two functions, two programs or two reports")
 
 
 def fuzz(

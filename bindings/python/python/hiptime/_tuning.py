@@ -39,16 +39,21 @@ def tune(
         raise InputError("actors applies only to executor='ray'")
     if expect and reference is not None:
         raise InputError("give expect or reference, and not both")
-    model = None if reference is None else as_program(reference)
 
     entrants: str | list[Program]
+    model = None
     if isinstance(candidates, str | os.PathLike):
         entrants = os.path.abspath(candidates)
+        if isinstance(reference, str | os.PathLike) and _native.Code.in_file(reference):
+            reference = Program.load(entrants, params).with_code(reference)
+        model = None if reference is None else as_program(reference)
     elif params:
         raise InputError("params apply to a file, and not to a list of candidates")
     else:
         entrants, functions = _sorted_by_kind(candidates)
-        if functions and (entrants or expect or model or executor != "local"):
+        if entrants and reference is not None:
+            model = entrants[0]._variant(reference)
+        if functions and (entrants or expect or reference is not None or executor != "local"):
             raise InputError("functions race only each other, in this process, and their outputs are not checked")
         if functions:
             race = race_options([], None, None, options)

@@ -2,7 +2,7 @@
 
 use crate::error::{Result, require};
 use crate::results::{Comparison, Measurement, Params, Report, Verdict, Warning, WarningKind};
-use crate::stats::independent_ratio;
+use crate::stats::{Estimate, among, independent_ratio};
 use crate::text::list;
 use std::collections::HashMap;
 
@@ -11,6 +11,42 @@ use std::collections::HashMap;
 /// Results are paired by their benchmark, or else by name, and by method and cache. Reports of one result each are
 /// paired whatever their names. A pair for two sizes of a problem is [`Verdict::Incomparable`].
 pub fn compare_reports(old: &Report, new: &Report, precision: f64) -> Result<Report> {
+    compare_among(old, new, precision, 1)
+}
+
+/// Each new report against the old one. A comparison is named after its report's label, and ranked among those of the
+/// same old result.
+#[cfg(feature = "cli")]
+pub(crate) fn compare_several_reports(old: &Report, news: &[(String, Report)], precision: f64) -> Result<Report> {
+    if let [(_, new)] = news {
+        return compare_reports(old, new, precision);
+    }
+    let mut all =
+        Report { seed: old.seed, options: old.options.clone(), ..Report::new(old.device.clone(), Vec::new()) };
+    for (label, new) in news {
+        let one = compare_among(old, new, precision, news.len()).map_err(|error| error.within(label))?;
+        let start = all.results.len();
+        for found in one.comparisons {
+            let name = format!("{label}: {}", found.name);
+            all.comparisons.push(Comparison { name, old: start + found.old, new: start + found.new, ..found });
+        }
+        all.results.extend(one.results);
+        all.warnings.extend(
+            one.warnings
+                .into_iter()
+                .map(|warning| Warning { message: format!("{label}: {}", warning.message), ..warning }),
+        );
+    }
+    let mut by_old = HashMap::<_, Vec<_>>::new();
+    for found in all.comparisons.iter_mut().filter(|found| found.verdict != Verdict::Incomparable) {
+        let old = &all.results[found.old];
+        by_old.entry((benchmark_key(old), name_key(old))).or_default().push(found);
+    }
+    by_old.into_values().for_each(super::ranking::rank);
+    Ok(all)
+}
+
+fn compare_among(old: &Report, new: &Report, precision: f64, reports: usize) -> Result<Report> {
     let (olds, news) = (timed(old), timed(new));
     let by_benchmark: HashMap<_, _> =
         olds.iter().filter_map(|&result| Some((benchmark_key(result)?, result))).collect();
@@ -24,11 +60,11 @@ pub fn compare_reports(old: &Report, new: &Report, precision: f64) -> Result<Rep
     for &after in &news {
         let same_benchmark = benchmark_key(after).and_then(|key| by_benchmark.get(&key));
         let Some(&before) = same_benchmark.or(by_name.get(&name_key(after))).or(only) else { continue };
-        let mut comparison = compare_pair([(old, before), (new, after)], precision, &mut report.warnings);
+        let mut comparison = compare_pair([(old, before), (new, after)], (precision, reports), &mut report.warnings);
         if has_variants {
             comparison.name += &format!(" ({}, {})", after.method, after.cache);
         }
-        report.comparisons.push(comparison);
+        report.comparisons.push(comparison.of_pair(report.comparisons.len()));
         report.results.extend([before.clone(), after.clone()]);
     }
     // A workload that has stopped working must not pass for one that did not get slower.
@@ -81,10 +117,16 @@ fn do_the_same_work(before: &Measurement, after: &Measurement) -> bool {
     }
 }
 
-fn compare_pair(sides: [(&Report, &Measurement); 2], precision: f64, warnings: &mut Vec<Warning>) -> Comparison {
+fn compare_pair(
+    sides: [(&Report, &Measurement); 2],
+    (precision, reports): (f64, usize),
+    warnings: &mut Vec<Warning>,
+) -> Comparison {
     let ([(_, before), (_, after)], [old_params, new_params]) = (sides, sides.map(problem_params));
     let figure = |result: &Measurement| (result.time_us.unwrap_or_default(), result.ci95_us);
     let (ratio, interval) = independent_ratio(figure(before), figure(after));
+    let samples = before.samples_us.len().min(after.samples_us.len()).max(1);
+    let interval = among(Estimate { median: ratio, interval }, reports, samples).interval;
     let name = if before.name == after.name { after.name.clone() } else { format!("{} / {}", after.name, before.name) };
     let mut comparison = Comparison::new(name, ratio, interval, precision / 100.0);
 

@@ -17,9 +17,20 @@ pub fn compare_with(
     new: usize,
     options: &Options,
 ) -> Result<(Measurement, Measurement, Comparison)> {
+    let ([old, new], ratio) = measure_pair(sampler, [old, new], 1, options)?;
+    Ok((old, new, comparison(&ratio, options)))
+}
+
+/// The ratio's interval holds together with those of the other `comparisons`.
+pub(super) fn measure_pair(
+    sampler: &mut dyn Sampler,
+    pair: [usize; 2],
+    comparisons: usize,
+    options: &Options,
+) -> Result<([Measurement; 2], Estimate)> {
     options.check()?;
     let rule = batch_rule(sampler, options)?;
-    let mut sides = [old, new].map(|candidate| Series::new(candidate, rule, options));
+    let mut sides = pair.map(|candidate| Series::new(candidate, rule, options));
     let mut budget = Budget::new(options.max_time);
     let mut random = stats::seeded(options.seed);
     for side in &mut sides {
@@ -36,18 +47,18 @@ pub fn compare_with(
                 break;
             }
         }
-        let ratio = stats::paired_ratio(sides[0].settled(), sides[1].settled());
+        let [old, new] = sides.each_ref().map(Series::settled);
+        let ratio = stats::among(stats::paired_ratio(old, new), comparisons, old.len().min(new.len()));
         let is_done = is_decided(&ratio, options) && sides.iter().all(Series::is_precise);
         if is_done || budget.is_spent() || sides.iter().any(Series::is_full) {
             break ratio;
         }
         options.control.report("comparing", budget.fraction_spent(), || format!("{:.4}×", ratio.median));
     };
-    let [old, new] = sides.map(Series::into_measurement);
-    Ok((old, new, comparison(&ratio, options)))
+    Ok((sides.map(Series::into_measurement), ratio))
 }
 
-fn comparison(ratio: &Estimate, options: &Options) -> Comparison {
+pub(super) fn comparison(ratio: &Estimate, options: &Options) -> Comparison {
     Comparison::new(String::new(), ratio.median, ratio.interval, options.tolerance())
 }
 

@@ -59,11 +59,16 @@ pub(super) struct Compilers {
 }
 
 impl Compilers {
-    /// Dropping it stops `options.control`.
-    pub fn new(most: usize, in_process: bool, toolchain: Toolchain, options: Options) -> Self {
+    /// By default there is one for each core. Dropping it stops `options.control`.
+    pub fn new(jobs: Option<usize>, in_process: bool, toolchain: Toolchain, options: Options) -> Self {
+        let most = jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
         let (queue, jobs) = channel();
         let setup = Setup { toolchain, options, in_process, jobs: Arc::new(Mutex::new(jobs)) };
         Compilers { setup, queue: Some(queue), most, threads: Vec::new() }
+    }
+
+    pub fn jobs(&self) -> usize {
+        self.most
     }
 
     pub fn start(&mut self, program: Arc<Program>) -> Result<Compiling> {

@@ -1,0 +1,102 @@
+"""New programs, functions or reports against an old one."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from itertools import islice
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from . import _native
+from ._errors import InputError
+from ._grading import Inputs, grade
+from ._options import CompareOptions, PathLike, native_options, tolerances
+from ._programs import Program, Run, as_program, as_text, is_in_memory
+from ._results import Report, report_from
+from ._timing import callers_stream, name_of
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+Side: TypeAlias = Callable[..., object] | Program | Report | PathLike | bytes
+
+# More than a sweep may have, so that an endless one is refused.
+_TOO_MANY_VALUES = 10_001
+
+
+def _is_path(side: object) -> bool:
+    return isinstance(side, str | os.PathLike) and not is_in_memory(side)
+
+
+def _loaded(side: Any) -> Any:
+    return Report.load(side) if _is_path(side) and os.fspath(side).endswith(".json") else side
+
+
+def _named(new: Any, more: Iterable[Side]) -> list[tuple[str | None, Any]]:
+    """Each new one, with the name that the caller gave it."""
+    if isinstance(new, Mapping):
+        first = [(str(name), side) for name, side in new.items()]
+        return [(name, _loaded(side)) for name, side in [*first, *((None, side) for side in more)]]
+    return [(None, _loaded(side)) for side in [*(new if isinstance(new, list | tuple) else [new]), *more]]
+
+
+def _function_names(named: list[tuple[str | None, Any]]) -> list[str]:
+    names = [name_of(function) if name is None else name for name, function in named]
+    return [
+        f"{name} #{place}" if names.count(name) > 1 and len(names) > 2 else name for place, name in enumerate(names)
+    ]
+
+
+def compare(
+    old: Side,
+    new: Side | list[Side] | Mapping[str, Side],
+    *more: Side,
+    inputs: Inputs | None = None,
+    check: bool = False,
+    strict: bool = False,
+    sweep: Mapping[str, Iterable[Any]] | None = None,
+    **options: Unpack[CompareOptions],
+) -> Report:
+    """Times each new one in turns with the old one, and ranks them; or compares two reports. A ratio is new over old.
+
+    They are programs, for which a new one may also be code to take the place of the old one's kernel; or functions, for
+    which `inputs(seed)` gives the arguments, and what they return is compared. With `check`, a new one whose outputs
+    differ has the status "wrong". With `strict`, every timed run is checked, on inputs that it has never seen. `sweep`
+    gives values for a program file's params, or for keyword arguments of `inputs`.
+    """
+    settings, old, named = native_options(options, CompareOptions), _loaded(old), _named(new, more)
+    sides = [old, *(side for _, side in named)]
+    if not named:
+        raise InputError("there is nothing new to compare")
+    if any(isinstance(values, str) for values in (sweep or {}).values()):
+        raise InputError("a sweep takes a list of values for each name, like {'n': [256, 1000]}")
+    axes = {name: list(islice(values, _TOO_MANY_VALUES)) for name, values in (sweep or {}).items()}
+    texts = [(name, [as_text({name: value})[0][1] for value in values]) for name, values in axes.items()]
+    is_plain = not (inputs or check or strict or axes) and options.get("rtol") is options.get("atol") is None
+
+    if all(callable(side) for side in sides):
+        names = _function_names([(None, old), *named])
+        functions: list[tuple[str, Any]] = list(zip(names, sides, strict=True))
+        if is_plain and len(sides) == 2:
+            return report_from(_native.compare_calls(callers_stream(options), functions[0], functions[1], settings))
+        rules = _native.CompareOptions(check, strict, tolerances({}), None, texts)
+        return grade(functions, inputs, (check or strict, strict), axes, rules, options)
+    if all(isinstance(side, Report) for side in sides):
+        if not is_plain or len(sides) > 2:
+            raise InputError("saved reports are compared two at a time, and have no outputs to check")
+        return report_from(_native.compare_reports(sides[0].to_json(), sides[1].to_json(), options.get("precision")))
+    if any(callable(side) or isinstance(side, Report) for side in sides):
+        raise InputError("compare two of a kind: two functions, two programs or two reports")
+    if inputs is not None:
+        raise InputError("inputs gives the arguments of functions; a program has its own buffers")
+
+    rules = _native.CompareOptions(check, strict, tolerances(options), options.get("jobs"), texts)
+    if all(map(_is_path, sides)) and all(name is None for name, _ in named):
+        paths = [os.path.abspath(side) for side in sides]
+        return report_from(_native.compare_files(Run([], options).ctx, paths, rules, settings))
+    if axes:
+        raise InputError("a sweep sets the params of files; give the programs as a list of paths")
+    first = as_program(sides[0])
+    programs = [first._variant(side) if name is None else first._variant(side).named(name) for name, side in named]
+    run = Run([first, *programs], options)
+    return report_from(_native.compare(run.ctx, run.programs(), rules, settings, run.binder.tensors))

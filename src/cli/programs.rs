@@ -1,0 +1,80 @@
+//! From a command's arguments to its program.
+
+use super::flags::Expected;
+use super::grammar::{KernelArgs, OpArgs, Overrides};
+use crate::error::{Result, require};
+use crate::{Argument, BufferSpec, Code, KernelCall, Op, Program, ProgramFile};
+use std::path::Path;
+
+impl Overrides {
+    pub fn open(&self, path: &Path) -> Result<ProgramFile> {
+        self.params.iter().try_fold(ProgramFile::open(path)?, |file, (name, value)| file.set(name, value.as_str()))
+    }
+}
+
+pub(super) fn op_with_axis(name: &str, axis: Option<i64>) -> Result<Op> {
+    let op: Op = name.parse()?;
+    Ok(if let Some(axis) = axis { op.axis(axis) } else { op })
+}
+
+pub(super) fn op_program(arguments: &OpArgs) -> Result<Program> {
+    let op = op_with_axis(&arguments.op, arguments.axis)?;
+    Program::op(&op, arguments.inputs.iter().map(|text| text.parse()).collect::<Result<Vec<BufferSpec>>>()?)
+}
+
+pub(super) fn kernel_program(arguments: &KernelArgs) -> Result<Program> {
+    let mut code = Code::file(&arguments.file)?;
+    for define in &arguments.defines {
+        let (name, value) = define.split_once('=').unwrap_or((define, "1"));
+        code = code.define(name, value);
+    }
+    code = arguments.flag.iter().fold(arguments.includes.iter().fold(code, Code::include), Code::flag);
+    let mut call =
+        KernelCall::new(code).args(arguments.args.iter().map(|text| text.parse()).collect::<Result<Vec<_>>>()?);
+    if let Some(entry) = &arguments.entry {
+        call = call.entry(entry);
+    }
+    if let Some(blocks) = &arguments.grid {
+        call = call.grid(blocks);
+    }
+    if let Some(work_items) = &arguments.global {
+        call = call.global(work_items);
+    }
+    if let Some(threads) = &arguments.block {
+        call = call.block(threads);
+    }
+    if let Some(bytes) = arguments.shared {
+        call = call.shared(bytes);
+    }
+    for (name, buffer) in &arguments.symbol {
+        call = call.symbol(name, buffer.parse::<Argument>()?);
+    }
+    Program::kernel(call)
+}
+
+impl Expected {
+    pub fn buffers(&self) -> Result<Vec<(String, BufferSpec)>> {
+        self.expect.iter().map(|(name, text)| Ok((name.clone(), text.parse()?))).collect()
+    }
+
+    /// The flags come before what the program's `file` says.
+    pub fn apply(&self, mut program: Program, file: Option<&ProgramFile>) -> Result<Program> {
+        if let Some(path) = &self.reference {
+            let reference = match (file, Code::in_file(path)) {
+                (Some(file), _) => file.reference(path),
+                (None, Some(code)) => program.with_code(code),
+                (None, None) => ProgramFile::open(path)?.unchecked_program(),
+            };
+            program = program.reference(reference.map_err(|error| error.within("the reference"))?);
+        }
+        for (name, values) in self.buffers()? {
+            program = program.expect(name, values);
+        }
+        let tolerances = self.limits.tolerances();
+        require!(
+            program.checking.is_asked() || !tolerances.are_given(),
+            "there is nothing to hold the outputs against; give --expect or --reference with the tolerance"
+        );
+        Ok(program.tolerances(&tolerances))
+    }
+}

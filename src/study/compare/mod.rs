@@ -1,0 +1,21 @@
+//! New workloads against an old one. Start reading at `programs.rs`.
+
+mod files;
+mod options;
+mod paired;
+mod programs;
+mod ranking;
+mod rivals;
+mod saved;
+
+pub use files::compare_files;
+#[cfg(feature = "cli")]
+pub(crate) use files::files_of;
+pub use options::CompareOptions;
+pub use paired::compare_with;
+pub(super) use programs::compare_unchecked;
+pub use programs::{compare, compare_many};
+pub use ranking::{Ranking, Rivals};
+pub use saved::compare_reports;
+#[cfg(feature = "cli")]
+pub(crate) use saved::compare_several_reports;

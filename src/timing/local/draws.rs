@@ -1,0 +1,112 @@
+//! Fresh inputs for each run of a timed span.
+
+use crate::device::Context;
+use crate::error::Result;
+use crate::tensor::Fill;
+use crate::verify::Checksums;
+use crate::workload::{Prepared, Slot};
+use serde::{Deserialize, Serialize};
+
+/// Few enough to read before work that was left running has gone far.
+const SAMPLED_OUTPUTS: u64 = 256;
+
+/// A range for float inputs that have none of their own.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct InputRange {
+    pub low: f64,
+    pub high: f64,
+    /// The place of the one buffer that it is for, if not for all.
+    pub only: Option<usize>,
+}
+
+impl InputRange {
+    fn fill_at(self, place: usize) -> Option<Fill> {
+        self.only.is_none_or(|only| only == place).then(|| Fill::Uniform(self.low.into(), self.high.into()))
+    }
+}
+
+/// A seed that cannot be told from `earlier` by anyone who sees only what it fills. JSON's numbers hold it exactly.
+pub(crate) fn next_seed(earlier: u64) -> u64 {
+    let hash = blake3::derive_key("hiptime draw 1", &earlier.to_le_bytes());
+    u64::from_le_bytes(std::array::from_fn(|place| hash[place])) >> 12
+}
+
+/// The places of some of a program's buffers.
+#[derive(Default)]
+pub(super) struct Watched {
+    pub inputs: Vec<usize>,
+    pub outputs: Vec<usize>,
+}
+
+/// Run i of a span is on copy i of the buffers, which is filled from seed i just before the span.
+pub(super) struct Draws {
+    /// After the span, one for each run that it had.
+    pub seeds: Vec<u64>,
+    /// Whether each try at the span gets new seeds.
+    is_fresh: bool,
+    range: Option<InputRange>,
+    watched: Watched,
+    /// Of the inputs before the span, and of the outputs at its end.
+    checksums: Option<[Checksums; 2]>,
+}
+
+impl Draws {
+    /// The seeds follow from `secret`.
+    pub fn fresh(secret: u64, runs: u64, range: Option<InputRange>) -> Self {
+        let seeds = (0..runs).map(|run| next_seed(secret.wrapping_add(run))).collect();
+        Draws { seeds, is_fresh: true, ..Self::repeating(0, 0, range) }
+    }
+
+    pub fn repeating(seed: u64, runs: u64, range: Option<InputRange>) -> Self {
+        Draws { seeds: vec![seed; runs as usize], is_fresh: false, range, watched: Watched::default(), checksums: None }
+    }
+
+    pub fn watching(self, watched: Watched) -> Self {
+        Draws { watched, ..self }
+    }
+
+    /// Queues all that comes before the span.
+    pub fn renew(&mut self, ctx: &Context, prepared: &mut Prepared) -> Result<()> {
+        if self.is_fresh {
+            self.seeds.iter_mut().for_each(|seed| *seed = next_seed(*seed));
+        }
+        // The last run comes first, since its work has had the least time to end.
+        let slots = |places: &[usize]| -> Vec<&Slot> {
+            let copies = (0..self.seeds.len()).rev().map(|copy| prepared.slots_of(copy));
+            copies.flat_map(|slots| places.iter().map(|&place| &*slots[place])).collect()
+        };
+        let inputs = Checksums::new(ctx, &slots(&self.watched.inputs), None)?;
+        let outputs = Checksums::new(ctx, &slots(&self.watched.outputs), Some(SAMPLED_OUTPUTS))?;
+        for (copy, seed) in self.seeds.iter().enumerate() {
+            for (place, slot) in prepared.slots_of(copy).iter().enumerate() {
+                slot.redraw(ctx, seed.wrapping_add(place as u64), self.range.and_then(|range| range.fill_at(place)))?;
+            }
+        }
+        prepared.refill_symbols(ctx)?;
+        inputs.queue(ctx)?;
+        self.checksums = Some([inputs, outputs]);
+        prepared.rewind();
+        Ok(())
+    }
+
+    /// Queues what follows the stop event at once.
+    pub fn end_span(&mut self, ctx: &Context, runs: u64) -> Result<()> {
+        self.seeds.truncate(runs as usize);
+        self.checksums.iter().try_for_each(|[_, outputs]| outputs.queue(ctx))
+    }
+
+    /// The place of an input that the span changed.
+    pub fn changed_input(&self, ctx: &Context) -> Result<Option<usize>> {
+        self.first_changed(ctx, 0, &self.watched.inputs)
+    }
+
+    /// The place of an output that has changed since the span ended.
+    pub fn late_output(&self, ctx: &Context) -> Result<Option<usize>> {
+        self.first_changed(ctx, 1, &self.watched.outputs)
+    }
+
+    fn first_changed(&self, ctx: &Context, which: usize, places: &[usize]) -> Result<Option<usize>> {
+        let Some(checksums) = &self.checksums else { return Ok(None) };
+        Ok(checksums[which].first_changed(ctx)?.map(|found| places[found % places.len()]))
+    }
+}
