@@ -82,6 +82,7 @@ impl Tolerances {
         renamed
     }
 
+    #[cfg(feature = "cli")]
     pub(crate) fn are_given(&self) -> bool {
         *self != Tolerances::default()
     }
