@@ -79,6 +79,11 @@ impl Error {
         }
     }
 
+    /// A caller's own error keeps only its message.
+    pub(crate) fn duplicate(&self) -> Self {
+        serde_json::to_value(self).and_then(serde_json::from_value).unwrap_or_else(|_| Error::call(self.to_string()))
+    }
+
     /// Puts `place` ahead of the message and keeps the kind.
     pub(crate) fn within(mut self, place: impl Display) -> Self {
         use Error::*;

@@ -17,7 +17,9 @@
 //! | check what is timed | [`Program::expect`], [`Program::reference`], [`Tolerances`] |
 //! | tell which of two is faster | [`compare`], [`compare_reports`] |
 //! | rank candidates that may be wrong, or may cheat | [`compare_many`], [`compare_files`] |
-//! | find the fastest right candidate | [`tune`], [`tune_file`] |
+//! | find the fastest right candidate | [`tune`], [`tune_file`], [`tune_space`] |
+//! | choose candidates, and time them yourself | [`Search`] |
+//! | keep winners, and look them up | [`Store`], [`Winners`] |
 //! | launch your own kernels | [`Kernel`], [`generate_arguments`] |
 //! | time sections of a running program | [`timers`] |
 //! | sweep random shapes | [`fuzz`] |
@@ -38,6 +40,8 @@ mod render;
 mod results;
 mod search;
 mod stats;
+#[cfg(feature = "store")]
+mod store;
 mod study;
 mod tensor;
 mod text;
@@ -55,17 +59,22 @@ pub use error::{Error, Result};
 pub use isolate::{Site, serve_as_worker};
 pub use results::{
     Benchmark, Cache, Check, Comparison, Device, DeviceInfo, Measurement, Method, Param, Params, Report, Settings,
-    Status, StepTime, Time, Tuning, Verdict, Warning, WrongElement,
+    Status, StepTime, Time, Tuning, Verdict, Warning, Winner, WrongElement,
 };
+pub use search::Strategy;
+#[cfg(feature = "store")]
+pub use store::{Store, Winners};
 #[doc(hidden)]
 pub use study::shards;
 pub use study::{
     Candidate, CompareOptions, FuzzOptions, TuneOptions, compare, compare_files, compare_many, compare_reports, fuzz,
-    measure, measure_fn, report, time_op, time_program, tune, tune_file,
+    measure, measure_fn, report, time_op, time_program, tune, tune_file, tune_space,
 };
 pub use tensor::{DType, Fill, Number, Scalar, Shape, Tolerances};
 pub use timing::{Control, LoopTime, Options, Progress, blocked_autorange, spin, time_loop, timers};
-pub use workload::{Argument, BufferSpec, KernelCall, Op, Program, ProgramFile, Step, Sweep, generate_arguments};
+pub use workload::{
+    Argument, BufferSpec, KernelCall, Op, Program, ProgramFile, Search, SearchSpace, Step, Sweep, generate_arguments,
+};
 
 /// Measuring, comparing and racing on any source of times: a device, a recording or a simulation.
 pub mod sampling {

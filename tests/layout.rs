@@ -6,9 +6,9 @@ use syn::visit::Visit;
 use syn::{Item, UseTree};
 
 /// Each may use only those before it.
-const FOLDERS: [&str; 13] = [
-    "tensor", "stats", "search", "results", "code", "device", "workload", "verify", "timing", "isolate", "study",
-    "render", "cli",
+const FOLDERS: [&str; 14] = [
+    "tensor", "stats", "search", "results", "code", "device", "workload", "verify", "timing", "isolate", "store",
+    "study", "render", "cli",
 ];
 
 type Name = Vec<String>;

@@ -4,13 +4,14 @@ mod checking;
 mod host;
 mod kernels;
 mod scaling;
+mod tuning;
 
 use anyhow::Result;
 use std::time::Instant;
 
 type Section = fn() -> Result<()>;
 
-const SECTIONS: [(&str, Section); 11] = [
+const SECTIONS: [(&str, Section); 12] = [
     ("launch", host::launch),
     ("timers", host::timers),
     ("isolation", host::isolation),
@@ -22,6 +23,7 @@ const SECTIONS: [(&str, Section); 11] = [
     ("linear", scaling::linear),
     ("strict", checking::strict),
     ("many", checking::many),
+    ("lookup", tuning::lookup),
 ];
 
 fn main() -> Result<()> {

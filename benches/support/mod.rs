@@ -33,7 +33,7 @@ impl Arguments {
         for entry in std::fs::read_dir(folder).map_err(unreadable)? {
             let entry = entry.map_err(unreadable)?;
             if let Some(name) = entry.file_name().to_string_lossy().trim_end_matches(".gz").strip_suffix(".json") {
-                recordings.push(Recorded::new(name, Recording::open(entry.path())?));
+                recordings.push(Recorded::new(name, entry.path())?);
             }
         }
         if recordings.is_empty() {
@@ -44,19 +44,22 @@ impl Arguments {
     }
 }
 
-/// The candidates of one file that did not fail.
 pub struct Recorded {
     pub name: String,
+    pub path: PathBuf,
     pub is_amd: bool,
+    pub whole: Recording,
+    /// The candidates that did not fail.
     pub recording: Recording,
 }
 
 impl Recorded {
-    fn new(name: &str, whole: Recording) -> Self {
+    fn new(name: &str, path: PathBuf) -> Result<Self> {
+        let whole = Recording::open(&path)?;
         let measured: Vec<_> = (0..whole.len()).filter(|&candidate| whole.true_time(candidate).is_some()).collect();
         // HIP gives some Instinct GPUs no name, so it is NVIDIA's that are recognised.
         let is_amd = !["NVIDIA", "GeForce", "Tesla", "RTX"].iter().any(|word| whole.device_name().contains(word));
-        Recorded { name: name.into(), is_amd, recording: whole.subset(&measured) }
+        Ok(Recorded { name: name.into(), path, is_amd, recording: whole.subset(&measured), whole })
     }
 }
 

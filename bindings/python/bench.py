@@ -1,11 +1,13 @@
-"""What hiptime adds to each call of a Python function, against a bare loop in the same run.
+"""What hiptime adds to each call of a Python function, against a bare loop in the same run; and a lookup.
 
 Run it with the package installed: python bindings/python/bench.py
 """
 
 import statistics
 import sys
+import tempfile
 import time
+import timeit
 from collections.abc import Callable
 from itertools import repeat
 
@@ -39,7 +41,17 @@ def nanoseconds_per_call(loop: Callable[[], object]) -> float:
     return (time.perf_counter_ns() - began) / CALLS
 
 
+def lookup_microseconds() -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        store, space, problem = hiptime.Store(f"{folder}/s.db"), {"BLOCK": [1, 2]}, {"m": 1, "n": 1}
+        program = hiptime.Program.op("copy", "f32:4")
+        hiptime.tune(space=space, build=lambda _: program, params=problem, source=b"", store=store)
+        winners = store.winners(space, problem, source=b"")
+    return min(timeit.repeat(lambda: winners.lookup(m=64, n=900), number=CALLS)) / CALLS * 1e6
+
+
 def main() -> int:
+    print(f"a repeated lookup: {lookup_microseconds():.2f} µs (target: 5 µs)")
     # The loops take turns, so that drift favours none. Each figure includes the whole call's setup.
     rounds = [{name: nanoseconds_per_call(loop) for name, loop in LOOPS.items()} for _ in range(ROUNDS)]
     print(f"Python {sys.version.split()[0]}, device {hiptime.time_loop(nothing, 1).device['name']}")

@@ -3,8 +3,9 @@
 use super::exit::{DONE, REGRESSION, WORK_FAILED, exit_code, tell_of};
 use super::flags::{Formats, Sampling};
 use super::grammar::{Cli, Command, CompareArgs, FuzzArgs, Timing, TuneArgs};
-use super::output::{JOURNAL, print, save};
+use super::output::{JOURNAL, STORE, print, save};
 use super::programs::{kernel_program, op_program, op_with_axis};
+use super::stores;
 use super::terminal::{ProgressDisplay, tell};
 use crate::error::{input, require};
 use crate::render::{self, printable};
@@ -12,7 +13,7 @@ use crate::sampling::Recording;
 use crate::study::{compare_several_reports, doctor, files_of};
 use crate::text::{read_text, variable};
 use crate::{
-    Code, CompareOptions, Device, FuzzOptions, Options, Program, ProgramFile, Report, Sweep, Time, TuneOptions, Verdict,
+    Code, CompareOptions, Device, FuzzOptions, Options, Program, ProgramFile, Report, Time, TuneOptions, Verdict,
 };
 use anyhow::Result;
 use serde_json::json;
@@ -31,9 +32,14 @@ impl Invocation {
             Command::Op(arguments) => self.time(op_program(&arguments)?, None, &arguments.timing),
             Command::Kernel(arguments) => self.time(kernel_program(&arguments)?, None, &arguments.timing),
             Command::Run(arguments) => {
-                let file = arguments.overrides.open(&arguments.file)?;
+                let mut file = arguments.overrides.open(&arguments.file)?;
+                if let Some(store) = &arguments.store {
+                    file = stores::with_winner(file, &arguments, store)?;
+                }
                 self.time(file.program()?, Some(&file), &arguments.timing)
             }
+            Command::Lookup(arguments) => stores::lookup(&arguments),
+            Command::Merge { store, others } => stores::merge(&store, &others),
             Command::Compare(arguments) => self.compare(&arguments),
             Command::Tune(arguments) => self.tune(&arguments),
             Command::Fuzz(arguments) => self.fuzz(&arguments),
@@ -94,7 +100,7 @@ impl Invocation {
         let CompareArgs { old, new, check, strict, jobs, .. } = arguments;
         let paths = || [old].into_iter().chain(new);
         arguments.formats.check(None, &[], || paths().flat_map(|path| files_of(path)).collect())?;
-        let sweep = arguments.sweep.iter().try_fold(Sweep::default(), |sweep, axis| sweep.parse_axis(axis))?;
+        let sweep = arguments.overrides.sweep(&arguments.sweep)?;
         let params =
             arguments.overrides.params.iter().map(|(name, value)| (name.clone(), value.as_str().into())).collect();
         let tolerances = arguments.limits.tolerances();
@@ -138,15 +144,28 @@ impl Invocation {
     }
 
     fn tune(&self, arguments: &TuneArgs) -> Result<u8> {
-        let TuneArgs { jobs, budget, sample, strict, .. } = *arguments;
+        let TuneArgs { jobs, budget, sample, strict, trials, strategy, .. } = *arguments;
+        let sweep = arguments.overrides.sweep(&arguments.sweep)?;
         let file = arguments.file.as_deref().map(|path| arguments.overrides.open(path)).transpose()?;
-        let outputs = [("--t4", &arguments.t4), (JOURNAL, &arguments.journal)];
+        let outputs = [("--t4", &arguments.t4), (JOURNAL, &arguments.journal), (STORE, &arguments.store)];
         let outputs = Vec::from_iter(outputs.into_iter().filter_map(|(option, path)| Some((option, path.clone()?))));
         let (expect, tolerances) = (arguments.expected.buffers()?, arguments.expected.limits.tolerances());
         let reference =
             file.as_ref().zip(arguments.expected.reference.as_ref()).map(|(file, path)| file.reference(path));
         let reference = reference.transpose().map_err(|error| error.within("the reference"))?;
-        let tune = TuneOptions { expect, reference, tolerances, strict, jobs, budget, sample, ..Default::default() };
+        let tune = TuneOptions {
+            expect,
+            reference,
+            tolerances,
+            strict,
+            jobs,
+            budget,
+            sample,
+            trials,
+            strategy,
+            sweep,
+            ..Default::default()
+        };
         let named = arguments.replay.iter().chain(&arguments.expected.reference).cloned();
         let inputs = || file.iter().flat_map(ProgramFile::files).chain(named).chain(tune.files()).collect();
         arguments.formats.check(
@@ -156,15 +175,15 @@ impl Invocation {
         )?;
         let make = |device, options| {
             let (devices, journal) = (arguments.devices.clone(), arguments.journal.clone());
-            let tune = TuneOptions { options, devices, journal, ..tune };
+            let tune = TuneOptions { options, devices, journal, store: arguments.store.clone(), ..tune };
             match &file {
                 Some(file) => crate::tune_file(device, file, &tune),
-                None => crate::study::replay(&Recording::open(arguments.replay.clone().unwrap_or_default())?, &tune),
+                None => Recording::open(arguments.replay.clone().unwrap_or_default())?.tune(&tune),
             }
         };
         let (report, code) = self.produce(&arguments.sampling, &arguments.formats, Options::default(), make)?;
         arguments.t4.iter().try_for_each(|path| save(path, &render::t4(&report)))?;
-        if code == WORK_FAILED && report.best.is_none() {
+        if code == WORK_FAILED && report.best.is_none() && report.winners.is_empty() {
             tell("error: no candidate was right");
         }
         Ok(code)
@@ -198,7 +217,7 @@ fn is_report(path: &Path) -> crate::Result<bool> {
     }
     let text = read_text(path)?;
     require!(!text.trim().is_empty(), "{} is empty; the command that was to write it may have failed", path.display());
-    Ok(text.trim_start().starts_with('{'))
+    Ok(text.trim_start().starts_with('{') && !text.contains("\"KernelSpecification\""))
 }
 
 fn inspect(file: &Path, json: bool) -> Result<u8> {

@@ -1,7 +1,7 @@
 //! The commands and their own flags.
 
 use super::flags::{Expected, Formats, Methods, Sampling, ToleranceFlags, definition, seconds, sizes, whole};
-use crate::{DType, Device};
+use crate::{DType, Device, Strategy};
 use clap::{Args, Parser, Subcommand};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -33,8 +33,17 @@ pub(super) enum Command {
     Run(RunArgs),
     /// Tell which new programs or kernels are faster than an old one, and right; or compare saved reports
     Compare(CompareArgs),
-    /// Find the fastest right candidate of a program file's [tune] space
+    /// Find the fastest right candidate of a program file's [tune] space, or of a T1 file
     Tune(TuneArgs),
+    /// Give the stored winner for a problem, or for the nearest one
+    Lookup(LookupArgs),
+    /// Add the entries of other stores to one; where two have an entry, the quicker stays
+    Merge {
+        /// It is made if there is none
+        store: PathBuf,
+        #[arg(required = true)]
+        others: Vec<PathBuf>,
+    },
     /// Time ops on random shapes and layouts, in two types
     Fuzz(FuzzArgs),
     /// Describe the kernels in a code object, a bundle or a program built by hipcc; needs no GPU
@@ -142,8 +151,37 @@ pub(super) struct RunArgs {
     pub file: PathBuf,
     #[command(flatten)]
     pub overrides: Overrides,
+    /// Take the tuned params from this store's winner
+    #[arg(long, value_name = "FILE")]
+    pub store: Option<PathBuf>,
     #[command(flatten)]
     pub timing: Timing,
+}
+
+#[derive(Args)]
+pub(super) struct LookupArgs {
+    /// What `tune --store` wrote
+    pub store: PathBuf,
+    /// The program file that was tuned
+    #[arg(required_unless_present = "all")]
+    pub file: Option<PathBuf>,
+    #[command(flatten)]
+    pub overrides: Overrides,
+    /// hip:0, cuda:0 or cpu; also HIPTIME_DEVICE [default: the first GPU, else cpu]
+    #[arg(long)]
+    pub device: Option<Device>,
+    /// An architecture such as gfx942, in place of a device
+    #[arg(long, conflicts_with = "device")]
+    pub arch: Option<String>,
+    /// List every entry, or those of the file, device or architecture that is given
+    #[arg(long, conflicts_with = "params")]
+    pub all: bool,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Print CSV
+    #[arg(long, conflicts_with = "json")]
+    pub csv: bool,
 }
 
 #[derive(Args)]
@@ -180,11 +218,11 @@ pub(super) struct CompareArgs {
 
 #[derive(Args)]
 pub(super) struct TuneArgs {
-    /// A program file with a [tune.space] table
+    /// A program file with a [tune.space] table, or a T1 file
     #[arg(required_unless_present = "replay")]
     pub file: Option<PathBuf>,
     /// Race the times in a Kernel Tuner cache or T4 results, plain or gzipped, in place of a program
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["file", "devices", "journal", "budget", "params", "dump", "strict", "expect", "reference", "rtol", "atol"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["file", "devices", "journal", "budget", "store", "sweep", "params", "dump", "strict", "expect", "reference", "rtol", "atol"])]
     pub replay: Option<PathBuf>,
     /// Compilers at once [default: one for each core]
     #[arg(long, short, value_name = "N", value_parser = whole::<usize>)]
@@ -195,6 +233,18 @@ pub(super) struct TuneArgs {
     /// Record each result here, and go on from what is here
     #[arg(long, value_name = "FILE")]
     pub journal: Option<PathBuf>,
+    /// Try at most this many candidates, each chosen by a model of those before it
+    #[arg(long, value_name = "N", value_parser = whole::<usize>, conflicts_with = "sample")]
+    pub trials: Option<usize>,
+    /// model, random or exhaustive [default: model with --trials or --budget, random with --sample, else exhaustive]
+    #[arg(long, value_name = "NAME")]
+    pub strategy: Option<Strategy>,
+    /// Tune for each of these values of a param: A,B,C or A..B+STEP or A..B*FACTOR
+    #[arg(long, value_name = "NAME=VALUES", conflicts_with_all = ["t4", "dump"])]
+    pub sweep: Vec<String>,
+    /// Keep the winners here, and start from those that are here
+    #[arg(long, value_name = "FILE")]
+    pub store: Option<PathBuf>,
     /// Stop after about this long, with the best so far
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub budget: Option<Duration>,

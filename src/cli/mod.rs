@@ -6,6 +6,7 @@ mod flags;
 mod grammar;
 mod output;
 mod programs;
+mod stores;
 mod terminal;
 
 use clap::Parser;

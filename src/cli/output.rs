@@ -7,12 +7,13 @@ use crate::files::{self, Output};
 use crate::render::{self, printable};
 use crate::study::dump::dump_files;
 use crate::study::is_journal;
-use crate::{Program, Report, Result};
+use crate::{Program, Report, Result, Store};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-/// A journal is added to in place, and checks its own file.
+/// These are added to in place, and check their own files.
 pub(super) const JOURNAL: &str = "--journal";
+pub(super) const STORE: &str = "--store";
 
 /// Writes to standard output. A reader that has left is no error.
 pub(super) fn print(text: &str) -> anyhow::Result<()> {
@@ -40,9 +41,11 @@ impl Formats {
         let is_svg = |path: &PathBuf| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg"));
         require!(self.plot.as_ref().is_none_or(is_svg), "--plot draws SVG; give it a name that ends in .svg");
         let mut outputs = Vec::from_iter(self.plot.iter().map(|path| ("--plot", path.clone())).chain(others.to_vec()));
-        for (option, path) in outputs.iter().filter(|(option, _)| *option != JOURNAL) {
+        for (option, path) in outputs.iter().filter(|(option, _)| ![JOURNAL, STORE].contains(option)) {
             files::check_writable(path)?;
             require!(!is_journal(path), "{option} would replace the journal {}; give it another name", path.display());
+            let is_store = Store::open(path).and_then(|store| store.entries()).is_ok_and(|entries| !entries.is_empty());
+            require!(!is_store, "{option} would replace the store {}; give it another name", path.display());
         }
         outputs.extend(self.dump.iter().zip(dumped).flat_map(|(folder, program)| dump_files(folder, program)));
         if outputs.is_empty() {

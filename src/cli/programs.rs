@@ -2,13 +2,20 @@
 
 use super::flags::Expected;
 use super::grammar::{KernelArgs, OpArgs, Overrides};
-use crate::error::{Result, require};
-use crate::{Argument, BufferSpec, Code, KernelCall, Op, Program, ProgramFile};
+use crate::error::{Result, input, require};
+use crate::{Argument, BufferSpec, Code, KernelCall, Op, Program, ProgramFile, Sweep};
 use std::path::Path;
 
 impl Overrides {
     pub fn open(&self, path: &Path) -> Result<ProgramFile> {
         self.params.iter().try_fold(ProgramFile::open(path)?, |file, (name, value)| file.set(name, value.as_str()))
+    }
+
+    pub fn sweep(&self, axes: &[String]) -> Result<Sweep> {
+        let sweep = axes.iter().try_fold(Sweep::default(), |sweep, axis| sweep.parse_axis(axis))?;
+        let point = sweep.points().next().unwrap_or_default();
+        let both = self.params.iter().find(|(name, _)| point.contains_key(name));
+        both.map_or(Ok(sweep), |(name, _)| Err(input!("`{name}` is both set and swept; give it once")))
     }
 }
 

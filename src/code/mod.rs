@@ -21,6 +21,7 @@ mod names;
 mod nvidia;
 mod nvrtc;
 mod replacing;
+mod rewriting;
 mod signature;
 mod source;
 mod sources;

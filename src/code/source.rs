@@ -1,4 +1,5 @@
 use super::bundle;
+use super::rewriting::{with_overrides, with_unroll_factors};
 use crate::error::{Error, Result, input, require};
 use crate::text::{self, as_cpp_spells, is_identifier};
 use serde::{Deserialize, Serialize};
@@ -20,6 +21,9 @@ pub struct Code {
     pub(crate) defines: Vec<(String, String)>,
     pub(crate) includes: Vec<PathBuf>,
     pub(crate) flags: Vec<String>,
+    /// Defines that win over the source's own.
+    #[serde(default)]
+    overrides: Vec<(String, String)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -44,7 +48,7 @@ fn is_macro(name: &str) -> bool {
 
 impl Code {
     fn new(origin: Origin, is_source: bool) -> Self {
-        Code { origin, is_source, defines: Vec::new(), includes: Vec::new(), flags: Vec::new() }
+        Code { origin, is_source, defines: Vec::new(), includes: Vec::new(), flags: Vec::new(), overrides: Vec::new() }
     }
 
     /// A file of source, a code object, an offload bundle, a program built by hipcc, a cubin or PTX.
@@ -73,6 +77,11 @@ impl Code {
         let name = name.into();
         self.defines.retain(|(known, _)| macro_name(known) != macro_name(&name));
         self.defines.push((name, as_cpp_spells(&value.to_string())));
+        self
+    }
+
+    pub(crate) fn override_define(mut self, name: &str, value: impl ToString) -> Self {
+        self.overrides.push((name.into(), value.to_string()));
         self
     }
 
@@ -151,7 +160,7 @@ impl Code {
     }
 
     pub(crate) fn check_options(&self) -> Result<()> {
-        for (name, value) in &self.defines {
+        for (name, value) in self.defines.iter().chain(&self.overrides) {
             require!(
                 is_macro(name),
                 "`{name}` cannot be a define's name; use letters, digits and _, as in N or SQUARE(x)"
@@ -170,7 +179,7 @@ impl Code {
         self.check_options()?;
         let source = text::text_of(&self.bytes()?);
         require!(!source.contains('\0'), "{} is neither source text nor a code object", self.name());
-        Ok(source)
+        Ok(with_overrides(with_unroll_factors(source, &self.defines), &self.overrides))
     }
 
     /// Whether it looks like the classic reduction that shares volatile memory within a wave and takes no barrier.

@@ -4,11 +4,13 @@
 
 use super::declarations::{declares, uses};
 use super::headers::{BF16, BFLOAT16, C_HEADERS, HIP_HEADERS};
+use super::host_code::code_only;
+use super::rewriting::defined_by;
 use super::source::macro_name;
 use super::triton::TritonLaunch;
 use super::{Code, builtin};
 use crate::error::Result;
-use crate::key::{KeyBuilder, Kind};
+use crate::key::{Compile, Key, KeyBuilder, Kind};
 use crate::text;
 use indexmap::IndexMap;
 use std::collections::BTreeSet;
@@ -88,6 +90,12 @@ impl<'a> Sources<'a> {
         key.add((&self.source, Vec::from_iter(self.headers.values()), &self.includes, flags));
     }
 
+    /// `None` if not all that the compiler would read is known.
+    pub fn finish_key(&self, mut key: KeyBuilder<Compile>, entries: &[Option<String>]) -> Option<Key<Compile>> {
+        self.add_to(&mut key);
+        self.is_complete.then(|| key.add((self.defines_read(entries), entries)).finish())
+    }
+
     /// The defines that may change the code. The compiler is given no others.
     pub fn defines_read(&self, entries: &[Option<String>]) -> Vec<&'a (String, String)> {
         let values = self.code.defines.iter().map(|(_, value)| value);
@@ -150,6 +158,43 @@ impl Code {
             .collect()
     }
 
+    /// Adds its file and the user's headers, and none of its options. False if a compiler may read others.
+    pub(crate) fn add_files_to<K: Kind>(&self, key: &mut KeyBuilder<K>) -> Result<bool> {
+        if !self.is_source() {
+            return self.add_contents_to(key).map(|()| true);
+        }
+        let sources = Sources::read(self)?;
+        key.add((Vec::from_iter(sources.texts()), &sources.includes));
+        Ok(sources.is_complete)
+    }
+
+    /// As [`Toolchain::key`](super::Toolchain::key), where the toolchain stays the same.
+    pub(crate) fn key_within_a_run(&self, entries: &[Option<String>]) -> Result<Option<Key<Compile>>> {
+        let mut key = KeyBuilder::new();
+        if self.is_source() {
+            return Ok(Sources::read(self)?.finish_key(key, entries));
+        }
+        self.add_contents_to(&mut key)?;
+        Ok(Some(key.add(entries).finish()))
+    }
+
+    /// Whether the source or one of the user's headers has a `#define` of this name.
+    pub(crate) fn has_own_define(&self, name: &str) -> bool {
+        let has = |text: &String| text.lines().any(|line| defined_by(line) == Some(name));
+        Sources::read(self).is_ok_and(|sources| sources.texts().any(has))
+    }
+
+    /// Whether it declares a `__constant__` or `__device__` variable of this name.
+    pub(crate) fn has_variable(&self, name: &str) -> bool {
+        let declares = |text: &String| {
+            let code = code_only(text);
+            let mut statements =
+                uses(&code, name).filter_map(|(before, _)| before.rsplit([';', '{', '}', '(', ',']).next());
+            statements.any(|start| start.contains("__constant__") || start.contains("__device__"))
+        };
+        Sources::read(self).is_ok_and(|sources| sources.texts().any(declares))
+    }
+
     /// Adds what the code is made of, but for its defines.
     pub(crate) fn add_contents_to<K: Kind>(&self, key: &mut KeyBuilder<K>) -> Result<()> {
         if self.is_source() {
@@ -204,7 +249,7 @@ fn defined_name<'a>(code: &'a Code, operand: &str) -> Option<&'a str> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::key::{Family, Key};
+    use crate::key::Family;
 
     fn contents_key(code: &Code) -> Key<Family> {
         let mut key = KeyBuilder::new();

@@ -74,18 +74,10 @@ impl Toolchain {
 
     /// `None` if not all that the compiler would read is known, so that nothing made of it may be reused.
     pub fn key(&self, code: &Code, entries: &[Option<String>]) -> Result<Option<Key<Compile>>> {
-        if code.is_source() {
-            return Ok(self.source_key(&Sources::read(code)?, entries));
+        match code.is_source() {
+            true => Ok(Sources::read(code)?.finish_key(self.identity(), entries)),
+            false => code.key_within_a_run(entries),
         }
-        let mut key = KeyBuilder::new();
-        code.add_contents_to(&mut key)?;
-        Ok(Some(key.add(entries).finish()))
-    }
-
-    fn source_key(&self, sources: &Sources, entries: &[Option<String>]) -> Option<Key<Compile>> {
-        let mut key = self.identity();
-        sources.add_to(&mut key);
-        sources.is_complete.then(|| key.add((sources.defines_read(entries), entries)).finish())
     }
 
     /// The code object that build.rs made of a built-in file, if it fits.
@@ -117,7 +109,7 @@ impl Toolchain {
 
     fn compile(&self, code: &Code, sources: &Sources, entries: &[Option<String>]) -> Result<Built> {
         entries.iter().flatten().try_for_each(|entry| check_entry(entry))?;
-        let key = self.source_key(sources, entries);
+        let key = sources.finish_key(self.identity(), entries);
         let cached = key.and_then(cache::get).and_then(|bytes| rmp_serde::from_slice(&bytes).ok());
         let Compiled { image, symbols, compiler } = match cached {
             Some(compiled) => compiled,

@@ -7,8 +7,15 @@ use serde_json::json;
 use std::collections::HashMap;
 
 /// A spreadsheet would run a cell that starts like a formula.
-fn inert(text: &str) -> String {
+pub(super) fn inert(text: &str) -> String {
     if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{text}") } else { text.into() }
+}
+
+pub(super) fn param_cell(value: Option<&Param>) -> String {
+    match value {
+        Some(Param::Text(text)) => inert(text),
+        other => other.map(Param::to_string).unwrap_or_default(),
+    }
 }
 
 pub(crate) fn csv(report: &Report) -> anyhow::Result<String> {
@@ -58,10 +65,7 @@ pub(crate) fn csv(report: &Report) -> anyhow::Result<String> {
             row.extend(ends(comparison.and_then(|comparison| comparison.ci95)));
             row.push(comparison.map(|comparison| comparison.verdict.to_string()).unwrap_or_default());
         }
-        row.extend(params.iter().map(|name| match result.params.get(*name) {
-            Some(Param::Text(text)) => inert(text),
-            other => other.map(Param::to_string).unwrap_or_default(),
-        }));
+        row.extend(params.iter().map(|name| param_cell(result.params.get(*name))));
         writer.write_record(row)?;
     }
     Ok(String::from_utf8(writer.into_inner()?)?)

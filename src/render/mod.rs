@@ -8,9 +8,11 @@ mod ranking;
 mod report;
 mod studies;
 mod table;
+mod winners;
 
 pub(crate) use charts::chart;
 pub(crate) use exports::{csv, t4};
 pub(crate) use listings::{devices, findings, kernels, timer_errors};
 pub(crate) use report::{errors, text, warnings};
 pub(crate) use table::printable;
+pub(crate) use winners::{model, winner, winners, winners_csv};

@@ -4,7 +4,7 @@ use super::kind::ReportKind;
 use super::ranking::{point, ranking, swept};
 use super::studies;
 use super::table::{measurements, table, time, uncertainty};
-use crate::results::WarningKind;
+use crate::results::{WarningKind, settings_text};
 use crate::text::{count, significant};
 use crate::{Check, Measurement, Method, Report};
 use indexmap::IndexMap;
@@ -45,6 +45,7 @@ fn steps(result: &Measurement) -> String {
 fn whose(report: &Report) -> impl Fn(&Measurement) -> String {
     let (kind, swept) = (ReportKind::of(report), swept(report));
     move |result| match kind {
+        ReportKind::Race if report.winners.len() > 1 => format!(" ({})", settings_text(&result.params)),
         _ if report.results.len() == 1 => String::new(),
         ReportKind::Race => String::new(),
         ReportKind::Measurements => format!(" ({}, {})", result.method, result.cache),
@@ -55,8 +56,8 @@ fn whose(report: &Report) -> impl Fn(&Measurement) -> String {
 
 /// A race's failures are counted in its table. Any other is what the user needs to see.
 pub(crate) fn errors(report: &Report) -> Vec<String> {
-    let (whose, results) = (whose(report), report.results.iter().filter(|_| report.tuning.is_none()));
-    results.filter_map(|result| Some(format!("error{}: {}", whose(result), result.error.as_ref()?))).collect()
+    let (whose, results) = (whose(report), if report.tuning.is_some() { &report.winners } else { &report.results });
+    results.iter().filter_map(|result| Some(format!("error{}: {}", whose(result), result.error.as_ref()?))).collect()
 }
 
 /// What the outputs of the results that passed were held against, and how near they came.
@@ -78,11 +79,12 @@ fn checked(report: &Report) -> Option<String> {
 /// The lines to warn with. Of a sweep or a race, only those that bear on the whole.
 pub(crate) fn warnings(report: &Report) -> Vec<String> {
     let results = match ReportKind::of(report) {
-        ReportKind::Race => report.best.as_slice(),
+        ReportKind::Race if report.winners.is_empty() => report.best.as_slice(),
+        ReportKind::Race => &report.winners,
         ReportKind::Sweep => &[],
         _ => &report.results,
     };
-    let is_ranking = ReportKind::of(report) == ReportKind::Ranking;
+    let is_ranking = matches!(ReportKind::of(report), ReportKind::Ranking | ReportKind::Race);
     let (whose, mut repeats) = (whose(report), IndexMap::<_, Vec<_>>::new());
     for (place, result) in results.iter().enumerate() {
         for warning in &result.warnings {

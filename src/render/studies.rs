@@ -1,7 +1,9 @@
 //! Sweeps and races as text.
 
-use super::table::{measurements, table, time};
-use crate::text::{count, join, list, shell_word};
+use super::table::{measurements, table, time, uncertainty};
+use super::winners::flags;
+use crate::results::settings_text;
+use crate::text::{count, join, list};
 use crate::{Comparison, Measurement, Report, Status};
 use std::collections::BTreeMap;
 
@@ -64,13 +66,37 @@ fn cases_table(cases: &[(&[Measurement], &Comparison)]) -> String {
     format!("{rows}\n{}", join(commands, "\n"))
 }
 
+/// The winner at each point of a sweep.
+fn winners(winners: &[Measurement], tuned: &[String]) -> String {
+    let is_swept = |name: &&String| {
+        let values = Option::<Vec<_>>::from_iter(winners.iter().map(|winner| winner.params.get(*name)));
+        !tuned.contains(name) && values.is_some_and(|values| values.iter().any(|value| *value != values[0]))
+    };
+    let swept = Vec::from_iter(winners[0].params.keys().filter(is_swept));
+    let row = |winner: &Measurement| {
+        let problem = swept.iter().map(|&name| (name, &winner.params[name]));
+        let choice = winner
+            .error
+            .clone()
+            .unwrap_or_else(|| flags(winner.params.iter().filter(|(name, _)| tuned.contains(name))));
+        vec![settings_text(problem), time(winner.time_us), uncertainty(winner), choice]
+    };
+    table(&["problem", "time", "95%", "best"], winners.iter().map(row).collect())
+}
+
 pub(super) fn race(report: &Report) -> Vec<String> {
     let Some(tuning) = &report.tuning else { return Vec::new() };
-    let mut leaders: Vec<_> =
-        report.results.iter().filter(|result| result.error.is_none() && result.time_us.is_some()).collect();
+    let mut leaders: Vec<_> = report
+        .results
+        .iter()
+        .filter(|result| result.error.is_none() && result.time_us.is_some() && result.same_as.is_none())
+        .collect();
     let rank = |result: &Measurement| (Some(result) != report.best.as_ref(), result.status, result.time_us);
     leaders.sort_by(|a, b| rank(a).partial_cmp(&rank(b)).unwrap_or(std::cmp::Ordering::Equal));
-    let mut parts = Vec::from_iter((!leaders.is_empty()).then(|| measurements(leaders.into_iter().take(SHOWN))));
+    let mut parts = match report.winners.len() {
+        0 | 1 => Vec::from_iter((!leaders.is_empty()).then(|| measurements(leaders.into_iter().take(SHOWN)))),
+        _ => vec![winners(&report.winners, &tuning.space)],
+    };
 
     let mut by_status: BTreeMap<Status, Vec<_>> = BTreeMap::new();
     report.results.iter().for_each(|result| by_status.entry(result.status).or_default().push(result));
@@ -78,6 +104,8 @@ pub(super) fn race(report: &Report) -> Vec<String> {
     let resumed = if tuning.resumed > 0 { format!(" ({} from the journal)", tuning.resumed) } else { String::new() };
     let mut lines =
         vec![format!("{} of {}{resumed}: {counts}", report.results.len(), count(tuning.candidates, "candidate"))];
+    let twins = report.results.iter().filter(|result| result.same_as.is_some()).count();
+    lines.extend((twins > 0).then(|| format!("  {twins} had the code and launch of another, and took its result")));
     for (status, first) in by_status.iter().map(|(status, results)| (status, results[0])) {
         let cause = first.error.as_deref().map(|error| {
             error.lines().find(|line| line.contains("error")).or(error.lines().next()).unwrap_or_default()
@@ -91,18 +119,22 @@ pub(super) fn race(report: &Report) -> Vec<String> {
     lines.push(format!(
         "{wall} in all: compiling {compiling}, checking {checking}, measuring {measuring}; device time {on_device}"
     ));
+    if !tuning.strategy.is_empty() {
+        let compiles =
+            if tuning.compiles > 0 { format!("; {}", count(tuning.compiles, "compile")) } else { String::new() };
+        lines.push(format!("strategy: {}, choosing took {}{compiles}", tuning.strategy, millis(tuning.search_ms)));
+    }
     lines.push(format!("outputs checked against: {}", tuning.checked_against));
     parts.push(lines.join("\n"));
 
     if let Some(best) = &report.best {
-        let flags =
-            tuning.space.iter().map(|name| format!("-D {}", shell_word(&format!("{name}={}", param(best, name)))));
+        let flags = flags(tuning.space.iter().filter_map(|name| best.params.get_key_value(name)));
         let ties = if tuning.ties.is_empty() {
             String::new()
         } else {
             format!("\ncannot be told from it: {}", list(tuning.ties.iter().map(|tie| format!("[{tie}]"))))
         };
-        let winner = if tuning.space.is_empty() { best.name.clone() } else { join(flags, " ") };
+        let winner = if tuning.space.is_empty() { best.name.clone() } else { flags };
         parts.push(format!("best: {winner}{ties}"));
     }
     parts

@@ -94,6 +94,17 @@ impl DeviceInfo {
             && (self.device() == Device::Cpu || (self.compute_units == other.compute_units && has_like_memory))
     }
 
+    /// What a store tells devices apart by. The cores that a process may use vary.
+    pub(crate) fn model(&self) -> (&str, &str, u32) {
+        (&self.backend, &self.arch, if self.backend == "cpu" { 0 } else { self.compute_units })
+    }
+
+    /// `arch` may have features after it, as a target has.
+    #[cfg(feature = "store")]
+    pub(crate) fn has_arch(&self, arch: &str) -> bool {
+        self.arch.eq_ignore_ascii_case(arch.split(':').next().unwrap_or_default().trim())
+    }
+
     /// The name that opens this device again.
     pub fn device(&self) -> Device {
         format!("{}:{}", self.backend, self.index).parse().unwrap_or_default()

@@ -137,6 +137,9 @@ pub struct Measurement {
     /// How its outputs compared with the right ones. `None` if they were not checked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub check: Option<Check>,
+    /// From `tune`: the name of a candidate with the same code and launch, whose figures these are.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub same_as: Option<String>,
 }
 
 impl Measurement {

@@ -10,6 +10,7 @@ mod params;
 mod report;
 mod time;
 mod warning;
+mod winner;
 
 pub use benchmark::Benchmark;
 pub use check::{Check, WrongElement};
@@ -17,11 +18,13 @@ pub use comparison::{Comparison, Verdict};
 pub use device::{Device, DeviceInfo};
 pub(crate) use failure::Failure;
 pub use measurement::{Cache, Measurement, Method, Status, StepTime};
+pub(crate) use params::settings_text;
 pub use params::{Param, Params};
 pub use report::{Report, Settings, Tuning};
 pub use time::Time;
 pub use warning::Warning;
 pub(crate) use warning::WarningKind;
+pub use winner::Winner;
 
 /// Implements `Display` with the names that an enum has in JSON.
 macro_rules! display_as_in_json {

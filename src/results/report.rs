@@ -37,6 +37,9 @@ pub struct Report {
     /// From `tune`: the winner, if any candidate was right.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub best: Option<Measurement>,
+    /// From `tune` with a sweep: the winner for each point, or why there is none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub winners: Vec<Measurement>,
     /// From `tune`: how the race went.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tuning: Option<Tuning>,
@@ -96,6 +99,23 @@ pub struct Tuning {
     /// The hash of the sources and the space, whatever the values of the other params.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub family: Option<String>,
+    /// How the candidates were chosen: `model`, `random` or `exhaustive`.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub strategy: String,
+    /// The compiler's runs, those that the cache answered among them.
+    pub compiles: u64,
+    /// Wall time spent choosing candidates.
+    pub search_ms: f64,
+}
+
+impl Tuning {
+    pub(crate) fn add_costs_of(&mut self, other: &Tuning) {
+        self.compile_ms += other.compile_ms;
+        self.check_ms += other.check_ms;
+        self.measure_ms += other.measure_ms;
+        self.search_ms += other.search_ms;
+        self.compiles += other.compiles;
+    }
 }
 
 impl Report {
@@ -112,6 +132,7 @@ impl Report {
             results,
             comparisons: Vec::new(),
             best: None,
+            winners: Vec::new(),
             tuning: None,
             warnings: Vec::new(),
             date: Some(humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string()),

@@ -14,7 +14,7 @@ const ESTIMATE_HITS: usize = 16;
 /// A point's number in the whole product. The last axis moves fastest.
 pub(crate) type Point = usize;
 
-pub(crate) trait Restriction {
+pub(crate) trait Restriction: Send + Sync {
     /// Whether the points pass whose first axes have the values at the places `chosen`. `None` if it cannot tell yet;
     /// once every axis is chosen, it tells.
     fn allows(&self, chosen: &[usize]) -> Result<Option<bool>>;
@@ -42,6 +42,11 @@ impl Listing {
     pub fn point(&self, place: usize) -> Point {
         let (start, first) = self.runs[self.runs.partition_point(|&(start, _)| start <= place) - 1];
         first + (place - start)
+    }
+
+    pub fn place(&self, point: Point) -> usize {
+        let (start, first) = self.runs[self.runs.partition_point(|&(_, first)| first <= point) - 1];
+        start + (point - first)
     }
 
     pub fn into_points(self) -> impl Iterator<Item = Point> {
@@ -87,19 +92,32 @@ impl Space {
         Ok(self.allows(&self.coordinates(point))? == Some(true))
     }
 
-    fn allows(&self, chosen: &[usize]) -> Result<Option<bool>> {
+    /// The inverse of [`Space::coordinates`].
+    pub fn number_of(&self, coordinates: &[usize]) -> Point {
+        coordinates.iter().zip(&self.axes).fold(0, |point, (place, values)| point * values + place)
+    }
+
+    pub fn axis_lengths(&self) -> &[usize] {
+        &self.axes
+    }
+
+    pub fn allows(&self, chosen: &[usize]) -> Result<Option<bool>> {
         self.restriction.as_ref().map_or(Ok(Some(true)), |restriction| restriction.allows(chosen))
     }
 
-    /// `None` if more than [`MOST_LISTED`] points pass, or if a larger space takes more than `most_steps` to search.
+    /// As [`Space::list_within`], but a space of up to [`MOST_LISTED`] points is listed however long that takes.
     pub fn list(&self, most_steps: usize) -> Result<Option<Listing>> {
-        let is_large = self.size() > MOST_LISTED;
-        if is_large && self.is_surely_too_large()? {
+        self.list_within(if self.size() > MOST_LISTED { most_steps } else { usize::MAX })
+    }
+
+    /// `None` if more than [`MOST_LISTED`] points pass, or if it takes more than `most_steps` to find them.
+    pub fn list_within(&self, most_steps: usize) -> Result<Option<Listing>> {
+        if self.size() > MOST_LISTED && self.is_surely_too_large()? {
             return Ok(None);
         }
         // Depth first: `chosen` stands for the points from `first` on that share those first coordinates.
         let (mut listing, mut chosen, mut first) = (Listing::default(), Vec::new(), 0);
-        for _ in 0..if is_large { most_steps } else { usize::MAX } {
+        for _ in 0..most_steps {
             let Some(passes) = self.allows(&chosen)? else {
                 chosen.push(0);
                 continue;

@@ -1,7 +1,7 @@
 //! Compiles candidates ahead of the devices, each job in a worker process of its own.
 
 use crate::code::{Built, Toolchain};
-use crate::error::{Error, Result};
+use crate::error::{Blame, Error, Result};
 use crate::isolate::Remote;
 use crate::lock;
 use crate::timing::{Control, Options};
@@ -16,28 +16,35 @@ pub(super) const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 type Job = (Arc<Program>, Sender<Result<Vec<Built>>>);
 
-/// Code that is on its way.
-pub(super) struct Compiling {
+/// Code that is on its way. Its clones get the same.
+#[derive(Clone)]
+pub(super) struct Compiling(Arc<Mutex<Arrival>>);
+
+struct Arrival {
     answer: Receiver<Result<Vec<Built>>>,
-    arrived: Option<Result<Vec<Built>>>,
+    arrived: Option<Result<Arc<Vec<Built>>>>,
 }
 
 impl Compiling {
-    /// Fails only if it is stopped.
-    pub fn wait(&mut self, control: &Control) -> Result<()> {
-        while self.arrived.is_none() {
+    pub fn wait(&self, control: &Control) -> Result<Arc<Vec<Built>>> {
+        loop {
+            let arrival = &mut *lock(&self.0);
+            if let Some(code) = &arrival.arrived {
+                return code.as_ref().map(Arc::clone).map_err(Error::duplicate);
+            }
             control.check()?;
-            self.arrived = match self.answer.recv_timeout(POLL_INTERVAL) {
+            arrival.arrived = match arrival.answer.recv_timeout(POLL_INTERVAL) {
                 Err(RecvTimeoutError::Disconnected) => return Err(Error::Interrupted),
-                answer => answer.ok(),
+                answer => answer.ok().map(|code| code.map(Arc::new)),
             };
         }
-        Ok(())
     }
 
-    pub fn into_code(mut self, control: &Control) -> Result<Vec<Built>> {
-        self.wait(control)?;
-        self.arrived.unwrap_or(Err(Error::Interrupted))
+    /// Whether it is known to have failed in a way that another try may not.
+    pub fn has_failed_by_chance(&self) -> bool {
+        self.0
+            .try_lock()
+            .is_ok_and(|arrival| matches!(&arrival.arrived, Some(Err(error)) if error.blame() == Blame::Machine))
     }
 }
 
@@ -82,7 +89,7 @@ impl Compilers {
         if let Some(queue) = &self.queue {
             drop(queue.send((program, reply)));
         }
-        Ok(Compiling { answer, arrived: None })
+        Ok(Compiling(Arc::new(Mutex::new(Arrival { answer, arrived: None }))))
     }
 }
 

@@ -24,6 +24,4 @@ pub use measure::{closure_sampler, measure, measure_fn, report, time_op, time_pr
 pub use recording::Recording;
 #[cfg(feature = "cli")]
 pub(crate) use tune::is_journal;
-#[cfg(feature = "cli")]
-pub(crate) use tune::replay;
-pub use tune::{Candidate, TuneOptions, race_with, shards, tune, tune_file};
+pub use tune::{Candidate, TuneOptions, race_with, shards, tune, tune_file, tune_space};

@@ -18,7 +18,7 @@ pub(super) enum Term {
 }
 
 /// Each spelling, its operator, and how tightly it binds. Longer spellings come before their prefixes.
-const OPERATORS: [(&str, &str, u8); 16] = [
+const OPERATORS: [(&str, &str, u8); 17] = [
     ("or", "or", 1),
     ("||", "or", 1),
     ("and", "and", 2),
@@ -31,6 +31,7 @@ const OPERATORS: [(&str, &str, u8); 16] = [
     (">", ">", COMPARISON),
     ("+", "+", 5),
     ("-", "-", 5),
+    ("**", "**", POWER),
     ("*", "*", 6),
     ("//", "//", 6),
     ("/", "/", 6),
@@ -39,11 +40,23 @@ const OPERATORS: [(&str, &str, u8); 16] = [
 const NOT: u8 = 3;
 const COMPARISON: u8 = 4;
 const SIGN: u8 = 7;
+const POWER: u8 = 8;
+
+/// Their first operand is what is looked for. The rest are the items, or the arguments of `range`.
+pub(super) const IN_LIST: &str = "in […]";
+pub(super) const IN_RANGE: &str = "in range(…)";
 
 pub(super) fn parse(text: &str) -> Result<Vec<Term>> {
     let mut parser = Parser { rest: text, terms: Vec::new() };
     parser.expression(0, 0)?;
     if parser.rest.trim().is_empty() { Ok(parser.terms) } else { Err(parser.expected("an operator")) }
+}
+
+/// The expression that `text` starts with, and what follows it.
+pub(super) fn parse_start(text: &str) -> Result<(Vec<Term>, &str)> {
+    let mut parser = Parser { rest: text, terms: Vec::new() };
+    parser.expression(0, 0)?;
+    Ok((parser.terms, parser.rest))
 }
 
 struct Parser<'a> {
@@ -84,18 +97,22 @@ impl Parser<'_> {
         require!(depth <= DEEPEST, "the expression is nested more than {DEEPEST} deep");
         self.operand(depth)?;
         let mut last_compared = None;
-        while let Some(&(spelling, name, strength)) =
-            OPERATORS.iter().find(|(spelling, ..)| self.after(spelling).is_some())
-        {
-            if strength < weakest {
-                break;
+        loop {
+            if weakest <= COMPARISON && self.membership(depth)? {
+                last_compared = None;
+                continue;
             }
+            let next = OPERATORS.iter().find(|(spelling, ..)| self.after(spelling).is_some());
+            let Some(&(spelling, name, strength)) = next.filter(|(.., strength)| *strength >= weakest) else { break };
             self.take(spelling);
             // As in Python, a < b < c means a < b and b < c.
             let chained = last_compared.take().filter(|_| strength == COMPARISON);
             chained.clone().into_iter().for_each(|middle| self.terms.extend_from_within(middle));
             let start = self.terms.len();
-            self.expression(strength + 1, depth)?;
+            match strength {
+                POWER => self.expression(POWER, depth + 1)?,
+                _ => self.expression(strength + 1, depth)?,
+            }
             last_compared = (strength == COMPARISON).then_some(start..self.terms.len());
             self.apply(name, 2);
             if chained.is_some() {
@@ -104,6 +121,32 @@ impl Parser<'_> {
         }
         require!(self.terms.len() <= LONGEST, "the expression has more than {LONGEST} terms");
         Ok(())
+    }
+
+    /// Takes `in` or `not in` with its list, if that comes next.
+    fn membership(&mut self, depth: usize) -> Result<bool> {
+        let before = self.rest;
+        let is_negated = self.take("not");
+        if !self.take("in") {
+            self.rest = before;
+            return Ok(false);
+        }
+        let name = if self.take("range") { IN_RANGE } else { IN_LIST };
+        let brackets = [("(", ")"), ("[", "]")].into_iter().find(|(open, _)| self.take(open));
+        let (_, close) = brackets.ok_or_else(|| self.expected("a list like [1, 2], or a range(…)"))?;
+        let mut operands = 1;
+        while !self.take(close) {
+            self.expression(0, depth + 1)?;
+            operands += 1;
+            if !self.take(",") && self.after(close).is_none() {
+                return Err(self.expected(&format!("`,` or `{close}`")));
+            }
+        }
+        self.apply(name, operands);
+        if is_negated {
+            self.apply("not", 1);
+        }
+        Ok(true)
     }
 
     fn operand(&mut self, depth: usize) -> Result<()> {

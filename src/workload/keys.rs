@@ -5,7 +5,7 @@ use super::program::Action;
 use super::{Argument, BufferSpec, Program};
 use crate::code::Toolchain;
 use crate::error::{Error, Result};
-use crate::key::{self, KeyBuilder};
+use crate::key::{self, Key, KeyBuilder};
 use crate::results::{Benchmark, Params};
 use crate::tensor::{DType, Fill};
 use crate::text::open_file;
@@ -99,13 +99,21 @@ impl Program {
         hashes: &mut DataHashes,
     ) -> Result<bool> {
         let modules = self.modules();
-        key.add((modules.len(), self.buffers.len(), self.steps.len()));
+        key.add(modules.len());
         for (code, entries) in &modules {
             let Some(compile_key) = toolchain.key(code, &Vec::from_iter(entries.iter().cloned()))? else {
                 return Ok(false);
             };
             key.add(compile_key);
         }
+        key.add(self.launch_key(hashes)?);
+        Ok(true)
+    }
+
+    /// The hash of its buffers and its steps, but for their code.
+    pub(crate) fn launch_key(&self, hashes: &mut DataHashes) -> Result<Key<key::Candidate>> {
+        let (key, modules) = (&mut KeyBuilder::new(), self.modules());
+        key.add((self.buffers.len(), self.steps.len()));
         self.buffers.iter().try_for_each(|(name, spec)| hashes.add_buffer(key, name, spec))?;
         let argument = |argument: &Argument| match argument {
             Argument::Named(name) => Some(name.clone()),
@@ -123,7 +131,7 @@ impl Program {
                 }
             };
         }
-        Ok(true)
+        Ok(key.finish())
     }
 
     pub(crate) fn benchmark(&self, hashes: &mut DataHashes) -> Result<Benchmark> {

@@ -65,6 +65,11 @@ impl Sweep {
         })
     }
 
+    /// Whether it has no param.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.0.values().map(Vec::len).product()
     }

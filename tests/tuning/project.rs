@@ -41,3 +41,13 @@ pub fn compiler(folder: &Folder, script: &str) -> std::path::PathBuf {
     std::fs::set_permissions(folder.path("cxx"), std::fs::Permissions::from_mode(0o755)).unwrap();
     folder.path("cxx")
 }
+
+/// A space of an op, with `axes` axes of the values 1 to 10.
+pub fn wide(axes: usize, restrict: &str) -> String {
+    let axes: String = (0..axes).map(|axis| format!("\nP{axis} = {:?}", Vec::from_iter(1..=10))).collect();
+    format!("[[step]]\nop = 'copy'\nargs = ['f32:4']\n[tune]\nrestrict = [{restrict}]\n[tune.space]{axes}")
+}
+
+pub fn names(report: &Value) -> Vec<&str> {
+    report["results"].as_array().unwrap().iter().map(|result| result["name"].as_str().unwrap()).collect()
+}

@@ -1,19 +1,9 @@
 //! Which candidates are tried, and where.
 
 use crate::common::{self, Folder, complaint, example, json, json_with_code, warning_codes};
-use crate::project::{BY_REFERENCE, TUNE, compiler, project, space, statuses};
+use crate::project::{BY_REFERENCE, TUNE, compiler, names, project, space, statuses, wide};
 use hiptime::{Candidate, ProgramFile, Status, Time, TuneOptions, spin, tune};
-use serde_json::{Value, json};
-
-/// A space of an op, with `axes` axes of the values 1 to 10.
-fn wide(axes: usize, restrict: &str) -> String {
-    let axes: String = (0..axes).map(|axis| format!("\nP{axis} = {:?}", Vec::from_iter(1..=10))).collect();
-    format!("[[step]]\nop = 'copy'\nargs = ['f32:4']\n[tune]\nrestrict = [{restrict}]\n[tune.space]{axes}")
-}
-
-fn names(report: &Value) -> Vec<&str> {
-    report["results"].as_array().unwrap().iter().map(|result| result["name"].as_str().unwrap()).collect()
-}
+use serde_json::json;
 
 #[test]
 fn devices_on_threads_of_their_own_share_one_majority_and_one_final() {

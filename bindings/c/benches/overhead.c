@@ -1,4 +1,5 @@
 // What hiptime_time_loop adds to each call, beside a bare loop over the same callback. The target is 50 ns.
+// With a store and its program file as arguments, also what a repeated lookup costs.
 #define _POSIX_C_SOURCE 199309L
 #include <hiptime.h>
 
@@ -25,7 +26,21 @@ static int fail(void) {
     return 1;
 }
 
-int main(void) {
+static int time_lookups(const hiptime_context *ctx, const char *store, const char *program_file) {
+    hiptime_winners *winners;
+    if (hiptime_winners_open(store, program_file, ctx, NULL, &winners)) return fail();
+    const double start = now_ns();
+    for (int call = 0; call < CALLS; call++) {
+        hiptime_winner *winner;
+        if (hiptime_winners_lookup(winners, (const char *[]){"m=64", "n=900"}, 2, &winner) || !winner) return fail();
+        hiptime_winner_free(winner);
+    }
+    printf("a repeated lookup: %.2f us (target: 5 us)\n", (now_ns() - start) / CALLS / 1e3);
+    hiptime_winners_free(winners);
+    return 0;
+}
+
+int main(int count, char **words) {
     hiptime_context *ctx;
     if (hiptime_context_open("auto", &ctx)) return fail();
     // Volatile, so that the bare loop makes real calls too.
@@ -42,6 +57,7 @@ int main(void) {
     }
     printf("per call: bare loop %.2f ns, hiptime_time_loop %.2f ns: %.2fx, %+.2f ns (target: at most +50 ns)\n", bare,
            timed, timed / bare, timed - bare);
+    const int failed = count > 2 && time_lookups(ctx, words[1], words[2]);
     hiptime_context_free(ctx);
-    return 0;
+    return failed;
 }

@@ -6,4 +6,6 @@ prefix=$(mktemp -d)
 trap 'rm -rf "$prefix"' EXIT
 "$here/../install.sh" "$prefix" "$@" >/dev/null
 "${CC:-cc}" -O2 "$here/overhead.c" -I"$prefix/include" -L"$prefix/lib" -Wl,-rpath,"$prefix/lib" -lhiptime -lm -o "$prefix/overhead"
-"$prefix/overhead"
+gemm=$here/../../../examples/gemm.toml
+cargo run -q --release --manifest-path "$here/../../../Cargo.toml" -- tune "$gemm" --trials 1 --store "$prefix/s.db" >/dev/null
+"$prefix/overhead" "$prefix/s.db" "$gemm"

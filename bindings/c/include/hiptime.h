@@ -68,6 +68,9 @@ typedef struct hiptime_program hiptime_program;
 // A list of intervals, each between two events on the context's stream. Only reading it waits for the device.
 typedef struct hiptime_timer hiptime_timer;
 
+// A store's winners for one program file on one device, as they were when it was read. Threads may share it.
+typedef struct hiptime_winners hiptime_winners;
+
 // A buffer or a value. All but device memory is copied by the call that takes it.
 typedef struct hiptime_argument {
     const char *text;
@@ -280,7 +283,35 @@ typedef struct hiptime_race_options {
     size_t sample;
     // If not 0, every timed run is checked, on inputs that the candidate has never seen. It needs `reference`.
     uint64_t strict;
+    // Tries at most this many candidates, each chosen by a model of those before it. The results are then in the order
+    // in which they were tried.
+    size_t trials;
+    // "model", "random" or "exhaustive". By default the model with `trials` or a budget, and random with `sample`.
+    const char *strategy;
+    // For hiptime_race_file: a store that takes the winner, and whose winners the model starts from.
+    const char *store;
 } hiptime_race_options;
+
+typedef struct hiptime_param {
+    const char *name;
+    // As a define would have it.
+    const char *text;
+    // NaN if it is not a number.
+    double value;
+} hiptime_param;
+
+// The best candidate for a problem.
+typedef struct hiptime_winner {
+    // The tuned params, in the order of the space.
+    const struct hiptime_param *params;
+    size_t param_count;
+    // The problem that it won at, and its time there.
+    const struct hiptime_param *point;
+    size_t point_count;
+    double time_us;
+    // Whether that is the problem that was asked for, and not only the nearest.
+    bool exact;
+} hiptime_winner;
 
 #ifdef __cplusplus
 extern "C" {
@@ -477,6 +508,25 @@ enum hiptime_status hiptime_compare(const struct hiptime_context *ctx,
                                     const struct hiptime_program *new_program,
                                     const struct hiptime_options *options,
                                     struct hiptime_report **report);
+
+// Reads from a store the winners of a program file, as its code is now. Give a context for its device or, with no GPU,
+// an architecture such as "gfx942"; the other is null.
+enum hiptime_status hiptime_winners_open(const char *store,
+                                         const char *program_file,
+                                         const struct hiptime_context *ctx,
+                                         const char *arch,
+                                         struct hiptime_winners **winners);
+
+// Gives the winner of a problem, or else that of the nearest one which `restrict` allows here, or else null. Each of
+// `problem` is "NAME=VALUE"; other params keep the file's values. It reads no file.
+enum hiptime_status hiptime_winners_lookup(const struct hiptime_winners *winners,
+                                           const char *const *problem,
+                                           size_t problem_count,
+                                           struct hiptime_winner **winner);
+
+void hiptime_winner_free(struct hiptime_winner *winner);
+
+void hiptime_winners_free(struct hiptime_winners *winners);
 
 #ifdef __cplusplus
 }  // extern "C"

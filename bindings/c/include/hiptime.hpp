@@ -37,6 +37,8 @@ struct Free {
     void operator()(hiptime_measurement *object) const { hiptime_measurement_free(object); }
     void operator()(hiptime_report *object) const { hiptime_report_free(object); }
     void operator()(hiptime_timer *object) const { hiptime_timer_free(object); }
+    void operator()(hiptime_winner *object) const { hiptime_winner_free(object); }
+    void operator()(hiptime_winners *object) const { hiptime_winners_free(object); }
 };
 template <class T> using Owner = std::unique_ptr<T, Free>;
 
@@ -85,6 +87,7 @@ using RaceOptions = detail::Sized<hiptime_race_options>;
 using Kernel = detail::Sized<hiptime_kernel>;
 using Measurement = detail::Owner<hiptime_measurement>;
 using Report = detail::Owner<hiptime_report>;
+using Winner = detail::Owner<hiptime_winner>;
 
 // A buffer or a value. It converts from text such as "f32:1024" or "u32=5".
 class Argument {
@@ -276,6 +279,25 @@ inline Report race_file(const Context &ctx, const std::string &path, const std::
                                                 detail::c_strings(params).data(), params.size(), &options,
                                                 &race_options));
 }
+
+class Winners {
+public:
+    Winners(const std::string &store, const std::string &program_file, const Context &ctx)
+        : handle_(detail::get<hiptime_winners *>(hiptime_winners_open, store.c_str(), program_file.c_str(), ctx.get(),
+                                                 nullptr)) {}
+    Winners(const std::string &store, const std::string &program_file, const std::string &arch)
+        : handle_(detail::get<hiptime_winners *>(hiptime_winners_open, store.c_str(), program_file.c_str(), nullptr,
+                                                 arch.c_str())) {}
+
+    // Empty if there is none.
+    Winner lookup(const std::vector<std::string> &problem) const {
+        return Winner(detail::get<hiptime_winner *>(hiptime_winners_lookup, handle_.get(),
+                                                    detail::c_strings(problem).data(), problem.size()));
+    }
+
+private:
+    detail::Owner<hiptime_winners> handle_;
+};
 
 class Timer {
 public:

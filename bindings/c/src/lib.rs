@@ -13,3 +13,4 @@ mod results;
 mod status;
 mod timers;
 mod timing;
+mod winners;

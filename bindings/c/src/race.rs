@@ -45,6 +45,13 @@ pub struct hiptime_race_options {
     pub sample: usize,
     /// If not 0, every timed run is checked, on inputs that the candidate has never seen. It needs `reference`.
     pub strict: u64,
+    /// Tries at most this many candidates, each chosen by a model of those before it. The results are then in the order
+    /// in which they were tried.
+    pub trials: usize,
+    /// "model", "random" or "exhaustive". By default the model with `trials` or a budget, and random with `sample`.
+    pub strategy: *const c_char,
+    /// For hiptime_race_file: a store that takes the winner, and whose winners the model starts from.
+    pub store: *const c_char,
 }
 
 unsafe fn tune_options(plan: &Plan, race: *const hiptime_race_options) -> Result<TuneOptions> {
@@ -54,11 +61,12 @@ unsafe fn tune_options(plan: &Plan, race: *const hiptime_race_options) -> Result
         let expected = |one: &hiptime_named_buffer, name: &str| Ok((one.name(name)?, one.buffer.read_buffer(name)?));
         tune.expect = each(given.expect, given.expect_count, "expect", expected)?;
         tune.reference = given.reference.as_ref().map(|reference| plan.place(&reference.0));
-        tune.journal = optional_path(given.journal);
+        (tune.journal, tune.store) = (optional_path(given.journal), optional_path(given.store));
+        tune.strategy = optional_text(given.strategy, "strategy")?.map(str::parse).transpose()?;
     }
     [tune.rtol, tune.atol] =
         [given.rtol, given.atol].map(|tolerance| unless_zero(tolerance).or(given.exact.then_some(0.0)));
-    (tune.jobs, tune.sample) = (unless_zero(given.jobs), unless_zero(given.sample));
+    [tune.jobs, tune.sample, tune.trials] = [given.jobs, given.sample, given.trials].map(unless_zero);
     tune.strict = given.strict != 0;
     tune.budget = duration(given.budget_seconds, "budget_seconds")?;
     Ok(tune)

@@ -98,19 +98,19 @@ pub struct hiptime_report {
 
 /// A struct for C, followed by the memory that it points into. A pointer to this is a pointer to that struct.
 #[repr(C)]
-pub(crate) struct Owned<T>(T, Arena);
+pub(crate) struct Owned<T>(pub T, pub Arena);
 
 #[derive(Default)]
-struct Arena(Vec<Box<dyn Any>>);
+pub(crate) struct Arena(Vec<Box<dyn Any>>);
 
 impl Arena {
-    fn array<T: 'static>(&mut self, items: Vec<T>) -> *const T {
+    pub fn array<T: 'static>(&mut self, items: Vec<T>) -> *const T {
         let first = items.as_ptr();
         self.0.push(Box::new(items));
         first
     }
 
-    fn text(&mut self, text: impl ToString) -> *const c_char {
+    pub fn text(&mut self, text: impl ToString) -> *const c_char {
         self.array(c_string(text).into_bytes_with_nul()).cast()
     }
 

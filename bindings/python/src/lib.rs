@@ -6,10 +6,13 @@ mod calls;
 mod context;
 mod errors;
 mod grading;
+mod interrupting;
 mod launches;
 mod options;
 mod outputs;
 mod reports;
+mod spaces;
+mod stores;
 mod studies;
 mod tensors;
 mod timers;
@@ -44,7 +47,9 @@ mod _native {
         outputs::{Comparer, Tensor, type_name},
         reports::{compare_reports, comparison_text, load_report, measurement_text, report_text},
         set_package_folders,
-        studies::{compare, compare_files, fuzz, measure, tune, tune_file, tune_shards},
+        spaces::{Search, Space},
+        stores::{Store, Winners},
+        studies::{compare, compare_files, fuzz, measure, tune, tune_file, tune_shards, tune_space},
         tensors::read_dlpack,
         timers::{Counter, Scope, Timer, Timers},
         tolerances::Tolerances,

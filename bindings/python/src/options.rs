@@ -1,15 +1,26 @@
 //! Keyword arguments as the library's options.
 
 use crate::errors::{OrRaise, bad_input, whole};
+use crate::spaces::params_of;
 use crate::tolerances::Tolerances;
 use crate::workloads::{Argument, Program};
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 use std::path::PathBuf;
 use std::time::Duration;
 
 fn duration(name: &str, seconds: f64) -> PyResult<Duration> {
     Duration::try_from_secs_f64(seconds)
         .map_err(|_| bad_input(format!("{name} is {seconds}; give a finite number of seconds above 0")))
+}
+
+type Axes = Vec<(String, Vec<String>)>;
+
+fn sweep_of(axes: &Axes) -> PyResult<hiptime::Sweep> {
+    let add = |sweep: hiptime::Sweep, (name, values): &(String, Vec<String>)| {
+        sweep.axis(name, values.iter().map(String::as_str))
+    };
+    axes.iter().try_fold(Default::default(), add).or_raise()
 }
 
 #[pyclass(frozen, module = "hiptime._native")]
@@ -82,7 +93,7 @@ impl TuneOptions {
 impl TuneOptions {
     #[new]
     #[pyo3(signature = (expect, reference, only, tolerances, *, jobs=None, devices=None, journal=None, budget=None,
-        sample=None, strict=false))]
+        sample=None, strict=false, trials=None, strategy=None, store=None, sweep=None, first=None))]
     #[allow(clippy::too_many_arguments)]
     fn new(
         expect: Vec<(String, PyRef<Argument>)>,
@@ -95,8 +106,17 @@ impl TuneOptions {
         budget: Option<f64>,
         sample: Option<i128>,
         strict: bool,
+        trials: Option<i128>,
+        strategy: Option<&str>,
+        store: Option<PathBuf>,
+        sweep: Option<Axes>,
+        first: Option<Vec<Bound<PyDict>>>,
     ) -> PyResult<Self> {
         let mut tune = hiptime::TuneOptions::default();
+        tune.trials = trials.map(|trials| whole("trials", trials)).transpose()?;
+        tune.strategy = strategy.map(str::parse).transpose().or_raise()?;
+        tune.first = first.iter().flatten().map(params_of).collect::<PyResult<_>>()?;
+        (tune.store, tune.sweep) = (store, sweep_of(&sweep.unwrap_or_default())?);
         for (name, argument) in expect {
             tune.expect.push((name, argument.buffer()?));
         }
@@ -127,19 +147,10 @@ impl CompareOptions {
 #[pymethods]
 impl CompareOptions {
     #[new]
-    fn new(
-        check: bool,
-        strict: bool,
-        tolerances: &Tolerances,
-        jobs: Option<i128>,
-        sweep: Vec<(String, Vec<String>)>,
-    ) -> PyResult<Self> {
+    fn new(check: bool, strict: bool, tolerances: &Tolerances, jobs: Option<i128>, sweep: Axes) -> PyResult<Self> {
         let mut settings = hiptime::CompareOptions::default();
         (settings.check, settings.strict, settings.tolerances) = (check, strict, tolerances.0.clone());
         settings.jobs = jobs.map(|jobs| whole("jobs", jobs)).transpose()?;
-        let add = |sweep: hiptime::Sweep, (name, values): &(String, Vec<String>)| {
-            sweep.axis(name, values.iter().map(String::as_str))
-        };
-        Ok(CompareOptions { settings, sweep: sweep.iter().try_fold(Default::default(), add).or_raise()? })
+        Ok(CompareOptions { settings, sweep: sweep_of(&sweep)? })
     }
 }

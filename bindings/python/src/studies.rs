@@ -1,56 +1,18 @@
-//! Measures programs. No Python runs meanwhile, so the GIL is released throughout.
+//! Measures programs. The GIL is released meanwhile.
 
 use crate::context::Context;
 use crate::errors::{OrRaise, bad_input, whole};
+use crate::interrupting::{interruptibly, interruptibly_serving};
 use crate::options::{CompareOptions, Options, TuneOptions};
 use crate::reports::report_of;
+use crate::spaces::{Space, dict_of};
 use crate::workloads::{Program, ProgramFile, op_named};
-use hiptime::shards::{self, Reference, Split};
-use hiptime::{Control, Error, FuzzOptions, Params, Report};
+use hiptime::shards::{self, Candidates, Reference, Split};
+use hiptime::{Error, FuzzOptions, Params, Report};
 use pyo3::prelude::*;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
-
-const SIGNAL_CHECK_INTERVAL: Duration = Duration::from_millis(50);
-/// How long a stopped run has to end its worker and write its journal.
-const GRACE: Duration = Duration::from_secs(2);
-/// As much as a main thread has.
-const STACK_BYTES: usize = 8 << 20;
-
-/// Runs `work` on a thread of its own while this one looks for Ctrl-C.
-///
-/// Launches that this process has queued cannot be taken back, so work that does not stop in time is left to end by
-/// itself. It keeps `tensors`, the owners of the memory that it uses, until then.
-fn interruptibly(
-    tensors: Bound<PyAny>,
-    control: Control,
-    work: impl FnOnce() -> hiptime::Result<Report> + Send + 'static,
-) -> PyResult<String> {
-    let (py, kept, waiting) = (tensors.py(), tensors.clone().unbind(), std::thread::current());
-    let (sender, receiver) = std::sync::mpsc::channel();
-    let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
-        drop(sender.send((work(), kept)));
-        waiting.unpark();
-    })?;
-    let mut stopped: Option<(PyErr, Instant)> = None;
-    loop {
-        py.detach(|| std::thread::park_timeout(SIGNAL_CHECK_INTERVAL));
-        let (has_ended, answer) = (thread.is_finished(), receiver.try_recv().ok());
-        if let Some((raised, _)) = stopped.take_if(|(_, at)| has_ended || answer.is_some() || at.elapsed() > GRACE) {
-            return Err(raised);
-        }
-        if let Some((outcome, _)) = answer {
-            return outcome.map(|report| report.to_json()).or_raise();
-        }
-        if has_ended {
-            std::panic::resume_unwind(thread.join().expect_err("a thread that sent no answer has panicked"));
-        }
-        if let Err(raised) = py.check_signals() {
-            control.stop();
-            stopped.get_or_insert((raised, Instant::now()));
-        }
-    }
-}
+use std::sync::mpsc::{Sender, channel};
+use std::time::Instant;
 
 #[pyfunction]
 pub fn measure(ctx: &Context, program: &Program, options: &Options, tensors: Bound<PyAny>) -> PyResult<String> {
@@ -116,16 +78,55 @@ pub fn tune_file(
     interruptibly(tensors, tune.options.control.clone(), move || hiptime::tune_file(&ctx, &file, &tune))
 }
 
-/// `run` takes the shards' places and their reference, if that is a candidate, and gives each shard's report.
+/// `build` runs on the caller's thread, which may have its own device, context variables and signals. It gives a program,
+/// or the text of its error.
+#[pyfunction]
+pub fn tune_space(
+    ctx: &Context,
+    space: &Space,
+    build: &Bound<PyAny>,
+    tune: &TuneOptions,
+    options: &Options,
+    tensors: Bound<PyAny>,
+) -> PyResult<String> {
+    let (ctx, space, tune, caller) = (ctx.0.clone(), space.0.clone(), tune.with(options), std::thread::current());
+    let (control, (ask, questions)) = (tune.options.control.clone(), channel::<(Params, Sender<_>)>());
+    let ask_caller = move |params: &Params| {
+        let (reply, answer) = channel();
+        drop(ask.send((params.clone(), reply)));
+        caller.unpark();
+        answer.recv().unwrap_or(Err(Error::Interrupted))
+    };
+    let serve = || {
+        for (params, reply) in questions.try_iter().filter(|_| !control.is_stopped()) {
+            let built = build.call1((dict_of(build.py(), &params)?,))?;
+            let program = built.cast::<Program>().map(|program| program.get().0.clone());
+            drop(reply.send(program.map_err(|_| Error::Compile(built.to_string()))));
+        }
+        Ok(())
+    };
+    interruptibly_serving(tensors, control.clone(), move || hiptime::tune_space(&ctx, &space, ask_caller, &tune), serve)
+}
+
+/// `candidates` is a file or a list of programs. `run` takes the shards' places and their reference, if that is a
+/// candidate, and gives each shard's report.
 #[pyfunction]
 pub fn tune_shards(
-    candidates: usize,
+    candidates: &Bound<PyAny>,
     workers: usize,
-    sample: Option<usize>,
-    seed: u64,
+    tune: &TuneOptions,
+    options: &Options,
     is_checked: bool,
     run: &Bound<PyAny>,
 ) -> PyResult<String> {
+    let programs: Vec<_>;
+    let candidates = match candidates.cast::<ProgramFile>() {
+        Ok(file) => Candidates::File(&file.get().0),
+        Err(_) => {
+            programs = candidates.extract::<Vec<PyRef<Program>>>()?.iter().map(|program| program.0.clone()).collect();
+            Candidates::List(&programs)
+        }
+    };
     let run = |shards: &[Vec<usize>], reference: &Reference| {
         let as_text = |params: &Params| Vec::from_iter(params.iter().map(|(name, to)| (name.clone(), to.to_string())));
         let reference = reference.as_ref().map(|(place, params)| (*place, as_text(params)));
@@ -133,7 +134,7 @@ pub fn tune_shards(
             run.call1((shards, reference)).and_then(|reports| reports.extract()).map_err(Error::call)?;
         reports.iter().map(|text| Report::from_json(text)).collect()
     };
-    shards::tune(&Split { candidates, workers, sample, seed, is_checked }, run)
+    shards::tune(&Split { candidates, workers, options: &tune.with(options), is_checked }, run)
         .map(|report| report.to_json())
         .or_raise()
 }

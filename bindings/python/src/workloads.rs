@@ -1,6 +1,7 @@
 //! Descriptions of what to time.
 
 use crate::errors::{OrRaise, bad_input, whole};
+use crate::spaces::Space;
 use crate::tolerances::Tolerances;
 use hiptime::{BufferSpec, KernelCall, Op, Param, Shape};
 use pyo3::prelude::*;
@@ -62,6 +63,12 @@ impl Argument {
     fn adopt(layout: Layout, address: u64) -> PyResult<Self> {
         // SAFETY: the package takes the address from a tensor on the run's device, and keeps that tensor alive.
         Ok(Argument(unsafe { BufferSpec::adopt(shape(layout).or_raise()?, address) }.into()))
+    }
+
+    /// A buffer's type and the bytes that it spans. `None` for a value.
+    fn storage(&self) -> Option<(String, u64)> {
+        let hiptime::Argument::Buffer(spec) = &self.0 else { return None };
+        Some((spec.shape().dtype().to_string(), spec.shape().storage_bytes()))
     }
 
     fn out(&self) -> PyResult<Self> {
@@ -221,8 +228,8 @@ impl ProgramFile {
         self.0.reference(path).map(Program).or_raise()
     }
 
-    fn candidates(&self, py: Python) -> PyResult<usize> {
-        py.detach(|| self.0.candidates()).or_raise()
+    fn space(&self) -> PyResult<Space> {
+        self.0.search_space().map(Space).or_raise()
     }
 
     fn has_expectation(&self) -> bool {

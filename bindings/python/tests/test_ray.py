@@ -125,3 +125,11 @@ def test_an_actor_compiles_on_its_share_of_the_cores():
     from hiptime._ray import compilers_of_each
 
     assert [compilers_of_each(cores, actors) for cores, actors in [(128, 8), (16, 1), (2, 2)]] == [15, 15, 1]
+
+
+def test_one_model_chooses_for_the_whole_cluster_and_its_winner_is_stored(cluster):
+    space = write_space()
+    space.write_text(space.read_text() + f"TWIN = {[*range(20)]}")
+    report = hiptime.tune(space, trials=20, store="s.db", **ON_RAY)
+    assert (len({result.name for result in report.results}), report.tuning["strategy"]) == (20, "model")
+    assert hiptime.Store("s.db").winners(space).lookup().params == report.best.params

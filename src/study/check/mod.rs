@@ -7,6 +7,7 @@ mod reference;
 mod strict;
 
 pub(crate) use checker::{CheckResult, Checker};
+pub(crate) use groups::GroupName;
 pub(crate) use old::OldOutputs;
 pub(crate) use reference::Depth;
 pub use strict::secret_seed;

@@ -94,13 +94,13 @@ impl<'r, 'a> ProgramRivals<'r, 'a> {
                 }
             }
             self.next_to_compile = self.next_to_compile.max(end);
-            self.compiling.iter_mut().filter(|_| in_batches).try_for_each(|(_, code)| code.wait(&control))?;
+            self.compiling.iter().filter(|_| in_batches).for_each(|(_, code)| drop(code.wait(&control)));
         }
         let entry = &mut self.entries[candidate];
         if self.compiling.front().is_some_and(|(place, _)| *place == candidate)
             && let Some((_, code)) = self.compiling.pop_front()
         {
-            entry.executable.code = Some(code.into_code(&control)?.into());
+            entry.executable.code = Some(code.wait(&control)?);
         }
         entry.flaw.clone().map_or(Ok(entry.executable.clone()), |flaw| Err(Error::Compile(flaw)))
     }

@@ -1,16 +1,12 @@
-//! What turns a point of a space into something to run.
+//! What turns a point into something to run, and a list that does.
 
+use super::plan::{Choices, Plan};
 use crate::error::Result;
 use crate::key::{Family, Key, KeyBuilder};
 use crate::results::Params;
-use crate::search::{Listing, Point, Space};
-use crate::stats::seeded;
-use crate::workload::{FileSpace, Program};
-use rand::Rng;
+use crate::search::{Listing, Point};
+use crate::workload::Program;
 use std::path::PathBuf;
-
-/// If none of so many candidates is a valid program, the fault is taken to be the description's.
-const VALIDITY_PROBES: usize = 1000;
 
 pub(super) type Closure<'a> = Box<dyn FnMut() -> Result<()> + 'a>;
 
@@ -36,12 +32,7 @@ impl From<Program> for Candidate<'_> {
 }
 
 pub(super) trait CandidateSet {
-    fn space(&self) -> &Space;
-
-    /// See [`Space::list`].
-    fn list(&self, most_steps: usize) -> Result<Option<Listing>> {
-        self.space().list(most_steps)
-    }
+    fn choices(&self) -> Choices<'_>;
 
     /// A candidate's name and params.
     fn label(&self, point: Point) -> (String, Params);
@@ -53,65 +44,26 @@ pub(super) trait CandidateSet {
     fn tuned_names(&self) -> Vec<String>;
 
     /// Whether all may run in the caller's process.
-    fn is_trusted(&self) -> bool;
+    fn is_trusted(&self, model: Option<&Program>) -> bool;
 
-    /// The files that its candidates read.
+    /// The files that its candidates read, as far as that is known.
     fn files(&self) -> Vec<PathBuf>;
 
-    fn family(&self, model: &Program) -> Result<Key<Family>>;
+    fn family(&self) -> Result<Key<Family>>;
 
-    /// A candidate that is a valid program, to hold what is expected against. `None` if all are closures.
-    fn model(&self, listing: Option<&Listing>) -> Result<Option<Program>>;
-}
-
-impl CandidateSet for FileSpace {
-    fn space(&self) -> &Space {
-        &self.space
+    /// A candidate that is a valid program, to hold what is expected against, if one can be had with no plan.
+    fn model(&self, _listing: Option<&Listing>) -> Result<Option<Program>> {
+        Ok(None)
     }
 
-    fn list(&self, most_steps: usize) -> Result<Option<Listing>> {
-        self.list(most_steps)
-    }
-
-    fn label(&self, point: Point) -> (String, Params) {
-        self.label(point)
-    }
-
-    fn program(&self, point: Point) -> Result<Option<Program>> {
-        self.program(point).map(Some)
-    }
-
-    fn tuned_names(&self) -> Vec<String> {
-        self.names()
-    }
-
-    fn is_trusted(&self) -> bool {
-        false
-    }
-
-    fn files(&self) -> Vec<PathBuf> {
-        self.file.files()
-    }
-
-    fn family(&self, model: &Program) -> Result<Key<Family>> {
-        self.family(model)
-    }
-
-    fn model(&self, listing: Option<&Listing>) -> Result<Option<Program>> {
-        let (count, mut random) = (listing.map_or(self.space.size(), Listing::len), seeded(0));
-        let spread = |probe| if probe == 0 || count <= VALIDITY_PROBES { probe } else { random.random_range(0..count) };
-        let places = (0..count.min(VALIDITY_PROBES)).map(spread);
-        let mut programs = places.map(|place| self.program(listing.map_or(place, |listing| listing.point(place))));
-        match programs.next() {
-            Some(Err(error)) => programs.find_map(Result::ok).map(Some).ok_or(error),
-            first => first.transpose(),
-        }
+    /// The same, from those that are going to be tried.
+    fn model_among_first(&self, _plan: &mut Plan) -> Result<Option<Program>> {
+        Ok(None)
     }
 }
 
 pub(super) struct CandidateList {
     entries: Vec<Entry>,
-    space: Space,
 }
 
 impl CandidateList {
@@ -121,7 +73,7 @@ impl CandidateList {
             candidates.map(|Candidate(entry, closure)| (entry, closure)).unzip();
         let closures =
             closures.into_iter().enumerate().filter_map(|(point, closure)| Some((point, closure?))).collect();
-        (CandidateList { space: Space::flat(entries.len()), entries }, closures)
+        (CandidateList { entries }, closures)
     }
 
     fn programs(&self) -> impl Iterator<Item = &Program> {
@@ -132,8 +84,8 @@ impl CandidateList {
 }
 
 impl CandidateSet for CandidateList {
-    fn space(&self) -> &Space {
-        &self.space
+    fn choices(&self) -> Choices<'_> {
+        Choices::List(self.entries.len(), Box::new(|point| self.label(point).1))
     }
 
     fn label(&self, point: Point) -> (String, Params) {
@@ -151,7 +103,7 @@ impl CandidateSet for CandidateList {
         self.label(0).1.into_keys().collect()
     }
 
-    fn is_trusted(&self) -> bool {
+    fn is_trusted(&self, _: Option<&Program>) -> bool {
         self.programs().all(Program::is_trusted)
     }
 
@@ -159,7 +111,7 @@ impl CandidateSet for CandidateList {
         self.programs().flat_map(Program::files).collect()
     }
 
-    fn family(&self, _: &Program) -> Result<Key<Family>> {
+    fn family(&self) -> Result<Key<Family>> {
         let (mut key, mut sources) = (KeyBuilder::new(), std::collections::HashSet::new());
         for program in self.programs() {
             key.add(Vec::from_iter(program.steps.keys()));

@@ -2,7 +2,9 @@
 
 use super::budget::TuningBudget;
 use super::journal::{Journal, Record};
+use super::rough::rough_time;
 use super::trial::Trial;
+use super::twins::{Originals, identity};
 use crate::error::{Blame, Error, Result};
 use crate::isolate::Runner;
 use crate::lock;
@@ -23,7 +25,9 @@ pub(super) struct Shared {
     pub options: Options,
     /// What the buffers are filled from. The options' own seed still decides every order, so that a journal replays.
     pub input_seed: u64,
-    pub journal: Journal,
+    pub journal: Arc<Journal>,
+    /// Whether a model goes by the first results.
+    pub needs_rough_times: bool,
     pub budget: TuningBudget,
     /// Why candidates got no result of their own.
     pub machine_failures: Mutex<Vec<Error>>,
@@ -43,6 +47,7 @@ pub(super) struct DeviceWorker<'a> {
     pub spent: Spent,
     /// The first results that came from the journal.
     pub resumed: u64,
+    originals: Originals,
 }
 
 pub(super) fn timed<T>(total: &mut Duration, work: impl FnOnce() -> T) -> T {
@@ -59,7 +64,7 @@ pub(super) fn first_record_key(trial: &Trial) -> Option<String> {
 impl<'a> DeviceWorker<'a> {
     pub fn new(mut runner: Runner<'a>, shared: Arc<Shared>) -> Self {
         (runner.is_racing, runner.options.seed) = (true, shared.input_seed);
-        DeviceWorker { runner, shared, spent: Spent::default(), resumed: 0 }
+        DeviceWorker { runner, shared, spent: Spent::default(), resumed: 0, originals: Originals::default() }
     }
 
     /// Gives a candidate its first launch, and checks what that wrote. `searching` ends the wait for its code.
@@ -77,9 +82,8 @@ impl<'a> DeviceWorker<'a> {
         let record = match journalled.clone().map(|record| self.resume(checker, trial, record)).transpose()?.flatten() {
             Some(record) => record,
             None => {
-                let launched = self
-                    .receive(trial, code, searching)
-                    .and_then(|()| self.retrying(|worker| worker.first_launch(checker, trial, cut_off)));
+                let launched =
+                    self.receive(trial, code, searching).and_then(|()| self.first_result(checker, trial, cut_off));
                 let record = self.record(key, &trial.result.name, None, launched)?;
                 if let Some(journalled) = journalled {
                     checker.relate(&journalled.check, &record.check);
@@ -87,8 +91,10 @@ impl<'a> DeviceWorker<'a> {
                 record
             }
         };
-        (trial.check, trial.result.compiler, trial.cut_off_us) = (record.check, record.compiler, record.cut_off_us);
-        trial.result.check = record.outputs;
+        trial.twin_of = self.originals.add(trial.point, &record);
+        trial.cut_off_us = record.cut_off_us.filter(|_| trial.twin_of.is_none());
+        (trial.check, trial.result.compiler) = (record.check, record.compiler);
+        (trial.result.check, trial.rough_us) = (record.outputs, record.rough_us);
         trial.start(record.samples, &self.shared.options);
         if let Some(failure) = record.failure {
             trial.fail(failure);
@@ -112,9 +118,32 @@ impl<'a> DeviceWorker<'a> {
 
     fn receive(&mut self, trial: &mut Trial, code: Option<Compiling>, searching: &Control) -> Result<()> {
         if let Some((executable, code)) = trial.executable.as_mut().zip(code) {
-            executable.code = Some(timed(&mut self.spent.compiling, || code.into_code(searching))?.into());
+            executable.code = Some(timed(&mut self.spent.compiling, || code.wait(searching))?);
         }
         Ok(())
+    }
+
+    /// A twin's, if it has one. A failure that is its own has its identity too, so that no twin of it hangs again.
+    fn first_result(&mut self, checker: &Checker, trial: &Trial, cut_off: Option<Duration>) -> Result<Record> {
+        let identity = identity(trial);
+        if let Some(record) = self.originals.record_for(trial.point, &identity) {
+            return Ok(record);
+        }
+        let measure = |worker: &mut Self| {
+            let mut record = worker.first_launch(checker, trial, cut_off)?;
+            if worker.shared.needs_rough_times && record.failure.is_none() {
+                let cold = worker.shared.options.cold;
+                record.rough_us =
+                    Some(rough_time(&mut record.samples, cold, |request| worker.measure(trial, request))?);
+            }
+            Ok(record)
+        };
+        match self.retrying(measure) {
+            Err(error) if error.blame() == Blame::Workload => {
+                Ok(Record { identity, failure: Some((&error).into()), ..Default::default() })
+            }
+            record => Ok(Record { identity, ..record? }),
+        }
     }
 
     fn cut_off(&self, checker: &Checker) -> Option<Duration> {

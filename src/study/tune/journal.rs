@@ -4,6 +4,7 @@ use super::journal_lock::LockedFile;
 use crate::error::{Error, Result, input, require};
 use crate::lock;
 use crate::results::{Check, Failure};
+use crate::search::Point;
 use crate::study::check::CheckResult;
 use crate::timing::{Request, Samples};
 use serde::{Deserialize, Serialize};
@@ -36,6 +37,15 @@ pub(super) struct Record {
     pub cut_off_us: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub compiler: Option<String>,
+    /// For a first launch: the hash of the compiled code and the launches.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub identity: Option<String>,
+    /// For a first launch: the time that a model was told.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rough_us: Option<f64>,
+    /// For a model's choice: the point.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub point: Option<Point>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -61,6 +71,10 @@ pub(crate) fn is_journal(path: &Path) -> bool {
     let mut start = [0; START.len()];
     crate::text::open_file(path).is_ok_and(|(mut file, _)| std::io::Read::read_exact(&mut file, &mut start).is_ok())
         && start == *START
+}
+
+fn choice_key(search: &str, trial: usize) -> String {
+    format!("{search} trial {trial}")
 }
 
 impl Journal {
@@ -108,6 +122,19 @@ impl Journal {
                 && times_us.iter().all(|&time| time >= 0.0)
         };
         self.known.get(key).filter(|record| record.failure.is_some() || has_times(record))
+    }
+
+    /// The points that a search has chosen, in order.
+    pub fn choices(&self, search: &str) -> Vec<Point> {
+        (0..).map_while(|trial| self.known.get(&choice_key(search, trial))?.point).collect()
+    }
+
+    pub fn put_choice(&self, search: &str, trial: usize, name: &str, point: Point) -> Result<()> {
+        let key = choice_key(search, trial);
+        if self.known.get(&key).is_some_and(|record| record.point == Some(point)) {
+            return Ok(());
+        }
+        self.put(key, name, &Record { point: Some(point), ..Default::default() })
     }
 
     /// Each line is one write, with no buffer for a kill to lose.

@@ -1,6 +1,7 @@
 //! The keys that a journal's records are filed under.
 
 use super::TuneOptions;
+use super::plan::Choices;
 use crate::error::Result;
 use crate::isolate::Description;
 use crate::key::{Candidate, Key, KeyBuilder};
@@ -45,4 +46,20 @@ pub(super) fn candidate_key(
 ) -> Option<Key<Candidate>> {
     let mut key = run.clone();
     program.add_to(key.add(name), &device.toolchain, hashes).ok()?.then(|| key.finish())
+}
+
+/// What a model's choices depend on, but for how many it may make, and how many at once.
+pub(super) fn search_key(
+    run: &KeyBuilder<Candidate>,
+    choices: &Choices,
+    model: &Program,
+    device: &Description,
+    hashes: &mut DataHashes,
+) -> Option<String> {
+    let mut key = run.clone();
+    match choices {
+        Choices::Grid(points) => _ = key.add((&points.grid.params, &points.grid.axes)),
+        Choices::List(count, params) => (0..*count).for_each(|point| _ = key.add(params(point))),
+    }
+    candidate_key(&key, "the search", model, device, hashes).map(|key| key.to_string())
 }

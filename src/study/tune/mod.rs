@@ -1,7 +1,9 @@
 //! Finds the fastest right candidate. Start reading at `tuner.rs`.
 
 mod budget;
+mod builders;
 mod candidates;
+mod compiles;
 mod device_worker;
 mod devices;
 mod journal;
@@ -11,18 +13,22 @@ mod keys;
 mod options;
 mod pipeline;
 mod plan;
+mod problems;
 mod replay;
+mod rough;
 mod search_loop;
 mod settle;
 pub mod shards;
+mod starts;
 mod trial;
 mod tuner;
+mod twins;
+mod vote;
 
 pub use candidates::Candidate;
 #[cfg(feature = "cli")]
 pub(crate) use journal::is_journal;
 pub use options::TuneOptions;
+pub use problems::{tune_file, tune_space};
 pub use replay::race_with;
-#[cfg(feature = "cli")]
-pub(crate) use replay::replay;
-pub use tuner::{tune, tune_file};
+pub use tuner::tune;

@@ -1,8 +1,9 @@
 use crate::error::{Result, require};
-use crate::results::{Device, Method};
+use crate::results::{Device, Method, Params};
+use crate::search::Strategy;
 use crate::tensor::Tolerances;
 use crate::timing::Options;
-use crate::workload::{BufferSpec, Checking, Program};
+use crate::workload::{BufferSpec, Checking, Program, ProgramFile, Sweep};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -37,6 +38,18 @@ pub struct TuneOptions {
     pub tolerances: Tolerances,
     /// Whether every timed run is checked, on inputs that the candidate has never seen. It needs `reference` or `expect`.
     pub strict: bool,
+    /// Tries at most this many candidates, failed ones included.
+    pub trials: Option<usize>,
+    /// By default the model with `trials` or `budget`, random with `sample`, and else exhaustive.
+    pub strategy: Option<Strategy>,
+    /// The params of candidates that the model tries before any of its own choice, where the space has them.
+    pub first: Vec<Params>,
+    /// Tunes a space for each of these problems in turn. The limits are for each, and [`Report::winners`](crate::Report)
+    /// has the winners.
+    pub sweep: Sweep,
+    /// A [`Store`](crate::Store) that takes the winners, and whose winners the model starts from. It is made if need be.
+    #[cfg(feature = "store")]
+    pub store: Option<PathBuf>,
 }
 
 impl TuneOptions {
@@ -49,9 +62,54 @@ impl TuneOptions {
     pub(super) fn check(&self) -> Result<()> {
         self.options.check()?;
         require!(self.jobs != Some(0), "jobs is 0; allow at least one compiler");
+        require!(self.trials != Some(0), "trials is 0; allow at least one candidate");
+        require!(
+            self.trials.is_none() || self.sample.is_none(),
+            "`trials` and `sample` both say how many to try; give one of them"
+        );
+        require!(
+            self.only.is_none() || self.strategy.is_none_or(|strategy| strategy == Strategy::Exhaustive),
+            "`only` says which candidates to try; leave out the strategy"
+        );
         require!(
             self.options.method == Method::Auto && self.options.runs.is_none(),
             "a race decides its own runs; leave out the method and the number of runs"
+        );
+        Ok(())
+    }
+
+    pub(super) fn chosen_strategy(&self) -> Strategy {
+        self.strategy.unwrap_or(match self {
+            TuneOptions { only: Some(_), .. } => Strategy::Exhaustive,
+            TuneOptions { sample: Some(_), .. } => Strategy::Random,
+            TuneOptions { trials: None, budget: None, .. } => Strategy::Exhaustive,
+            _ => Strategy::Model,
+        })
+    }
+
+    /// With a T1 file's limits, if it has none of its own.
+    pub(super) fn within_limits_of(&self, file: &ProgramFile) -> Result<Self> {
+        let is_open =
+            (self.trials, self.sample, self.budget, self.strategy) == (None, None, None, None) && self.only.is_none();
+        let Some(limits) = file.t1_limits.as_ref().filter(|_| is_open) else { return Ok(self.clone()) };
+        let share = limits.share.map(|share| file.candidates().map(|all| (share * all as f64).ceil() as usize));
+        let trials = limits.trials.into_iter().chain(share.transpose()?).min();
+        Ok(TuneOptions { trials, budget: limits.duration, ..self.clone() })
+    }
+
+    /// Whether it has a sweep or a store, which tell the params of a problem from the tuned ones.
+    pub(super) fn needs_problems(&self) -> bool {
+        #[cfg(feature = "store")]
+        if self.store.is_some() {
+            return true;
+        }
+        !self.sweep.is_empty()
+    }
+
+    pub(super) fn check_for_a_list(&self) -> Result<()> {
+        require!(
+            !self.needs_problems(),
+            "a sweep or a store needs a space; give a program file, or a space and its builder"
         );
         Ok(())
     }

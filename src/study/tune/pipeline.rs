@@ -2,9 +2,11 @@
 
 use super::TuneOptions;
 use super::candidates::CandidateSet;
+use super::compiles::{CodeKeys, Compiles};
 use super::device_worker::{Shared, first_record_key, timed};
 use super::devices::{Devices, Pending};
-use super::keys::{candidate_key, run_key};
+use super::keys::{candidate_key, run_key, search_key};
+use super::plan::Plan;
 use super::search_loop::Evaluator;
 use super::trial::Trial;
 use crate::error::{Error, Result};
@@ -16,16 +18,16 @@ use crate::study::check::Checker;
 use crate::study::compilers::{Compilers, Compiling};
 use crate::timing::local::Executable;
 use crate::timing::{Control, Options};
-use crate::workload::DataHashes;
-use std::collections::VecDeque;
+use crate::workload::{DataHashes, Program};
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-/// The candidates in flight, for each compiler and each device. More would leave a strategy longer without results.
+/// The candidates in flight for each compiler and each device, if no strategy waits for their results.
 const AHEAD: usize = 8;
 
-/// Past this much, code is not kept for the race, and loading asks the cache for it again.
-const MOST_CODE_BYTES: usize = 512 << 20;
+/// A model learns nothing from those in flight. Unless the compilers are asked for, they are at most this share of all.
+const MOST_BLIND_SHARE: usize = 10;
 
 /// Once the machine has failed so many candidates, and most of them, no more are tried.
 const MOST_MACHINE_FAILURES: usize = 10;
@@ -35,17 +37,22 @@ pub(super) struct Pipeline<'p, 'a> {
     devices: &'p mut Devices<'a>,
     checker: &'p Arc<Checker>,
     shared: &'p Arc<Shared>,
-    compilers: Compilers,
+    compiles: Compiles,
     planned: usize,
+    most_in_flight: usize,
     /// Stops with the run, and also when the search alone must end.
     searching: Control,
     run_key: Option<KeyBuilder<Candidate>>,
+    /// What the journal files a model's choices under.
+    search_key: Option<String>,
     hashes: DataHashes,
     submitted: usize,
+    /// Twins go to one device, which then knows them for such.
+    device_of: HashMap<(CodeKeys, blake3::Hash), usize>,
+    next_device: usize,
     /// Those that no device has been given yet, and then those that one has.
     compiling: Vec<(Trial, Option<Compiling>)>,
     in_flight: VecDeque<Pending<Trial>>,
-    code_bytes: usize,
     /// The time spent waiting for compilers here, and not on a device.
     pub waited: Duration,
 }
@@ -56,7 +63,7 @@ impl<'p, 'a> Pipeline<'p, 'a> {
         devices: &'p mut Devices<'a>,
         (checker, shared): (&'p Arc<Checker>, &'p Arc<Shared>),
         tune: &TuneOptions,
-        planned: usize,
+        plan: &Plan,
     ) -> Result<Self> {
         let (mut hashes, run) = (DataHashes::default(), shared.clone());
         let searching =
@@ -64,23 +71,51 @@ impl<'p, 'a> Pipeline<'p, 'a> {
         let options = Options { control: searching.clone(), ..tune.options.clone() };
         let compilers = Compilers::new(tune.jobs, devices.is_local(), devices.description.toolchain.clone(), options);
         let run_key = run_key(tune, &devices.description, &mut hashes)?;
-        let (submitted, compiling, in_flight, code_bytes, waited) = Default::default();
+        let (jobs, others) = (compilers.jobs(), devices.count() - 1);
+        let in_batches = devices.description.capabilities.uses_host_cores;
+        let most_in_flight = match (plan.learns(), tune.jobs) {
+            // A large batch could spend the whole budget on compiling.
+            (false, _) if in_batches && shared.budget.is_limited() => jobs,
+            (false, _) => AHEAD.saturating_mul(jobs.saturating_add(others)),
+            (true, asked) => {
+                // Compiles differ in length, and their results are taken in order.
+                let busy = if in_batches { jobs } else { jobs.saturating_add(jobs.div_ceil(2)) };
+                busy.min(asked.map_or((plan.planned / MOST_BLIND_SHARE).max(2), |_| busy)).saturating_add(others)
+            }
+        };
+        let (search_key, submitted, device_of, next_device, compiling, in_flight, waited) = Default::default();
         Ok(Pipeline {
             set,
             devices,
             checker,
             shared,
-            compilers,
-            planned,
+            compiles: Compiles::new(compilers),
+            planned: plan.planned,
+            most_in_flight,
             searching,
             run_key,
+            search_key,
             hashes,
             submitted,
+            device_of,
+            next_device,
             compiling,
             in_flight,
-            code_bytes,
             waited,
         })
+    }
+
+    /// Has a model first choose what the journal says that it chose, whatever the jobs and the store are now.
+    pub fn resume(&mut self, plan: &mut Plan, model: &Program) {
+        let Some(run) = self.run_key.as_ref().filter(|_| plan.learns()) else { return };
+        self.search_key = search_key(run, &self.set.choices(), model, &self.devices.description, &mut self.hashes);
+        let chosen = self.search_key.iter().flat_map(|key| self.shared.journal.choices(key));
+        let choices = self.set.choices();
+        plan.proposer().prefer(&Vec::from_iter(chosen.filter(|&point| choices.contains(point))));
+    }
+
+    pub fn compiles(&self) -> u64 {
+        self.compiles.count()
     }
 
     /// Compilers would take the cores that are being measured, so the two alternate.
@@ -88,8 +123,9 @@ impl<'p, 'a> Pipeline<'p, 'a> {
         self.devices.description.capabilities.uses_host_cores
     }
 
-    fn build(&mut self, point: Point) -> Trial {
-        let mut trial = Trial { point, device: self.submitted % self.devices.count(), ..Default::default() };
+    /// `None` if the builder was interrupted.
+    fn build(&mut self, point: Point) -> Option<Trial> {
+        let mut trial = Trial { point, ..Default::default() };
         (trial.result.name, trial.result.params) = self.set.label(point);
         trial.result.cache = self.shared.options.cache();
         match self.set.program(point) {
@@ -101,18 +137,32 @@ impl<'p, 'a> Pipeline<'p, 'a> {
                     .run_key
                     .as_ref()
                     .and_then(|run| candidate_key(run, &result.name, &program, device, &mut self.hashes));
+                trial.launch_key = program.launch_key(&mut self.hashes).ok();
                 trial.executable = Some(Executable::new(point, program));
             }
             Ok(None) => {}
+            Err(Error::Interrupted) => return None,
             Err(error) => trial.fail((&error).into()),
         }
-        trial
+        Some(trial)
+    }
+
+    fn choose_device(&mut self, trial: &Trial, keys: &Option<CodeKeys>) -> usize {
+        let count = self.devices.count();
+        let mut next = || {
+            self.next_device += 1;
+            (self.next_device - 1) % count
+        };
+        match keys.clone().zip(trial.launch_key).filter(|_| count > 1) {
+            Some((keys, launch)) => *self.device_of.entry((keys, launch.0)).or_insert_with(next),
+            None => next(),
+        }
     }
 
     fn give_to_devices(&mut self) {
         if self.compiles_in_batches() {
-            let mut codes = self.compiling.iter_mut().filter_map(|(_, code)| code.as_mut());
-            drop(timed(&mut self.waited, || codes.try_for_each(|code| code.wait(&self.searching))));
+            let codes = self.compiling.iter().filter_map(|(_, code)| code.as_ref());
+            timed(&mut self.waited, || codes.for_each(|code| drop(code.wait(&self.searching))));
         }
         for (mut trial, code) in self.compiling.drain(..) {
             let (checker, searching) = (self.checker.clone(), self.searching.clone());
@@ -128,10 +178,11 @@ impl<'p, 'a> Pipeline<'p, 'a> {
 
     fn note(&mut self, trial: &mut Trial) {
         self.shared.budget.count_trial(trial.result.time_us.is_some());
+        trial.executable.take_if(|_| trial.twin_of.is_some());
         if let Some(executable) = &mut trial.executable {
             let images = executable.code.iter().flat_map(|code| code.iter()).flat_map(|built| &built.images);
-            self.code_bytes += images.map(|image| image.len()).sum::<usize>();
-            executable.code.take_if(|_| self.code_bytes > MOST_CODE_BYTES);
+            let is_kept = self.compiles.may_keep(images.map(|image| image.len()).sum());
+            executable.code.take_if(|_| !is_kept);
         }
         let failures = lock(&self.shared.machine_failures);
         let is_failing = failures.len() >= MOST_MACHINE_FAILURES.max(self.shared.budget.trials() / 2 + 1);
@@ -155,22 +206,27 @@ impl<'p, 'a> Pipeline<'p, 'a> {
 
 impl Evaluator for Pipeline<'_, '_> {
     fn room(&self) -> usize {
-        let ahead = AHEAD.saturating_mul(self.compilers.jobs().saturating_add(self.devices.count() - 1));
-        match (self.compiles_in_batches(), self.in_flight.len()) {
-            _ if self.searching.is_stopped() => 0,
-            // A large batch could spend the whole budget on compiling.
-            (true, 0) if self.shared.budget.is_limited() => self.compilers.jobs(),
-            (true, 1..) => 0,
-            (_, in_flight) => ahead - in_flight,
-        }
+        let is_busy = self.compiles_in_batches() && !self.in_flight.is_empty();
+        if is_busy || self.searching.is_stopped() { 0 } else { self.most_in_flight - self.in_flight.len() }
     }
 
     fn submit(&mut self, point: Point) -> Result<()> {
-        let trial = self.build(point);
+        if self.searching.is_stopped() {
+            return Ok(());
+        }
+        let Some(mut trial) = self.build(point) else {
+            self.shared.options.control.stop();
+            return Ok(());
+        };
+        if let Some(search) = &self.search_key {
+            self.shared.journal.put_choice(search, self.submitted, &trial.result.name, point)?;
+        }
         let is_journalled = first_record_key(&trial).is_some_and(|key| self.shared.journal.get(&key).is_some());
         let program = trial.executable.as_ref().map(|executable| executable.program.clone());
+        let keys = program.as_deref().and_then(CodeKeys::of);
+        trial.device = self.choose_device(&trial, &keys);
         let program = program.filter(|program| !is_journalled && program.calls().next().is_some());
-        self.compiling.push((trial, program.map(|program| self.compilers.start(program)).transpose()?));
+        self.compiling.push((trial, program.map(|program| self.compiles.start(program, keys)).transpose()?));
         self.submitted += 1;
         Ok(())
     }

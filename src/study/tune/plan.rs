@@ -1,49 +1,149 @@
-//! From the options to a strategy.
+//! From the options to the points to try.
 
 use super::TuneOptions;
 use crate::error::{Result, require};
-use crate::search::{Exhaustive, Listing, RandomDraws, RandomOrder, Space, Strategy};
-use crate::workload::{MOST_LISTING_STEPS, too_many_candidates};
+use crate::results::{Params, Time, Tuning};
+use crate::search::{Exhaustive, Listing, Point, Proposer, RandomPoints, Space, Strategy};
+use crate::workload::{MOST_LISTING_STEPS, ParamLayout, Points, STEPS_BEFORE_DRAWING, too_many_candidates};
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-/// A random search needs no listing, so it does not wait long for one.
-const STEPS_BEFORE_DRAWING: usize = 2_000_000;
+/// The candidates to choose among.
+pub(super) enum Choices<'a> {
+    Grid(&'a Points),
+    /// So many, each with its params.
+    List(usize, Box<dyn Fn(Point) -> Params + 'a>),
+}
 
-pub(super) struct Plan<'a> {
-    pub strategy: Box<dyn Strategy + 'a>,
-    /// Those that pass the restrictions, or all points if the space is too large to list.
-    pub candidates: usize,
-    /// How many the strategy will propose.
+impl Choices<'_> {
+    fn space(&self) -> Arc<Space> {
+        match self {
+            Choices::Grid(points) => points.space.clone(),
+            Choices::List(count, _) => Arc::new(Space::flat(*count)),
+        }
+    }
+
+    fn layout(&self) -> ParamLayout {
+        match self {
+            Choices::Grid(points) => points.layout(),
+            Choices::List(count, params) => ParamLayout::of_list(*count, params),
+        }
+    }
+
+    pub fn contains(&self, point: Point) -> bool {
+        let space = self.space();
+        point < space.size() && space.contains(point).unwrap_or(false)
+    }
+
+    /// `None` if that would take longer than the strategy has reason to wait.
+    pub fn list(&self, strategy: Strategy) -> Result<Option<Listing>> {
+        let Choices::Grid(points) = self else { return self.space().list(usize::MAX) };
+        points.check_listing(match strategy {
+            Strategy::Model => points.space.list_within(STEPS_BEFORE_DRAWING)?,
+            Strategy::Random => points.space.list(STEPS_BEFORE_DRAWING)?,
+            Strategy::Exhaustive => points.space.list(MOST_LISTING_STEPS)?,
+        })
+    }
+}
+
+pub(super) struct Plan {
+    proposer: Box<dyn Proposer>,
+    /// Only the model has one.
+    layout: Option<ParamLayout>,
+    /// Taken from the proposer, and not yet given out.
+    peeked: VecDeque<Point>,
+    taken: usize,
+    spent: Duration,
+    strategy: Strategy,
+    /// Those that pass the restrictions, or all points if the space was not listed.
+    candidates: usize,
+    /// The most that it will propose.
     pub planned: usize,
+    /// Callers pair the results of a list, a sample or a shard with their candidates by place.
+    pub reports_in_order_tried: bool,
 }
 
-impl TuneOptions {
-    /// A run that may not finish should not spend itself on one corner of the space.
-    fn random_count(&self) -> Option<usize> {
-        self.sample.or(self.budget.map(|_| usize::MAX)).filter(|_| self.only.is_none())
-    }
-
-    pub(super) fn listing_steps(&self) -> usize {
-        if self.random_count().is_some() { STEPS_BEFORE_DRAWING } else { MOST_LISTING_STEPS }
-    }
-}
-
-impl<'a> Plan<'a> {
-    pub fn new(space: &'a Space, listing: Option<Listing>, tune: &TuneOptions) -> Result<Self> {
-        let (candidates, seed) = (listing.as_ref().map_or(space.size(), Listing::len), tune.options.seed);
+impl Plan {
+    pub fn new(choices: &Choices, listing: Option<Listing>, tune: &TuneOptions) -> Result<Self> {
+        let (began, space, seed) = (Instant::now(), choices.space(), tune.options.seed);
+        let candidates = listing.as_ref().map_or(space.size(), Listing::len);
         require!(candidates > 0 && tune.sample != Some(0), "there are no candidates");
-        let (strategy, most): (Box<dyn Strategy>, _) = match (listing, tune.random_count(), &tune.only) {
-            (None, Some(most), _) => (Box::new(RandomDraws::new(space, most, seed)), most),
-            (None, None, _) => return Err(too_many_candidates()),
-            (Some(listing), Some(most), _) => (Box::new(RandomOrder::new(listing, most, seed)), most),
-            (Some(listing), None, None) => (Box::new(Exhaustive(listing.into_points())), candidates),
-            (Some(listing), None, Some(only)) => {
+        let mut strategy = tune.chosen_strategy();
+        let layout = (strategy == Strategy::Model).then(|| choices.layout()).filter(ParamLayout::varies);
+        if strategy == Strategy::Model && layout.is_none() {
+            strategy = Strategy::Random;
+        }
+        let mut planned = tune.trials.or(tune.sample.filter(|_| tune.only.is_none())).unwrap_or(usize::MAX);
+        let proposer: Box<dyn Proposer> = match (strategy, &layout, &tune.only) {
+            (_, Some(layout), _) => Box::new(layout.model(RandomPoints::new(space, listing, seed), seed)),
+            (Strategy::Random, ..) => Box::new(RandomPoints::new(space, listing, seed)),
+            (.., None) => Box::new(Exhaustive(listing.ok_or_else(too_many_candidates)?.into_points())),
+            (.., Some(only)) => {
+                let listing = listing.ok_or_else(too_many_candidates)?;
                 let is_valid = !only.is_empty() && only.iter().all(|&place| place < candidates);
                 require!(is_valid, "`only` needs at least one place, and each below {candidates}");
                 let points: indexmap::IndexSet<_> = only.iter().map(|&place| listing.point(place)).collect();
-                let count = points.len();
-                (Box::new(Exhaustive(points.into_iter())), count)
+                planned = planned.min(points.len());
+                Box::new(Exhaustive(points.into_iter()))
             }
         };
-        Ok(Plan { strategy, candidates, planned: most.min(candidates) })
+        let is_asked_for = tune.trials.is_some() || tune.strategy.is_some();
+        let is_model_of_grid = strategy == Strategy::Model && matches!(choices, Choices::Grid(_));
+        Ok(Plan {
+            proposer,
+            layout,
+            peeked: VecDeque::new(),
+            taken: 0,
+            spent: began.elapsed(),
+            strategy,
+            candidates,
+            planned: planned.min(candidates),
+            reports_in_order_tried: tune.only.is_none() && (is_asked_for || is_model_of_grid),
+        })
+    }
+
+    /// Whether what it is told decides what it proposes.
+    pub fn learns(&self) -> bool {
+        self.layout.is_some()
+    }
+
+    /// One more of the points that [`Plan::propose`] is going to give.
+    pub fn peek(&mut self) -> Result<Option<Point>> {
+        let began = Instant::now();
+        let point = if self.taken < self.planned { self.proposer.propose()? } else { None };
+        self.taken += usize::from(point.is_some());
+        self.peeked.extend(point);
+        self.spent += began.elapsed();
+        Ok(point)
+    }
+
+    pub fn propose(&mut self) -> Result<Option<Point>> {
+        if self.peeked.is_empty() {
+            self.peek()?;
+        }
+        Ok(self.peeked.pop_front())
+    }
+
+    pub fn proposer(&mut self) -> &mut dyn Proposer {
+        &mut *self.proposer
+    }
+
+    /// Has the model try these next, where they are candidates.
+    pub fn prefer(&mut self, candidates: &[Params]) -> Result<()> {
+        let Some(layout) = &self.layout else { return Ok(()) };
+        let points = candidates.iter().filter_map(|params| layout.point_of(params).transpose());
+        self.proposer.prefer(&points.collect::<Result<Vec<_>>>()?);
+        Ok(())
+    }
+
+    /// What a report says of the search.
+    pub fn summary(&self) -> Tuning {
+        Tuning {
+            candidates: self.candidates as u64,
+            strategy: self.strategy.to_string(),
+            search_ms: Time::from(self.spent).as_millis(),
+            ..Default::default()
+        }
     }
 }

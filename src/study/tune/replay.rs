@@ -1,41 +1,60 @@
 //! The tuning loop and the race on any source of times, with nothing to compile or check.
 
 use super::TuneOptions;
-use super::plan::Plan;
+use super::plan::{Choices, Plan};
+use super::rough::rough_time;
 use super::search_loop::{Evaluator, search};
 use super::settle::Standings;
 use super::trial::Trial;
-use crate::error::{Blame, Result};
-use crate::results::{DeviceInfo, Method, Params, Report, Tuning};
-use crate::search::{Point, Space};
+use crate::error::{Blame, Result, require};
+use crate::results::{DeviceInfo, Method, Params, Report, Tuning, settings_text};
+use crate::search::Point;
+use crate::study::Recording;
 use crate::study::measure::new_report;
 use crate::study::race::race;
 use crate::timing::{Options, Request, Sampler};
+use std::collections::VecDeque;
 use std::time::Instant;
 
 struct Replay<'a> {
     sampler: &'a mut dyn Sampler,
     options: &'a Options,
     label: &'a dyn Fn(Point) -> (String, Params),
-    submitted: Option<Point>,
+    needs_rough_times: bool,
+    /// How many a strategy chooses ahead of their results, as it would for so many compilers.
+    most_in_flight: usize,
+    submitted: VecDeque<Point>,
+}
+
+impl Replay<'_> {
+    /// A model's search may be long. Any other ends by itself, with a result for every candidate.
+    fn is_stopped(&self) -> bool {
+        self.needs_rough_times && self.options.control.is_stopped()
+    }
 }
 
 impl Evaluator for Replay<'_> {
     fn room(&self) -> usize {
-        usize::from(self.submitted.is_none())
+        self.most_in_flight - self.submitted.len()
     }
 
     fn submit(&mut self, point: Point) -> Result<()> {
-        self.submitted = Some(point);
+        self.submitted.push_back(point);
         Ok(())
     }
 
     fn next_trial(&mut self) -> Result<Option<Trial>> {
-        let Some(point) = self.submitted.take() else { return Ok(None) };
+        let Some(point) = self.submitted.pop_front().filter(|_| !self.is_stopped()) else { return Ok(None) };
         let mut trial = Trial { point, ..Default::default() };
         (trial.result.name, trial.result.params) = (self.label)(point);
-        let request = Request::new(Method::Auto, 1, 1).cold(self.options.cold);
-        match self.sampler.sample(point, &request).and_then(|first| first.answering(&request)) {
+        let mut sample = |request: &Request| self.sampler.sample(point, request)?.answering(request);
+        let first = sample(&Request::new(Method::Auto, 1, 1).cold(self.options.cold)).and_then(|mut first| {
+            if self.needs_rough_times {
+                trial.rough_us = Some(rough_time(&mut first, self.options.cold, sample)?);
+            }
+            Ok(first)
+        });
+        match first {
             Ok(first) => trial.start(first, self.options),
             Err(error) if error.blame() == Blame::Run => return Err(error),
             Err(error) => trial.fail((&error).into()),
@@ -52,17 +71,22 @@ pub fn race_with(sampler: &mut dyn Sampler, candidates: usize, options: &Options
     run(sampler, candidates, &|point| (point.to_string(), Params::new()), &tune)
 }
 
-/// Tunes on a recording, and names the candidates by their parameters.
-#[cfg(feature = "cli")]
-pub(crate) fn replay(recording: &crate::study::Recording, tune: &TuneOptions) -> Result<Report> {
-    let label = |point| {
-        let params = recording.params(point);
-        (crate::text::join(params.iter().map(|(name, value)| format!("{name}={value}")), " "), params)
-    };
-    let mut report = run(&mut recording.clone(), recording.len(), &label, tune)?;
-    report.tuning.iter_mut().for_each(|tuning| tuning.space = recording.space());
-    report.device.name = Some(recording.device_name()).filter(|name| !name.is_empty()).unwrap_or("unnamed").into();
-    Ok(report)
+impl Recording {
+    /// Searches and races the recorded times as [`tune`](crate::tune) would a device's, and names the candidates by their
+    /// params. `jobs` is how many a model chooses ahead of their results, which is 1 by default.
+    pub fn tune(&self, options: &TuneOptions) -> Result<Report> {
+        options.check()?;
+        options.check_for_a_list()?;
+        require!(options.budget.is_none(), "a recording takes no time; give a number of trials in place of a budget");
+        let label = |point| {
+            let params = self.params(point);
+            (settings_text(&params), params)
+        };
+        let mut report = run(&mut self.clone(), self.len(), &label, options)?;
+        report.tuning.iter_mut().for_each(|tuning| tuning.space = self.space());
+        report.device.name = Some(self.device_name()).filter(|name| !name.is_empty()).unwrap_or("unnamed").into();
+        Ok(report)
+    }
 }
 
 fn run(
@@ -71,16 +95,20 @@ fn run(
     label: &dyn Fn(Point) -> (String, Params),
     tune: &TuneOptions,
 ) -> Result<Report> {
-    let (began, options, space) = (Instant::now(), &tune.options, Space::flat(candidates));
+    let (began, options) = (Instant::now(), &tune.options);
     options.check()?;
-    let mut plan = Plan::new(&space, space.list(tune.listing_steps())?, tune)?;
-    let trials = search(&mut *plan.strategy, &mut Replay { sampler, options, label, submitted: None })?;
+    let choices = Choices::List(candidates, Box::new(|point| label(point).1));
+    let mut plan = Plan::new(&choices, choices.list(tune.chosen_strategy())?, tune)?;
+    plan.prefer(&tune.first)?;
+    let (needs_rough_times, most_in_flight) = (plan.learns(), tune.jobs.unwrap_or(1));
+    let mut replay = Replay { sampler, options, label, needs_rough_times, most_in_flight, submitted: VecDeque::new() };
+    let trials = search(&mut plan, &mut replay)?;
     let outcome = race(sampler, trials.iter().filter_map(Trial::entrant).collect(), options, &|| false)?;
     let mut standings = Standings { trials, ..Default::default() };
     standings.take_outcome(outcome);
 
     let report = new_report(&DeviceInfo { backend: "replay".into(), ..Default::default() }, Vec::new(), options, began);
-    let (candidates, checked_against) = (candidates as u64, "nothing".into());
-    let tuning = Tuning { candidates, checked_against, measure_ms: report.wall_ms, ..Default::default() };
+    let tuning = plan.summary();
+    let tuning = Tuning { checked_against: "nothing".into(), measure_ms: report.wall_ms - tuning.search_ms, ..tuning };
     Ok(standings.into_report(tuning, report))
 }

@@ -1,8 +1,10 @@
 //! The one tuning loop.
 
+use super::plan::Plan;
 use super::trial::Trial;
+use super::vote::Vote;
 use crate::error::Result;
-use crate::search::{Point, Strategy};
+use crate::search::Point;
 
 /// Gives points their first results: on devices, or from a recording.
 pub(super) trait Evaluator {
@@ -16,15 +18,19 @@ pub(super) trait Evaluator {
 }
 
 /// The trials, in the order of their points.
-pub(super) fn search(strategy: &mut dyn Strategy, evaluator: &mut dyn Evaluator) -> Result<Vec<Trial>> {
-    let mut trials = Vec::new();
+pub(super) fn search(plan: &mut Plan, evaluator: &mut dyn Evaluator) -> Result<Vec<Trial>> {
+    let (mut trials, mut vote) = (Vec::new(), Vote::default());
     loop {
         for _ in 0..evaluator.room() {
-            let Some(point) = strategy.propose()? else { break };
+            let Some(point) = plan.propose()? else { break };
             evaluator.submit(point)?;
         }
-        let Some(trial) = evaluator.next_trial()? else { break };
-        strategy.tell(trial.point, trial.result.time_us);
+        let Some(mut trial) = evaluator.next_trial()? else { break };
+        if plan.learns() {
+            let time_us = trial.result.time_us.map(|first_us| trial.rough_us.unwrap_or(first_us));
+            vote.tell(plan.proposer(), trial.point, time_us, trial.check.group.as_ref());
+        }
+        trial.order = if plan.reports_in_order_tried { trials.len() } else { trial.point };
         trials.push(trial);
     }
     trials.sort_unstable_by_key(|trial| trial.point);

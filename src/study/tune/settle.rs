@@ -5,6 +5,7 @@ use super::devices::Devices;
 use super::journal::Record;
 use super::journalled_sampler::{JournalledSampler, Race};
 use super::trial::{Trial, place_of};
+use super::twins::copy_results;
 use crate::error::{Error, Result};
 use crate::key::Key;
 use crate::results::{Failure, Method, Report, Status, Tuning, Warning};
@@ -41,10 +42,12 @@ impl Standings {
     }
 
     /// Adds the results, the winner and its ties.
-    pub fn into_report(self, tuning: Tuning, mut report: Report) -> Report {
+    pub fn into_report(mut self, tuning: Tuning, mut report: Report) -> Report {
+        copy_results(&mut self.trials, &mut self.leaders);
         let ties = self.leaders.iter().skip(1).map(|&tie| self.trial(tie).result.name.clone()).collect();
         report.best = self.leaders.first().map(|&winner| self.trial(winner).final_result());
         report.warnings.extend(self.warning);
+        self.trials.sort_unstable_by_key(|trial| trial.order);
         let results = self.trials.into_iter().map(|trial| trial.final_result()).collect();
         Report { results, tuning: Some(Tuning { ties, ..tuning }), ..report }
     }

@@ -1,13 +1,13 @@
 //! Tuning on many machines: how the candidates are split into shards, and how the shards' reports become one.
 
 use super::TuneOptions;
-use super::plan::Plan;
+use super::plan::{Choices, Plan};
 use super::settle::FINALISTS_OF_EACH;
 use crate::error::{Result, require};
-use crate::results::{Measurement, Params, Report, Status, Time};
-use crate::search::Space;
-use crate::timing::Options;
-use std::collections::BTreeMap;
+use crate::results::{Measurement, Params, Report, Status, Time, Tuning};
+use crate::search::{Listing, Strategy};
+use crate::workload::{Program, ProgramFile, too_many_candidates};
+use std::collections::HashMap;
 use std::time::Instant;
 
 /// A lost machine costs at most this many candidates.
@@ -16,16 +16,29 @@ const LARGEST_SHARD: usize = 256;
 /// The candidates that vote on the right outputs, where nothing says what they are.
 const VOTERS: usize = 16;
 
+/// A model chooses so many for each worker, and then waits for their results.
+const TRIALS_IN_A_ROUND: usize = 4;
+
+/// A model's shards are small, and most hold nothing good. Two GPUs of one model do not differ by this much.
+const CLEARLY_SLOWER: f64 = 1.5;
+
+/// What there is to try.
+#[derive(Clone, Copy)]
+pub enum Candidates<'a> {
+    /// A file's space.
+    File(&'a ProgramFile),
+    /// Programs.
+    List(&'a [Program]),
+}
+
 /// What there is to split.
-pub struct Split {
-    /// In the whole space.
-    pub candidates: usize,
+pub struct Split<'a> {
+    /// The whole space.
+    pub candidates: Candidates<'a>,
     /// The shards that can run at once.
     pub workers: usize,
-    /// As in [`TuneOptions`].
-    pub sample: Option<usize>,
-    /// Decides the sample, and who shares a shard.
-    pub seed: u64,
+    /// Only its strategy, its limits and its seed count here.
+    pub options: &'a TuneOptions,
     /// Whether there is an `expect` or a `reference`.
     pub is_checked: bool,
 }
@@ -46,7 +59,8 @@ impl Shard {
 
     /// The winner first.
     fn finalists(&self) -> Vec<usize> {
-        let mut leaders: Vec<_> = self.results().filter(|(_, result)| result.status == Status::Ok).collect();
+        let is_leader = |result: &Measurement| result.status == Status::Ok && result.same_as.is_none();
+        let mut leaders: Vec<_> = self.results().filter(|(_, result)| is_leader(result)).collect();
         let rank = |result: &Measurement| (Some(result) != self.report.best.as_ref(), result.time_us);
         leaders.sort_by(|(_, a), (_, b)| rank(a).partial_cmp(&rank(b)).unwrap_or(std::cmp::Ordering::Equal));
         leaders.into_iter().take(FINALISTS_OF_EACH).map(|(place, _)| place).collect()
@@ -57,7 +71,7 @@ impl Shard {
 ///
 /// Only the finalists have times in the result. The others' are from other devices, and stay in [`Report::shards`].
 pub fn tune(split: &Split, mut run: impl FnMut(&[Vec<usize>], &Reference) -> Result<Vec<Report>>) -> Result<Report> {
-    let (began, mut places) = (Instant::now(), shuffled(split)?);
+    let (began, mut search) = (Instant::now(), ClusterSearch::new(split)?);
     let mut first_device = None;
     let mut run = |mut shards: Vec<Vec<usize>>, reference: &Reference| {
         shards.iter_mut().for_each(|places| places.sort_unstable());
@@ -78,9 +92,13 @@ pub fn tune(split: &Split, mut run: impl FnMut(&[Vec<usize>], &Reference) -> Res
 
     // Shards that each held their own vote could come to different right outputs.
     let (mut shards, mut reference, mut is_checked) = (Vec::new(), None, split.is_checked);
-    while !is_checked && reference.is_none() && !places.is_empty() {
-        let voters = places.drain(..VOTERS.min(places.len())).collect();
+    while !is_checked && reference.is_none() {
+        let voters = search.take(VOTERS)?;
+        if voters.is_empty() {
+            break;
+        }
         let vote = run(vec![voters], &None)?.swap_remove(0);
+        search.tell(&vote);
         // The programs may say themselves what is right.
         is_checked = vote
             .report
@@ -91,31 +109,91 @@ pub fn tune(split: &Split, mut run: impl FnMut(&[Vec<usize>], &Reference) -> Res
             vote.report.best.as_ref().filter(|_| !is_checked).map(|best| (vote.finalists()[0], best.params.clone()));
         shards.push(vote);
     }
-    let parts = places.len().div_ceil(LARGEST_SHARD).max(split.workers).min(places.len());
-    let part = |first| places[first..].iter().step_by(parts).copied().collect();
-    shards.extend(run((0..parts).map(part).collect(), &reference)?);
+    let learns = search.plan.learns();
+    loop {
+        let places = search.take(if learns { TRIALS_IN_A_ROUND * split.workers } else { usize::MAX })?;
+        if places.is_empty() {
+            break;
+        }
+        let parts = places.len().div_ceil(LARGEST_SHARD).max(split.workers).min(places.len());
+        let part = |first| places[first..].iter().step_by(parts).copied().collect();
+        let round = run((0..parts).map(part).collect(), &reference)?;
+        round.iter().for_each(|shard| search.tell(shard));
+        shards.extend(round);
+    }
 
-    let finalists: Vec<_> = shards.iter().flat_map(Shard::finalists).collect();
+    let best_us = |shard: &Shard| shard.report.best.as_ref().and_then(|best| best.time_us).unwrap_or(f64::INFINITY);
+    let least_us = shards.iter().map(best_us).fold(f64::INFINITY, f64::min);
+    let contenders = shards.iter().filter(|shard| !learns || best_us(shard) <= CLEARLY_SLOWER * least_us);
+    let finalists: Vec<_> = contenders.flat_map(Shard::finalists).collect();
     let last = if finalists.is_empty() { None } else { run(vec![finalists], &reference)?.pop() };
-    Ok(Report { wall_ms: Time::from(began.elapsed()).as_millis(), ..merge(shards, last) })
+    if !search.plan.reports_in_order_tried {
+        search.taken.sort_unstable();
+    }
+    let mut merged = merge(shards, last, &search.taken);
+    if let Some(tuning) = &mut merged.tuning {
+        let Tuning { strategy, search_ms, .. } = search.plan.summary();
+        (tuning.strategy, tuning.search_ms) = (search.name.map_or(strategy, |name| name.to_string()), search_ms);
+    }
+    Ok(Report { wall_ms: Time::from(began.elapsed()).as_millis(), ..merged })
 }
 
-/// Neighbours tend to be alike, in their cost and in their mistakes.
-fn shuffled(split: &Split) -> Result<Vec<usize>> {
-    let options = Options { seed: split.seed, ..Default::default() };
-    let tune = TuneOptions { options, sample: split.sample.or(Some(usize::MAX)), ..Default::default() };
-    let space = Space::flat(split.candidates);
-    let mut plan = Plan::new(&space, space.list(tune.listing_steps())?, &tune)?;
-    std::iter::from_fn(|| plan.strategy.propose().transpose()).collect()
+/// One plan for all shards, in terms of places.
+struct ClusterSearch {
+    plan: Plan,
+    listing: Listing,
+    taken: Vec<usize>,
+    /// The strategy, if that is not the plan's.
+    name: Option<Strategy>,
 }
 
-fn merge(shards: Vec<Shard>, last: Option<Shard>) -> Report {
+impl ClusterSearch {
+    fn new(split: &Split) -> Result<Self> {
+        let (points, mut tune) = (std::cell::OnceCell::new(), split.options.clone());
+        let choices = match split.candidates {
+            Candidates::File(file) => {
+                let read = file.points()?;
+                tune = tune.within_limits_of(file)?;
+                Choices::Grid(points.get_or_init(|| read))
+            }
+            Candidates::List(programs) => {
+                Choices::List(programs.len(), Box::new(|point| programs[point].params.clone()))
+            }
+        };
+        tune.check()?;
+        let listing = choices.list(Strategy::Exhaustive)?.ok_or_else(too_many_candidates)?;
+        // Neighbours tend to be alike, in their cost and in their mistakes.
+        let is_whole = tune.chosen_strategy() == Strategy::Exhaustive && tune.trials.or(tune.sample).is_none();
+        if is_whole {
+            (tune.strategy, tune.sample) = (None, Some(usize::MAX));
+        }
+        let mut plan = Plan::new(&choices, Some(listing.clone()), &tune)?;
+        plan.prefer(&tune.first)?;
+        Ok(ClusterSearch { plan, listing, taken: Vec::new(), name: is_whole.then_some(Strategy::Exhaustive) })
+    }
+
+    fn take(&mut self, most: usize) -> Result<Vec<usize>> {
+        let points = std::iter::from_fn(|| self.plan.propose().transpose()).take(most);
+        let places = points.map(|point| Ok(self.listing.place(point?))).collect::<Result<Vec<_>>>()?;
+        self.taken.extend(&places);
+        Ok(places)
+    }
+
+    fn tell(&mut self, shard: &Shard) {
+        shard
+            .results()
+            .for_each(|(place, result)| self.plan.proposer().tell(self.listing.point(place), result.time_us));
+    }
+}
+
+/// `order` has the place of each result.
+fn merge(shards: Vec<Shard>, last: Option<Shard>, order: &[usize]) -> Report {
     let untimed = |result: &Measurement| {
         let status = if result.status == Status::Ok { Status::Slower } else { result.status };
         let (time_us, ci95_us, samples_us, host_us, steps) = Default::default();
         Measurement { status, time_us, ci95_us, samples_us, host_us, steps, ..result.clone() }
     };
-    let mut results: BTreeMap<_, _> =
+    let mut results: HashMap<_, _> =
         shards.iter().flat_map(Shard::results).map(|(place, result)| (place, untimed(result))).collect();
     for (place, result) in last.iter().flat_map(Shard::results) {
         let (launches, device_ms) =
@@ -130,14 +208,12 @@ fn merge(shards: Vec<Shard>, last: Option<Shard>) -> Report {
     merged.warnings = indexmap::IndexMap::<_, _>::from_iter(by_code).into_values().collect();
     if let Some(tuning) = &mut merged.tuning {
         for earlier in reports.iter().rev().skip(1).filter_map(|report| report.tuning.as_ref()) {
-            tuning.compile_ms += earlier.compile_ms;
-            tuning.check_ms += earlier.check_ms;
-            tuning.measure_ms += earlier.measure_ms;
+            tuning.add_costs_of(earlier);
             tuning.checked_against.clone_from(&earlier.checked_against);
         }
     }
     Report {
-        results: results.into_values().collect(),
+        results: order.iter().filter_map(|place| results.remove(place)).collect(),
         shards: shards.into_iter().map(|shard| shard.report).collect(),
         ..merged
     }
@@ -146,7 +222,7 @@ fn merge(shards: Vec<Shard>, last: Option<Shard>) -> Report {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::results::{DeviceInfo, Tuning};
+    use crate::results::DeviceInfo;
 
     /// Candidate i takes i + 1 µs.
     fn report(places: &[usize], arch: &str) -> Report {
@@ -159,12 +235,28 @@ mod tests {
         Report { best: report.results.first().cloned(), tuning: Some(Tuning::default()), ..report }
     }
 
-    const SPLIT: Split = Split { candidates: 600, workers: 2, sample: None, seed: 0, is_checked: false };
+    fn tune_600(
+        options: TuneOptions,
+        run: impl FnMut(&[Vec<usize>], &Reference) -> Result<Vec<Report>>,
+    ) -> Result<Report> {
+        let programs =
+            Vec::from_iter((0..600).map(|place| Program::new("").with_params([("A".into(), place.into())].into())));
+        tune(&Split { candidates: Candidates::List(&programs), workers: 2, options: &options, is_checked: false }, run)
+    }
+
+    #[test]
+    fn one_model_learns_from_all_shards() {
+        let merged = tune_600(TuneOptions { trials: Some(40), ..Default::default() }, |shards, _| {
+            Ok(shards.iter().map(|places| report(places, "gfx942")).collect())
+        })
+        .unwrap();
+        assert_eq!((merged.results.len(), merged.best.unwrap().name.as_str()), (40, "0"));
+    }
 
     #[test]
     fn a_vote_comes_first_and_only_finalists_keep_their_times() {
         let mut rounds = Vec::new();
-        let merged = tune(&SPLIT, |shards, reference| {
+        let merged = tune_600(TuneOptions::default(), |shards, reference| {
             rounds.push((Vec::from_iter(shards.iter().map(Vec::len)), reference.is_some()));
             Ok(shards.iter().map(|places| report(places, "gfx942")).collect())
         })
@@ -178,7 +270,7 @@ mod tests {
     #[test]
     fn shards_from_different_models_are_refused() {
         let mut models = ["gfx942", "gfx90a"].into_iter().cycle();
-        let merged = tune(&SPLIT, |shards, _| {
+        let merged = tune_600(TuneOptions::default(), |shards, _| {
             Ok(shards.iter().zip(&mut models).map(|(places, arch)| report(places, arch)).collect())
         });
         assert!(merged.unwrap_err().to_string().contains("different models"));

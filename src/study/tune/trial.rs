@@ -11,6 +11,8 @@ use std::mem::take;
 #[derive(Default)]
 pub(super) struct Trial {
     pub point: Point,
+    /// The results are sorted by this.
+    pub order: usize,
     /// `None` if it is not journalled.
     pub key: Option<Key<key::Candidate>>,
     /// `None` for a closure, a recorded candidate, and one that has failed.
@@ -20,6 +22,12 @@ pub(super) struct Trial {
     pub check: CheckResult,
     /// How long its first launch was given, if that was too short. It then keeps its executable.
     pub cut_off_us: Option<f64>,
+    /// The hash of its buffers and launches, without its code.
+    pub launch_key: Option<Key<key::Candidate>>,
+    /// An earlier one with the same code and launch, which is measured for both.
+    pub twin_of: Option<Point>,
+    /// What a model is told, if that is not the first launch's time.
+    pub rough_us: Option<f64>,
     /// While it has a time, it may win.
     pub result: Measurement,
 }
@@ -82,7 +90,8 @@ impl Trial {
     }
 
     pub fn entrant(&self) -> Option<Entrant> {
-        Some(Entrant { candidate: self.point, first_us: self.result.time_us?, totals: (&self.result).into() })
+        let first_us = self.result.time_us.filter(|_| self.twin_of.is_none())?;
+        Some(Entrant { candidate: self.point, first_us, totals: (&self.result).into() })
     }
 }
 

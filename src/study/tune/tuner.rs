@@ -9,6 +9,7 @@ use super::pipeline::Pipeline;
 use super::plan::Plan;
 use super::search_loop::search;
 use super::settle::{Standings, settle};
+use super::starts::Starts;
 use super::{Candidate, TuneOptions};
 use crate::error::{Error, Result, require};
 use crate::isolate::{Runner, Site};
@@ -19,7 +20,7 @@ use crate::study::check::{Checker, Depth, NO_CALLERS_TENSORS, secret_seed};
 use crate::study::dump::{not_saved, prepare_dump};
 use crate::study::measure::new_report;
 use crate::text::count;
-use crate::workload::{Program, ProgramFile};
+use crate::workload::Program;
 use std::sync::Arc;
 
 /// Races candidates. The report has a result for each, and [`Report::best`] unless none was right.
@@ -31,16 +32,25 @@ pub fn tune<'a>(
     candidates: impl IntoIterator<Item = impl Into<Candidate<'a>>>,
     options: &TuneOptions,
 ) -> Result<Report> {
+    options.check_for_a_list()?;
     let (list, closures) = CandidateList::new(candidates.into_iter().map(Into::into));
-    run(&site.into(), &list, closures, options)
+    run(&site.into(), &list, closures, options, &mut Earlier::default())
 }
 
-/// Races the space of a program file. What `options` says of right outputs comes before what the file says.
-pub fn tune_file(site: impl Into<Site>, file: &ProgramFile, options: &TuneOptions) -> Result<Report> {
-    run(&site.into(), &file.space()?, Vec::new(), &options.over(&file.checking_of_tuning()?))
+/// What a run has from those before it in a sweep, and from a store.
+#[derive(Default)]
+pub(super) struct Earlier {
+    pub journal: Option<Arc<Journal>>,
+    pub starts: Starts,
 }
 
-fn run(site: &Site, set: &dyn CandidateSet, closures: Vec<(Point, Closure)>, tune: &TuneOptions) -> Result<Report> {
+pub(super) fn run(
+    site: &Site,
+    set: &dyn CandidateSet,
+    closures: Vec<(Point, Closure)>,
+    tune: &TuneOptions,
+    earlier: &mut Earlier,
+) -> Result<Report> {
     // All that can be refused with no device.
     let budget = TuningBudget::start(tune.budget);
     tune.check()?;
@@ -48,26 +58,34 @@ fn run(site: &Site, set: &dyn CandidateSet, closures: Vec<(Point, Closure)>, tun
         closures.is_empty() || (tune.journal.is_none() && tune.devices.is_empty()),
         "closures cannot be journalled, or shared among devices"
     );
-    let listing = set.list(tune.listing_steps())?;
+    let listing = set.choices().list(tune.chosen_strategy())?;
     let model = set.model(listing.as_ref())?;
-    let tune = &tune.over(&model.as_ref().map(|model| model.checking.clone()).unwrap_or_default());
-    check_task(tune, model.as_ref(), !closures.is_empty())?;
-    let mut plan = Plan::new(set.space(), listing, tune)?;
+    let mut plan = Plan::new(&set.choices(), listing, tune)?;
+    let model = if model.is_some() { model } else { set.model_among_first(&mut plan)? };
+    let (has_closures, tune) =
+        (!closures.is_empty(), &tune.over(&model.as_ref().map(|model| model.checking.clone()).unwrap_or_default()));
+    let can_run = model.is_some() || has_closures;
+    if can_run {
+        check_task(tune, model.as_ref(), has_closures)?;
+    }
     if let Some((folder, model)) = tune.options.dump.as_ref().zip(model.as_ref()) {
         prepare_dump(folder, model, tune.journal.as_ref(), || [set.files(), tune.files()].concat())?;
     }
-    let journal = tune.journal.as_deref().map(Journal::open).transpose()?.unwrap_or_default();
+    if earlier.journal.is_none() {
+        earlier.journal = tune.journal.as_deref().map(Journal::open).transpose()?.map(Arc::new);
+    }
     let input_seed = if tune.strict && tune.expect.is_empty() { secret_seed() } else { tune.options.seed };
     let shared = Arc::new(Shared {
         options: tune.options.clone(),
         input_seed,
-        journal,
+        journal: earlier.journal.clone().unwrap_or_default(),
+        needs_rough_times: plan.learns(),
         budget,
         machine_failures: Default::default(),
     });
 
     // The devices, and what outputs are held against.
-    let mut devices = open_devices(site, set, closures, tune, &shared)?;
+    let mut devices = open_devices(site, set.is_trusted(model.as_ref()), closures, tune, &shared)?;
     let (checking, example, depth) =
         (tune.checking(), model.clone(), if tune.strict { Depth::Strict } else { Depth::Checked });
     let checker = Arc::new(devices.run(0, move |worker| {
@@ -82,9 +100,15 @@ fn run(site: &Site, set: &dyn CandidateSet, closures: Vec<(Point, Closure)>, tun
     }
 
     // Each point that the strategy proposes is built, compiled, launched once and checked.
-    let mut pipeline = Pipeline::new(set, &mut devices, (&checker, &shared), tune, plan.planned)?;
-    let trials = search(&mut *plan.strategy, &mut pipeline)?;
-    let waited = pipeline.waited;
+    let starts = earlier.starts.on(&devices.description.info);
+    let mut pipeline = Pipeline::new(set, &mut devices, (&checker, &shared), tune, &plan)?;
+    if let Some(model) = &model {
+        pipeline.resume(&mut plan, model);
+    }
+    plan.prefer(&tune.first)?;
+    plan.prefer(&starts)?;
+    let trials = search(&mut plan, &mut pipeline)?;
+    let (waited, compiles) = (pipeline.waited, pipeline.compiles());
     drop(pipeline);
 
     // The right ones race, and the finalists are checked again.
@@ -95,15 +119,15 @@ fn run(site: &Site, set: &dyn CandidateSet, closures: Vec<(Point, Closure)>, tun
         return Err(error);
     }
     let mut warnings = warnings(&standings, plan.planned, &shared)?;
-    warnings.extend(checker.warnings());
+    warnings.extend(checker.warnings().filter(|_| can_run));
     warnings.extend(leave_winners_buffers(&mut devices, &standings, &shared));
 
     let tuning = Tuning {
-        candidates: plan.candidates as u64,
         space: set.tuned_names(),
         checked_against: checker.basis().into(),
-        family: model.and_then(|model| set.family(&model).ok()).map(|key| key.to_string()),
-        ..costs(&mut devices, waited)?
+        family: model.and_then(|_| set.family().ok()).map(|key| key.to_string()),
+        compiles,
+        ..with_costs(plan.summary(), &mut devices, waited)?
     };
     let mut report = new_report(&devices.description.info, Vec::new(), &tune.options, shared.budget.began);
     (report.seed, report.options.strict) = (input_seed, tune.strict);
@@ -124,7 +148,7 @@ fn check_task(tune: &TuneOptions, model: Option<&Program>, has_closures: bool) -
 
 fn open_devices<'a>(
     site: &Site,
-    set: &dyn CandidateSet,
+    is_trusted: bool,
     closures: Vec<(Point, Closure<'a>)>,
     tune: &TuneOptions,
     shared: &Arc<Shared>,
@@ -134,7 +158,7 @@ fn open_devices<'a>(
         [device] => device.into(),
         _ => return Devices::several(&tune.devices, shared),
     };
-    let is_trusted = set.is_trusted() && tune.reference.as_ref().is_none_or(Program::is_trusted);
+    let is_trusted = is_trusted && tune.reference.as_ref().is_none_or(Program::is_trusted);
     let mut runner = Runner::open(&site, is_trusted, &tune.options)?;
     closures.into_iter().try_for_each(|(point, call)| runner.load_closure(point, call))?;
     Ok(Devices::one(runner, shared))
@@ -189,17 +213,11 @@ fn leave_winners_buffers(devices: &mut Devices, standings: &Standings, shared: &
 }
 
 /// The wall times are the first device's, since the others work meanwhile.
-fn costs(devices: &mut Devices, waited: std::time::Duration) -> Result<Tuning> {
+fn with_costs(tuning: Tuning, devices: &mut Devices, waited: std::time::Duration) -> Result<Tuning> {
     let each = (0..devices.count()).map(|device| devices.run(device, |worker| Ok((worker.spent, worker.resumed))));
     let each = each.collect::<Result<Vec<_>>>()?;
     let Spent { compiling, checking, measuring } = each[0].0;
     let [compile_ms, check_ms, measure_ms] =
         [compiling + waited, checking, measuring].map(|spent| Time::from(spent).as_millis());
-    Ok(Tuning {
-        resumed: each.iter().map(|(_, resumed)| resumed).sum(),
-        compile_ms,
-        check_ms,
-        measure_ms,
-        ..Default::default()
-    })
+    Ok(Tuning { resumed: each.iter().map(|(_, resumed)| resumed).sum(), compile_ms, check_ms, measure_ms, ..tuning })
 }

@@ -28,8 +28,8 @@ impl ProgramFile {
             return self.unchecked_program()?.with_code(code);
         }
         let mut file = ProgramFile::open(path)?;
-        for (name, value) in &self.params {
-            if file.has_param(name) && self.axis_of(name).is_none() {
+        for (name, value) in &self.grid.params {
+            if file.has_param(name) && !self.grid.axes.contains_key(name) {
                 file = file.set(name, value.clone())?;
             }
         }
@@ -44,7 +44,7 @@ impl ProgramFile {
     /// The files that its references are in.
     pub(super) fn reference_paths(&self) -> impl Iterator<Item = PathBuf> {
         self.check_tables()
-            .filter_map(|table| Some(self.folder().join(table.get("reference")?.text(&self.params).ok()?)))
+            .filter_map(|table| Some(self.folder().join(table.get("reference")?.text(&self.grid.params).ok()?)))
     }
 
     fn check_tables(&self) -> impl Iterator<Item = &Node> {
@@ -55,9 +55,9 @@ impl ProgramFile {
         let Some(table) = self.root.get(table) else { return Ok(Checking::default()) };
         let read = || {
             let buffer = |node: &Node| {
-                Ok((node.key.clone(), node.at(BufferSpec::parse_in(&node.text(&self.params)?, self.folder()))?))
+                Ok((node.key.clone(), node.at(BufferSpec::parse_in(&node.text(&self.grid.params)?, self.folder()))?))
             };
-            let reference = |node: &Node| node.at(self.reference(self.folder().join(node.text(&self.params)?)));
+            let reference = |node: &Node| node.at(self.reference(self.folder().join(node.text(&self.grid.params)?)));
             let checking = Checking {
                 expect: table.entries_of("expect")?.iter().map(buffer).collect::<Result<_>>()?,
                 reference: table.get("reference").map(reference).transpose()?.map(Box::new),
@@ -75,10 +75,10 @@ impl ProgramFile {
             match item.entries() {
                 Ok(entries) => {
                     for entry in entries {
-                        amounts.push((Some(entry.key.clone()), entry.amount(&self.params)?));
+                        amounts.push((Some(entry.key.clone()), entry.amount(&self.grid.params)?));
                     }
                 }
-                Err(_) => amounts.push((None, item.amount(&self.params)?)),
+                Err(_) => amounts.push((None, item.amount(&self.grid.params)?)),
             }
         }
         Ok(amounts)

@@ -1,11 +1,11 @@
 //! Program files.
 
 mod expected;
+mod family;
 mod node;
 mod program_file;
-mod restriction;
 mod space;
 mod step;
+mod t1;
 
 pub use program_file::ProgramFile;
-pub(crate) use space::{FileSpace, MOST_LISTING_STEPS, too_many_candidates};

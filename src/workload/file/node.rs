@@ -1,23 +1,25 @@
-//! A TOML document whose values know their lines.
+//! A program file's values, each of which knows where it stands.
 
 use crate::error::{Error, Result, input};
 use crate::key::{KeyBuilder, Kind};
 use crate::results::{Param, Params};
 use crate::text::suggest;
-use crate::workload::integer::{Formula, substitute};
+use crate::workload::formula::{Formula, substitute};
 use toml::de::{DeTable, DeValue};
 
 #[derive(Clone, Debug)]
 pub(super) struct Node {
     /// The key that leads to it, or to the list that it is in.
     pub key: String,
-    line: usize,
+    /// Its line, or the T1 field that it came from.
+    pub place: Box<str>,
     value: Value,
 }
 
 #[derive(Clone, Debug)]
 enum Value {
     Whole(i64),
+    Bool(bool),
     /// With its spelling.
     Real(f64, Box<str>),
     Text(String),
@@ -46,7 +48,7 @@ impl Node {
             DeValue::Float(number) => {
                 number.as_str().parse().map_or(Value::Other, |value| Value::Real(value, number.as_str().into()))
             }
-            DeValue::Boolean(value) => Value::Whole(value.into()),
+            DeValue::Boolean(value) => Value::Bool(value),
             DeValue::String(text) => Value::Text(text.into()),
             DeValue::Array(items) => Value::List(
                 items
@@ -63,16 +65,38 @@ impl Node {
             }
             _ => Value::Other,
         };
-        Node { key, line, value }
+        Node { key, place: line.to_string().into(), value }
     }
 
-    /// Puts this node's line ahead of an error.
+    pub fn of_param(key: &str, place: &str, value: impl Into<Param>) -> Self {
+        let value = match value.into() {
+            Param::Whole(value) => Value::Whole(value),
+            Param::Bool(value) => Value::Bool(value),
+            Param::Real(value) => Value::Real(value, format!("{value:.1}").into()),
+            Param::Text(text) => Value::Text(text),
+        };
+        Node { key: key.into(), place: place.into(), value }
+    }
+
+    pub fn of_text(key: &str, place: &str, text: impl Into<String>) -> Self {
+        Self::of_param(key, place, Param::Text(text.into()))
+    }
+
+    pub fn of_list(key: &str, place: &str, items: Vec<Node>) -> Self {
+        Node { key: key.into(), place: place.into(), value: Value::List(items) }
+    }
+
+    pub fn of_table(key: &str, place: &str, entries: Vec<Node>) -> Self {
+        Node { key: key.into(), place: place.into(), value: Value::Table(entries) }
+    }
+
+    /// Puts this node's place ahead of an error.
     pub fn at<T>(&self, result: Result<T>) -> Result<T> {
-        result.map_err(|error| error.within(self.line))
+        result.map_err(|error| error.within(&self.place))
     }
 
     pub fn error(&self, message: impl std::fmt::Display) -> Error {
-        input!("{}: {message}", self.line)
+        input!("{}: {message}", self.place)
     }
 
     fn expected(&self, what: &str) -> Error {
@@ -117,26 +141,35 @@ impl Node {
             // Quotes are how `"007"` keeps its zeros.
             Value::Text(text) if text.len() > 1 && text.starts_with('0') => Ok(Param::Text(text.clone())),
             Value::Text(text) => Ok(text.as_str().into()),
-            Value::Real(_, spelling) => Ok((**spelling).into()),
+            Value::Bool(value) => Ok(Param::Bool(*value)),
+            // `1e6` is how people write a large size.
+            Value::Real(value, spelling) if value.fract() == 0.0 && !spelling.contains('.') => Ok((**spelling).into()),
+            Value::Real(value, _) => Ok((*value).into()),
             _ => Err(self.expected("a number, a boolean or a string")),
         }
     }
 
-    /// A string with its `{…}` replaced, or a number as text.
-    pub fn text(&self, params: &Params) -> Result<String> {
+    /// A string as it is written, or a number as text.
+    pub fn template(&self) -> Result<String> {
         match &self.value {
-            Value::Text(text) => self.at(substitute(text, params)),
+            Value::Text(text) => Ok(text.clone()),
             Value::Whole(value) => Ok(value.to_string()),
+            Value::Bool(value) => Ok(Param::Bool(*value).to_string()),
             Value::Real(value, _) => Ok(format!("{value:?}")),
             _ => Err(self.expected("a string")),
         }
+    }
+
+    /// With its `{…}` replaced.
+    pub fn text(&self, params: &Params) -> Result<String> {
+        self.at(substitute(&self.template()?, params))
     }
 
     /// A number, or a string that comes to one.
     pub fn whole<T: TryFrom<i64>>(&self, params: &Params) -> Result<T> {
         let value = match &self.value {
             Value::Whole(value) => *value,
-            Value::Text(_) | Value::Real(..) => {
+            Value::Text(_) | Value::Real(..) | Value::Bool(_) => {
                 self.at(Formula::parse(&self.text(params)?, params).and_then(|formula| formula.whole(params)))?
             }
             _ => return Err(self.expected("a whole number, or an expression in quotes")),
@@ -153,6 +186,7 @@ impl Node {
     pub fn add_to<K: Kind>(&self, key: &mut KeyBuilder<K>, left_out: &[&str]) {
         match &self.value {
             Value::Whole(value) => key.add((&self.key, value)),
+            Value::Bool(value) => key.add((&self.key, value)),
             Value::Real(value, _) => key.add((&self.key, value)),
             Value::Text(text) => key.add((&self.key, text)),
             Value::Other => key.add((&self.key, ())),

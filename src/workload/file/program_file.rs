@@ -1,16 +1,18 @@
 use super::node::Node;
 use super::step::StepReader;
+use super::t1::{self, Limits};
 use crate::error::{Error, Result, input};
 use crate::results::{Param, Params};
-use crate::text::{is_identifier, join, read_text, suggest};
+use crate::text::{read_text, suggest};
 use crate::workload::program::MOST_STEPS;
+use crate::workload::space::{Axes, ParamGrid, check_axis, check_param_name};
 use crate::workload::{BufferSpec, Program};
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 const CHECK_KEYS: [&str; 4] = ["expect", "reference", "rtol", "atol"];
 
-/// A program file with its parameters still open. docs/programs.md describes the format.
+/// A program file with its parameters still open. docs/programs.md describes the format, and docs/t1.md the other that
+/// it reads.
 ///
 /// ```
 /// let text = "[params]\nn = 1024\n[buffers]\nx = 'f32:{n}'\n[[step]]\nop = 'sum'\nargs = ['x']\nout = 'total'";
@@ -21,9 +23,13 @@ const CHECK_KEYS: [&str; 4] = ["expect", "reference", "rtol", "atol"];
 pub struct ProgramFile {
     pub(super) path: PathBuf,
     pub(super) root: Node,
-    pub(super) params: Params,
-    /// The values of each tuned parameter.
-    pub(super) axes: Vec<(String, Vec<Param>)>,
+    pub(super) grid: ParamGrid,
+    /// Before any was pinned.
+    pub(super) written_axes: Axes,
+    /// `None` unless it is a T1 file.
+    pub(crate) t1_limits: Option<Limits>,
+    /// The params that stand for a `#define` of the source's own.
+    overriding: Vec<String>,
 }
 
 impl ProgramFile {
@@ -36,7 +42,12 @@ impl ProgramFile {
     pub fn parse(text: &str, path: impl Into<PathBuf>) -> Result<Self> {
         let path = path.into();
         let parts = || {
-            let root = Node::parse(text.trim_start_matches('\u{feff}'))?;
+            let text = text.trim_start_matches('\u{feff}');
+            let (root, t1_limits) = match text.trim_start().starts_with('{') {
+                true => t1::convert(text, path.parent().unwrap_or(Path::new("")))
+                    .map(|(root, limits)| (root, Some(limits)))?,
+                false => (Node::parse(text)?, None),
+            };
             root.check_keys(&["name", "params", "buffers", "step", "flops", "bytes", "check", "tune"], "the file")?;
             root.get("check").map_or(Ok(()), |table| table.check_keys(&CHECK_KEYS, "[check]"))?;
             if let Some(extra) = root.items_of("step").get(MOST_STEPS) {
@@ -45,40 +56,47 @@ impl ProgramFile {
             let axes = axes(&root)?;
             let mut params = Params::new();
             for entry in root.entries_of("params")? {
-                params.insert(param_name(entry)?, entry.param()?);
+                entry.at(check_param_name(&entry.key))?;
+                params.insert(entry.key.clone(), entry.param()?);
             }
             for (name, values) in &axes {
                 params.entry(name.clone()).or_insert_with(|| values[0].clone());
             }
-            Ok((root, params, axes))
+            Ok((root, ParamGrid { params, axes }, t1_limits))
         };
-        let (root, params, axes) = parts().map_err(|error| located(&path, error))?;
-        Ok(ProgramFile { path, root, params, axes })
+        let (root, grid, t1_limits) = parts().map_err(|error| located(&path, error))?;
+        Ok(ProgramFile { path, root, written_axes: grid.axes.clone(), grid, t1_limits, overriding: Vec::new() })
     }
 
     /// Overrides a parameter, and refuses an unknown name. A tuned parameter is pinned to the value.
     pub fn set(mut self, name: &str, value: impl Into<Param>) -> Result<Self> {
         let value = value.into();
-        let unknown = || input!("{} has no param `{name}`; {}", self.path.display(), suggest(name, self.params.keys()));
-        let place = self.params.get_index_of(name).ok_or_else(unknown)?;
-        // `1e6` is how people write a large size. Only a param that is whole already is known to be no float.
-        let has_exponent = |text: &str| text.contains(['e', 'E']) && text.trim().parse::<f64>().is_ok();
-        let is_size =
-            matches!((&self.params[place], &value), (Param::Whole(_), Param::Text(text)) if has_exponent(text));
-        let value = value.as_whole().filter(|_| is_size).map_or(value, Param::Whole);
-        self.axes.iter_mut().filter(|(axis, _)| axis == name).for_each(|(_, values)| *values = vec![value.clone()]);
-        self.params[place] = value;
+        if self.t1_limits.is_some() && !self.has_param(name) {
+            if let Some(sizes) = t1::problem_sizes(name, &value) {
+                return sizes.into_iter().try_fold(self, |file, (name, size)| file.set(name, size));
+            }
+            if self.unchecked_program().is_ok_and(|program| program.calls().any(|call| call.code.has_own_define(name)))
+            {
+                self.overriding.push(name.into());
+                self.grid.params.insert(name.into(), Param::Whole(0));
+            }
+        }
+        let known = &self.grid.params;
+        known
+            .get(name)
+            .ok_or_else(|| input!("{} has no param `{name}`; {}", self.path.display(), suggest(name, known.keys())))?;
+        self.grid.set(name, value);
         Ok(self)
     }
 
     /// Whether the file has a parameter of this name.
     pub fn has_param(&self, name: &str) -> bool {
-        self.params.contains_key(name)
+        self.grid.params.contains_key(name)
     }
 
     /// The program that the parameters make, without what the file says of right outputs.
     pub(crate) fn unchecked_program(&self) -> Result<Program> {
-        self.program_with(&self.params)
+        self.program_with(&self.grid.params)
     }
 
     /// The program at these values, without what the file says of right outputs.
@@ -96,9 +114,10 @@ impl ProgramFile {
             if steps.is_empty() {
                 return Err(self.root.error("the program has no steps; add a [[step]] with an `op` or a `kernel`"));
             }
-            let reader = StepReader { folder: self.folder(), defined: &self.defined_axes()? };
+            let reader =
+                StepReader { folder: self.folder(), defined: &self.defined_axes()?, overriding: &self.overriding };
             steps.iter().try_for_each(|node| reader.add_step(&mut program, node, params))?;
-            program.tuned = self.axes.iter().map(|(name, _)| name.clone()).collect();
+            program.tuned = self.grid.axes.keys().cloned().collect();
             let amount = |key| self.root.get(key).map(|node| node.amount(params)).transpose();
             Ok(program.with_params(params.clone()).with_work(amount("flops")?, amount("bytes")?))
         };
@@ -107,10 +126,10 @@ impl ProgramFile {
 
     /// The tuned params that `no_define` does not name.
     fn defined_axes(&self) -> Result<Vec<&String>> {
-        let mut names: Vec<_> = self.axes.iter().map(|(name, _)| name).collect();
+        let mut names: Vec<_> = self.grid.axes.keys().collect();
         for node in self.root.get("tune").map_or(&[][..], |tune| tune.items_of("no_define")) {
-            let name = node.text(&self.params)?;
-            if self.axis_of(&name).is_none() {
+            let name = node.text(&self.grid.params)?;
+            if !self.grid.axes.contains_key(&name) {
                 return Err(node.error(format_args!(
                     "`no_define` names `{name}`, which is not a tuned param; {}",
                     suggest(&name, names)
@@ -121,47 +140,19 @@ impl ProgramFile {
         Ok(names)
     }
 
-    pub(super) fn axis_of(&self, name: &str) -> Option<usize> {
-        self.axes.iter().position(|(axis, _)| axis == name)
-    }
-
-    /// With each axis at the value in that place of its list.
-    pub(super) fn params_at(&self, places: &[usize]) -> Params {
-        let mut params = self.params.clone();
-        for ((name, values), &place) in self.axes.iter().zip(places) {
-            params[name].clone_from(&values[place]);
-        }
-        params
-    }
-
-    pub(super) fn point_name(&self, params: &Params) -> String {
-        join(self.axes.iter().map(|(name, _)| format!("{name}={}", params[name])), " ")
-    }
-
     pub(super) fn folder(&self) -> &Path {
         self.path.parent().unwrap_or(Path::new(""))
     }
 }
 
-fn axes(root: &Node) -> Result<Vec<(String, Vec<Param>)>> {
-    let Some(tune) = root.get("tune") else { return Ok(Vec::new()) };
+fn axes(root: &Node) -> Result<Axes> {
+    let Some(tune) = root.get("tune") else { return Ok(Axes::new()) };
     tune.check_keys(&[&["space", "restrict", "no_define"][..], &CHECK_KEYS].concat(), "[tune]")?;
     let axis = |entry: &Node| {
         let values = entry.items().iter().map(Node::param).collect::<Result<Vec<_>>>()?;
-        if values.is_empty() || values.iter().collect::<HashSet<_>>().len() < values.len() {
-            return Err(entry.error(format_args!("`{}` needs at least one value, and each only once", entry.key)));
-        }
-        Ok((param_name(entry)?, values))
+        entry.at(check_axis(&entry.key, &values)).map(|()| (entry.key.clone(), values))
     };
     tune.entries_of("space")?.iter().map(axis).collect()
-}
-
-fn param_name(entry: &Node) -> Result<String> {
-    if is_identifier(&entry.key) {
-        Ok(entry.key.clone())
-    } else {
-        Err(entry.error(format_args!("`{}` cannot be a param's name; use letters, digits and _", entry.key)))
-    }
 }
 
 /// Makes `file:line: message` of an error that starts with its line.

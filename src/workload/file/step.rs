@@ -18,6 +18,8 @@ pub(super) struct StepReader<'a> {
     pub folder: &'a Path,
     /// The tuned params that become defines.
     pub defined: &'a [&'a String],
+    /// The params that take the place of a source's own `#define`.
+    pub overriding: &'a [String],
 }
 
 impl StepReader<'_> {
@@ -83,6 +85,9 @@ impl StepReader<'_> {
         }
         for define in node.entries_of("defines")? {
             code = code.define(&define.key, define.text(params)?);
+        }
+        for name in self.overriding {
+            code = code.override_define(name, &params[name]);
         }
         for folder in node.items_of("include") {
             code = code.include(self.folder.join(folder.text(params)?));

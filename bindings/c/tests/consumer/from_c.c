@@ -201,6 +201,24 @@ static void survives_a_fault_in_a_worker(const char *worker) {
     OK(hiptime_race_file(ctx, "space.toml", params, 1, &options, NULL, &report));
     EXPECT(report->result_count == 2 && report->best);
     hiptime_report_free(report);
+
+    const hiptime_race_options one = {.size = sizeof one, .trials = 1, .strategy = "exhaustive", .store = "tuned.db"};
+    OK(hiptime_race_file(ctx, "space.toml", params, 1, &options, &one, &report));
+    EXPECT(report->result_count == 1);
+    hiptime_report_free(report);
+    hiptime_winners *winners;
+    hiptime_winner *winner;
+    FAILS(hiptime_winners_open("tuned.db", "space.toml", NULL, NULL, &winners), INPUT, "one of");
+    OK(hiptime_winners_open("tuned.db", "space.toml", ctx, NULL, &winners));
+    OK(hiptime_winners_lookup(winners, (const char *[]){"n=70"}, 1, &winner));
+    EXPECT(!winner->exact && winner->point[0].value == 64 && !strcmp(winner->params[0].text, "1"));
+    hiptime_winner_free(winner);
+    FAILS(hiptime_winners_lookup(winners, (const char *[]){"m=70"}, 1, &winner), INPUT, "no param `m`");
+    hiptime_winners_free(winners);
+    OK(hiptime_winners_open("tuned.db", "space.toml", NULL, "gfx942", &winners));
+    OK(hiptime_winners_lookup(winners, NULL, 0, &winner));
+    EXPECT(!winner);
+    hiptime_winners_free(winners);
 }
 
 int main(int count, char **words) {

@@ -20,6 +20,8 @@ from ._errors import (
 from ._native import VERSION as __version__
 from ._programs import Program
 from ._results import Comparison, Measurement, Report
+from ._spaces import Search
+from ._stores import Store, Winner, Winners
 from ._timers import Timer, Timers, get_timers, set_timers
 from ._timing import fuzz, measure, time_kernel, time_loop, time_op, time_program
 from ._triton import do_bench
@@ -38,11 +40,15 @@ __all__ = [
     "OutOfMemoryError",
     "Program",
     "Report",
+    "Search",
+    "Store",
     "TimeCounter",
     "Timer",
     "Timers",
     "TimingWarning",
     "UnavailableError",
+    "Winner",
+    "Winners",
     "WrongOutputError",
     "__version__",
     "compare",

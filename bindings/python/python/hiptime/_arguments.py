@@ -119,6 +119,7 @@ class Binder:
     def __init__(self, device: str | None) -> None:
         self.device = device
         self.tensors: list[object] = []
+        self.last_address = 0
 
     def argument(self, value: Any) -> _native.Argument:
         if isinstance(value, Marked):
@@ -194,4 +195,5 @@ class Binder:
         if not address:
             raise InputError("the tensor has no memory; it is empty, or only a description")
         self.tensors.append(owner)
+        self.last_address = address
         return _native.Argument.adopt((dtype, dims, strides), address)

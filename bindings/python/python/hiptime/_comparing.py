@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from . import _native
 from ._errors import InputError
 from ._grading import Inputs, grade
-from ._options import CompareOptions, PathLike, native_options, tolerances
-from ._programs import Program, Run, as_program, as_text, is_in_memory
+from ._options import CompareOptions, PathLike, native_options, sweep_axes, sweep_texts, tolerances
+from ._programs import Program, Run, as_program, is_in_memory
 from ._results import Report, report_from
 from ._timing import callers_stream, name_of
 
@@ -19,9 +18,6 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 Side: TypeAlias = Callable[..., object] | Program | Report | PathLike | bytes
-
-# More than a sweep may have, so that an endless one is refused.
-_TOO_MANY_VALUES = 10_001
 
 
 def _is_path(side: object) -> bool:
@@ -68,10 +64,8 @@ def compare(
     sides = [old, *(side for _, side in named)]
     if not named:
         raise InputError("there is nothing new to compare")
-    if any(isinstance(values, str) for values in (sweep or {}).values()):
-        raise InputError("a sweep takes a list of values for each name, like {'n': [256, 1000]}")
-    axes = {name: list(islice(values, _TOO_MANY_VALUES)) for name, values in (sweep or {}).items()}
-    texts = [(name, [as_text({name: value})[0][1] for value in values]) for name, values in axes.items()]
+    axes = sweep_axes(sweep)
+    texts = sweep_texts(axes)
     is_plain = not (inputs or check or strict or axes) and options.get("rtol") is options.get("atol") is None
 
     if all(callable(side) for side in sides):

@@ -13,7 +13,7 @@ from . import _native, _outputs
 from ._errors import InputError, WrongOutputError
 from ._options import CompareOptions, native_options
 from ._outputs import View
-from ._programs import as_text
+from ._params import as_text
 from ._results import Report
 from ._task import Arguments, Inputs, Task
 from ._timing import callers_stream

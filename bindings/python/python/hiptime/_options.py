@@ -2,12 +2,18 @@
 
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from typing import Any, TypeAlias, TypedDict
 
 from . import _native
+from ._errors import InputError
+from ._params import plain_params, text_of
 
 PathLike: TypeAlias = str | os.PathLike[str]
+
+# More than a sweep may have, so that an endless one is refused.
+_TOO_MANY_VALUES = 10_001
 
 
 class Options(TypedDict, total=False):
@@ -42,6 +48,11 @@ class RaceOptions(TypedDict, total=False):
     journal: PathLike | None
     budget: float | None
     sample: int | None
+    trials: int | None
+    strategy: str | None
+    store: PathLike | None
+    sweep: Mapping[str, Iterable[float | str]] | None
+    first: Sequence[Mapping[str, Any]] | None
 
 
 class CompareOptions(Options, ToleranceOptions, total=False):
@@ -82,6 +93,16 @@ def tolerances(given: Mapping[str, Any]) -> _native.Tolerances:
     return _native.Tolerances(by_output(given.get("rtol")), by_output(given.get("atol")))
 
 
+def sweep_axes(sweep: Mapping[str, Iterable[Any]] | None) -> dict[str, list[Any]]:
+    if any(isinstance(values, str) for values in (sweep or {}).values()):
+        raise InputError("a sweep takes a list of values for each name, like {'n': [256, 1000]}")
+    return {name: list(islice(values, _TOO_MANY_VALUES)) for name, values in (sweep or {}).items()}
+
+
+def sweep_texts(axes: Mapping[str, list[Any]]) -> list[tuple[str, list[str]]]:
+    return [(name, [*map(text_of, values)]) for name, values in axes.items()]
+
+
 def race_options(
     expect: Sequence[tuple[str, _native.Argument]],
     reference: _native.Program | None,
@@ -89,4 +110,6 @@ def race_options(
     given: Mapping[str, Any],
 ) -> _native.TuneOptions:
     chosen = {name: given[name] for name in RaceOptions.__annotations__.keys() & given.keys()}
+    chosen["sweep"] = sweep_texts(sweep_axes(given.get("sweep")))
+    chosen["first"] = [*map(plain_params, given.get("first") or ())]
     return _native.TuneOptions(expect, reference, only, tolerances(given), **chosen)

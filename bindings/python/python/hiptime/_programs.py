@@ -11,6 +11,8 @@ from ._arguments import Binder, gpu_of
 from ._devices import on_capturable_stream, open_device
 from ._errors import InputError
 from ._options import PathLike, check_names
+from ._params import as_text
+from ._triton_kernels import Grid, TritonCall, jit_function
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -31,12 +33,6 @@ class Launch(TypedDict, total=False):
     defines: Params
     include: Sequence[PathLike]
     flags: Sequence[str]
-
-
-def as_text(params: Params | None) -> list[tuple[str, str]]:
-    """Booleans, NumPy's too, become 0 and 1, which C++ understands."""
-    texts = ((name, str(value)) for name, value in (params or {}).items())
-    return [(name, {"True": "1", "False": "0"}.get(text, text)) for name, text in texts]
 
 
 def _sizes(sizes: Sizes | None) -> list[int] | None:
@@ -108,6 +104,18 @@ class Program:
         return Program(name or entry or "kernel", build, [*values, *symbols.values()])
 
     @staticmethod
+    def triton(kernel: Any, *args: Any, grid: Grid, arch: str | None = None, **keywords: Any) -> Program:
+        """A `@triton.jit` function, as `kernel[grid](*args, **keywords)` would launch it.
+
+        It is compiled for the device that it runs on, or for `arch`. Its constexprs and options are its params.
+        """
+        call = TritonCall(jit_function(kernel), args, keywords, grid, arch)
+        at_run_time = {param.name for param in call.kernel.params if not param.is_constexpr}
+        params = as_text({name: value for name, value in keywords.items() if name not in at_run_time})
+        name = " ".join([call.kernel.__name__, *(f"{key}={value}" for key, value in params)])
+        return Program(name, lambda binder: call.build(binder).labelled(name, params), [*args, *keywords.values()])
+
+    @staticmethod
     def load(path: PathLike, params: Params | None = None) -> Program:
         """A program file, with some of its params overridden."""
         return Program._of_file(os.fspath(path), _native.ProgramFile(os.path.abspath(path), None, as_text(params)))
@@ -176,8 +184,15 @@ class Run:
 
     def programs(self) -> list[_native.Program]:
         """Call it once all arguments are bound."""
+        return self._placed(self._programs)
+
+    def bind(self, program: Program) -> _native.Program:
+        """One more, made while the run goes on."""
+        return self._placed([program._build(self.binder)])[0]
+
+    def _placed(self, programs: list[_native.Program]) -> list[_native.Program]:
         if not self.binder.tensors:
-            return self._programs
+            return programs
         # The tensors may still be being written on any stream, and a worker process could not see them at all.
         self.ctx.synchronize()
-        return [program.trusted() for program in self._programs]
+        return [program.trusted() for program in programs]

@@ -11,8 +11,10 @@ from typing import Any
 
 from . import _native
 from ._arguments import Binder
-from ._errors import InputError, UnavailableError
-from ._programs import Params, Program, as_text
+from ._errors import Error, InputError, UnavailableError
+from ._options import TuneOptions, native_options, race_options
+from ._params import as_text
+from ._programs import Params, Program
 from ._results import Report
 from ._shards import Race, SpaceFile
 
@@ -105,12 +107,12 @@ class _ActorPool:
 
 
 def _check(actors: int | None, options: Mapping[str, Any]) -> None:
-    for name in ("devices", "journal", "budget", "stream", "dump"):
+    for name in ("devices", "journal", "budget", "stream", "dump", "sweep"):
         if options.get(name) is not None:
             raise InputError(f"{name} applies to one machine; leave it out with executor='ray'")
     if options.get("device") not in (None, "auto", "cpu"):
         raise InputError("Ray gives each actor its GPU; leave device out, or write 'cpu'")
-    for name, count in (("actors", actors), ("sample", options.get("sample"))):
+    for name, count in (("actors", actors), ("sample", options.get("sample")), ("trials", options.get("trials"))):
         if count is not None and count < 1:
             raise InputError(f"{name} is {count}; it must be at least 1")
     if not ray.is_initialized():
@@ -128,29 +130,41 @@ def tune_on_cluster(
     _check(actors, options)
     binder = Binder(None)
     model = reference._build(binder) if reference else None
-    on_nodes = {name: value for name, value in options.items() if name != "sample"}
-    is_checked = bool(expect or reference)
+    of_search = {name: options[name] for name in ("sample", "trials", "strategy", "first") if name in options}
+    on_nodes = {name: value for name, value in options.items() if name not in (*of_search, "store")}
+    is_checked, store = bool(expect or reference), options.get("store")
+    whole: _native.ProgramFile | list[_native.Program]
     if isinstance(candidates, str):
-        file = _native.ProgramFile(candidates, None, as_text(params))
-        count, is_checked = file.candidates(), is_checked or file.has_expectation()
+        whole = _native.ProgramFile(candidates, None, as_text(params))
+        is_checked, space = is_checked or whole.has_expectation(), None if store is None else whole.space()
         race = Race(
             SpaceFile(candidates, Path(candidates).read_text("utf-8"), as_text(params)), expect, model, on_nodes
         )
+    elif store is not None:
+        raise InputError("a store needs a space; give a program file")
     else:
-        count, race = len(candidates), Race([program._build(binder) for program in candidates], expect, model, on_nodes)
-    if count == 0:
+        whole, space = [program._build(binder) for program in candidates], None
+        race = Race(whole, expect, model, on_nodes)
+    if not whole:
         raise InputError("there are no candidates")
+    search, settings = race_options([], None, None, of_search), native_options(options, TuneOptions)
+    if store is not None:
+        _native.Store(store).create()
     pool = _ActorPool(actors, options.get("device"))
 
     def run(shards: list[list[int]], reference: tuple[int, list[tuple[str, str]]] | None) -> list[str]:
         return pool.race(race.against(*reference) if reference else race, shards)
 
     try:
-        sample, seed = options.get("sample"), options.get("seed", 0)
-        merged = json.loads(_native.tune_shards(count, pool.size, sample, seed, is_checked, run))
+        merged = json.loads(_native.tune_shards(whole, pool.size, search, settings, is_checked, run))
     finally:
         pool.close()
     if pool.losses:
         message = f"{pool.losses} of Ray's actors died, and their candidates were run again"
         merged["warnings"].append({"code": "actor-lost", "message": message})
+    if store is not None and space is not None:
+        try:
+            _native.Store(store).add(space, json.dumps(merged))
+        except Error as error:
+            merged["warnings"].append({"code": "not-saved", "message": f"the winner was not stored: {error}"})
     return Report(merged)

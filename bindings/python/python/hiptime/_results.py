@@ -63,10 +63,11 @@ class Measurement(_Result):
         self.flops: float | None = data["flops"]
         self.bytes: float | None = data["bytes"]
         self.steps: list[dict[str, Any]] = data["steps"]
-        self.params: dict[str, int | str] = data["params"]
+        self.params: dict[str, Any] = data["params"]
         self.warnings: list[dict[str, str]] = data["warnings"]
         self.error: str | None = data.get("error")
         self.check: dict[str, Any] | None = data.get("check")
+        self.same_as: str | None = data.get("same_as")
         self.device: dict[str, Any] = self._data["device"]
 
     @property
@@ -109,6 +110,7 @@ class Report(_Result):
         self.results = [Measurement(result, self.device) for result in data["results"]]
         self.comparisons = [Comparison(comparison) for comparison in data.get("comparisons", [])]
         self.best = Measurement(data["best"], self.device) if "best" in data else None
+        self.winners = [Measurement(winner, self.device) for winner in data.get("winners", [])]
         self.tuning: dict[str, Any] | None = data.get("tuning")
         self.warnings: list[dict[str, str]] = data.get("warnings", [])
         self.shards = [Report(shard) for shard in data.get("shards", [])]

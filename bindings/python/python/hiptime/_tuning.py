@@ -3,31 +3,43 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from . import _native
 from ._errors import InputError
 from ._options import PathLike, TuneOptions, native_options, race_options
-from ._programs import Params, Program, Run, as_program, as_text
+from ._params import Value, as_text
+from ._programs import Params, Program, Run, as_program
 from ._results import Report, report_from
+from ._spaces import Axes, Space
 from ._timing import Function, callers_stream, name_of
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
+Build: TypeAlias = Callable[[dict[str, Any]], Program]
+
 
 def tune(
-    candidates: PathLike | Iterable[Program | Function] | Mapping[str, Program | Function],
-    params: Params | None = None,
+    candidates: PathLike | Iterable[Program | Function] | Mapping[str, Any] | None = None,
+    params: Params | Build | None = None,
     *,
+    space: Axes | None = None,
+    build: Build | None = None,
+    restrict: str | Sequence[str] = (),
+    source: Any = None,
     expect: Mapping[str, Any] | None = None,
     reference: Program | PathLike | None = None,
     executor: Literal["local", "ray"] = "local",
     actors: int | None = None,
     **options: Unpack[TuneOptions],
 ) -> Report:
-    """Finds the fastest right candidate of a program file's space, or of some programs or functions.
+    """Finds the fastest right candidate of a program file's space, of some programs or functions, or of any `space`.
+
+    A `space` has a list of values for each param, and `build` makes the program of a point. It is called only for the
+    points that are tried, and an exception in it is that candidate's compile-error. `restrict` holds rules over them
+    and the problem's `params`. A `store` needs the `source`: the text, files or functions that the code is made of.
 
     `expect` says what named buffers must hold after one run, or `reference` is a program to match. The report's `best`
     is None if no candidate was right. With `executor="ray"` the candidates are spread over the connected cluster.
@@ -39,6 +51,19 @@ def tune(
         raise InputError("actors applies only to executor='ray'")
     if expect and reference is not None:
         raise InputError("give expect or reference, and not both")
+
+    if callable(params):
+        if not isinstance(candidates, Mapping) or space is not None or build is not None:
+            raise TypeError("write tune(space, build), where the space is a dict with a list of values for each param")
+        candidates, params, space, build = None, None, candidates, params
+    if candidates is None and space is not None and build is not None:
+        if executor != "local":
+            raise InputError(
+                "build runs in this process; with executor='ray', give a program file or a list of programs"
+            )
+        return _tune_space(Space(space, restrict, params, source), build, expect or {}, reference, options)
+    if candidates is None or space is not None or build is not None or restrict or source is not None:
+        raise TypeError("give candidates, or else a space and its build, with any restrict and source")
 
     entrants: str | list[Program]
     model = None
@@ -73,6 +98,28 @@ def tune(
         file = _native.ProgramFile(entrants, None, as_text(params))
         return report_from(_native.tune_file(run.ctx, file, race, settings, run.binder.tensors))
     return report_from(_native.tune(run.ctx, programs[: len(listed)], race, settings, run.binder.tensors))
+
+
+def _tune_space(
+    space: Space,
+    build: Build,
+    expect: Mapping[str, Any],
+    reference: Program | PathLike | None,
+    options: Mapping[str, Any],
+) -> Report:
+    run = Run([] if reference is None else [as_program(reference)], options)
+    expected = [(name, run.binder.expectation(value)) for name, value in expect.items()]
+    # Whether the reference runs in this process is the candidates' to decide.
+    model = next((program.trusted() for program in run.programs()), None)
+
+    def build_native(params: dict[str, Value]) -> _native.Program | str:
+        try:
+            return run.bind(as_program(build(space.objects(params))))
+        except Exception as error:
+            return f"{type(error).__name__}: {error}"
+
+    race, settings = race_options(expected, model, None, options), native_options(options, TuneOptions)
+    return report_from(_native.tune_space(run.ctx, space.native, build_native, race, settings, run.binder.tensors))
 
 
 def _sorted_by_kind(

@@ -1,0 +1,90 @@
+"""Spaces of params, and the model-based search on its own."""
+
+from __future__ import annotations
+
+import inspect
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from . import _native
+from ._errors import InputError
+from ._params import Value, plain, plain_params
+from ._programs import is_in_memory
+
+Axes: TypeAlias = Mapping[str, Iterable[Any]]
+
+
+def _contents(source: Any) -> bytes:
+    if isinstance(source, bytes):
+        return source
+    if is_in_memory(source):
+        return str(source).encode()
+    if isinstance(source, str | os.PathLike):
+        try:
+            return Path(source).read_bytes()
+        except OSError as error:
+            raise InputError(f"cannot read the source {os.fspath(source)}: {error.strerror}") from error
+    # Triton's key covers the functions that a kernel calls.
+    return str(getattr(source, "cache_key", None) or inspect.getsource(source)).encode()
+
+
+class Space:
+    """The library's space, with the caller's own objects for its values."""
+
+    def __init__(
+        self, axes: Axes, restrict: str | Sequence[str], params: Mapping[str, Any] | None, source: Any = None
+    ) -> None:
+        for name, values in axes.items():
+            if isinstance(values, str) or not isinstance(values, Iterable):
+                raise InputError(f"the values of {name} are {values!r}; give a list of them")
+        rules = [restrict] if isinstance(restrict, str) else list(restrict)
+        if not all(isinstance(rule, str) for rule in rules):
+            raise TypeError("a rule is text, like 'A * B <= 1024', so that what it rules out is never visited")
+        listed = {name: [(plain(value), value) for value in values] for name, values in axes.items()}
+        sources = [] if source is None else source if isinstance(source, list | tuple) else [source]
+        self.native = _native.Space(
+            [(name, [value for value, _ in pairs]) for name, pairs in listed.items()],
+            plain_params(params or {}),
+            rules,
+            [*map(_contents, sources)],
+        )
+        listed.update({name: [(plain(value), value)] for name, value in (params or {}).items()})
+        self._objects = {(name, repr(key)): value for name, pairs in listed.items() for key, value in pairs}
+
+    def objects(self, params: Mapping[str, Value]) -> dict[str, Any]:
+        return {name: self._objects.get((name, repr(value)), value) for name, value in params.items()}
+
+
+class Search:
+    """The model-based strategy of `tune`, for a caller that compiles and times for itself.
+
+    Several points may be asked for before any is told. The same seed and the same calls give the same points.
+    """
+
+    def __init__(
+        self,
+        space: Axes,
+        *,
+        restrict: str | Sequence[str] = (),
+        params: Mapping[str, Any] | None = None,
+        seed: int = 0,
+    ) -> None:
+        self._space = Space(space, restrict, params)
+        self._search = _native.Search(self._space.native, seed)
+
+    def ask(self) -> dict[str, Any] | None:
+        """The params to try next, or None once all have been given out."""
+        point = self._search.ask()
+        return None if point is None else self._space.objects(point)
+
+    def tell(self, params: Mapping[str, Any], time: float | None) -> None:
+        """Takes a point's time in any one unit. None or infinity is a failure."""
+        self._search.tell(plain_params(params), None if time == float("inf") else time)
+
+    @property
+    def best(self) -> tuple[dict[str, Any], float] | None:
+        """The params with the least time that was told, and that time."""
+        best = self._search.best()
+        return None if best is None else (self._space.objects(best[0]), best[1])

@@ -1,0 +1,99 @@
+//! The commands that read and merge stores.
+
+use super::exit::DONE;
+use super::grammar::{LookupArgs, Overrides, RunArgs};
+use super::output::print;
+use super::terminal::tell;
+use crate::error::require;
+use crate::render::{self, printable};
+use crate::results::settings_text;
+use crate::text::{count, list};
+use crate::{Context, Device, Params, ProgramFile, SearchSpace, Store, Winner};
+use anyhow::{Result, anyhow};
+use indexmap::IndexSet;
+use std::path::{Path, PathBuf};
+
+pub(super) fn lookup(arguments: &LookupArgs) -> Result<u8> {
+    let store = Store::open(&arguments.store)?;
+    let file = arguments.file.as_ref().map(|path| arguments.overrides.open(path)).transpose()?;
+    let space = file.map(|file| problem_in(&file, &arguments.overrides)).transpose()?;
+    let text = match space.as_ref().filter(|_| !arguments.all) {
+        Some(space) => {
+            let winner = winner_in(&store, space, arguments.device.unwrap_or_default(), arguments.arch.as_deref())?;
+            match (arguments.json, arguments.csv) {
+                (true, _) => serde_json::to_string_pretty(&winner)?,
+                (_, true) => render::winners_csv(&[winner])?,
+                _ => printable(&render::winner(&winner)),
+            }
+        }
+        None => {
+            let mut entries = space.map_or_else(|| store.entries(), |space| store.entries_of(&space))?;
+            if let Some(device) = arguments.device.map(Context::open).transpose()? {
+                entries.retain(|entry| entry.device.model() == device.info().model());
+            }
+            entries.retain(|entry| arguments.arch.as_ref().is_none_or(|arch| entry.device.has_arch(arch)));
+            let sizes = |entry: &Winner| Vec::from_iter(entry.point.values().map(|value| value.as_whole()));
+            entries.sort_by_cached_key(|entry| {
+                (entry.program.clone(), entry.family.clone(), entry.device.arch.clone(), sizes(entry))
+            });
+            match (arguments.json, arguments.csv) {
+                (true, _) => format!("{:#}", serde_json::json!({"entries": entries})),
+                (_, true) => render::winners_csv(&entries)?,
+                _ => printable(&render::winners(&entries)),
+            }
+        }
+    };
+    print(&text).map(|()| DONE)
+}
+
+/// The file with its tuned params set.
+pub(super) fn with_winner(file: ProgramFile, arguments: &RunArgs, store: &Path) -> Result<ProgramFile> {
+    let (store, device) = (Store::open(store)?, arguments.timing.sampling.device.unwrap_or_default());
+    let winner = winner_in(&store, &problem_in(&file, &arguments.overrides)?, device, None)?;
+    tell(printable(&render::winner(&winner).replace('\n', ": ")));
+    Ok(winner.params.into_iter().try_fold(file, |file, (name, value)| file.set(&name, value))?)
+}
+
+pub(super) fn merge(path: &Path, others: &[PathBuf]) -> Result<u8> {
+    let opened = others.iter().map(Store::open).collect::<crate::Result<Vec<_>>>()?;
+    let store = Store::create(path)?;
+    for (other, name) in opened.iter().zip(others) {
+        print(&printable(&format!("{}: took {}", name.display(), count(store.merge(other)?, "winner"))))?;
+    }
+    Ok(DONE)
+}
+
+fn problem_in(file: &ProgramFile, overrides: &Overrides) -> crate::Result<SearchSpace> {
+    let space = file.search_space()?;
+    for (name, _) in &overrides.params {
+        require!(!space.grid.is_tuned(name), "`{name}` is tuned, and the store gives its value; leave out -D {name}");
+    }
+    Ok(space)
+}
+
+fn winner_in(store: &Store, space: &SearchSpace, device: Device, arch: Option<&str>) -> Result<Winner> {
+    let (winners, place) = match arch {
+        Some(arch) => (store.winners_for_arch(space, arch)?, arch.to_owned()),
+        None => {
+            let ctx = Context::open(device)?;
+            (store.winners(space, ctx.info())?, render::model(ctx.info()))
+        }
+    };
+    if let Some(winner) = winners.lookup(&Params::new())? {
+        return Ok((*winner).clone());
+    }
+    let elsewhere = IndexSet::<_>::from_iter(store.entries_of(space)?.iter().map(|entry| render::model(&entry.device)));
+    let cause = if !winners.entries().is_empty() {
+        format!(
+            "none of its winners on {place} suits {}, by `restrict` or by a param that is not a number",
+            settings_text(&space.grid.problem())
+        )
+    } else if !elsewhere.is_empty() {
+        format!("it has none on {place}, only on {}", list(elsewhere))
+    } else if store.entries()?.iter().any(|entry| entry.program == space.name) {
+        "the code or the space has been edited since it was tuned".into()
+    } else {
+        "it has not been tuned with --store".into()
+    };
+    Err(anyhow!("the store has no winner for {}: {cause}", space.name))
+}

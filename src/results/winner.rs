@@ -1,0 +1,42 @@
+use super::{DeviceInfo, Param, Params};
+use serde::{Deserialize, Serialize};
+
+/// The best candidate of a space, for one problem on one model of device.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Winner {
+    /// The values of the tuned params.
+    pub params: Params,
+    /// Its time at `point`.
+    pub time_us: f64,
+    /// Whether `point` is the problem that was asked for, and not only the nearest.
+    pub exact: bool,
+    /// The problem that it won at.
+    pub point: Params,
+    /// The name of the program file, if there was one.
+    pub program: String,
+    /// The hash of the code and the space.
+    pub family: String,
+    /// What it won on.
+    pub device: DeviceInfo,
+    /// When, in UTC.
+    pub date: String,
+}
+
+impl Winner {
+    /// Sizes are as far apart as their ratio is from 1. `None` if the problems differ in anything but numbers.
+    pub(crate) fn distance_to(&self, problem: &Params) -> Option<f64> {
+        let square = |(name, value): (&String, &Param)| {
+            let own = self.point.get(name)?;
+            if own.canonical() == value.canonical() {
+                return Some(0.0);
+            }
+            let is_switch = |value: &Param| matches!(value, Param::Bool(_));
+            let (own, value) = own.as_real().zip(value.as_real()).filter(|_| !is_switch(own) && !is_switch(value))?;
+            // This is the logarithm for large values, and still defined at 0 and below.
+            Some((own.asinh() - value.asinh()).powi(2).max(f64::MIN_POSITIVE))
+        };
+        problem.iter().map(square).sum::<Option<f64>>().filter(|_| problem.len() == self.point.len())
+    }
+}

@@ -1,0 +1,12 @@
+//! The T1 input format, read as the program file that says the same. docs/t1.md has the rules.
+
+mod arguments;
+mod convert;
+mod expressions;
+mod field;
+mod options;
+mod values;
+
+pub(crate) use convert::Limits;
+pub(super) use convert::convert;
+pub(super) use expressions::problem_sizes;

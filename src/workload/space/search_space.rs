@@ -1,0 +1,123 @@
+use super::grid::{ParamGrid, check_axis, check_param_name};
+use super::points::Points;
+use super::rules::RuleText;
+use crate::error::{Result, input, require};
+use crate::key::{Family, Key, KeyBuilder};
+use crate::results::{DeviceInfo, Measurement, Param, Params, Report, Winner};
+use crate::text::suggest;
+use crate::workload::formula::from_python;
+
+/// The values that each tuned param may take, the rules among them, and the params of the problem.
+///
+/// ```
+/// let space = hiptime::SearchSpace::default()
+///     .param("n", 1000)?
+///     .axis("BLOCK", [64, 128, 256])?
+///     .axis("FUSED", [false, true])?
+///     .restrict("BLOCK ** 2 <= 32 * n or not FUSED")?;
+/// assert_eq!(space.candidates()?, 5);
+/// # Ok::<(), hiptime::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct SearchSpace {
+    pub(crate) grid: ParamGrid,
+    pub(crate) rules: Vec<RuleText>,
+    /// Changes with the code. `None` if an edit could go unnoticed.
+    pub(crate) code: Option<Key<Family>>,
+    /// For those who list a store.
+    pub(crate) name: String,
+}
+
+impl SearchSpace {
+    /// Adds a tuned param with its values.
+    pub fn axis(self, name: impl Into<String>, values: impl IntoIterator<Item = impl Into<Param>>) -> Result<Self> {
+        let (name, values) = (name.into(), Vec::from_iter(values.into_iter().map(Into::into)));
+        check_axis(&name, &values)?;
+        let mut space = self.param(&name, values[0].clone())?;
+        space.grid.axes.insert(name, values);
+        Ok(space)
+    }
+
+    /// Adds a param of the problem, such as a size. Rules may use it, and a [`Store`](crate::Store) has a winner for each
+    /// of its values.
+    pub fn param(mut self, name: impl Into<String>, value: impl Into<Param>) -> Result<Self> {
+        let name = name.into();
+        check_param_name(&name)?;
+        require!(!self.grid.params.contains_key(&name), "the space has `{name}` twice");
+        self.grid.params.insert(name, value.into());
+        Ok(self)
+    }
+
+    /// Adds a rule over the params so far. It is written as in Python, and is never run as code.
+    pub fn restrict(mut self, rule: &str) -> Result<Self> {
+        let rule = RuleText { place: format!("the rule `{rule}`"), text: from_python(rule) };
+        rule.formula(&self.grid)?;
+        self.rules.push(rule);
+        Ok(self)
+    }
+
+    /// Adds something that the candidates' code is made of, such as its source. A [`Store`](crate::Store) needs it, to
+    /// keep the winners of an older version from being served.
+    pub fn source(self, contents: impl AsRef<[u8]>) -> Self {
+        let code = KeyBuilder::new().add((self.code, serde_bytes::Bytes::new(contents.as_ref()))).finish();
+        SearchSpace { code: Some(code), ..self }
+    }
+
+    /// How many points pass the rules. It fails past 10 million.
+    pub fn candidates(&self) -> Result<usize> {
+        self.points()?.count()
+    }
+
+    pub(crate) fn points(&self) -> Result<Points> {
+        require!(!self.grid.axes.is_empty(), "the space has nothing to tune; give it a list of values for each param");
+        Points::new(self.grid.clone(), &self.rules)
+    }
+
+    /// The same space for another problem.
+    pub(crate) fn with_problem(&self, problem: &Params) -> Result<Self> {
+        let mut space = self.clone();
+        for (name, value) in problem {
+            require!(!self.grid.is_tuned(name), "`{name}` is tuned, and is not a param of the problem; leave it out");
+            let unknown = || input!("the space has no param `{name}`; {}", suggest(name, self.grid.problem().keys()));
+            self.grid.params.get(name).ok_or_else(unknown)?;
+            space.grid.set(name, value.clone());
+        }
+        Ok(space)
+    }
+
+    /// Whether the rules let these tuned params stand, for this problem. One that fails on them does not.
+    pub(crate) fn allows(&self, tuned: &Params) -> Result<bool> {
+        let mut params = self.grid.params.clone();
+        params.extend(self.grid.problem().into_iter().chain(tuned.clone()));
+        let holds = |all, rule: &RuleText| Ok(all && rule.formula(&self.grid)?.holds(&params).unwrap_or(false));
+        self.rules.iter().try_fold(true, holds)
+    }
+
+    /// The winner of a run on this space.
+    pub(crate) fn winner(&self, best: &Measurement, report: &Report) -> Winner {
+        let DeviceInfo { backend, name, arch, target, compute_units, runtime, .. } = report.device.clone();
+        Winner {
+            params: best.params.clone().into_iter().filter(|(name, _)| self.grid.is_tuned(name)).collect(),
+            time_us: best.time_us.unwrap_or_default(),
+            exact: true,
+            point: self.grid.problem(),
+            program: self.name.clone(),
+            family: self.family().map(|family| family.to_string()).unwrap_or_default(),
+            device: DeviceInfo { backend, name, arch, target, compute_units, runtime, ..Default::default() },
+            date: report.date.clone().unwrap_or_default(),
+        }
+    }
+
+    /// The hash of the code and the space, whatever the problem.
+    pub(crate) fn family(&self) -> Result<Key<Family>> {
+        let code = self.code.ok_or_else(|| {
+            input!(
+                "a store could not tell when this code is edited; give the space its `source`, or in a program file have each #include name a file or a define"
+            )
+        })?;
+        let mut axes = Vec::from_iter(self.grid.axes.iter().filter(|(name, _)| self.grid.is_tuned(name)));
+        axes.sort_by_key(|(name, _)| *name);
+        let rules = Vec::from_iter(self.rules.iter().map(|rule| &rule.text));
+        Ok(KeyBuilder::new().add((code, axes, rules)).finish())
+    }
+}

@@ -1,0 +1,36 @@
+//! Nothing is compiled or measured twice.
+
+use crate::common::json;
+use crate::project::{BY_REFERENCE, TUNE, names, project, space, statuses};
+use serde_json::{Value, json};
+
+fn same_as(report: &Value) -> Vec<&str> {
+    report["results"].as_array().unwrap().iter().map(|result| result["same_as"].as_str().unwrap_or("-")).collect()
+}
+
+#[test]
+fn an_unread_axis_gives_twins_and_one_of_the_launch_only_shares_the_code() {
+    let folder = project("right", BY_REFERENCE);
+    let file = space("right wrong", BY_REFERENCE).replace("block = 64", "block = '{WIDTH}'");
+    folder.write("t.toml", file + "\nWIDTH = [50, 64]\nTWIN = [1, 2]");
+    for flags in ["--device cpu --journal j", "--device cpu --journal j", "--devices cpu,cpu"] {
+        let report = json(&mut folder.run(&format!("tune t.toml --max-time 0.05 {flags}")));
+        let (names, results) = (names(&report), &report["results"]);
+        assert_eq!(same_as(&report), ["-", names[0], "-", names[2], "-", names[4], "-", names[6]]);
+        assert!(statuses(&report).ends_with("wrong wrong wrong wrong"));
+        assert_eq!((&results[1]["launches"], &results[1]["time_us"]), (&json!(0), &results[0]["time_us"]));
+        let twin = report["best"]["name"].as_str().unwrap().replace("TWIN=1", "TWIN=2");
+        assert!(report["tuning"]["ties"].as_array().unwrap().contains(&json!(twin)));
+        assert_eq!(report["tuning"]["compiles"], if report["tuning"]["resumed"] == 0 { 2 } else { 0 });
+    }
+}
+
+#[test]
+fn a_define_that_is_read_and_changes_nothing_gives_twins() {
+    let folder = project("right", "");
+    folder.write("planted.hip", format!("static_assert(UNROLL > 0);\n{}", include_str!("../kernels/planted.hip")));
+    folder.write("t.toml", space("right hangs", "") + "\nUNROLL = [1, 2]");
+    let report = json(&mut folder.run(TUNE));
+    assert_eq!((statuses(&report).as_str(), &report["tuning"]["compiles"]), ("ok ok timeout timeout", &json!(4)));
+    assert_eq!(same_as(&report), ["-", "KIND=right UNROLL=1", "-", "KIND=hangs UNROLL=1"]);
+}
