@@ -7,6 +7,7 @@ mod protocols;
 #[allow(dead_code, reason = "bursts are the race benchmark's")]
 #[path = "../tests/simulation/mod.rs"]
 mod simulation;
+#[allow(dead_code, reason = "only candidates that did not fail are measured")]
 mod support;
 
 use hiptime::sampling::{closure_sampler, measure_with};

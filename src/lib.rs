@@ -58,8 +58,8 @@ pub use device::{Arg, AsArg, Buffer, Context, Event, Kernel, LaunchConfig, devic
 pub use error::{Error, Result};
 pub use isolate::{Site, serve_as_worker};
 pub use results::{
-    Benchmark, Cache, Check, Comparison, Device, DeviceInfo, Measurement, Method, Param, Params, Report, Settings,
-    Status, StepTime, Time, Tuning, Verdict, Warning, Winner, WrongElement,
+    Benchmark, Cache, Check, Comparison, Device, DeviceInfo, Measurement, Method, Objective, Param, Params, Report,
+    Settings, Status, StepTime, Time, Tuning, Verdict, Warning, Winner, WrongElement,
 };
 pub use search::Strategy;
 #[cfg(feature = "store")]

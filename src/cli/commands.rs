@@ -144,7 +144,7 @@ impl Invocation {
     }
 
     fn tune(&self, arguments: &TuneArgs) -> Result<u8> {
-        let TuneArgs { jobs, budget, sample, strict, trials, strategy, .. } = *arguments;
+        let TuneArgs { jobs, budget, sample, strict, trials, strategy, objective, no_check, .. } = *arguments;
         let sweep = arguments.overrides.sweep(&arguments.sweep)?;
         let file = arguments.file.as_deref().map(|path| arguments.overrides.open(path)).transpose()?;
         let outputs = [("--t4", &arguments.t4), (JOURNAL, &arguments.journal), (STORE, &arguments.store)];
@@ -163,6 +163,8 @@ impl Invocation {
             sample,
             trials,
             strategy,
+            objective,
+            no_check,
             sweep,
             ..Default::default()
         };

@@ -1,7 +1,7 @@
 //! The commands and their own flags.
 
 use super::flags::{Expected, Formats, Methods, Sampling, ToleranceFlags, definition, seconds, sizes, whole};
-use crate::{DType, Device, Strategy};
+use crate::{DType, Device, Objective, Strategy};
 use clap::{Args, Parser, Subcommand};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -239,6 +239,9 @@ pub(super) struct TuneArgs {
     /// model, random or exhaustive [default: model with --trials or --budget, random with --sample, else exhaustive]
     #[arg(long, value_name = "NAME")]
     pub strategy: Option<Strategy>,
+    /// Rank by time, flops or bandwidth: the last two are the file's `flops` or `bytes` over time [default: time]
+    #[arg(long, value_name = "NAME")]
+    pub objective: Option<Objective>,
     /// Tune for each of these values of a param: A,B,C or A..B+STEP or A..B*FACTOR
     #[arg(long, value_name = "NAME=VALUES", conflicts_with_all = ["t4", "dump"])]
     pub sweep: Vec<String>,
@@ -259,6 +262,9 @@ pub(super) struct TuneArgs {
     /// For code that may cheat: check every timed run, on inputs that it has never seen; needs a reference
     #[arg(long, help_heading = "Checking")]
     pub strict: bool,
+    /// Leave the outputs unchecked, for candidates that are meant to differ in them
+    #[arg(long, help_heading = "Checking", conflicts_with_all = ["strict", "expect", "reference", "rtol", "atol"])]
+    pub no_check: bool,
     #[command(flatten)]
     pub expected: Expected,
     #[command(flatten)]

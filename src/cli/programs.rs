@@ -2,13 +2,25 @@
 
 use super::flags::Expected;
 use super::grammar::{KernelArgs, OpArgs, Overrides};
+use super::terminal::tell;
 use crate::error::{Result, input, require};
+use crate::results::settings_text;
 use crate::{Argument, BufferSpec, Code, KernelCall, Op, Program, ProgramFile, Sweep};
 use std::path::Path;
 
 impl Overrides {
     pub fn open(&self, path: &Path) -> Result<ProgramFile> {
-        self.params.iter().try_fold(ProgramFile::open(path)?, |file, (name, value)| file.set(name, value.as_str()))
+        let written = ProgramFile::open(path)?;
+        let file =
+            self.params.iter().try_fold(written.clone(), |file, (name, value)| file.set(name, value.as_str()))?;
+        let left = file.sizes_left_behind(&written);
+        if !left.is_empty() {
+            tell(format_args!(
+                "warning: ProblemSize is changed, and the kernel still has {}; set those that are sizes with -D too",
+                settings_text(&left)
+            ));
+        }
+        Ok(file)
     }
 
     pub fn sweep(&self, axes: &[String]) -> Result<Sweep> {

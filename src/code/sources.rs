@@ -178,10 +178,16 @@ impl Code {
         Ok(Some(key.add(entries).finish()))
     }
 
-    /// Whether the source or one of the user's headers has a `#define` of this name.
-    pub(crate) fn has_own_define(&self, name: &str) -> bool {
-        let has = |text: &String| text.lines().any(|line| defined_by(line) == Some(name));
-        Sources::read(self).is_ok_and(|sources| sources.texts().any(has))
+    /// Each `#define` of the source and the user's headers, with the first word of its value.
+    pub(crate) fn own_defines(&self) -> Vec<(String, String)> {
+        let define = |line: &str| {
+            let name = defined_by(line)?;
+            Some((
+                name.into(),
+                line.split_whitespace().skip_while(|word| *word != name).nth(1).unwrap_or_default().into(),
+            ))
+        };
+        Sources::read(self).iter().flat_map(Sources::texts).flat_map(|text| text.lines()).filter_map(define).collect()
     }
 
     /// Whether it declares a `__constant__` or `__device__` variable of this name.

@@ -91,7 +91,8 @@ pub(super) fn race(report: &Report) -> Vec<String> {
         .iter()
         .filter(|result| result.error.is_none() && result.time_us.is_some() && result.same_as.is_none())
         .collect();
-    let rank = |result: &Measurement| (Some(result) != report.best.as_ref(), result.status, result.time_us);
+    let rank =
+        |result: &Measurement| (Some(result) != report.best.as_ref(), result.status, tuning.objective.cost(result));
     leaders.sort_by(|a, b| rank(a).partial_cmp(&rank(b)).unwrap_or(std::cmp::Ordering::Equal));
     let mut parts = match report.winners.len() {
         0 | 1 => Vec::from_iter((!leaders.is_empty()).then(|| measurements(leaders.into_iter().take(SHOWN)))),
@@ -119,10 +120,16 @@ pub(super) fn race(report: &Report) -> Vec<String> {
     lines.push(format!(
         "{wall} in all: compiling {compiling}, checking {checking}, measuring {measuring}; device time {on_device}"
     ));
-    if !tuning.strategy.is_empty() {
-        let compiles =
-            if tuning.compiles > 0 { format!("; {}", count(tuning.compiles, "compile")) } else { String::new() };
-        lines.push(format!("strategy: {}, choosing took {}{compiles}", tuning.strategy, millis(tuning.search_ms)));
+    if let Some((strategy, search_ms)) = tuning.strategy.as_ref().zip(tuning.search_ms) {
+        let compiles = tuning
+            .compiles
+            .filter(|&compiles| compiles > 0)
+            .map(|compiles| format!("; {}", count(compiles, "compile")));
+        lines.push(format!(
+            "strategy: {strategy}, choosing took {}{}",
+            millis(search_ms),
+            compiles.unwrap_or_default()
+        ));
     }
     lines.push(format!("outputs checked against: {}", tuning.checked_against));
     parts.push(lines.join("\n"));
@@ -135,7 +142,8 @@ pub(super) fn race(report: &Report) -> Vec<String> {
             format!("\ncannot be told from it: {}", list(tuning.ties.iter().map(|tie| format!("[{tie}]"))))
         };
         let winner = if tuning.space.is_empty() { best.name.clone() } else { flags };
-        parts.push(format!("best: {winner}{ties}"));
+        let by = if tuning.objective.is_time() { String::new() } else { format!(" by {}", tuning.objective) };
+        parts.push(format!("best{by}: {winner}{ties}"));
     }
     parts
 }

@@ -63,7 +63,7 @@ pub(crate) fn winners_csv(entries: &[Winner]) -> anyhow::Result<String> {
     let heading = |name: &&String| if COLUMNS.contains(&name.as_str()) { format!("param_{name}") } else { inert(name) };
     let mut writer = csv::Writer::from_writer(Vec::new());
     writer.write_record(COLUMNS.map(String::from).into_iter().chain(names.iter().map(heading)))?;
-    for Winner { params, time_us, exact, point, program, family, device, date } in entries {
+    for Winner { params, time_us, exact, point, program, family, device, date, .. } in entries {
         let own =
             [program, family, &device.backend, &device.arch, &device.compute_units.to_string(), &device.name, date];
         let values = names.iter().map(|&name| param_cell(point.get(name).or(params.get(name))));

@@ -6,6 +6,7 @@ mod comparison;
 mod device;
 mod failure;
 mod measurement;
+mod objective;
 mod params;
 mod report;
 mod time;
@@ -18,6 +19,7 @@ pub use comparison::{Comparison, Verdict};
 pub use device::{Device, DeviceInfo};
 pub(crate) use failure::Failure;
 pub use measurement::{Cache, Measurement, Method, Status, StepTime};
+pub use objective::Objective;
 pub(crate) use params::settings_text;
 pub use params::{Param, Params};
 pub use report::{Report, Settings, Tuning};
@@ -36,4 +38,4 @@ macro_rules! display_as_in_json {
         }
     )*};
 }
-display_as_in_json!(Cache, Method, Status, Verdict, WarningKind);
+display_as_in_json!(Cache, Method, Objective, Status, Verdict, WarningKind);

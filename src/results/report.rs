@@ -1,4 +1,4 @@
-use super::{Comparison, DeviceInfo, Measurement, Warning};
+use super::{Comparison, DeviceInfo, Measurement, Objective, Warning};
 use crate::error::{Result, input, require};
 use crate::text::read_text;
 use serde::{Deserialize, Serialize};
@@ -99,13 +99,18 @@ pub struct Tuning {
     /// The hash of the sources and the space, whatever the values of the other params.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub family: Option<String>,
+    /// What the candidates were ranked by.
+    #[serde(skip_serializing_if = "Objective::is_time")]
+    pub objective: Objective,
     /// How the candidates were chosen: `model`, `random` or `exhaustive`.
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub strategy: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub strategy: Option<String>,
     /// The compiler's runs, those that the cache answered among them.
-    pub compiles: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub compiles: Option<u64>,
     /// Wall time spent choosing candidates.
-    pub search_ms: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub search_ms: Option<f64>,
 }
 
 impl Tuning {
@@ -113,8 +118,8 @@ impl Tuning {
         self.compile_ms += other.compile_ms;
         self.check_ms += other.check_ms;
         self.measure_ms += other.measure_ms;
-        self.search_ms += other.search_ms;
-        self.compiles += other.compiles;
+        self.search_ms = self.search_ms.zip(other.search_ms).map(|(own, other)| own + other);
+        self.compiles = self.compiles.zip(other.compiles).map(|(own, other)| own + other);
     }
 }
 

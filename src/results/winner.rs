@@ -1,4 +1,4 @@
-use super::{DeviceInfo, Param, Params};
+use super::{DeviceInfo, Objective, Param, Params};
 use serde::{Deserialize, Serialize};
 
 /// The best candidate of a space, for one problem on one model of device.
@@ -20,11 +20,30 @@ pub struct Winner {
     pub family: String,
     /// What it won on.
     pub device: DeviceInfo,
+    /// What its outputs were held against: `expect`, `reference`, `majority` or `nothing`.
+    pub checked_against: String,
+    /// What it was the best by.
+    pub objective: Objective,
+    /// The flops or the bytes of one run, if the objective goes by those.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub work: Option<f64>,
     /// When, in UTC.
     pub date: String,
 }
 
 impl Winner {
+    /// Whether it is to take the place of another for the same problem. One that was not checked may be quick because it
+    /// is wrong.
+    #[cfg(feature = "store")]
+    pub(crate) fn outranks(&self, old: &Winner, has_beaten_it: bool) -> bool {
+        let cost = |winner: &Winner| winner.time_us / winner.work.unwrap_or(1.0);
+        match [self, old].map(|winner| winner.checked_against != "nothing") {
+            [is_checked, was_checked] if is_checked != was_checked => is_checked,
+            _ if self.objective != old.objective => self.date >= old.date,
+            _ => has_beaten_it || cost(self) < cost(old),
+        }
+    }
+
     /// Sizes are as far apart as their ratio is from 1. `None` if the problems differ in anything but numbers.
     pub(crate) fn distance_to(&self, problem: &Params) -> Option<f64> {
         let square = |(name, value): (&String, &Param)| {

@@ -54,12 +54,12 @@ impl Store {
                 })
             };
             // A launch or a compile may have failed for this machine's reasons.
-            match (report.results.iter().find(is_old).map(|result| result.status), &report.best) {
-                (Some(Status::Wrong | Status::Fault), None) => entries.remove(&old),
-                (Some(Status::Ok | Status::Slower | Status::Wrong | Status::Fault | Status::Timeout), Some(_)) => {
-                    entries.put(&new)
-                }
-                (_, Some(_)) if new.time_us < old.time_us => entries.put(&new),
+            let status = report.results.iter().find(is_old).map(|result| result.status);
+            let is_wrong = matches!(status, Some(Status::Wrong | Status::Fault));
+            let is_beaten = matches!(status, Some(Status::Ok | Status::Slower | Status::Timeout));
+            match report.best {
+                Some(_) if is_wrong || new.outranks(&old, is_beaten) => entries.put(&new),
+                None if is_wrong => entries.remove(&old),
                 _ => Ok(()),
             }
         })
@@ -71,7 +71,7 @@ impl Store {
         self.0.change(|entries| {
             let mut taken = 0;
             for new in &others {
-                if entries.rival_of(new)?.is_none_or(|old| new.time_us < old.time_us) {
+                if entries.rival_of(new)?.is_none_or(|old| *new != old && new.outranks(&old, false)) {
                     entries.put(new)?;
                     taken += 1;
                 }

@@ -6,6 +6,7 @@ mod common;
 mod checking;
 mod journal;
 mod machine;
+mod objectives;
 mod project;
 mod searching;
 mod spaces;

@@ -81,8 +81,8 @@ fn a_recording_is_searched_and_the_results_are_in_the_order_tried() {
 
 #[test]
 fn a_search_goes_on_from_its_journal_whatever_the_jobs() {
-    let folder =
-        Folder::with(&[("t.toml", &wide(12, "'P0 * P1 <= 20', 'P10 != P11'").replace("f32:4", "f32:{P0 * 10 + P2}"))]);
+    let space = wide(12, "'P0 * P1 <= 20', 'P10 != P11'");
+    let folder = Folder::with(&[("t.toml", &format!("[buffers]\nw = 'f32:{{P0 * 10 + P2}}:scratch'\n{space}"))]);
     let run = |flags: &str| json(&mut folder.run(&format!("{TUNE} --journal j {flags}")));
     let (first, more) = (run("--trials 14 --jobs 1"), run("--trials 18 --jobs 3"));
     assert_eq!((names(&first), &more["tuning"]["resumed"]), (names(&more)[..14].to_vec(), &json!(14)));

@@ -113,7 +113,7 @@ fn report(n: i64, block: i64, time_us: f64, arch: &str) -> Report {
 }
 
 /// Stores hold it, so it must never change.
-const FAMILY: &str = "FAMILY_HERE";
+const FAMILY: &str = "9d979bc9e0712bccf3068ca380624726";
 
 #[test]
 fn two_stores_merge_and_the_quicker_entry_stays() {

@@ -89,3 +89,9 @@ fn nothing_in_it_is_run_and_a_mistake_is_placed() {
         assert!(said.contains(cause) && !folder.path("ran").exists(), "{said}");
     }
 }
+
+#[test]
+fn a_size_that_only_the_source_still_has_is_pointed_out() {
+    let said = complaint(&mut project(&file()).run("run t.json --device cpu -n 1 -D ProblemSize=5000"), 1);
+    assert!(said.contains("still has WIDTH=4096"), "{said}");
+}

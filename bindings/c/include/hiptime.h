@@ -290,6 +290,10 @@ typedef struct hiptime_race_options {
     const char *strategy;
     // For hiptime_race_file: a store that takes the winner, and whose winners the model starts from.
     const char *store;
+    // "time", "flops" or "bandwidth". By default what the program file says, and else time.
+    const char *objective;
+    // If not 0, outputs are not checked.
+    uint64_t no_check;
 } hiptime_race_options;
 
 typedef struct hiptime_param {

@@ -52,6 +52,10 @@ pub struct hiptime_race_options {
     pub strategy: *const c_char,
     /// For hiptime_race_file: a store that takes the winner, and whose winners the model starts from.
     pub store: *const c_char,
+    /// "time", "flops" or "bandwidth". By default what the program file says, and else time.
+    pub objective: *const c_char,
+    /// If not 0, outputs are not checked.
+    pub no_check: u64,
 }
 
 unsafe fn tune_options(plan: &Plan, race: *const hiptime_race_options) -> Result<TuneOptions> {
@@ -62,12 +66,13 @@ unsafe fn tune_options(plan: &Plan, race: *const hiptime_race_options) -> Result
         tune.expect = each(given.expect, given.expect_count, "expect", expected)?;
         tune.reference = given.reference.as_ref().map(|reference| plan.place(&reference.0));
         (tune.journal, tune.store) = (optional_path(given.journal), optional_path(given.store));
+        tune.objective = optional_text(given.objective, "objective")?.map(str::parse).transpose()?;
         tune.strategy = optional_text(given.strategy, "strategy")?.map(str::parse).transpose()?;
     }
     [tune.rtol, tune.atol] =
         [given.rtol, given.atol].map(|tolerance| unless_zero(tolerance).or(given.exact.then_some(0.0)));
     [tune.jobs, tune.sample, tune.trials] = [given.jobs, given.sample, given.trials].map(unless_zero);
-    tune.strict = given.strict != 0;
+    (tune.strict, tune.no_check) = (given.strict != 0, given.no_check != 0);
     tune.budget = duration(given.budget_seconds, "budget_seconds")?;
     Ok(tune)
 }

@@ -93,7 +93,8 @@ impl TuneOptions {
 impl TuneOptions {
     #[new]
     #[pyo3(signature = (expect, reference, only, tolerances, *, jobs=None, devices=None, journal=None, budget=None,
-        sample=None, strict=false, trials=None, strategy=None, store=None, sweep=None, first=None))]
+        sample=None, strict=false, trials=None, strategy=None, store=None, sweep=None, first=None,
+        objective=None, check=true))]
     #[allow(clippy::too_many_arguments)]
     fn new(
         expect: Vec<(String, PyRef<Argument>)>,
@@ -111,10 +112,13 @@ impl TuneOptions {
         store: Option<PathBuf>,
         sweep: Option<Axes>,
         first: Option<Vec<Bound<PyDict>>>,
+        objective: Option<&str>,
+        check: bool,
     ) -> PyResult<Self> {
         let mut tune = hiptime::TuneOptions::default();
         tune.trials = trials.map(|trials| whole("trials", trials)).transpose()?;
         tune.strategy = strategy.map(str::parse).transpose().or_raise()?;
+        (tune.objective, tune.no_check) = (objective.map(str::parse).transpose().or_raise()?, !check);
         tune.first = first.iter().flatten().map(params_of).collect::<PyResult<_>>()?;
         (tune.store, tune.sweep) = (store, sweep_of(&sweep.unwrap_or_default())?);
         for (name, argument) in expect {

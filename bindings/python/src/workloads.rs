@@ -178,6 +178,10 @@ impl Program {
         Program(program.with_params(params.into_iter().map(|(name, text)| (name, Param::from(&*text))).collect()))
     }
 
+    fn with_work(&self, flops: Option<f64>, bytes: Option<f64>) -> Self {
+        Program(self.0.clone().with_work(flops, bytes))
+    }
+
     fn with_code(&self, code: &Code) -> PyResult<Self> {
         self.0.with_code(code.0.clone()).map(Program).or_raise()
     }

@@ -37,6 +37,8 @@ pub(crate) struct CheckResult {
 enum Basis {
     /// Closures have no buffers that hiptime knows of.
     Nothing,
+    /// The caller wants no check.
+    Waived,
     Majority,
     Expect(Known),
     Reference(Known),
@@ -86,10 +88,16 @@ impl Checker {
         Ok(checker)
     }
 
+    /// One that finds every output right.
+    pub fn waived() -> Self {
+        let (tolerances, groups, overwrites, fewest_kept, left_out) = Default::default();
+        Checker { basis: Basis::Waived, depth: Depth::Checked, tolerances, groups, overwrites, fewest_kept, left_out }
+    }
+
     /// As a report says it.
     pub fn basis(&self) -> &'static str {
         match self.basis {
-            Basis::Nothing => "nothing",
+            Basis::Nothing | Basis::Waived => "nothing",
             Basis::Majority => "majority",
             Basis::Expect(_) => "expect",
             Basis::Reference(_) => "reference",
@@ -145,6 +153,9 @@ impl Checker {
         spent: &mut Samples,
         summary: &mut Option<Check>,
     ) -> Result<CheckResult> {
+        if matches!(self.basis, Basis::Waived) {
+            return Ok(CheckResult { group: Some(GroupName::Right), ..Default::default() });
+        }
         let found = runner.verify(executable.candidate, self.expectation())?;
         let is_mismatch = found.check.wrong > 0;
         if self.known().is_some() {
@@ -295,6 +306,7 @@ impl Checker {
         let unchecked = |message: &str| Some(Warning::new(WarningKind::Unchecked, message));
         match self.basis {
             Basis::Nothing => unchecked("a closure's outputs are not checked; check the winner yourself"),
+            Basis::Waived => unchecked("checking was off, so the winner may be wrong"),
             _ if self.groups.are_all_idle() => {
                 unchecked("no candidate changes a buffer, so there was nothing to check")
             }

@@ -193,7 +193,7 @@ impl Groups {
         let most = eligible().map(|(_, group)| group.members).max().unwrap_or(0);
         let largest: Vec<_> =
             eligible().filter(|(_, group)| group.members == most).map(|(name, _)| name.clone()).collect();
-        let no_majority = "the candidates disagree and no group of them is the largest; give `expect` or `reference`, or widen rtol and atol";
+        let no_majority = "the candidates disagree and no group of them is the largest; give `expect` or `reference`, widen rtol and atol, or tune with no check";
         move |group| match largest.as_slice() {
             [only] if only == group => None,
             _ if *group == Idle => Some("it changes no buffer, and other candidates do".into()),

@@ -8,7 +8,7 @@ use super::twins::{Originals, identity};
 use crate::error::{Blame, Error, Result};
 use crate::isolate::Runner;
 use crate::lock;
-use crate::results::{Failure, Method, Status, Time};
+use crate::results::{Failure, Method, Objective, Status, Time};
 use crate::study::check::Checker;
 use crate::study::compilers::Compiling;
 use crate::timing::{Control, Options, Request, Sampler, Samples};
@@ -25,6 +25,7 @@ pub(super) struct Shared {
     pub options: Options,
     /// What the buffers are filled from. The options' own seed still decides every order, so that a journal replays.
     pub input_seed: u64,
+    pub objective: Objective,
     pub journal: Arc<Journal>,
     /// Whether a model goes by the first results.
     pub needs_rough_times: bool,

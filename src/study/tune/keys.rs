@@ -5,6 +5,7 @@ use super::plan::Choices;
 use crate::error::Result;
 use crate::isolate::Description;
 use crate::key::{Candidate, Key, KeyBuilder};
+use crate::results::Objective;
 use crate::workload::{DataHashes, Program};
 
 /// What every candidate of a run has in common: the options, the device, and what is expected. `None` if nothing is
@@ -25,7 +26,7 @@ pub(super) fn run_key(
         options.seed,
         options.cold,
         tune.checking().tolerances,
-        tune.strict,
+        (tune.strict, tune.no_check),
         tune.expect.len(),
     ));
     key.add((&info.backend, &info.name, &info.target, info.compute_units, &info.runtime));
@@ -51,12 +52,13 @@ pub(super) fn candidate_key(
 /// What a model's choices depend on, but for how many it may make, and how many at once.
 pub(super) fn search_key(
     run: &KeyBuilder<Candidate>,
-    choices: &Choices,
+    (choices, objective): (&Choices, Objective),
     model: &Program,
     device: &Description,
     hashes: &mut DataHashes,
 ) -> Option<String> {
     let mut key = run.clone();
+    key.add(objective.to_string());
     match choices {
         Choices::Grid(points) => _ = key.add((&points.grid.params, &points.grid.axes)),
         Choices::List(count, params) => (0..*count).for_each(|point| _ = key.add(params(point))),

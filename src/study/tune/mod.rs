@@ -24,6 +24,7 @@ mod trial;
 mod tuner;
 mod twins;
 mod vote;
+mod weights;
 
 pub use candidates::Candidate;
 #[cfg(feature = "cli")]

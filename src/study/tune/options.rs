@@ -1,5 +1,5 @@
 use crate::error::{Result, require};
-use crate::results::{Device, Method, Params};
+use crate::results::{Device, Method, Objective, Params};
 use crate::search::Strategy;
 use crate::tensor::Tolerances;
 use crate::timing::Options;
@@ -44,6 +44,10 @@ pub struct TuneOptions {
     pub strategy: Option<Strategy>,
     /// The params of candidates that the model tries before any of its own choice, where the space has them.
     pub first: Vec<Params>,
+    /// What to rank the candidates by. By default what a program file says, and else time.
+    pub objective: Option<Objective>,
+    /// Leaves the outputs unchecked, for candidates that are meant to differ in them.
+    pub no_check: bool,
     /// Tunes a space for each of these problems in turn. The limits are for each, and [`Report::winners`](crate::Report)
     /// has the winners.
     pub sweep: Sweep,
@@ -62,6 +66,10 @@ impl TuneOptions {
     pub(super) fn check(&self) -> Result<()> {
         self.options.check()?;
         require!(self.jobs != Some(0), "jobs is 0; allow at least one compiler");
+        require!(
+            !self.no_check || !(self.strict || self.checking().is_asked()),
+            "checking is both off and asked for; leave out one of them"
+        );
         require!(self.trials != Some(0), "trials is 0; allow at least one candidate");
         require!(
             self.trials.is_none() || self.sample.is_none(),
@@ -87,14 +95,17 @@ impl TuneOptions {
         })
     }
 
-    /// With a T1 file's limits, if it has none of its own.
-    pub(super) fn within_limits_of(&self, file: &ProgramFile) -> Result<Self> {
-        let is_open =
-            (self.trials, self.sample, self.budget, self.strategy) == (None, None, None, None) && self.only.is_none();
-        let Some(limits) = file.t1_limits.as_ref().filter(|_| is_open) else { return Ok(self.clone()) };
-        let share = limits.share.map(|share| file.candidates().map(|all| (share * all as f64).ceil() as usize));
-        let trials = limits.trials.into_iter().chain(share.transpose()?).min();
-        Ok(TuneOptions { trials, budget: limits.duration, ..self.clone() })
+    /// With what the file says of the objective, of checking at all, and of limits, where it says nothing itself.
+    pub(super) fn with_defaults_of(&self, file: &ProgramFile) -> Result<Self> {
+        let objective = self.objective.or(file.objective()?);
+        let no_check = self.no_check || (file.waives_check()? && !self.strict && !self.checking().is_asked());
+        let mut tune = TuneOptions { objective, no_check, ..self.clone() };
+        let has_no_limit = (self.trials, self.sample, self.budget, self.strategy) == (None, None, None, None);
+        if let Some(limits) = file.t1_limits.as_ref().filter(|_| has_no_limit && self.only.is_none()) {
+            let share = limits.share.map(|share| file.candidates().map(|all| (share * all as f64).ceil() as usize));
+            (tune.trials, tune.budget) = (limits.trials.into_iter().chain(share.transpose()?).min(), limits.duration);
+        }
+        Ok(tune)
     }
 
     /// Whether it has a sweep or a store, which tell the params of a problem from the tuned ones.
@@ -122,6 +133,9 @@ impl TuneOptions {
 
     /// With what `base` says of right outputs, where it says nothing itself.
     pub(super) fn over(&self, base: &Checking) -> Self {
+        if self.no_check {
+            return self.clone();
+        }
         let Checking { expect, reference, tolerances } = self.checking().over(base);
         TuneOptions {
             expect,

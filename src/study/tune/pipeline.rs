@@ -108,7 +108,13 @@ impl<'p, 'a> Pipeline<'p, 'a> {
     /// Has a model first choose what the journal says that it chose, whatever the jobs and the store are now.
     pub fn resume(&mut self, plan: &mut Plan, model: &Program) {
         let Some(run) = self.run_key.as_ref().filter(|_| plan.learns()) else { return };
-        self.search_key = search_key(run, &self.set.choices(), model, &self.devices.description, &mut self.hashes);
+        self.search_key = search_key(
+            run,
+            (&self.set.choices(), self.shared.objective),
+            model,
+            &self.devices.description,
+            &mut self.hashes,
+        );
         let chosen = self.search_key.iter().flat_map(|key| self.shared.journal.choices(key));
         let choices = self.set.choices();
         plan.proposer().prefer(&Vec::from_iter(chosen.filter(|&point| choices.contains(point))));
@@ -138,7 +144,10 @@ impl<'p, 'a> Pipeline<'p, 'a> {
                     .as_ref()
                     .and_then(|run| candidate_key(run, &result.name, &program, device, &mut self.hashes));
                 trial.launch_key = program.launch_key(&mut self.hashes).ok();
-                trial.executable = Some(Executable::new(point, program));
+                match self.shared.objective.work(program.work()) {
+                    Some(work) => (trial.work, trial.executable) = (Some(work), Some(Executable::new(point, program))),
+                    None => trial.fail((&self.shared.objective.lacks_work()).into()),
+                }
             }
             Ok(None) => {}
             Err(Error::Interrupted) => return None,

@@ -141,8 +141,9 @@ impl Plan {
     pub fn summary(&self) -> Tuning {
         Tuning {
             candidates: self.candidates as u64,
-            strategy: self.strategy.to_string(),
-            search_ms: Time::from(self.spent).as_millis(),
+            strategy: Some(self.strategy.to_string()),
+            compiles: Some(0),
+            search_ms: Some(Time::from(self.spent).as_millis()),
             ..Default::default()
         }
     }

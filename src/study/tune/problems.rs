@@ -17,7 +17,7 @@ pub fn tune_file(site: impl Into<Site>, file: &ProgramFile, options: &TuneOption
     over_problems(options, &|point| at(point)?.search_space(), &mut |point, earlier| {
         let file = &at(point)?;
         let set = FileCandidates { file, points: file.points()? };
-        run(&site, &set, Vec::new(), &options.within_limits_of(file)?.over(&file.checking_of_tuning()?), earlier)
+        run(&site, &set, Vec::new(), &options.with_defaults_of(file)?.over(&file.checking_of_tuning()?), earlier)
     })
 }
 

@@ -77,6 +77,10 @@ impl Recording {
     pub fn tune(&self, options: &TuneOptions) -> Result<Report> {
         options.check()?;
         options.check_for_a_list()?;
+        require!(
+            options.objective.unwrap_or_default().is_time(),
+            "a recording is ranked by its times; leave out the objective"
+        );
         require!(options.budget.is_none(), "a recording takes no time; give a number of trials in place of a budget");
         let label = |point| {
             let params = self.params(point);
@@ -109,6 +113,10 @@ fn run(
 
     let report = new_report(&DeviceInfo { backend: "replay".into(), ..Default::default() }, Vec::new(), options, began);
     let tuning = plan.summary();
-    let tuning = Tuning { checked_against: "nothing".into(), measure_ms: report.wall_ms - tuning.search_ms, ..tuning };
+    let tuning = Tuning {
+        checked_against: "nothing".into(),
+        measure_ms: report.wall_ms - tuning.search_ms.unwrap_or(0.0),
+        ..tuning
+    };
     Ok(standings.into_report(tuning, report))
 }

@@ -6,12 +6,13 @@ use super::journal::Record;
 use super::journalled_sampler::{JournalledSampler, Race};
 use super::trial::{Trial, place_of};
 use super::twins::copy_results;
+use super::weights::race_for_the_same_work;
 use crate::error::{Error, Result};
 use crate::key::Key;
 use crate::results::{Failure, Method, Report, Status, Tuning, Warning};
 use crate::search::Point;
 use crate::study::check::Checker;
-use crate::study::race::{Outcome, race};
+use crate::study::race::Outcome;
 use crate::timing::{Request, Sampler};
 use std::sync::Arc;
 
@@ -60,9 +61,10 @@ impl Standings {
 /// Those that were cut off beside a rival that proved wrong get their whole timeout, and then all race again.
 pub(super) fn settle(devices: &mut Devices, checker: &Arc<Checker>, trials: Vec<Trial>) -> Result<Standings> {
     let mut standings = rank(devices, checker, trials)?;
-    let best_us = standings.leaders.first().and_then(|&winner| standings.trial(winner).result.time_us);
-    let may_win =
-        |trial: &Trial| trial.cut_off_us.is_some_and(|limit| best_us.is_none_or(|best| limit < CLEARLY_SLOWER * best));
+    let cost = |trial: &Trial, time_us: f64| time_us / trial.work.unwrap_or(1.0);
+    let winner = standings.leaders.first().map(|&winner| standings.trial(winner));
+    let least = winner.and_then(|winner| Some(cost(winner, winner.result.time_us?))).unwrap_or(f64::INFINITY);
+    let may_win = |trial: &Trial| trial.cut_off_us.is_some_and(|limit| cost(trial, limit) < CLEARLY_SLOWER * least);
     if !standings.trials.iter().any(may_win) {
         return Ok(standings);
     }
@@ -156,9 +158,9 @@ fn run_final(worker: &mut DeviceWorker, checker: &Checker, mut finalists: Vec<Tr
 fn race_and_recheck(worker: &mut DeviceWorker, checker: &Checker, trials: Vec<Trial>) -> Result<Standings> {
     let (shared, mut standings) = (worker.shared.clone(), Standings { trials, ..Default::default() });
     loop {
-        let entrants = standings.trials.iter().filter_map(Trial::entrant).collect();
         let mut sampler = JournalledSampler::new(worker, &standings.trials);
-        let outcome = race(&mut sampler, entrants, &shared.options, &|| shared.budget.is_spent())?;
+        let outcome =
+            race_for_the_same_work(&mut sampler, &standings.trials, &shared.options, &|| shared.budget.is_spent())?;
         let (race_key, winner, runners_up) = (sampler.race_key, outcome.winner, outcome.runners_up.clone());
         standings.take_outcome(outcome);
         for point in [standings.leaders.clone(), runners_up].concat() {

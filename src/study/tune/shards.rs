@@ -53,6 +53,10 @@ struct Shard {
 }
 
 impl Shard {
+    fn cost(&self, result: &Measurement) -> Option<f64> {
+        self.report.tuning.as_ref().map(|tuning| tuning.objective).unwrap_or_default().cost(result)
+    }
+
     fn results(&self) -> impl Iterator<Item = (usize, &Measurement)> {
         self.places.iter().copied().zip(&self.report.results)
     }
@@ -61,7 +65,7 @@ impl Shard {
     fn finalists(&self) -> Vec<usize> {
         let is_leader = |result: &Measurement| result.status == Status::Ok && result.same_as.is_none();
         let mut leaders: Vec<_> = self.results().filter(|(_, result)| is_leader(result)).collect();
-        let rank = |result: &Measurement| (Some(result) != self.report.best.as_ref(), result.time_us);
+        let rank = |result: &Measurement| (Some(result) != self.report.best.as_ref(), self.cost(result));
         leaders.sort_by(|(_, a), (_, b)| rank(a).partial_cmp(&rank(b)).unwrap_or(std::cmp::Ordering::Equal));
         leaders.into_iter().take(FINALISTS_OF_EACH).map(|(place, _)| place).collect()
     }
@@ -104,7 +108,7 @@ pub fn tune(split: &Split, mut run: impl FnMut(&[Vec<usize>], &Reference) -> Res
             .report
             .tuning
             .as_ref()
-            .is_some_and(|tuning| ["expect", "reference"].contains(&&*tuning.checked_against));
+            .is_some_and(|tuning| ["expect", "reference", "nothing"].contains(&&*tuning.checked_against));
         reference =
             vote.report.best.as_ref().filter(|_| !is_checked).map(|best| (vote.finalists()[0], best.params.clone()));
         shards.push(vote);
@@ -122,9 +126,9 @@ pub fn tune(split: &Split, mut run: impl FnMut(&[Vec<usize>], &Reference) -> Res
         shards.extend(round);
     }
 
-    let best_us = |shard: &Shard| shard.report.best.as_ref().and_then(|best| best.time_us).unwrap_or(f64::INFINITY);
-    let least_us = shards.iter().map(best_us).fold(f64::INFINITY, f64::min);
-    let contenders = shards.iter().filter(|shard| !learns || best_us(shard) <= CLEARLY_SLOWER * least_us);
+    let cost = |shard: &Shard| shard.report.best.as_ref().and_then(|best| shard.cost(best)).unwrap_or(f64::INFINITY);
+    let least = shards.iter().map(cost).fold(f64::INFINITY, f64::min);
+    let contenders = shards.iter().filter(|shard| !learns || cost(shard) <= CLEARLY_SLOWER * least);
     let finalists: Vec<_> = contenders.flat_map(Shard::finalists).collect();
     let last = if finalists.is_empty() { None } else { run(vec![finalists], &reference)?.pop() };
     if !search.plan.reports_in_order_tried {
@@ -133,7 +137,7 @@ pub fn tune(split: &Split, mut run: impl FnMut(&[Vec<usize>], &Reference) -> Res
     let mut merged = merge(shards, last, &search.taken);
     if let Some(tuning) = &mut merged.tuning {
         let Tuning { strategy, search_ms, .. } = search.plan.summary();
-        (tuning.strategy, tuning.search_ms) = (search.name.map_or(strategy, |name| name.to_string()), search_ms);
+        (tuning.strategy, tuning.search_ms) = (search.name.map(|name| name.to_string()).or(strategy), search_ms);
     }
     Ok(Report { wall_ms: Time::from(began.elapsed()).as_millis(), ..merged })
 }
@@ -153,7 +157,7 @@ impl ClusterSearch {
         let choices = match split.candidates {
             Candidates::File(file) => {
                 let read = file.points()?;
-                tune = tune.within_limits_of(file)?;
+                tune = tune.with_defaults_of(file)?;
                 Choices::Grid(points.get_or_init(|| read))
             }
             Candidates::List(programs) => {
@@ -182,7 +186,7 @@ impl ClusterSearch {
     fn tell(&mut self, shard: &Shard) {
         shard
             .results()
-            .for_each(|(place, result)| self.plan.proposer().tell(self.listing.point(place), result.time_us));
+            .for_each(|(place, result)| self.plan.proposer().tell(self.listing.point(place), shard.cost(result)));
     }
 }
 

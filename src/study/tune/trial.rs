@@ -26,6 +26,8 @@ pub(super) struct Trial {
     pub launch_key: Option<Key<key::Candidate>>,
     /// An earlier one with the same code and launch, which is measured for both.
     pub twin_of: Option<Point>,
+    /// What one run gets done, by the objective. Without it, that is 1.
+    pub work: Option<f64>,
     /// What a model is told, if that is not the first launch's time.
     pub rough_us: Option<f64>,
     /// While it has a time, it may win.

@@ -78,6 +78,7 @@ pub(super) fn run(
     let shared = Arc::new(Shared {
         options: tune.options.clone(),
         input_seed,
+        objective: tune.objective.unwrap_or_default(),
         journal: earlier.journal.clone().unwrap_or_default(),
         needs_rough_times: plan.learns(),
         budget,
@@ -88,9 +89,12 @@ pub(super) fn run(
     let mut devices = open_devices(site, set.is_trusted(model.as_ref()), closures, tune, &shared)?;
     let (checking, example, depth) =
         (tune.checking(), model.clone(), if tune.strict { Depth::Strict } else { Depth::Checked });
-    let checker = Arc::new(devices.run(0, move |worker| {
-        timed(&mut worker.spent.checking, || Checker::new(&mut worker.runner, example.as_ref(), &checking, depth))
-    })?);
+    let checker = Arc::new(match tune.no_check {
+        true => Checker::waived(),
+        false => devices.run(0, move |worker| {
+            timed(&mut worker.spent.checking, || Checker::new(&mut worker.runner, example.as_ref(), &checking, depth))
+        })?,
+    });
     for device in 0..devices.count() {
         let strictness = model.as_ref().and_then(|model| checker.strictness(model));
         devices.run(device, move |worker| {
@@ -126,7 +130,8 @@ pub(super) fn run(
         space: set.tuned_names(),
         checked_against: checker.basis().into(),
         family: model.and_then(|_| set.family().ok()).map(|key| key.to_string()),
-        compiles,
+        compiles: Some(compiles),
+        objective: shared.objective,
         ..with_costs(plan.summary(), &mut devices, waited)?
     };
     let mut report = new_report(&devices.description.info, Vec::new(), &tune.options, shared.budget.began);
@@ -134,9 +139,11 @@ pub(super) fn run(
     Ok(standings.into_report(tuning, Report { warnings, ..report }))
 }
 
-/// Refuses what is said of right outputs, if the candidates cannot be held to it.
+/// Refuses an objective, or what is said of right outputs, if the candidates cannot be held to it.
 fn check_task(tune: &TuneOptions, model: Option<&Program>, has_closures: bool) -> Result<()> {
-    let checking = tune.checking();
+    let (checking, objective) = (tune.checking(), tune.objective.unwrap_or_default());
+    let work = model.filter(|_| !has_closures).map(Program::work).unwrap_or_default();
+    objective.work(work).ok_or_else(|| objective.lacks_work())?;
     checking.tolerances.check(model.iter().flat_map(|model| model.buffers.keys()))?;
     if tune.strict {
         require!(!has_closures, "a closure's outputs are not known, so it cannot be checked strictly");

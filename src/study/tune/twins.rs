@@ -13,7 +13,7 @@ pub(super) fn identity(trial: &Trial) -> Option<String> {
     if executable.program.calls().next().is_some() {
         executable.code.as_ref()?.iter().for_each(|built| _ = key.add((&built.images, &built.entries)));
     }
-    Some(key.add(trial.launch_key?).finish().to_string())
+    Some(key.add((trial.launch_key?, trial.work)).finish().to_string())
 }
 
 /// By its identity, each candidate that one device has measured, with its first result.

@@ -75,8 +75,7 @@ impl ProgramFile {
             if let Some(sizes) = t1::problem_sizes(name, &value) {
                 return sizes.into_iter().try_fold(self, |file, (name, size)| file.set(name, size));
             }
-            if self.unchecked_program().is_ok_and(|program| program.calls().any(|call| call.code.has_own_define(name)))
-            {
+            if self.own_defines()?.iter().any(|(own, _)| own == name) {
                 self.overriding.push(name.into());
                 self.grid.params.insert(name.into(), Param::Whole(0));
             }
@@ -87,6 +86,26 @@ impl ProgramFile {
             .ok_or_else(|| input!("{} has no param `{name}`; {}", self.path.display(), suggest(name, known.keys())))?;
         self.grid.set(name, value);
         Ok(self)
+    }
+
+    fn own_defines(&self) -> Result<Vec<(String, String)>> {
+        Ok(self.unchecked_program()?.calls().flat_map(|call| call.code.own_defines()).collect())
+    }
+
+    /// The macros and params of a T1 file that still have a value which its `ProblemSize` had in `before`.
+    #[cfg(feature = "cli")]
+    pub(crate) fn sizes_left_behind(&self, before: &ProgramFile) -> Params {
+        let is_changed =
+            |name: &&str| self.t1_limits.is_some() && self.grid.params.get(*name) != before.grid.params.get(*name);
+        let old =
+            Vec::from_iter(t1::PROBLEM_SIZES.into_iter().filter(is_changed).map(|name| &before.grid.params[name]));
+        let defines = if old.is_empty() { Vec::new() } else { self.own_defines().unwrap_or_default() };
+        let defines = defines
+            .into_iter()
+            .filter(|(name, _)| !self.has_param(name))
+            .map(|(name, value)| (name, Param::from(&*value)));
+        let params = self.grid.problem().into_iter().filter(|(name, _)| self.grid.axes.contains_key(name));
+        defines.chain(params).filter(|(_, value)| old.contains(&value)).collect()
     }
 
     /// Whether the file has a parameter of this name.
@@ -147,7 +166,7 @@ impl ProgramFile {
 
 fn axes(root: &Node) -> Result<Axes> {
     let Some(tune) = root.get("tune") else { return Ok(Axes::new()) };
-    tune.check_keys(&[&["space", "restrict", "no_define"][..], &CHECK_KEYS].concat(), "[tune]")?;
+    tune.check_keys(&[&["space", "restrict", "no_define", "objective", "check"][..], &CHECK_KEYS].concat(), "[tune]")?;
     let axis = |entry: &Node| {
         let values = entry.items().iter().map(Node::param).collect::<Result<Vec<_>>>()?;
         entry.at(check_axis(&entry.key, &values)).map(|()| (entry.key.clone(), values))

@@ -1,7 +1,9 @@
 //! The candidates of a program file.
 
+use super::node::Node;
 use super::program_file::{ProgramFile, located};
 use crate::error::{Result, require};
+use crate::results::{Objective, Param};
 use crate::workload::Program;
 use crate::workload::space::{Points, RuleText, SearchSpace};
 use std::collections::BTreeSet;
@@ -28,6 +30,24 @@ impl ProgramFile {
 
     pub(crate) fn points(&self) -> Result<Points> {
         Points::new(self.grid.clone(), &self.rules()?)
+    }
+
+    pub(crate) fn objective(&self) -> Result<Option<Objective>> {
+        let read = |node: &Node| node.at(node.text(&self.grid.params)?.parse());
+        self.tune_setting("objective").map(read).transpose().map_err(|error| located(&self.path, error))
+    }
+
+    /// Whether it has `check = false`.
+    pub(crate) fn waives_check(&self) -> Result<bool> {
+        let read = |node: &Node| match node.param()?.canonical() {
+            Param::Whole(value @ (0 | 1)) => Ok(value == 0),
+            _ => Err(node.error("`check` under [tune] is true or false")),
+        };
+        self.tune_setting("check").map_or(Ok(false), read).map_err(|error| located(&self.path, error))
+    }
+
+    fn tune_setting(&self, key: &str) -> Option<&Node> {
+        self.root.get("tune")?.get(key)
     }
 
     fn rules(&self) -> Result<Vec<RuleText>> {

@@ -3,7 +3,7 @@ use super::points::Points;
 use super::rules::RuleText;
 use crate::error::{Result, input, require};
 use crate::key::{Family, Key, KeyBuilder};
-use crate::results::{DeviceInfo, Measurement, Param, Params, Report, Winner};
+use crate::results::{DeviceInfo, Measurement, Param, Params, Report, Tuning, Winner};
 use crate::text::suggest;
 use crate::workload::formula::from_python;
 
@@ -96,7 +96,11 @@ impl SearchSpace {
     /// The winner of a run on this space.
     pub(crate) fn winner(&self, best: &Measurement, report: &Report) -> Winner {
         let DeviceInfo { backend, name, arch, target, compute_units, runtime, .. } = report.device.clone();
+        let Tuning { objective, checked_against, .. } = report.tuning.clone().unwrap_or_default();
         Winner {
+            checked_against,
+            objective,
+            work: objective.work((best.flops, best.bytes)).filter(|_| !objective.is_time()),
             params: best.params.clone().into_iter().filter(|(name, _)| self.grid.is_tuned(name)).collect(),
             time_us: best.time_us.unwrap_or_default(),
             exact: true,

@@ -61,6 +61,8 @@ class TuneOptions:
         store: _Path | None = None,
         sweep: Sequence[tuple[str, Sequence[str]]] | None = None,
         first: Sequence[_Params] | None = None,
+        objective: str | None = None,
+        check: bool = True,
     ) -> TuneOptions: ...
 
 @final
@@ -167,6 +169,7 @@ class Program:
         symbols: Sequence[tuple[str, Argument]],
     ) -> Program: ...
     def labelled(self, name: str | None, params: _Pairs) -> Program: ...
+    def with_work(self, flops: float | None, bytes: float | None) -> Program: ...
     def with_code(self, code: Code) -> Program: ...
     def checked(
         self, expect: Sequence[tuple[str, Argument]], reference: Program | None, tolerances: Tolerances

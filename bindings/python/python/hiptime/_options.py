@@ -49,6 +49,8 @@ class RaceOptions(TypedDict, total=False):
     budget: float | None
     sample: int | None
     trials: int | None
+    objective: str | None
+    check: bool
     strategy: str | None
     store: PathLike | None
     sweep: Mapping[str, Iterable[float | str]] | None

@@ -161,6 +161,10 @@ class Program:
 
         return Program(self._name, build, [*self._arguments, *(model._arguments if model else ())])
 
+    def with_work(self, flops: float | None = None, bytes: float | None = None) -> Program:
+        """The same program with the work of one run, which turns its time into rates."""
+        return Program(self._name, lambda binder: self._build(binder).with_work(flops, bytes), self._arguments)
+
     def named(self, name: str) -> Program:
         """The same program under another name in reports."""
         return Program(name, lambda binder: self._build(binder).labelled(name, []), self._arguments)

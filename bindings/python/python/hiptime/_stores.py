@@ -31,6 +31,8 @@ class Winner:
     program: str
     family: str
     device: Mapping[str, Any]
+    checked_against: str
+    objective: str
     date: str
 
 

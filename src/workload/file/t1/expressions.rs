@@ -7,7 +7,7 @@ use crate::workload::formula::from_python;
 use crate::workload::space::Axes;
 
 /// The params that hold `ProblemSize`.
-pub(super) const PROBLEM_SIZES: [&str; 3] = ["problem_size_x", "problem_size_y", "problem_size_z"];
+pub(crate) const PROBLEM_SIZES: [&str; 3] = ["problem_size_x", "problem_size_y", "problem_size_z"];
 
 /// What `ProblemSize=64,64` or `ProblemSize[1]=64` sets. `None` for any other name.
 pub(crate) fn problem_sizes(name: &str, value: &Param) -> Option<Vec<(&'static str, Param)>> {

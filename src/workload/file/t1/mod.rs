@@ -9,4 +9,6 @@ mod values;
 
 pub(crate) use convert::Limits;
 pub(super) use convert::convert;
+#[cfg(feature = "cli")]
+pub(super) use expressions::PROBLEM_SIZES;
 pub(super) use expressions::problem_sizes;

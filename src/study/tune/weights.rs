@@ -1,0 +1,49 @@
+//! A race knows only times. For another objective, it is shown what each candidate would take for the same work.
+
+use super::trial::{Trial, place_of};
+use crate::error::Result;
+use crate::results::{Measurement, Time};
+use crate::search::Point;
+use crate::study::race::{Entrant, Outcome, race};
+use crate::timing::{Options, Request, Sampler, Samples};
+
+struct Weighted<'a> {
+    sampler: &'a mut dyn Sampler,
+    weight_of: &'a dyn Fn(Point) -> f64,
+}
+
+impl Sampler for Weighted<'_> {
+    fn sample(&mut self, point: Point, request: &Request) -> Result<Samples> {
+        let (mut samples, weight) = (self.sampler.sample(point, request)?, (self.weight_of)(point));
+        samples.times_us.iter_mut().for_each(|time| *time *= weight);
+        Ok(samples)
+    }
+
+    fn event_cost(&mut self) -> Result<Time> {
+        self.sampler.event_cost()
+    }
+}
+
+/// The results have the candidates' own times.
+pub(super) fn race_for_the_same_work(
+    sampler: &mut dyn Sampler,
+    trials: &[Trial],
+    options: &Options,
+    is_out_of_time: &dyn Fn() -> bool,
+) -> Result<Outcome> {
+    let work = |trial: &Trial| trial.work.unwrap_or(1.0);
+    let cost = |trial: &Trial| trial.result.time_us.map_or(f64::INFINITY, |time_us| time_us / work(trial));
+    // Batches are sized by the leader's time, so that stays about what it is.
+    let common = trials.iter().min_by(|a, b| cost(a).total_cmp(&cost(b))).map_or(1.0, work);
+    let weight_of = |point| common / work(&trials[place_of(trials, point)]);
+    let weighted = |entrant: Entrant| Entrant { first_us: entrant.first_us * weight_of(entrant.candidate), ..entrant };
+    let entrants = Vec::from_iter(trials.iter().filter_map(Trial::entrant).map(weighted));
+    let weights = Vec::from_iter(entrants.iter().map(|entrant| weight_of(entrant.candidate)));
+    let outcome = race(&mut Weighted { sampler, weight_of: &weight_of }, entrants, options, is_out_of_time)?;
+    let own = |((point, mut result), weight): ((Point, Measurement), f64)| {
+        let times = result.time_us.iter_mut().chain(result.ci95_us.iter_mut().flatten()).chain(&mut result.samples_us);
+        times.for_each(|time| *time /= weight);
+        (point, result)
+    };
+    Ok(Outcome { results: Box::new(outcome.results.zip(weights).map(own)), ..outcome })
+}
