@@ -40,7 +40,7 @@ static int time_lookups(const hiptime_context *ctx, const char *store, const cha
     return 0;
 }
 
-int main(int count, char **words) {
+int main(int word_count, char **words) {
     hiptime_context *ctx;
     if (hiptime_context_open("auto", &ctx)) return fail();
     // Volatile, so that the bare loop makes real calls too.
@@ -57,7 +57,7 @@ int main(int count, char **words) {
     }
     printf("per call: bare loop %.2f ns, hiptime_time_loop %.2f ns: %.2fx, %+.2f ns (target: at most +50 ns)\n", bare,
            timed, timed / bare, timed - bare);
-    const int failed = count > 2 && time_lookups(ctx, words[1], words[2]);
+    const int failed = word_count > 2 && time_lookups(ctx, words[1], words[2]);
     hiptime_context_free(ctx);
     return failed;
 }
