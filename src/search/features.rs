@@ -16,6 +16,8 @@ pub(super) struct Feature {
     terms: Vec<(usize, Vec<f32>)>,
     /// How much it is taken to matter before anything is measured.
     pub usual_weight: f64,
+    /// Whether it is 1 for a power of two, and 0 for any other size.
+    pub marks_powers: bool,
 }
 
 /// Two values of a feature that are 1 or more apart have nothing in common.
@@ -34,7 +36,11 @@ impl Feature {
             let [low, _] = bounds(&values);
             (axis, values.iter().map(|value| ((value - low) / span) as f32).collect())
         };
-        span.is_normal().then(|| Feature { terms: terms.into_iter().map(scale).collect(), usual_weight })
+        span.is_normal().then(|| Feature {
+            terms: terms.into_iter().map(scale).collect(),
+            usual_weight,
+            marks_powers: false,
+        })
     }
 
     pub fn at(&self, coordinates: &[usize]) -> f32 {
@@ -51,6 +57,7 @@ pub(super) fn features_of(axes: &[Axis]) -> Vec<Feature> {
         features.push(Feature {
             terms: vec![(place, identities)],
             usual_weight: if is_ordered { EXACT_NUMBER } else { CHOICE },
+            marks_powers: false,
         });
         let Some(numbers) = numbers else { continue };
         if is_ordered {
@@ -59,7 +66,8 @@ pub(super) fn features_of(axes: &[Axis]) -> Vec<Feature> {
         if numbers.iter().all(|number| number.fract() == 0.0 && *number >= 1.0) {
             // Hardware comes in powers of two.
             let is_power = numbers.iter().map(|&number| f64::from((number as u64).is_power_of_two())).collect();
-            features.extend(Feature::scaled(vec![(place, is_power)], POWER_OF_TWO).filter(|_| is_ordered));
+            let powers = Feature::scaled(vec![(place, is_power)], POWER_OF_TWO).filter(|_| is_ordered);
+            features.extend(powers.map(|feature| Feature { marks_powers: true, ..feature }));
             sizes.push((&axis.name, (place, magnitudes(&numbers))));
         }
     }

@@ -37,6 +37,11 @@ const MOST_FITTED: usize = 160;
 const REFIT_GROWTH: f64 = 0.2;
 const MOST_BETWEEN_FITS: usize = 100;
 
+/// Kernels' times have narrow peaks, which a fitted model is too sure are not there.
+const DEVIATION_FACTOR: f32 = 2.0;
+/// What each size that is no power of two takes off the logarithm of a point's promise. Results soon outweigh it.
+const ODD_SIZE_PENALTY: f32 = 0.5;
+
 pub(crate) struct ModelSearch {
     layout: Arc<dyn Layout>,
     axis_lengths: Vec<usize>,
@@ -196,11 +201,14 @@ impl ModelSearch {
     fn ranking(&self) -> Vec<usize> {
         let scores = self.scores(&self.modelled);
         let best = scores.iter().copied().fold(0.0, f64::max) as f32;
-        let predictions = self.pool.as_ref().map(|pool| pool.predict(&scores)).unwrap_or_default();
-        let promise = |(point, prediction): (&Option<Point>, Prediction)| {
-            point.map_or(f32::MIN, |_| expected_improvement(prediction, best))
+        let Some(pool) = &self.pool else { return Vec::new() };
+        let sizes = Vec::from_iter((0..self.features.len()).filter(|&feature| self.features[feature].marks_powers));
+        let promise = |(slot, (mean, deviation)): (usize, Prediction)| {
+            let odd_sizes: f32 = sizes.iter().map(|&feature| 1.0 - pool.feature(slot, feature)).sum();
+            let expected = expected_improvement((mean, DEVIATION_FACTOR * deviation), best);
+            self.slots[slot].map_or(f32::MIN, |_| expected - ODD_SIZE_PENALTY * odd_sizes)
         };
-        let mut ranked = Vec::from_iter(self.slots.iter().zip(predictions).map(promise).zip(0..));
+        let mut ranked = Vec::from_iter(pool.predict(&scores).into_iter().enumerate().map(promise).zip(0..));
         ranked.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
         ranked.into_iter().map(|(_, slot)| slot).collect()
     }

@@ -62,6 +62,11 @@ impl Pool {
         self.tried.row_mut(count).copy_from_slice(features);
     }
 
+    /// One feature of a slot's point.
+    pub fn feature(&self, slot: usize, feature: usize) -> f32 {
+        self.untried[(slot, feature)]
+    }
+
     fn add_columns(&self, sums: &mut [f32], weights: &[f32]) {
         for (column, weight) in self.columns.iter().zip(weights) {
             sums.iter_mut().zip(column).for_each(|(sum, value)| *sum += weight * value);

@@ -4,7 +4,8 @@ use crate::results::{Cache, Method, Settings};
 use std::path::PathBuf;
 use std::time::Duration;
 
-pub(super) const MOST_RUNS: u64 = 100_000_000;
+/// A plain loop keeps nothing for each run, so this only stops a negative count that C made unsigned.
+pub(super) const MOST_RUNS: u64 = 1_000_000_000_000_000_000;
 /// For the methods that keep a time for each run.
 const MOST_SAMPLES: u64 = 10_000_000;
 /// A graph holds every launch in memory.
