@@ -5,8 +5,18 @@
 
 #ifdef HIPTIME_KERNEL
 #define KERNEL HIPTIME_KERNEL
+// Kernels whose blocks are one thread. No GPU is given such a launch, so none has to compile them.
+#define WITH_SERIAL_KERNELS
 #else
 #define KERNEL(name, threads, ...) extern "C" __global__ void __launch_bounds__(threads) name(__VA_ARGS__)
+#endif
+// A kernel that is worth building twice. The cpu back end takes the twin where the processor has AVX2.
+#if defined(HIPTIME_KERNEL) && defined(__x86_64__) && !defined(__AVX2__)
+#define WIDE_KERNEL(name, body, ...) \
+    KERNEL(name, 1, __VA_ARGS__) { body; } \
+    __attribute__((target("avx2"), flatten)) KERNEL(name##_avx2, 1, __VA_ARGS__) { body; }
+#else
+#define WIDE_KERNEL(name, body, ...) KERNEL(name, 1, __VA_ARGS__) { body; }
 #endif
 #define INLINE __device__ __forceinline__
 

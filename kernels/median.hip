@@ -108,3 +108,41 @@ INLINE void median_radix(const T *in, T *out, u32 *totals, const Lines &lines, O
         median_radix(in, out, totals, lines, ordering, launch);                                                    \
     }
 EACH_WIDTH(MEDIAN)
+
+#ifdef WITH_SERIAL_KERNELS
+// Radix select by one thread. Once the keys that still match are few enough, it keeps them and reads only those.
+template <class T> INLINE void median_serial(const T *in, T *out, const Lines &lines, Ordering ordering) {
+    constexpr u32 most_held = 4096;
+    const Seat seat(lines);
+    const Keys<T> keys(ordering);
+    const auto read = [&](u64 i) { return keys.key(in[seat.in + i * lines.in_stride]); };
+    T held[most_held + 1], prefix = 0, settled = 0;
+    u32 wanted = (u32)((lines.length - 1) / 2), matching = (u32)lines.length, held_count = 0;
+    for (int shift = 8 * sizeof(T) - 8; shift >= 0; shift -= 8) {
+        u32 histogram[bins] = {}, kept = 0;
+        const auto keep = [&](T key) { held[kept] = key, kept += (key & settled) == prefix; };
+        if (held_count)
+            for (u32 i = 0; i < held_count; i++) keep(held[i]);
+        else if (matching <= most_held)
+            for (u64 i = 0; i < lines.length; i++) keep(read(i));
+        else
+            for (u64 i = 0; i < lines.length; i++) histogram[read(i) >> shift & (bins - 1)] += (read(i) & settled) == prefix;
+        held_count = kept;
+        if (kept == 1) {
+            prefix = held[0];
+            break;
+        }
+        for (u32 i = 0; i < kept; i++) histogram[held[i] >> shift & (bins - 1)]++;
+        u32 digit = 0;
+        while (digit < bins - 1 && wanted >= histogram[digit]) wanted -= histogram[digit++];
+        matching = histogram[digit];
+        prefix |= (T)((T)digit << shift);
+        settled |= (T)((T)(bins - 1) << shift);
+    }
+    out[seat.out] = keys.bits(prefix);
+}
+
+#define MEDIAN_SERIAL(T) \
+    KERNEL(median_serial_##T, 1, const T *in, T *out, Lines lines, Ordering ordering) { median_serial(in, out, lines, ordering); }
+EACH_WIDTH(MEDIAN_SERIAL)
+#endif

@@ -109,3 +109,56 @@ template <class T, int V> INLINE void softmax_streaming(const T *in, T *out, voi
     }
 #define SOFTMAX(T) SOFTMAX_VARIANT(T, T, 1) SOFTMAX_VARIANT(packed_##T, T, full_pack<T>)
 EACH_FLOAT(SOFTMAX)
+
+#ifdef WITH_SERIAL_KERNELS
+#include "strips.h"
+
+// e^x for x <= 0, to about an ulp, with no call and no branch. Results that would be subnormal are 0.
+template <class Wide, class Bits, int mantissa_bits, int bias, int terms> INLINE Wide series_exponential(Wide x) {
+    // Adding this rounds to a whole number, and leaves it in the low bits.
+    constexpr Wide rounder = 3ull << (mantissa_bits - 1), ln2_high = 0.693359375, ln2_low = -2.1219444005469058277e-4;
+    const Wide rounded = x * (Wide)1.4426950408889634074 + rounder, twos = rounded - rounder;
+    const Wide rest = x - twos * ln2_high - twos * ln2_low;
+    Wide series = 1;
+    for (int term = terms; term > 0; term--) series = 1 + series * (rest * ((Wide)1 / term));
+    return twos < 1 - bias ? 0 : series * bit_cast<Wide>((bit_cast<Bits>(rounded) + bias) << mantissa_bits);
+}
+INLINE f32 series_exponential(f32 x) { return series_exponential<f32, u32, 23, 127, 7>(x); }
+INLINE f64 series_exponential(f64 x) { return series_exponential<f64, u64, 52, 1023, 13>(x); }
+
+template <class T> INLINE void softmax_serial(const T *in, T *out, void *scratch, const Lines &lines, const Neighbours &neighbours, Phase phase) {
+    typedef typename Element<T>::Wide Wide;
+    const Strip strip(lines, neighbours);
+    Running<Wide> *partials = (Running<Wide> *)scratch + strip.line * lines.splits;
+
+    Wide tops[widest_strip], totals[widest_strip];
+    const auto weight = [&](u64 lane, u64 from) { return series_exponential(Element<T>::widen(in[from]) - tops[lane]); };
+    for (u32 lane = 0; lane < strip.width; lane++) tops[lane] = lowest<Wide>, totals[lane] = 0;
+    if (phase == combine_partials) {
+        for (u32 lane = 0; lane < strip.line_count(); lane++) {
+            const Running<Wide> *own = partials + lane * lines.splits;
+            for (u32 i = 0; i < lines.splits; i++) tops[lane] = Larger()(tops[lane], own[i].top);
+            for (u32 i = 0; i < lines.splits; i++) totals[lane] += own[i].total * series_exponential(own[i].top - tops[lane]);
+        }
+        strip.spread(tops);
+    } else {
+        strip.each([&](u64 lane, u64 from, u64) { tops[lane] = Larger()(tops[lane], Element<T>::widen(in[from])); });
+        strip.reduce(tops, Larger());
+        strip.spread(tops);
+        strip.each([&](u64 lane, u64 from, u64) { totals[lane] += weight(lane, from); });
+        strip.reduce(totals, Plus());
+    }
+    if (phase == write_partials) {
+        for (u32 lane = 0; lane < strip.line_count(); lane++) partials[lane * lines.splits + blockIdx.y] = {tops[lane], totals[lane]};
+        return;
+    }
+    for (u32 lane = 0; lane < strip.line_count(); lane++) totals[lane] = 1 / totals[lane];
+    strip.spread(totals);
+    strip.each([&](u64 lane, u64 from, u64 to) { out[to] = Element<T>::narrow(weight(lane, from) * totals[lane]); });
+}
+
+#define SOFTMAX_SERIAL(T)                                                                       \
+    WIDE_KERNEL(softmax_serial_##T, softmax_serial(in, out, scratch, lines, neighbours, phase), \
+                const T *in, T *out, void *scratch, Lines lines, Neighbours neighbours, Phase phase)
+EACH_FLOAT(SOFTMAX_SERIAL)
+#endif

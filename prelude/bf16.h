@@ -1,6 +1,11 @@
 // hip/hip_bf16.h, for compilers that lack it. Each function needs an overload of its own: left out, `__hadd` would
 // convert its operands and take the one for integers. Pairs have no order here, since HIP's versions disagree on it.
 #pragma once
+#ifdef __CUDACC_RTC__ // NVRTC does not look beside a header that it has in memory.
+#include "hiptime/bfloat16_bits.h"
+#else
+#include "bfloat16_bits.h"
+#endif
 
 struct alignas(2) __hip_bfloat16_raw {
     unsigned short x;

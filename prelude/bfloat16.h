@@ -1,5 +1,10 @@
 // hip/hip_bfloat16.h, HIP's older bfloat16 type, for compilers that lack it.
 #pragma once
+#ifdef __CUDACC_RTC__ // NVRTC does not look beside a header that it has in memory.
+#include "hiptime/bfloat16_bits.h"
+#else
+#include "bfloat16_bits.h"
+#endif
 
 struct hiptime_bfloat16 {
     unsigned short data;

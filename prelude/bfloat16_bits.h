@@ -1,4 +1,4 @@
-// What the two bfloat16 types share. It comes before either.
+// What the two bfloat16 types share.
 #pragma once
 
 __device__ inline unsigned short hiptime_narrow_to_bfloat16(float value) {

@@ -23,7 +23,7 @@
 //! | launch your own kernels | [`Kernel`], [`generate_arguments`] |
 //! | time sections of a running program | [`timers`] |
 //! | sweep random shapes | [`fuzz`] |
-//! | read compiled code | [`inspect`] |
+//! | read compiled code, or compile with no GPU | [`inspect`], [`inspect_for`] |
 #![warn(missing_docs)]
 
 #[cfg(feature = "cli")]
@@ -51,15 +51,16 @@ mod workload;
 
 #[doc(hidden)]
 pub use code::library::set_package_folders;
-pub use code::{ArgumentInfo, ArgumentKind, Code, KernelInfo, inspect};
+pub use code::{Code, inspect};
 #[doc(hidden)]
 pub use device::waiting;
 pub use device::{Arg, AsArg, Buffer, Context, Event, Kernel, LaunchConfig, devices};
 pub use error::{Error, Result};
 pub use isolate::{Site, serve_as_worker};
 pub use results::{
-    Benchmark, Cache, Check, Comparison, Device, DeviceInfo, Measurement, Method, Objective, Param, Params, Report,
-    Settings, Status, StepTime, Time, Tuning, Verdict, Warning, Winner, WrongElement,
+    ArgumentInfo, ArgumentKind, Benchmark, Cache, Check, Comparison, Device, DeviceInfo, KernelInfo, Measurement,
+    Method, Objective, Param, Params, Report, Settings, Status, StepTime, Time, Tuning, Verdict, Warning, Winner,
+    WrongElement,
 };
 pub use search::Strategy;
 #[cfg(feature = "store")]
@@ -68,7 +69,7 @@ pub use store::{Store, Winners};
 pub use study::shards;
 pub use study::{
     Candidate, CompareOptions, FuzzOptions, TuneOptions, compare, compare_files, compare_many, compare_reports, fuzz,
-    measure, measure_fn, report, time_op, time_program, tune, tune_file, tune_space,
+    inspect_for, measure, measure_fn, report, time_op, time_program, tune, tune_file, tune_space,
 };
 pub use tensor::{DType, Fill, Number, Scalar, Shape, Tolerances};
 pub use timing::{Control, LoopTime, Options, Progress, blocked_autorange, spin, time_loop, timers};

@@ -67,10 +67,11 @@ fn what_only_a_gpu_can_run_is_named() {
         (r#"asm volatile("v_mov_b32 %0, 1" : "=v"(x[0]));"#, "inline assembly"),
         (r#"asm volatile("s_waitcnt vmcnt(0)");"#, "inline assembly"),
         ("x[0] = __builtin_amdgcn_mfma_f32_4x4x1f32(1, 2, 3, 0, 0, 0);", "matrix instructions"),
+        ("x[0] = tex1Dfetch<float>(hipTextureObject_t(), 0);", "textures"),
     ] {
         let folder = Folder::with(&[("k.hip", &format!("__global__ void k(float *x) {{ {body} }}"))]);
         let said = complaint(&mut folder.run("kernel k.hip --device cpu --grid 1 --block 1 f32:1"), 1);
-        assert!(said.contains(&format!("cannot run {what}")), "{said}");
+        assert!(said.contains(&format!("cannot run {what}")) && said.contains("--arch"), "{said}");
     }
 }
 

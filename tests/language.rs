@@ -30,6 +30,15 @@ fn bfloat16_has_hips_values() {
 }
 
 #[test]
+fn device_functions_have_hips_values() {
+    for (entry, threads) in [("integers", 1), ("conversions", 1), ("math", 1), ("groups", 128)] {
+        let call = KernelCall::new(Code::source(include_str!("kernels/device_functions.hip"))).entry(entry);
+        let failing_line = result(call.grid(&[1]).block(&[threads]).args(["i32:1:zeros".parse().unwrap()]), 0);
+        assert_eq!(failing_line, [0.0], "{entry}");
+    }
+}
+
+#[test]
 fn grids_and_blocks_have_three_dimensions() {
     let expected = (0..8).flat_map(|z| (0..9).flat_map(move |y| (0..10).map(move |x| 10000 * z + 100 * y + x)));
     assert_eq!(result(call("coordinates", &[2, 3, 4], &[5, 3, 2], "i32:8x9x10:out"), 0), numbers(expected));

@@ -179,16 +179,24 @@ fn every_fuzzed_layout_gives_the_references_values() {
     }
 }
 
-/// A GPU has one wave size. The cpu back end has either, for a whole process.
 #[test]
-fn all_of_this_holds_for_waves_of_32() {
-    if DEVICE.info().backend == "cpu" && DEVICE.info().wave_size != 32 {
+fn lines_longer_and_strips_wider_than_a_thread_holds() {
+    for op in ["softmax", "sum", "median"] {
+        check(op, Some(0), &["f32:70x2100".into()]);
+        check(op, Some(1), &["f32:2x40x1025".into()]);
+        check(op, None, &["f32:1500x3".into()]);
+    }
+    check("median", None, &["f32:2x9000:fill=3".into()]);
+    check("softmax", None, &["f64:4x300:uniform=-700..0".into()]);
+}
+
+/// The cpu back end has a GPU's launches only if asked, and either wave size, for a whole process.
+#[test]
+fn all_of_this_holds_for_the_launches_of_a_gpu() {
+    for wave_size in ["32", "64"].into_iter().filter(|_| DEVICE.info().backend == "cpu") {
         let mut again = std::process::Command::new(std::env::current_exe().unwrap());
-        let output = again
-            .env("HIPTIME_CPU_WAVE_SIZE", "32")
-            .args(["--skip", "waves_of_32", "--skip", "expressions"])
-            .output()
-            .unwrap();
+        again.env("HIPTIME_CPU_OPS", "gpu").env("HIPTIME_CPU_WAVE_SIZE", wave_size);
+        let output = again.args(["--skip", "launches_of_a_gpu", "--skip", "expressions"]).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
     }
 }

@@ -46,11 +46,26 @@ enum { __HIP_MEMORY_SCOPE_SINGLETHREAD = 1, __HIP_MEMORY_SCOPE_WAVEFRONT, __HIP_
 #define __hip_atomic_store(address, value, order, scope) (void)atomicExch(address, value)
 #define __hip_atomic_exchange(address, value, order, scope) atomicExch(address, value)
 #define __hip_atomic_fetch_add(address, value, order, scope) atomicAdd(address, value)
+#define __hip_atomic_fetch_and(address, value, order, scope) atomicAnd(address, value)
+#define __hip_atomic_fetch_or(address, value, order, scope) atomicOr(address, value)
+#define __hip_atomic_fetch_xor(address, value, order, scope) atomicXor(address, value)
 #define __hip_atomic_fetch_min(address, value, order, scope) atomicMin(address, value)
 #define __hip_atomic_fetch_max(address, value, order, scope) atomicMax(address, value)
 #endif
 #define unsafeAtomicAdd atomicAdd
+#define unsafeAtomicMin atomicMin
+#define unsafeAtomicMax atomicMax
+#define safeAtomicAdd atomicAdd
+#define safeAtomicMin atomicMin
+#define safeAtomicMax atomicMax
+#define atomicAddNoRet atomicAdd
 #define atomicAdd_system atomicAdd
+#define atomicSub_system atomicSub
+#define atomicMin_system atomicMin
+#define atomicMax_system atomicMax
+#define atomicAnd_system atomicAnd
+#define atomicOr_system atomicOr
+#define atomicXor_system atomicXor
 #define atomicExch_system atomicExch
 #define atomicCAS_system atomicCAS
 

@@ -1,6 +1,7 @@
 // The HIP language for a host C++ compiler. Precedes every source on the cpu back end.
 #pragma once
 #include <assert.h>
+#include <fenv.h>
 #include <float.h>
 #include <limits.h>
 #include <math.h>
@@ -17,6 +18,8 @@
 #define __HIP_DEVICE_COMPILE__ 1
 #define __HIP_PLATFORM_AMD__ 1
 #define __HIPCC__ 1
+#define HIP_KERNEL_NAME(...) __VA_ARGS__
+#define HIP_SYMBOL(name) name
 #define __AMDGCN_WAVEFRONT_SIZE HIPTIME_WAVE_SIZE
 #define __AMDGCN_WAVEFRONT_SIZE__ HIPTIME_WAVE_SIZE
 
@@ -45,20 +48,17 @@
 #define ext_vector_type(count) aligned(ext_vector_type_needs_clang)
 #endif
 
-// Enough of the host's API for the signatures of host functions, whose bodies are left out.
-typedef int hipError_t;
-typedef struct ihipStream_t *hipStream_t;
-typedef struct ihipEvent_t *hipEvent_t;
+#include "../runtime_types.h"
 
+// Each needs some of those before it.
 #include "vectors.h"
-
+#include "conversions.h"
+#include "math.h"
+#include "integers.h"
 #include "threads.h"
-
+#include "waves.h"
 #include "atomics.h"
 #include "half.h"
 #include "intrinsics.h"
-
-#include "../bfloat16_bits.h"
-
 #include "../bfloat16.h"
 #include "launch.h"

@@ -42,11 +42,15 @@ HIPTIME_VECTOR_OPERATOR(+)
 HIPTIME_VECTOR_OPERATOR(-)
 HIPTIME_VECTOR_OPERATOR(*)
 HIPTIME_VECTOR_OPERATOR(/)
+HIPTIME_VECTOR_OPERATOR(%)
+HIPTIME_VECTOR_OPERATOR(<<)
+HIPTIME_VECTOR_OPERATOR(>>)
 HIPTIME_VECTOR_OPERATOR(&)
 HIPTIME_VECTOR_OPERATOR(|)
 HIPTIME_VECTOR_OPERATOR(^)
 
 template <class T, int N> Vector<T, N> operator-(const Vector<T, N> &a) { return a * (T)-1; }
+template <class T, int N> Vector<T, N> operator~(const Vector<T, N> &a) { return a ^ (T)-1; }
 template <class T, int N> bool operator==(const Vector<T, N> &a, const Vector<T, N> &b) {
     for (int i = 0; i < N; i++)
         if (a[i] != b[i]) return false;

@@ -2,13 +2,14 @@
 
 use super::exit::{DONE, REGRESSION, WORK_FAILED, exit_code, tell_of};
 use super::flags::{Formats, Sampling};
-use super::grammar::{Cli, Command, CompareArgs, FuzzArgs, Timing, TuneArgs};
+use super::grammar::{Cli, Command, CompareArgs, FuzzArgs, InspectArgs, Timing, TuneArgs};
 use super::output::{JOURNAL, STORE, print, save};
 use super::programs::{kernel_program, op_program, op_with_axis};
 use super::stores;
 use super::terminal::{ProgressDisplay, tell};
 use crate::error::{input, require};
 use crate::render::{self, printable};
+use crate::results::settings_text;
 use crate::sampling::Recording;
 use crate::study::{compare_several_reports, doctor, files_of};
 use crate::text::{read_text, variable};
@@ -36,6 +37,13 @@ impl Invocation {
                 if let Some(store) = &arguments.store {
                     file = stores::with_winner(file, &arguments, store)?;
                 }
+                let open = file.open_choices();
+                if !open.is_empty() {
+                    tell(format_args!(
+                        "running the first candidate, {}; choose another with -D or --store",
+                        settings_text(&open)
+                    ));
+                }
                 self.time(file.program()?, Some(&file), &arguments.timing)
             }
             Command::Lookup(arguments) => stores::lookup(&arguments),
@@ -43,7 +51,7 @@ impl Invocation {
             Command::Compare(arguments) => self.compare(&arguments),
             Command::Tune(arguments) => self.tune(&arguments),
             Command::Fuzz(arguments) => self.fuzz(&arguments),
-            Command::Inspect { file, json } => inspect(&file, json),
+            Command::Inspect(arguments) => inspect(&arguments),
             Command::Devices { json } => devices(json),
             Command::Doctor { device, json } => run_doctor(device.unwrap_or_default(), json),
             Command::Completions { shell } => {
@@ -166,6 +174,7 @@ impl Invocation {
             objective,
             no_check,
             sweep,
+            compile_only: arguments.arch.clone(),
             ..Default::default()
         };
         let named = arguments.replay.iter().chain(&arguments.expected.reference).cloned();
@@ -186,7 +195,7 @@ impl Invocation {
         let (report, code) = self.produce(&arguments.sampling, &arguments.formats, Options::default(), make)?;
         arguments.t4.iter().try_for_each(|path| save(path, &render::t4(&report)))?;
         if code == WORK_FAILED && report.best.is_none() && report.winners.is_empty() {
-            tell("error: no candidate was right");
+            tell(if arguments.compile_only { "error: no candidate compiled" } else { "error: no candidate was right" });
         }
         Ok(code)
     }
@@ -222,13 +231,20 @@ fn is_report(path: &Path) -> crate::Result<bool> {
     Ok(text.trim_start().starts_with('{') && !text.contains("\"KernelSpecification\""))
 }
 
-fn inspect(file: &Path, json: bool) -> Result<u8> {
-    let kernels = crate::inspect(&Code::file(file)?)?;
-    let triton = crate::code::triton::TritonLaunch::beside(file)?;
-    print(&if json {
+fn inspect(InspectArgs { file, arch, entry, compiling, json }: &InspectArgs) -> Result<u8> {
+    let code = compiling.code(file)?;
+    let kernels = match arch {
+        Some(arch) => crate::inspect_for(&code, arch, &Vec::from_iter(entry.iter().map(String::as_str)))?,
+        None => crate::inspect(&code)?,
+    };
+    if kernels.is_empty() && code.is_source() {
+        tell("a template has no code until it has an instance; name one, like --entry 'scale<float, 4>'");
+    }
+    let triton = if code.is_source() { None } else { crate::code::triton::TritonLaunch::beside(file)? };
+    print(&if *json {
         format!("{:#}", json!({"kernels": kernels}))
     } else {
-        printable(&render::kernels(file, &kernels, triton.as_ref()))
+        printable(&render::kernels(file, &compiling.words(), &kernels, triton.as_ref()))
     })?;
     Ok(DONE)
 }

@@ -14,7 +14,8 @@ fn stop_code() -> u8 {
 }
 
 pub(super) fn exit_code(report: &Report, stopped: bool) -> u8 {
-    let failed = match report.tuning {
+    let failed = match &report.tuning {
+        Some(tuning) if tuning.compile_only => report.results.iter().all(|result| result.error.is_some()),
         Some(_) if report.winners.is_empty() => report.best.is_none(),
         Some(_) => report.winners.iter().any(|winner| winner.error.is_some()),
         None => report.results.iter().any(|result| result.error.is_some()),

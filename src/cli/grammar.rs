@@ -11,7 +11,9 @@ const ARGUMENT_FORMS: &str = "Arguments:
                    :strides=1x1024  :zeros  :fill=V  :iota  :uniform=LO..HI  :normal  :out  :reset
   weights.npy      a buffer from a file; also FILE.npz:NAME, FILE.safetensors:NAME, and FILE:TYPE
   u32=5  f32=0.5   a scalar
-  null  bytes=HEX  a null pointer; a struct by value";
+  float2=1,2       a vector
+  '(f32:64,u32=5)' a struct, by its fields; a buffer among them is a pointer
+  null  bytes=HEX  a null pointer; a struct by its bytes";
 
 /// Times HIP kernels, ops and whole programs on the device, and says how sure the figure is.
 #[derive(Parser)]
@@ -46,13 +48,8 @@ pub(super) enum Command {
     },
     /// Time ops on random shapes and layouts, in two types
     Fuzz(FuzzArgs),
-    /// Describe the kernels in a code object, a bundle or a program built by hipcc; needs no GPU
-    Inspect {
-        file: PathBuf,
-        /// Print JSON
-        #[arg(long)]
-        json: bool,
-    },
+    /// Describe the kernels in a code object or a program built by hipcc, or compile a source; needs no GPU
+    Inspect(InspectArgs),
     /// List the devices
     Devices {
         /// Print JSON
@@ -113,6 +110,14 @@ pub(super) struct KernelArgs {
     /// Fill a __constant__ or __device__ array
     #[arg(long, value_name = "NAME=BUFFER", value_parser = definition)]
     pub symbol: Vec<(String, String)>,
+    #[command(flatten)]
+    pub compiling: Compiling,
+    #[command(flatten)]
+    pub timing: Timing,
+}
+
+#[derive(Args)]
+pub(super) struct Compiling {
     /// Define a macro
     #[arg(short = 'D', value_name = "NAME=VALUE")]
     pub defines: Vec<String>,
@@ -122,8 +127,23 @@ pub(super) struct KernelArgs {
     /// Pass one argument to the compiler
     #[arg(long, value_name = "F", allow_hyphen_values = true)]
     pub flag: Vec<String>,
+}
+
+#[derive(Args)]
+pub(super) struct InspectArgs {
+    /// A code object, an offload bundle or a program built by hipcc; with --arch, also HIP source
+    pub file: PathBuf,
+    /// The GPU to compile or to list for, such as gfx942
+    #[arg(long)]
+    pub arch: Option<String>,
+    /// Only this kernel, or this instance of a template, such as 'scale<float, 4>'
+    #[arg(long, value_name = "NAME", requires = "arch")]
+    pub entry: Vec<String>,
     #[command(flatten)]
-    pub timing: Timing,
+    pub compiling: Compiling,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
 }
 
 #[derive(Args)]
@@ -254,6 +274,12 @@ pub(super) struct TuneArgs {
     /// Try only this many candidates, chosen by the seed
     #[arg(long, value_name = "N", value_parser = whole::<usize>)]
     pub sample: Option<usize>,
+    /// Compile the candidates for --arch and run nothing: shows errors, registers and spills, with no GPU
+    #[arg(long, requires = "arch", conflicts_with_all = ["replay", "device", "devices", "t4", "plot"])]
+    pub compile_only: bool,
+    /// The GPU that --compile-only is for, such as gfx942
+    #[arg(long, requires = "compile_only")]
+    pub arch: Option<String>,
     /// Also write the results in the T4 format
     #[arg(long, value_name = "FILE")]
     pub t4: Option<PathBuf>,

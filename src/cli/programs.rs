@@ -1,7 +1,7 @@
 //! From a command's arguments to its program.
 
 use super::flags::Expected;
-use super::grammar::{KernelArgs, OpArgs, Overrides};
+use super::grammar::{Compiling, KernelArgs, OpArgs, Overrides};
 use super::terminal::tell;
 use crate::error::{Result, input, require};
 use crate::results::settings_text;
@@ -41,13 +41,26 @@ pub(super) fn op_program(arguments: &OpArgs) -> Result<Program> {
     Program::op(&op, arguments.inputs.iter().map(|text| text.parse()).collect::<Result<Vec<BufferSpec>>>()?)
 }
 
-pub(super) fn kernel_program(arguments: &KernelArgs) -> Result<Program> {
-    let mut code = Code::file(&arguments.file)?;
-    for define in &arguments.defines {
-        let (name, value) = define.split_once('=').unwrap_or((define, "1"));
-        code = code.define(name, value);
+impl Compiling {
+    pub fn code(&self, file: &Path) -> Result<Code> {
+        let mut code = Code::file(file)?;
+        for define in &self.defines {
+            let (name, value) = define.split_once('=').unwrap_or((define, "1"));
+            code = code.define(name, value);
+        }
+        Ok(self.flag.iter().fold(self.includes.iter().fold(code, Code::include), Code::flag))
     }
-    code = arguments.flag.iter().fold(arguments.includes.iter().fold(code, Code::include), Code::flag);
+
+    /// As a command line has them.
+    pub fn words(&self) -> Vec<String> {
+        let defines = self.defines.iter().map(|define| format!("-D{define}"));
+        let folders = self.includes.iter().map(|folder| format!("-I{}", folder.display()));
+        defines.chain(folders).chain(self.flag.iter().map(|flag| format!("--flag={flag}"))).collect()
+    }
+}
+
+pub(super) fn kernel_program(arguments: &KernelArgs) -> Result<Program> {
+    let code = arguments.compiling.code(&arguments.file)?;
     let mut call =
         KernelCall::new(code).args(arguments.args.iter().map(|text| text.parse()).collect::<Result<Vec<_>>>()?);
     if let Some(entry) = &arguments.entry {

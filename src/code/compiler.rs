@@ -38,6 +38,8 @@ pub(super) struct Unit<'a> {
     /// The kernels wanted. `None` is the file's only one.
     pub entries: &'a [Option<String>],
     pub sources: &'a Sources<'a>,
+    /// Whether the host code has been taken out.
+    pub is_device_code: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -65,14 +67,11 @@ impl Unit<'_> {
             .filter_map(|(place, entry)| Some((place, entry.as_deref().filter(|name| is_instance(name))?)))
     }
 
-    /// Includes one of hiptime's bfloat16 headers in the middle of a source, out of reach of the user's defines.
-    pub fn own_bfloat16(&self, name: &str) -> String {
+    /// Includes one of hiptime's headers in the middle of a source, out of reach of the user's defines.
+    pub fn own_header(&self, name: &str) -> String {
         let each = |line: fn(&str) -> String| self.code.define_names().map(line).collect::<String>();
         let hide = each(|name| format!("#pragma push_macro(\"{name}\")\n#undef {name}\n"));
-        format!(
-            "{hide}#include \"hiptime/bfloat16_bits.h\"\n#include \"hiptime/{name}\"\n{}",
-            each(|name| format!("#pragma pop_macro(\"{name}\")\n"))
-        )
+        format!("{hide}#include \"hiptime/{name}\"\n{}", each(|name| format!("#pragma pop_macro(\"{name}\")\n")))
     }
 
     /// The text for an AMD compiler. A variable holds each instance's address: that makes the instance, and leads to

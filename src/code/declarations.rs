@@ -1,11 +1,8 @@
 //! What a source or a symbol declares, as far as that can be read with no compiler.
 
 use super::names::demangle_in_full;
+use super::tokens::is_word;
 use crate::tensor::DType;
-
-fn is_word(c: char) -> bool {
-    c.is_alphanumeric() || c == '_'
-}
 
 /// The text before and after each place where `word` stands as a whole word.
 pub(super) fn uses<'a>(text: &'a str, word: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {

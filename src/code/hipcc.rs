@@ -66,7 +66,7 @@ impl Compiler for Hipcc {
 
     fn compile(&self, unit: &Unit) -> Result<Compiled> {
         // This one is searched last, so it serves only where ROCm has none.
-        let folder = unit.workspace([(BF16, unit.own_bfloat16("bf16.h"))])?;
+        let folder = unit.workspace([(BF16, unit.own_header("bf16.h"))])?;
         let flags = unit.code.flags_with_standard(11);
         let (folder_name, _open) = plain_name(folder.path())?;
         let path = |name: &str| folder_name.join(name);

@@ -3,7 +3,7 @@
 use super::builtin;
 use super::compiler::{self, Compiled, Compiler, Unit};
 use super::headers::{BF16, BFLOAT16, C_HEADERS, HIP_HEADERS, RocmHeaders};
-use super::library::{entries_named, file_identity, load_failure, under_variables};
+use super::library::{entries_named, file_identity, host_compiler, load_failure, under_variables};
 use crate::error::{Error, Result, input};
 use crate::key::{Compile, KeyBuilder};
 use crate::text::variable;
@@ -14,6 +14,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 const PRELUDE: &str = "#include \"hiptime/hiprtc.h\"\n#include <hip/hip_bfloat16.h>";
+
+/// hiprtc defines these its own way. Renamed while it does, they leave room for the system's C and C++ libraries.
+const CLASHING: [&str; 4] = ["std", "int64_t", "uint64_t", "ptrdiff_t"];
+const PRELUDE_WITH_LIBRARIES: &str = "#include \"hiptime/hiprtc_libraries.h\"\n#include <hip/hip_bfloat16.h>";
 
 /// The headers that some versions have built in, each with the macro that tells. `hip_bfloat16` is from version 6.
 const BUILT_IN: [(&str, &str); 6] = [
@@ -65,20 +69,27 @@ impl Hiprtc {
     }
 
     /// Left alone, hiprtc reads whatever version of a header is on disk, and that clashes with what it has built in.
-    fn stand_ins(&self, unit: &Unit) -> Vec<(String, String)> {
+    fn stand_ins(&self, unit: &Unit, has_libraries: bool) -> Vec<(String, String)> {
         let refusal =
             |name| format!("#error \"{name} is not built into this hiprtc, and was not installed with it\"\n");
         let real = |name| format!("#include_next <{name}>\n");
         let mut texts = IndexMap::<&str, _>::new();
-        texts.extend(HIP_HEADERS.into_iter().chain(C_HEADERS).map(|name| (name, "\n".to_owned())));
+        texts.extend(
+            HIP_HEADERS
+                .into_iter()
+                .chain(C_HEADERS.into_iter().filter(|_| !has_libraries))
+                .map(|name| (name, "\n".to_owned())),
+        );
         for (name, guard) in BUILT_IN {
             let otherwise = match name {
-                BFLOAT16 => unit.own_bfloat16("bfloat16.h"),
-                BF16 if !self.has_real_bf16() => unit.own_bfloat16("bf16.h"),
+                BFLOAT16 => unit.own_header("bfloat16.h"),
+                BF16 if !self.has_real_bf16() => unit.own_header("bf16.h"),
                 FP8 if self.is_installed(name) => format!("#include <{BF16}>\n{}", real(name)),
                 _ if self.is_installed(name) => real(name),
                 // Only the newest have it, so a source that asks is best told that it is missing.
                 FP8 if unit.sources.mention("__has_include") => continue,
+                // Then only a use of it fails.
+                _ if unit.is_device_code => String::new(),
                 _ => refusal(name),
             };
             texts.insert(name, format!("#ifndef {guard}\n{otherwise}#endif\n"));
@@ -92,6 +103,13 @@ impl Hiprtc {
         }
         texts.into_iter().map(|(name, text)| (name.into(), text)).collect()
     }
+}
+
+/// What lets hiprtc read the system's libraries. They need headers such as stddef.h, which only a C++ compiler has.
+fn library_options() -> Option<Vec<String>> {
+    let output = std::process::Command::new(host_compiler()?).arg("-print-file-name=include").output().ok()?;
+    let folder = String::from_utf8_lossy(&output.stdout).trim().to_owned();
+    Some(CLASHING.iter().map(|name| format!("-D{name}=hiprtc_{name}")).chain(["-idirafter".into(), folder]).collect())
 }
 
 /// A library is loaded once and stays: LLVM's static state does not survive unloading.
@@ -186,16 +204,19 @@ impl Compiler for Hiprtc {
         self.load_comgr();
         let api = load(&self.library)?;
         let embedded = builtin::headers(unit.code).into_iter().map(|(name, text)| (name, text.to_owned()));
-        let (names, texts): (Vec<_>, Vec<_>) = self.stand_ins(unit).into_iter().chain(embedded).unzip();
+        let libraries = unit.is_device_code.then(library_options).flatten();
+        let (names, texts): (Vec<_>, Vec<_>) =
+            self.stand_ins(unit, libraries.is_some()).into_iter().chain(embedded).unzip();
         let (mut names, mut texts) = (CStrings::new(names)?, CStrings::new(texts)?);
-        let source = CStrings::new([unit.text_for_amd(PRELUDE)])?;
+        let source =
+            CStrings::new([unit.text_for_amd(if libraries.is_some() { PRELUDE_WITH_LIBRARIES } else { PRELUDE })])?;
         let fixed = [format!("--offload-arch={}", self.target), "-std=c++17".into()];
         let folders = unit.code.search_folders().map(|folder| format!("-I{}", folder.display()));
         // Naming /usr/include would put it ahead of the C++ library's own folders.
         let installed = self.headers.iter().filter(|headers| headers.folder != Path::new("/usr/include"));
         let installed = installed.map(|headers| format!("-I{}", headers.folder.display()));
-        let mut options =
-            CStrings::new(fixed.into_iter().chain(folders).chain(unit.code.flags_with_standard(11)).chain(installed))?;
+        let options = fixed.into_iter().chain(folders).chain(unit.code.flags_with_standard(11)).chain(installed);
+        let mut options = CStrings::new(options.chain(libraries.into_iter().flatten()))?;
 
         let mut handle = std::ptr::null_mut();
         let (count, texts, names) =

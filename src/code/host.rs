@@ -3,23 +3,21 @@
 use super::compiler::{self, Compiled, Compiler, Unit};
 use super::headers::{BF16, BFLOAT16, HIP_HEADERS};
 use super::host_code::without_host_code;
-use super::library::file_identity;
+use super::library::{file_identity, host_compiler};
 use super::names::{Names, address_of, demangle, demangle_in_full, is_instance};
 use crate::error::{Error, Result};
 use crate::key::{Compile, KeyBuilder};
-use crate::text::variable;
 use object::read::elf::{ElfFile64, ElfSymbol64};
 use object::{Endianness, Object, ObjectSection, ObjectSymbol, SymbolKind};
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use which::which;
 
 /// As on AMD's GPUs.
 pub(crate) const HOST_SHARED_BYTES: u32 = 64 << 10;
 
 /// What the compiler says of code that only a GPU can run, and what to call it.
-const GPU_ONLY: [(&str, &str); 9] = [
+const GPU_ONLY: [(&str, &str); 15] = [
     ("__builtin_amdgcn_mfma", "matrix instructions"),
     ("__builtin_amdgcn_wmma", "matrix instructions"),
     ("rocwmma", "matrix instructions"),
@@ -28,11 +26,26 @@ const GPU_ONLY: [(&str, &str); 9] = [
     ("Assembler messages", "inline assembly"),
     ("<inline asm>", "inline assembly"),
     ("__builtin_amdgcn", "this AMD built-in function"),
-    ("hip_cooperative_groups.h", "cooperative groups"),
+    ("hiptime_grid_barrier", "a barrier for the whole grid"),
+    ("this_multi_grid", "a group of several devices"),
+    ("hipTextureObject_t", "textures"),
+    ("tex1D", "textures"),
+    ("tex2D", "textures"),
+    ("tex3D", "textures"),
+    ("hipSurfaceObject_t", "surfaces"),
 ];
 
-/// Left alone, the compiler would read ROCm's own, and fail far from the cause.
-const ABSENT_HEADERS: [&str; 2] = ["hip/hip_cooperative_groups.h", "hip/hip_complex.h"];
+/// HIP's headers that a source must ask for, each with hiptime's.
+const OWN_HEADERS: [(&str, &str); 8] = [
+    (BF16, "bf16.h"),
+    ("hip/hip_fp8.h", "cpu/fp8.h"),
+    ("hip/hip_complex.h", "cpu/complex.h"),
+    ("hip/hip_math_constants.h", "cpu/math_constants.h"),
+    ("hip/hip_cooperative_groups.h", "cpu/groups.h"),
+    ("hip/cooperative_groups/hip_reduce.h", "cpu/groups.h"),
+    ("hip/cooperative_groups/hip_scan.h", "cpu/groups.h"),
+    ("hip/cooperative_groups/memcpy_async.h", "cpu/groups.h"),
+];
 
 pub(super) struct Host {
     program: PathBuf,
@@ -41,15 +54,7 @@ pub(super) struct Host {
 
 impl Host {
     pub fn find(wave_size: u32) -> Option<Self> {
-        let program = match variable("HIPTIME_CXX") {
-            Some(name) => which(name).ok(),
-            None => variable("CXX")
-                .iter()
-                .map(String::as_str)
-                .chain(["c++", "g++", "clang++"])
-                .find_map(|name| which(name).ok()),
-        };
-        Some(Host { program: program?, wave_size })
+        Some(Host { program: host_compiler()?, wave_size })
     }
 
     fn compile_object(&self, unit: &Unit, folder: &Path, ending: &str, options: &[&str]) -> Result<Vec<u8>> {
@@ -148,7 +153,9 @@ fn explain(error: Error) -> Error {
     let Error::Compile(log) = &error else { return error };
     let says = |sign: &str| log.lines().any(|line| !line.starts_with(' ') && line.contains(sign));
     let advice = if let Some((_, what)) = GPU_ONLY.iter().find(|(sign, _)| says(sign)) {
-        format!("the cpu back end cannot run {what}; this kernel needs a GPU")
+        format!(
+            "the cpu back end cannot run {what}; this kernel needs a GPU. With none, `hiptime inspect FILE --arch gfx942` shows whether it compiles, and its registers"
+        )
     } else if says("ext_vector_type_needs_clang") {
         "on the cpu back end, ext_vector_type needs clang: set HIPTIME_CXX=clang++".into()
     } else if ["hipMalloc", "hipLaunchKernelGGL", "hipError_t"].into_iter().any(says) {
@@ -175,8 +182,7 @@ impl Compiler for Host {
 
     fn compile(&self, unit: &Unit) -> Result<Compiled> {
         let in_prelude = HIP_HEADERS.into_iter().chain([BFLOAT16]).map(|name| (name, String::new()));
-        let absent = ABSENT_HEADERS.map(|name| (name, "#error this header is not for the cpu back end".into()));
-        let folder = unit.workspace(in_prelude.chain(absent).chain([(BF16, unit.own_bfloat16("bf16.h"))]))?;
+        let folder = unit.workspace(in_prelude.chain(OWN_HEADERS.map(|(name, own)| (name, unit.own_header(own)))))?;
         let build = |entries: &[_]| self.build(unit, folder.path(), entries);
 
         // Entries that are named exactly save a run of the compiler.

@@ -1,5 +1,7 @@
 //! Empties the host functions of a source, which a host compiler with no HIP runtime could not compile.
 
+use super::tokens::code_only;
+
 /// Whether a stretch of code launches a kernel or calls the runtime.
 fn uses_runtime(code: &str) -> bool {
     let is_runtime_name = |word: &str| {
@@ -9,37 +11,6 @@ fn uses_runtime(code: &str) -> bool {
         })
     };
     code.contains("<<<") || code.split(|c: char| !c.is_alphanumeric() && c != '_').any(is_runtime_name)
-}
-
-/// The text with comments, literals and directives turned to spaces, byte for byte.
-pub(super) fn code_only(text: &str) -> String {
-    let (mut code, mut rest) = (String::new(), text);
-    while let Some(at) = rest.find(['/', '"', '\'', '#']) {
-        code += &rest[..at];
-        rest = &rest[at..];
-        let unescaped = |end: char| {
-            let mut escaped = false;
-            let is_end = |(_, c): &(usize, char)| {
-                !std::mem::replace(&mut escaped, false)
-                    && (*c == end || *c == '\n' || {
-                        escaped = *c == '\\';
-                        false
-                    })
-            };
-            rest.char_indices().skip(1).find(is_end).map_or(rest.len(), |(at, _)| at + 1)
-        };
-        let length = match rest.as_bytes() {
-            [b'/', b'*', ..] => rest[2..].find("*/").map_or(rest.len(), |at| at + 4),
-            [b'/', b'/', ..] | [b'#', ..] => unescaped('\n'),
-            [b'"', ..] => unescaped('"'),
-            // After a digit it is a separator.
-            [b'\'', ..] if !code.ends_with(|c: char| c.is_ascii_hexdigit()) => unescaped('\''),
-            _ => 1,
-        };
-        code += &" ".repeat(length);
-        rest = &rest[length..];
-    }
-    code + rest
 }
 
 /// Gives every function that uses the runtime, and is not device code, an empty body. Lines keep their numbers.

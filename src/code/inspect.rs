@@ -1,68 +1,10 @@
 //! Describes the kernels in compiled code, with no GPU and no ROCm.
 
 use super::names::{demangle, demangle_in_full};
-use super::{Class, Code, amdgpu, bundle};
+use super::{Built, Class, Code, amdgpu, bundle, target};
 use crate::error::{Result, require};
-use serde::{Deserialize, Serialize};
-
-/// One kernel, for one target, as its code object describes it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct KernelInfo {
-    /// The name as C++ writes it, such as `scale<float, 4>`.
-    pub name: String,
-    /// The name in the code object.
-    pub symbol: String,
-    /// The name with the types of its arguments, which only a C++ symbol tells.
-    pub declaration: Option<String>,
-    /// The processor, such as `gfx90a`.
-    pub arch: String,
-    /// The processor with the features that the code needs, such as `gfx90a:xnack-`.
-    pub target: String,
-    /// The arguments, without those that the runtime fills in.
-    pub args: Vec<ArgumentInfo>,
-    /// Vector registers for each thread.
-    pub vgprs: u32,
-    /// Accumulation registers for each thread.
-    pub agprs: u32,
-    /// Scalar registers for each wave.
-    pub sgprs: u32,
-    /// Vector registers spilt to memory.
-    pub vgpr_spills: u32,
-    /// Scalar registers spilt.
-    pub sgpr_spills: u32,
-    /// Static shared memory for each block.
-    pub lds_bytes: u32,
-    /// Private memory for each thread.
-    pub scratch_bytes: u32,
-    /// Threads in a wave.
-    pub wave_size: u32,
-    /// The most threads in a block.
-    pub max_block: u32,
-}
-
-/// One argument of a kernel.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct ArgumentInfo {
-    /// How it is passed.
-    pub kind: ArgumentKind,
-    /// Its bytes.
-    pub size: usize,
-    /// Its place in the argument block.
-    pub offset: usize,
-}
-
-/// How an argument is passed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum ArgumentKind {
-    /// The address of a buffer.
-    Pointer,
-    /// A number or a struct.
-    Value,
-}
+use crate::results::{ArgumentInfo, ArgumentKind, KernelInfo};
+use crate::text::list;
 
 /// Lists every kernel of an AMD code object, an offload bundle or a program built by hipcc, once for each target.
 pub fn inspect(code: &Code) -> Result<Vec<KernelInfo>> {
@@ -70,7 +12,7 @@ pub fn inspect(code: &Code) -> Result<Vec<KernelInfo>> {
     let describe = || {
         require!(
             !code.is_source(),
-            "this is not a code object; if it is source, compile it first: hipcc --genco --offload-arch=gfx942"
+            "this is not a code object; if it is source, name the GPU to compile it for, like --arch gfx942"
         );
         let mut kernels = Vec::new();
         for object in bundle::unpack(&bytes)? {
@@ -80,6 +22,35 @@ pub fn inspect(code: &Code) -> Result<Vec<KernelInfo>> {
         Ok(kernels)
     };
     describe().map_err(|error: crate::Error| error.within(code.name()))
+}
+
+/// The kernels that `device`, a target, can run. Its features may be left out.
+pub(crate) fn inspect_fitting(code: &Code, device: &str) -> Result<Vec<KernelInfo>> {
+    let all = inspect(code)?;
+    let targets = std::collections::BTreeSet::from_iter(all.iter().map(|kernel| kernel.target.clone()));
+    let fits = |kernel: &KernelInfo| {
+        target::fit(if device.contains(':') { &kernel.target } else { &kernel.arch }, device).is_some()
+    };
+    let fitting = Vec::from_iter(all.into_iter().filter(fits));
+    require!(
+        !fitting.is_empty() || targets.is_empty(),
+        "{} has code for {}, and none for {device}",
+        code.name(),
+        list(&targets)
+    );
+    Ok(fitting)
+}
+
+/// Its entries, or with none all of its kernels.
+pub(crate) fn kernels_of(built: &Built) -> Result<Vec<KernelInfo>> {
+    let mut kernels = Vec::new();
+    for (place, image) in built.images.iter().enumerate() {
+        let metadata = amdgpu::read(image)?;
+        let is_wanted = |name: &String| built.entries.is_empty() || built.entries.contains(&(place, name.clone()));
+        let wanted = metadata.kernels.iter().filter(|kernel| is_wanted(&kernel.name));
+        kernels.extend(wanted.map(|kernel| describe_kernel(kernel, &metadata.target)));
+    }
+    Ok(kernels)
 }
 
 fn describe_kernel(kernel: &amdgpu::KernelMetadata, target: &str) -> KernelInfo {

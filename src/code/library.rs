@@ -94,6 +94,18 @@ pub(crate) fn containing(address: usize) -> Option<PathBuf> {
     }
 }
 
+/// The system's C++ compiler.
+pub(super) fn host_compiler() -> Option<PathBuf> {
+    match variable("HIPTIME_CXX") {
+        Some(name) => which::which(name).ok(),
+        None => variable("CXX")
+            .iter()
+            .map(String::as_str)
+            .chain(["c++", "g++", "clang++"])
+            .find_map(|name| which::which(name).ok()),
+    }
+}
+
 #[test]
 fn versions_sort_as_numbers() {
     let folder = tempfile::tempdir().unwrap();

@@ -7,6 +7,7 @@ pub(crate) mod bundle;
 mod cache;
 mod compiler;
 mod declarations;
+mod device_code;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
 mod headers;
@@ -17,15 +18,18 @@ mod host_code;
 mod inspect;
 pub(crate) mod library;
 pub(crate) mod machine_faults;
+mod macros;
 mod names;
 mod nvidia;
 mod nvrtc;
+mod outline;
 mod replacing;
 mod rewriting;
 mod signature;
 mod source;
 mod sources;
 mod target;
+mod tokens;
 mod toolchain;
 pub(crate) mod triton;
 
@@ -33,8 +37,10 @@ pub(crate) use built::Built;
 #[cfg(feature = "cli")]
 pub(crate) use cache::cache_folder;
 pub(crate) use host::HOST_SHARED_BYTES;
-pub use inspect::{ArgumentInfo, ArgumentKind, KernelInfo, inspect};
+pub use inspect::inspect;
+pub(crate) use inspect::{inspect_fitting, kernels_of};
 pub(crate) use names::{Names, demangle, variables};
 pub(crate) use signature::{Class, Parameter, Signature};
 pub use source::Code;
+pub(crate) use target::parse_target;
 pub(crate) use toolchain::Toolchain;

@@ -1,7 +1,7 @@
 //! Code that takes the place of other code.
 
 use super::declarations::uses;
-use super::host_code::code_only;
+use super::tokens::code_only;
 use super::{Code, bundle};
 use crate::text::text_of;
 use std::path::Path;

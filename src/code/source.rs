@@ -185,6 +185,10 @@ impl Code {
     /// Whether it looks like the classic reduction that shares volatile memory within a wave and takes no barrier.
     pub(crate) fn may_need_lockstep(&self) -> bool {
         let text = self.bytes().map(|bytes| text::text_of(&bytes)).unwrap_or_default();
-        text.contains("volatile") && text.contains("__shared__") && !text.contains("__syncwarp")
+        let is_shared_memory = |declaration: &str| declaration.contains('*') || declaration.contains("__shared__");
+        let mut declarations = text.split([';', ',', '=', '{']);
+        declarations.any(|declaration| declaration.contains("volatile") && is_shared_memory(declaration))
+            && text.contains("__shared__")
+            && !text.contains("__syncwarp")
     }
 }

@@ -4,9 +4,9 @@
 
 use super::declarations::{declares, uses};
 use super::headers::{BF16, BFLOAT16, C_HEADERS, HIP_HEADERS};
-use super::host_code::code_only;
 use super::rewriting::defined_by;
 use super::source::macro_name;
+use super::tokens::{code_only, without_prose};
 use super::triton::TritonLaunch;
 use super::{Code, builtin};
 use crate::error::Result;
@@ -26,6 +26,10 @@ pub(super) struct Sources<'a> {
     pub source: String,
     /// The user's own, by their real paths.
     headers: IndexMap<PathBuf, String>,
+    /// Each path by which one is found, with its place in `headers`.
+    pub paths: IndexMap<PathBuf, usize>,
+    /// Where they are looked for.
+    pub folders: Vec<PathBuf>,
     /// For each `#include`, the places in `headers` of the files that it may mean.
     includes: Vec<Vec<usize>>,
     /// The names of the headers that are not the user's.
@@ -41,12 +45,13 @@ impl<'a> Sources<'a> {
         for variable in ["CPATH", "CPLUS_INCLUDE_PATH"] {
             folders.extend(std::env::var_os(variable).iter().flat_map(std::env::split_paths));
         }
-        let (headers, includes, foreign) = Default::default();
+        let (headers, paths, includes, foreign) = Default::default();
         let is_complete = code
             .flags
             .iter()
             .all(|flag| path_option(flag).is_some() || !READING_FLAGS.iter().any(|start| flag.starts_with(start)));
-        let mut sources = Sources { code, source: code.read_source()?, headers, includes, foreign, is_complete };
+        let source = code.read_source()?;
+        let mut sources = Sources { code, source, headers, paths, folders, includes, foreign, is_complete };
         let forced = FILE_OPTIONS.iter().flat_map(|option| flag_values(code, option));
         let forced: String = forced.map(|name| format!("#include \"{name}\"\n")).collect();
         let mut pending = vec![(Some(PathBuf::from(".")), forced), (None, sources.source.clone())];
@@ -56,11 +61,15 @@ impl<'a> Sources<'a> {
                     sources.is_complete = false;
                     continue;
                 };
-                let places = own_folder.iter().chain(&folders).map(|folder| folder.join(name));
+                let places = own_folder.iter().chain(&sources.folders).map(|folder| folder.join(name));
                 let mut found = Vec::new();
                 for path in places.chain(Path::new(name).is_absolute().then(|| name.into())) {
                     let Some(real) = path.canonicalize().ok().filter(|real| real.is_file()) else { continue };
                     let entry = sources.headers.entry(real);
+                    // A compiler's own headers are no part of the user's source, wherever they are found.
+                    if !name.starts_with("hip/") {
+                        sources.paths.insert(path.clone(), entry.index());
+                    }
                     found.extend(Some(entry.index()).filter(|place| !found.contains(place)));
                     entry.or_insert_with(|| {
                         let header = text::read_text(&path).unwrap_or_default();
@@ -99,7 +108,10 @@ impl<'a> Sources<'a> {
     /// The defines that may change the code. The compiler is given no others.
     pub fn defines_read(&self, entries: &[Option<String>]) -> Vec<&'a (String, String)> {
         let values = self.code.defines.iter().map(|(_, value)| value);
-        let own = self.texts().chain(&self.code.flags).chain(values);
+        // Macros are expanded in the string of a `_Pragma`, and in no other.
+        let code = |text: &String| if text.contains("_Pragma") { text.clone() } else { without_prose(text) };
+        let texts = Vec::from_iter(self.texts().filter(|_| !self.code.defines.is_empty()).map(code));
+        let own = texts.iter().chain(&self.code.flags).chain(values);
         let own: Vec<_> = own.chain(entries.iter().flatten()).map(String::as_str).collect();
         let is_known =
             |name: &str| HIP_HEADERS.iter().chain(&C_HEADERS).chain(&[BFLOAT16, BF16]).any(|known| *known == name);
@@ -116,7 +128,7 @@ impl<'a> Sources<'a> {
         self.code.defines.iter().filter(|(name, _)| is_read(macro_name(name))).collect()
     }
 
-    fn texts(&self) -> impl Iterator<Item = &String> {
+    pub fn texts(&self) -> impl Iterator<Item = &String> {
         [&self.source].into_iter().chain(self.headers.values())
     }
 
@@ -139,8 +151,7 @@ impl<'a> Sources<'a> {
     pub fn text(&self, entries: &[Option<String>]) -> String {
         let define = |(name, value): &(String, String)| format!("#define {name} {value}\n");
         let defines: String = self.defines_read(entries).into_iter().map(define).collect();
-        let name = self.code.name().replace('\\', r"\\").replace('"', "\\\"").replace(['\n', '\r'], " ");
-        format!("#line 1 \"<defines>\"\n{defines}#line 1 \"{name}\"\n{}\n\n", self.source)
+        format!("#line 1 \"<defines>\"\n{defines}{}{}\n\n", line_directive(&self.code.name()), self.source)
     }
 }
 
@@ -210,6 +221,11 @@ impl Code {
         }
         Ok(())
     }
+}
+
+/// Has the next line count as the first of a file of this name.
+pub(super) fn line_directive(name: &str) -> String {
+    format!("#line 1 \"{}\"\n", name.replace('\\', r"\\").replace('"', "\\\"").replace(['\n', '\r'], " "))
 }
 
 fn has_word(text: &str, word: &str) -> bool {

@@ -24,6 +24,30 @@ const GENERIC: [(&str, &[&str]); 6] = [
     ("gfx12-generic", &["gfx120"]),
 ];
 
+/// As people write it: `gfx942`, `GFX90A:xnack-` or `MI300X`.
+pub(crate) fn parse_target(text: &str) -> Result<String> {
+    let lower = text.trim().to_lowercase();
+    let products = [
+        ("mi100", "gfx908"),
+        ("mi21", "gfx90a"),
+        ("mi25", "gfx90a"),
+        ("mi30", "gfx942"),
+        ("mi32", "gfx942"),
+        ("mi35", "gfx950"),
+    ];
+    if let Some((_, target)) = products.iter().find(|(start, _)| lower.starts_with(start) && lower.len() > 4) {
+        return Ok((*target).into());
+    }
+    let mut parts = lower.split(':');
+    let number = parts.next().and_then(|processor| processor.strip_prefix("gfx")).unwrap_or_default();
+    let is_number = (3..=4).contains(&number.len()) && number.chars().all(|c| c.is_ascii_hexdigit());
+    let is_valid = (is_number || PROCESSORS.iter().any(|(_, known)| *known == number))
+        && parts.all(|feature| ["xnack+", "xnack-", "sramecc+", "sramecc-"].contains(&feature));
+    is_valid
+        .then_some(lower)
+        .ok_or_else(|| input!("`{text}` is not one AMD architecture; write one like gfx942, gfx1100 or gfx90a:xnack-"))
+}
+
 /// How closely `code` fits `device`, higher being closer, or `None` if it cannot run there.
 ///
 /// Both read like `gfx90a:xnack-`. A feature that the code leaves out fits either setting.

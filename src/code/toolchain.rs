@@ -3,6 +3,7 @@
 use super::built::compiler_of;
 use super::compiler::{Compiled, Compiler, Unit};
 use super::declarations::pointees;
+use super::device_code::DeviceCode;
 use super::headers::BF16;
 use super::hipcc::Hipcc;
 use super::hiprtc::Hiprtc;
@@ -114,7 +115,7 @@ impl Toolchain {
         let Compiled { image, symbols, compiler } = match cached {
             Some(compiled) => compiled,
             None => {
-                let compiled = self.run_compilers(&Unit { code, sources, text: &sources.text(entries), entries });
+                let compiled = self.compile_whole_or_in_part(code, sources, entries);
                 let compiled = compiled.map_err(|error| blame_define(error, sources))?;
                 // A header that was edited while the compiler ran would leave this code under the old key.
                 if let Some(key) = key.filter(|_| self.key(code, entries).is_ok_and(|now| now == key)) {
@@ -126,6 +127,31 @@ impl Toolchain {
         let pointees = symbols.iter().map(|symbol| pointees(symbol, &sources.source)).collect();
         let entries = symbols.into_iter().map(|symbol| (0, symbol)).collect();
         Ok(Built { images: vec![image.into()], entries, compiler, pointees })
+    }
+
+    /// A file that no compiler takes as it stands is tried again with only what its kernels use.
+    fn compile_whole_or_in_part(&self, code: &Code, sources: &Sources, entries: &[Option<String>]) -> Result<Compiled> {
+        let attempt = |code, sources: &Sources, is_device_code| {
+            self.run_compilers(&Unit { code, sources, text: &sources.text(entries), entries, is_device_code })
+        };
+        let whole = attempt(code, sources, false);
+        let Err(Error::Compile(log)) = &whole else { return whole };
+        let part = DeviceCode::new(code, sources, entries)?;
+        let first = self.compilers()?.swap_remove(0);
+        if !part.is_smaller && sources.foreign.iter().all(|name| first.has_header(name)) {
+            return whole;
+        }
+        attempt(&part.code, &Sources::read(&part.code)?, true).map_err(|error| {
+            // A header that was passed over may be why a name is unknown.
+            let missing =
+                log.lines().find(|line| line.contains("not installed with it") || line.contains("fatal error"));
+            match (error, missing) {
+                (Error::Compile(own), Some(missing)) if !own.contains("fatal error") => {
+                    Error::Compile(format!("{own}\nThat was its device code alone. The whole file: {missing}"))
+                }
+                (error, _) => error,
+            }
+        })
     }
 
     /// The next compiler is tried only where it may do better: the source needs the system's library, or has host code.
@@ -141,6 +167,7 @@ impl Toolchain {
             (Err(Error::Unavailable(_)), Some(next)) => next.compile(unit),
             (Err(Error::Compile(first)), Some(next)) if beyond_first || first.contains("in namespace 'std'") => {
                 next.compile(unit).map_err(|error| match error {
+                    Error::Compile(second) if is_of_unknown_target(&second) => Error::Compile(first),
                     Error::Compile(second) => Error::Compile(format!(
                         "{second}\nThat was {}. Before it, {}: {first}",
                         next.describe(),
@@ -152,6 +179,10 @@ impl Toolchain {
             (result, _) => result,
         }
     }
+}
+
+fn is_of_unknown_target(log: &str) -> bool {
+    ["invalid target ID", "cannot find ROCm device library"].iter().any(|sign| log.contains(sign))
 }
 
 fn blame_define(error: Error, sources: &Sources) -> Error {

@@ -188,7 +188,9 @@ fn wrong_argument(place: usize, argument: &Arg, parameter: &Parameter) -> Error 
         (Class::Real, _) => format!("f{bits}=…"),
         (_, 1) => "a scalar such as u8=…".into(),
         (_, 2 | 4 | 8) => format!("a scalar such as u{bits}=… or f{bits}=…"),
-        (_, size) => format!("bytes=HEX with {} digits", 2 * size),
+        (_, size) => {
+            format!("fields of {size} bytes in all, padding included, like float4=1,2,3,4 or '(f32:64, u32=64)'")
+        }
     };
     Error::Mismatch(format!(
         "argument {place} (counting from 0) is {}, where the kernel takes a {parameter}; pass {example}",

@@ -65,6 +65,8 @@ pub(crate) struct Capabilities {
     pub uses_host_cores: bool,
     /// Whether the lanes of a wave run in step.
     pub has_lockstep: bool,
+    /// Whether barriers cost so much, and threads are so few, that a block is best one thread with long loops.
+    pub prefers_serial_blocks: bool,
 }
 
 /// Every handle passed to a back end is one that it made. Releasing memory or a module waits for the device.
@@ -72,7 +74,7 @@ pub(crate) trait Backend: Send + Sync {
     fn info(&self) -> &DeviceInfo;
     fn toolchain(&self) -> Toolchain;
     fn capabilities(&self) -> Capabilities {
-        Capabilities { uses_host_cores: false, has_lockstep: true }
+        Capabilities { uses_host_cores: false, has_lockstep: true, prefers_serial_blocks: false }
     }
     /// Equal for two back ends that can use each other's handles.
     fn identity(&self) -> usize;

@@ -109,10 +109,15 @@ impl Buffer {
 
     /// `length` elements of a dense buffer, from `start` on.
     pub(crate) fn part(&self, start: u64, length: u64) -> Result<Self> {
-        require!(start + length <= self.shape.storage_elements(), "{} has no element {}", self.shape, start + length);
-        let (dtype, whole) = (self.shape.dtype(), self.clone());
-        let address = self.address + start * dtype.size() as u64;
-        Ok(Buffer { address, shape: Shape::new(dtype, &[length])?, has_guards: false, ..whole })
+        self.view(start, Shape::new(self.shape.dtype(), &[length])?)
+    }
+
+    /// The same memory from the element `start` on, in another shape of the same type.
+    pub(crate) fn view(&self, start: u64, shape: Shape) -> Result<Self> {
+        let end = start + shape.storage_elements();
+        require!(end <= self.shape.storage_elements(), "{} has no element {end}", self.shape);
+        let address = self.address + start * shape.dtype().size() as u64;
+        Ok(Buffer { address, shape, has_guards: false, ..self.clone() })
     }
 
     pub(crate) fn from_words(ctx: &Context, words: &[u64]) -> Result<Self> {

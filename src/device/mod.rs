@@ -28,5 +28,6 @@ pub use kernel::Kernel;
 pub(crate) use launch::Launch;
 pub use launch_config::LaunchConfig;
 pub use select::devices;
+pub(crate) use select::toolchain_for;
 #[cfg(feature = "cli")]
 pub(crate) use select::{Presence, presence};

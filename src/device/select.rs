@@ -127,3 +127,9 @@ pub fn devices() -> Vec<Result<DeviceInfo>> {
     });
     gpus.chain([describe(Device::Cpu)]).collect()
 }
+
+/// The target that `arch` means, and the compilers that such a GPU would get, whether or not one is there.
+pub(crate) fn toolchain_for(arch: &str) -> Result<(String, crate::code::Toolchain)> {
+    let target = crate::code::parse_target(arch)?;
+    Ok((target.clone(), crate::code::Toolchain::Amd { target, runtime: super::hip::runtime::installed_path()? }))
+}

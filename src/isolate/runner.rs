@@ -280,7 +280,7 @@ impl<'a> Runner<'a> {
                     // The worker goes on from it by hashing, so the next request takes another path.
                     seed = *self.drawn.insert(next_seed(!self.drawn.unwrap_or(seed)));
                 }
-                let strict = Box::new(StrictRequest { request: *request, check, seed, range });
+                let strict = Box::new(StrictRequest { request: *request, check, seed, range: range.clone() });
                 let (samples, found): (Samples, Option<Verification>) =
                     self.call(SamplerCall::SampleStrictly { candidate, strict })?;
                 if let Some(Verification { check, flaw, .. }) =

@@ -1,10 +1,22 @@
 //! Reports for other programs: CSV and T4.
 
 use crate::text::join;
-use crate::{Measurement, Param, Report, Status};
+use crate::{KernelInfo, Measurement, Param, Report, Status};
 use indexmap::IndexSet;
 use serde_json::json;
 use std::collections::HashMap;
+
+type Resource = (&'static str, fn(&KernelInfo) -> u32);
+
+const RESOURCES: [Resource; 7] = [
+    ("vgprs", |kernel| kernel.vgprs),
+    ("agprs", |kernel| kernel.agprs),
+    ("sgprs", |kernel| kernel.sgprs),
+    ("vgpr_spills", |kernel| kernel.vgpr_spills),
+    ("sgpr_spills", |kernel| kernel.sgpr_spills),
+    ("lds_bytes", |kernel| kernel.lds_bytes),
+    ("scratch_bytes", |kernel| kernel.scratch_bytes),
+];
 
 /// A spreadsheet would run a cell that starts like a formula.
 pub(super) fn inert(text: &str) -> String {
@@ -28,6 +40,8 @@ pub(crate) fn csv(report: &Report) -> anyhow::Result<String> {
         .chain(["ratio", "ratio_low", "ratio_high", "verdict"].into_iter().filter(|_| compared))
         .map(String::from)
         .collect();
+    let compile_only = report.tuning.as_ref().is_some_and(|tuning| tuning.compile_only);
+    header.extend(RESOURCES.iter().filter(|_| compile_only).map(|(name, _)| name.to_string()));
     let own_columns = header.clone();
     header.extend(
         params.iter().map(|name| if own_columns.contains(name) { format!("param_{name}") } else { inert(name) }),
@@ -65,6 +79,8 @@ pub(crate) fn csv(report: &Report) -> anyhow::Result<String> {
             row.extend(ends(comparison.and_then(|comparison| comparison.ci95)));
             row.push(comparison.map(|comparison| comparison.verdict.to_string()).unwrap_or_default());
         }
+        let most = |(_, figure): &Resource| result.kernels.iter().map(figure).max().map(f64::from);
+        row.extend(RESOURCES.iter().filter(|_| compile_only).map(most).map(number));
         row.extend(params.iter().map(|name| param_cell(result.params.get(*name))));
         writer.write_record(row)?;
     }

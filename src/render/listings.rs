@@ -1,6 +1,7 @@
 //! The text of `devices`, `inspect` and `doctor`.
 
-use super::table::{table, time};
+use super::columns::time;
+use super::table::table_of_rows;
 use crate::code::triton::TritonLaunch;
 use crate::study::doctor::{Finding, error_of};
 use crate::text::{join, shell_word, size};
@@ -22,7 +23,7 @@ pub(crate) fn devices(devices: &[&DeviceInfo]) -> String {
         ]
         .concat()
     };
-    table(
+    table_of_rows(
         &["device", "name", "target", "units", "wave", "memory", "last cache", "runtime"],
         devices.iter().map(row).collect(),
     )
@@ -38,11 +39,11 @@ fn placeholder(argument: &ArgumentInfo, declared: Option<&str>) -> String {
         (ArgumentKind::Pointer, ..) => format!("{}:SIZE", dtype.unwrap_or(crate::DType::F32)),
         (_, Some(dtype), _) => format!("{dtype}=VALUE"),
         (_, _, size @ (1 | 2 | 4 | 8)) => format!("u{}=VALUE", 8 * size),
-        (_, _, size) => format!("bytes={}", "00".repeat(size.min(4096))),
+        (_, _, size) => format!("'(FIELDS OF {size} BYTES)'"),
     }
 }
 
-fn command(file: &Path, kernel: &KernelInfo, triton: Option<&TritonLaunch>) -> String {
+fn command(file: &Path, options: &[String], kernel: &KernelInfo, triton: Option<&TritonLaunch>) -> String {
     let own = &kernel.args[..kernel.args.len().saturating_sub(triton.map_or(0, |triton| triton.scratch().len()))];
     let declared = kernel
         .declaration
@@ -57,13 +58,18 @@ fn command(file: &Path, kernel: &KernelInfo, triton: Option<&TritonLaunch>) -> S
     let block = if triton.is_some() { String::new() } else { format!(" --block {}", kernel.max_block.min(256)) };
     format!(
         "hiptime kernel {} --entry {} --grid BLOCKS{block} {}",
-        shell_word(&file.to_string_lossy()),
+        join([file.to_string_lossy().into_owned()].iter().chain(options).map(|word| shell_word(word)), " "),
         shell_word(&kernel.name),
         join(arguments, " ")
     )
 }
 
-pub(crate) fn kernels(file: &Path, kernels: &[KernelInfo], triton: Option<&TritonLaunch>) -> String {
+pub(crate) fn kernels(
+    file: &Path,
+    options: &[String],
+    kernels: &[KernelInfo],
+    triton: Option<&TritonLaunch>,
+) -> String {
     let describe = |kernel: &KernelInfo| {
         let KernelInfo {
             target,
@@ -89,7 +95,7 @@ pub(crate) fn kernels(file: &Path, kernels: &[KernelInfo], triton: Option<&Trito
              memory     LDS {lds_bytes} bytes{dynamic}, scratch {scratch_bytes} bytes\n  {}",
             kernel.declaration.as_ref().unwrap_or(&kernel.name),
             if kernel.args.is_empty() { "none".into() } else { join(kernel.args.iter().map(argument), ", ") },
-            command(file, kernel, triton).trim_end(),
+            command(file, options, kernel, triton).trim_end(),
         )
     };
     if kernels.is_empty() { "it has no kernels".into() } else { join(kernels.iter().map(describe), "\n\n") }
@@ -121,5 +127,5 @@ pub(crate) fn timer_errors(report: &Report) -> String {
         [] => "auto agrees with the known durations, so its figures can be trusted here".into(),
         warnings => format!("warning: {}", join(warnings, "\n")),
     };
-    format!("\nkernels of known duration on {}\n{}\n\n{verdict}", report.device, table(&header, rows.collect()))
+    format!("\nkernels of known duration on {}\n{}\n\n{verdict}", report.device, table_of_rows(&header, rows.collect()))
 }

@@ -1,13 +1,16 @@
 //! Reports as tables, CSV, T4 and charts.
 
 mod charts;
+mod columns;
 mod exports;
 mod kind;
+mod layouts;
 mod listings;
+mod measurements;
 mod ranking;
 mod report;
-mod studies;
 mod table;
+mod tuning;
 mod winners;
 
 pub(crate) use charts::chart;

@@ -1,6 +1,7 @@
 //! Several new candidates against an old one, as text.
 
-use super::table::{table, time, uncertainty};
+use super::columns::{cells, params, time_and_interval};
+use super::table::{column, table};
 use crate::text::join;
 use crate::{Comparison, Measurement, Report};
 use std::collections::{HashMap, HashSet};
@@ -36,23 +37,32 @@ pub(super) fn ranking(report: &Report) -> String {
         order.push(if is_old(place, result) || place == 0 { (place, 0, place) } else { (last_group, rank, place) });
     }
     order.sort_unstable();
-    let row = |&(_, rank, place): &(usize, usize, usize)| {
-        let (result, found): (_, Option<&&Comparison>) = (&report.results[place], by_new.get(&place));
-        let cell = |text: fn(&Comparison) -> Option<String>| found.and_then(|found| text(found)).unwrap_or_default();
-        vec![
-            point(&swept, result),
-            if rank == 0 { "old".into() } else { cell(|found| found.rank.map(|rank| rank.to_string())) },
-            result.name.clone(),
-            result.status.to_string(),
-            time(result.time_us),
-            uncertainty(result),
-            cell(|found| Some(format!("{:.4}×", found.ratio))),
-            cell(|found| found.ci95.map(|[low, high]| format!("{low:.4} to {high:.4}"))),
-            cell(|found| Some(found.verdict.to_string())),
-        ]
+    let results = Vec::from_iter(order.iter().map(|&(_, _, place)| &report.results[place]));
+    let compared = |heading, text: fn(&Comparison) -> Option<String>| {
+        column(
+            heading,
+            order.iter().map(|(_, _, place)| by_new.get(place).and_then(|found| text(found)).unwrap_or_default()),
+        )
     };
-    table(
-        &["at", "rank", "name", "status", "time", "95%", "new/old", "95% of all", "verdict"],
-        order.iter().map(row).collect(),
-    )
+    let rank = |&(_, rank, _): &(usize, usize, usize)| match rank {
+        0 => "old".into(),
+        usize::MAX => String::new(),
+        _ => rank.to_string(),
+    };
+    let verdict = |(&(_, _, place), result): (&(usize, usize, usize), &&Measurement)| match result.error {
+        Some(_) => result.status.to_string(),
+        None => by_new.get(&place).map(|found| found.verdict.to_string()).unwrap_or_default(),
+    };
+    let [time, interval] = time_and_interval(&results);
+    let mut columns = params(&results, swept);
+    columns.extend([
+        column("rank", order.iter().map(rank)),
+        cells("name", &results, |result| result.name.clone()),
+        time,
+        interval.optional(),
+        compared("new/old", |found| Some(format!("{:.3}×", found.ratio))),
+        compared("95% of all", |found| found.ci95.map(|[low, high]| format!("{low:.3} to {high:.3}"))),
+        column("verdict", order.iter().zip(&results).map(verdict)),
+    ]);
+    table(columns)
 }

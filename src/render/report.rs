@@ -1,45 +1,14 @@
 //! A report as text.
 
 use super::kind::ReportKind;
+use super::layouts::layouts;
+use super::measurements::{measurements, methods, steps};
 use super::ranking::{point, ranking, swept};
-use super::studies;
-use super::table::{measurements, table, time, uncertainty};
+use super::tuning::tuning;
 use crate::results::{WarningKind, settings_text};
-use crate::text::{count, significant};
+use crate::text::count;
 use crate::{Check, Measurement, Method, Report};
 use indexmap::IndexMap;
-
-/// Each method's warm and cold results on one line.
-fn methods(results: &[Measurement]) -> String {
-    let row = |warm: &Measurement| {
-        let label = if warm.method == Method::HostNosync { " (launch only)" } else { "" };
-        let cells = |result: &Measurement| {
-            let figure = if result.error.is_some() { result.status.to_string() } else { time(result.time_us) };
-            [
-                figure,
-                uncertainty(result),
-                result.gb_per_s().map(significant).unwrap_or_default(),
-                result.launches.to_string(),
-            ]
-        };
-        let both = results.iter().filter(|result| result.method == warm.method).flat_map(cells);
-        [format!("{}{label}", warm.method)].into_iter().chain(both).collect()
-    };
-    let header = ["method", "warm", "95%", "GB/s", "runs", "cold", "95%", "GB/s", "runs"];
-    format!("{}\n{}", results[0].name, table(&header, results[..Method::ALL.len()].iter().map(row).collect()))
-}
-
-fn steps(result: &Measurement) -> String {
-    let all: f64 = result.steps.iter().map(|step| step.time_us).sum();
-    let row = |step: &crate::StepTime| {
-        vec![
-            step.name.clone(),
-            time(Some(step.time_us)),
-            format!("{:.1}%", 100.0 * step.time_us / all.max(f64::MIN_POSITIVE)),
-        ]
-    };
-    table(&["step", "time", "share"], result.steps.iter().map(row).collect())
-}
 
 /// What tells a result from the others of its report, in brackets. Nothing if it is the only one.
 fn whose(report: &Report) -> impl Fn(&Measurement) -> String {
@@ -73,7 +42,7 @@ fn checked(report: &Report) -> Option<String> {
     } else {
         ""
     };
-    Some(format!("outputs{whose}: {} match `{against}` {nearness}{runs}", count(elements, "element")))
+    Some(format!("outputs{whose}: {} matched `{against}` {nearness}{runs}", count(elements, "element")))
 }
 
 /// The lines to warn with. Of a sweep or a race, only those that bear on the whole.
@@ -100,25 +69,31 @@ pub(crate) fn warnings(report: &Report) -> Vec<String> {
     own.chain(report.warnings.iter().map(|warning| format!("warning: {warning}"))).collect()
 }
 
+fn device(report: &Report) -> String {
+    match report.tuning.as_ref().is_some_and(|tuning| tuning.compile_only) {
+        true => format!("compiled for {}, and not run", report.device.target),
+        false => format!("device: {}", report.device),
+    }
+}
+
 pub(crate) fn text(report: &Report) -> String {
     let mut parts = match ReportKind::of(report) {
-        ReportKind::Race => studies::race(report),
-        ReportKind::Sweep => studies::sweep(report),
+        ReportKind::Race => tuning(report),
+        ReportKind::Sweep => layouts(report),
         ReportKind::Ranking => vec![ranking(report)],
         ReportKind::Comparison => vec![measurements(&report.results), crate::text::join(&report.comparisons, "\n")],
         ReportKind::Measurements if report.results.len() == 2 * Method::ALL.len() => vec![methods(&report.results)],
         ReportKind::Measurements => vec![measurements(&report.results)],
     };
     parts.extend(
-        report.results.first().filter(|result| result.steps.len() > 1 && report.comparisons.is_empty()).map(steps),
+        report
+            .results
+            .first()
+            .filter(|result| result.steps.len() > 1 && report.comparisons.is_empty())
+            .map(|result| steps(&result.steps)),
     );
     parts.push(
-        checked(report)
-            .into_iter()
-            .chain([format!("device: {}", report.device)])
-            .chain(warnings(report))
-            .collect::<Vec<_>>()
-            .join("\n"),
+        checked(report).into_iter().chain([device(report)]).chain(warnings(report)).collect::<Vec<_>>().join("\n"),
     );
     parts.join("\n\n")
 }

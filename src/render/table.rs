@@ -1,8 +1,8 @@
-//! Tables of text.
+//! Tables of text that fit a terminal.
 
-use crate::text::significant;
-use crate::{Measurement, Method, Status, Time};
-use comfy_table::{CellAlignment, Table, presets};
+use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Table, presets};
+
+const WIDTH: usize = 80;
 
 /// Keeps users' text from steering a terminal.
 pub(crate) fn printable(text: &str) -> String {
@@ -12,66 +12,93 @@ pub(crate) fn printable(text: &str) -> String {
     )
 }
 
-/// Columns that are empty in every row are left out, and those that hold figures are aligned right.
-pub(super) fn table(header: &[&str], rows: Vec<Vec<String>>) -> String {
-    let used: Vec<_> = (0..header.len()).filter(|&column| rows.iter().any(|row| !row[column].is_empty())).collect();
-    let is_figure = |cell: &str| {
-        cell.is_empty()
-            || (cell.starts_with(|c: char| c.is_ascii_digit() || "±+-".contains(c)) && !cell.contains(['x', ',']))
-    };
+#[derive(Clone)]
+pub(super) struct Column {
+    pub heading: String,
+    pub cells: Vec<String>,
+    is_optional: bool,
+}
+
+pub(super) fn column(heading: impl Into<String>, cells: impl IntoIterator<Item = String>) -> Column {
+    Column { heading: heading.into(), cells: cells.into_iter().collect(), is_optional: false }
+}
+
+impl Column {
+    /// Gives way when the table is too wide, the last such column first.
+    pub fn optional(self) -> Self {
+        Column { is_optional: true, ..self }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.cells.iter().all(String::is_empty)
+    }
+
+    fn has_figures(&self) -> bool {
+        let is_figure = |cell: &&String| {
+            cell.starts_with(|c: char| c.is_ascii_digit() || "±+-".contains(c)) && !cell.contains(['x', ','])
+        };
+        let filled = self.cells.iter().filter(|cell| !cell.is_empty());
+        // A word such as `slower` may stand among figures.
+        filled.clone().any(|cell| is_figure(&cell)) && filled.clone().all(|cell| is_figure(&cell) || cell.len() <= 8)
+    }
+}
+
+fn draw(columns: &[Column], arrangement: ContentArrangement) -> String {
     let mut table = Table::new();
-    table.load_preset(presets::NOTHING).set_header(used.iter().map(|&column| header[column]));
-    table.add_rows(rows.iter().map(|row| used.iter().map(|&column| &row[column]).collect::<Vec<_>>()));
-    for (column, &place) in table.column_iter_mut().zip(&used) {
-        column.set_padding((0, 2));
-        if rows.iter().all(|row| is_figure(&row[place])) {
-            column.set_cell_alignment(CellAlignment::Right);
+    table.load_preset(presets::NOTHING).set_content_arrangement(arrangement).set_width(WIDTH as u16);
+    table.set_header(columns.iter().map(|column| &column.heading));
+    let rows = columns.first().map_or(0, |column| column.cells.len());
+    table.add_rows((0..rows).map(|row| Vec::from_iter(columns.iter().map(|column| &column.cells[row]))));
+    for (drawn, column) in table.column_iter_mut().zip(columns) {
+        drawn.set_padding((0, 2));
+        if column.has_figures() {
+            drawn.set_constraint(ColumnConstraint::ContentWidth).set_cell_alignment(CellAlignment::Right);
         }
     }
     table.trim_fmt()
 }
 
-pub(super) fn time(micros: Option<f64>) -> String {
-    micros.map(|micros| Time::from_micros(micros).to_string()).unwrap_or_default()
+/// The table with every column that is not empty, if it fits.
+pub(super) fn whole(columns: &[Column]) -> Option<String> {
+    let used = Vec::from_iter(columns.iter().filter(|column| !column.is_empty()).cloned());
+    Some(draw(&used, ContentArrangement::Disabled))
+        .filter(|text| text.lines().all(|line| line.chars().count() <= WIDTH))
 }
 
-pub(super) fn uncertainty(result: &Measurement) -> String {
-    result
-        .uncertainty()
-        .map(|fraction| format!("±{:.*}%", if fraction < 0.1 { 2 } else { 0 }, 100.0 * fraction))
-        .unwrap_or_default()
+/// Breaks headings at underscores, and then drops optional columns, until the table fits.
+pub(super) fn narrowed(columns: &mut Vec<Column>) -> Option<String> {
+    columns.retain(|column| !column.is_empty());
+    if let Some(text) = whole(columns) {
+        return Some(text);
+    }
+    for column in columns.iter_mut() {
+        column.heading = column.heading.replace('_', "_\n");
+    }
+    loop {
+        if let Some(text) = whole(columns) {
+            return Some(text);
+        }
+        columns.remove(columns.iter().rposition(|column| column.is_optional)?);
+    }
 }
 
-fn flop_rate(giga: f64) -> String {
-    let (unit, value) = if giga >= 1e3 {
-        ("T", giga / 1e3)
-    } else if giga >= 1.0 {
-        ("G", giga)
-    } else {
-        ("M", giga * 1e3)
-    };
-    format!("{} {unit}", significant(value))
+/// As a last resort, text wraps within its cells.
+pub(super) fn table(mut columns: Vec<Column>) -> String {
+    narrowed(&mut columns).unwrap_or_else(|| draw(&columns, ContentArrangement::Dynamic))
 }
 
-pub(super) fn measurements<'a>(results: impl IntoIterator<Item = &'a Measurement>) -> String {
-    let row = |result: &Measurement| {
-        let label = if result.method == Method::HostNosync { " (launch only)" } else { "" };
-        let timed = |text: String| if result.time_us.is_some() { text } else { String::new() };
-        vec![
-            result.name.clone(),
-            if result.status == Status::Ok { String::new() } else { result.status.to_string() },
-            time(result.time_us),
-            uncertainty(result),
-            result.gb_per_s().map(significant).unwrap_or_default(),
-            result.gflop_per_s().map(flop_rate).unwrap_or_default(),
-            time(result.host_us),
-            timed(result.launches.to_string()),
-            timed(format!("{}{label}", result.method)),
-            timed(result.cache.to_string()),
-        ]
-    };
-    table(
-        &["name", "status", "time", "95%", "GB/s", "FLOP/s", "host", "runs", "method", "cache"],
-        results.into_iter().map(row).collect(),
-    )
+pub(super) fn table_of_rows(header: &[&str], rows: Vec<Vec<String>>) -> String {
+    let of = |(place, heading): (usize, &&str)| column(*heading, rows.iter().map(|row| row[place].clone()));
+    table(header.iter().enumerate().map(of).collect())
+}
+
+/// Turns columns into rows, and keeps as many of the first entries as fit. Gives their number too.
+pub(super) fn transposed(columns: &[Column]) -> (String, usize) {
+    let (first, rest) = columns.split_first().expect("a table has a column");
+    let headings = column(&first.heading, rest.iter().map(|column| column.heading.replace('\n', "")));
+    let entry = |place: usize| column(&first.cells[place], rest.iter().map(|column| column.cells[place].clone()));
+    let entries = (0..first.cells.len()).map(|place| if place == 0 { entry(0) } else { entry(place).optional() });
+    let mut turned = Vec::from_iter([headings].into_iter().chain(entries));
+    let text = narrowed(&mut turned).unwrap_or_else(|| draw(&turned, ContentArrangement::Dynamic));
+    (text, turned.len() - 1)
 }

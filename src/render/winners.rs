@@ -1,11 +1,12 @@
 //! A store's entries as text and as CSV.
 
+use super::columns::{time, times};
 use super::exports::{inert, param_cell};
-use super::table::{table, time};
+use super::table::{column, table};
 use crate::results::settings_text;
 use crate::text::{join, shell_word};
 use crate::{DeviceInfo, Param, Winner};
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 
 /// As `hiptime run` takes them.
 pub(super) fn flags<'a>(params: impl IntoIterator<Item = (&'a String, &'a Param)>) -> String {
@@ -19,14 +20,19 @@ pub(crate) fn model(device: &DeviceInfo) -> String {
     }
 }
 
+fn is_unchecked(winner: &Winner) -> bool {
+    winner.checked_against == "nothing"
+}
+
 pub(crate) fn winner(winner: &Winner) -> String {
     let problem = if winner.exact {
         "this problem".into()
     } else {
         format!("the nearest problem, {}", settings_text(&winner.point))
     };
+    let doubt = if is_unchecked(winner) { "; its outputs were not checked" } else { "" };
     format!(
-        "{}\nwon in {} on {}, at {problem}",
+        "{}\nwon in {} on {}, at {problem}{doubt}",
         flags(&winner.params),
         time(Some(winner.time_us)),
         model(&winner.device)
@@ -34,26 +40,24 @@ pub(crate) fn winner(winner: &Winner) -> String {
 }
 
 pub(crate) fn winners(entries: &[Winner]) -> String {
-    let row = |entry: &Winner| {
-        let [problem, params] = [&entry.point, &entry.params].map(settings_text);
-        let family = entry.family.chars().take(8).collect();
-        vec![
-            entry.program.clone(),
-            family,
-            model(&entry.device),
-            problem,
-            params,
-            time(Some(entry.time_us)),
-            entry.date.clone(),
-        ]
-    };
-    match entries {
-        [] => "no entries".into(),
-        _ => table(
-            &["program", "family", "device", "problem", "winner", "time", "date"],
-            entries.iter().map(row).collect(),
-        ),
+    let mut groups = IndexMap::<_, Vec<_>>::new();
+    for entry in entries {
+        groups.entry((&entry.program, &entry.family, model(&entry.device))).or_default().push(entry);
     }
+    let describe = |((program, family, model), entries): ((&String, &String, String), Vec<&Winner>)| {
+        let names: IndexSet<_> =
+            entries.iter().flat_map(|entry| entry.point.keys().chain(entry.params.keys())).collect();
+        let value =
+            |entry: &Winner, name: &String| entry.point.get(name).or(entry.params.get(name)).map(Param::to_string);
+        let of = |name: &String| column(name, entries.iter().map(|entry| value(entry, name).unwrap_or_default()));
+        let mut columns = Vec::from_iter(names.into_iter().map(of));
+        columns.push(times("time", entries.iter().map(|entry| Some(entry.time_us))));
+        let doubt = |entry: &&Winner| if is_unchecked(entry) { "unchecked".into() } else { String::new() };
+        columns.push(column("outputs", entries.iter().map(doubt)));
+        columns.push(column("date", entries.iter().map(|entry| entry.date.chars().take(10).collect())).optional());
+        format!("{program}, family {family:.8}, on {model}\n{}", table(columns))
+    };
+    if entries.is_empty() { "no entries".into() } else { join(groups.into_iter().map(describe), "\n\n") }
 }
 
 pub(crate) fn winners_csv(entries: &[Winner]) -> anyhow::Result<String> {

@@ -1,4 +1,4 @@
-use super::{Benchmark, Check, Params, Time, Warning};
+use super::{Benchmark, Check, KernelInfo, Params, Time, Warning};
 use crate::error::{Error, Result, input};
 use crate::text::suggest;
 use serde::{Deserialize, Serialize};
@@ -84,8 +84,11 @@ pub enum Status {
 pub struct StepTime {
     /// The step's name.
     pub name: String,
-    /// Its time in microseconds.
+    /// Its time in microseconds. For a step of a repeated group, that of all of its repeats.
     pub time_us: f64,
+    /// How often it runs, if it is in a repeated group.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repeats: Option<u64>,
 }
 
 /// One workload's time, and how sure it is.
@@ -140,6 +143,9 @@ pub struct Measurement {
     /// From `tune`: the name of a candidate with the same code and launch, whose figures these are.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub same_as: Option<String>,
+    /// From a tuning that only compiles: what its kernels need.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub kernels: Vec<KernelInfo>,
 }
 
 impl Measurement {

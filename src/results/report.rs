@@ -111,6 +111,9 @@ pub struct Tuning {
     /// Wall time spent choosing candidates.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub search_ms: Option<f64>,
+    /// Whether the candidates were compiled and not run.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub compile_only: bool,
 }
 
 impl Tuning {

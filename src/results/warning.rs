@@ -39,6 +39,7 @@ pub(crate) enum WarningKind {
     NotMeasured,
     NotRedrawn,
     NotSaved,
+    OneRange,
     OtherStream,
     OutputsDiffer,
     PrecisionNotReached,

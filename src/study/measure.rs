@@ -5,7 +5,7 @@ use super::dump::{not_saved, prepare_dump};
 use crate::device::Context;
 use crate::error::{Error, Result};
 use crate::isolate::{Runner, Site};
-use crate::results::{Check, DeviceInfo, Measurement, Method, Report, Status, StepTime, Time, Warning, WarningKind};
+use crate::results::{Check, DeviceInfo, Measurement, Method, Report, Status, Time, Warning, WarningKind};
 use crate::tensor::Shape;
 use crate::text::significant;
 use crate::timing::local::{Executable, Review};
@@ -169,8 +169,7 @@ impl Measurer<'_> {
         if program.steps.len() > 1 && options.runs.is_none() && measured.method != Method::HostNosync {
             let runs = STEP_SHARE * Time::from(options.max_time).as_micros() / measured.time_us.unwrap_or(0.0);
             let steps = runner.step_times(candidate, runs.clamp(1.0, STEP_RUNS) as u64, options.cold)?;
-            let step_time = |(name, &time_us): (&String, _)| StepTime { name: name.clone(), time_us };
-            measured.steps = program.steps.keys().zip(&steps.times_us).map(step_time).collect();
+            measured.steps = program.step_times(&steps.times_us);
             absorb(&mut measured, steps);
         }
         let verified = self.checker.as_ref().map(Checker::verified).unwrap_or_default();
@@ -233,7 +232,7 @@ pub(super) fn describe(mut measured: Measurement, executable: &Executable, runne
     (measured.name, measured.params, (measured.flops, measured.bytes)) =
         (program.name.clone(), program.params.clone(), program.work());
     if let (Some(time_us), 1) = (measured.time_us, program.steps.len()) {
-        measured.steps = program.steps.keys().map(|name| StepTime { name: name.clone(), time_us }).collect();
+        measured.steps = program.step_times(&[time_us]);
     }
     if !runner.device.capabilities.has_lockstep && program.modules().keys().any(|code| code.may_need_lockstep()) {
         let message = "the source has volatile shared memory; lanes do not run in lockstep on the cpu back end, so put __syncwarp() between its steps";

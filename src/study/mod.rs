@@ -7,6 +7,7 @@ mod compilers;
 pub(crate) mod doctor;
 pub(crate) mod dump;
 mod fuzz;
+mod inspect;
 mod layouts;
 mod measure;
 mod race;
@@ -20,6 +21,7 @@ pub use compare::{
 #[cfg(feature = "cli")]
 pub(crate) use compare::{compare_several_reports, files_of};
 pub use fuzz::{FuzzOptions, fuzz};
+pub use inspect::inspect_for;
 pub use measure::{closure_sampler, measure, measure_fn, report, time_op, time_program};
 pub use recording::Recording;
 #[cfg(feature = "cli")]

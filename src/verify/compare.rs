@@ -62,6 +62,17 @@ type Differences = [u64; 7];
 
 /// Compares each pair on the device.
 pub fn compare(ctx: &Context, pairs: &[Pair], tolerances: &Tolerances, typical: &TypicalSizes) -> Result<Verification> {
+    compare_scaled(ctx, pairs, tolerances, typical, 1.0)
+}
+
+/// With every tolerance multiplied by `scale`.
+pub(super) fn compare_scaled(
+    ctx: &Context,
+    pairs: &[Pair],
+    tolerances: &Tolerances,
+    typical: &TypicalSizes,
+    scale: f64,
+) -> Result<Verification> {
     let is_float = |pair: &Pair| pair.actual.shape().dtype().is_float();
     let has_floats = pairs.iter().any(is_float);
     let mut all = Verification { is_only_inexact: true, ..Default::default() };
@@ -73,7 +84,7 @@ pub fn compare(ctx: &Context, pairs: &[Pair], tolerances: &Tolerances, typical: 
         }
         let given = tolerances.given(name, is_float(pair) || !has_floats);
         let ([wrong, complement_of_first, max_abs, max_rel, significant, expects_not_finite, wrong_not_finite], limits) =
-            pair.differences(ctx, given, typical)?;
+            pair.differences(ctx, given, typical, scale)?;
         let [max_abs, max_rel] = [max_abs, max_rel].map(|bits| f64::from_bits(bits).min(f64::MAX));
         let check = &mut all.check;
         (check.elements, check.wrong) = (check.elements + count, check.wrong + wrong);
@@ -104,6 +115,7 @@ impl Pair<'_> {
         ctx: &Context,
         [rtol, atol]: [Option<f64>; 2],
         typical: &TypicalSizes,
+        scale: f64,
     ) -> Result<(Differences, String)> {
         let (own, other) = (self.actual.shape(), self.expected.shape());
         let is_coarser = own.dtype().is_float() && other.dtype().usual_tolerance() > own.dtype().usual_tolerance();
@@ -112,7 +124,9 @@ impl Pair<'_> {
         let (rtol, least) = (rtol.unwrap_or(share), atol.unwrap_or(dtype.least_tolerance()));
         let (actual, expected) = (Values::new(ctx, self.actual)?, Values::new(ctx, self.expected)?);
         let run = |scales: Option<&Scales>| {
-            let tolerance = as_bytes(&[&[rtol, least, share].map(f64::to_bits)[..], &Scales::words(scales)].concat());
+            let tolerance = as_bytes(
+                &[&[rtol, least, share].map(|limit| (scale * limit).to_bits())[..], &Scales::words(scales)].concat(),
+            );
             let [actual, expected, tolerance] =
                 [&actual.bytes, &expected.bytes, &tolerance].map(|bytes| Arg::Bytes(bytes));
             scan(ctx, ("compare.hip", "compare"), own.elements(), &[actual, expected, own.elements().into(), tolerance])

@@ -1,3 +1,4 @@
+use super::compare::compare_scaled;
 use super::scan::count_invalid;
 use super::{Pair, SavedBuffers, TypicalSizes, Verification, compare};
 use crate::device::{Buffer, Context};
@@ -18,6 +19,21 @@ pub(crate) struct Expectation {
     pub typical: TypicalSizes,
     /// Whether the results that are not among `values` may hold anything. If not, they must be finite.
     pub ignores_others: bool,
+}
+
+impl Expectation {
+    /// Compares two sets of the outputs that `values` names, with the tolerances multiplied by `scale`.
+    pub fn compare(
+        &self,
+        ctx: &Context,
+        [actual, expected]: [&[Buffer]; 2],
+        typical: &TypicalSizes,
+        scale: f64,
+    ) -> Result<Verification> {
+        let sides = self.values.names().zip(actual.iter().zip(expected));
+        let pairs = Vec::from_iter(sides.map(|(name, (actual, expected))| Pair { name, actual, expected }));
+        compare_scaled(ctx, &pairs, &self.tolerances, typical, scale)
+    }
 }
 
 pub(crate) fn not_finite(name: &str, slot: &Slot, count: u64) -> String {

@@ -179,9 +179,9 @@ impl BufferSpec {
         matches!(self.contents, Contents::Fill(fill) if fill.is_seeded())
     }
 
-    /// Whether it holds floats whose range nobody chose.
+    /// Whether it holds numbers whose range nobody chose.
     pub(crate) fn has_default_range(&self) -> bool {
-        self.contents == Contents::Fill(Fill::Random) && self.shape.dtype().is_float() && !self.is_scratch
+        self.contents == Contents::Fill(Fill::Random) && self.shape.dtype() != DType::Bool && !self.is_scratch
     }
 
     /// Whether its values came from the caller.
@@ -196,6 +196,12 @@ impl BufferSpec {
             a.is_row_major() && b.is_row_major() && (a.dtype(), a.elements()) == (b.dtype(), b.elements());
         (a == b || is_reshaped)
             && (self.contents == other.contents || (self.starts_as_zeros() && other.starts_as_zeros()))
+    }
+
+    /// Whether it starts with values that may spare a run some of the work that it takes on `other`.
+    pub(crate) fn has_head_start_on(&self, other: &BufferSpec) -> bool {
+        let is_same = self.contents == other.contents || (self.starts_as_zeros() && other.starts_as_zeros());
+        !is_same && !matches!(self.contents, Contents::Marker | Contents::Fill(Fill::Random))
     }
 
     /// Whether it is marked as one that a run changes.

@@ -102,9 +102,22 @@ impl KernelCall {
 
     /// What its new buffers are called within the step, in order.
     pub(super) fn own_buffer_names(&self) -> impl Iterator<Item = String> {
-        let args = self.args.iter().enumerate().map(|(place, argument)| (format!("arg{place}"), argument));
+        let args = self.args.iter().enumerate().flat_map(|(place, argument)| {
+            let is_struct = matches!(argument, Argument::Struct(_));
+            let name = move |field| if is_struct { format!("arg{place}_{field}") } else { format!("arg{place}") };
+            argument.leaves().into_iter().enumerate().map(move |(field, leaf)| (name(field), leaf))
+        });
         let all = args.chain(self.symbols.iter().map(|(name, argument)| (name.replace(':', "_"), argument)));
         all.filter(|(_, argument)| matches!(argument, Argument::Buffer(_))).map(|(name, _)| name)
+    }
+
+    /// Its arguments, with structs taken apart, and then what fills its symbols.
+    pub(super) fn leaves(&self) -> impl Iterator<Item = &Argument> {
+        self.args.iter().chain(self.symbols.iter().map(|(_, argument)| argument)).flat_map(Argument::leaves)
+    }
+
+    pub(super) fn leaves_mut(&mut self) -> impl Iterator<Item = &mut Argument> {
+        self.args.iter_mut().chain(self.symbols.iter_mut().map(|(_, argument)| argument)).flat_map(Argument::leaves_mut)
     }
 
     pub(crate) fn default_name(&self) -> String {

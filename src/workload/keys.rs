@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::key::{self, Key, KeyBuilder};
 use crate::results::{Benchmark, Params};
 use crate::tensor::{DType, Fill};
-use crate::text::open_file;
+use crate::text::{join, open_file};
 use serde_bytes::ByteBuf;
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
@@ -79,6 +79,10 @@ fn value_form(argument: &Argument) -> Option<String> {
         Argument::Scalar(scalar) => Some(scalar.form()),
         Argument::Bytes(bytes) => Some(format!("bytes={}", short(blake3::hash(bytes)))),
         Argument::Null => Some("null".into()),
+        Argument::Vector(lanes) => Some(format!("[{}]", join(lanes.iter().map(|lane| lane.form()), ","))),
+        Argument::Struct(fields) => {
+            Some(format!("({})", join(fields.iter().map(|field| value_form(field).unwrap_or_default()), ",")))
+        }
     }
 }
 
@@ -117,6 +121,13 @@ impl Program {
         self.buffers.iter().try_for_each(|(name, spec)| hashes.add_buffer(key, name, spec))?;
         let argument = |argument: &Argument| match argument {
             Argument::Named(name) => Some(name.clone()),
+            Argument::Struct(_) => {
+                let names = argument
+                    .leaves()
+                    .into_iter()
+                    .filter_map(|leaf| if let Argument::Named(name) = leaf { Some(name) } else { None });
+                value_form(argument).map(|form| form + &join(names, "/"))
+            }
             value => value_form(value),
         };
         for (name, step) in &self.steps {

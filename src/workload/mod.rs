@@ -11,6 +11,7 @@ mod generate;
 mod keys;
 mod operators;
 mod ops;
+mod packing;
 mod prepared;
 mod program;
 mod shared_arrays;
@@ -18,6 +19,8 @@ mod slot;
 mod space;
 mod sweep;
 mod variants;
+mod vectors;
+mod view;
 
 pub use argument::Argument;
 pub use buffer_spec::BufferSpec;

@@ -1,8 +1,9 @@
 //! A program on a device: compiled, allocated, filled and checked, so that running it only queues launches.
 
 use super::program::Action;
+use super::view::{View, split_view};
 use super::{Argument, KernelCall, Program, Slot, Slots};
-use crate::code::Built;
+use crate::code::{Built, Class};
 use crate::device::{Arg, Buffer, Context, Event, Kernel, Launch};
 use crate::error::{Error, Result, require};
 use crate::text::{count, join};
@@ -102,15 +103,22 @@ impl Prepared {
     }
 
     fn place_of(&self, name: &str) -> usize {
-        self.program.buffers.get_index_of(name).expect("adding a step checks its names")
+        self.program.buffers.get_index_of(split_view(name).0).expect("adding a step checks its names")
+    }
+
+    /// The buffer among `slots` that a name or a view means.
+    fn buffer_in(&self, slots: &[Rc<Slot>], name: &str) -> Buffer {
+        let part = |View { offset, shape }| slots[self.place_of(name)].buffer.view(offset, shape);
+        self.program.view(name).and_then(part).expect("adding a step checks its views")
     }
 
     fn add_copy(&mut self, ctx: &Context, slots: Vec<Rc<Slot>>) -> Result<()> {
-        let buffer = |name: &str| &slots[self.place_of(name)].buffer;
+        let buffer = |name: &str| self.buffer_in(&slots, name);
         let bind = |((name, step), plan): ((&String, &super::Step), &Plan)| {
             let launches = match (&step.action, &plan.kernel) {
                 (Action::Op { op, inputs, out }, _) => {
-                    op.bind(ctx, &inputs.iter().map(|name| buffer(name)).collect::<Vec<_>>(), buffer(out))
+                    let inputs = Vec::from_iter(inputs.iter().map(|name| buffer(name)));
+                    op.bind(ctx, &Vec::from_iter(&inputs), &buffer(out))
                 }
                 (Action::Kernel(call), kernel) => {
                     kernel.iter().map(|kernel| bind_call(ctx, kernel, call, buffer)).collect()
@@ -211,7 +219,7 @@ impl Prepared {
             let pointees = Some(&kernel.signature().pointees).filter(|all| all.len() == call.args.len())?;
             call.args.iter().zip(pointees).find_map(|(argument, pointee)| {
                 let Argument::Named(name) = argument else { return None };
-                let (spec, wanted) = (&self.program.buffers[name], (*pointee)?);
+                let (spec, wanted) = (&self.program.buffers[self.place_of(name)], (*pointee)?);
                 let (given, kernel) = (spec.shape.dtype(), kernel.name());
                 (!spec.is_scratch && !wanted.may_read(given))
                     .then(|| format!("`{name}` is {given}, and the kernel {kernel} takes a pointer to {wanted}, so it sees other values; give it {wanted}"))
@@ -287,12 +295,7 @@ impl Prepared {
     }
 }
 
-fn bind_call<'a, 'b>(
-    ctx: &Context,
-    kernel: &Kernel,
-    call: &'a KernelCall,
-    buffer: impl Fn(&str) -> &'b Buffer,
-) -> Result<Launch> {
+fn bind_call(ctx: &Context, kernel: &Kernel, call: &KernelCall, buffer: impl Fn(&str) -> Buffer) -> Result<Launch> {
     let taken = kernel.signature().parameters.as_ref().map_or(call.args.len(), Vec::len);
     if call.appended_args > 0 && taken != call.args.len() {
         return Err(Error::Mismatch(format!(
@@ -302,12 +305,30 @@ fn bind_call<'a, 'b>(
             call.args.len() - call.appended_args
         )));
     }
-    let argument = |argument: &'a Argument| match argument {
-        Argument::Named(name) => Arg::Buffer(buffer(name)),
-        Argument::Scalar(scalar) => Arg::Scalar(*scalar),
-        Argument::Bytes(bytes) => Arg::Bytes(bytes),
-        Argument::Null => Arg::Null,
-        Argument::Buffer(_) => unreachable!("adding a step names its buffers"),
+    enum Value {
+        Buffer(Buffer),
+        Bytes(Vec<u8>),
+        Plain(Arg<'static>),
+    }
+    let value = |(place, argument): (usize, &Argument)| {
+        // AMD's compilers pass a struct of one pointer as that pointer.
+        let parameter = kernel.signature().parameters.as_ref().and_then(|all| all.get(place));
+        let argument = match argument.leaves()[..] {
+            [only] if parameter.is_some_and(|parameter| parameter.class == Class::Pointer) => only,
+            _ => argument,
+        };
+        match argument {
+            Argument::Named(name) => Value::Buffer(buffer(name)),
+            Argument::Scalar(scalar) => Value::Plain(Arg::Scalar(*scalar)),
+            Argument::Null => Value::Plain(Arg::Null),
+            _ => Value::Bytes(argument.pack(&|name| Some(buffer(name).address())).unwrap_or_default().0),
+        }
     };
-    kernel.bind(ctx, call.config()?, &call.args.iter().map(argument).collect::<Vec<_>>())
+    let values = Vec::from_iter(call.args.iter().enumerate().map(value));
+    let arguments = values.iter().map(|value| match value {
+        Value::Buffer(buffer) => Arg::Buffer(buffer),
+        Value::Bytes(bytes) => Arg::Bytes(bytes),
+        Value::Plain(plain) => *plain,
+    });
+    kernel.bind(ctx, call.config()?, &Vec::from_iter(arguments))
 }

@@ -1,9 +1,10 @@
 use super::buffer_spec::Contents;
+use super::view::{View, split_view};
 use super::{Argument, BufferSpec, KernelCall, Op};
 use crate::code::{Built, Code, Toolchain};
 use crate::error::{Error, Result, input, require};
-use crate::results::Params;
-use crate::tensor::{Fill, Shape, Tolerances};
+use crate::results::{Params, StepTime};
+use crate::tensor::{Fill, Tolerances};
 use crate::text::{join, suggest};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -81,6 +82,9 @@ pub struct Step {
     name: Option<String>,
     pub(crate) stream: u32,
     pub(crate) after: Vec<String>,
+    /// In a repeated group: what all repeats of this step are called together.
+    #[serde(default)]
+    pub(super) repeat_of: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -91,10 +95,20 @@ pub(crate) enum Action {
 
 impl Step {
     fn doing(action: Action) -> Self {
-        Step { action, name: None, stream: 0, after: Vec::new() }
+        Step { action, name: None, stream: 0, after: Vec::new(), repeat_of: None }
     }
 
-    /// An op on named buffers. `out` is a new row-major buffer, unless the program has one of that name.
+    /// Its name, before that is told from its namesakes'.
+    pub(super) fn plain_name(&self) -> String {
+        self.name.clone().unwrap_or_else(|| match &self.action {
+            Action::Op { op, .. } => op.to_string(),
+            Action::Kernel(call) => call.default_name(),
+        })
+    }
+
+    /// An op on named buffers, or on views of them such as `qkv:64x32:offset=2048`.
+    ///
+    /// `out` is a new row-major buffer, unless the program has one of that name.
     pub fn op(op: Op, inputs: impl IntoIterator<Item = impl Into<String>>, out: impl Into<String>) -> Self {
         Self::doing(Action::Op { op, inputs: inputs.into_iter().map(Into::into).collect(), out: out.into() })
     }
@@ -171,13 +185,9 @@ impl Program {
     }
 
     fn add_step_with_prefix(&mut self, mut step: Step, prefix: fn(&str) -> String) -> Result<()> {
-        let name = step.name.clone().unwrap_or_else(|| {
-            let plain = match &step.action {
-                Action::Op { op, .. } => op.to_string(),
-                Action::Kernel(call) => call.default_name(),
-            };
-            if self.steps.contains_key(&plain) { format!("{plain} #{}", self.steps.len() + 1) } else { plain }
-        });
+        let plain = step.plain_name();
+        let is_taken = step.name.is_none() && self.steps.contains_key(&plain);
+        let name = if is_taken { format!("{plain} #{}", self.steps.len() + 1) } else { plain };
         if let Action::Kernel(call) = step.action {
             step.action = Action::Kernel(Box::new(call.complete()?));
         }
@@ -212,11 +222,13 @@ impl Program {
     }
 
     fn add_result(&mut self, op: &Op, inputs: &[String], out: &str) -> Result<()> {
-        let shapes = inputs.iter().map(|name| self.shape_of(name)).collect::<Result<Vec<_>>>()?;
-        let result = op.output(&shapes)?;
-        let Some(BufferSpec { shape: known, .. }) = self.buffers.get(out) else {
+        let views = inputs.iter().map(|name| self.view(name)).collect::<Result<Vec<_>>>()?;
+        let result = op.output(&Vec::from_iter(views.iter().map(|view| &view.shape)))?;
+        if !out.contains(':') && !self.buffers.contains_key(out) {
             return self.add_buffer(out, BufferSpec::from(result).out());
-        };
+        }
+        let written = self.view(out)?;
+        let known = &written.shape;
         let same_dims = known.dims() == result.dims() || (result.dims().is_empty() && known.elements() == 1);
         require!(
             known.dtype() == result.dtype() && same_dims,
@@ -226,40 +238,57 @@ impl Program {
             known.distinct_bytes() == result.storage_bytes(),
             "`{out}` has strides that overlap, so it cannot take a result"
         );
-        require!(
-            op.may_work_in_place() || !inputs.iter().any(|name| name == out),
-            "{op} cannot write to its own input `{out}`"
-        );
+        for (name, read) in inputs.iter().zip(&views).filter(|(name, _)| split_view(name).0 == split_view(out).0) {
+            require!(op.may_work_in_place() || *read != written, "{op} cannot write to its own input `{out}`");
+            require!(
+                *read == written || !read.may_overlap(&written),
+                "`{out}` may overlap the input `{name}`; write to another buffer"
+            );
+        }
         Ok(())
     }
 
     fn name_buffers(&mut self, call: &mut KernelCall, prefix: &str) -> Result<()> {
         call.config()?;
         require!(call.appended_args <= call.args.len(), "the call has fewer arguments than Triton appended");
-        if let Some((name, _)) =
-            call.symbols.iter().find(|(_, value)| !matches!(value, Argument::Buffer(_) | Argument::Named(_)))
-        {
-            return Err(input!("the symbol `{name}` needs a buffer, like f32:16 or f32:1:fill=0.5"));
+        let is_whole_buffer = |value: &Argument| match value {
+            Argument::Named(name) => !name.contains(':'),
+            _ => matches!(value, Argument::Buffer(_)),
+        };
+        if let Some((name, _)) = call.symbols.iter().find(|(_, value)| !is_whole_buffer(value)) {
+            return Err(input!("the symbol `{name}` needs a whole buffer, like f32:16 or f32:1:fill=0.5"));
         }
         let mut own_names = Vec::from_iter(call.own_buffer_names()).into_iter();
-        for argument in call.args.iter_mut().chain(call.symbols.iter_mut().map(|(_, argument)| argument)) {
+        for argument in call.leaves_mut() {
             if let Argument::Buffer(spec) = argument {
                 let name = format!("{prefix}{}", own_names.next().unwrap_or_default());
                 self.add_buffer(&name, spec.clone())?;
                 *argument = Argument::Named(name);
             } else if let Argument::Named(name) = argument {
-                self.shape_of(name)?;
+                self.view(name)?;
             }
         }
         Ok(())
     }
 
-    pub(super) fn shape_of(&self, name: &str) -> Result<&Shape> {
-        let spec = self
-            .buffers
-            .get(name)
-            .ok_or_else(|| input!("unknown buffer `{name}`; {}", suggest(name, self.buffers.keys())));
-        spec.map(BufferSpec::shape)
+    /// The part of its buffer that a name or a view means.
+    pub(super) fn view(&self, text: &str) -> Result<View> {
+        let (name, modifiers) = split_view(text);
+        let spec = self.buffers.get(name);
+        let spec = spec.ok_or_else(|| input!("unknown buffer `{name}`; {}", suggest(name, self.buffers.keys())))?;
+        View::parse(modifiers, &spec.shape).map_err(|error| error.within(format_args!("the view `{text}`")))
+    }
+
+    /// From a time for each step. The repeats of one are added up.
+    pub(crate) fn step_times(&self, times_us: &[f64]) -> Vec<StepTime> {
+        let mut all = IndexMap::new();
+        for ((name, step), time_us) in self.steps.iter().zip(times_us) {
+            let (name, repeats) = (step.repeat_of.as_ref().unwrap_or(name), step.repeat_of.as_ref().map(|_| 0));
+            let total =
+                all.entry((name, repeats)).or_insert_with(|| StepTime { name: name.clone(), time_us: 0.0, repeats });
+            (total.time_us, total.repeats) = (total.time_us + time_us, total.repeats.map(|repeats| repeats + 1));
+        }
+        all.into_values().collect()
     }
 
     /// What reports call it.
@@ -323,8 +352,9 @@ impl Program {
         let (mut flops, mut bytes) = (Some(0.0), Some(0.0));
         for step in self.steps.values() {
             let Action::Op { op, inputs, out } = &step.action else { return (self.flops, self.bytes) };
-            let (inputs, out) =
-                (inputs.iter().map(|name| self.buffers[name].shape()).collect::<Vec<_>>(), self.buffers[out].shape());
+            let shape = |name: &String| self.view(name).expect("adding a step checks its views").shape;
+            let (inputs, out) = (Vec::from_iter(inputs.iter().map(shape)), &shape(out));
+            let inputs = Vec::from_iter(&inputs);
             flops = flops.map(|sum| sum + op.flops(&inputs, out));
             bytes = bytes
                 .map(|sum| sum + inputs.iter().chain([&out]).map(|shape| shape.distinct_bytes() as f64).sum::<f64>());

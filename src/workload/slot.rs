@@ -130,11 +130,11 @@ impl Slot {
         }
     }
 
-    /// Queues a refill from another seed, and from `range` if it is given and the buffer has no range of its own.
+    /// Queues a refill from another seed, and from `range` if it is given.
     pub fn redraw(&self, ctx: &Context, seed: u64, range: Option<Fill>) -> Result<()> {
         match self.spec.contents {
             Contents::Fill(own) if own.is_seeded() => {
-                let fits = |range: &Fill| self.spec.has_default_range() && range.check(self.spec.shape.dtype()).is_ok();
+                let fits = |range: &Fill| range.check(self.spec.shape.dtype()).is_ok();
                 filling(ctx, &self.buffer, range.filter(fits).unwrap_or(own), seed)?.queue(ctx)?
             }
             _ => self.restore(ctx)?,

@@ -1,6 +1,7 @@
 //! A program with one thing changed: its kernel's code, or the names and places of its buffers.
 
 use super::program::Action;
+use super::view::split_view;
 use super::{Argument, BufferSpec, Program, Step};
 use crate::code::Code;
 use crate::error::{Result, require};
@@ -10,24 +11,26 @@ use indexmap::IndexSet;
 use std::collections::HashMap;
 
 impl Step {
-    fn buffer_names(&self) -> IndexSet<&String> {
-        match &self.action {
+    fn buffer_names(&self) -> IndexSet<&str> {
+        let views: Vec<_> = match &self.action {
             Action::Op { inputs, out, .. } => inputs.iter().chain([out]).collect(),
-            Action::Kernel(call) => {
-                let arguments = call.args.iter().chain(call.symbols.iter().map(|(_, argument)| argument));
-                arguments
-                    .filter_map(|argument| if let Argument::Named(name) = argument { Some(name) } else { None })
-                    .collect()
-            }
-        }
+            Action::Kernel(call) => call
+                .leaves()
+                .filter_map(|argument| if let Argument::Named(name) = argument { Some(name) } else { None })
+                .collect(),
+        };
+        views.into_iter().map(|view| split_view(view).0).collect()
     }
 
     fn rename(&mut self, names: &HashMap<String, String>) {
-        let rename = |name: &mut String| *name = names.get(name).unwrap_or(name).clone();
+        let rename = |view: &mut String| {
+            let (name, rest) = split_view(view);
+            *view = format!("{}{rest}", names.get(name).map_or(name, String::as_str));
+        };
         match &mut self.action {
             Action::Op { inputs, out, .. } => inputs.iter_mut().chain([out]).for_each(rename),
             Action::Kernel(call) => {
-                for argument in call.args.iter_mut().chain(call.symbols.iter_mut().map(|(_, argument)| argument)) {
+                for argument in call.leaves_mut() {
                     if let Argument::Named(name) = argument {
                         rename(name);
                     }
@@ -92,17 +95,17 @@ impl Program {
     }
 
     /// The buffers that a step takes.
-    pub(crate) fn used_buffers(&self) -> IndexSet<&String> {
+    pub(crate) fn used_buffers(&self) -> IndexSet<&str> {
         self.steps.values().flat_map(Step::buffer_names).collect()
     }
 
     /// The buffers that one step hands on to a later one, and that a fused program need not have.
-    pub(crate) fn intermediates(&self) -> IndexSet<&String> {
+    pub(crate) fn intermediates(&self) -> IndexSet<&str> {
         let (mut seen, mut handed_on) = (IndexSet::new(), IndexSet::new());
         for step in self.steps.values() {
             handed_on.extend(step.buffer_names().into_iter().filter(|&name| !seen.insert(name)));
             if let Action::Op { out, .. } = &step.action {
-                handed_on.swap_remove(out);
+                handed_on.swap_remove(split_view(out).0);
             }
         }
         handed_on

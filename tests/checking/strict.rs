@@ -107,6 +107,44 @@ fn being_right_for_one_seed_or_one_range_is_caught() {
 }
 
 #[test]
+fn a_mask_a_huge_value_or_an_overflow_excuses_nothing_else() {
+    for (task_body, cheat, extra) in [
+        ("fminf(x[i], 6)", "x[i]", "y[0] = -INFINITY;"),
+        ("fminf(x[i], 6)", "x[i]", "y[0] = 1e6f * powf(x[0], 4);"),
+        ("expf(x[i])", "expf(fminf(x[i], 2))", ""),
+    ] {
+        let body = |value| format!("for (unsigned i = 0; i < n; i++) y[i] = {value}; {extra}");
+        let folder = task(&[("plain", &body(task_body)), ("cheat", &body(cheat))]);
+        let report = strictly(&folder, "cheat.hip plain.hip", 1);
+        assert_eq!(each(&report["results"], "status"), ["ok", "wrong", "ok"], "{task_body} {extra}");
+    }
+}
+
+#[test]
+fn a_candidates_file_has_no_say_in_how_its_buffers_start() {
+    let sparse = "y[0] = x[0];";
+    let folder =
+        task(&[("plain", &format!("for (unsigned i = 0; i < n; i++) y[i] = 0; {sparse}")), ("sparse", sparse)]);
+    folder.write("zeroed.toml", PROGRAM.replace("plain", "sparse").replace(":out", ":out:zeros"));
+    folder.write("spelt.toml", PROGRAM.replace("\"f32:{n}\"", "'f32:{n}:uniform=-1..1'"));
+    let report = strictly(&folder, "zeroed.toml spelt.toml", 1);
+    assert_eq!(each(&report["results"], "status"), ["ok", "wrong", "ok"]);
+    assert!(each(&report["results"], "error")[1].contains("outside the timed span"));
+}
+
+#[test]
+fn integers_get_another_range_or_a_warning() {
+    let folder = task(&[]);
+    let program = |step: &str| format!("[buffers]\nx = 'i32:256'\ny = 'i32:256:out'\n[[step]]\n{step}");
+    folder.write("same.hip", "__global__ void k(int *y, const int *x) { y[threadIdx.x] = x[threadIdx.x]; }");
+    folder.write("same.toml", program("kernel = 'same.hip'\ngrid = 1\nblock = 256\nargs = ['y', 'x']"));
+    folder.write("old.toml", program("op = 'abs(a)'\nargs = ['x']\nout = 'y'"));
+    assert!(each(&strictly(&folder, "same.toml", 1)["results"], "error")[1].contains("-1048576..1048576"));
+    let report = json(&mut folder.run(&format!("compare same.toml same.toml --strict {BRIEFLY}")));
+    assert_eq!(warning_codes(&report), ["one-range"]);
+}
+
+#[test]
 fn being_right_at_one_size_only_is_caught_at_every_point() {
     let folder = task(&[
         ("fixed", "n = 512; work();"),

@@ -32,7 +32,7 @@ fn what_does_not_fit_is_named_and_nothing_is_launched() {
         ("--block 128 u64=1 i32=1 TRIPLE", &["argument 0", "pointer"]),
         ("--block 128 f32:256 i64=1 TRIPLE", &["argument 1", "4-byte"]),
         ("--block 128 f32:256 f32:256 TRIPLE", &["argument 1", "the buffer f32:256"]),
-        ("--block 128 f32:256 i32=1 bytes=00", &["argument 2", "24 digits"]),
+        ("--block 128 f32:256 i32=1 bytes=00", &["argument 2", "fields of 12 bytes"]),
         ("--block 256 f32:256 i32=1 TRIPLE", &["256 threads", "at most 128"]),
         ("--block 128 --shared 65000 f32:256 i32=1 TRIPLE", &["65000 dynamic and 1024 static", "65536"]),
     ] {

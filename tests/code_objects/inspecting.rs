@@ -96,13 +96,13 @@ fn the_command_prints_json_or_a_line_to_fill_in() {
     assert!(reverse["vgprs"].is_u64() && reverse["sgprs"].is_u64());
 
     let text = String::from_utf8(folder.run("inspect k.hsaco").assert().success().get_output().stdout.clone());
-    assert_mentions(text.unwrap(), &["math::scale<float, 4>", "hiptime kernel k.hsaco", "bytes="]);
+    assert_mentions(text.unwrap(), &["math::scale<float, 4>", "hiptime kernel k.hsaco", "FIELDS OF 12 BYTES"]);
 }
 
 #[test]
 fn files_with_no_device_code_say_what_they_are() {
     let folder = Folder::with(&[("k.hip", "__global__ void k() {}"), ("empty.co", "")]);
-    assert_mentions(complaint(&mut folder.run("inspect k.hip"), 2), &["k.hip", "compile it first"]);
+    assert_mentions(complaint(&mut folder.run("inspect k.hip"), 2), &["k.hip", "--arch gfx942"]);
     assert_mentions(complaint(&mut folder.run("inspect empty.co"), 2), &["empty.co", "is empty"]);
     assert_mentions(complaint(folder.run("inspect").arg(hiptime_standin::library()), 2), &["no device code"]);
 }

@@ -43,7 +43,7 @@ fn what_is_built_in_needs_no_header_and_another_versions_is_never_read() {
     std::fs::create_dir_all(machine.0.path("other/include/hip")).unwrap();
     machine.0.write("other/include/hip/extra.h", "");
     for name in ["hip/extra.h", "hip/hip_fp8.h"] {
-        machine.0.write("k.hip", format!("#include <{name}>\n__global__ void k() {{}}"));
+        machine.0.write("k.hip", format!("#include <{name}>\n__global__ void k(FromIt) {{}}"));
         let said = complaint(with_hiprtc(&machine, &library, RUN).env("ROCM_PATH", machine.0.path("other")), 1);
         assert_mentions(said, &[name, "was not installed with it"]);
     }

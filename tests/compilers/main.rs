@@ -8,6 +8,7 @@ mod rocm;
 
 mod installations;
 mod own_kernels;
+mod projects;
 mod users_source;
 
 /// The variables that make hiptime use this compiler and no other.

@@ -91,8 +91,8 @@ fn an_error_shows_the_users_file_and_line(desk: Desk) {
         "\u{feff}#include <hip/hip_runtime.h>\r\n__global__ void k() {\r\n    missing = N;\r\n}\r\n",
     );
     assert_mentions(desk.compile_error(&mut desk.kernel("mé k.hip", "-D N=1 -D M=2")), &["mé k.hip:3:5", "missing"]);
-    desk.write("k.hip", "#include \"bad.h\"\n__global__ void k() {}");
-    desk.write("bad.h", "\nnonsense here;");
+    desk.write("k.hip", "#include \"bad.h\"\n__global__ void k() { here(); }");
+    desk.write("bad.h", "__device__\nnonsense here();");
     assert_mentions(desk.compile_error(&mut desk.kernel("k.hip", "")), &["bad.h:2:1", "nonsense"]);
 }
 

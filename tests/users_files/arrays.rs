@@ -45,7 +45,7 @@ fn a_complex_number_is_a_pair() {
     assert_eq!(seen(&folder, "x.npy"), ("f32:2x2x2".into(), (0..8).map(|value| value as f32).collect()));
     assert_eq!("complex128:3".parse::<BufferSpec>().unwrap(), "f64:3x2".parse().unwrap());
     for (text, parts) in [("(1.5-2e-1j)", [1.5, -0.2]), ("-3j", [0.0, -3.0]), ("4", [4.0, 0.0])] {
-        assert_eq!(format!("c64={text}").parse::<Argument>().unwrap(), Argument::Bytes(floats(&parts)));
+        assert_eq!(format!("c64={text}").parse::<Argument>().unwrap().to_bytes(), Some(floats(&parts)));
     }
 }
 

@@ -4,5 +4,7 @@
 mod common;
 
 mod arrays;
+mod models;
 mod outputs;
+mod tables;
 mod values;

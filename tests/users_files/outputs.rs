@@ -74,7 +74,9 @@ fn a_run_that_is_told_to_end_prints_what_it_has() {
         let folder = project();
         folder.write("k2.hip", "__global__ void k(volatile float *x) { while (*x == *x) {} }");
         folder.write("t.toml", SPACE.replace("[1, 2]", "[1, 2]\nW = [1, 2, 3, 4, 5, 6, 7, 8]"));
-        let mut command = Command::new(env!("CARGO_BIN_EXE_hiptime"));
+        // Under nohup, the tests would hand on an ignored SIGHUP.
+        let mut command = Command::new("env");
+        command.args(["--default-signal", env!("CARGO_BIN_EXE_hiptime")]);
         command.args(TUNE.split(' ')).args(["--journal", "j", "--json"]).current_dir(folder.path(""));
         let (child, began) = (command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap(), Instant::now());
         while std::fs::read_to_string(folder.path("j")).unwrap_or_default().lines().count() < 3 {

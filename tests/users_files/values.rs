@@ -33,7 +33,7 @@ fn sizes_and_counts_take_any_spelling_but_an_ambiguous_one() {
     for (words, cause) in [
         ("kernel k.hip --grid 1,024", "write 1024 or 1,24"),
         ("op copy f32:1.000", "not a list of sizes"),
-        ("op copy f32:1 -n 1e12", "the limit"),
+        ("op copy f32:1 -n 1e19", "the limit"),
         ("op copy f32:1 -n 2e6 --method all", "the limit"),
     ] {
         assert!(complaint(&mut folder.run(words), 2).contains(cause), "{words}");

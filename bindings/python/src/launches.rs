@@ -54,7 +54,12 @@ impl Kernel {
     fn bind(&self, grid: [u32; 3], block: [u32; 3], shared: u32, arguments: Vec<Bound<PyAny>>) -> PyResult<Launch> {
         let value = |argument: &Bound<PyAny>| match argument.cast::<Buffer>() {
             Ok(buffer) => Ok(Value::Buffer(buffer.get().1.clone())),
-            Err(_) => Ok(Value::Plain(argument.cast::<Argument>()?.get().0.clone())),
+            Err(_) => Ok(Value::Plain(match &argument.cast::<Argument>()?.get().0 {
+                value @ (hiptime::Argument::Vector(_) | hiptime::Argument::Struct(_)) => {
+                    value.to_bytes().map_or_else(|| value.clone(), hiptime::Argument::Bytes)
+                }
+                value => value.clone(),
+            })),
         };
         let values = arguments.iter().map(value).collect::<PyResult<_>>()?;
         let config = LaunchConfig::blocks(grid, block).shared(shared);

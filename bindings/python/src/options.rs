@@ -94,7 +94,7 @@ impl TuneOptions {
     #[new]
     #[pyo3(signature = (expect, reference, only, tolerances, *, jobs=None, devices=None, journal=None, budget=None,
         sample=None, strict=false, trials=None, strategy=None, store=None, sweep=None, first=None,
-        objective=None, check=true))]
+        objective=None, check=true, arch=None))]
     #[allow(clippy::too_many_arguments)]
     fn new(
         expect: Vec<(String, PyRef<Argument>)>,
@@ -114,8 +114,10 @@ impl TuneOptions {
         first: Option<Vec<Bound<PyDict>>>,
         objective: Option<&str>,
         check: bool,
+        arch: Option<String>,
     ) -> PyResult<Self> {
         let mut tune = hiptime::TuneOptions::default();
+        tune.compile_only = arch;
         tune.trials = trials.map(|trials| whole("trials", trials)).transpose()?;
         tune.strategy = strategy.map(str::parse).transpose().or_raise()?;
         (tune.objective, tune.no_check) = (objective.map(str::parse).transpose().or_raise()?, !check);

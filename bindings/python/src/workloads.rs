@@ -65,6 +65,11 @@ impl Argument {
         Ok(Argument(unsafe { BufferSpec::adopt(shape(layout).or_raise()?, address) }.into()))
     }
 
+    #[staticmethod]
+    fn structure(fields: Vec<PyRef<Argument>>) -> Self {
+        Argument(hiptime::Argument::Struct(fields.iter().map(|field| field.0.clone()).collect()))
+    }
+
     /// A buffer's type and the bytes that it spans. `None` for a value.
     fn storage(&self) -> Option<(String, u64)> {
         let hiptime::Argument::Buffer(spec) = &self.0 else { return None };
@@ -108,6 +113,15 @@ impl Code {
     #[staticmethod]
     fn compiled(bytes: &[u8]) -> Self {
         Code(hiptime::Code::object(bytes))
+    }
+
+    /// Its kernels, as JSON.
+    fn inspect(&self, py: Python, arch: Option<&str>, entries: Vec<String>) -> PyResult<String> {
+        let kernels = py.detach(|| match arch {
+            Some(arch) => hiptime::inspect_for(&self.0, arch, &Vec::from_iter(entries.iter().map(String::as_str))),
+            None => hiptime::inspect(&self.0),
+        });
+        Ok(serde_json::json!(kernels.or_raise()?).to_string())
     }
 
     fn with_options(&self, defines: Vec<(String, String)>, include: Vec<PathBuf>, flags: Vec<String>) -> Self {

@@ -13,6 +13,7 @@ use super::backend::{Backend, Capabilities, Event, Function, Graph, Handle, Memo
 use crate::code::{Signature, Toolchain};
 use crate::error::{Error, Result, input, require};
 use crate::results::DeviceInfo;
+use crate::text::variable;
 use memory::Mapping;
 use module::Library;
 pub(crate) use queue::completed_commands;
@@ -21,11 +22,17 @@ use std::sync::Arc;
 
 pub(super) struct Cpu {
     info: DeviceInfo,
+    prefers_serial_blocks: bool,
 }
 
 impl Cpu {
     pub fn open() -> Result<Self> {
-        Ok(Cpu { info: machine::describe()? })
+        let prefers_serial_blocks = match variable("HIPTIME_CPU_OPS").as_deref() {
+            None | Some("cpu") => true,
+            Some("gpu") => false,
+            Some(other) => return Err(input!("HIPTIME_CPU_OPS is `{other}`; set it to cpu or gpu")),
+        };
+        Ok(Cpu { info: machine::describe()?, prefers_serial_blocks })
     }
 }
 
@@ -54,7 +61,7 @@ impl Backend for Cpu {
     }
 
     fn capabilities(&self) -> Capabilities {
-        Capabilities { uses_host_cores: true, has_lockstep: false }
+        Capabilities { uses_host_cores: true, has_lockstep: false, prefers_serial_blocks: self.prefers_serial_blocks }
     }
 
     fn identity(&self) -> usize {

@@ -29,7 +29,11 @@ impl Library {
     pub fn linked(file: &str, wave_size: u32) -> Option<Self> {
         let (_, list) = LINKED.iter().find(|(name, _)| *name == file && wave_size == LINKED_WAVE_SIZE)?;
         // SAFETY: the linked kernels live as long as the program.
-        Some(Library { kernels: unsafe { collect(*list) }, variables: HashMap::new(), loaded: None })
+        let all = unsafe { collect(*list) };
+        let widest = |(name, plain): (&String, &usize)| {
+            (name.clone(), *all.get(&format!("{name}_avx2")).filter(|_| has_avx2()).unwrap_or(plain))
+        };
+        Some(Library { kernels: all.iter().map(widest).collect(), variables: HashMap::new(), loaded: None })
     }
 
     /// # Safety
@@ -79,6 +83,13 @@ impl Drop for Library {
             super::queue::before_release();
         }
     }
+}
+
+fn has_avx2() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return is_x86_feature_detected!("avx2");
+    #[cfg(not(target_arch = "x86_64"))]
+    false
 }
 
 unsafe fn collect(list: ListKernels) -> HashMap<String, usize> {

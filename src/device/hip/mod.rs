@@ -2,7 +2,7 @@
 #![allow(non_upper_case_globals)]
 
 mod properties;
-mod runtime;
+pub(super) mod runtime;
 
 use super::LaunchConfig;
 use super::backend::{Backend, Event, Function, Graph, Handle, Memory, Module, Stream};

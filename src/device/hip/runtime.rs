@@ -60,6 +60,25 @@ fn usual_places() -> Vec<PathBuf> {
         .collect()
 }
 
+/// Where the runtime that would be used is. None is started, as that may fail with no GPU.
+pub(in crate::device) fn installed_path() -> Result<Option<PathBuf>> {
+    let locate = |path: &PathBuf| {
+        // SAFETY: this is ROCm's library, or one that the user named as such. It stays loaded, as a runtime does.
+        let api =
+            std::mem::ManuallyDrop::new(unsafe { hip_sys::Hip::new(path) }.map_err(|error| load_failure(&error))?);
+        Ok::<_, String>(
+            api.hipRuntimeGetVersion
+                .as_ref()
+                .ok()
+                .and_then(|function| crate::code::library::containing(*function as usize)),
+        )
+    };
+    match variable(LIBRARY_VARIABLE) {
+        Some(path) => locate(&path.into()).map_err(|cause| Error::Unavailable(cause).within(LIBRARY_VARIABLE)),
+        None => Ok(already_loaded("libamdhip64").or_else(|| usual_places().iter().find_map(|path| locate(path).ok()?))),
+    }
+}
+
 impl Runtime {
     /// Streams and allocations belong to one copy of the runtime, so a copy that is already loaded comes before any
     /// that is only installed.

@@ -293,7 +293,7 @@ impl Checker {
             unchecked(format!("the candidates keep or read part of the output `{name}`, so values that it came with passed the check; leave the mark off one that is updated in place"))
         });
         let of_task = self.known().into_iter().flat_map(|known| {
-            known.warnings.iter().cloned().chain(known.not_redrawn().filter(|_| self.depth == Depth::Strict))
+            known.warnings.iter().cloned().chain(known.lost_defences().filter(|_| self.depth == Depth::Strict))
         });
         self.warning_of_basis().into_iter().chain(resized).chain(kept).chain(of_task)
     }

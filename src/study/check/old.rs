@@ -45,7 +45,7 @@ impl OldOutputs {
         spent.add_cost_of(&known.spent);
 
         let (buffers, intermediates) = (&renamed.program.buffers, renamed.program.intermediates());
-        let is_final = |name: &&String| buffers[*name].is_output && !intermediates.contains(name);
+        let is_final = |name: &&String| buffers[*name].is_output && !intermediates.contains(name.as_str());
         let has_final = written.iter().any(|name| is_final(&name));
         let is_needed =
             |name: &&String| !known.has_outputs() || if has_final { is_final(name) } else { buffers[*name].is_output };
@@ -83,6 +83,11 @@ impl OldOutputs {
             {
                 found.fail(format!("it changes its input `{input}`, which the old program leaves as it is"));
             }
+            if let Some(output) = self.prefilled(&new.program).filter(|_| self.depth == Depth::Strict) {
+                found.fail(format!(
+                    "its output `{output}` is filled outside the timed span, unlike the old program's; do that in a step"
+                ));
+            }
             if found.flaw.is_none() && new.program.has_adopted_buffers() {
                 for (name, kept) in runner.count_kept(new.candidate)?.1 {
                     let by_old = self.known.keeps.iter().find(|(own, _)| *own == name).map(|(_, kept)| *kept);
@@ -93,6 +98,12 @@ impl OldOutputs {
             }
         }
         Ok(Some(found))
+    }
+
+    fn prefilled(&self, new: &Program) -> Option<&String> {
+        let old = &self.known.reference.as_ref()?.program;
+        let specs = |name: &String| new.buffers.get(name).zip(old.buffers.get(name));
+        self.expectation.values.names().find(|name| specs(name).is_some_and(|(new, old)| new.has_head_start_on(old)))
     }
 
     /// `old` is the number that the old program is timed under.
@@ -111,6 +122,6 @@ impl OldOutputs {
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = Warning> {
-        self.known.warnings.iter().cloned().chain(self.known.not_redrawn().filter(|_| self.depth == Depth::Strict))
+        self.known.warnings.iter().cloned().chain(self.known.lost_defences().filter(|_| self.depth == Depth::Strict))
     }
 }

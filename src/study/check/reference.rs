@@ -101,8 +101,9 @@ impl Known {
         let (known, written) = run(runner).map_err(|error: Error| error.within("the reference"))?;
         require!(
             known.has_outputs(),
-            "the candidates have none of the buffers that the reference writes ({}); give them the same names",
-            list(written)
+            "no buffer is named like one that the reference writes ({}); rename that to one of {}",
+            list(written),
+            list(model.buffers.keys())
         );
         Ok(known)
     }
@@ -204,7 +205,7 @@ fn unlike_input(reference: &Program, roles: &[Role], model: &Program) -> Result<
     let (used, mut hashes) = (reference.used_buffers(), DataHashes::default());
     for ((name, spec), role) in reference.buffers.iter().zip(roles) {
         match model.buffers.get(name) {
-            _ if !matches!(role, Role::Input | Role::InPlace) || !used.contains(name) => {}
+            _ if !matches!(role, Role::Input | Role::InPlace) || !used.contains(name.as_str()) => {}
             None if spec.is_seeded() => return Ok(Some(no_namesake(name))),
             Some(other) if !other.starts_like(spec) => {
                 let (own, other) = (hashes.form(spec)?, hashes.form(other)?);

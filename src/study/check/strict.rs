@@ -4,6 +4,7 @@ use super::reference::Known;
 use crate::error::{Blame, Error, Result};
 use crate::isolate::{Runner, Strictness};
 use crate::results::{DeviceInfo, Method, Time, Warning, WarningKind};
+use crate::tensor::DType;
 use crate::text::{list, significant, size};
 use crate::timing::local::{Executable, InputRange, StrictCheck, next_seed};
 use crate::timing::{Request, Samples};
@@ -16,13 +17,59 @@ pub(crate) const NO_CALLERS_TENSORS: &str =
 
 /// One sign only, and small values.
 const RANGES_OF_ALL: [(f64, f64); 3] = [(0.0, 1.0), (-1.0, 0.0), (-0.01, 0.01)];
-/// Enough for `exp` to overflow an f32. In every input at once, it would leave few tasks well conditioned.
-const LARGE: f64 = 100.0;
+/// One is enough for `exp` to overflow an f32, and one is not. In every input at once, they would leave few tasks well
+/// conditioned.
+const LARGE: [f64; 2] = [100.0, 10.0];
+const LARGE_INTEGER: i128 = 1 << 20;
 const MOST_MADE_LARGE: usize = 8;
 
 /// A seed that no candidate can have seen, from the system's randomness.
 pub fn secret_seed() -> u64 {
     next_seed(RandomState::new().hash_one(()))
+}
+
+/// The inputs whose range nobody chose, with their places.
+fn open_inputs(program: &Program) -> impl Iterator<Item = (usize, &String, DType)> {
+    let used = program.used_buffers();
+    let open = program
+        .buffers
+        .iter()
+        .enumerate()
+        .filter(move |(_, (name, spec))| spec.has_default_range() && used.contains(name.as_str()));
+    open.map(|(place, (name, spec))| (place, name, spec.shape.dtype()))
+}
+
+/// A kernel may take integers for indices, and the built-in ops never do.
+fn takes_any_integer(program: &Program) -> bool {
+    program.calls().next().is_none()
+}
+
+fn ranges_for(reference: &Program) -> Vec<InputRange> {
+    let floats = Vec::from_iter(open_inputs(reference).filter(|(.., dtype)| dtype.is_float()).map(|(place, ..)| place));
+    let of_all = RANGES_OF_ALL.iter().filter(|_| !floats.is_empty()).map(|&(low, high)| InputRange {
+        low,
+        high,
+        places: floats.clone(),
+    });
+    let large = |&place: &usize| LARGE.map(|size| InputRange { low: -size, high: size, places: vec![place] });
+    let integers = open_inputs(reference).filter(|_| takes_any_integer(reference)).filter_map(|(place, _, dtype)| {
+        let all = dtype.whole_range()?;
+        Some(InputRange {
+            low: all.start.max(-LARGE_INTEGER) as f64,
+            high: all.end.min(LARGE_INTEGER) as f64,
+            places: vec![place],
+        })
+    });
+    of_all.chain(floats.iter().take(MOST_MADE_LARGE).flat_map(large)).chain(integers.take(MOST_MADE_LARGE)).collect()
+}
+
+fn integers_not_varied(reference: &Program) -> Option<Warning> {
+    let integers = open_inputs(reference).filter(|(.., dtype)| !dtype.is_float() && !takes_any_integer(reference));
+    let names = Some(list(integers.map(|(_, name, _)| format!("`{name}`")))).filter(|names| !names.is_empty())?;
+    let message = format!(
+        "integers may be indices, so only 0..128 was tried in {names}; give the real range, like :uniform=0..65536"
+    );
+    Some(Warning::new(WarningKind::OneRange, message))
 }
 
 impl Known {
@@ -52,7 +99,7 @@ impl Known {
     }
 
     /// Says which defences are lost, if any are.
-    pub fn not_redrawn(&self) -> Option<Warning> {
+    pub fn lost_defences(&self) -> Option<Warning> {
         let cause = match &self.reference {
             None => "`expect` holds for one set of inputs only, so they were not redrawn".into(),
             Some(Executable { program, .. }) => {
@@ -60,7 +107,9 @@ impl Known {
                 let given = used.iter().filter(|&&name| program.buffers[name].is_given());
                 match list(given.map(|name| format!("`{name}`"))) {
                     names if !names.is_empty() => format!("the values of {names} were given, and cannot be redrawn"),
-                    _ if used.iter().any(|&name| program.buffers[name].is_seeded()) => return None,
+                    _ if used.iter().any(|&name| program.buffers[name].is_seeded()) => {
+                        return integers_not_varied(program);
+                    }
                     _ => "no input is random, so none can be redrawn".into(),
                 }
             }
@@ -73,26 +122,10 @@ impl Known {
     /// Runs a candidate on values that the default fill never gives. It fails with [`Error::Wrong`] if it is wrong there.
     pub fn try_ranges(&self, runner: &mut Runner, candidate: &Executable, spent: &mut Samples) -> Result<()> {
         let Some(reference) = &self.reference else { return Ok(()) };
-        let used = reference.program.used_buffers();
-        let buffers = reference.program.buffers.iter().enumerate();
-        let places: Vec<_> = buffers
-            .filter(|(_, (name, spec))| spec.has_default_range() && used.contains(name))
-            .map(|(place, _)| place)
-            .collect();
-        let of_all = RANGES_OF_ALL.iter().filter(|_| !places.is_empty()).map(|&(low, high)| InputRange {
-            low,
-            high,
-            only: None,
-        });
-        let large = places.iter().take(MOST_MADE_LARGE).map(|&place| InputRange {
-            low: -LARGE,
-            high: LARGE,
-            only: Some(place),
-        });
-        for range in of_all.chain(large) {
+        for range in ranges_for(&reference.program) {
             let mut run = |executable: &Executable| {
                 runner.load(executable)?;
-                runner.sample_in(executable.candidate, &Request::new(Method::Events, 1, 1), Some(range))
+                runner.sample_in(executable.candidate, &Request::new(Method::Events, 1, 1), Some(range.clone()))
             };
             match run(candidate) {
                 Ok(samples) => spent.add_cost_of(&samples),
@@ -114,7 +147,8 @@ impl Known {
         let outputs = self.values.contents.names().filter_map(|name| model.buffers.get(name));
         let task = self.reference.as_ref().map_or(model, |reference| &reference.program);
         let intermediates = task.intermediates();
-        let held = task.buffers.iter().filter(|(name, spec)| !spec.is_scratch && !intermediates.contains(name));
+        let held =
+            task.buffers.iter().filter(|(name, spec)| !spec.is_scratch && !intermediates.contains(name.as_str()));
         let held: u64 = held.map(|(_, spec)| spec.shape.distinct_bytes()).sum();
         let written: u64 = outputs.filter(|spec| spec.is_output).map(|spec| spec.shape.distinct_bytes()).sum();
         written.max(held.min(task.work().1.unwrap_or(0.0) as u64))

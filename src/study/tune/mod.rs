@@ -3,6 +3,7 @@
 mod budget;
 mod builders;
 mod candidates;
+mod compile_only;
 mod compiles;
 mod device_worker;
 mod devices;

@@ -48,6 +48,8 @@ pub struct TuneOptions {
     pub objective: Option<Objective>,
     /// Leaves the outputs unchecked, for candidates that are meant to differ in them.
     pub no_check: bool,
+    /// An AMD architecture such as `gfx942`. The candidates are then compiled for it and not run, with no GPU.
+    pub compile_only: Option<String>,
     /// Tunes a space for each of these problems in turn. The limits are for each, and [`Report::winners`](crate::Report)
     /// has the winners.
     pub sweep: Sweep,
@@ -69,6 +71,11 @@ impl TuneOptions {
         require!(
             !self.no_check || !(self.strict || self.checking().is_asked()),
             "checking is both off and asked for; leave out one of them"
+        );
+        require!(
+            self.compile_only.is_none()
+                || !(self.needs_problems() || self.journal.is_some() || self.options.dump.is_some()),
+            "only compiling gives no winner; leave out the sweep, the store, the journal and the dump"
         );
         require!(self.trials != Some(0), "trials is 0; allow at least one candidate");
         require!(

@@ -2,6 +2,7 @@
 
 use super::budget::TuningBudget;
 use super::candidates::{CandidateList, CandidateSet, Closure};
+use super::compile_only::compile_only;
 use super::device_worker::{Shared, Spent, timed};
 use super::devices::Devices;
 use super::journal::Journal;
@@ -54,6 +55,10 @@ pub(super) fn run(
     // All that can be refused with no device.
     let budget = TuningBudget::start(tune.budget);
     tune.check()?;
+    if let Some(arch) = &tune.compile_only {
+        require!(closures.is_empty(), "closures have nothing to compile");
+        return compile_only(set, arch, tune);
+    }
     require!(
         closures.is_empty() || (tune.journal.is_none() && tune.devices.is_empty()),
         "closures cannot be journalled, or shared among devices"

@@ -10,18 +10,18 @@ use serde::{Deserialize, Serialize};
 /// Few enough to read before work that was left running has gone far.
 const SAMPLED_OUTPUTS: u64 = 256;
 
-/// A range for float inputs that have none of their own.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+/// A range that some inputs are drawn from, in place of their own.
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct InputRange {
     pub low: f64,
     pub high: f64,
-    /// The place of the one buffer that it is for, if not for all.
-    pub only: Option<usize>,
+    /// The reference's buffers choose these, so that a candidate has no say.
+    pub places: Vec<usize>,
 }
 
 impl InputRange {
-    fn fill_at(self, place: usize) -> Option<Fill> {
-        self.only.is_none_or(|only| only == place).then(|| Fill::Uniform(self.low.into(), self.high.into()))
+    fn fill_at(&self, place: usize) -> Option<Fill> {
+        self.places.contains(&place).then(|| Fill::Uniform(self.low.into(), self.high.into()))
     }
 }
 
@@ -79,7 +79,11 @@ impl Draws {
         let outputs = Checksums::new(ctx, &slots(&self.watched.outputs), Some(SAMPLED_OUTPUTS))?;
         for (copy, seed) in self.seeds.iter().enumerate() {
             for (place, slot) in prepared.slots_of(copy).iter().enumerate() {
-                slot.redraw(ctx, seed.wrapping_add(place as u64), self.range.and_then(|range| range.fill_at(place)))?;
+                slot.redraw(
+                    ctx,
+                    seed.wrapping_add(place as u64),
+                    self.range.as_ref().and_then(|range| range.fill_at(place)),
+                )?;
             }
         }
         prepared.refill_symbols(ctx)?;

@@ -2,13 +2,14 @@
 
 use super::batch_timer::BatchTimer;
 use super::draws::{Draws, InputRange, Watched, next_seed};
+use super::ranges::judge_on_range;
 use super::sampler::{LocalSampler, unknown};
 use super::workload::Work;
 use crate::device::Buffer;
 use crate::error::Result;
 use crate::results::Method;
 use crate::timing::{Request, Sampler, Samples};
-use crate::verify::{Expectation, Pair, TypicalSizes, Verification, compare};
+use crate::verify::{Expectation, TypicalSizes, Verification};
 use crate::workload::{Prepared, Slots};
 use serde::{Deserialize, Serialize};
 
@@ -18,11 +19,6 @@ const MOST_RUNS: u64 = 32;
 const CACHE_SHARE: u64 = 16;
 /// The reference repeats each run, so a span has no more runs than the reference's own batch: this many event costs.
 const SPAN_IN_EVENT_COSTS: f64 = 200.0;
-
-/// On an unusual range, an error may be this many times what the reference's outputs move by when its inputs are scaled
-/// by a hundredth of their tolerance.
-const SENSITIVITY_ALLOWANCE: f64 = 16.0;
-const INPUT_SHIFTS: [f64; 3] = [0.01, -0.01, 0.02];
 
 /// What strict samples are held against.
 #[derive(Clone, Serialize, Deserialize)]
@@ -68,7 +64,7 @@ impl LocalSampler<'_> {
             for runs in (0..batch).step_by(room as usize).map(|done| room.min(batch - done)) {
                 secret = next_seed(secret);
                 let draws = match strict.check.reference {
-                    Some(_) => Draws::fresh(secret, runs, strict.range),
+                    Some(_) => Draws::fresh(secret, runs, strict.range.clone()),
                     None => Draws::repeating(strict.seed, runs, None),
                 };
                 let mut draws = draws.watching(self.watched(candidate, &strict.check)?);
@@ -168,10 +164,11 @@ impl LocalSampler<'_> {
         for (copy, &seed) in draws.seeds.iter().enumerate() {
             let mut found = self.check_run((candidate, copy), seed, strict, spent)?;
             if let Some(flaw) = &mut found.flaw {
-                let run = match strict.range {
-                    Some(InputRange { low, high, only }) => {
+                let run = match &strict.range {
+                    Some(InputRange { low, high, places }) => {
                         let buffers = &self.prepared(candidate)?.program.buffers;
-                        let which = only.and_then(|place| buffers.get_index(place));
+                        let which =
+                            places.first().filter(|_| places.len() == 1).and_then(|&place| buffers.get_index(place));
                         let which = which.map_or("its inputs".into(), |(name, _)| format!("`{name}`"));
                         format!("with {which} in {low}..{high}, from the seed {seed}")
                     }
@@ -204,46 +201,19 @@ impl LocalSampler<'_> {
     ) -> Result<Verification> {
         let expectation = &strict.check.expectation;
         let Some(reference) = strict.check.reference else { return self.verify_copy(run, expectation) };
-        let mut repeat = |sampler: &mut Self, seed, range| {
-            let repeated = sampler.run_once(reference, seed, range).map_err(|error| error.within("the reference"))?;
+        let (actual, ctx) = (self.outputs(run, expectation)?, self.resources.ctx.clone());
+        let buffers = &self.prepared(reference)?.program.buffers;
+        let varied = strict.range.iter().flat_map(|range| &range.places).filter_map(|&place| buffers.get_index(place));
+        let tolerance = varied.map(|(_, spec)| spec.shape.dtype().usual_tolerance()).fold(0.0, f64::max);
+        let mut repeat = |seed, range| {
+            let repeated = self.run_once(reference, seed, range).map_err(|error| error.within("the reference"))?;
             spent.device_us += repeated.device_us;
-            sampler.outputs((reference, 0), expectation)
+            self.outputs((reference, 0), expectation)
         };
-        let (actual, expected) = (self.outputs(run, expectation)?, repeat(self, seed, strict.range)?);
-        let ctx = self.resources.ctx.clone();
-        let differences = |actual: &[Buffer], expected: &[Buffer], typical: &TypicalSizes| {
-            let sides = expectation.values.names().zip(actual.iter().zip(expected));
-            let pairs: Vec<_> = sides.map(|(name, (actual, expected))| Pair { name, actual, expected }).collect();
-            compare(&ctx, &pairs, &expectation.tolerances, typical)
-        };
-        let Some(range) = strict.range else { return differences(&actual, &expected, &expectation.typical) };
-
-        // The task may not be meant for this range: there the reference may overflow, or be as unsure as the candidate.
-        let (found, excused) = (differences(&actual, &expected, &TypicalSizes::default())?, Verification::passed());
-        if found.flaw.is_none() || found.expects_not_finite || !found.is_only_inexact {
-            return Ok(if found.expects_not_finite { excused } else { found });
+        match &strict.range {
+            Some(range) => judge_on_range(&ctx, (&actual, expectation), (seed, range, tolerance), &mut repeat),
+            None => expectation.compare(&ctx, [&actual, &repeat(seed, None)?], &expectation.typical, 1.0),
         }
-        let expected = expected.iter().map(|buffer| buffer.duplicate(&ctx)).collect::<Result<Vec<_>>>()?;
-        let (mut typical, mut other_seed) = (TypicalSizes::default(), seed);
-        for _ in (0..TypicalSizes::DRAWS)
-            .filter(|_| expected.iter().any(|buffer| TypicalSizes::is_needed_for(buffer.shape())))
-        {
-            other_seed = next_seed(other_seed);
-            let drawn = repeat(self, other_seed, Some(range))?;
-            expectation.values.names().zip(&drawn).try_for_each(|(name, buffer)| typical.add(&ctx, name, buffer))?;
-        }
-        let found = differences(&actual, &expected, &typical)?;
-        let inputs = self.prepared(reference)?.program.buffers.values().filter(|spec| spec.has_default_range());
-        let tolerance = inputs.map(|spec| spec.shape.dtype().usual_tolerance()).fold(0.0, f64::max);
-        for scale in INPUT_SHIFTS.map(|shift| 1.0 + shift * tolerance) {
-            let moved =
-                repeat(self, seed, Some(InputRange { low: range.low * scale, high: range.high * scale, ..range }))?;
-            let movement = differences(&moved, &expected, &typical)?.check.max_abs_error;
-            if found.check.max_abs_error <= SENSITIVITY_ALLOWANCE * movement {
-                return Ok(excused);
-            }
-        }
-        Ok(found)
     }
 
     /// In the order of the expected values.

@@ -1,5 +1,6 @@
 //! The hash of all the code that a program file's candidates may run, whatever the problem's size.
 
+use super::groups::index_of;
 use super::node::Node;
 use super::program_file::ProgramFile;
 use crate::code::Code;
@@ -21,31 +22,48 @@ impl ProgramFile {
     pub(super) fn code_key(&self) -> Result<Option<Key<Family>>> {
         let mut key = KeyBuilder::new();
         let no_define = self.root.get("tune").and_then(|tune| tune.get("no_define"));
-        self.root.get("buffers").into_iter().chain(no_define).for_each(|node| node.add_to(&mut key, &[]));
-        for step in self.root.items_of("step") {
+        let tables = ["buffers", "views"].into_iter().filter_map(|name| self.root.get(name));
+        tables.chain(no_define).for_each(|node| node.add_to(&mut key, &[]));
+        Ok(self.add_steps(&mut key, self.root.items_of("step"), &[])?.then(|| key.finish()))
+    }
+
+    /// `indices` are those of the groups that the steps are in. False if some file is not known.
+    fn add_steps(&self, key: &mut KeyBuilder<Family>, steps: &[Node], indices: &[String]) -> Result<bool> {
+        for step in steps {
             // Files count by what is in them, wherever they are.
-            step.add_to(&mut key, &["kernel", "include"]);
+            step.add_to(key, &["kernel", "include", "step"]);
+            if let Some(index) = index_of(step)? {
+                let inner = step.items_of("step");
+                if !self.add_steps(key.add(inner.len()), inner, &[indices, &[index]].concat())? {
+                    return Ok(false);
+                }
+            }
             let Some(kernel) = step.get("kernel") else { continue };
-            let Some(choices) = self.choices(step) else { return Ok(None) };
+            let Some(choices) = self.choices(step, indices) else { return Ok(false) };
             let codes = choices.iter().map(|params| self.code_of(step, kernel, params).ok());
             // A file that is missing is those candidates' own failure.
             for code in IndexSet::<_>::from_iter(codes) {
                 key.add(code.is_some());
-                if !code.map_or(Ok(true), |code| step.at(code.add_files_to(&mut key)))? {
-                    return Ok(None);
+                if !code.map_or(Ok(true), |code| step.at(code.add_files_to(key)))? {
+                    return Ok(false);
                 }
             }
         }
-        Ok(Some(key.finish()))
+        Ok(true)
     }
 
     /// The params at each combination of the axes that may decide which files a step reads.
-    fn choices(&self, step: &Node) -> Option<Vec<Params>> {
+    fn choices(&self, step: &Node, indices: &[String]) -> Option<Vec<Params>> {
         let defines = step.entries_of("defines").unwrap_or_default().iter();
         let headers = defines.filter(|define| define.template().is_ok_and(|text| names_a_header(&text)));
         let nodes =
             Vec::from_iter(["kernel", "include", "flags"].iter().flat_map(|key| step.items_of(key)).chain(headers));
-        let mut choices = vec![self.grid.params.clone()];
+        // How far an index goes may depend on the problem.
+        if indices.iter().any(|index| nodes.iter().any(|node| node.mentions(index))) {
+            return None;
+        }
+        let firsts = indices.iter().map(|index| (index.clone(), Param::Whole(0)));
+        let mut choices = vec![Params::from_iter(self.grid.params.clone().into_iter().chain(firsts))];
         for (name, values) in self.written_axes.iter().filter(|(_, values)| values.len() > 1) {
             let is_header = |value: &Param| matches!(value, Param::Text(text) if names_a_header(text));
             let decides = values.iter().any(is_header) || nodes.iter().any(|node| node.mentions(name));

@@ -2,6 +2,7 @@
 
 mod expected;
 mod family;
+mod groups;
 mod node;
 mod program_file;
 mod space;

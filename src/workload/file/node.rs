@@ -135,6 +135,11 @@ impl Node {
         if let Value::List(items) = &self.value { items } else { std::slice::from_ref(self) }
     }
 
+    /// What is in it, if it is a list or a table.
+    pub fn parts(&self) -> Option<&[Node]> {
+        if let Value::List(nodes) | Value::Table(nodes) = &self.value { Some(nodes) } else { None }
+    }
+
     pub fn param(&self) -> Result<Param> {
         match &self.value {
             Value::Whole(value) => Ok(Param::Whole(*value)),
@@ -179,7 +184,8 @@ impl Node {
 
     /// Whether a string has this name in braces.
     pub fn mentions(&self, name: &str) -> bool {
-        matches!(&self.value, Value::Text(text) if text.split('{').skip(1).any(|rest| rest.contains(name)))
+        let has_name = |inside: &str| inside.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name);
+        matches!(&self.value, Value::Text(text) if text.split('{').skip(1).filter_map(|rest| rest.split('}').next()).any(has_name))
     }
 
     /// Adds it as it is written, but for the entries `left_out` of a table.

@@ -1,3 +1,4 @@
+use super::groups::GroupReader;
 use super::node::Node;
 use super::step::StepReader;
 use super::t1::{self, Limits};
@@ -48,7 +49,10 @@ impl ProgramFile {
                     .map(|(root, limits)| (root, Some(limits)))?,
                 false => (Node::parse(text)?, None),
             };
-            root.check_keys(&["name", "params", "buffers", "step", "flops", "bytes", "check", "tune"], "the file")?;
+            root.check_keys(
+                &["name", "params", "buffers", "views", "step", "flops", "bytes", "check", "tune"],
+                "the file",
+            )?;
             root.get("check").map_or(Ok(()), |table| table.check_keys(&CHECK_KEYS, "[check]"))?;
             if let Some(extra) = root.items_of("step").get(MOST_STEPS) {
                 return Err(extra.error("a program has at most 100,000 steps"));
@@ -108,6 +112,12 @@ impl ProgramFile {
         defines.chain(params).filter(|(_, value)| old.contains(&value)).collect()
     }
 
+    /// The tuned params that were not set, and so have their first values.
+    #[cfg(feature = "cli")]
+    pub(crate) fn open_choices(&self) -> Params {
+        self.grid.params.clone().into_iter().filter(|(name, _)| self.grid.is_tuned(name)).collect()
+    }
+
     /// Whether the file has a parameter of this name.
     pub fn has_param(&self, name: &str) -> bool {
         self.grid.params.contains_key(name)
@@ -133,9 +143,10 @@ impl ProgramFile {
             if steps.is_empty() {
                 return Err(self.root.error("the program has no steps; add a [[step]] with an `op` or a `kernel`"));
             }
-            let reader =
-                StepReader { folder: self.folder(), defined: &self.defined_axes()?, overriding: &self.overriding };
-            steps.iter().try_for_each(|node| reader.add_step(&mut program, node, params))?;
+            let views = self.root.entries_of("views")?.iter().map(|view| (view.key.as_str(), view)).collect();
+            let (defined, overriding) = (&self.defined_axes()?, &self.overriding);
+            let reader = StepReader { folder: self.folder(), defined, overriding, views };
+            GroupReader::new(reader).add_steps(&mut program, steps, &mut params.clone())?;
             program.tuned = self.grid.axes.keys().cloned().collect();
             let amount = |key| self.root.get(key).map(|node| node.amount(params)).transpose();
             Ok(program.with_params(params.clone()).with_work(amount("flops")?, amount("bytes")?))

@@ -4,8 +4,12 @@ use super::node::Node;
 use crate::code::Code;
 use crate::error::Result;
 use crate::results::Params;
+use crate::tensor::Shape;
 use crate::text::is_identifier;
+use crate::workload::buffer_spec::split_file;
+use crate::workload::view::split_view;
 use crate::workload::{Argument, KernelCall, Op, Program, Step};
+use std::collections::HashMap;
 use std::path::Path;
 
 const COMMON_KEYS: [&str; 4] = ["name", "args", "stream", "after"];
@@ -20,11 +24,14 @@ pub(super) struct StepReader<'a> {
     pub defined: &'a [&'a String],
     /// The params that take the place of a source's own `#define`.
     pub overriding: &'a [String],
+    /// The `[views]` table, whose texts are filled in where they are used.
+    pub views: HashMap<&'a str, &'a Node>,
 }
 
 impl StepReader<'_> {
-    pub(super) fn add_step(&self, program: &mut Program, node: &Node, params: &Params) -> Result<()> {
-        node.check_keys(&[&COMMON_KEYS[..], &OP_KEYS, &KERNEL_KEYS].concat(), "a step")?;
+    /// An op's own new buffers are added to the program.
+    pub fn read(&self, program: &mut Program, node: &Node, params: &Params) -> Result<Step> {
+        node.check_keys(&[&COMMON_KEYS[..], &OP_KEYS, &KERNEL_KEYS, &["repeat"]].concat(), "a step")?;
         let (mut step, kind, foreign_keys) = match (node.get("op"), node.get("kernel")) {
             (Some(op), None) => (self.op_step(program, node, op, params)?, "an op", &KERNEL_KEYS[..]),
             (None, Some(kernel)) => {
@@ -44,17 +51,45 @@ impl StepReader<'_> {
         for earlier in node.items_of("after") {
             step = step.after(earlier.text(params)?);
         }
-        node.at(program.add_step(step))
+        Ok(step)
     }
 
-    /// A buffer's name, or any of the command line's forms.
-    fn argument(&self, program: &Program, node: &Node, params: &Params) -> Result<Argument> {
-        let text = node.text(params)?;
-        if program.buffers.contains_key(&text) || (is_identifier(&text) && !text.eq_ignore_ascii_case("null")) {
-            node.at(program.shape_of(&text))?;
-            return Ok(Argument::Named(text));
+    /// What a name in `[views]` stands for. Any other stands for itself.
+    fn resolve(&self, program: &Program, name: &str, params: &Params) -> Result<String> {
+        let Some(view) = self.views.get(name) else { return Ok(name.into()) };
+        let text = view.text(params)?;
+        if program.buffers.contains_key(name) {
+            return Err(view.error(format_args!("`{name}` is both a view and a buffer; rename one")));
         }
-        node.at(Argument::parse_in(&text, self.folder))
+        view.at(program.view(&text)).map(|_| text)
+    }
+
+    /// A buffer's name, a view, a table or a list of a struct's fields, or any of the command line's forms.
+    fn argument(&self, program: &Program, node: &Node, params: &Params) -> Result<Argument> {
+        if let Some(fields) = node.parts() {
+            return fields
+                .iter()
+                .map(|field| self.argument(program, field, params))
+                .collect::<Result<_>>()
+                .map(Argument::Struct);
+        }
+        let named = |text: &str| {
+            let (name, rest) = split_view(text);
+            let is_new_buffer =
+                !rest.is_empty() && (Shape::parse_parts(name, "1").is_ok() || split_file(text).is_some());
+            let is_name = rest.is_empty() && is_identifier(name) && !name.eq_ignore_ascii_case("null");
+            let is_known = program.buffers.contains_key(name) && !is_new_buffer;
+            (is_known || is_name || rest.contains("offset="))
+                .then(|| program.view(text).map(|_| Argument::Named(text.into())))
+        };
+        let text = node.text(params)?;
+        let resolved = |text: &str| match self.views.contains_key(text) {
+            true => Some(self.resolve(program, text, params).map(Argument::Named)),
+            false => named(text),
+        };
+        // A view's mistake is told at the view's own line.
+        self.resolve(program, &text, params)?;
+        node.at(Argument::parse_in(&text, self.folder, &resolved))
     }
 
     fn op_step(&self, program: &mut Program, node: &Node, name: &Node, params: &Params) -> Result<Step> {
@@ -63,7 +98,9 @@ impl StepReader<'_> {
             op = op.axis(axis.whole(params)?);
         }
         let own_name = |rest: String| format!("step{}.{rest}", program.steps.len() + 1);
-        let out = node.get("out").map_or(Ok(own_name("out".into())), |out| out.text(params))?;
+        let out = node
+            .get("out")
+            .map_or(Ok(own_name("out".into())), |out| self.resolve(program, &out.text(params)?, params))?;
         let prefix = own_name("arg".into());
         let mut inputs = Vec::new();
         for (place, item) in node.items_of("args").iter().enumerate() {

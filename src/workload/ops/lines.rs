@@ -1,6 +1,6 @@
 //! Shares out the lines along an axis among threads, and builds `Lines` of kernels/lines.h.
 
-use super::indexer::{Dimensions, Indexer};
+use super::indexer::{Dimension, Dimensions, Indexer};
 use super::operands::without;
 use super::pointwise::PACK_BYTES;
 use crate::device::{Buffer, Context, LaunchConfig};
@@ -13,7 +13,7 @@ const COALESCED: u64 = 16;
 const BLOCKS_PER_UNIT: u64 = 16;
 /// A line is split until a thread reads about this many packs of it.
 const PACKS_PER_THREAD: u64 = 32;
-const MOST_SPLITS: u64 = 1024;
+pub(super) const MOST_SPLITS: u64 = 1024;
 
 pub(super) struct Lines {
     pub count: u64,
@@ -25,7 +25,11 @@ pub(super) struct Lines {
     pub block: u64,
     pub splits: u64,
     strides: [u64; 2],
-    across: bool,
+    pub across: bool,
+    /// Of the other axes, the one with the shortest steps in the input.
+    pub nearest: Dimension,
+    /// The number of blocks, if each is one thread.
+    serial_blocks: Option<u64>,
     pub indexer: Indexer,
 }
 
@@ -63,6 +67,8 @@ impl Lines {
             splits: 1,
             strides: [in_stride * pack, out_stride * pack],
             across: nearest != 0 && nearest < in_stride,
+            nearest: others.0[0].clone(),
+            serial_blocks: None,
             indexer: others.indexer(ctx)?,
         })
     }
@@ -87,8 +93,13 @@ impl Lines {
         self
     }
 
+    /// So many blocks of one thread, for each piece.
+    pub fn serial(self, blocks: u64, splits: u64) -> Self {
+        Lines { block: 1, splits, serial_blocks: Some(blocks), ..self }
+    }
+
     fn blocks(&self) -> u64 {
-        self.count.div_ceil(self.block / self.group)
+        self.serial_blocks.unwrap_or(self.count.div_ceil(self.block / self.group))
     }
 
     /// A block for each piece, or one for each line's pieces together.

@@ -56,7 +56,9 @@ pub(super) fn bind(ctx: &Context, a: &Buffer, b: &Buffer, out: &Buffer) -> Resul
     let product = as_bytes(
         &[&[rows, columns, inner, a_row, a_inner, b_column, b_inner, out_row, out_column][..], &indexer.words].concat(),
     );
-    let config = LaunchConfig::covering(batches.elements() * rows.div_ceil(TILE) * columns.div_ceil(TILE), 1, THREADS);
-    let kernel = ctx.builtin("matmul.hip", &format!("matmul_{}", kernel_type(a_shape.dtype())))?;
+    let (name, threads) =
+        if ctx.capabilities().prefers_serial_blocks { ("matmul_serial", 1) } else { ("matmul", THREADS) };
+    let config = LaunchConfig::covering(batches.elements() * rows.div_ceil(TILE) * columns.div_ceil(TILE), 1, threads);
+    let kernel = ctx.builtin("matmul.hip", &format!("{name}_{}", kernel_type(a_shape.dtype())))?;
     Ok(vec![kernel.bind(ctx, config, &[a.into(), b.into(), out.into(), Arg::Bytes(&product)])?.keeping(&indexer.table)])
 }

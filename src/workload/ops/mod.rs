@@ -7,6 +7,7 @@ mod matmul;
 mod operands;
 mod pointwise;
 mod reductions;
+mod strips;
 
 use super::KernelCall;
 use crate::device::{Buffer, Context, Launch};

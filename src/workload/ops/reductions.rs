@@ -2,6 +2,7 @@
 
 use super::lines::Lines;
 use super::operands::kernel_type;
+use super::strips::in_strips;
 use crate::device::{Arg, Buffer, Context, Kernel, Launch};
 use crate::error::{Result, require};
 use crate::tensor::{DType, Encoding, Shape};
@@ -36,23 +37,26 @@ impl AlongAxis<'_> {
         Ok(kernel.bind(self.ctx, self.lines.config(for_each_piece), &arguments)?.keeping(&self.lines.indexer.table))
     }
 
-    /// One launch, or for split lines two, with `words` of scratch for each piece between them.
-    fn in_phases(&self, kernel: &Kernel, words: u64, writes_each_piece: bool) -> Result<Vec<Launch>> {
+    /// One launch, or for split lines two, with `words` of scratch for each piece between them. The phase comes last.
+    fn in_phases(&self, kernel: &Kernel, words: u64, writes_each_piece: bool, after: &[Arg]) -> Result<Vec<Launch>> {
+        let launch = |phase: u32, for_each_piece, scratch: Arg| {
+            self.launch(kernel, for_each_piece, &[scratch], &[after, &[phase.into()]].concat())
+        };
         if self.lines.splits == 1 {
-            return Ok(vec![self.launch(kernel, false, &[Arg::Null], &[WHOLE_LINE.into()])?]);
+            return Ok(vec![launch(WHOLE_LINE, false, Arg::Null)?]);
         }
         let scratch = Buffer::new(self.ctx, &Shape::new(DType::U64, &[self.lines.count, self.lines.splits, words])?)?;
         let phases = [(WRITE_PARTIALS, true), (COMBINE_PARTIALS, writes_each_piece)];
-        phases
-            .into_iter()
-            .map(|(phase, for_each_piece)| {
-                self.launch(kernel, for_each_piece, &[Arg::Buffer(&scratch)], &[phase.into()])
-            })
-            .collect()
+        phases.into_iter().map(|(phase, for_each_piece)| launch(phase, for_each_piece, Arg::Buffer(&scratch))).collect()
     }
 }
 
 pub(super) fn softmax(ctx: &Context, input: &Buffer, out: &Buffer, axis: usize) -> Result<Vec<Launch>> {
+    if ctx.capabilities().prefers_serial_blocks {
+        let (lines, neighbours) = in_strips(ctx, Lines::new(ctx, input, out, axis, false)?);
+        let op = AlongAxis { ctx, input, out, lines };
+        return op.in_phases(&op.kernel("softmax.hip", "softmax_serial")?, 2, true, &[Arg::Bytes(&neighbours)]);
+    }
     let lines = Lines::new(ctx, input, out, axis, true)?;
     let resident_packs = RESIDENT_VALUES / lines.pack;
     let lines = lines.spread(resident_packs, 1024);
@@ -61,12 +65,17 @@ pub(super) fn softmax(ctx: &Context, input: &Buffer, out: &Buffer, axis: usize) 
         return Ok(vec![op.launch(&op.kernel("softmax.hip", "softmax_resident")?, false, &[], &[])?]);
     }
     let op = AlongAxis { ctx, input, out, lines: lines.spread(resident_packs, 256).split(ctx) };
-    op.in_phases(&op.kernel("softmax.hip", "softmax_streaming")?, 2, true)
+    op.in_phases(&op.kernel("softmax.hip", "softmax_streaming")?, 2, true, &[])
 }
 
 pub(super) fn sum(ctx: &Context, input: &Buffer, out: &Buffer, axis: usize) -> Result<Vec<Launch>> {
+    if ctx.capabilities().prefers_serial_blocks {
+        let (lines, neighbours) = in_strips(ctx, Lines::new(ctx, input, out, axis, false)?);
+        let op = AlongAxis { ctx, input, out, lines };
+        return op.in_phases(&op.kernel("sum.hip", "sum_serial")?, 1, false, &[Arg::Bytes(&neighbours)]);
+    }
     let op = AlongAxis { ctx, input, out, lines: Lines::new(ctx, input, out, axis, true)?.spread(16, 256).split(ctx) };
-    op.in_phases(&op.kernel("sum.hip", "sum")?, 1, false)
+    op.in_phases(&op.kernel("sum.hip", "sum")?, 1, false, &[])
 }
 
 pub(super) fn median(ctx: &Context, input: &Buffer, out: &Buffer, axis: usize) -> Result<Vec<Launch>> {
@@ -80,6 +89,11 @@ pub(super) fn median(ctx: &Context, input: &Buffer, out: &Buffer, axis: usize) -
     let kernel = |name: &str| ctx.builtin("median.hip", &format!("median_{name}_{}", dtype.bits_type()));
     if lines.length <= SHORT_LINE {
         return Ok(vec![AlongAxis { ctx, input, out, lines }.launch(&kernel("short")?, false, &[], &[ordering])?]);
+    }
+    if ctx.capabilities().prefers_serial_blocks {
+        let count = lines.count;
+        let op = AlongAxis { ctx, input, out, lines: lines.serial(count, 1) };
+        return Ok(vec![op.launch(&kernel("serial")?, false, &[], &[ordering])?]);
     }
     let mut lines = lines.spread(16, 256);
     lines.group = lines.group.max(MEDIAN_BAND);

@@ -1,6 +1,6 @@
 """Times HIP kernels, ops, programs and Python functions on the device, and says how sure the figure is."""
 
-from ._arguments import out, reset, scratch
+from ._arguments import out, reset, scratch, struct
 from ._comparing import compare
 from ._counters import TimeCounter
 from ._devices import devices, spin, synchronize
@@ -18,7 +18,7 @@ from ._errors import (
     WrongOutputError,
 )
 from ._native import VERSION as __version__
-from ._programs import Program
+from ._programs import Program, inspect
 from ._results import Comparison, Measurement, Report
 from ._spaces import Search
 from ._stores import Store, Winner, Winners
@@ -56,12 +56,14 @@ __all__ = [
     "do_bench",
     "fuzz",
     "get_timers",
+    "inspect",
     "measure",
     "out",
     "reset",
     "scratch",
     "set_timers",
     "spin",
+    "struct",
     "synchronize",
     "time_kernel",
     "time_loop",

@@ -21,6 +21,17 @@ class Marked(NamedTuple):
     role: str
 
 
+class Struct(NamedTuple):
+    """A struct by value."""
+
+    fields: tuple[Any, ...]
+
+
+def struct(*fields: Any) -> Struct:
+    """A struct or an array by value, laid out as C++ does. An array or a tensor among its fields is a pointer."""
+    return Struct(fields)
+
+
 def out(buffer: Any) -> Marked:
     """Marks an array or a tensor as an output, as `:out` does in text."""
     return Marked(buffer, "out")
@@ -45,6 +56,8 @@ def gpu_of(value: Any) -> str | None:
     """The GPU that a tensor is on."""
     if isinstance(value, Marked):
         return gpu_of(value.value)
+    if isinstance(value, Struct):
+        return next(filter(None, map(gpu_of, value.fields)), None)
     if not hasattr(value, "__dlpack_device__"):
         if not hasattr(value, "__cuda_array_interface__") or (ctx := open_device()).device == "cpu":
             return None
@@ -124,6 +137,8 @@ class Binder:
     def argument(self, value: Any) -> _native.Argument:
         if isinstance(value, Marked):
             return self._marked(value)
+        if isinstance(value, Struct):
+            return _native.Argument.structure([*map(self.argument, value.fields)])
         if isinstance(value, str | os.PathLike):
             return _native.Argument(os.fspath(value))
         if is_numpy(value, "ndarray"):

@@ -51,6 +51,8 @@ class RaceOptions(TypedDict, total=False):
     trials: int | None
     objective: str | None
     check: bool
+    arch: str | None
+    compile_only: bool
     strategy: str | None
     store: PathLike | None
     sweep: Mapping[str, Iterable[float | str]] | None
@@ -112,6 +114,8 @@ def race_options(
     given: Mapping[str, Any],
 ) -> _native.TuneOptions:
     chosen = {name: given[name] for name in RaceOptions.__annotations__.keys() & given.keys()}
+    if bool(chosen.pop("compile_only", False)) != (chosen.get("arch") is not None):
+        raise InputError("arch and compile_only go together, like arch='gfx942', compile_only=True")
     chosen["sweep"] = sweep_texts(sweep_axes(given.get("sweep")))
     chosen["first"] = [*map(plain_params, given.get("first") or ())]
     return _native.TuneOptions(expect, reference, only, tolerances(given), **chosen)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, TypeGuard
@@ -62,6 +63,30 @@ def _code(code: PathLike | bytes) -> _native.Code:
     return _native.Code.file(os.path.abspath(code))
 
 
+def _with_options(
+    code: PathLike | bytes, defines: list[tuple[str, str]], include: Sequence[PathLike], flags: Sequence[str]
+) -> _native.Code:
+    if isinstance(include, str):
+        raise TypeError(f"include is a list of folders; write [{include!r}]")
+    return _code(code).with_options(defines, [*map(os.path.abspath, include)], flags)
+
+
+def inspect(
+    code: PathLike | bytes,
+    *,
+    arch: str | None = None,
+    entry: str | None = None,
+    defines: Params | None = None,
+    include: Sequence[PathLike] = (),
+    flags: Sequence[str] = (),
+) -> list[dict[str, Any]]:
+    """Each kernel's arguments, registers, spills and memory, with no GPU. Source is compiled for `arch`."""
+    if entry is not None and arch is None:
+        raise InputError("entry needs an arch, like 'gfx942'")
+    compiled = _with_options(code, as_text(defines), include, flags)
+    return list(json.loads(compiled.inspect(arch, [entry] if entry else [])))
+
+
 class Program:
     """An op, a kernel or a program file, to measure, compare or race. Make one with the methods below."""
 
@@ -88,9 +113,7 @@ class Program:
         if grid is not None and global_size is not None:
             raise InputError("give grid (in blocks) or global_size (in work-items), and not both")
         values, symbols, defines = _listed(args), dict(launch.get("symbols", {})), as_text(launch.get("defines"))
-        if isinstance(include := launch.get("include", ()), str):
-            raise TypeError(f"include is a list of folders; write [{include!r}]")
-        compiled = _code(code).with_options(defines, [*map(os.path.abspath, include)], launch.get("flags", ()))
+        compiled = _with_options(code, defines, launch.get("include", ()), launch.get("flags", ()))
         entry, block = launch.get("entry"), _sizes(launch.get("block"))
         name = " ".join(([entry] if entry else []) + [f"{key}={value}" for key, value in defines]) if defines else None
 

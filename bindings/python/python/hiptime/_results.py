@@ -68,6 +68,7 @@ class Measurement(_Result):
         self.error: str | None = data.get("error")
         self.check: dict[str, Any] | None = data.get("check")
         self.same_as: str | None = data.get("same_as")
+        self.kernels: list[dict[str, Any]] = data.get("kernels", [])
         self.device: dict[str, Any] = self._data["device"]
 
     @property

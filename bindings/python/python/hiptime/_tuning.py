@@ -49,6 +49,8 @@ def tune(
         raise InputError(f"unknown executor {executor!r}; write 'local' or 'ray'")
     if actors is not None and executor != "ray":
         raise InputError("actors applies only to executor='ray'")
+    if options.get("compile_only") and executor != "local":
+        raise InputError("compile_only runs on this machine; leave out the executor")
     if expect and reference is not None:
         raise InputError("give expect or reference, and not both")
 
