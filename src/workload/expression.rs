@@ -18,33 +18,41 @@ pub(super) enum Term {
 }
 
 /// Each spelling, its operator, and how tightly it binds. Longer spellings come before their prefixes.
-const OPERATORS: [(&str, &str, u8); 17] = [
+const OPERATORS: [(&str, &str, u8); 22] = [
     ("or", "or", 1),
     ("||", "or", 1),
     ("and", "and", 2),
     ("&&", "and", 2),
     ("==", "==", COMPARISON),
     ("!=", "!=", COMPARISON),
+    ("<<", "<<", 8),
+    (">>", ">>", 8),
     ("<=", "<=", COMPARISON),
     (">=", ">=", COMPARISON),
     ("<", "<", COMPARISON),
     (">", ">", COMPARISON),
-    ("+", "+", 5),
-    ("-", "-", 5),
+    ("|", "|", 5),
+    ("^", "^", 6),
+    ("&", "&", 7),
+    ("+", "+", 9),
+    ("-", "-", 9),
     ("**", "**", POWER),
-    ("*", "*", 6),
-    ("//", "//", 6),
-    ("/", "/", 6),
-    ("%", "%", 6),
+    ("*", "*", 10),
+    ("//", "//", 10),
+    ("/", "/", 10),
+    ("%", "%", 10),
 ];
 const NOT: u8 = 3;
 const COMPARISON: u8 = 4;
-const SIGN: u8 = 7;
-const POWER: u8 = 8;
+const SIGN: u8 = 11;
+const POWER: u8 = 12;
 
 /// Their first operand is what is looked for. The rest are the items, or the arguments of `range`.
 pub(super) const IN_LIST: &str = "in […]";
 pub(super) const IN_RANGE: &str = "in range(…)";
+
+/// Its operands are the value if true, the condition, and the value if false.
+pub(super) const IF_ELSE: &str = "if … else";
 
 pub(super) fn parse(text: &str) -> Result<Vec<Term>> {
     let mut parser = Parser { rest: text, terms: Vec::new() };
@@ -119,7 +127,27 @@ impl Parser<'_> {
                 self.apply("and", 2);
             }
         }
+        if weakest == 0 {
+            self.choice(depth)?;
+        }
         require!(self.terms.len() <= LONGEST, "the expression has more than {LONGEST} terms");
+        Ok(())
+    }
+
+    /// Takes `if … else …`, if that comes next. An `if` with no `else` belongs to a list comprehension.
+    fn choice(&mut self, depth: usize) -> Result<()> {
+        let (before, terms) = (self.rest, self.terms.len());
+        if !self.take("if") {
+            return Ok(());
+        }
+        self.expression(1, depth + 1)?;
+        if self.take("else") {
+            self.expression(0, depth + 1)?;
+            self.apply(IF_ELSE, 3);
+        } else {
+            self.rest = before;
+            self.terms.truncate(terms);
+        }
         Ok(())
     }
 

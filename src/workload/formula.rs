@@ -122,6 +122,8 @@ mod tests {
             ("{2 ** 3 ** 2} {-2 ** 2} {2 ** -1} {2 * 3 ** 2} {4 ** 0.5}", "512 -4 0.5 18 2.0"),
             ("{n in [1, 10]} {n not in (10,)} {T in ['half', 'float'] and True} {not n + 1 in []}", "1 0 1 1"),
             ("{n in range(10)} {n in range(0, 11, 5)} {n in range(1, 99, 2)} {n in range(12, 0, -2)}", "0 1 0 1"),
+            ("{8 & 8 - 1 == 0} {1 << 2 + 3} {n >> 1 | 8} {n ^ 3 & 6} {-n >> 99}", "1 32 13 8 -1"),
+            ("{n / z if z else 7} {1 if z else 2 if n else 3} {(T if n > 3 else 0) == 'float'}", "7 2 1"),
             ("{n * 0.25} {7.5 // 2} {-7.5 % 2} {int(-2.5)} {abs(-n)} {0.1 < 1} {1.0 == 1}", "2.5 3.0 0.5 -2 10 1 1"),
         ] {
             assert_eq!(value(text).unwrap(), expected);

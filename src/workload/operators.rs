@@ -1,6 +1,6 @@
 //! What the operators and functions of a formula do. It is what Python's do, but that `/` floors two whole numbers.
 
-use super::expression::{IN_LIST, IN_RANGE};
+use super::expression::{IF_ELSE, IN_LIST, IN_RANGE};
 use crate::error::{Error, Result, input, require};
 use crate::results::Param;
 use crate::tensor::Number;
@@ -81,6 +81,10 @@ pub(super) fn apply(name: &str, mut operands: impl ExactSizeIterator<Item = Resu
             Ordering::Equal => name.ends_with('='),
             Ordering::Greater => name.starts_with('>'),
         },
+        IF_ELSE => {
+            let (if_true, condition, if_false) = (next(), next()?, next());
+            return if is_true(&condition)? { if_true } else { if_false };
+        }
         IN_LIST => {
             let wanted = next()?;
             operands.try_fold(false, |found, item| Ok::<_, Error>(found || are_equal(&wanted, &item?)?))?
@@ -125,6 +129,10 @@ fn calculate(name: &str, mut operands: impl ExactSizeIterator<Item = Result<Oper
 fn combine(name: &str, a: Operand, b: Operand) -> Result<Operand> {
     require!(!matches!(name, "/" | "//" | "%" | "ceil_div") || b.real() != 0.0, "division by zero");
     match (name, a, b) {
+        ("<<" | ">>", _, Whole(..0)) => Err(input!("a shift cannot be negative")),
+        ("<<" | ">>" | "&" | "|" | "^", Real(_), _) | ("<<" | ">>" | "&" | "|" | "^", _, Real(_)) => {
+            Err(input!("`{name}` takes whole numbers; for a power, write `**`"))
+        }
         ("min", ..) => Ok(std::cmp::min_by(a, b, Operand::compare)),
         ("max", ..) => Ok(std::cmp::max_by(a, b, Operand::compare)),
         (_, Whole(a), Whole(b)) if name != "**" || b >= 0 => combine_whole(name, a, b).map(Whole).ok_or_else(too_large),
@@ -138,6 +146,11 @@ fn combine_whole(name: &str, a: i64, b: i64) -> Option<i64> {
         "+" => a.checked_add(b),
         "-" => a.checked_sub(b),
         "*" => a.checked_mul(b),
+        "&" => Some(a & b),
+        "|" => Some(a | b),
+        "^" => Some(a ^ b),
+        "<<" => a.checked_mul(2i64.checked_pow(b.try_into().ok()?)?),
+        ">>" => Some(a >> b.min(63)),
         "**" => a.checked_pow(b.try_into().ok()?),
         "%" => a.checked_rem(b).map(|rest| if rest != 0 && (rest < 0) != (b < 0) { rest + b } else { rest }),
         "ceil_div" => floor().map(|quotient| quotient + i64::from(a % b != 0)),

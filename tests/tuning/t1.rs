@@ -75,6 +75,7 @@ fn nothing_in_it_is_run_and_a_mistake_is_placed() {
             "TuningParameters[1].Values",
         ),
         ("/ConfigurationSpace/TuningParameters/1/Values", "list(range(10**12))", "TuningParameters[1].Values"),
+        ("/ConfigurationSpace/TuningParameters/1/Values", "np.arange(4)", "NumPy is not run"),
         ("/ConfigurationSpace/Conditions/0/Expression", "open('ran', 'w')", "Conditions[0]"),
         ("/KernelSpecification/Arguments/0/Size", "open('ran', 'w')", "Arguments[0]"),
         ("/KernelSpecification/Arguments/0/FillType", "Script", "Arguments[0].FillType"),
@@ -88,6 +89,16 @@ fn nothing_in_it_is_run_and_a_mistake_is_placed() {
         let said = complaint(&mut folder.run(TUNE), 2);
         assert!(said.contains(cause) && !folder.path("ran").exists(), "{said}");
     }
+}
+
+#[test]
+fn rules_under_another_name_and_a_fractional_size_are_refused() {
+    let refusal = |file| complaint(&mut project(&file).run(TUNE), 2);
+    let misspelt = serde_json::from_str(&file().to_string().replace("Conditions", "Condition")).unwrap();
+    assert!(refusal(misspelt).contains("its rules are `Conditions`"));
+    let mut fractional = file();
+    fractional["KernelSpecification"]["ProblemSize"] = json!([255.5]);
+    assert!(refusal(fractional).contains("ProblemSize[0]: it must be a whole number"));
 }
 
 #[test]

@@ -78,7 +78,7 @@ impl Bounds {
             ("not", 1) => Self::from_truth(first.is_true().map(|truth| !truth)),
             ("==" | "!=", 2) => Self::from_truth((a[1] < b[0] || b[1] < a[0]).then_some(name == "!=")),
             ("%", 2) if b[0] > 0 => Bounds::Between(0, b[1] - 1),
-            ("%" | "abs" | IN_LIST | IN_RANGE, _) => return None,
+            ("%" | "abs" | "&" | "|" | "^" | IN_LIST | IN_RANGE, _) => return None,
             ("**", _) if a[0] < 1 || b[0] < 0 => return None,
             ("/" | "//" | "ceil_div", _) if last.is_true() != Some(true) => return None,
             // The rest rise or fall with each operand, so their extremes are at the corners.

@@ -83,6 +83,13 @@ fn read_space(space: &Field) -> Result<(Axes, Vec<Node>, Vec<Node>)> {
     if axes.is_empty() {
         return Err(space.error("it has no `TuningParameters`"));
     }
+    let is_misspelt = |key: &&String| {
+        let key = key.trim().to_lowercase();
+        key != "conditions" && ["condition", "restrict", "constraint"].iter().any(|start| key.starts_with(start))
+    };
+    if let Some(key) = space.value.as_object().and_then(|fields| fields.keys().find(is_misspelt)) {
+        return Err(space.error(format_args!("T1 has no `{key}`; its rules are `Conditions`")));
+    }
     let rule = |condition: Field| {
         let expression = if condition.value.is_string() { condition } else { condition.need("Expression")? };
         Ok(Node::of_text("restrict", &expression.place, from_python(&expression.text()?)))
@@ -99,6 +106,7 @@ fn read_problem(kernel: &Field, translator: &Translator, params: &mut Vec<Node>)
         return Err(extra.error("a problem has at most three dimensions"));
     }
     let size = |(size, name): (&Field, &str)| match size.number() {
+        Ok(number) if number.fract() != 0.0 => Err(size.error("it must be a whole number")),
         Ok(number) if !translator.axes.contains_key(name) => {
             params.push(Node::of_param(name, &size.place, number as i64));
             Ok(name.into())

@@ -13,6 +13,7 @@ const DEEPEST: usize = 16;
 const MOST_WORK: usize = 10_000_000;
 
 pub(super) fn read(text: &str) -> Result<Vec<Param>> {
+    require!(!text.contains("np.") && !text.contains("numpy."), "NumPy is not run here; write a list, or range(…)");
     let text = from_python(text);
     let mut reader = Reader { rest: &text, work: 0 };
     let is_list =
