@@ -83,15 +83,19 @@ fn winner_in(store: &Store, space: &SearchSpace, device: Device, arch: Option<&s
         return Ok((*winner).clone());
     }
     let elsewhere = IndexSet::<_>::from_iter(store.entries_of(space)?.iter().map(|entry| render::model(&entry.device)));
-    let cause = if !winners.entries().is_empty() {
+    let problem = space.grid.problem();
+    let mut stored_names = winners.entries().iter().flat_map(|entry| entry.point.keys());
+    let cause = if let Some(name) = stored_names.find(|name| !problem.contains_key(*name)) {
+        format!("it was tuned with -D {name}=…, so give that here too")
+    } else if !winners.entries().is_empty() {
         format!(
             "none of its winners on {place} suits {}, by `restrict` or by a param that is not a number",
-            settings_text(&space.grid.problem())
+            settings_text(&problem)
         )
     } else if !elsewhere.is_empty() {
         format!("it has none on {place}, only on {}", list(elsewhere))
     } else if store.entries()?.iter().any(|entry| entry.program == space.name) {
-        "the code or the space has been edited since it was tuned".into()
+        "since it was tuned, the code or the space has been edited, or a source or a header has gone missing".into()
     } else {
         "it has not been tuned with --store".into()
     };

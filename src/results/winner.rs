@@ -32,13 +32,23 @@ pub struct Winner {
 }
 
 impl Winner {
-    /// Whether it is to take the place of another for the same problem. One that was not checked may be quick because it
-    /// is wrong.
+    /// How well it was checked.
+    #[cfg(feature = "store")]
+    pub(crate) fn trust(&self) -> u8 {
+        match self.checked_against.as_str() {
+            "nothing" => 0,
+            "majority" => 1,
+            _ => 2,
+        }
+    }
+
+    /// Whether it is to take the place of another for the same problem. One that was checked less well may be quick
+    /// because it is wrong.
     #[cfg(feature = "store")]
     pub(crate) fn outranks(&self, old: &Winner, has_beaten_it: bool) -> bool {
         let cost = |winner: &Winner| winner.time_us / winner.work.unwrap_or(1.0);
-        match [self, old].map(|winner| winner.checked_against != "nothing") {
-            [is_checked, was_checked] if is_checked != was_checked => is_checked,
+        match [self, old].map(Winner::trust) {
+            [own, other] if own != other => own > other,
             _ if self.objective != old.objective => self.date >= old.date,
             _ => has_beaten_it || cost(self) < cost(old),
         }

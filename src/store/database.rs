@@ -142,7 +142,12 @@ impl Database {
 
 fn failure(path: &Path, error: rusqlite::Error) -> Error {
     let message = format!("cannot use the store {}: {error}", path.display());
+    let is_garbled =
+        matches!(error, rusqlite::Error::InvalidColumnType(..) | rusqlite::Error::FromSqlConversionFailure(..));
     match error.sqlite_error_code() {
+        code if is_garbled || code == Some(ErrorCode::DatabaseCorrupt) => {
+            input!("the store {} is damaged ({error}); restore it from a copy, or tune again", path.display())
+        }
         Some(ErrorCode::NotADatabase) => input!("{} {NOT_A_STORE}", path.display()),
         Some(ErrorCode::DiskFull | ErrorCode::DatabaseBusy | ErrorCode::SystemIoFailure) => Error::Machine(message),
         _ => Error::Input(message),

@@ -55,7 +55,8 @@ impl Store {
             };
             // A launch or a compile may have failed for this machine's reasons.
             let status = report.results.iter().find(is_old).map(|result| result.status);
-            let is_wrong = matches!(status, Some(Status::Wrong | Status::Fault));
+            let is_wrong =
+                status == Some(Status::Fault) || (status == Some(Status::Wrong) && new.trust() >= old.trust());
             let is_beaten = matches!(status, Some(Status::Ok | Status::Slower | Status::Timeout));
             match report.best {
                 Some(_) if is_wrong || new.outranks(&old, is_beaten) => entries.put(&new),

@@ -80,6 +80,22 @@ fn a_run_that_leaves_out_the_winner_does_not_replace_it_with_a_slower_one() {
 }
 
 #[test]
+fn a_weaker_check_never_replaces_a_winner_and_no_check_is_told() {
+    let folder = project();
+    folder
+        .write("k.hip", KERNEL.replace("= 1", "= 1 + (BLOCK > 2)").replace("y[0]", "for (int i = 0; i < 8; i++) y[i]"));
+    json(&mut folder.run(&format!("{TUNE} -D n=8 --store s.db --expect k.arg0=f32:8:fill=1")));
+    // The two that are wrong are quicker, and agree.
+    for flags in ["", "-D BLOCK=8", "--no-check"] {
+        assert_ne!(json(&mut folder.run(&format!("{TUNE} -D n=8 --store s.db {flags}")))["best"]["name"], "BLOCK=2");
+        assert_eq!(json(&mut folder.run(&format!("{LOOKUP} -D n=8")))["params"]["BLOCK"], 2, "{flags}");
+    }
+    json(&mut folder.run(&format!("{TUNE} -D n=9 -D BLOCK=4 --store s.db")));
+    let printed = folder.run(&format!("{LOOKUP} -D n=9")).assert().success().get_output().stdout.clone();
+    assert!(String::from_utf8(printed).unwrap().contains("not checked"));
+}
+
+#[test]
 fn what_is_not_a_store_is_left_as_it_is() {
     let folder = project();
     assert!(complaint(&mut folder.run(LOOKUP), 2).contains("cannot read s.db"));

@@ -5,7 +5,7 @@ use super::builders::{BuiltCandidates, FileCandidates};
 use super::tuner::{Earlier, run};
 use crate::error::{Blame, Error, Result, require};
 use crate::isolate::Site;
-use crate::results::{Measurement, Params, Report, Time, Warning, WarningKind, settings_text};
+use crate::results::{Measurement, Params, Report, Time, Warning, settings_text};
 use crate::workload::{Program, ProgramFile, SearchSpace};
 use std::time::Instant;
 
@@ -102,7 +102,9 @@ fn store_winner(
         require!(is_unchanged, "the code was edited while it was being tuned; tune it again");
         store.add(space, report)
     };
-    add().err().map(|error| Warning::new(WarningKind::NotSaved, format!("the winner was not stored: {error}")))
+    add()
+        .err()
+        .map(|error| Warning::new(crate::results::WarningKind::NotSaved, format!("the winner was not stored: {error}")))
 }
 
 /// It fails only if every problem did.

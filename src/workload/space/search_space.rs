@@ -86,6 +86,7 @@ impl SearchSpace {
     }
 
     /// Whether the rules let these tuned params stand, for this problem. One that fails on them does not.
+    #[cfg(feature = "store")]
     pub(crate) fn allows(&self, tuned: &Params) -> Result<bool> {
         let mut params = self.grid.params.clone();
         params.extend(self.grid.problem().into_iter().chain(tuned.clone()));
@@ -97,8 +98,10 @@ impl SearchSpace {
     pub(crate) fn winner(&self, best: &Measurement, report: &Report) -> Winner {
         let DeviceInfo { backend, name, arch, target, compute_units, runtime, .. } = report.device.clone();
         let Tuning { objective, checked_against, .. } = report.tuning.clone().unwrap_or_default();
+        let agreeing = report.results.iter().filter(|result| result.error.is_none() && result.same_as.is_none());
+        let is_alone = checked_against == "majority" && agreeing.count() == 1;
         Winner {
-            checked_against,
+            checked_against: if is_alone { "nothing".into() } else { checked_against },
             objective,
             work: objective.work((best.flops, best.bytes)).filter(|_| !objective.is_time()),
             params: best.params.clone().into_iter().filter(|(name, _)| self.grid.is_tuned(name)).collect(),
