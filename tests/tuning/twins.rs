@@ -34,3 +34,15 @@ fn a_define_that_is_read_and_changes_nothing_gives_twins() {
     assert_eq!((statuses(&report).as_str(), &report["tuning"]["compiles"]), ("ok ok timeout timeout", &json!(4)));
     assert_eq!(same_as(&report), ["-", "KIND=right UNROLL=1", "-", "KIND=hangs UNROLL=1"]);
 }
+
+#[test]
+fn twins_have_one_vote_and_a_comment_reads_no_define() {
+    let folder = project("right", "");
+    folder.write("planted.hip", format!("// PAD is unused.\n{}", include_str!("../kernels/planted.hip")));
+    let rule = "restrict = [\"KIND == 'wrong' or PAD == 1\", \"KIND == 'right' or WIDTH == 64\"]";
+    let file = space("right wrong", rule).replace("block = 64", "block = '{WIDTH}'");
+    folder.write("t.toml", file + "\nWIDTH = [50, 64]\nPAD = [1, 2, 3]");
+    let report = json(&mut folder.run(TUNE));
+    assert!(statuses(&report).ends_with("wrong wrong wrong") && report["best"]["params"]["KIND"] == "right");
+    assert_eq!(report["tuning"]["compiles"], 2);
+}

@@ -99,7 +99,9 @@ impl<'a> DeviceWorker<'a> {
         trial.start(record.samples, &self.shared.options);
         if let Some(failure) = record.failure {
             trial.fail(failure);
-        } else if let Some((executable, time_us)) = trial.executable.as_ref().zip(trial.result.time_us) {
+        } else if let Some((executable, time_us)) = trial.executable.as_ref().zip(trial.result.time_us)
+            && trial.twin_of.is_none()
+        {
             checker.count(&trial.check, executable, time_us);
         }
         Ok(())

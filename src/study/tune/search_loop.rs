@@ -29,7 +29,7 @@ pub(super) fn search(plan: &mut Plan, evaluator: &mut dyn Evaluator) -> Result<V
         if plan.learns() {
             let time_us =
                 trial.result.time_us.map(|first_us| trial.rough_us.unwrap_or(first_us) / trial.work.unwrap_or(1.0));
-            vote.tell(plan.proposer(), trial.point, time_us, trial.check.group.as_ref());
+            vote.tell(plan.proposer(), (trial.point, trial.twin_of.is_none()), time_us, trial.check.group.as_ref());
         }
         trial.order = if plan.reports_in_order_tried { trials.len() } else { trial.point };
         trials.push(trial);

@@ -12,22 +12,30 @@ const CLEAR_LEAD: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Vote {
-    /// Each member with its time.
-    groups: IndexMap<GroupName, Vec<(Point, f64)>>,
+    /// The votes of each, and its members with their times.
+    groups: IndexMap<GroupName, (usize, Vec<(Point, f64)>)>,
     leader: usize,
 }
 
 impl Vote {
     /// Tells the proposer of a trial, and of those on which its vote changes the verdict. `group` is `None` if it was
-    /// not checked.
-    pub fn tell(&mut self, proposer: &mut dyn Proposer, point: Point, time_us: Option<f64>, group: Option<&GroupName>) {
+    /// not checked. A twin has no vote.
+    pub fn tell(
+        &mut self,
+        proposer: &mut dyn Proposer,
+        (point, has_vote): (Point, bool),
+        time_us: Option<f64>,
+        group: Option<&GroupName>,
+    ) {
         let Some((time_us, group)) = time_us.zip(group) else { return proposer.tell(point, time_us) };
         let entry = self.groups.entry(group.clone());
         let own = entry.index();
-        entry.or_default().push((point, time_us));
+        let (votes, members) = entry.or_default();
+        *votes += usize::from(has_vote);
+        members.push((point, time_us));
         if self.votes(own) > self.votes(self.leader) {
-            self.groups[self.leader].iter().for_each(|&(point, _)| proposer.tell(point, None));
-            self.groups[own].iter().for_each(|&(point, time_us)| proposer.tell(point, Some(time_us)));
+            self.groups[self.leader].1.iter().for_each(|&(point, _)| proposer.tell(point, None));
+            self.groups[own].1.iter().for_each(|&(point, time_us)| proposer.tell(point, Some(time_us)));
             self.leader = own;
         }
         proposer.tell(point, (own == self.leader).then_some(time_us));
@@ -37,7 +45,7 @@ impl Vote {
     }
 
     fn votes(&self, group: usize) -> usize {
-        self.groups.get_index(group).filter(|(name, _)| **name != GroupName::Idle).map_or(0, |(_, all)| all.len())
+        self.groups.get_index(group).filter(|(name, _)| **name != GroupName::Idle).map_or(0, |(_, (votes, _))| *votes)
     }
 }
 
@@ -68,7 +76,7 @@ mod tests {
         let (mut vote, mut listener) = (Vote::default(), Listener::default());
         for (point, letter) in groups.chars().enumerate() {
             let group = if letter == '-' { GroupName::Idle } else { GroupName::Like(letter.into()) };
-            vote.tell(&mut listener, point, Some(1.0), Some(&group));
+            vote.tell(&mut listener, (point, true), Some(1.0), Some(&group));
         }
         (listener.0.values().map(|time| if time.is_some() { '1' } else { '0' }).collect(), listener.1)
     }
