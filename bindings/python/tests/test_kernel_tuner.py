@@ -92,3 +92,48 @@ def test_it_can_take_the_place_of_kernel_tuners_own(monkeypatch):
     Path("k.hip").write_text("__global__ void k(float *x) { x[threadIdx.x] = 1; }")
     results, _ = kernel_tuner.tune_kernel("k", "k.hip", 4, [np.zeros(4, np.float32)], {"block_size_x": [4]}, quiet=True)
     assert results[0]["time"] > 0
+
+
+def test_run_kernel_gives_the_arguments_after_one_launch():
+    source, start = "__global__ void k(float *y, float by) { y[threadIdx.x] += by * STEP; }", np.ones(4, np.float32)
+    params = {"block_size_x": 4, "STEP": 3}
+    y, by = hiptime.kernel_tuner.run_kernel("k", source, 4, [start, np.float32(2)], params, device="cpu")
+    assert (y.tolist(), by, start.tolist()) == ([7] * 4, 2, [1] * 4)
+
+
+def test_metrics_and_the_objective_choose_the_winner():
+    metrics = {
+        "rate": lambda result: X.size / result["time"],
+        "wanted": lambda result: -abs(result["block_size_x"] - 64),
+    }
+    results, env = tune((32, 64, 128), metrics=metrics, objective="wanted", objective_higher_is_better=True)
+    assert [result["rate"] for result in results] == [X.size / result["time"] for result in results]
+    assert env["best_config"]["block_size_x"] == 64
+
+
+def test_output_and_prologue_observers_see_a_real_launch():
+    from kernel_tuner.accuracy import AccuracyObserver
+    from kernel_tuner.observers import PrologueObserver
+
+    class Once(PrologueObserver):
+        def before_start(self):
+            self.calls = ["before"]
+
+        def after_finish(self):
+            self.calls.append("after")
+
+        def get_results(self):
+            return {"calls": self.calls}
+
+    results, _ = tune(observers=[AccuracyObserver("max", answer=[X + 7, None, None]), Once()])
+    assert [(result["error"], result["calls"]) for result in results] == [(2, ["before", "after"])] * 2
+
+
+def test_what_an_observer_or_a_param_lacks_is_named():
+    from kernel_tuner.observers.register import RegisterObserver
+
+    with pytest.raises(hiptime.InputError, match="RegisterObserver needs the register counts of an AMD GPU"):
+        tune(observers=[RegisterObserver()], device="cpu")
+    space = {"block_size_x": [4], "cuda_sm_percentage": [50]}
+    with pytest.raises(hiptime.InputError, match="cuda_sm_percentage"):
+        hiptime.kernel_tuner.tune_kernel("k", "__global__ void k(float *x) {}", 4, [X], space, quiet=True)

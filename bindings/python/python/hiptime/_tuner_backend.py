@@ -54,6 +54,7 @@ class Backend(GPUBackend):  # type: ignore[misc]
 
         info = json.loads(self._ctx.info)
         self.name = f"{info['name']} (CPU timings, not a GPU's)" if info["backend"] == "cpu" else info["name"]
+        self._target = info["target"]
         self.max_threads = info["max_block"]
         self.units = {"time": "ms"}
         self.env = {
@@ -65,6 +66,15 @@ class Backend(GPUBackend):  # type: ignore[misc]
         }
         self.observers = [*(observers or []), _Stopwatch()]
         for observer in self.observers:
+            kinds = {kind.__name__ for kind in type(observer).__mro__}
+            if any(kind.endswith("RuntimeObserver") for kind in kinds):
+                raise InputError(
+                    f"{type(observer).__name__} needs another back end's events; hiptime gives `time` itself"
+                )
+            if "RegisterObserver" in kinds and info["backend"] != "hip":
+                raise InputError(
+                    f"RegisterObserver needs the register counts of an AMD GPU, and the device is {self.device_name}"
+                )
             observer.register_device(self)
 
     def ready_argument_list(self, arguments: Sequence[Any]) -> list[_native.Buffer | _native.Argument]:
@@ -81,7 +91,14 @@ class Backend(GPUBackend):  # type: ignore[misc]
         # Kernel Tuner writes a kernel's other files to the working directory.
         code = _native.Code.source(kernel_instance.kernel_string).with_options([], [os.getcwd()], self._flags)
         self._kernel = _native.Kernel(self._ctx, code, kernel_instance.name)
+        self._compiled = code, kernel_instance.name
         return self._kernel
+
+    @property
+    def num_regs(self) -> int:
+        """For RegisterObserver."""
+        code, name = self._compiled
+        return int(json.loads(code.inspect(self._target, [name]))[0]["vgprs"])
 
     def run_kernel(
         self,
@@ -136,6 +153,9 @@ class Backend(GPUBackend):  # type: ignore[misc]
 
     def copy_texture_memory_args(self, texmem_args: object) -> None:
         raise InputError("hiptime has no textures; pass the data as an argument")
+
+    def set_sm_percentage(self, percentage: float) -> None:
+        raise InputError("hiptime cannot run on a part of a GPU; leave out the param cuda_sm_percentage")
 
 
 @contextmanager

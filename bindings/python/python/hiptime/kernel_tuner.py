@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import os
 import threading
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -20,12 +21,13 @@ except ImportError as missing:
 
 from ._tuner_backend import Backend
 
-__all__ = ["tune_kernel"]
+__all__ = ["run_kernel", "tune_kernel"]
 
 # Kernel Tuner has no registry of back ends, so ours takes the place of its HIP one for the length of a call.
 _replacing = threading.RLock()
 # A script may put ours in its place.
 _tune_kernel = kernel_tuner.interface.tune_kernel
+_run_kernel = kernel_tuner.interface.run_kernel
 
 
 def _device_name(device: int | str | None) -> str:
@@ -41,13 +43,9 @@ def _with_hip_files(source: Any) -> Any:
     return Path(source) if isinstance(source, str) and "\n" not in source and source.endswith(".hip") else source
 
 
-def tune_kernel(*args: Any, **kwargs: Any) -> tuple[list[dict[str, Any]], dict[str, Any]]:
-    """`kernel_tuner.tune_kernel`, with its arguments and its results. `device` may also be a name, like "cpu"."""
-    given = inspect.signature(_tune_kernel).bind(*args, **kwargs).arguments
+def _through_hiptime(function: Callable[..., Any], given: dict[str, Any]) -> Any:
     if (given.get("lang") or "HIP").upper() not in ("HIP", "CUDA"):
         raise InputError(f"lang is {given['lang']!r}, and hiptime compiles HIP; leave it out")
-    if given.get("parallel") or (given.get("parallel") is None and os.environ.get("KERNEL_TUNER_PARALLEL")):
-        raise InputError("Kernel Tuner's parallel runner cannot use hiptime; see hiptime.tune(executor='ray')")
     given["kernel_source"] = _with_hip_files(given["kernel_source"])
     name = _device_name(given.get("device"))
 
@@ -59,7 +57,20 @@ def tune_kernel(*args: Any, **kwargs: Any) -> tuple[list[dict[str, Any]], dict[s
         original, hip.HipFunctions = hip.HipFunctions, OnDevice
         try:
             index = int(name.partition(":")[2] or 0)
-            results, environment = _tune_kernel(**{**given, "lang": "HIP", "device": index})
+            return function(**{**given, "lang": "HIP", "device": index})
         finally:
             hip.HipFunctions = original
+
+
+def tune_kernel(*args: Any, **kwargs: Any) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+    """`kernel_tuner.tune_kernel`, with its arguments and its results. `device` may also be a name, like "cpu"."""
+    given = inspect.signature(_tune_kernel).bind(*args, **kwargs).arguments
+    if given.get("parallel") or (given.get("parallel") is None and os.environ.get("KERNEL_TUNER_PARALLEL")):
+        raise InputError("Kernel Tuner's parallel runner cannot use hiptime; see hiptime.tune(executor='ray')")
+    results, environment = _through_hiptime(_tune_kernel, given)
     return results, environment
+
+
+def run_kernel(*args: Any, **kwargs: Any) -> list[Any]:
+    """`kernel_tuner.run_kernel`: one launch, and each argument as it then is."""
+    return list(_through_hiptime(_run_kernel, inspect.signature(_run_kernel).bind(*args, **kwargs).arguments))
