@@ -27,15 +27,22 @@ pub(super) fn swept<'a>(report: &'a Report, tuning: &Tuning) -> Vec<&'a String> 
     varying(&report.winners, names.filter(|name| !tuning.space.contains(name)))
 }
 
+/// Whether the candidates came as a list, with names that say something else than their params do.
+pub(super) fn has_own_names(report: &Report, tuning: &Tuning) -> bool {
+    let names = varying(&report.results, &tuning.space);
+    let is_in_name = |result: &Measurement| names.iter().all(|name| result.name.contains(&format!("{name}=")));
+    tuning.space.is_empty() || !report.results.iter().all(is_in_name)
+}
+
 /// A row for each of `shown`, or a column if the params are too many for that. Gives the number that fit too.
 fn candidates(report: &Report, tuning: &Tuning, shown: &[&Measurement], figures: Vec<Column>) -> (String, usize) {
     let mut columns = vec![column("#", (1..=shown.len()).map(|rank| rank.to_string()))];
-    match &varying(&report.results, &tuning.space)[..] {
-        [] if tuning.space.is_empty() => columns.push(cells("name", shown, |result| result.name.clone())),
-        names => columns.extend(params(shown, names.iter().copied())),
-    }
+    let is_named = has_own_names(report, tuning);
+    columns.extend(is_named.then(|| cells("name", shown, |result| result.name.clone())));
+    let params = params(shown, varying(&report.results, &tuning.space));
+    columns.extend(params.into_iter().map(|column| if is_named { column.optional() } else { column }));
     columns.extend(figures.into_iter().filter(|column| !column.is_empty()));
-    match tuning.space.is_empty() {
+    match is_named {
         true => (table(columns), shown.len()),
         false => narrowed(&mut columns.clone()).map_or_else(|| transposed(&columns), |text| (text, shown.len())),
     }
@@ -144,9 +151,9 @@ fn costs(report: &Report, tuning: &Tuning) -> Vec<String> {
     ]
 }
 
-fn verdict(best: &Measurement, tuning: &Tuning, ranked: &[&Measurement]) -> String {
+fn verdict(best: &Measurement, report: &Report, tuning: &Tuning, ranked: &[&Measurement]) -> String {
     let flags = flags(tuning.space.iter().filter_map(|name| best.params.get_key_value(name)));
-    let winner = if tuning.space.is_empty() { best.name.clone() } else { flags };
+    let winner = if has_own_names(report, tuning) { best.name.clone() } else { flags };
     let by = if tuning.objective.is_time() { String::new() } else { format!(" by {}", tuning.objective) };
     let shown = ranked.iter().zip(1..=SHOWN).filter(|(result, _)| tuning.ties.contains(&result.name));
     let mut ties = Vec::from_iter(shown.map(|(_, rank)| format!("#{rank}")));
@@ -167,6 +174,6 @@ pub(super) fn tuning(report: &Report) -> Vec<String> {
     overview
         .into_iter()
         .chain([summary])
-        .chain(report.best.as_ref().map(|best| verdict(best, tuning, &ranked)))
+        .chain(report.best.as_ref().map(|best| verdict(best, report, tuning, &ranked)))
         .collect()
 }

@@ -104,7 +104,7 @@ def test_run_kernel_gives_the_arguments_after_one_launch():
 def test_metrics_and_the_objective_choose_the_winner():
     metrics = {
         "rate": lambda result: X.size / result["time"],
-        "wanted": lambda result: -abs(result["block_size_x"] - 64),
+        "wanted": lambda result: -abs(result["block_size_x"] - 64.0),
     }
     results, env = tune((32, 64, 128), metrics=metrics, objective="wanted", objective_higher_is_better=True)
     assert [result["rate"] for result in results] == [X.size / result["time"] for result in results]
@@ -125,7 +125,7 @@ def test_output_and_prologue_observers_see_a_real_launch():
         def get_results(self):
             return {"calls": self.calls}
 
-    results, _ = tune(observers=[AccuracyObserver("max", answer=[X + 7, None, None]), Once()])
+    results, _ = tune(observers=[AccuracyObserver("max"), Once()], answer=[X + 7, None, None])
     assert [(result["error"], result["calls"]) for result in results] == [(2, ["before", "after"])] * 2
 
 

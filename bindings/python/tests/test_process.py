@@ -71,7 +71,7 @@ def test_the_examples_in_the_docs_run():
     page = (Path(__file__).parents[3] / "docs/python.md").read_text()
     names = {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
-    assert names["report"].best.params["BLOCK"] in (64, 256)
+    assert len(names["report"].results) == 3 and names["report"].best.params["n"] == 4096
     assert names["low_ms"] <= names["median_ms"] <= names["high_ms"]
     assert (len(names["results"]), len(names["seconds"])) == (2, 3)
 

@@ -6,7 +6,7 @@ use super::panels::{
 use super::part::{Part, part};
 use super::scale::{Quantity, Scale};
 use crate::render::columns::{param, varying};
-use crate::render::tuning::{ranked, swept};
+use crate::render::tuning::{has_own_names, ranked, swept};
 use crate::text::join;
 use crate::{Measurement, Param, Report, Status, Tuning};
 use anyhow::Result;
@@ -122,7 +122,8 @@ pub(super) fn parts<'a>(report: &'a Report, tuning: &'a Tuning) -> Vec<Part<'a>>
         return vec![rows(labelled("the winner at each point", &winners, &[swept(report, tuning), names].concat()))];
     }
     let Some(least) = ranked.first().and_then(|first| tuning.objective.cost(first)) else { return Vec::new() };
-    let (title, mut leaders) = labelled("the leaders", &ranked[..ranked.len().min(LEADERS)], &names);
+    let telling = if has_own_names(report, tuning) { &[] } else { &names[..] };
+    let (title, mut leaders) = labelled("the leaders", &ranked[..ranked.len().min(LEADERS)], telling);
     leaders[0].is_winner = report.best.is_some();
     let ratios =
         Vec::from_iter(ranked.iter().filter_map(|&result| Some((result, tuning.objective.cost(result)? / least))));
