@@ -81,6 +81,7 @@ impl KernelMetadata {
             static_shared: self.lds_bytes,
             partial_blocks: self.whole_blocks_only == 0,
             pointees: Vec::new(),
+            skipped_headers: Vec::new(),
         }
     }
 }

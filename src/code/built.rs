@@ -12,6 +12,8 @@ pub(crate) struct Built {
     pub compiler: Option<String>,
     /// For each entry, what its parameters point to, as far as its name or its source tells.
     pub pointees: Vec<Vec<Option<DType>>>,
+    /// The source's headers that were taken as empty.
+    pub skipped_headers: Vec<String>,
 }
 
 /// The compiler that an ELF image names. GCC's start-up code may be linked into what clang compiled.

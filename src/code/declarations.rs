@@ -27,9 +27,33 @@ pub(super) fn declares(source: &str, name: &str) -> bool {
     })
 }
 
-fn pointee(words: &str) -> Option<DType> {
-    let words = words.split_whitespace().filter(|word| !["const", "volatile"].contains(word));
-    Some(match words.collect::<Vec<_>>().join(" ").trim_start_matches("std::") {
+/// A type's numbers, and how many of them it has if it is one of HIP's vectors.
+pub(crate) fn numbers_of(name: &str) -> Option<(DType, Option<usize>)> {
+    let words = name.split_whitespace().filter(|word| !["const", "volatile"].contains(word));
+    let name = words.collect::<Vec<_>>().join(" ");
+    let template = ["HIP_vector_type<", "hiptime::Vector<"].iter().find_map(|start| name.strip_prefix(start));
+    if let Some((element, lanes)) = template.and_then(|arguments| arguments.split_once(',')) {
+        return Some((number_type(element)?, Some(lanes.trim_matches(|c: char| !c.is_ascii_digit()).parse().ok()?)));
+    }
+    let vector = || {
+        let (element, lanes) = name.split_at_checked(name.len().checked_sub(1)?)?;
+        Some((number_type(element)?, Some(lanes.parse().ok()?)))
+    };
+    number_type(&name).map(|dtype| (dtype, None)).or_else(vector)
+}
+
+/// Narrow integers are left out, as they stand for any bytes.
+fn pointee(name: &str) -> Option<DType> {
+    Some(numbers_of(name)?.0).filter(|dtype| dtype.is_float() || dtype.size() >= 4)
+}
+
+fn number_type(name: &str) -> Option<DType> {
+    Some(match name.trim_start_matches("std::") {
+        "bool" => DType::Bool,
+        "char" | "signed char" => DType::I8,
+        "unsigned char" => DType::U8,
+        "short" => DType::I16,
+        "unsigned short" => DType::U16,
         "double" => DType::F64,
         "float" => DType::F32,
         "__half" | "half" | "_Float16" => DType::F16,
@@ -52,15 +76,27 @@ pub(super) fn pointees(symbol: &str, source: &str) -> Vec<Option<DType>> {
         }
     };
     let declaration = demangle_in_full(symbol).or_else(declared).unwrap_or_default();
-    let list = declaration.rsplit_once('(').map_or("", |(_, list)| list);
-    let of = |parameter: &str| pointee(parameter.split_once('*').filter(|(_, rest)| !rest.contains('*'))?.0);
-    list.split(',').map(of).collect()
+    let of = |parameter: &str| match parameter.split_once('*') {
+        Some((pointed_to, rest)) => pointee(pointed_to).filter(|_| !rest.contains('*')),
+        None => numbers_of(parameter).and_then(|(dtype, lanes)| lanes.and(Some(dtype))),
+    };
+    parameters_of(&declaration).into_iter().map(of).collect()
+}
+
+pub(crate) fn parameters_of(declaration: &str) -> Vec<&str> {
+    let (list, mut depth) = (declaration.rsplit_once('(').map_or("", |(_, list)| list), 0);
+    let is_between = |c| {
+        depth += i32::from(c == '<') - i32::from(c == '>');
+        c == ',' && depth == 0
+    };
+    list.trim_end_matches(')').split(is_between).collect()
 }
 
 #[test]
 fn pointers_are_read_from_symbols_and_from_c_declarations() {
     use DType::{F32, F64, I32};
     assert_eq!(pointees("_Z1kIdEvPKT_PiPPfi", ""), [Some(F64), Some(I32), None, None]);
+    assert_eq!(pointees("_Z1kP15HIP_vector_typeIdLj2EES_IfLj4EEPh", ""), [Some(F64), Some(F32), None]);
     let source = "extern \"C\" __global__ void k(const float *__restrict__ x,\n  T *y, int n) { k2(x); }";
     assert_eq!(pointees("k", source), [Some(F32), None, None]);
 }

@@ -7,10 +7,10 @@ use super::compiler::write;
 use super::host_code::without_host_code;
 use super::macros::{Macros, pasted_parts};
 use super::names::demangle;
-use super::outline::{Needed, one_reading, outline};
+use super::outline::{Needed, host_method_bodies, one_reading, outline};
 use super::source::macro_name;
 use super::sources::{Sources, line_directive};
-use super::tokens::{directives, without_prose, words};
+use super::tokens::{blank, directives, without_prose, words};
 use crate::error::{Error, Result};
 use std::collections::{HashMap, HashSet};
 use std::path::{Component, Path, PathBuf};
@@ -46,10 +46,15 @@ const HOST_LIBRARIES: [&str; 26] = [
     "mpi.h",
 ];
 
+/// These set no macro of a kernel's, so one that does not use them compiles where they are not installed.
+const TEMPLATE_LIBRARIES: [&str; 4] = ["hipcub/", "cub/", "rocprim/", "thrust/"];
+
 pub(super) struct DeviceCode {
     pub code: Code,
     /// Whether anything was left out.
     pub is_smaller: bool,
+    /// The headers of host libraries, which are taken as empty.
+    pub skipped_headers: Vec<String>,
     _headers: TempDir,
 }
 
@@ -78,9 +83,17 @@ impl DeviceCode {
         for (path, &place) in &sources.paths {
             save(copy_of(path)?, &(line_directive(&path.to_string_lossy()) + &kept[place + 1]))?;
         }
-        let absent = sources.foreign.iter().filter(|name| HOST_LIBRARIES.iter().any(|start| name.starts_with(start)));
-        let absent = Vec::from_iter(absent);
-        absent.iter().try_for_each(|name| save(folder.path().join("absent").join(name), ""))?;
+        let among = |starts: &[&str]| {
+            Vec::from_iter(
+                sources.foreign.iter().filter(|name| starts.iter().any(|start| name.starts_with(start))).cloned(),
+            )
+        };
+        let (skipped_headers, optional) = (among(&HOST_LIBRARIES), among(&TEMPLATE_LIBRARIES));
+        skipped_headers.iter().try_for_each(|name| save(folder.path().join("absent").join(name), ""))?;
+        for name in &optional {
+            let if_installed = format!("#if __has_include_next(<{name}>)\n#include_next <{name}>\n#endif\n");
+            save(folder.path().join("absent").join(name), &if_installed)?;
+        }
 
         let mut smaller = Code::source(line_directive(&code.name()) + &kept[0]);
         let copies = sources.folders.iter().map(|folder| copy_of(folder)).collect::<Result<Vec<_>>>()?;
@@ -93,7 +106,8 @@ impl DeviceCode {
             let copy = sources.paths.contains_key(&forced).then(|| copy_of(&forced)).transpose()?;
             smaller.flags.push(copy.map_or_else(|| flag.clone(), |copy| copy.to_string_lossy().into()));
         }
-        Ok(DeviceCode { code: smaller, is_smaller: kept != texts || !absent.is_empty(), _headers: folder })
+        let is_smaller = kept != texts || !skipped_headers.is_empty() || !optional.is_empty();
+        Ok(DeviceCode { code: smaller, is_smaller, skipped_headers, _headers: folder })
     }
 }
 
@@ -106,6 +120,16 @@ fn used_parts(texts: &[&str], defines: &[(String, String)], entries: &[Option<St
     codes.iter().for_each(|code| macros.read(code));
     defines.iter().for_each(|(name, value)| macros.define(macro_name(name), value));
     let outlines = Vec::from_iter(readings.iter().map(|reading| outline(reading, &macros)));
+
+    let bodies_in = |file: usize| {
+        let all = outlines[file].iter().map(|found| host_method_bodies(&readings[file], found.range.clone(), &macros));
+        Vec::from_iter(all.flatten())
+    };
+    let host_bodies = Vec::from_iter((0..texts.len()).map(bodies_in));
+    let mut on_device = codes.clone();
+    for (code, bodies) in on_device.iter_mut().zip(&host_bodies) {
+        bodies.iter().for_each(|body| blank(code, body.clone()));
+    }
 
     let named = Vec::from_iter(entries.iter().flatten().map(|entry| demangle(entry)));
     let wants_all = named.is_empty() || named.len() < entries.len();
@@ -124,10 +148,11 @@ fn used_parts(texts: &[&str], defines: &[(String, String)], entries: &[Option<St
         }
     }
     let (mut kept, mut seen) = (HashSet::new(), HashSet::new());
-    let mut pending = Vec::from_iter(named.iter().map(String::as_str));
+    // A range-for calls these without naming them.
+    let mut pending = Vec::from_iter(named.iter().map(String::as_str).chain(["begin end"]));
     loop {
         let new = reached.drain(..).filter(|place| kept.insert(place.clone()));
-        pending.extend(new.map(|(file, range)| &codes[file][range]));
+        pending.extend(new.map(|(file, range)| &on_device[file][range]));
         let Some(text) = pending.pop() else { break };
         for word in words(text).filter(|word| seen.insert(*word)) {
             reached.extend(by_name.remove(word).unwrap_or_default());
@@ -140,8 +165,10 @@ fn used_parts(texts: &[&str], defines: &[(String, String)], entries: &[Option<St
 
     let smaller = |(file, text): (usize, &String)| {
         let mut bytes = text.clone().into_bytes();
-        for declaration in outlines[file].iter().filter(|found| !kept.contains(&(file, found.range.clone()))) {
-            bytes[declaration.range.clone()].iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
+        let unused =
+            outlines[file].iter().map(|found| &found.range).filter(|&range| !kept.contains(&(file, range.clone())));
+        for range in unused.chain(&host_bodies[file]) {
+            bytes[range.clone()].iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
         }
         for range in directives(&codes[file]) {
             // A loop's pragma goes with its loop.

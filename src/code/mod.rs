@@ -36,6 +36,8 @@ pub(crate) mod triton;
 pub(crate) use built::Built;
 #[cfg(feature = "cli")]
 pub(crate) use cache::cache_folder;
+#[cfg(feature = "cli")]
+pub(crate) use declarations::{numbers_of, parameters_of};
 pub(crate) use host::HOST_SHARED_BYTES;
 pub use inspect::inspect;
 pub(crate) use inspect::{inspect_fitting, kernels_of};

@@ -1,5 +1,6 @@
 //! Kernels' names: as C++ writes them, and as users may.
 
+use super::tokens::is_word;
 use crate::error::{Result, input, require};
 use crate::text::{list, suggest};
 use cpp_demangle::{DemangleOptions, Symbol};
@@ -69,10 +70,21 @@ pub(super) fn is_instance(entry: &str) -> bool {
 
 /// C++ for a kernel's address. A parameter list tells it from other functions of its name.
 pub(super) fn address_of(entry: &str) -> String {
-    match split_parameters(entry) {
-        (name, "") => format!("&{name}"),
-        (name, parameters) => format!("static_cast<void (*){parameters}>(&{name})"),
-    }
+    let (name, parameters) = split_parameters(entry);
+    // A demangler writes a function among a template's arguments with its parameters, as in `k<&f(float)>`.
+    let without_parameters = |part: &str| {
+        let split = part.split_once('(').filter(|(function, _)| function.chars().all(|c| is_word(c) || c == ':'));
+        let split = split
+            .filter(|(function, _)| !function.is_empty())
+            .and_then(|(function, rest)| Some((function, rest.split_once(')')?.1)));
+        split.map_or(part.to_owned(), |(function, rest)| format!("{function}{rest}"))
+    };
+    let name = ["<&", ", &"].iter().fold(name.to_owned(), |name, start| {
+        let mut parts = name.split(start);
+        let first = parts.next().unwrap_or_default().to_owned();
+        parts.fold(first, |before, part| before + start + &without_parameters(part))
+    });
+    if parameters.is_empty() { format!("&{name}") } else { format!("static_cast<void (*){parameters}>(&{name})") }
 }
 
 /// The text with each character literal, such as `'('` or `'\n'`, as a 0.
@@ -219,4 +231,9 @@ fn an_entry_is_any_name_and_nothing_more() {
     for entry in ["k>;int x", "k<1>; int j<2>", "k<1)>", "k<1//>", "k<1\n#error>", "k<1> + 1", "<1>", "k<\"\">", ""] {
         assert!(check_entry(entry).is_err(), "{entry}");
     }
+}
+
+#[test]
+fn a_function_among_a_templates_arguments_loses_its_parameters() {
+    assert_eq!(address_of("k<&a::f(float, int), 3 & (1), &g()>"), "&k<&a::f, 3 & (1), &g>");
 }

@@ -15,6 +15,7 @@ pub(super) fn select(image: &[u8], entries: &[Option<String>]) -> Result<Built> 
     let find = |entry: &Option<String>| Ok((0, kernels[names.find(entry.as_deref())?].clone()));
     Ok(Built {
         pointees: Vec::new(),
+        skipped_headers: Vec::new(),
         entries: entries.iter().map(find).collect::<Result<_>>()?,
         images: vec![image.to_vec().into()],
         compiler: None,

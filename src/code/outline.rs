@@ -64,6 +64,27 @@ pub(super) fn outline<'a>(code: &'a str, macros: &Macros) -> Vec<Declaration<'a>
     found
 }
 
+/// What is between the braces of a class's host methods. `range` is a declaration in `code`.
+pub(super) fn host_method_bodies(code: &str, range: Range<usize>, macros: &Macros) -> Vec<Range<usize>> {
+    let text = &code[range.clone()];
+    let Some((head, rest)) = text.split_once('{').filter(|_| text.ends_with(';')) else { return Vec::new() };
+    if head.contains('[') || !words(head).any(|word| ["struct", "class", "union"].contains(&word)) {
+        return Vec::new();
+    }
+    let without = |members: String, label: &&str| members.replace(label, &" ".repeat(label.len()));
+    let members = ["public:", "protected:", "private:"].iter().fold(rest.to_owned(), without);
+    let body = |member: Declaration| {
+        let (inside, mut depth) = (members[member.range.clone()].strip_suffix('}')?, 1);
+        let opening = inside.rfind(|c| {
+            depth += i32::from(c == '}') - i32::from(c == '{');
+            depth == 0
+        })?;
+        let start = range.start + head.len() + 1 + member.range.start;
+        (member.needed == Needed::Never).then_some(start + opening + 1..start + inside.len())
+    };
+    outline(&members, macros).into_iter().filter_map(body).collect()
+}
+
 struct Reader<'a, 'b> {
     /// From the start of a declaration to the end of the file.
     tokens: &'b [Token<'a>],

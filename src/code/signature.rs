@@ -7,8 +7,10 @@ pub(crate) struct Signature {
     pub static_shared: u32,
     /// Whether a launch in work-items may end in a partial block.
     pub partial_blocks: bool,
-    /// The type that each parameter points to, where that is a known number. It may be empty.
+    /// The type that each parameter points to or is a vector of, where that is a known number. It may be empty.
     pub pointees: Vec<Option<crate::tensor::DType>>,
+    /// The source's headers that were taken as empty.
+    pub skipped_headers: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -112,7 +112,7 @@ impl Toolchain {
         entries.iter().flatten().try_for_each(|entry| check_entry(entry))?;
         let key = sources.finish_key(self.identity(), entries);
         let cached = key.and_then(cache::get).and_then(|bytes| rmp_serde::from_slice(&bytes).ok());
-        let Compiled { image, symbols, compiler } = match cached {
+        let (Compiled { image, symbols, compiler }, skipped_headers) = match cached {
             Some(compiled) => compiled,
             None => {
                 let compiled = self.compile_whole_or_in_part(code, sources, entries);
@@ -126,22 +126,29 @@ impl Toolchain {
         };
         let pointees = symbols.iter().map(|symbol| pointees(symbol, &sources.source)).collect();
         let entries = symbols.into_iter().map(|symbol| (0, symbol)).collect();
-        Ok(Built { images: vec![image.into()], entries, compiler, pointees })
+        Ok(Built { images: vec![image.into()], entries, compiler, pointees, skipped_headers })
     }
 
-    /// A file that no compiler takes as it stands is tried again with only what its kernels use.
-    fn compile_whole_or_in_part(&self, code: &Code, sources: &Sources, entries: &[Option<String>]) -> Result<Compiled> {
+    /// A file that no compiler takes as it stands is tried again with only what its kernels use. Also gives the
+    /// headers that were then taken as empty.
+    fn compile_whole_or_in_part(
+        &self,
+        code: &Code,
+        sources: &Sources,
+        entries: &[Option<String>],
+    ) -> Result<(Compiled, Vec<String>)> {
         let attempt = |code, sources: &Sources, is_device_code| {
             self.run_compilers(&Unit { code, sources, text: &sources.text(entries), entries, is_device_code })
         };
-        let whole = attempt(code, sources, false);
+        let whole = attempt(code, sources, false).map(|compiled| (compiled, Vec::new()));
         let Err(Error::Compile(log)) = &whole else { return whole };
         let part = DeviceCode::new(code, sources, entries)?;
         let first = self.compilers()?.swap_remove(0);
         if !part.is_smaller && sources.foreign.iter().all(|name| first.has_header(name)) {
             return whole;
         }
-        attempt(&part.code, &Sources::read(&part.code)?, true).map_err(|error| {
+        let in_part = attempt(&part.code, &Sources::read(&part.code)?, true);
+        in_part.map(|compiled| (compiled, part.skipped_headers.clone())).map_err(|error| {
             // A header that was passed over may be why a name is unknown.
             let missing =
                 log.lines().find(|line| line.contains("not installed with it") || line.contains("fatal error"));

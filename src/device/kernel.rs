@@ -60,8 +60,12 @@ impl Kernel {
         let modules = built.images.iter().map(|image| load(image)).collect::<Result<Vec<_>>>()?;
         let kernel = |(place, (image, symbol)): (usize, &(usize, String))| {
             let mut loaded = Loaded::find(ctx, modules[*image].clone(), symbol, &crate::code::demangle(symbol))?;
-            if let Some(declared) = built.pointees.get(place).filter(|_| loaded.signature.pointees.is_empty()) {
-                loaded.signature.pointees.clone_from(declared);
+            loaded.signature.skipped_headers.clone_from(&built.skipped_headers);
+            let known = &mut loaded.signature.pointees;
+            if let Some(declared) = built.pointees.get(place).filter(|all| known.is_empty() || known.len() == all.len())
+            {
+                known.resize(declared.len(), None);
+                known.iter_mut().zip(declared).for_each(|(known, declared)| *known = known.or(*declared));
             }
             Ok(Kernel(Arc::new(loaded)))
         };

@@ -25,7 +25,8 @@ pub(super) fn numbers(heading: &str, values: impl IntoIterator<Item = Option<f64
 
 pub(super) fn times(heading: &str, micros: impl IntoIterator<Item = Option<f64>>) -> Column {
     let micros = Vec::from_iter(micros);
-    let (unit, size) = Time::from_micros(least(&micros)).unit();
+    let most = micros.iter().flatten().copied().fold(0.0, f64::max);
+    let (unit, size) = Time::from_micros((least(&micros) * most).sqrt()).unit();
     let values = Vec::from_iter(micros.iter().map(|micros| micros.map(|micros| micros / size)));
     column(heading, figures(&values).map(|figure| figure.map(|figure| format!("{figure} {unit}")).unwrap_or_default()))
 }
@@ -34,6 +35,7 @@ pub(super) fn times(heading: &str, micros: impl IntoIterator<Item = Option<f64>>
 pub(super) fn uncertainty(result: &Measurement) -> String {
     match (result.status, result.uncertainty()) {
         (Status::Slower, _) => result.status.to_string(),
+        (_, Some(1.0..)) => "unsure".into(),
         (_, Some(fraction)) => format!("±{:.*}%", if fraction < 0.1 { 2 } else { 0 }, 100.0 * fraction),
         _ => String::new(),
     }
@@ -79,7 +81,7 @@ pub(super) fn varying<'a>(results: &[Measurement], names: impl IntoIterator<Item
 #[test]
 fn a_column_has_one_unit_and_its_decimals_line_up() {
     let cells = |micros: &[f64]| times("time", micros.iter().copied().map(Some)).cells;
-    assert_eq!(cells(&[950.14, 1204.0]), ["950.1 µs", "1204.0 µs"]);
+    assert_eq!(cells(&[750.14, 1204.0]), ["750.1 µs", "1204.0 µs"]);
     assert_eq!(cells(&[2.5e6, 1260.0]), ["2500.0 ms", "1.3 ms"]);
     assert_eq!(numbers("GFLOP/s", [Some(0.3022), None, Some(1.5)]).cells, ["0.3022", "", "1.5000"]);
 }

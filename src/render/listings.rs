@@ -3,6 +3,7 @@
 use super::columns::time;
 use super::table::table_of_rows;
 use crate::code::triton::TritonLaunch;
+use crate::code::{numbers_of, parameters_of};
 use crate::study::doctor::{Finding, error_of};
 use crate::text::{join, shell_word, size};
 use crate::{ArgumentInfo, ArgumentKind, DeviceInfo, KernelInfo, Measurement, Method, Report};
@@ -31,13 +32,12 @@ pub(crate) fn devices(devices: &[&DeviceInfo]) -> String {
 
 /// An argument to fill in, of the declared type where the symbol tells it.
 fn placeholder(argument: &ArgumentInfo, declared: Option<&str>) -> String {
-    let plain = declared.map(|name| {
-        name.replace("const", "").replace('*', "").trim().replace("unsigned ", "u").replace("long long", "long")
-    });
-    let dtype = plain.and_then(|name| name.trim_start_matches('_').parse::<crate::DType>().ok());
-    match (argument.kind, dtype.filter(|dtype| dtype.size() == argument.size), argument.size) {
-        (ArgumentKind::Pointer, ..) => format!("{}:SIZE", dtype.unwrap_or(crate::DType::F32)),
-        (_, Some(dtype), _) => format!("{dtype}=VALUE"),
+    match (argument.kind, declared.and_then(|name| numbers_of(name.split('*').next()?)), argument.size) {
+        (ArgumentKind::Pointer, numbers, _) => {
+            format!("{}:SIZE", numbers.map_or(crate::DType::F32, |(dtype, _)| dtype))
+        }
+        (_, Some((dtype, None)), _) => format!("{dtype}=VALUE"),
+        (_, Some((dtype, Some(lanes))), _) => format!("{dtype}x{lanes}=VALUES"),
         (_, _, size @ (1 | 2 | 4 | 8)) => format!("u{}=VALUE", 8 * size),
         (_, _, size) => format!("'(FIELDS OF {size} BYTES)'"),
     }
@@ -45,12 +45,7 @@ fn placeholder(argument: &ArgumentInfo, declared: Option<&str>) -> String {
 
 fn command(file: &Path, options: &[String], kernel: &KernelInfo, triton: Option<&TritonLaunch>) -> String {
     let own = &kernel.args[..kernel.args.len().saturating_sub(triton.map_or(0, |triton| triton.scratch().len()))];
-    let declared = kernel
-        .declaration
-        .as_deref()
-        .and_then(|text| text.strip_suffix(')')?.rsplit_once('('))
-        .map(|(_, types)| types.split(", ").collect::<Vec<_>>());
-    let declared = declared.filter(|types| types.len() == own.len());
+    let declared = kernel.declaration.as_deref().map(parameters_of).filter(|types| types.len() == own.len());
     let arguments = own
         .iter()
         .enumerate()

@@ -61,7 +61,7 @@ pub(super) fn ranking(report: &Report) -> String {
         time,
         interval.optional(),
         compared("new/old", |found| Some(format!("{:.3}×", found.ratio))),
-        compared("95% of all", |found| found.ci95.map(|[low, high]| format!("{low:.3} to {high:.3}"))),
+        compared("its 95% range", |found| found.ci95.map(|[low, high]| format!("{low:.3} to {high:.3}"))),
         column("verdict", order.iter().zip(&results).map(verdict)),
     ]);
     table(columns)

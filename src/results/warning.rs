@@ -29,6 +29,7 @@ pub(crate) enum WarningKind {
     DifferentMethods,
     DifferentParams,
     Drifting,
+    HeadersSkipped,
     HostBound,
     Interrupted,
     LaunchOnly,

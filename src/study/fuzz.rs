@@ -52,7 +52,8 @@ impl FuzzOptions {
         let fewest = SHORTEST_EXTENT.pow(least_rank as u32);
         require!(self.max_elements >= fewest, "the most elements is {}; allow at least {fewest}", self.max_elements);
         for dtype in self.dtypes {
-            op.output(&vec![&Shape::new(dtype, &[1, 1, 1])?; op.input_count()])?;
+            op.output(&vec![&Shape::new(dtype, &[1, 1, 1])?; op.input_count()])
+                .map_err(|error| error.within(format_args!("with the dtypes {},{}", self.dtypes[0], self.dtypes[1])))?;
         }
         Ok(Limits {
             most_elements: self.max_elements,

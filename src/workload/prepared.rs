@@ -6,7 +6,9 @@ use super::{Argument, KernelCall, Program, Slot, Slots};
 use crate::code::{Built, Class};
 use crate::device::{Arg, Buffer, Context, Event, Kernel, Launch};
 use crate::error::{Error, Result, require};
+use crate::text::list;
 use crate::text::{count, join};
+use indexmap::IndexSet;
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -218,12 +220,25 @@ impl Prepared {
         self.program.calls().zip(kernels).find_map(|(call, kernel)| {
             let pointees = Some(&kernel.signature().pointees).filter(|all| all.len() == call.args.len())?;
             call.args.iter().zip(pointees).find_map(|(argument, pointee)| {
+                if let Argument::Vector(lanes) = argument {
+                    let (given, wanted, kernel) = (lanes.first()?.dtype, (*pointee)?, kernel.name());
+                    return (!wanted.may_read(given))
+                        .then(|| format!("the kernel {kernel} takes a vector of {wanted}, and was given one of {given}"));
+                }
                 let Argument::Named(name) = argument else { return None };
                 let (spec, wanted) = (&self.program.buffers[self.place_of(name)], (*pointee)?);
                 let (given, kernel) = (spec.shape.dtype(), kernel.name());
                 (!spec.is_scratch && !wanted.may_read(given))
                     .then(|| format!("`{name}` is {given}, and the kernel {kernel} takes a pointer to {wanted}, so it sees other values; give it {wanted}"))
             })
+        })
+    }
+
+    pub fn skipped_headers(&self) -> Option<String> {
+        let kernels = self.plans.iter().filter_map(|plan| plan.kernel.as_ref());
+        let names = IndexSet::<_>::from_iter(kernels.flat_map(|kernel| &kernel.signature().skipped_headers));
+        (!names.is_empty()).then(|| {
+            format!("it was compiled without {}; if a kernel tests a macro from there, set it with -D", list(names))
         })
     }
 

@@ -12,10 +12,11 @@ const HEADER: &str = r#"#pragma once
 namespace project {
 inline int devices() { int count; CHECK(hipGetDeviceCount(&count)); return count; }
 struct Context { hipStream_t stream; torch::Tensor scratch; };
-template <class T> struct Twice { static __device__ T of(T x) { return x + x; } };
+template <class T> struct Twice { static __device__ T of(T x) { return x + x; } int host() const { return devices(); } };
 constexpr int WIDTH = 4 * SCALE;
 }"#;
 const SOURCE: &str = r#"#include "common.h"
+#include <hipcub/unused.hpp>
 template <class T, int N> static __global__ void twice(T *x) { x[threadIdx.x] = project::Twice<T>::of(N + project::WIDTH); }
 void launch(project::Context &ctx, torch::Tensor x) { twice<float, 1><<<1, 64, 0, ctx.stream>>>(x.data_ptr<float>()); }
 PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("launch", &launch); }
@@ -32,7 +33,9 @@ fn project(header: &str) -> Folder {
 #[test]
 fn a_file_of_a_framework_runs_on_the_cpu() {
     let folder = project(HEADER);
-    json(&mut folder.run(&format!("kernel {OPTIONS} --device cpu --grid 1 --block 2 i32:2:out -n 1 --dump d")));
+    let report =
+        json(&mut folder.run(&format!("kernel {OPTIONS} --device cpu --grid 1 --block 2 i32:2:out -n 1 --dump d")));
+    assert_mentions(&report["results"][0]["warnings"], &["headers-skipped", "torch/extension.h"]);
     assert_eq!(folder.values::<i32>("d/arg0.npy"), [22, 22]);
 }
 

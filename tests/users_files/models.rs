@@ -75,3 +75,16 @@ fn a_view_of_another_type_than_its_parameter_is_warned_of() {
     let report = json(&mut project(&NESTED.replace("i32:3x2", "f64:3x2")).run(RUN));
     assert!(warning_codes(&report["results"][0]).contains(&"type-mismatch"));
 }
+
+#[test]
+fn a_vector_of_another_type_is_warned_of_by_value_and_behind_a_pointer() {
+    let folder = Folder::with(&[("k.hip", "__global__ void k(float4 *y, float4 four) { *y = four; }")]);
+    let is_warned_of = |arguments| {
+        let report = json(&mut folder.run(&format!("kernel k.hip --device cpu -n 1 --grid 1 --block 1 {arguments}")));
+        warning_codes(&report["results"][0]).contains(&"type-mismatch")
+    };
+    assert_eq!(
+        ["f32:4 f32x4=1,2,3,4", "f64:4 float4=1,2,3,4", "f32:4 int4=1,2,3,4"].map(is_warned_of),
+        [false, true, true]
+    );
+}

@@ -34,6 +34,7 @@ impl Description {
             parameters: Some(parameters.iter().map(parameter).collect()),
             partial_blocks: true,
             pointees: parameters.iter().map(|&[.., pointee]| POINTEES[pointee as usize]).collect(),
+            skipped_headers: Vec::new(),
             ..Default::default()
         }
     }

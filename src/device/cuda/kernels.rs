@@ -81,6 +81,7 @@ impl Cuda {
         };
         let signature = Signature {
             pointees: Vec::new(),
+            skipped_headers: Vec::new(),
             parameters: self.parameters(function)?,
             max_block: Some(attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?),
             static_shared: attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?,

@@ -81,10 +81,10 @@ pub(crate) fn chart(report: &Report) -> Result<String> {
     };
     let (title, parts) = match (ReportKind::of(report), &report.tuning, &timed[..]) {
         (_, Some(tuning), _) => (
-            report
-                .best
-                .as_ref()
-                .map_or("tuning".into(), |best| format!("the best takes {} {}", time(best.time_us), uncertainty(best))),
+            report.best.as_ref().map_or_else(
+                || format!("tuning at {} points", report.winners.len()),
+                |best| format!("the best takes {} {}", time(best.time_us), uncertainty(best)),
+            ),
             tuning::parts(report, tuning),
         ),
         (ReportKind::Sweep, ..) => ("layouts".into(), vec![layouts(&timed)]),

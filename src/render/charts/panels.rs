@@ -26,6 +26,7 @@ pub(super) const FONT: &str = "sans-serif";
 pub(super) const LONGEST_LABEL: usize = 44;
 pub(super) const TIME: (&str, Quantity) = ("time of one run, with its 95% interval", Quantity::Time);
 const MOST_POINTS: usize = 2000;
+const LEGEND_WIDTH: usize = 330;
 const MOST_ROWS: usize = 30;
 
 pub(super) fn shorten(text: &str, most: usize) -> String {
@@ -76,26 +77,28 @@ fn axes<'a, 'b>(
 }
 
 pub(super) fn scatter(area: &Area, title: &str, x: &Scale, y: &Scale, all: &[Series]) -> Result<()> {
+    let named = Vec::from_iter(all.iter().filter(|series| !series.label.is_empty() && !series.points.is_empty()));
+    let (width, height) = area.dim_in_pixel();
+    let across = (width as usize / LEGEND_WIDTH).max(1);
+    let lines = if named.len() > 1 { named.len().div_ceil(across) } else { 0 };
+    // Below the plot, where it hides no point.
+    let (area, legend) = &area.split_vertically(height.saturating_sub(20 * lines as u32));
+    for (place, series) in named.iter().enumerate().filter(|_| lines > 0) {
+        let font = (FONT, 15).into_font().color(&BLACK).pos(Pos::new(HPos::Left, VPos::Center));
+        let at = EmptyElement::at((100 + (place % across * LEGEND_WIDTH) as i32, 6 + 20 * (place / across) as i32));
+        legend.draw(
+            &(at + Circle::new((0, 0), 4, series.colour.filled()) + Text::new(series.label.clone(), (10, 0), font)),
+        )?;
+    }
     let mut chart = axes(area, title, x, y, (7, if y.title.is_empty() { 50 } else { 84 }))?;
-    for &Series { ref label, ref points, mark, colour } in all.iter().filter(|series| !series.points.is_empty()) {
+    for &Series { ref points, mark, colour, .. } in all.iter().filter(|series| !series.points.is_empty()) {
         let points = points.iter().copied().step_by(points.len().div_ceil(MOST_POINTS));
-        let drawn = match mark {
+        match mark {
             Mark::Line => chart.draw_series(LineSeries::new(points, colour.stroke_width(2)))?,
             Mark::Dots => chart.draw_series(points.map(|point| Circle::new(point, 3, colour.mix(0.6).filled())))?,
             Mark::Triangles => chart.draw_series(points.map(|point| TriangleMarker::new(point, 6, colour.filled())))?,
             Mark::Winner => chart.draw_series(points.map(|point| Circle::new(point, 6, colour.filled())))?,
         };
-        if !label.is_empty() {
-            drawn.label(label).legend(move |(x, y)| Circle::new((x + 8, y), 4, colour.filled()));
-        }
-    }
-    if all.iter().filter(|series| !series.label.is_empty() && !series.points.is_empty()).count() > 1 {
-        let mut legend = chart.configure_series_labels();
-        legend
-            .position(SeriesLabelPosition::UpperLeft)
-            .background_style(WHITE.mix(0.85))
-            .label_font((FONT, 15))
-            .draw()?;
     }
     Ok(())
 }

@@ -96,7 +96,7 @@ fn effects<'a>(names: &[&'a String], ratios: &[(&'a Measurement, f64)]) -> Optio
 fn by_rank<'a>(mut ranked: Vec<&'a Measurement>) -> Part<'a> {
     let winner = ranked[0];
     ranked.sort_by(|a, b| a.time_us.partial_cmp(&b.time_us).unwrap_or(std::cmp::Ordering::Equal));
-    part(280, move |area| {
+    part(310, move |area| {
         let points = |keep: &dyn Fn(&Measurement) -> bool| {
             let kept = ranked.iter().zip(1..).filter(|(result, _)| keep(result));
             Vec::from_iter(kept.filter_map(|(result, rank)| Some((f64::from(rank), result.time_us?))))

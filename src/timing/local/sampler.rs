@@ -164,9 +164,13 @@ impl<'a> LocalSampler<'a> {
         };
         match self.workload(candidate)?.program() {
             _ if has_run => {}
-            Some(prepared) => samples
-                .warnings
-                .extend(prepared.type_mismatch().map(|seen| Warning::new(WarningKind::TypeMismatch, seen))),
+            Some(prepared) => {
+                let doubts = [
+                    (WarningKind::TypeMismatch, prepared.type_mismatch()),
+                    (WarningKind::HeadersSkipped, prepared.skipped_headers()),
+                ];
+                samples.warnings.extend(doubts.into_iter().filter_map(|(kind, seen)| Some(Warning::new(kind, seen?))));
+            }
             // Its first call may have loaded another runtime.
             None => self.resources.ctx.check_sees_callers_work()?,
         }
