@@ -14,7 +14,15 @@ import hiptime
 
 
 @triton.jit
-def matmul(c: Any, a: Any, b: Any, n: Any, ROWS: tl.constexpr, COLUMNS: tl.constexpr, DEPTH: tl.constexpr) -> None:
+def matmul(
+    c: tl.tensor,
+    a: tl.tensor,
+    b: tl.tensor,
+    n: tl.tensor,
+    ROWS: tl.constexpr,
+    COLUMNS: tl.constexpr,
+    DEPTH: tl.constexpr,
+) -> None:
     rows = tl.program_id(0) * ROWS + tl.arange(0, ROWS)[:, None]
     columns = tl.program_id(1) * COLUMNS + tl.arange(0, COLUMNS)[None, :]
     total = tl.zeros((ROWS, COLUMNS), tl.float32)

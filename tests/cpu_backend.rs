@@ -62,6 +62,14 @@ fn a_barrier_in_a_header_is_found() {
 }
 
 #[test]
+fn a_template_may_name_dynamic_shared_memory_that_it_does_not_use() {
+    let source = "template <int N, class T> __device__ T pick(T *shared) { return N > 1 ? shared[0] : T(); }
+                  template <int N> __global__ void k(float *y) { extern __shared__ float2 pairs[]; *y = pick<N>(pairs).x + 3; }";
+    let words = "kernel k.hip --device cpu --entry k<1> --grid 1 --block 1 f32:1:out --expect arg0=f32:1:fill=3 -n 1";
+    assert_eq!(json(&mut Folder::with(&[("k.hip", source)]).run(words))["results"][0]["check"]["passed"], true);
+}
+
+#[test]
 fn what_only_a_gpu_can_run_is_named() {
     for (body, what) in [
         (r#"asm volatile("v_mov_b32 %0, 1" : "=v"(x[0]));"#, "inline assembly"),

@@ -13,7 +13,7 @@ inline unsigned __brev(unsigned x) {
     return __builtin_bswap32((x >> 4 & 0x0f0f0f0f) | (x & 0x0f0f0f0f) << 4);
 }
 inline unsigned long long __brevll(unsigned long long x) { return (unsigned long long)__brev(x) << 32 | __brev(x >> 32); }
-inline unsigned __umul24(unsigned x, unsigned y) { return (x & 0xffffff) * (y & 0xffffff); }
+inline int __umul24(unsigned x, unsigned y) { return (x & 0xffffff) * (y & 0xffffff); }
 inline int __mul24(int x, int y) { return unsigned(int(unsigned(x) << 8) >> 8) * unsigned(int(unsigned(y) << 8) >> 8); }
 inline int __mulhi(int x, int y) { return (long long)x * y >> 32; }
 inline unsigned __umulhi(unsigned x, unsigned y) { return (unsigned long long)x * y >> 32; }

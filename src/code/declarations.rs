@@ -1,6 +1,6 @@
 //! What a source or a symbol declares, as far as that can be read with no compiler.
 
-use super::names::demangle_in_full;
+use super::names::{demangle_in_full, split_parameters};
 use super::tokens::is_word;
 use crate::tensor::DType;
 
@@ -84,12 +84,12 @@ pub(super) fn pointees(symbol: &str, source: &str) -> Vec<Option<DType>> {
 }
 
 pub(crate) fn parameters_of(declaration: &str) -> Vec<&str> {
-    let (list, mut depth) = (declaration.rsplit_once('(').map_or("", |(_, list)| list), 0);
+    let (list, mut depth) = (split_parameters(declaration.trim()).1, 0);
     let is_between = |c| {
         depth += i32::from(c == '<') - i32::from(c == '>');
         c == ',' && depth == 0
     };
-    list.trim_end_matches(')').split(is_between).collect()
+    list.trim_matches(['(', ')']).split(is_between).collect()
 }
 
 #[test]

@@ -129,12 +129,11 @@ impl Host {
         let labels: String = undefined.filter_map(|symbol| symbol.name().ok()).map(label).collect();
         let mut command = Command::new(&self.program);
         command.args(["-shared", "-Wl,-Bsymbolic,--no-undefined,--as-needed"]).arg(folder.join("kernel.o"));
-        if !labels.is_empty() {
-            // GCC also calls such an array's initialiser, which in a template it does not first test for being there.
-            let undefined =
-                file.symbols().filter(|symbol| symbol.is_undefined()).filter_map(|symbol| symbol.name().ok());
-            let empty_function = |name| format!(".text\n.globl {name}\n.hidden {name}\n{name}: ret\n");
-            let initialisers: String = undefined.filter(|name| name.starts_with("_ZTH")).map(empty_function).collect();
+        // GCC also calls such an array's initialiser, even if the array is unused. In a template it does not first test for it.
+        let undefined = file.symbols().filter(|symbol| symbol.is_undefined()).filter_map(|symbol| symbol.name().ok());
+        let empty_function = |name| format!(".text\n.globl {name}\n.hidden {name}\n{name}: ret\n");
+        let initialisers: String = undefined.filter(|name| name.starts_with("_ZTH")).map(empty_function).collect();
+        if !labels.is_empty() || !initialisers.is_empty() {
             let storage = initialisers
                 + &format!(".section .tbss,\"awT\",%nobits\n.balign 64\n{labels}.zero {HOST_SHARED_BYTES}\n");
             compiler::write(&folder.join("shared.s"), &(storage + ".section .note.GNU-stack,\"\",%progbits\n"))?;

@@ -54,7 +54,7 @@ pub(super) fn plain_entry(entry: &str) -> String {
 }
 
 /// An entry's name, and its parameter list or nothing.
-fn split_parameters(entry: &str) -> (&str, &str) {
+pub(super) fn split_parameters(entry: &str) -> (&str, &str) {
     let mut depth = 0;
     let opening = entry.rfind(|c| {
         depth += i32::from(c == ')') - i32::from(c == '(');

@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -58,3 +59,14 @@ def test_mistakes_name_their_cause():
     for keywords, cause in [({"BLOCK": 100}, "power of 2"), ({"num_wraps": 2}, "num_wraps"), ({"y": 1}, "multiple")]:
         with pytest.raises(hiptime.Error, match=cause):
             signature_for(**keywords)
+
+
+def test_the_examples_kernel_compiles():
+    matmul = runpy.run_path(str(Path(__file__).parents[3] / "examples/triton_matmul.py"))["matmul"]
+    tiles = {"ROWS": 32, "COLUMNS": 32, "DEPTH": 16}
+    example = hiptime.Program.triton(
+        matmul, "f32:64x64:out", *["f16:64x64"] * 2, 64, grid=(2, 2), arch="gfx942", **tiles
+    )
+    example._build(Binder(None))
+    (path,) = Path("triton").glob("*/matmul.hsaco")
+    assert [kernel["arch"] for kernel in hiptime.inspect(path)] == ["gfx942"]

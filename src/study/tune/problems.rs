@@ -72,7 +72,10 @@ fn over_problems(
             let mut report = tune_at(&point, &mut earlier)?;
             earlier.starts.winners.extend(report.best.iter().map(|best| space.winner(best, &report)));
             #[cfg(feature = "store")]
-            if let Some(store) = store.as_ref().filter(|_| !tune.options.control.is_stopped()) {
+            if let Some(store) = store.as_ref().filter(|_| !tune.options.control.is_stopped())
+                // With no family, nothing was built.
+                && report.tuning.as_ref().is_some_and(|tuning| tuning.family.is_some())
+            {
                 report.warnings.extend(store_winner(store, &space, &space_at(&point), &report));
             }
             Ok(report)
