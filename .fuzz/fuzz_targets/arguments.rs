@@ -1,10 +1,11 @@
-//! Arguments, ops and their expressions.
+//! Arguments, ops, their expressions, and sweeps.
 #![no_main]
 
-use hiptime::{Argument, BufferSpec, Op, Program};
+use hiptime::{Argument, BufferSpec, Op, Program, Sweep};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     drop(text.parse::<Argument>());
+    drop(Sweep::default().parse_axis(text));
     // An op, then its inputs, a line each.
     let mut lines = text.lines();
     if let Some(Ok(op)) = lines.next().map(str::parse::<Op>) {

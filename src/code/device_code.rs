@@ -112,7 +112,7 @@ impl DeviceCode {
 }
 
 /// The texts without what the entries cannot reach. Directives stay, and lines keep their numbers.
-fn used_parts(texts: &[&str], defines: &[(String, String)], entries: &[Option<String>]) -> Vec<String> {
+pub(super) fn used_parts(texts: &[&str], defines: &[(String, String)], entries: &[Option<String>]) -> Vec<String> {
     let texts = Vec::from_iter(texts.iter().map(|text| without_host_code(text)));
     let codes = Vec::from_iter(texts.iter().map(|text| without_prose(text)));
     let readings = Vec::from_iter(codes.iter().map(|code| one_reading(code)));

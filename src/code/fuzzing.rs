@@ -1,11 +1,14 @@
 //! This folder's parsers, for .fuzz/.
 
-use super::{Code, declarations, host_code, names, nvidia, sources};
+use super::{Code, declarations, device_code, names, nvidia, rewriting, sources};
 
 /// A source, with its first line as an entry and as a symbol.
 pub fn source(text: &str) {
     let name = text.lines().next().unwrap_or_default();
-    drop((host_code::without_host_code(text), names::check_entry(name), declarations::pointees(name, text)));
+    let defines = [("N", "1"), ("loop_unroll_factor", "0")].map(|(name, value)| (name.into(), value.into()));
+    drop(rewriting::with_overrides(rewriting::with_unroll_factors(text.into(), &defines), &defines));
+    drop([None, Some(name.into())].map(|entry| device_code::used_parts(&[text], &defines, &[entry])));
+    drop((names::check_entry(name), declarations::pointees(name, text)));
     drop((names::address_of(name), names::plain_entry(name)));
     drop(names::Names::new([name]).find(Some(name)));
     let code = Code::source(text).define("N", 1).flag(name);
