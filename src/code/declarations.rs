@@ -78,7 +78,12 @@ pub(super) fn pointees(symbol: &str, source: &str) -> Vec<Option<DType>> {
     let declaration = demangle_in_full(symbol).or_else(declared).unwrap_or_default();
     let of = |parameter: &str| match parameter.split_once('*') {
         Some((pointed_to, rest)) => pointee(pointed_to).filter(|_| !rest.contains('*')),
-        None => numbers_of(parameter).and_then(|(dtype, lanes)| lanes.and(Some(dtype))),
+        None => {
+            // In a source, the parameter's name follows its type.
+            let (dtype, lanes) =
+                numbers_of(parameter).or_else(|| numbers_of(parameter.trim().trim_end_matches(is_word)))?;
+            lanes.and(Some(dtype))
+        }
     };
     parameters_of(&declaration).into_iter().map(of).collect()
 }
@@ -99,6 +104,7 @@ fn pointers_are_read_from_symbols_and_from_c_declarations() {
     assert_eq!(pointees("_Z1kP15HIP_vector_typeIdLj2EES_IfLj4EEPh", ""), [Some(F64), Some(F32), None]);
     let source = "extern \"C\" __global__ void k(const float *__restrict__ x,\n  T *y, int n) { k2(x); }";
     assert_eq!(pointees("k", source), [Some(F32), None, None]);
+    assert_eq!(pointees("k", "void k(const float4 a, int2, float b, Pair c)"), [Some(F32), Some(I32), None, None]);
 }
 
 #[test]
