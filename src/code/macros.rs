@@ -11,7 +11,10 @@ pub(super) struct Macros<'a> {
 
 impl<'a> Macros<'a> {
     pub fn define(&mut self, name: &'a str, body: &'a str) {
-        self.bodies.entry(name).or_default().push(body);
+        // An empty name stands for no token at all.
+        if !name.is_empty() {
+            self.bodies.entry(name).or_default().push(body);
+        }
     }
 
     /// Takes the `#define`s of a text that has no comments.

@@ -257,6 +257,7 @@ fn declarations_are_told_apart() {
         ("static_assert(sizeof(A) == 4);", Always),
         ("using namespace std;", Always),
         ("OPEN", Always),
+        ("#define (x)\n(a) ++;", Always),
         ("#if A\nvoid f(int) {\n#else\nvoid f(long) {\n#endif\n}", Never),
     ];
     for (text, needed) in cases {

@@ -81,8 +81,6 @@ pub(super) struct Token<'a> {
     pub text: &'a str,
 }
 
-impl Token<'_> {}
-
 /// Each word, `::`, `->` and other mark.
 pub(super) fn tokens(code: &str) -> Vec<Token<'_>> {
     let (mut found, mut rest) = (Vec::new(), code.trim_start());
