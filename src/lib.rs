@@ -22,7 +22,9 @@
 //! | keep winners, and look them up | [`Store`], [`Winners`] |
 //! | launch your own kernels | [`Kernel`], [`generate_arguments`] |
 //! | time sections of a running program | [`timers`] |
-//! | sweep random shapes | [`fuzz`] |
+//! | time many programs, each at many sizes | [`Suite`], [`Sweep`] |
+//! | tell why it is slow | [`Options::explain`], [`peaks`], [`KernelInfo::occupancy`] |
+//! | try random shapes | [`fuzz`] |
 //! | read compiled code, or compile with no GPU | [`inspect`], [`inspect_for`] |
 #![warn(missing_docs)]
 
@@ -58,19 +60,20 @@ pub use device::{Arg, AsArg, Buffer, Context, Event, Kernel, LaunchConfig, devic
 pub use error::{Error, Result};
 pub use isolate::{Site, serve_as_worker};
 pub use results::{
-    ArgumentInfo, ArgumentKind, Benchmark, Cache, Check, Comparison, Device, DeviceInfo, KernelInfo, Measurement,
-    Method, Objective, Param, Params, Report, Settings, Status, StepTime, Time, Tuning, Verdict, Warning, Winner,
-    WrongElement,
+    ArgumentInfo, ArgumentKind, ArithmeticPeak, Benchmark, Bound, Cache, Check, Comparison, Device, DeviceInfo,
+    Explanation, GeometricMean, KernelInfo, KernelUsage, LimitedBy, Measurement, Method, NextOccupancy, Objective,
+    Occupancy, Param, Params, Peaks, Report, Settings, Status, StepTime, Time, Tuning, Verdict, Warning, Winner,
+    WinnerChange, WrongElement,
 };
 pub use search::Strategy;
 #[cfg(feature = "store")]
 pub use store::{Store, Winners};
-#[doc(hidden)]
-pub use study::shards;
 pub use study::{
-    Candidate, CompareOptions, FuzzOptions, TuneOptions, compare, compare_files, compare_many, compare_reports, fuzz,
-    inspect_for, measure, measure_fn, report, time_op, time_program, tune, tune_file, tune_space,
+    Candidate, CompareOptions, FuzzOptions, Suite, TuneOptions, compare, compare_files, compare_many, compare_reports,
+    fuzz, inspect_for, measure, measure_fn, peaks, report, time_op, time_program, tune, tune_file, tune_space,
 };
+#[doc(hidden)]
+pub use study::{set_launch, shards};
 pub use tensor::{DType, Fill, Number, Scalar, Shape, Tolerances};
 pub use timing::{Control, LoopTime, Options, Progress, blocked_autorange, spin, time_loop, timers};
 pub use workload::{

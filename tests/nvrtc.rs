@@ -55,6 +55,18 @@ fn every_built_in_kernel_and_a_fused_expression_compile() {
 }
 
 #[test]
+fn the_kernels_for_peaks_compile_with_each_gpus_matrix_instructions() {
+    let Some(rig) = Rig::new(&[]) else { return };
+    for (device, arch) in DEVICES {
+        json(&mut rig.run(&format!("op copy f32:8 -n 1 --explain --device {device}")));
+        let launches = rig.take_launches();
+        let ran = |kernel: &str| launches.iter().any(|name| name == kernel);
+        assert!(ran("peak_copy") && ran("peak_bf16_vector") && ran("peak_tf32_matrix"), "{arch}");
+        assert_eq!(ran("peak_f8_matrix"), arch == "sm_90");
+    }
+}
+
+#[test]
 fn every_example_compiles() {
     assert_eq!(sources_in("examples"), ["gemm", "saxpy", "transformer"]);
     let Some(rig) = Rig::new(&[]) else { return };

@@ -167,9 +167,10 @@ fn a_result_can_go_to_a_strided_buffer() {
 
 #[test]
 fn every_fuzzed_layout_gives_the_references_values() {
-    let mut sweep = FuzzOptions::default();
-    (sweep.cases, sweep.max_elements, sweep.options.max_time) = (12, 9000, std::time::Duration::from_micros(1));
-    let report = fuzz(&*DEVICE, &sweep).unwrap();
+    let mut settings = FuzzOptions::default();
+    (settings.cases, settings.max_elements, settings.options.max_time) =
+        (12, 9000, std::time::Duration::from_micros(1));
+    let report = fuzz(&*DEVICE, &settings).unwrap();
     assert_eq!((report.results.len(), report.comparisons.len()), (72, 36));
     for result in report.results {
         let command = result.params["command"].to_string();

@@ -11,7 +11,7 @@ use std::time::Instant;
 
 type Section = fn() -> Result<()>;
 
-const SECTIONS: [(&str, Section); 12] = [
+const SECTIONS: [(&str, Section); 13] = [
     ("launch", host::launch),
     ("timers", host::timers),
     ("isolation", host::isolation),
@@ -19,6 +19,7 @@ const SECTIONS: [(&str, Section); 12] = [
     ("saxpy", kernels::saxpy),
     ("spin", kernels::spin),
     ("permuted", kernels::permuted),
+    ("fuzz", scaling::fuzzing),
     ("sweep", scaling::sweep),
     ("linear", scaling::linear),
     ("strict", checking::strict),

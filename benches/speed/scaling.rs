@@ -4,11 +4,11 @@ use crate::{code_object, medians, peak_growth, seconds, verdict};
 use anyhow::Result;
 use hiptime::*;
 
-pub fn sweep() -> Result<()> {
-    let (ctx, mut sweep) = (Context::open(Device::Cpu)?, FuzzOptions::default());
-    (sweep.ops, sweep.cases, sweep.max_elements) = (vec!["square".parse()?], 1000, 1 << 20);
-    sweep.options.max_time = std::time::Duration::from_micros(1);
-    let (peak, report) = peak_growth(|| Ok(fuzz(&ctx, &sweep)?))?;
+pub fn fuzzing() -> Result<()> {
+    let (ctx, mut settings) = (Context::open(Device::Cpu)?, FuzzOptions::default());
+    (settings.ops, settings.cases, settings.max_elements) = (vec!["square".parse()?], 1000, 1 << 20);
+    settings.options.max_time = std::time::Duration::from_micros(1);
+    let (peak, report) = peak_growth(|| Ok(fuzz(&ctx, &settings)?))?;
     let mut largest = 0;
     for result in &report.results {
         let input: BufferSpec = result.params["command"].to_string().split(' ').nth(3).unwrap_or_default().parse()?;
@@ -17,11 +17,37 @@ pub fn sweep() -> Result<()> {
     }
     let ratio = peak / largest as f64;
     verdict(
-        "a sweep of 1,000 cases",
+        "fuzzing 1,000 cases",
         format!("a peak of {:.0} MB, {ratio:.2}× its largest case", peak / 1e6),
         "that case's, within 10%",
         ratio <= 1.1,
     );
+    Ok(())
+}
+
+/// All that a point costs but its samples' device time, with a kernel in a worker process.
+pub fn sweep() -> Result<()> {
+    let mut options = Options::default();
+    (options.runs, options.worker) = (Some(1), vec![env!("CARGO_BIN_EXE_hiptime").into()]);
+    let code = Code::file(concat!(env!("CARGO_MANIFEST_DIR"), "/examples/saxpy.hip"))?;
+    let run = |points: i64, options: &Options| {
+        let suite = Suite::default().sweep("saxpy", Sweep::default().axis("n", 1000..1000 + points)?, |point| {
+            let n = &point["n"];
+            let arguments = ["f32=2".into(), format!("f32:{n}"), format!("f32:{n}"), format!("u32={n}")];
+            let arguments = arguments.iter().map(|text| text.parse()).collect::<hiptime::Result<Vec<Argument>>>()?;
+            Program::kernel(KernelCall::new(code.clone()).args(arguments).grid(&[32]).block(&[256]))
+        });
+        Ok::<_, anyhow::Error>(suite.report(Device::Cpu, std::slice::from_ref(options))?)
+    };
+    run(1, &options)?;
+    let mut auto = options.clone();
+    (auto.runs, auto.max_time) = (None, std::time::Duration::from_millis(2));
+    for (how, options) in [("-n 1", &options), ("auto", &auto)] {
+        let (peak, report) = peak_growth(|| run(1000, options))?;
+        let added_ms = (report.wall_ms - report.results.iter().map(|result| result.device_ms).sum::<f64>()) / 1e3;
+        let figure = format!("{added_ms:.2} ms a point besides its device time, and {:.1} kB", peak / 1e6);
+        verdict(&format!("a sweep of 1,000 points, by {how}"), figure, "5 ms", added_ms <= 5.0);
+    }
     Ok(())
 }
 

@@ -1,51 +1,30 @@
 //! What each command does.
 
-use super::exit::{DONE, REGRESSION, WORK_FAILED, exit_code, tell_of};
-use super::flags::{Formats, Sampling};
-use super::grammar::{Cli, Command, CompareArgs, FuzzArgs, InspectArgs, Timing, TuneArgs};
+use super::describing::{devices, doctor, inspect};
+use super::exit::{DONE, REGRESSION, WORK_FAILED};
+use super::grammar::{Cli, Command, CompareArgs, FuzzArgs, TuneArgs};
+use super::invocation::Invocation;
 use super::output::{JOURNAL, STORE, print, save};
-use super::programs::{kernel_program, op_program, op_with_axis};
+use super::programs::{At, kernel_program, op_program, op_with_axis};
 use super::stores;
-use super::terminal::{ProgressDisplay, tell};
+use super::terminal::tell;
 use crate::error::{input, require};
-use crate::render::{self, printable};
-use crate::results::settings_text;
+use crate::render;
 use crate::sampling::Recording;
-use crate::study::{compare_several_reports, doctor, files_of};
-use crate::text::{read_text, variable};
-use crate::{
-    Code, CompareOptions, Device, FuzzOptions, Options, Program, ProgramFile, Report, Time, TuneOptions, Verdict,
-};
+use crate::study::{compare_several_reports, files_of};
+use crate::text::read_text;
+use crate::{Code, CompareOptions, FuzzOptions, Options, Params, ProgramFile, Report, TuneOptions, Verdict};
 use anyhow::Result;
-use serde_json::json;
-use std::path::{Path, PathBuf};
-use std::time::Instant;
-
-pub(super) struct Invocation {
-    pub words: Vec<String>,
-    pub worker: Vec<PathBuf>,
-    pub began: Instant,
-}
+use std::path::Path;
 
 impl Invocation {
     pub fn run(&self, command: Command) -> Result<u8> {
         match command {
-            Command::Op(arguments) => self.time(op_program(&arguments)?, None, &arguments.timing),
-            Command::Kernel(arguments) => self.time(kernel_program(&arguments)?, None, &arguments.timing),
-            Command::Run(arguments) => {
-                let mut file = arguments.overrides.open(&arguments.file)?;
-                if let Some(store) = &arguments.store {
-                    file = stores::with_winner(file, &arguments, store)?;
-                }
-                let open = file.open_choices();
-                if !open.is_empty() {
-                    tell(format_args!(
-                        "running the first candidate, {}; choose another with -D or --store",
-                        settings_text(&open)
-                    ));
-                }
-                self.time(file.program()?, Some(&file), &arguments.timing)
+            Command::Op(op) => self.time_arguments(op.name(), |at| op_program(&op, at), &op.timing),
+            Command::Kernel(kernel) => {
+                self.time_arguments(kernel.name(), |at| kernel_program(&kernel, at), &kernel.timing)
             }
+            Command::Run(arguments) => self.time_files(&arguments),
             Command::Lookup(arguments) => stores::lookup(&arguments),
             Command::Merge { store, others } => stores::merge(&store, &others),
             Command::Compare(arguments) => self.compare(&arguments),
@@ -53,7 +32,7 @@ impl Invocation {
             Command::Fuzz(arguments) => self.fuzz(&arguments),
             Command::Inspect(arguments) => inspect(&arguments),
             Command::Devices { json } => devices(json),
-            Command::Doctor { device, json } => run_doctor(device.unwrap_or_default(), json),
+            Command::Doctor { device, json } => doctor(device.unwrap_or_default(), json),
             Command::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut <Cli as clap::CommandFactory>::command(), "hiptime", &mut script);
@@ -61,47 +40,6 @@ impl Invocation {
             }
             Command::Worker => Err(crate::serve_as_worker().into()),
         }
-    }
-
-    /// Makes a report under a progress bar, prints it, and gives it with the exit code that it calls for.
-    fn produce(
-        &self,
-        sampling: &Sampling,
-        formats: &Formats,
-        base: Options,
-        make: impl FnOnce(Device, Options) -> crate::Result<Report>,
-    ) -> Result<(Report, u8)> {
-        let (progress, device) = (ProgressDisplay::start(), sampling.device.unwrap_or_default());
-        let worker = if variable("HIPTIME_WORKER").is_some() { Vec::new() } else { self.worker.clone() };
-        let options =
-            Options { worker, control: progress.control.clone(), dump: formats.dump.clone(), ..sampling.over(base) };
-        let made = make(device, options);
-        let stopped = progress.control.is_stopped();
-        drop(progress);
-        let made = made?;
-        // Comparing saved reports runs nothing, and so takes no time of its own.
-        let ran_on_cpu = made.device.device() == Device::Cpu && made.wall_ms > 0.0;
-        let report =
-            Report { command: self.words.clone(), wall_ms: Time::from(self.began.elapsed()).as_millis(), ..made };
-        let was_chosen = device != Device::Auto
-            || variable("HIPTIME_DEVICE").is_some()
-            || self.words.iter().any(|word| word.starts_with("--devices"));
-        if ran_on_cpu && !was_chosen {
-            tell("no GPU was found, so this ran on the cpu back end");
-        }
-        let mut code = exit_code(&report, stopped);
-        if let Err(error) = formats.show(&report) {
-            code = tell_of(&error);
-        }
-        Ok((report, code))
-    }
-
-    fn time(&self, program: Program, file: Option<&ProgramFile>, timing: &Timing) -> Result<u8> {
-        let program = &timing.expected.apply(program, file)?;
-        let own_files = file.into_iter().flat_map(ProgramFile::own_files).chain(timing.expected.reference.clone());
-        timing.formats.check(Some(program), &[], || program.files().into_iter().chain(own_files).collect())?;
-        let make = |device, options| crate::report(device, program, &timing.methods.variants(options)?);
-        Ok(self.produce(&timing.sampling, &timing.formats, Options::default(), make)?.1)
     }
 
     fn compare(&self, arguments: &CompareArgs) -> Result<u8> {
@@ -123,6 +61,7 @@ impl Invocation {
                 let settings = CompareOptions { options, check: *check, strict: *strict, tolerances, jobs: *jobs };
                 return crate::compare_files(device, old, new, (&params, &sweep), &settings);
             }
+            require!(!options.explain, "saved reports cannot be explained; give --explain to the run that makes them");
             require!(params.is_empty(), "-D does not apply to saved reports");
             require!(arguments.sweep.is_empty(), "--sweep does not apply to saved reports");
             require!(
@@ -138,6 +77,7 @@ impl Invocation {
         };
         let (report, code) = self.produce(&arguments.sampling, &arguments.formats, Options::default(), make)?;
         let Some(limit) = arguments.fail_slower.filter(|_| code == DONE) else { return Ok(code) };
+        let limit = limit.or(arguments.sampling.precision).unwrap_or(Options::default().precision);
         // With no interval, as between two plain loops, the ratio is all that there is to go by.
         let is_sure = |comparison: &crate::Comparison| {
             comparison.verdict != Verdict::Incomparable && comparison.ci95.is_none_or(|[low, _]| low > 1.0)
@@ -148,7 +88,8 @@ impl Invocation {
             .filter(|comparison| is_sure(comparison) && comparison.ratio > 1.0 + limit / 100.0)
             .collect();
         regressions.iter().for_each(|comparison| tell(format_args!("regression of more than {limit}%: {comparison}")));
-        Ok(if regressions.is_empty() { DONE } else { REGRESSION })
+        report.missing.iter().for_each(|name| tell(format_args!("missing from the new report: {name}")));
+        Ok(if regressions.is_empty() && report.missing.is_empty() { DONE } else { REGRESSION })
     }
 
     fn tune(&self, arguments: &TuneArgs) -> Result<u8> {
@@ -157,7 +98,8 @@ impl Invocation {
         let file = arguments.file.as_deref().map(|path| arguments.overrides.open(path)).transpose()?;
         let outputs = [("--t4", &arguments.t4), (JOURNAL, &arguments.journal), (STORE, &arguments.store)];
         let outputs = Vec::from_iter(outputs.into_iter().filter_map(|(option, path)| Some((option, path.clone()?))));
-        let (expect, tolerances) = (arguments.expected.buffers()?, arguments.expected.limits.tolerances());
+        let (expect, tolerances) =
+            (arguments.expected.buffers(At(&Params::new()))?, arguments.expected.limits.tolerances());
         let reference =
             file.as_ref().zip(arguments.expected.reference.as_ref()).map(|(file, path)| file.reference(path));
         let reference = reference.transpose().map_err(|error| error.within("the reference"))?;
@@ -189,6 +131,7 @@ impl Invocation {
             let tune = TuneOptions { options, devices, journal, store: arguments.store.clone(), ..tune };
             match &file {
                 Some(file) => crate::tune_file(device, file, &tune),
+                None if tune.options.explain => Err(input!("a recording has no device to explain its times by")),
                 None => Recording::open(arguments.replay.clone().unwrap_or_default())?.tune(&tune),
             }
         };
@@ -229,50 +172,4 @@ fn is_report(path: &Path) -> crate::Result<bool> {
     let text = read_text(path)?;
     require!(!text.trim().is_empty(), "{} is empty; the command that was to write it may have failed", path.display());
     Ok(text.trim_start().starts_with('{') && !text.contains("\"KernelSpecification\""))
-}
-
-fn inspect(InspectArgs { file, arch, entry, compiling, json }: &InspectArgs) -> Result<u8> {
-    let code = compiling.code(file)?;
-    let kernels = match arch {
-        Some(arch) => crate::inspect_for(&code, arch, &Vec::from_iter(entry.iter().map(String::as_str)))?,
-        None => crate::inspect(&code)?,
-    };
-    if kernels.is_empty() && code.is_source() {
-        tell("a template has no code until it has an instance; name one, like --entry 'scale<float, 4>'");
-    }
-    let triton = if code.is_source() { None } else { crate::code::triton::TritonLaunch::beside(file)? };
-    print(&if *json {
-        format!("{:#}", json!({"kernels": kernels}))
-    } else {
-        printable(&render::kernels(file, &compiling.words(), &kernels, triton.as_ref()))
-    })?;
-    Ok(DONE)
-}
-
-fn devices(json: bool) -> Result<u8> {
-    let listed = crate::devices();
-    listed.iter().filter_map(|device| device.as_ref().err()).for_each(|error| tell(format_args!("error: {error}")));
-    let found: Vec<_> = listed.iter().flatten().collect();
-    print(&if json { format!("{:#}", json!({"devices": found})) } else { render::devices(&found) })?;
-    Ok(if found.len() == listed.len() { DONE } else { WORK_FAILED })
-}
-
-fn run_doctor(device: Device, json: bool) -> Result<u8> {
-    let findings = doctor::survey();
-    if json {
-        findings
-            .iter()
-            .filter(|finding| !finding.found)
-            .for_each(|finding| tell(format_args!("{}: {}", finding.topic.trim(), finding.detail)));
-    } else {
-        print(&render::findings(&findings))?;
-    }
-    let report = {
-        let progress = ProgressDisplay::start();
-        doctor::examine(device, &Options { control: progress.control.clone(), ..Default::default() })?
-    };
-    let mut whole = serde_json::to_value(&report)?;
-    whole["findings"] = json!(findings);
-    print(&if json { format!("{whole:#}") } else { render::timer_errors(&report) })?;
-    Ok(DONE)
 }

@@ -25,7 +25,7 @@ pub(super) struct Sampling {
     pub device: Option<Device>,
     /// Stop when the 95% interval is within this many percent [default: 1]
     #[arg(long, value_name = "PCT", value_parser = percent, allow_negative_numbers = true)]
-    precision: Option<f64>,
+    pub precision: Option<f64>,
     /// Or after this long [default: 2; in fuzz, 0.2 for each case]
     #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
     max_time: Option<Duration>,
@@ -41,6 +41,9 @@ pub(super) struct Sampling {
     /// For compiling and preparing one program [default: 300]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     compile_timeout: Option<Duration>,
+    /// Say what bounds the workload and how near it is, by this device's measured peaks
+    #[arg(long)]
+    pub explain: bool,
 }
 
 #[derive(Args)]
@@ -88,6 +91,15 @@ pub(super) struct Formats {
     /// Draw the report
     #[arg(long, value_name = "FILE.svg")]
     pub plot: Option<PathBuf>,
+    /// Also write Google Benchmark's JSON
+    #[arg(long, value_name = "FILE")]
+    pub export_gbench: Option<PathBuf>,
+    /// Also write Bencher's metric format
+    #[arg(long, value_name = "FILE")]
+    pub export_bencher: Option<PathBuf>,
+    /// Also write a table for a pull request
+    #[arg(long, value_name = "FILE")]
+    pub export_markdown: Option<PathBuf>,
 }
 
 impl Methods {
@@ -123,6 +135,7 @@ impl Sampling {
             compile_timeout: self.compile_timeout.unwrap_or(base.compile_timeout),
             cold: self.cold,
             seed: self.seed,
+            explain: self.explain,
             ..base
         }
     }

@@ -31,7 +31,7 @@ pub(super) enum Command {
     /// Time one kernel, from source or from a code object
     #[command(after_help = ARGUMENT_FORMS)]
     Kernel(KernelArgs),
-    /// Time a program file
+    /// Time one program file, or several
     Run(RunArgs),
     /// Tell which new programs or kernels are faster than an old one, and right; or compare saved reports
     Compare(CompareArgs),
@@ -56,7 +56,7 @@ pub(super) enum Command {
         #[arg(long)]
         json: bool,
     },
-    /// Say what was found and what is missing, and try each method on kernels of known duration
+    /// Say what was found and what is missing, try each method on kernels of known duration, and measure the peaks
     Doctor {
         /// hip:0, cuda:0 or cpu; also HIPTIME_DEVICE
         #[arg(long)]
@@ -81,7 +81,9 @@ pub(super) struct OpArgs {
     pub inputs: Vec<String>,
     /// The axis of softmax, sum or median; negative counts from the end [default: the last]
     #[arg(long, value_name = "K", allow_negative_numbers = true)]
-    pub axis: Option<i64>,
+    pub axis: Option<String>,
+    #[command(flatten)]
+    pub work: Work,
     #[command(flatten)]
     pub timing: Timing,
 }
@@ -96,24 +98,36 @@ pub(super) struct KernelArgs {
     #[arg(long, value_name = "NAME")]
     pub entry: Option<String>,
     /// The launch's size in blocks
-    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes)]
-    pub grid: Option<std::vec::Vec<u64>>,
+    #[arg(long, value_name = "X[,Y[,Z]]")]
+    pub grid: Option<String>,
     /// The launch's size in work-items
-    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes, conflicts_with = "grid")]
-    pub global: Option<std::vec::Vec<u64>>,
+    #[arg(long, value_name = "X[,Y[,Z]]", conflicts_with = "grid")]
+    pub global: Option<String>,
     /// The threads of a block; a Triton kernel knows its own
-    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes)]
-    pub block: Option<std::vec::Vec<u64>>,
+    #[arg(long, value_name = "X[,Y[,Z]]")]
+    pub block: Option<String>,
     /// Dynamic shared memory for each block
-    #[arg(long, value_name = "BYTES", value_parser = whole::<u32>)]
-    pub shared: Option<u32>,
+    #[arg(long, value_name = "BYTES")]
+    pub shared: Option<String>,
     /// Fill a __constant__ or __device__ array
     #[arg(long, value_name = "NAME=BUFFER", value_parser = definition)]
     pub symbol: Vec<(String, String)>,
     #[command(flatten)]
     pub compiling: Compiling,
     #[command(flatten)]
+    pub work: Work,
+    #[command(flatten)]
     pub timing: Timing,
+}
+
+#[derive(Args)]
+pub(super) struct Work {
+    /// The bytes that one run reads and writes, such as 8e6 or '12*n'
+    #[arg(long, value_name = "N", allow_hyphen_values = true)]
+    pub bytes: Option<String>,
+    /// The floating-point operations of one run
+    #[arg(long, value_name = "N", allow_hyphen_values = true)]
+    pub flops: Option<String>,
 }
 
 #[derive(Args)]
@@ -139,6 +153,12 @@ pub(super) struct InspectArgs {
     /// Only this kernel, or this instance of a template, such as 'scale<float, 4>'
     #[arg(long, value_name = "NAME", requires = "arch")]
     pub entry: Vec<String>,
+    /// Give the occupancy for blocks of this size [default: the largest that the kernel takes]
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes)]
+    pub block: Option<std::vec::Vec<u64>>,
+    /// And for this much dynamic shared memory
+    #[arg(long, value_name = "BYTES", value_parser = whole::<u32>)]
+    pub shared: Option<u32>,
     #[command(flatten)]
     pub compiling: Compiling,
     /// Print JSON
@@ -148,6 +168,12 @@ pub(super) struct InspectArgs {
 
 #[derive(Args)]
 pub(super) struct Timing {
+    /// Time at each of these values of a param: A,B,C or A..B+STEP or A..B*FACTOR. Arguments take it as {NAME}
+    #[arg(long, value_name = "NAME=VALUES", help_heading = "Measuring")]
+    pub sweep: Vec<String>,
+    /// Measure it all N times, each in a new process, and keep the best: for reports that are to be compared
+    #[arg(long, value_name = "N", value_parser = whole::<u32>, help_heading = "Measuring")]
+    pub processes: Option<u32>,
     #[command(flatten)]
     pub methods: Methods,
     #[command(flatten)]
@@ -167,8 +193,9 @@ pub(super) struct Overrides {
 
 #[derive(Args)]
 pub(super) struct RunArgs {
-    /// A program file
-    pub file: PathBuf,
+    /// Program files
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
     #[command(flatten)]
     pub overrides: Overrides,
     /// Take the tuned params from this store's winner
@@ -211,9 +238,9 @@ pub(super) struct CompareArgs {
     /// Others of the same kind; or source or code objects, each to take the place of the old program's kernel
     #[arg(required = true)]
     pub new: Vec<PathBuf>,
-    /// Exit with 3 if a new one is surely slower, and by more than this
+    /// Exit with 3 if a new one is missing, or is surely slower and by more than this [default: the precision]
     #[arg(long, value_name = "PCT", value_parser = super::flags::percent)]
-    pub fail_slower: Option<f64>,
+    pub fail_slower: Option<Option<f64>>,
     /// Compare at each of these values of a param: A,B,C or A..B+STEP or A..B*FACTOR
     #[arg(long, value_name = "NAME=VALUES")]
     pub sweep: Vec<String>,

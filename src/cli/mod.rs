@@ -1,13 +1,16 @@
 //! The command line: it parses, calls the library and prints.
 
 mod commands;
+mod describing;
 mod exit;
 mod flags;
 mod grammar;
+mod invocation;
 mod output;
 mod programs;
 mod stores;
 mod terminal;
+mod timing;
 
 use clap::Parser;
 use exit::WORK_FAILED;
@@ -19,7 +22,7 @@ pub fn main(arguments: Vec<OsString>, worker: Vec<PathBuf>) -> u8 {
     // Past a limit on the size of files, a write then fails in place of ending the process.
     drop(signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default()));
     let words = arguments.iter().skip(1).map(|word| word.to_string_lossy().into_owned());
-    let invocation = commands::Invocation {
+    let invocation = invocation::Invocation {
         words: ["hiptime".into()].into_iter().chain(words).collect(),
         worker,
         began: std::time::Instant::now(),
@@ -34,4 +37,9 @@ pub fn main(arguments: Vec<OsString>, worker: Vec<PathBuf>) -> u8 {
 /// A report as the command prints it.
 pub fn report_text(report: &crate::Report) -> String {
     crate::render::printable(&crate::render::text(report))
+}
+
+/// A result's explanation as the command prints it.
+pub fn explanation_text(result: &crate::Measurement) -> Option<String> {
+    crate::render::explanation(result, "").map(|text| crate::render::printable(&text))
 }

@@ -30,7 +30,19 @@ pub(super) fn save(path: &Path, text: &str) -> Result<()> {
     files::save(path, |file| file.write_all(text.as_bytes()))
 }
 
+type Format = fn(&Report) -> String;
+type Export<'a> = (&'static str, &'a PathBuf, Format);
+
 impl Formats {
+    fn exports(&self) -> impl Iterator<Item = Export<'_>> {
+        let all: [(_, _, Format); 3] = [
+            ("--export-gbench", &self.export_gbench, Report::to_gbench),
+            ("--export-bencher", &self.export_bencher, Report::to_bencher),
+            ("--export-markdown", &self.export_markdown, Report::to_markdown),
+        ];
+        all.into_iter().filter_map(|(option, path, text)| Some((option, path.as_ref()?, text)))
+    }
+
     /// Refuses, before anything is measured, outputs that could not be written or would replace something.
     pub fn check(
         &self,
@@ -41,6 +53,7 @@ impl Formats {
         let is_svg = |path: &PathBuf| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg"));
         require!(self.plot.as_ref().is_none_or(is_svg), "--plot draws SVG; give it a name that ends in .svg");
         let mut outputs = Vec::from_iter(self.plot.iter().map(|path| ("--plot", path.clone())).chain(others.to_vec()));
+        outputs.extend(self.exports().map(|(option, path, _)| (option, path.clone())));
         for (option, path) in outputs.iter().filter(|(option, _)| ![JOURNAL, STORE].contains(option)) {
             files::check_writable(path)?;
             require!(!is_journal(path), "{option} would replace the journal {}; give it another name", path.display());
@@ -55,15 +68,18 @@ impl Formats {
         files::check_distinct(&outputs, inputs)
     }
 
-    /// Prints the report and saves the chart, each whether or not the other fails.
+    /// Prints the report and saves its other forms, each whether or not another fails.
     pub fn show(&self, report: &Report) -> anyhow::Result<()> {
-        let printed = self.print(report);
+        let mut outcome = self.print(report);
+        for (_, path, text) in self.exports() {
+            outcome = outcome.and(save(path, &text(report)).map_err(Into::into));
+        }
         match (&self.plot, report.results.iter().any(|result| result.time_us.is_some())) {
             (Some(path), true) => save(path, &render::chart(report)?)?,
             (Some(_), false) => tell("there is nothing to plot"),
             _ => {}
         }
-        printed
+        outcome
     }
 
     fn print(&self, report: &Report) -> anyhow::Result<()> {

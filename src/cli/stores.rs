@@ -1,15 +1,15 @@
 //! The commands that read and merge stores.
 
 use super::exit::DONE;
-use super::grammar::{LookupArgs, Overrides, RunArgs};
+use super::grammar::{LookupArgs, Overrides};
 use super::output::print;
 use super::terminal::tell;
 use crate::error::require;
 use crate::render::{self, printable};
 use crate::results::settings_text;
 use crate::text::{count, list};
-use crate::{Context, Device, Params, ProgramFile, SearchSpace, Store, Winner};
-use anyhow::{Result, anyhow};
+use crate::{Context, Device, DeviceInfo, Params, ProgramFile, SearchSpace, Store, Winner, Winners};
+use anyhow::Result;
 use indexmap::IndexSet;
 use std::path::{Path, PathBuf};
 
@@ -19,7 +19,10 @@ pub(super) fn lookup(arguments: &LookupArgs) -> Result<u8> {
     let space = file.map(|file| problem_in(&file, &arguments.overrides)).transpose()?;
     let text = match space.as_ref().filter(|_| !arguments.all) {
         Some(space) => {
-            let winner = winner_in(&store, space, arguments.device.unwrap_or_default(), arguments.arch.as_deref())?;
+            let winner = match &arguments.arch {
+                Some(arch) => winner_in(&store, space, store.winners_for_arch(space, arch)?, arch)?,
+                None => StoredWinners::on(store, arguments.device.unwrap_or_default())?.winner(space)?,
+            };
             match (arguments.json, arguments.csv) {
                 (true, _) => serde_json::to_string_pretty(&winner)?,
                 (_, true) => render::winners_csv(&[winner])?,
@@ -46,12 +49,30 @@ pub(super) fn lookup(arguments: &LookupArgs) -> Result<u8> {
     print(&text).map(|()| DONE)
 }
 
-/// The file with its tuned params set.
-pub(super) fn with_winner(file: ProgramFile, arguments: &RunArgs, store: &Path) -> Result<ProgramFile> {
-    let (store, device) = (Store::open(store)?, arguments.timing.sampling.device.unwrap_or_default());
-    let winner = winner_in(&store, &problem_in(&file, &arguments.overrides)?, device, None)?;
-    tell(printable(&render::winner(&winner).replace('\n', ": ")));
-    Ok(winner.params.into_iter().try_fold(file, |file, (name, value)| file.set(&name, value))?)
+/// A store's winners on one device.
+pub(super) struct StoredWinners(Store, DeviceInfo);
+
+impl StoredWinners {
+    pub fn open(path: &Path, device: Device) -> crate::Result<Self> {
+        Self::on(Store::open(path)?, device)
+    }
+
+    fn on(store: Store, device: Device) -> crate::Result<Self> {
+        Ok(StoredWinners(store, Context::open(device)?.info().clone()))
+    }
+
+    fn winner(&self, space: &SearchSpace) -> crate::Result<Winner> {
+        winner_in(&self.0, space, self.0.winners(space, &self.1)?, &render::model(&self.1))
+    }
+
+    /// The file with its tuned params set.
+    pub fn set_in(&self, file: ProgramFile, overrides: &Overrides, tells: bool) -> crate::Result<ProgramFile> {
+        let winner = self.winner(&problem_in(&file, overrides)?)?;
+        if tells {
+            tell(printable(&render::winner(&winner).replace('\n', ": ")));
+        }
+        file.at(&winner.params)
+    }
 }
 
 pub(super) fn merge(path: &Path, others: &[PathBuf]) -> Result<u8> {
@@ -71,14 +92,7 @@ fn problem_in(file: &ProgramFile, overrides: &Overrides) -> crate::Result<Search
     Ok(space)
 }
 
-fn winner_in(store: &Store, space: &SearchSpace, device: Device, arch: Option<&str>) -> Result<Winner> {
-    let (winners, place) = match arch {
-        Some(arch) => (store.winners_for_arch(space, arch)?, arch.to_owned()),
-        None => {
-            let ctx = Context::open(device)?;
-            (store.winners(space, ctx.info())?, render::model(ctx.info()))
-        }
-    };
+fn winner_in(store: &Store, space: &SearchSpace, winners: Winners, place: &str) -> crate::Result<Winner> {
     if let Some(winner) = winners.lookup(&Params::new())? {
         return Ok((*winner).clone());
     }
@@ -99,5 +113,6 @@ fn winner_in(store: &Store, space: &SearchSpace, device: Device, arch: Option<&s
     } else {
         "it has not been tuned with --store".into()
     };
-    Err(anyhow!("the store has no winner for {}: {cause}", space.name))
+    // It is the work that failed, and not the input.
+    Err(crate::Error::Device(format!("the store has no winner for {}: {cause}", space.name)))
 }

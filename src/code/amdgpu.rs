@@ -1,14 +1,16 @@
 //! AMD's code objects: ELF files with their kernels described in a note.
 
-use super::{Class, Parameter, Signature, target};
+use super::{Class, Parameter, Resources, Signature, UnitLimits, target};
 use crate::error::{Result, input, require};
 use object::elf::{EM_AMDGPU, ET_DYN, PT_LOAD};
 use object::read::elf::{ElfFile64, FileHeader, ProgramHeader, SectionHeader};
-use object::{LittleEndian, Object, ObjectSymbol};
+use object::{LittleEndian, Object, ObjectSection, ObjectSymbol};
 use serde::Deserialize;
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 const METADATA_NOTE: u32 = 32;
+/// Of COMPUTE_PGM_RSRC1 in a kernel's descriptor.
+const SETTINGS_OFFSET: u64 = 48;
 /// More than any GPU's memory, counting the variables that take no room in the file.
 const LARGEST_SEGMENT: u64 = 1 << 40;
 const LARGEST_ARGUMENT_BLOCK: u64 = 1 << 20;
@@ -52,6 +54,11 @@ pub(crate) struct KernelMetadata {
     pub vgpr_spills: u32,
     #[serde(rename = ".uniform_work_group_size")]
     whole_blocks_only: u32,
+    /// These come from its descriptor, which is what the hardware goes by.
+    #[serde(skip)]
+    pub allocated_vgprs: u32,
+    #[serde(skip)]
+    pub cu_mode: bool,
 }
 
 #[derive(Deserialize)]
@@ -74,7 +81,15 @@ impl KernelMetadata {
         })
     }
 
-    pub fn signature(&self) -> Signature {
+    pub fn signature(&self, target: &str) -> Signature {
+        let resources = Resources {
+            vgprs: self.vgprs,
+            allocated_vgprs: self.allocated_vgprs,
+            sgprs: Some(self.sgprs),
+            spills: Some(self.vgpr_spills.saturating_add(self.sgpr_spills)),
+            scratch_bytes: self.scratch_bytes,
+            limits: UnitLimits::of_amd(target.split(':').next().unwrap_or_default(), self.wave_size, self.cu_mode),
+        };
         Signature {
             parameters: Some(self.parameters().collect()),
             max_block: Some(self.max_block).filter(|&threads| threads > 0),
@@ -82,7 +97,16 @@ impl KernelMetadata {
             partial_blocks: self.whole_blocks_only == 0,
             pointees: Vec::new(),
             skipped_headers: Vec::new(),
+            resources: Some(resources),
         }
+    }
+
+    /// `settings` is the descriptor's COMPUTE_PGM_RSRC1.
+    fn take_settings(&mut self, settings: u32, target: &str) {
+        let has_wide_granule = self.wave_size == 32
+            || ["gfx90a", "gfx94", "gfx95", "gfx9-4"].iter().any(|start| target.starts_with(start));
+        self.allocated_vgprs = ((settings & 63) + 1) * if has_wide_granule { 8 } else { 4 };
+        self.cu_mode = target.starts_with("gfx1") && settings >> 29 & 1 == 0;
     }
 }
 
@@ -126,12 +150,24 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Metadata> {
             }
         }
     }
-    let metadata = merged.ok_or_else(|| input!("the code object has no metadata note, so its kernels are unknown"))?;
-    let symbols: HashSet<_> = file.symbols().chain(file.dynamic_symbols()).flat_map(|symbol| symbol.name()).collect();
-    match metadata.kernels.iter().find(|kernel| !symbols.contains(kernel.descriptor.as_str())) {
-        Some(kernel) => Err(input!("the code object is corrupt (it describes a kernel {} that it lacks)", kernel.name)),
-        None => Ok(metadata),
+    let mut metadata =
+        merged.ok_or_else(|| input!("the code object has no metadata note, so its kernels are unknown"))?;
+    let symbols = file.symbols().chain(file.dynamic_symbols());
+    let symbols: HashMap<_, _> = symbols.filter_map(|symbol| Some((symbol.name().ok()?, symbol))).collect();
+    for kernel in &mut metadata.kernels {
+        let descriptor = symbols.get(kernel.descriptor.as_str());
+        let descriptor = descriptor.ok_or_else(|| {
+            input!("the code object is corrupt (it describes a kernel {} that it lacks)", kernel.name)
+        })?;
+        let settings = || {
+            let section = file.section_by_index(descriptor.section_index()?).ok()?;
+            section.data_range(descriptor.address().checked_add(SETTINGS_OFFSET)?, 4).ok()??.try_into().ok()
+        };
+        if let Some(bytes) = settings() {
+            kernel.take_settings(u32::from_le_bytes(bytes), &metadata.target);
+        }
     }
+    Ok(metadata)
 }
 
 fn read_note(note: &[u8], elf_flags: u32) -> Result<Metadata> {

@@ -17,13 +17,13 @@ pub(crate) fn cache_folder() -> Option<PathBuf> {
 }
 
 /// An entry starts with the hash of its contents, so a damaged one is a miss.
-pub(super) fn get(key: Key<Compile>) -> Option<Vec<u8>> {
+pub(crate) fn get(key: Key<Compile>) -> Option<Vec<u8>> {
     let entry = fs::read(cache_folder()?.join(key.0.to_string())).ok()?;
     let (hash, contents) = entry.split_first_chunk::<32>()?;
     (blake3::hash(contents) == *hash).then(|| contents.to_vec())
 }
 
-pub(super) fn put(key: Key<Compile>, contents: &[u8]) {
+pub(crate) fn put(key: Key<Compile>, contents: &[u8]) {
     let Some(folder) = cache_folder() else { return };
     let store = || {
         fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;

@@ -59,7 +59,7 @@ fn describe_kernel(kernel: &amdgpu::KernelMetadata, target: &str) -> KernelInfo 
         size: parameter.size,
         offset: parameter.offset,
     });
-    KernelInfo {
+    let info = KernelInfo {
         name: demangle(&kernel.name),
         symbol: kernel.name.clone(),
         declaration: demangle_in_full(&kernel.name),
@@ -75,5 +75,9 @@ fn describe_kernel(kernel: &amdgpu::KernelMetadata, target: &str) -> KernelInfo 
         scratch_bytes: kernel.scratch_bytes,
         wave_size: kernel.wave_size,
         max_block: kernel.max_block,
-    }
+        allocated_vgprs: kernel.allocated_vgprs,
+        cu_mode: kernel.cu_mode,
+        occupancy: None,
+    };
+    KernelInfo { occupancy: info.occupancy_for(None, 0).unwrap_or_default(), ..info }
 }

@@ -11,6 +11,7 @@ pub(crate) struct Signature {
     pub pointees: Vec<Option<crate::tensor::DType>>,
     /// The source's headers that were taken as empty.
     pub skipped_headers: Vec<String>,
+    pub resources: Option<super::Resources>,
 }
 
 #[derive(Clone, Copy, Debug)]

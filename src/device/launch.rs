@@ -2,6 +2,7 @@ use super::backend::ARGUMENT_SLACK;
 use super::kernel::ArgumentBlock;
 use super::{Arg, Buffer, Context, Kernel, LaunchConfig};
 use crate::error::Result;
+use crate::results::KernelUsage;
 
 /// A launch that was checked and packed once, to be queued many times.
 #[derive(Clone)]
@@ -31,6 +32,23 @@ impl Launch {
     /// What compiled its kernel, where that is known.
     pub fn compiler(&self) -> Option<&str> {
         self.kernel.compiler()
+    }
+
+    pub fn usage(&self) -> KernelUsage {
+        let (signature, block) = (self.kernel.signature(), self.config.threads() as u32);
+        let (resources, lds_bytes) = (signature.resources, signature.static_shared + self.config.shared_bytes);
+        KernelUsage {
+            name: self.kernel.name().into(),
+            launches: 1,
+            blocks: self.config.grid().0.into_iter().map(u64::from).product(),
+            block,
+            lds_bytes,
+            vgprs: resources.map(|resources| resources.vgprs),
+            sgprs: resources.and_then(|resources| resources.sgprs),
+            spills: resources.and_then(|resources| resources.spills),
+            scratch_bytes: resources.map(|resources| resources.scratch_bytes),
+            occupancy: resources.and_then(|resources| resources.occupancy(block, lds_bytes, true)),
+        }
     }
 
     /// The most that it takes of the runtime's pool for arguments.

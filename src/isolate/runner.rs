@@ -4,7 +4,7 @@ use super::protocol::{Call, SamplerCall, decode};
 use super::{Description, Remote};
 use crate::device::Context;
 use crate::error::{Error, Result, input, require};
-use crate::results::{Check, Device, DeviceInfo, Method, Time};
+use crate::results::{Check, Device, DeviceInfo, KernelUsage, Method, Peaks, Time};
 use crate::timing::local::{Executable, InputRange, LocalSampler, Review, StrictCheck, StrictRequest, next_seed};
 use crate::timing::{Options, Request, Sampler, Samples};
 use crate::verify::{Expectation, SavedFile, TypicalSizes, Verification};
@@ -63,6 +63,8 @@ pub(crate) struct Runner<'a> {
     pub strict_checks: HashMap<usize, Check>,
     /// The last seed of a strict request, which the next follows from.
     drawn: Option<u64>,
+    /// The device's, once they were needed; or why they could not be measured.
+    pub peaks: Option<Result<Peaks, String>>,
 }
 
 #[derive(Clone)]
@@ -101,8 +103,18 @@ impl<'a> Runner<'a> {
     }
 
     fn new(endpoint: Endpoint<'a>, device: Description, options: &Options) -> Self {
-        let (is_racing, loaded, strictness, strict_checks, drawn) = Default::default();
-        Runner { endpoint, device, options: options.clone(), is_racing, loaded, strictness, strict_checks, drawn }
+        let (is_racing, loaded, strictness, strict_checks, drawn, peaks) = Default::default();
+        Runner {
+            endpoint,
+            device,
+            options: options.clone(),
+            is_racing,
+            loaded,
+            strictness,
+            strict_checks,
+            drawn,
+            peaks,
+        }
     }
 
     /// Ends the worker, with all that its candidates left in it. The next call starts another.
@@ -229,6 +241,14 @@ impl<'a> Runner<'a> {
 
     pub fn step_times(&mut self, candidate: usize, runs: u64, cold: bool) -> Result<Samples> {
         self.call(SamplerCall::StepTimes { candidate, runs, cold })
+    }
+
+    pub fn measure_peaks(&mut self) -> Result<Peaks> {
+        self.call(SamplerCall::Peaks)
+    }
+
+    pub fn usage(&mut self, candidate: usize) -> Result<Vec<KernelUsage>> {
+        self.call(SamplerCall::Usage { candidate })
     }
 
     /// `verified` are buffers that are known to be right, whatever they hold.

@@ -3,7 +3,7 @@
 use crate::text::join;
 use crate::{KernelInfo, Measurement, Param, Report, Status};
 use indexmap::IndexSet;
-use serde_json::json;
+use serde_json::{Value, json};
 use std::collections::HashMap;
 
 type Resource = (&'static str, fn(&KernelInfo) -> u32);
@@ -30,60 +30,78 @@ pub(super) fn param_cell(value: Option<&Param>) -> String {
     }
 }
 
-pub(crate) fn csv(report: &Report) -> anyhow::Result<String> {
+/// The names of the columns, and a row for each result.
+pub(super) fn records(report: &Report) -> (Vec<String>, Vec<Vec<Value>>) {
     const COLUMNS: &str = "name,status,method,cache,time_us,ci95_low_us,ci95_high_us,launches,device_ms,gb_per_s,gflop_per_s,\
                            backend,device,warnings,error";
     let params: IndexSet<_> = report.results.iter().flat_map(|result| result.params.keys()).collect();
     let compared = !report.comparisons.is_empty();
-    let mut header: Vec<_> = COLUMNS
-        .split(',')
-        .chain(["ratio", "ratio_low", "ratio_high", "verdict"].into_iter().filter(|_| compared))
-        .map(String::from)
-        .collect();
+    let explained = report.results.iter().any(|result| result.explanation.is_some());
     let compile_only = report.tuning.as_ref().is_some_and(|tuning| tuning.compile_only);
-    header.extend(RESOURCES.iter().filter(|_| compile_only).map(|(name, _)| name.to_string()));
-    let own_columns = header.clone();
-    header.extend(
-        params.iter().map(|name| if own_columns.contains(name) { format!("param_{name}") } else { inert(name) }),
+    let own = Vec::from_iter(
+        (COLUMNS.split(','))
+            .chain(["ratio", "ratio_low", "ratio_high", "verdict"].into_iter().filter(|_| compared))
+            .chain(RESOURCES.iter().filter(|_| compile_only).map(|(name, _)| *name))
+            .chain(["bound", "bandwidth_share", "flops_share"].into_iter().filter(|_| explained))
+            .map(String::from),
     );
+    let apart = |name: &&String| if own.contains(name) { format!("param_{name}") } else { (*name).clone() };
     let by_new: HashMap<_, _> = report.comparisons.iter().map(|comparison| (comparison.new, comparison)).collect();
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    writer.write_record(header)?;
-
-    let number = |value: Option<f64>| value.map(|value| value.to_string()).unwrap_or_default();
-    let ends = |interval: Option<[f64; 2]>| [0, 1].map(|end| number(interval.map(|interval| interval[end])));
-    for (place, result) in report.results.iter().enumerate() {
+    let ends = |interval: Option<[f64; 2]>| [0, 1].map(|end| json!(interval.map(|interval| interval[end])));
+    let row = |(place, result): (usize, &Measurement)| {
         let mut row = vec![
-            inert(&result.name),
-            result.status.to_string(),
-            result.method.to_string(),
-            result.cache.to_string(),
-            number(result.time_us),
+            json!(result.name),
+            json!(result.status),
+            json!(result.method),
+            json!(result.cache),
+            json!(result.time_us),
         ];
         row.extend(ends(result.ci95_us));
         row.extend([
-            result.launches.to_string(),
-            result.device_ms.to_string(),
-            number(result.gb_per_s()),
-            number(result.gflop_per_s()),
+            json!(result.launches),
+            json!(result.device_ms),
+            json!(result.gb_per_s()),
+            json!(result.gflop_per_s()),
         ]);
         let codes = join(result.warnings.iter().map(|warning| &warning.code), " ");
-        row.extend(
-            [&report.device.backend, &report.device.name, &codes, result.error.as_deref().unwrap_or_default()]
-                .map(inert),
-        );
+        row.extend([json!(report.device.backend), json!(report.device.name), json!(codes), json!(result.error)]);
         if compared {
             // A comparison stands on the row of its new side.
             let comparison = by_new.get(&place);
-            row.push(number(comparison.map(|comparison| comparison.ratio)));
+            row.push(json!(comparison.map(|comparison| comparison.ratio)));
             row.extend(ends(comparison.and_then(|comparison| comparison.ci95)));
-            row.push(comparison.map(|comparison| comparison.verdict.to_string()).unwrap_or_default());
+            row.push(json!(comparison.map(|comparison| comparison.verdict)));
         }
-        let most = |(_, figure): &Resource| result.kernels.iter().map(figure).max().map(f64::from);
-        row.extend(RESOURCES.iter().filter(|_| compile_only).map(most).map(number));
-        row.extend(params.iter().map(|name| param_cell(result.params.get(*name))));
-        writer.write_record(row)?;
-    }
+        row.extend(
+            RESOURCES.iter().filter(|_| compile_only).map(|(_, figure)| json!(result.kernels.iter().map(figure).max())),
+        );
+        if explained {
+            let found = result.explanation.as_deref();
+            row.push(json!(found.map(|found| found.bound)));
+            row.extend(
+                [found.and_then(|found| found.bandwidth_share), found.and_then(|found| found.flops_share)]
+                    .map(Value::from),
+            );
+        }
+        row.extend(params.iter().map(|name| json!(result.params.get(*name))));
+        row
+    };
+    (
+        own.iter().cloned().chain(params.iter().map(apart)).collect(),
+        report.results.iter().enumerate().map(row).collect(),
+    )
+}
+
+pub(crate) fn csv(report: &Report) -> anyhow::Result<String> {
+    let ((header, rows), mut writer) = (records(report), csv::Writer::from_writer(Vec::new()));
+    writer.write_record(header.iter().map(|name| inert(name)))?;
+    let cell = |value: Value| match value {
+        Value::Null => String::new(),
+        Value::String(text) => inert(&text),
+        Value::Bool(value) => u8::from(value).to_string(),
+        number => number.to_string(),
+    };
+    rows.into_iter().try_for_each(|row| writer.write_record(row.into_iter().map(cell)))?;
     Ok(String::from_utf8(writer.into_inner()?)?)
 }
 
@@ -96,7 +114,7 @@ pub(crate) fn t4(report: &Report) -> String {
             Status::Wrong => "correctness",
             Status::CompileError => "compile",
             Status::Timeout => "timeout",
-            Status::LaunchError | Status::Fault => "runtime",
+            Status::LaunchError | Status::Fault | Status::OutOfMemory => "runtime",
         };
         json!({
             "configuration": result.params.iter().filter(|(name, _)| space.contains(name)).collect::<indexmap::IndexMap<_, _>>(),

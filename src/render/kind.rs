@@ -8,7 +8,9 @@ pub(super) enum ReportKind {
     Comparison,
     /// An old result and the new ones, at each point.
     Ranking,
-    Sweep,
+    /// Several programs, or one at several points.
+    Suite,
+    Fuzz,
     Race,
 }
 
@@ -26,7 +28,9 @@ impl ReportKind {
         if report.tuning.is_some() {
             ReportKind::Race
         } else if !report.comparisons.is_empty() && report.results.iter().take(2).all(is_fuzzed) {
-            ReportKind::Sweep
+            ReportKind::Fuzz
+        } else if report.sweep.is_some() && report.comparisons.is_empty() {
+            ReportKind::Suite
         } else if is_ranked && !report.results.iter().any(is_fuzzed) {
             ReportKind::Ranking
         } else if report.comparisons.is_empty() {

@@ -1,6 +1,7 @@
 //! The text of `devices`, `inspect` and `doctor`.
 
 use super::columns::time;
+use super::explanations::occupancy;
 use super::table::table_of_rows;
 use crate::code::triton::TritonLaunch;
 use crate::code::{numbers_of, parameters_of};
@@ -83,11 +84,15 @@ pub(crate) fn kernels(
             ArgumentKind::Pointer => format!("pointer at {}", argument.offset),
             _ => format!("{}-byte value at {}", argument.size, argument.offset),
         };
+        let waves = kernel
+            .occupancy
+            .as_ref()
+            .map_or("unknown".into(), |waves| occupancy(waves).replace('\n', "\n             "));
         let dynamic = triton.map(|triton| format!(" and {} dynamic", triton.shared)).unwrap_or_default();
         format!(
             "{}\n  target     {target}, waves of {wave_size}, blocks of up to {max_block} threads\n  arguments  {}\n  \
              registers  {vgprs} VGPRs, {agprs} AGPRs, {sgprs} SGPRs; spills: {vgpr_spills} VGPRs, {sgpr_spills} SGPRs\n  \
-             memory     LDS {lds_bytes} bytes{dynamic}, scratch {scratch_bytes} bytes\n  {}",
+             memory     LDS {lds_bytes} bytes{dynamic}, scratch {scratch_bytes} bytes\n  occupancy  {waves}\n  {}",
             kernel.declaration.as_ref().unwrap_or(&kernel.name),
             if kernel.args.is_empty() { "none".into() } else { join(kernel.args.iter().map(argument), ", ") },
             command(file, options, kernel, triton).trim_end(),
@@ -112,12 +117,14 @@ pub(crate) fn timer_errors(report: &Report) -> String {
         ]
     };
     let label = |method: Method| {
-        if method == Method::HostNosync { format!("{method} (launch only)") } else { method.to_string() }
+        if method == Method::HostNosync { format!("{method}\n(launch only)") } else { method.to_string() }
     };
     let rows =
         Method::ALL.iter().map(|&method| [label(method)].into_iter().chain(of(method).flat_map(cells)).collect());
-    let header: Vec<_> =
-        ["method"].into_iter().chain(of(Method::Auto).flat_map(|result| [result.name.as_str(), "error"])).collect();
+    let header: Vec<_> = ["method"]
+        .into_iter()
+        .chain(of(Method::Auto).flat_map(|result| [result.name.trim_start_matches("spin "), "error"]))
+        .collect();
     let verdict = match report.warnings.as_slice() {
         [] => "auto agrees with the known durations, so its figures can be trusted here".into(),
         warnings => format!("warning: {}", join(warnings, "\n")),

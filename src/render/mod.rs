@@ -1,19 +1,25 @@
-//! Reports as tables, CSV, T4 and charts.
+//! Reports as tables, charts and other tools' formats.
 
 mod charts;
 mod columns;
+mod documents;
+mod explanations;
 mod exports;
+mod forms;
 mod kind;
 mod layouts;
 mod listings;
 mod measurements;
 mod ranking;
 mod report;
+mod suites;
 mod table;
+mod trackers;
 mod tuning;
 mod winners;
 
 pub(crate) use charts::chart;
+pub(crate) use explanations::{explanation, peaks};
 pub(crate) use exports::{csv, t4};
 pub(crate) use listings::{devices, findings, kernels, timer_errors};
 pub(crate) use report::{errors, text, warnings};

@@ -1,13 +1,16 @@
 //! Several new candidates against an old one, as text.
 
 use super::columns::{cells, params, time_and_interval};
-use super::table::{column, table};
+use super::table::{Column, column};
 use crate::text::join;
 use crate::{Comparison, Measurement, Report};
 use std::collections::{HashMap, HashSet};
 
-/// The params that differ between results of one name: those of a sweep.
+/// The params of its sweep. An older report tells them only as those that differ between results of one name.
 pub(super) fn swept(report: &Report) -> Vec<&String> {
+    if let Some(names) = &report.sweep {
+        return names.iter().collect();
+    }
     let (mut first_of_name, mut names) = (HashMap::new(), indexmap::IndexSet::new());
     for result in &report.results {
         let first: &Measurement = first_of_name.entry(&result.name).or_insert(result);
@@ -23,7 +26,7 @@ pub(super) fn point(swept: &[&String], result: &Measurement) -> String {
 }
 
 /// At each point the old one, then the new ones from the quickest, then those that failed.
-pub(super) fn ranking(report: &Report) -> String {
+pub(super) fn ranking(report: &Report) -> Vec<Column> {
     let by_new: HashMap<_, _> = report.comparisons.iter().map(|comparison| (comparison.new, comparison)).collect();
     let (swept, olds): (_, HashSet<_>) =
         (swept(report), report.comparisons.iter().map(|comparison| comparison.old).collect());
@@ -60,9 +63,17 @@ pub(super) fn ranking(report: &Report) -> String {
         cells("name", &results, |result| result.name.clone()),
         time,
         interval.optional(),
-        compared("new/old", |found| Some(format!("{:.3}×", found.ratio))),
-        compared("its 95% range", |found| found.ci95.map(|[low, high]| format!("{low:.3} to {high:.3}"))),
+        compared("new/old", ratio),
+        compared("its 95% range", range),
         column("verdict", order.iter().zip(&results).map(verdict)),
     ]);
-    table(columns)
+    columns
+}
+
+pub(super) fn ratio(found: &Comparison) -> Option<String> {
+    Some(format!("{:.3}×", found.ratio))
+}
+
+pub(super) fn range(found: &Comparison) -> Option<String> {
+    found.ci95.map(|[low, high]| format!("{low:.3} to {high:.3}"))
 }

@@ -1,14 +1,21 @@
 //! A report as text.
 
+use super::columns::method;
+use super::explanations::explanation;
 use super::kind::ReportKind;
 use super::layouts::layouts;
 use super::measurements::{measurements, methods, steps};
 use super::ranking::{point, ranking, swept};
+use super::suites::{pairs, results, summary};
+use super::table::table;
 use super::tuning::tuning;
 use crate::results::{WarningKind, settings_text};
 use crate::text::count;
 use crate::{Check, Measurement, Method, Report};
 use indexmap::IndexMap;
+
+/// More results than this are explained only by their table's columns.
+const MOST_EXPLAINED: usize = 3;
 
 /// What tells a result from the others of its report, in brackets. Nothing if it is the only one.
 fn whose(report: &Report) -> impl Fn(&Measurement) -> String {
@@ -18,7 +25,7 @@ fn whose(report: &Report) -> impl Fn(&Measurement) -> String {
         _ if report.results.len() == 1 => String::new(),
         ReportKind::Race => String::new(),
         ReportKind::Measurements => format!(" ({}, {})", result.method, result.cache),
-        ReportKind::Sweep => format!(" ({})", result.name),
+        ReportKind::Fuzz => format!(" ({})", result.name),
         _ => format!(" ({})", format!("{} {}", result.name, point(&swept, result)).trim_end()),
     }
 }
@@ -26,7 +33,22 @@ fn whose(report: &Report) -> impl Fn(&Measurement) -> String {
 /// A race's failures are counted in its table. Any other is what the user needs to see.
 pub(crate) fn errors(report: &Report) -> Vec<String> {
     let (whose, results) = (whose(report), if report.tuning.is_some() { &report.winners } else { &report.results });
-    results.iter().filter_map(|result| Some(format!("error{}: {}", whose(result), result.error.as_ref()?))).collect()
+    let (is_suite, mut repeats) = (ReportKind::of(report) == ReportKind::Suite, IndexMap::<_, Vec<_>>::new());
+    for (place, result) in results.iter().enumerate() {
+        // Code that does not compile fails every point alike.
+        result
+            .error
+            .iter()
+            .for_each(|error| repeats.entry((error, (!is_suite).then_some(place))).or_default().push(result));
+    }
+    repeats
+        .into_iter()
+        .map(|((error, _), all)| format!("error{}{}: {error}", whose(all[0]), and_more(all.len())))
+        .collect()
+}
+
+fn and_more(count: usize) -> String {
+    if count > 1 { format!(" (and {} more)", count - 1) } else { String::new() }
 }
 
 /// What the outputs of the results that passed were held against, and how near they came.
@@ -45,27 +67,28 @@ fn checked(report: &Report) -> Option<String> {
     Some(format!("outputs{whose}: {} matched `{against}` {nearness}{runs}", count(elements, "element")))
 }
 
-/// The lines to warn with. Of a sweep or a race, only those that bear on the whole.
+/// The lines to warn with. Of `fuzz` or a race, only those that bear on the whole.
 pub(crate) fn warnings(report: &Report) -> Vec<String> {
     let results = match ReportKind::of(report) {
         ReportKind::Race if report.winners.is_empty() => report.best.as_slice(),
         ReportKind::Race => &report.winners,
-        ReportKind::Sweep => &[],
+        ReportKind::Fuzz => &[],
         _ => &report.results,
     };
-    let is_ranking = matches!(ReportKind::of(report), ReportKind::Ranking | ReportKind::Race);
+    let are_many = match ReportKind::of(report) {
+        ReportKind::Comparison => report.comparisons.len() > 1,
+        kind => kind != ReportKind::Measurements,
+    };
     let (whose, mut repeats) = (whose(report), IndexMap::<_, Vec<_>>::new());
     for (place, result) in results.iter().enumerate() {
         for warning in &result.warnings {
             // Among many candidates, what the machine does to all of them is said once.
-            let is_shared = is_ranking && !warning.is(WarningKind::OutputsDiffer);
+            let is_shared = are_many && !warning.is(WarningKind::OutputsDiffer);
             repeats.entry((&warning.code, (!is_shared).then_some(place))).or_default().push((result, warning));
         }
     }
-    let own = repeats.into_values().map(|all| {
-        let more = if all.len() > 1 { format!(" (and {} more)", all.len() - 1) } else { String::new() };
-        format!("warning{}{more}: {}", whose(all[0].0), all[0].1)
-    });
+    let own =
+        repeats.into_values().map(|all| format!("warning{}{}: {}", whose(all[0].0), and_more(all.len()), all[0].1));
     own.chain(report.warnings.iter().map(|warning| format!("warning: {warning}"))).collect()
 }
 
@@ -76,11 +99,25 @@ fn device(report: &Report) -> String {
     }
 }
 
+fn suite(report: &Report) -> String {
+    let (first, columns) = (report.results.first(), results(report, &report.results));
+    let lacks = |heading| columns.iter().all(|column| column.heading != heading);
+    let name = first.filter(|_| lacks("name")).map(|first| first.name.clone());
+    let how = first.filter(|_| lacks("method") && lacks("cache")).map(|first| {
+        let processes = report.results.iter().map(|result| result.processes_us.len()).max().filter(|&count| count > 1);
+        let processes = processes.map(|count| format!(", the best of {count} processes")).unwrap_or_default();
+        format!("method: {}, with a {} cache{processes}", method(first), first.cache)
+    });
+    crate::text::join(name.into_iter().chain([table(columns)]).chain(how), "\n")
+}
+
 pub(crate) fn text(report: &Report) -> String {
     let mut parts = match ReportKind::of(report) {
         ReportKind::Race => tuning(report),
-        ReportKind::Sweep => layouts(report),
-        ReportKind::Ranking => vec![ranking(report)],
+        ReportKind::Fuzz => layouts(report),
+        ReportKind::Ranking => vec![table(ranking(report))],
+        ReportKind::Suite => vec![suite(report)],
+        ReportKind::Comparison if report.comparisons.len() > 1 => vec![table(pairs(report))],
         ReportKind::Comparison => vec![measurements(&report.results), crate::text::join(&report.comparisons, "\n")],
         ReportKind::Measurements if report.results.len() == 2 * Method::ALL.len() => vec![methods(&report.results)],
         ReportKind::Measurements => vec![measurements(&report.results)],
@@ -89,9 +126,17 @@ pub(crate) fn text(report: &Report) -> String {
         report
             .results
             .first()
-            .filter(|result| result.steps.len() > 1 && report.comparisons.is_empty())
+            .filter(|result| result.steps.len() > 1 && report.comparisons.is_empty() && report.sweep.is_none())
             .map(|result| steps(&result.steps)),
     );
+    parts.extend(Some(summary(report, &str::to_owned).join("\n")).filter(|lines| !lines.is_empty()));
+    let (whose, explained) = (whose(report), report.main_results());
+    let has_column = matches!(ReportKind::of(report), ReportKind::Suite | ReportKind::Race);
+    if explained.len() <= MOST_EXPLAINED {
+        parts.extend(explained.iter().filter_map(|result| explanation(result, &whose(result))));
+    } else if !has_column && explained.iter().any(|result| result.explanation.is_some()) {
+        parts.push(table(results(report, explained)));
+    }
     parts.push(
         checked(report).into_iter().chain([device(report)]).chain(warnings(report)).collect::<Vec<_>>().join("\n"),
     );

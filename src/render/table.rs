@@ -33,7 +33,7 @@ impl Column {
         self.cells.iter().all(String::is_empty)
     }
 
-    fn has_figures(&self) -> bool {
+    pub fn has_figures(&self) -> bool {
         let is_figure = |cell: &&String| {
             cell.starts_with(|c: char| c.is_ascii_digit() || "±+-".contains(c)) && !cell.contains(['x', ','])
         };

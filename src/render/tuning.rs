@@ -1,6 +1,7 @@
 //! A tuning run as text.
 
 use super::columns::{cells, params, rates, time, time_and_interval, varying};
+use super::explanations::bounds;
 use super::table::{Column, column, narrowed, table, transposed};
 use super::winners::flags;
 use crate::results::settings_text;
@@ -103,16 +104,31 @@ fn resources(report: &Report, tuning: &Tuning) -> Option<String> {
 }
 
 /// The winner at each point of a sweep.
-fn winners(report: &Report, tuning: &Tuning) -> String {
+fn winners(report: &Report, tuning: &Tuning) -> Vec<Column> {
     let winners = Vec::from_iter(&report.winners);
     let mut columns =
         params(&winners, swept(report, tuning).into_iter().chain(varying(&report.results, &tuning.space)));
     columns.extend(time_and_interval(&winners));
     columns.extend(rates(&winners));
+    columns.extend(bounds(&winners));
     columns.push(cells("status", &winners, |winner| {
         winner.error.as_ref().map(|_| "no winner".into()).unwrap_or_default()
     }));
-    join([table(columns)].into_iter().chain(constants(report, tuning)), "\n")
+    columns
+}
+
+/// The winners, or the leaders, where there is room for every column.
+pub(super) fn overview(report: &Report, tuning: &Tuning) -> Vec<Column> {
+    if report.winners.len() > 1 {
+        return winners(report, tuning);
+    }
+    let shown = Vec::from_iter(ranked(report, tuning).into_iter().take(SHOWN));
+    let name = has_own_names(report, tuning).then(|| cells("name", &shown, |result| result.name.clone()));
+    name.into_iter()
+        .chain(params(&shown, &tuning.space))
+        .chain(time_and_interval(&shown))
+        .chain(rates(&shown))
+        .collect()
 }
 
 fn outcomes(report: &Report, tuning: &Tuning) -> Vec<String> {
@@ -168,7 +184,7 @@ pub(super) fn tuning(report: &Report) -> Vec<String> {
     let overview = match report.winners.len() {
         _ if tuning.compile_only => resources(report, tuning),
         0 | 1 => (!ranked.is_empty()).then(|| leaders(report, tuning, &ranked)),
-        _ => Some(winners(report, tuning)),
+        _ => Some(join([table(winners(report, tuning))].into_iter().chain(constants(report, tuning)), "\n")),
     };
     let summary = [outcomes(report, tuning), costs(report, tuning)].concat().join("\n");
     overview

@@ -1,3 +1,4 @@
+use super::Params;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -39,6 +40,35 @@ pub struct Comparison {
     /// Its place by ratio among those that have the same old result, from 1. `None` where there is no ranking.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rank: Option<usize>,
+}
+
+/// One new workload's or report's ratios, taken together.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct GeometricMean {
+    /// The new one.
+    pub name: String,
+    /// New time over old.
+    pub ratio: f64,
+    /// The comparisons that it is of.
+    pub count: usize,
+}
+
+/// Two points along a sweep's first param that have different clear winners, with none between them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct WinnerChange {
+    /// The workload, if the report has several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub workload: Option<String>,
+    /// The winner at `before`.
+    pub from: String,
+    /// The winner at `after`.
+    pub to: String,
+    /// The last point that `from` clearly wins.
+    pub before: Params,
+    /// The first that `to` does.
+    pub after: Params,
 }
 
 /// In a report from before comparisons had places, the i-th is of the results 2i and 2i + 1.

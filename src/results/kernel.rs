@@ -1,3 +1,4 @@
+use super::Occupancy;
 use serde::{Deserialize, Serialize};
 
 /// One kernel, for one target, as its code object describes it.
@@ -34,6 +35,15 @@ pub struct KernelInfo {
     pub wave_size: u32,
     /// The most threads in a block.
     pub max_block: u32,
+    /// The vector registers that the hardware sets aside for each thread.
+    #[serde(default)]
+    pub allocated_vgprs: u32,
+    /// On RDNA: whether a block keeps to one half of a workgroup processor.
+    #[serde(default)]
+    pub cu_mode: bool,
+    /// As the compiler counts it, or [for a launch](KernelInfo::occupancy_for). `None` on a GPU whose limits are not known.
+    #[serde(default)]
+    pub occupancy: Option<Occupancy>,
 }
 
 /// One argument of a kernel.

@@ -1,4 +1,4 @@
-use super::{Benchmark, Check, KernelInfo, Params, Time, Warning};
+use super::{Benchmark, Check, Explanation, KernelInfo, Params, Time, Warning};
 use crate::error::{Error, Result, input};
 use crate::text::suggest;
 use serde::{Deserialize, Serialize};
@@ -76,6 +76,8 @@ pub enum Status {
     Fault,
     /// A launch did not end in time.
     Timeout,
+    /// At this point of a sweep, its buffers do not fit in the device's memory.
+    OutOfMemory,
 }
 
 /// The time of one step of a program.
@@ -146,6 +148,12 @@ pub struct Measurement {
     /// From a tuning that only compiles: what its kernels need.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub kernels: Vec<KernelInfo>,
+    /// What bounds it, if that was [asked for](crate::Options::explain).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub explanation: Option<Box<Explanation>>,
+    /// The figure of each process, if [several](crate::Suite::processes) measured it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub processes_us: Vec<f64>,
 }
 
 impl Measurement {

@@ -4,11 +4,14 @@ mod benchmark;
 mod check;
 mod comparison;
 mod device;
+mod explanation;
 mod failure;
 mod kernel;
 mod measurement;
 mod objective;
+mod occupancy;
 mod params;
+mod peaks;
 mod report;
 mod time;
 mod warning;
@@ -16,14 +19,17 @@ mod winner;
 
 pub use benchmark::Benchmark;
 pub use check::{Check, WrongElement};
-pub use comparison::{Comparison, Verdict};
+pub use comparison::{Comparison, GeometricMean, Verdict, WinnerChange};
 pub use device::{Device, DeviceInfo};
+pub use explanation::{Bound, Explanation, KernelUsage};
 pub(crate) use failure::Failure;
 pub use kernel::{ArgumentInfo, ArgumentKind, KernelInfo};
 pub use measurement::{Cache, Measurement, Method, Status, StepTime};
 pub use objective::Objective;
+pub use occupancy::{LimitedBy, NextOccupancy, Occupancy};
 pub(crate) use params::settings_text;
 pub use params::{Param, Params};
+pub use peaks::{ArithmeticPeak, Peaks};
 pub use report::{Report, Settings, Tuning};
 pub use time::Time;
 pub use warning::Warning;
@@ -40,4 +46,4 @@ macro_rules! display_as_in_json {
         }
     )*};
 }
-display_as_in_json!(Cache, Method, Objective, Status, Verdict, WarningKind);
+display_as_in_json!(Bound, Cache, LimitedBy, Method, Objective, Status, Verdict, WarningKind);

@@ -1,4 +1,4 @@
-use super::{Comparison, DeviceInfo, Measurement, Objective, Warning};
+use super::{Comparison, DeviceInfo, GeometricMean, Measurement, Objective, Params, Warning, WinnerChange};
 use crate::error::{Result, input, require};
 use crate::text::read_text;
 use serde::{Deserialize, Serialize};
@@ -55,6 +55,18 @@ pub struct Report {
     /// In such a part, the machine that it ran on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub host: Option<String>,
+    /// The swept params, in their order. Empty for several programs with no sweep.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sweep: Option<Vec<String>>,
+    /// From `compare`, for each new one that was compared more than once.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub geometric_means: Vec<GeometricMean>,
+    /// From `compare` over a sweep.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub winner_changes: Vec<WinnerChange>,
+    /// From comparing saved reports: what the old one timed, and a new one does not have.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub missing: Vec<String>,
 }
 
 /// The options that a [`Report`] was measured with.
@@ -146,6 +158,30 @@ impl Report {
             date: Some(humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string()),
             shards: Vec::new(),
             host: None,
+            sweep: None,
+            geometric_means: Vec::new(),
+            winner_changes: Vec::new(),
+            missing: Vec::new(),
+        }
+    }
+
+    /// A result's values of the swept params.
+    pub(crate) fn point_of(&self, result: &Measurement) -> Params {
+        let value = |name: &String| Some((name.clone(), result.params.get(name)?.clone()));
+        self.sweep.iter().flatten().filter_map(value).collect()
+    }
+
+    /// A result's name and its point.
+    pub(crate) fn label_of(&self, result: &Measurement) -> String {
+        format!("{} {}", result.name, super::params::settings_text(&self.point_of(result))).trim_end().into()
+    }
+
+    /// What it stands for: a tuning's winners, or else every result.
+    pub(crate) fn main_results(&self) -> &[Measurement] {
+        match &self.best {
+            _ if self.winners.len() > 1 => &self.winners,
+            Some(best) => std::slice::from_ref(best),
+            _ => &self.results,
         }
     }
 

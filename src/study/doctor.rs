@@ -60,8 +60,8 @@ pub(crate) fn error_of(result: &Measurement) -> Option<f64> {
 }
 
 /// Times spin kernels by each method. The report has the warning `untrusted` if `auto` is off.
-pub(crate) fn examine(device: Device, base: &Options) -> Result<Report> {
-    let (began, ctx, mut results) = (Instant::now(), Context::open(device)?, Vec::new());
+pub(crate) fn examine(ctx: &Context, base: &Options) -> Result<Report> {
+    let (began, mut results) = (Instant::now(), Vec::new());
     for known_us in KNOWN_US {
         let known = Time::from_micros(known_us as f64);
         for &method in Method::ALL {
@@ -74,7 +74,7 @@ pub(crate) fn examine(device: Device, base: &Options) -> Result<Report> {
                 control: base.control.silent(),
                 ..base.clone()
             };
-            let measured = match measure_fn(&ctx, || spin(&ctx, known), &options) {
+            let measured = match measure_fn(ctx, || spin(ctx, known), &options) {
                 Err(error @ crate::Error::Device(_)) => Measurement { method, ..Measurement::failed("", &error) },
                 other => other?,
             };

@@ -12,7 +12,7 @@ use crate::timing::Options;
 use crate::workload::{BufferSpec, Op, Program};
 use std::time::{Duration, Instant};
 
-/// What [`fuzz`] sweeps.
+/// Which cases [`fuzz`] draws.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct FuzzOptions {
@@ -99,25 +99,27 @@ impl FuzzOptions {
 
 /// Times seeded random cases, each in two types on the same layout.
 ///
-/// Case i has `comparisons[i]` and the results 2i and 2i + 1; failed cases follow. A sweep that is stopped through its
+/// Case i has `comparisons[i]` and the results 2i and 2i + 1; failed cases follow. A run that is stopped through its
 /// [`Control`](crate::Control) returns what it has.
-pub fn fuzz(site: impl Into<Site>, sweep: &FuzzOptions) -> Result<Report> {
-    require!(sweep.cases > 0 && !sweep.ops.is_empty(), "the sweep has no cases; ask for at least one");
-    let limits = sweep.ops.iter().map(|op| sweep.limits(op)).collect::<Result<Vec<_>>>()?;
+pub fn fuzz(site: impl Into<Site>, settings: &FuzzOptions) -> Result<Report> {
+    require!(settings.cases > 0 && !settings.ops.is_empty(), "there are no cases to fuzz; ask for at least one");
+    let limits = settings.ops.iter().map(|op| settings.limits(op)).collect::<Result<Vec<_>>>()?;
     let (began, options) =
-        (Instant::now(), Options { control: sweep.options.control.silent(), ..sweep.options.clone() });
+        (Instant::now(), Options { control: settings.options.control.silent(), ..settings.options.clone() });
     let mut runner = Runner::open(&site.into(), true, &options)?;
     let (mut results, mut failures, mut comparisons, mut warnings) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     // Each op has a generator of its own, so its cases do not depend on the other ops or on how many there are.
-    let mut generators = vec![crate::stats::seeded(options.seed); sweep.ops.len()];
-    'sweep: for case in 0..sweep.cases {
-        for ((op, limits), rng) in sweep.ops.iter().zip(&limits).zip(&mut generators) {
+    let mut generators = vec![crate::stats::seeded(options.seed); settings.ops.len()];
+    'cases: for case in 0..settings.cases {
+        for ((op, limits), rng) in settings.ops.iter().zip(&limits).zip(&mut generators) {
             let first = Layout::draw(rng, limits);
             let layouts: Vec<_> =
                 std::iter::once(first.clone()).chain((1..op.input_count()).map(|_| first.partner(rng))).collect();
-            let (old, new) =
-                (sweep.program(op, &layouts, sweep.dtypes[0])?, sweep.program(op, &layouts, sweep.dtypes[1])?);
-            sweep.options.control.report("fuzzing", case as f64 / sweep.cases as f64, || old.name.clone());
+            let (old, new) = (
+                settings.program(op, &layouts, settings.dtypes[0])?,
+                settings.program(op, &layouts, settings.dtypes[1])?,
+            );
+            settings.options.control.report("fuzzing", case as f64 / settings.cases as f64, || old.name.clone());
             match compare_unchecked(&mut runner, [&old, &new], &options) {
                 Ok((pair, Some(comparison))) => {
                     let name = format!("{} {}", op.label(), old.params["shape"]);
@@ -129,9 +131,9 @@ pub fn fuzz(site: impl Into<Site>, sweep: &FuzzOptions) -> Result<Report> {
                 Err(Error::Interrupted) => {
                     warnings.push(Warning::new(
                         WarningKind::Interrupted,
-                        format!("the sweep was stopped after {} cases", comparisons.len()),
+                        format!("the run was stopped after {} cases", comparisons.len()),
                     ));
-                    break 'sweep;
+                    break 'cases;
                 }
                 Err(error) => return Err(error),
             }

@@ -1,6 +1,6 @@
 use crate::code::{Code, kernels_of};
 use crate::device::toolchain_for;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::results::KernelInfo;
 
 /// Like [`inspect`](crate::inspect), for one AMD architecture such as `gfx942`. Source is compiled, with no GPU.
@@ -12,4 +12,15 @@ pub fn inspect_for(code: &Code, arch: &str, entries: &[&str]) -> Result<Vec<Kern
         return crate::code::inspect_fitting(code, &toolchain_for(arch)?.0);
     }
     kernels_of(&toolchain_for(arch)?.1.build(code, &entries)?)
+}
+
+/// Gives each kernel its occupancy for one launch, or none if it cannot take that, with why not. It fails if none can.
+#[doc(hidden)]
+pub fn set_launch(kernels: &mut [KernelInfo], block: Option<u32>, shared: u32) -> Result<Vec<Error>> {
+    let mut refusals = Vec::new();
+    for kernel in kernels.iter_mut() {
+        kernel.occupancy =
+            kernel.occupancy_for(block, shared).map_err(|error| refusals.push(error)).unwrap_or_default();
+    }
+    if refusals.len() == kernels.len() && !refusals.is_empty() { Err(refusals.swap_remove(0)) } else { Ok(refusals) }
 }

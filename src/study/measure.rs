@@ -2,6 +2,7 @@
 
 use super::check::{Checker, Depth};
 use super::dump::{not_saved, prepare_dump};
+use super::explain::explain;
 use crate::device::Context;
 use crate::error::{Error, Result};
 use crate::isolate::{Runner, Site};
@@ -52,7 +53,8 @@ pub fn time_program(ctx: &Context, program: &Program, n: u64) -> Result<LoopTime
 /// # Ok::<(), hiptime::Error>(())
 /// ```
 pub fn measure(site: impl Into<Site>, program: &Program, options: &Options) -> Result<Measurement> {
-    Measurer::open(&site.into(), program, options)?.measure(options, &mut None)
+    let mut runner = open_runner(&site.into(), program, options)?;
+    Measurer::new(&mut runner, Executable::new(0, program.clone()), program)?.measure(options, &mut None)
 }
 
 /// Measures a closure that queues its work on the context's stream.
@@ -61,6 +63,7 @@ pub fn measure_fn(ctx: &Context, call: impl FnMut() -> Result<()>, options: &Opt
     runner.load_closure(0, call)?;
     let mut measured = measure_with(&mut runner, 0, options)?;
     absorb(&mut measured, runner.review(0, review_depth(options), &[])?);
+    explain(&mut measured, &mut runner, 0, None)?;
     Ok(Measurement { name: "closure".into(), ..measured })
 }
 
@@ -78,25 +81,27 @@ pub fn report(site: impl Into<Site>, program: &Program, variants: &[Options]) ->
     let (began, usual) = (Instant::now(), [Options::default()]);
     let variants = if variants.is_empty() { &usual } else { variants };
     variants.iter().try_for_each(Options::check)?;
-    let (mut measurer, mut results, mut warnings) =
-        (Measurer::open(&site.into(), program, &variants[0])?, Vec::new(), Vec::new());
-    for options in variants {
-        let mut check = None;
-        let outcome = measurer.measure(options, &mut check);
-        if matches!(outcome, Err(Error::Interrupted)) && !results.is_empty() {
-            let message = format!("the run was stopped after {} of {} measurements", results.len(), variants.len());
-            warnings.push(Warning::new(WarningKind::Interrupted, message));
-            break;
-        }
-        let lost = matches!(outcome, Err(Error::Compile(_) | Error::Fault(_) | Error::Timeout(_) | Error::Wrong(_)));
-        results.push(
-            outcome.or_else(|error| failure(program, error, options).map(|failed| with_failed_check(failed, check)))?,
-        );
-        if lost {
-            break;
-        }
+    let (mut runner, mut results, mut warnings) =
+        (open_runner(&site.into(), program, &variants[0])?, Vec::new(), Vec::new());
+    match Measurer::new(&mut runner, Executable::new(0, program.clone()), program)?.measure_each(variants, &mut results)
+    {
+        Err(Error::Interrupted) if !results.is_empty() => warnings.push(stopped_after(results.len(), variants.len())),
+        outcome => outcome?,
     }
-    Ok(Report { warnings, ..new_report(&measurer.runner.device.info, results, &variants[0], began) })
+    Ok(Report { warnings, ..new_report(&runner.device.info, results, &variants[0], began) })
+}
+
+pub(super) fn stopped_after(done: usize, planned: usize) -> Warning {
+    Warning::new(WarningKind::Interrupted, format!("the run was stopped after {done} of {planned} measurements"))
+}
+
+/// First refuses what can be refused with no device.
+fn open_runner(site: &Site, program: &Program, options: &Options) -> Result<Runner<'static>> {
+    program.checking.tolerances.check(program.buffers.keys())?;
+    if let Some(folder) = &options.dump {
+        prepare_dump(folder, program, None, || program.files())?;
+    }
+    Runner::open(site, program.is_trusted(), options)
 }
 
 pub(super) fn new_report(device: &DeviceInfo, results: Vec<Measurement>, options: &Options, began: Instant) -> Report {
@@ -133,26 +138,38 @@ fn review_depth(options: &Options) -> Review {
 }
 
 /// A program on its device, with what its outputs are held against.
-struct Measurer<'a> {
-    runner: Runner<'a>,
+pub(super) struct Measurer<'r, 'a> {
+    runner: &'r mut Runner<'a>,
     executable: Executable,
     checker: Option<Checker>,
 }
 
-impl Measurer<'_> {
-    fn open(site: &Site, program: &Program, options: &Options) -> Result<Self> {
+impl<'r, 'a> Measurer<'r, 'a> {
+    /// `program` is that of `executable`, with what it says of right outputs.
+    pub fn new(runner: &'r mut Runner<'a>, executable: Executable, program: &Program) -> Result<Self> {
         let checking = &program.checking;
-        checking.tolerances.check(program.buffers.keys())?;
-        if let Some(folder) = &options.dump {
-            prepare_dump(folder, program, None, || program.files())?;
-        }
-        let mut runner = Runner::open(site, program.is_trusted(), options)?;
         // A check has to put a caller's tensors back, as a race does.
         let reference = checking.reference.as_deref();
         runner.is_racing =
             checking.is_asked() && [program].into_iter().chain(reference).any(Program::has_adopted_buffers);
-        let checker = checking.is_asked().then(|| Checker::new(&mut runner, Some(program), checking, Depth::Checked));
-        Ok(Measurer { checker: checker.transpose()?, runner, executable: Executable::new(0, program.clone()) })
+        let checker = checking.is_asked().then(|| Checker::new(runner, Some(program), checking, Depth::Checked));
+        Ok(Measurer { checker: checker.transpose()?, runner, executable })
+    }
+
+    /// Adds a result for each of `variants`, up to one whose failure the rest would share.
+    pub fn measure_each(&mut self, variants: &[Options], results: &mut Vec<Measurement>) -> Result<()> {
+        for options in variants {
+            let mut check = None;
+            let outcome = self.measure(options, &mut check);
+            let lost =
+                matches!(outcome, Err(Error::Compile(_) | Error::Fault(_) | Error::Timeout(_) | Error::Wrong(_)));
+            let failed = |error| failure(&self.executable.program, error, options);
+            results.push(outcome.or_else(|error| failed(error).map(|failed| with_failed_check(failed, check)))?);
+            if lost {
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// What comparing showed is left in `check` if it fails.
@@ -164,7 +181,7 @@ impl Measurer<'_> {
         options.control.report("preparing", 0.0, || program.name.clone());
         self.runner.load(&self.executable)?;
         let before = self.check(options, check)?;
-        let runner = &mut self.runner;
+        let runner = &mut *self.runner;
         let mut measured = measure_with(runner, candidate, options)?;
         if program.steps.len() > 1 && options.runs.is_none() && measured.method != Method::HostNosync {
             let runs = STEP_SHARE * Time::from(options.max_time).as_micros() / measured.time_us.unwrap_or(0.0);
@@ -187,14 +204,14 @@ impl Measurer<'_> {
             self.runner.leave_outputs(candidate)?;
         }
         measured.warnings.extend(self.checker.iter().flat_map(Checker::warnings));
-        describe(Measurement { check: check.take(), ..measured }, &self.executable, &self.runner)
+        describe(Measurement { check: check.take(), ..measured }, &self.executable, self.runner)
     }
 
     /// Checks one run on fresh buffers, if there is anything to hold it against. A wrong run is the one that is dumped.
     fn check(&mut self, options: &Options, summary: &mut Option<Check>) -> Result<Samples> {
         let Some(checker) = &self.checker else { return Ok(Samples::default()) };
         let mut spent = self.runner.run_afresh(&self.executable)?;
-        let checked = checker.check(&mut self.runner, &self.executable, "", &mut spent, summary).and_then(|result| {
+        let checked = checker.check(self.runner, &self.executable, "", &mut spent, summary).and_then(|result| {
             checker.count(&result, &self.executable, spent.times_us[0]);
             checker.objection()(&result).map_or(Ok(()), |flaw| Err(Error::Wrong(flaw)))
         });
@@ -225,7 +242,7 @@ pub(super) fn absorb(measured: &mut Measurement, extra: Samples) {
 }
 
 /// Fills in what the program knows of itself.
-pub(super) fn describe(mut measured: Measurement, executable: &Executable, runner: &Runner) -> Result<Measurement> {
+pub(super) fn describe(mut measured: Measurement, executable: &Executable, runner: &mut Runner) -> Result<Measurement> {
     let (program, device) = (&executable.program, &runner.device.info);
     measured.benchmark = Some(program.benchmark(&mut DataHashes::default())?);
     measured.compiler = runner.compiler(executable.candidate);
@@ -245,5 +262,6 @@ pub(super) fn describe(mut measured: Measurement, executable: &Executable, runne
         );
         measured.warnings.push(Warning::new(WarningKind::AboveBandwidth, message));
     }
+    explain(&mut measured, runner, executable.candidate, Some(program))?;
     Ok(measured)
 }

@@ -6,12 +6,14 @@ mod compilers;
 #[cfg(feature = "cli")]
 pub(crate) mod doctor;
 pub(crate) mod dump;
+pub(crate) mod explain;
 mod fuzz;
 mod inspect;
 mod layouts;
 mod measure;
 mod race;
 mod recording;
+mod suite;
 mod tune;
 
 pub use check::secret_seed;
@@ -20,10 +22,12 @@ pub use compare::{
 };
 #[cfg(feature = "cli")]
 pub(crate) use compare::{compare_several_reports, files_of};
+pub use explain::peaks;
 pub use fuzz::{FuzzOptions, fuzz};
-pub use inspect::inspect_for;
+pub use inspect::{inspect_for, set_launch};
 pub use measure::{closure_sampler, measure, measure_fn, report, time_op, time_program};
 pub use recording::Recording;
+pub use suite::Suite;
 #[cfg(feature = "cli")]
 pub(crate) use tune::is_journal;
 pub use tune::{Candidate, TuneOptions, race_with, shards, tune, tune_file, tune_space};

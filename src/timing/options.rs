@@ -45,6 +45,8 @@ pub struct Options {
     pub worker: Vec<PathBuf>,
     /// Reports progress, and stops a run.
     pub control: Control,
+    /// Whether a result gets an [`Explanation`](crate::Explanation); in a tuning, only the winner's does.
+    pub explain: bool,
 }
 
 impl Default for Options {
@@ -61,6 +63,7 @@ impl Default for Options {
             dump: None,
             worker: Vec::new(),
             control: Control::default(),
+            explain: false,
         }
     }
 }

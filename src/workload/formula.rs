@@ -81,8 +81,27 @@ pub(super) fn from_python(text: &str) -> String {
     result
 }
 
+/// Whether `text` has this name in braces.
+pub(crate) fn mentions(text: &str, name: &str) -> bool {
+    let has_name = |inside: &str| inside.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name);
+    text.split('{').skip(1).filter_map(|rest| rest.split('}').next()).any(has_name)
+}
+
+/// A number or an expression, with or without braces.
+#[cfg(feature = "cli")]
+pub(crate) fn amount(text: &str, params: &Params) -> Result<f64> {
+    let text = substitute(text, params)?;
+    let value = match text.trim().parse::<f64>() {
+        Ok(value) => Some(value),
+        Err(_) => Formula::parse(&text, params)?.evaluate(params)?.as_real(),
+    };
+    value
+        .filter(|value| *value >= 0.0 && value.is_finite())
+        .ok_or_else(|| input!("write a number that is not negative"))
+}
+
 /// Replaces each `{…}` in `text` with its value. `{{` and `}}` stand for braces.
-pub(super) fn substitute(mut text: &str, params: &Params) -> Result<String> {
+pub(crate) fn substitute(mut text: &str, params: &Params) -> Result<String> {
     let mut result = String::new();
     while let Some(at) = text.find(['{', '}']) {
         result += &text[..at];

@@ -27,6 +27,8 @@ pub use buffer_spec::BufferSpec;
 pub(crate) use buffer_spec::Role;
 pub use call::KernelCall;
 pub use file::ProgramFile;
+#[cfg(feature = "cli")]
+pub(crate) use formula::{amount, mentions, substitute};
 pub use generate::generate_arguments;
 pub(crate) use keys::DataHashes;
 pub use ops::Op;
@@ -38,4 +40,5 @@ pub(crate) use shared_arrays::SharedArrays;
 pub(crate) use slot::{Slot, Slots};
 pub(crate) use space::{MOST_LISTING_STEPS, ParamLayout, Points, STEPS_BEFORE_DRAWING, too_many_candidates};
 pub use space::{Search, SearchSpace};
+pub(crate) use sweep::MOST_POINTS;
 pub use sweep::Sweep;

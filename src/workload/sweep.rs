@@ -4,7 +4,7 @@ use crate::tensor::Number;
 use crate::text::is_identifier;
 use indexmap::IndexMap;
 
-const MOST_POINTS: usize = 10_000;
+pub(crate) const MOST_POINTS: usize = 10_000;
 
 /// Values for some params. Its points are their product, in which the last param varies fastest.
 ///
@@ -24,6 +24,10 @@ impl Sweep {
         require!(!self.0.contains_key(&name), "the sweep has `{name}` twice; give all of its values at once");
         require!(!values.is_empty(), "the sweep has no values for `{name}`");
         require!(self.len() * values.len() <= MOST_POINTS, "the sweep has more than the limit of 10,000 points");
+        let mut seen = std::collections::HashSet::new();
+        if let Some(value) = values.iter().find(|value| !seen.insert(value.canonical())) {
+            return Err(input!("the sweep has {name}={value} twice; give each value once"));
+        }
         self.0.insert(name, values);
         Ok(self)
     }
@@ -33,13 +37,23 @@ impl Sweep {
         let unclear = || input!("`{text}` is not a sweep; write NAME=A,B,C or NAME=A..B+STEP or NAME=A..B*FACTOR");
         let (name, values) = text.split_once('=').ok_or_else(unclear)?;
         let Some((first, rest)) = values.split_once("..") else {
-            let items: Vec<_> = values.split(',').map(str::trim).filter(|item| !item.is_empty()).collect();
+            let items: Vec<_> = values.split([',', ';']).map(str::trim).filter(|item| !item.is_empty()).collect();
             let is_group = |item: &&str| item.len() == 3 && item.starts_with('0') && item.parse::<u16>().is_ok();
             require!(
                 !items.iter().skip(1).any(is_group),
                 "`{text}` is ambiguous, as a comma separates values; write numbers without it, like 1000"
             );
-            return self.axis(name.trim(), items);
+            let is_number = |word: &str| word.parse::<f64>().is_ok();
+            require!(
+                !items.iter().any(|item| item.contains(' ') && item.split_whitespace().all(is_number)),
+                "`{text}` has spaces between its numbers; separate them with commas"
+            );
+            // `1e6` is how people write a large size.
+            let size = |item: &&str| Number::parse_whole::<i64>(item).filter(|_| !item.contains(['.', 'x', 'X']));
+            return match items.iter().map(size).collect::<Option<Vec<_>>>() {
+                Some(sizes) => self.axis(name.trim(), sizes),
+                None => self.axis(name.trim(), items),
+            };
         };
         let (last, step) = rest.split_at(rest.rfind(['+', '*']).ok_or_else(unclear)?);
         let whole = |text: &str| Number::parse_whole::<i64>(text.trim()).ok_or_else(unclear);
@@ -65,6 +79,21 @@ impl Sweep {
         })
     }
 
+    /// The params, in their order.
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        self.0.keys()
+    }
+
+    /// With those params of `base` that it does not have itself, after its own.
+    pub(crate) fn over(&self, base: &Sweep) -> Result<Self> {
+        let mut others = base.0.iter().filter(|(name, _)| !self.0.contains_key(*name));
+        others.try_fold(self.clone(), |sweep, (name, values)| sweep.axis(name, values.clone()))
+    }
+
+    pub(crate) fn only(&self, is_kept: impl Fn(&str) -> bool) -> Self {
+        Sweep(self.0.iter().filter(|(name, _)| is_kept(name)).map(|(name, to)| (name.clone(), to.clone())).collect())
+    }
+
     /// Whether it has no param.
     pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
@@ -85,7 +114,8 @@ mod tests {
 
     #[test]
     fn lists_and_ranges_include_their_ends() {
-        assert_eq!(values("n = 1, 1_000,f16,").unwrap(), "1 1000 f16");
+        assert_eq!(values("n = 1; 1_000,f16,").unwrap(), "1 1000 f16");
+        assert_eq!(values("n=1e3,2e6").unwrap(), "1000 2000000");
         assert_eq!(values("n=2..8+3").unwrap(), "2 5 8");
         assert_eq!(values("n=1e3..1e5*10").unwrap(), "1000 10000 100000");
         assert_eq!(values("n=1..9223372036854775807*3037000500").unwrap(), "1 3037000500");
@@ -98,6 +128,8 @@ mod tests {
             ("n=1..8", "not a sweep"),
             ("n=", "no values"),
             ("n=1,024", "ambiguous"),
+            ("n=1 2 4", "commas"),
+            ("n=1000,1e3", "twice"),
             ("n=0..8*2", "does not rise"),
             ("n=1..8+0", "does not rise"),
             ("n=8..1+1", "does not rise"),

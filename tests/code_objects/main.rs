@@ -9,5 +9,6 @@ mod checks;
 mod corrupt;
 mod inspecting;
 mod objects;
+mod occupancy;
 mod selection;
 mod triton;

@@ -36,6 +36,9 @@ fn everything_compiles(compiler: &'static str, target: &str) {
         assert_compiles(&ctx, &Code::source(read(&path)), &path);
     }
 
+    let peaks = Code::source("#include \"peaks_matrix.h\"");
+    assert_compiles(&ctx, &peaks, Path::new("peaks_matrix.h"));
+
     // An example that a program file names may need its defines.
     let programs: Vec<_> = files("examples", "toml").into_iter().map(|path| (read(&path), path)).collect();
     for source in files("examples", "hip") {

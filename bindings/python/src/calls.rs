@@ -77,11 +77,24 @@ pub fn time_loop(ctx: &Context, name: String, function: &Bound<PyAny>, n: i128) 
 }
 
 #[pyfunction]
-pub fn measure_call(ctx: &Context, name: String, function: &Bound<PyAny>, options: &Options) -> PyResult<String> {
+#[pyo3(signature = (ctx, name, function, options, work=(None, None, None)))]
+pub fn measure_call(
+    ctx: &Context,
+    name: String,
+    function: &Bound<PyAny>,
+    options: &Options,
+    work: (Option<f64>, Option<f64>, Option<String>),
+) -> PyResult<String> {
     let (caller, options, began) = (Caller::default(), options.fresh(), Instant::now());
+    let (flops, bytes, dtype) = (work.0, work.1, work.2.map(|name| name.parse()).transpose().or_raise()?);
     caller.run(if options.runs.is_some() && options.method == Method::Auto { poll } else { block }, || {
         let mut measured = hiptime::measure_fn(&ctx.0, caller.closure(function), &options)?;
-        measured.name = name;
+        (measured.name, measured.flops, measured.bytes) = (name, flops, bytes);
+        if measured.explanation.is_some()
+            && let Ok(peaks) = hiptime::peaks(&ctx.0, &options)
+        {
+            measured.explanation = Some(peaks.explain(&measured, dtype).into());
+        }
         Ok(report_of(ctx.0.info(), vec![measured], began))
     })
 }

@@ -14,9 +14,9 @@ fn duration(name: &str, seconds: f64) -> PyResult<Duration> {
         .map_err(|_| bad_input(format!("{name} is {seconds}; give a finite number of seconds above 0")))
 }
 
-type Axes = Vec<(String, Vec<String>)>;
+pub type Axes = Vec<(String, Vec<String>)>;
 
-fn sweep_of(axes: &Axes) -> PyResult<hiptime::Sweep> {
+pub fn sweep_of(axes: &Axes) -> PyResult<hiptime::Sweep> {
     let add = |sweep: hiptime::Sweep, (name, values): &(String, Vec<String>)| {
         sweep.axis(name, values.iter().map(String::as_str))
     };
@@ -51,7 +51,7 @@ impl Options {
 impl Options {
     #[new]
     #[pyo3(signature = (worker, *, method=None, n=None, precision=None, max_time=None, cold=false, seed=0,
-        timeout=None, compile_timeout=None, dump=None))]
+        timeout=None, compile_timeout=None, dump=None, explain=false))]
     #[allow(clippy::too_many_arguments)]
     fn new(
         worker: Vec<PathBuf>,
@@ -64,6 +64,7 @@ impl Options {
         timeout: Option<f64>,
         compile_timeout: Option<f64>,
         dump: Option<PathBuf>,
+        explain: bool,
     ) -> PyResult<Self> {
         let mut options = hiptime::Options::default();
         let seconds = |name, given: Option<f64>, usual| given.map_or(Ok(usual), |given| duration(name, given));
@@ -74,6 +75,7 @@ impl Options {
         options.timeout = seconds("timeout", timeout, options.timeout)?;
         options.compile_timeout = seconds("compile_timeout", compile_timeout, options.compile_timeout)?;
         (options.cold, options.seed, options.dump, options.worker) = (cold, whole("seed", seed)?, dump, worker);
+        options.explain = explain;
         Ok(Options { options, has_max_time: max_time.is_some() })
     }
 }

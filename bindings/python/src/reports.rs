@@ -37,10 +37,36 @@ pub fn report_text(report: &str) -> PyResult<String> {
 pub fn measurement_text(measurement: &str, device: &str) -> PyResult<String> {
     let measurement: Measurement = serde_json::from_str(measurement).map_err(malformed)?;
     let device: DeviceInfo = serde_json::from_str(device).map_err(malformed)?;
-    Ok(format!("{measurement}\n  device: {device}"))
+    let explained = hiptime::cli::explanation_text(&measurement).map(|text| format!("\n{text}")).unwrap_or_default();
+    Ok(format!("{measurement}\n  device: {device}{explained}"))
 }
 
 #[pyfunction]
 pub fn comparison_text(comparison: &str) -> PyResult<String> {
     Ok(serde_json::from_str::<Comparison>(comparison).map_err(malformed)?.to_string())
+}
+
+#[pyfunction]
+pub fn report_as(report: &str, form: &str) -> PyResult<String> {
+    let report = Report::from_json(report).or_raise()?;
+    match form {
+        "gbench" => Ok(report.to_gbench()),
+        "bencher" => Ok(report.to_bencher()),
+        "markdown" => Ok(report.to_markdown()),
+        "html" => Ok(report.to_html()),
+        "svg" => report.to_svg().or_raise(),
+        "records" => Ok(serde_json::json!(report.to_records()).to_string()),
+        _ => Err(bad_input(format!("a report has no form `{form}`"))),
+    }
+}
+
+#[pyfunction]
+pub fn empty_report(ctx: &crate::context::Context) -> String {
+    Report::new(ctx.0.info().clone(), Vec::new()).to_json()
+}
+
+#[pyfunction]
+pub fn failed_result(name: &str, status: &str, message: &str) -> PyResult<String> {
+    let failed = serde_json::json!({"name": name, "status": status, "error": message});
+    Ok(serde_json::json!(serde_json::from_value::<Measurement>(failed).map_err(malformed)?).to_string())
 }

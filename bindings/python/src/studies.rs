@@ -3,13 +3,14 @@
 use crate::context::Context;
 use crate::errors::{OrRaise, bad_input, whole};
 use crate::interrupting::{interruptibly, interruptibly_serving};
-use crate::options::{CompareOptions, Options, TuneOptions};
+use crate::options::{Axes, CompareOptions, Options, TuneOptions, sweep_of};
 use crate::reports::report_of;
 use crate::spaces::{Space, dict_of};
 use crate::workloads::{Program, ProgramFile, op_named};
 use hiptime::shards::{self, Candidates, Reference, Split};
-use hiptime::{Error, FuzzOptions, Params, Report};
+use hiptime::{Control, Error, FuzzOptions, Params, Report, Suite};
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 use std::path::PathBuf;
 use std::sync::mpsc::{Sender, channel};
 use std::time::Instant;
@@ -78,19 +79,17 @@ pub fn tune_file(
     interruptibly(tensors, tune.options.control.clone(), move || hiptime::tune_file(&ctx, &file, &tune))
 }
 
+type Build = Box<dyn FnMut(&Params) -> hiptime::Result<hiptime::Program> + Send>;
+
 /// `build` runs on the caller's thread, which may have its own device, context variables and signals. It gives a program,
 /// or the text of its error.
-#[pyfunction]
-pub fn tune_space(
-    ctx: &Context,
-    space: &Space,
+fn with_builder(
     build: &Bound<PyAny>,
-    tune: &TuneOptions,
-    options: &Options,
-    tensors: Bound<PyAny>,
+    (tensors, control): (Bound<PyAny>, Control),
+    failure: fn(String) -> Error,
+    work: impl FnOnce(Build) -> hiptime::Result<Report> + Send + 'static,
 ) -> PyResult<String> {
-    let (ctx, space, tune, caller) = (ctx.0.clone(), space.0.clone(), tune.with(options), std::thread::current());
-    let (control, (ask, questions)) = (tune.options.control.clone(), channel::<(Params, Sender<_>)>());
+    let (caller, (ask, questions)) = (std::thread::current(), channel::<(Params, Sender<_>)>());
     let ask_caller = move |params: &Params| {
         let (reply, answer) = channel();
         drop(ask.send((params.clone(), reply)));
@@ -101,11 +100,77 @@ pub fn tune_space(
         for (params, reply) in questions.try_iter().filter(|_| !control.is_stopped()) {
             let built = build.call1((dict_of(build.py(), &params)?,))?;
             let program = built.cast::<Program>().map(|program| program.get().0.clone());
-            drop(reply.send(program.map_err(|_| Error::Compile(built.to_string()))));
+            drop(reply.send(program.map_err(|_| failure(built.to_string()))));
         }
         Ok(())
     };
-    interruptibly_serving(tensors, control.clone(), move || hiptime::tune_space(&ctx, &space, ask_caller, &tune), serve)
+    interruptibly_serving(tensors, control.clone(), move || work(Box::new(ask_caller)), serve)
+}
+
+#[pyfunction]
+pub fn tune_space(
+    ctx: &Context,
+    space: &Space,
+    build: &Bound<PyAny>,
+    tune: &TuneOptions,
+    options: &Options,
+    tensors: Bound<PyAny>,
+) -> PyResult<String> {
+    let (ctx, space, tune) = (ctx.0.clone(), space.0.clone(), tune.with(options));
+    let lent = (tensors, tune.options.control.clone());
+    with_builder(build, lent, Error::Compile, move |build| hiptime::tune_space(&ctx, &space, build, &tune))
+}
+
+/// Refuses axes that are no sweep, and gives its points.
+#[pyfunction]
+pub fn sweep_points(py: Python<'_>, axes: Axes) -> PyResult<Vec<Bound<'_, PyDict>>> {
+    sweep_of(&axes)?.points().map(|point| dict_of(py, &point)).collect()
+}
+
+#[pyfunction]
+pub fn sweep_built(
+    ctx: &Context,
+    suite: (String, Axes, i128),
+    build: &Bound<PyAny>,
+    options: &Options,
+    tensors: Bound<PyAny>,
+) -> PyResult<String> {
+    let (name, axes, processes) = suite;
+    let (ctx, sweep, processes, options) =
+        (ctx.0.clone(), sweep_of(&axes)?, whole("processes", processes)?, options.fresh());
+    with_builder(build, (tensors, options.control.clone()), Error::Input, move |build| {
+        Suite::default().sweep(name, sweep, build).processes(processes).report(&ctx, &[options])
+    })
+}
+
+/// Each of `params` is set in the files that have it.
+#[pyfunction]
+pub fn sweep_files(
+    ctx: &Bound<Context>,
+    paths: Vec<PathBuf>,
+    params: Vec<(String, String)>,
+    suite: (Axes, i128),
+    options: &Options,
+) -> PyResult<String> {
+    let (axes, processes) = suite;
+    let (no_tensors, ctx) = (ctx.py().None().into_bound(ctx.py()), ctx.get().0.clone());
+    let (sweep, processes, options) = (sweep_of(&axes)?, whole("processes", processes)?, options.fresh());
+    interruptibly(no_tensors, options.control.clone(), move || {
+        let mut files = paths.iter().map(hiptime::ProgramFile::open).collect::<hiptime::Result<Vec<_>>>()?;
+        for (name, value) in &params {
+            let is_known = files.iter().any(|file| file.has_param(name));
+            for file in files.iter_mut().filter(|file| file.has_param(name) || !is_known) {
+                *file = file.clone().set(name, value.as_str())?;
+            }
+        }
+        Suite::default().files(files, &sweep)?.processes(processes).report(&ctx, &[options])
+    })
+}
+
+#[pyfunction]
+pub fn peaks(py: Python, ctx: &Context, options: &Options) -> PyResult<String> {
+    let (ctx, options) = (ctx.0.clone(), options.fresh());
+    Ok(serde_json::json!(py.detach(|| hiptime::peaks(&ctx, &options)).or_raise()?).to_string())
 }
 
 /// `candidates` is a file or a list of programs. `run` takes the shards' places and their reference, if that is a
@@ -149,17 +214,17 @@ pub fn fuzz(
     max_elements: Option<i128>,
     options: &Options,
 ) -> PyResult<String> {
-    let mut sweep = FuzzOptions::default();
+    let mut settings = FuzzOptions::default();
     if !ops.is_empty() {
-        sweep.ops = ops.iter().map(|name| op_named(name, axis)).collect::<PyResult<_>>()?;
+        settings.ops = ops.iter().map(|name| op_named(name, axis)).collect::<PyResult<_>>()?;
     }
     if let Some(names) = dtypes {
         let dtypes = names.iter().map(|name| name.parse().or_raise()).collect::<PyResult<Vec<_>>>()?;
-        sweep.dtypes = dtypes.try_into().map_err(|_| bad_input("dtypes takes two types, like ('f32', 'i32')"))?;
+        settings.dtypes = dtypes.try_into().map_err(|_| bad_input("dtypes takes two types, like ('f32', 'i32')"))?;
     }
-    sweep.cases = cases.map_or(Ok(sweep.cases), |cases| whole("cases", cases))?;
-    sweep.max_elements = max_elements.map_or(Ok(sweep.max_elements), |most| whole("max_elements", most))?;
-    sweep.options = options.fresh_or(sweep.options.max_time);
+    settings.cases = cases.map_or(Ok(settings.cases), |cases| whole("cases", cases))?;
+    settings.max_elements = max_elements.map_or(Ok(settings.max_elements), |most| whole("max_elements", most))?;
+    settings.options = options.fresh_or(settings.options.max_time);
     let (no_tensors, ctx) = (ctx.py().None().into_bound(ctx.py()), ctx.get().0.clone());
-    interruptibly(no_tensors, sweep.options.control.clone(), move || hiptime::fuzz(&ctx, &sweep))
+    interruptibly(no_tensors, settings.options.control.clone(), move || hiptime::fuzz(&ctx, &settings))
 }

@@ -116,12 +116,23 @@ impl Code {
     }
 
     /// Its kernels, as JSON.
-    fn inspect(&self, py: Python, arch: Option<&str>, entries: Vec<String>) -> PyResult<String> {
+    fn inspect(
+        &self,
+        py: Python,
+        arch: Option<&str>,
+        entries: Vec<String>,
+        block: Option<i128>,
+        shared: i128,
+    ) -> PyResult<String> {
         let kernels = py.detach(|| match arch {
             Some(arch) => hiptime::inspect_for(&self.0, arch, &Vec::from_iter(entries.iter().map(String::as_str))),
             None => hiptime::inspect(&self.0),
         });
-        Ok(serde_json::json!(kernels.or_raise()?).to_string())
+        let (mut kernels, block) = (kernels.or_raise()?, block.map(|block| whole("block", block)).transpose()?);
+        if block.is_some() || shared != 0 {
+            hiptime::set_launch(&mut kernels, block, whole("shared", shared)?).or_raise()?;
+        }
+        Ok(serde_json::json!(kernels).to_string())
     }
 
     fn with_options(&self, defines: Vec<(String, String)>, include: Vec<PathBuf>, flags: Vec<String>) -> Self {

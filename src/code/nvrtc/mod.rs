@@ -33,6 +33,8 @@ impl Nvrtc {
     /// that this NVRTC does not know.
     fn architecture(&self, known: &[u32]) -> Result<String> {
         match known.iter().filter(|&&capability| capability <= self.capability).max() {
+            // Hopper's matrix instructions need the variant that runs on it alone.
+            Some(90) if self.capability == 90 => Ok("sm_90a".into()),
             Some(&same) if same == self.capability => Ok(format!("sm_{same}")),
             Some(older) => Ok(format!("compute_{older}")),
             None => Err(Error::Unavailable(format!(

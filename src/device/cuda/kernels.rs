@@ -3,7 +3,7 @@
 use super::driver::{call, try_call};
 use super::gpu::{Gpu, handle, on};
 use super::properties::{Limits, text};
-use crate::code::{Class, Parameter, Signature};
+use crate::code::{Class, Parameter, Resources, Signature};
 use crate::device::LaunchConfig;
 use crate::device::backend::{Function, Handle, Module, Stream};
 use crate::error::{Error, Result, input};
@@ -79,7 +79,19 @@ impl Cuda {
             // SAFETY: the function's module is loaded.
             unsafe { call!(driver, cuFuncGetAttribute(&mut value, which, function)) }.map(|()| value.max(0) as u32)
         };
+        let resources = attribute(CU_FUNC_ATTRIBUTE_NUM_REGS).and_then(|vgprs| {
+            let scratch_bytes = attribute(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)?;
+            Ok(Resources {
+                vgprs,
+                allocated_vgprs: vgprs,
+                sgprs: None,
+                spills: None,
+                scratch_bytes,
+                limits: self.limits.unit,
+            })
+        });
         let signature = Signature {
+            resources: resources.ok(),
             pointees: Vec::new(),
             skipped_headers: Vec::new(),
             parameters: self.parameters(function)?,

@@ -2,6 +2,7 @@
 
 use super::driver::call;
 use super::gpu::Gpu;
+use crate::code::UnitLimits;
 use crate::error::Result;
 use crate::results::DeviceInfo;
 use cudarc::driver::sys::CUdevice_attribute::{self, *};
@@ -9,10 +10,11 @@ use cudarc::driver::sys::CUdevice_attribute::{self, *};
 /// `%globaltimer` counts nanoseconds, whatever its step.
 const WALL_CLOCK_KHZ: u32 = 1_000_000;
 
-/// The limits of a launch in each dimension.
+/// The limits of a launch in each dimension, and of a multiprocessor.
 pub(super) struct Limits {
     pub grid: [u32; 3],
     pub block: [u32; 3],
+    pub unit: Option<UnitLimits>,
 }
 
 impl Gpu {
@@ -29,9 +31,30 @@ impl Gpu {
         Ok(10 * major + self.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?)
     }
 
+    /// From Volta on, a multiprocessor has four parts that share out its warps and its registers.
+    fn unit_limits(self) -> Option<UnitLimits> {
+        let (attribute, capability) =
+            (|which| self.attribute(which).ok().filter(|&value| value > 0), self.capability().ok()?);
+        (capability >= 70).then_some(UnitLimits {
+            simds: 4,
+            wave_size: 32,
+            most_waves: attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)? / 128,
+            vgprs: attribute(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR)? / 128,
+            vgpr_granule: 8,
+            has_sgpr_limit: false,
+            lds_bytes: attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)?,
+            lds_granule: if capability < 80 { 256 } else { 128 },
+            reserved_lds_bytes: attribute(CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK).unwrap_or(0),
+            most_blocks: attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR)?,
+            frees_single_waves: false,
+            per_reported_unit: 1,
+        })
+    }
+
     pub fn limits(self) -> Result<Limits> {
         let three = |x, y, z| Result::<_>::Ok([self.attribute(x)?, self.attribute(y)?, self.attribute(z)?]);
         Ok(Limits {
+            unit: self.unit_limits(),
             grid: three(
                 CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X,
                 CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y,

@@ -213,8 +213,8 @@ impl Backend for Hip {
     }
 
     unsafe fn load(&self, image: Vec<u8>) -> Result<Handle<Module>> {
-        let signatures =
-            amdgpu::read(&image)?.kernels.into_iter().map(|kernel| (kernel.name.clone(), kernel.signature())).collect();
+        let amdgpu::Metadata { target, kernels } = amdgpu::read(&image)?;
+        let signatures = kernels.iter().map(|kernel| (kernel.name.clone(), kernel.signature(&target))).collect();
         let mut module = null_mut();
         // SAFETY: the image was just parsed, and is kept as long as the module.
         unsafe { on!(self.gpu, hipModuleLoadData(&mut module, image.as_ptr().cast())) }?;

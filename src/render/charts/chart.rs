@@ -3,7 +3,7 @@
 use super::panels::{self, COLOURS, FONT, Mark, Row, TIME, scatter, series, shorten};
 use super::part::{Part, part};
 use super::scale::{Quantity, Scale};
-use super::{samples, tuning};
+use super::{roofline, samples, sweep, tuning};
 use crate::render::columns::{method, param, time, uncertainty};
 use crate::render::kind::ReportKind;
 use crate::render::ranking::{point, swept};
@@ -79,19 +79,29 @@ pub(crate) fn chart(report: &Report) -> Result<String> {
     let headline = |result: &Measurement| {
         format!("{}: {} {}", shorten(&result.name, 80), time(result.time_us), uncertainty(result))
     };
-    let (title, parts) = match (ReportKind::of(report), &report.tuning, &timed[..]) {
+    let curves = sweep::parts(report);
+    let (title, mut parts) = match (ReportKind::of(report), &report.tuning, &timed[..]) {
         (_, Some(tuning), _) => (
             report.best.as_ref().map_or_else(
                 || format!("tuning at {} points", report.winners.len()),
                 |best| format!("the best takes {} {}", time(best.time_us), uncertainty(best)),
             ),
-            tuning::parts(report, tuning),
+            curves.into_iter().chain(tuning::parts(report, tuning)).collect(),
         ),
-        (ReportKind::Sweep, ..) => ("layouts".into(), vec![layouts(&timed)]),
+        _ if !curves.is_empty() => {
+            let names = indexmap::IndexSet::<_>::from_iter(timed.iter().map(|result| &result.name));
+            (shorten(&crate::text::list(names), 90), curves)
+        }
+        (ReportKind::Fuzz, ..) => ("layouts".into(), vec![layouts(&timed)]),
+        (ReportKind::Comparison, ..) if report.comparisons.len() > 1 => {
+            (format!("{} comparisons", report.comparisons.len()), comparisons(report))
+        }
         _ if !report.comparisons.is_empty() => (format!("old is {}", headline(timed[0])), comparisons(report)),
         (_, _, [only]) => (headline(only), single(only)),
+        (ReportKind::Suite, ..) => (format!("{} results", timed.len()), vec![several(&timed)]),
         _ => (shorten(&timed[0].name, 100), vec![several(&timed)]),
     };
+    parts.splice(..0, roofline::part_for(report));
     let (mut svg, height) = (String::new(), parts.iter().map(|part| part.height).sum::<u32>());
     {
         let root = SVGBackend::with_string(&mut svg, (WIDTH, TITLE_HEIGHT + height)).into_drawing_area();

@@ -38,6 +38,10 @@ pub(super) fn shorten(text: &str, most: usize) -> String {
 pub(super) enum Mark {
     Dots,
     Line,
+    /// A line through dots, or through triangles.
+    Curve {
+        has_triangles: bool,
+    },
     Triangles,
     Winner,
 }
@@ -48,6 +52,8 @@ pub(super) struct Series {
     pub points: Vec<(f64, f64)>,
     pub mark: Mark,
     pub colour: RGBColor,
+    /// Each at its x.
+    pub intervals: Vec<(f64, [f64; 2])>,
 }
 
 pub(super) fn series(
@@ -56,7 +62,7 @@ pub(super) fn series(
     colour: RGBColor,
     points: impl IntoIterator<Item = (f64, f64)>,
 ) -> Series {
-    Series { label: shorten(label, 40), points: points.into_iter().collect(), mark, colour }
+    Series { label: shorten(label, 40), points: points.into_iter().collect(), mark, colour, intervals: Vec::new() }
 }
 
 fn axes<'a, 'b>(
@@ -85,16 +91,35 @@ pub(super) fn scatter(area: &Area, title: &str, x: &Scale, y: &Scale, all: &[Ser
     let (area, legend) = &area.split_vertically(height.saturating_sub(20 * lines as u32));
     for (place, series) in named.iter().enumerate().filter(|_| lines > 0) {
         let font = (FONT, 15).into_font().color(&BLACK).pos(Pos::new(HPos::Left, VPos::Center));
-        let at = EmptyElement::at((100 + (place % across * LEGEND_WIDTH) as i32, 6 + 20 * (place / across) as i32));
-        legend.draw(
-            &(at + Circle::new((0, 0), 4, series.colour.filled()) + Text::new(series.label.clone(), (10, 0), font)),
-        )?;
+        let centre = (100 + (place % across * LEGEND_WIDTH) as i32, 6 + 20 * (place / across) as i32);
+        let at = EmptyElement::at(centre);
+        legend.draw(&(at + Text::new(series.label.clone(), (10, 0), font)))?;
+        match series.mark {
+            Mark::Curve { has_triangles: true } => {
+                legend.draw(&TriangleMarker::new(centre, 6, series.colour.filled()))?
+            }
+            _ => legend.draw(&Circle::new(centre, 4, series.colour.filled()))?,
+        }
     }
     let mut chart = axes(area, title, x, y, (7, if y.title.is_empty() { 50 } else { 84 }))?;
-    for &Series { ref points, mark, colour, .. } in all.iter().filter(|series| !series.points.is_empty()) {
+    for &Series { ref points, mark, colour, ref intervals, .. } in all.iter().filter(|series| !series.points.is_empty())
+    {
+        let bar =
+            |&(x, ends): &(f64, [f64; 2])| PathElement::new(ends.map(|end| (x, end)), colour.mix(0.45).stroke_width(3));
+        chart.draw_series(intervals.iter().step_by(points.len().div_ceil(MOST_POINTS)).map(bar))?;
+        let size = if points.len() > 100 { 1 } else { 3 };
         let points = points.iter().copied().step_by(points.len().div_ceil(MOST_POINTS));
         match mark {
             Mark::Line => chart.draw_series(LineSeries::new(points, colour.stroke_width(2)))?,
+            Mark::Curve { has_triangles } => {
+                chart.draw_series(LineSeries::new(points.clone(), colour.stroke_width(2)))?;
+                match has_triangles {
+                    true => {
+                        chart.draw_series(points.map(|point| TriangleMarker::new(point, 2 * size, colour.filled())))?
+                    }
+                    false => chart.draw_series(points.map(|point| Circle::new(point, size, colour.filled())))?,
+                }
+            }
             Mark::Dots => chart.draw_series(points.map(|point| Circle::new(point, 3, colour.mix(0.6).filled())))?,
             Mark::Triangles => chart.draw_series(points.map(|point| TriangleMarker::new(point, 6, colour.filled())))?,
             Mark::Winner => chart.draw_series(points.map(|point| Circle::new(point, 6, colour.filled())))?,
@@ -129,7 +154,8 @@ pub(super) fn rows(
     // One wide interval must not squeeze the figures together.
     let reach =
         |row: &Row| row.interval.unwrap_or([row.value; 2]).map(|end| end.max(row.value / 1.15).min(row.value * 1.15));
-    let x = Scale::fitting(axis, quantity, shown.iter().flat_map(reach).chain(base));
+    let scale = if quantity == Quantity::Share { Scale::linear } else { Scale::fitting };
+    let x = scale(axis, quantity, shown.iter().flat_map(reach).chain(base));
     let labels = Vec::from_iter(shown.iter().rev().map(|row| shorten(&row.label, LONGEST_LABEL)));
     let room = 20 + 8 * labels.iter().map(|label| label.chars().count() as u32).max().unwrap_or_default();
     let y = Scale::named("", labels);

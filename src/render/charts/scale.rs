@@ -14,6 +14,8 @@ pub(super) enum Quantity {
     Count,
     Ratio,
     Rate,
+    /// A fraction, as a percentage.
+    Share,
     /// Places from 0, each with a name.
     Named(Vec<String>),
 }
@@ -25,6 +27,8 @@ pub(super) struct Scale {
     is_log: bool,
     low: f64,
     high: f64,
+    /// In place of round ones.
+    ticks: Vec<f64>,
 }
 
 fn ends(values: impl IntoIterator<Item = f64>) -> (f64, f64) {
@@ -38,7 +42,7 @@ impl Scale {
         let least = if quantity == Quantity::Count { 0.5 } else { (high.abs() * 1e-3).max(1e-6) };
         let margin = ((high - low) * 0.05).max(least);
         let low = if low == 0.0 { low } else { low - margin };
-        Scale { title: title.into(), quantity, is_log: false, low, high: high + margin }
+        Scale { title: title.into(), quantity, is_log: false, low, high: high + margin, ticks: Vec::new() }
     }
 
     /// Logarithmic where the values are far apart.
@@ -48,12 +52,35 @@ impl Scale {
             return Scale::linear(title, quantity, [low, high]);
         }
         let margin = (high / low).powf(0.05);
-        Scale { title: title.into(), quantity, is_log: true, low: low / margin, high: high * margin }
+        Scale { title: title.into(), quantity, is_log: true, low: low / margin, high: high * margin, ticks: Vec::new() }
     }
 
     pub fn named(title: &str, names: Vec<String>) -> Self {
         let high = names.len() as f64 - 0.4;
-        Scale { title: title.into(), quantity: Quantity::Named(names), is_log: false, low: -0.6, high }
+        Scale {
+            title: title.into(),
+            quantity: Quantity::Named(names),
+            is_log: false,
+            low: -0.6,
+            high,
+            ticks: Vec::new(),
+        }
+    }
+
+    /// For a sweep's values, in order: logarithmic if they grow by a factor, with a tick at each if they are few.
+    pub fn swept(title: &str, values: &[f64]) -> Self {
+        let ((low, high), middle) = (ends(values.iter().copied()), crate::stats::median(values));
+        let is_geometric = (middle - (low * high).sqrt()).abs() < (middle - (low + high) / 2.0).abs();
+        let scale = if is_geometric { Scale::fitting } else { Scale::linear }(title, Quantity::Rate, [low, high]);
+        let place = |value: &f64| scale.map(value, (0, 1000));
+        let step = values.len().div_ceil(12).max(1);
+        let ticks = Vec::from_iter(values.iter().copied().step_by(step));
+        let are_apart = ticks.windows(2).all(|pair| place(&pair[1]) - place(&pair[0]) >= 70);
+        Scale { ticks: if are_apart && step < 4 { ticks } else { Vec::new() }, ..scale }
+    }
+
+    pub fn is_log(&self) -> bool {
+        self.is_log
     }
 
     fn clamp(&self, value: f64) -> f64 {
@@ -94,6 +121,7 @@ impl Ranged for Scale {
     fn key_points<Hint: KeyPointHint>(&self, hint: Hint) -> Vec<f64> {
         match hint.max_num_points() {
             0 => Vec::new(),
+            _ if !self.ticks.is_empty() => self.ticks.clone(),
             most if self.is_log => self.log_ticks(most),
             most => self.linear_ticks(most),
         }
@@ -121,6 +149,7 @@ impl ValueFormatter<f64> for Scale {
                 format!("{}{prefix}", round(value / size))
             }
             Quantity::Count | Quantity::Rate => round(value).to_string(),
+            Quantity::Share => format!("{}%", round(100.0 * value)),
             Quantity::Ratio => format!("{}×", round(value)),
             Quantity::Named(names) => names.get(value as usize).cloned().unwrap_or_default(),
         }

@@ -21,7 +21,7 @@ enum NewFile {
 ///
 /// `old` is a program file. Each of `new` is another, or source or a code object that
 /// [takes the place](Program::with_code) of the old one's kernel. `params` and the sweep's are set in every file that
-/// has them. With a check, a new one must be right at every point.
+/// has them. The old file's `[sweep]` follows the one given. With a check, a new one must be right at every point.
 pub fn compare_files(
     site: impl Into<Site>,
     old: impl AsRef<Path>,
@@ -52,6 +52,7 @@ pub fn compare_files(
         return Err(crate::error::input!("`{name}` is both set and swept; give it once"));
     }
 
+    let sweep = &sweep.over(&old.sweep.only(|name| !params.contains_key(name)))?;
     let sides_at = |point: &Params| {
         let set = |file: &ProgramFile, must_have: &dyn Fn(&str) -> bool| {
             let mut values = params.iter().chain(point).filter(|(name, _)| file.has_param(name) || must_have(name));

@@ -3,10 +3,12 @@
 mod files;
 mod options;
 mod paired;
+mod pairing;
 mod programs;
 mod ranking;
 mod rivals;
 mod saved;
+mod summary;
 
 pub use files::compare_files;
 #[cfg(feature = "cli")]

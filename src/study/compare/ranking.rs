@@ -2,10 +2,12 @@
 
 use super::CompareOptions;
 use super::paired::{comparison, measure_pair};
+use super::summary::{Labelled, summarised};
 use crate::error::{Error, Result};
-use crate::results::{Check, Comparison, Failure, Measurement, Params, Report, Status, Verdict, Warning, WarningKind};
+use crate::results::{
+    Check, Comparison, Failure, Measurement, Params, Report, Status, Verdict, Warning, WarningKind, settings_text,
+};
 use crate::stats::Estimate;
-use crate::text::join;
 use crate::timing::{Options, Sampler, measure_with};
 use std::collections::HashMap;
 
@@ -31,7 +33,7 @@ pub struct Ranking {
     planned: usize,
     results: Vec<Measurement>,
     /// For each result, its candidate's number and its point.
-    origins: Vec<(usize, String)>,
+    origins: Vec<(usize, Params)>,
     comparisons: Vec<Comparison>,
     was_stopped: bool,
 }
@@ -59,9 +61,9 @@ impl Ranking {
 
     /// Compares all at one point. False if the run was stopped, with something to show.
     pub fn add_point(&mut self, rivals: &mut dyn Rivals, point: &Params) -> Result<bool> {
-        let label = join(point.iter().map(|(name, value)| format!("{name}={value}")), " ");
+        let label = settings_text(point);
         let (first, mut olds, mut old_failure) = (self.results.len(), Vec::new(), None);
-        self.push(0, &label, Measurement::default());
+        self.push(0, point, Measurement::default());
         for new in 1..=self.candidates {
             match self.compare(rivals, new).or_else(|error| rivals.blame(new, error).map(Outcome::from)) {
                 Ok(Outcome::Compared(pair, ratio)) => {
@@ -75,10 +77,10 @@ impl Ranking {
                         ..comparison(&ratio, &self.settings.options)
                     });
                     olds.push(old);
-                    self.push(new, &label, result);
+                    self.push(new, point, result);
                 }
                 Ok(Outcome::Failed(0, result)) => old_failure = Some(*result),
-                Ok(Outcome::Failed(_, result)) => self.push(new, &label, *result),
+                Ok(Outcome::Failed(_, result)) => self.push(new, point, *result),
                 Err(Error::Interrupted) if !self.comparisons.is_empty() => self.was_stopped = true,
                 Err(error) => return Err(error),
             }
@@ -100,9 +102,9 @@ impl Ranking {
         Ok(!self.was_stopped)
     }
 
-    fn push(&mut self, candidate: usize, point: &str, result: Measurement) {
+    fn push(&mut self, candidate: usize, point: &Params, result: Measurement) {
         self.results.push(result);
-        self.origins.push((candidate, point.into()));
+        self.origins.push((candidate, point.clone()));
     }
 
     fn alone(&self, rivals: &mut dyn Rivals) -> Result<Measurement> {
@@ -164,7 +166,30 @@ impl Ranking {
             report.warnings.push(Warning::new(WarningKind::Interrupted, message));
         }
         report.options.strict = self.settings.strict;
-        Report { results: self.results, comparisons: self.comparisons, ..report }
+        let sweep = self.origins.first().map(|(_, point)| Vec::from_iter(point.keys().cloned()));
+        let (sweep, labelled) = (sweep.filter(|names| !names.is_empty()), self.labelled());
+        summarised(Report { sweep, results: self.results, comparisons: self.comparisons, ..report }, labelled)
+    }
+
+    /// A side is called as at its first point, unless two have one name.
+    fn labelled(&self) -> Vec<Labelled> {
+        let mut names = HashMap::new();
+        for (result, (candidate, _)) in self.results.iter().zip(&self.origins) {
+            names.entry(*candidate).or_insert(&result.name);
+        }
+        let are_distinct =
+            std::collections::HashSet::<&String>::from_iter(names.values().copied()).len() == names.len();
+        let name = |candidate: usize| match candidate {
+            _ if are_distinct => names[&candidate].clone(),
+            0 => "old".into(),
+            _ if self.candidates == 1 => "new".into(),
+            _ => format!("new{candidate}"),
+        };
+        let label = |comparison: &Comparison| {
+            let (candidate, point) = self.origins[comparison.new].clone();
+            Labelled { workload: None, point, old: name(0), new: name(candidate), comparison: comparison.clone() }
+        };
+        self.comparisons.iter().map(label).collect()
     }
 
     /// A candidate that fails at one point may be quick at the others only because it knows their sizes.
@@ -173,7 +198,11 @@ impl Ranking {
         for (result, (candidate, point)) in self.results.iter().zip(&self.origins) {
             if result.error.is_some() && *candidate > 0 {
                 failures.entry(*candidate).or_insert_with(|| {
-                    format!("it must be right at every point, and at {point} its status is {}", result.status)
+                    format!(
+                        "it must be right at every point, and at {} its status is {}",
+                        settings_text(point),
+                        result.status
+                    )
                 });
             }
         }

@@ -1,17 +1,24 @@
 //! Two saved reports side by side.
 
+use super::pairing::partners;
+use super::summary::{Labelled, summarised};
 use crate::error::{Result, require};
-use crate::results::{Comparison, Measurement, Params, Report, Verdict, Warning, WarningKind};
-use crate::stats::{Estimate, among, independent_ratio};
-use crate::text::list;
-use std::collections::HashMap;
+use crate::results::{Comparison, Measurement, Params, Report, Verdict, Warning, WarningKind, settings_text};
+use crate::stats::{Estimate, RunToRun, independent_ratio};
+use crate::text::{count, list};
+use std::collections::HashSet;
+
+/// A suite that would hide a change as large as this is warned of.
+const VISIBLE: f64 = 0.1;
 
 /// Compares two saved reports. `precision` is the percentage within which two times count as the same.
 ///
-/// Results are paired by their benchmark, or else by name, and by method and cache. Reports of one result each are
-/// paired whatever their names. A pair for two sizes of a problem is [`Verdict::Incomparable`].
+/// Results are paired by their benchmark, or else by name and point, and by method and cache. Reports of one result each
+/// are paired whatever their names. A pair for two sizes of a problem is [`Verdict::Incomparable`]. The intervals allow
+/// for what changes between two runs, and for the number of pairs.
 pub fn compare_reports(old: &Report, new: &Report, precision: f64) -> Result<Report> {
-    compare_among(old, new, precision, 1)
+    let (report, labelled) = compare_among(old, ("new", new), precision, 1)?;
+    Ok(summarised(report, labelled))
 }
 
 /// Each new report against the old one. A comparison is named after its report's label, and ranked among those of the
@@ -21,61 +28,123 @@ pub(crate) fn compare_several_reports(old: &Report, news: &[(String, Report)], p
     if let [(_, new)] = news {
         return compare_reports(old, new, precision);
     }
-    let mut all =
-        Report { seed: old.seed, options: old.options.clone(), ..Report::new(old.device.clone(), Vec::new()) };
+    let (options, sweep, mut labelled) = (old.options.clone(), old.sweep.clone(), Vec::new());
+    let mut all = Report { seed: old.seed, options, sweep, ..Report::new(old.device.clone(), Vec::new()) };
     for (label, new) in news {
-        let one = compare_among(old, new, precision, news.len()).map_err(|error| error.within(label))?;
+        let (one, more) =
+            compare_among(old, (label, new), precision, news.len()).map_err(|error| error.within(label))?;
         let start = all.results.len();
         for found in one.comparisons {
             let name = format!("{label}: {}", found.name);
             all.comparisons.push(Comparison { name, old: start + found.old, new: start + found.new, ..found });
         }
+        labelled.extend(more);
         all.results.extend(one.results);
+        all.missing.extend(one.missing.into_iter().map(|name| format!("{label}: {name}")));
         all.warnings.extend(
             one.warnings
                 .into_iter()
                 .map(|warning| Warning { message: format!("{label}: {}", warning.message), ..warning }),
         );
     }
-    let mut by_old = HashMap::<_, Vec<_>>::new();
-    for found in all.comparisons.iter_mut().filter(|found| found.verdict != Verdict::Incomparable) {
-        let old = &all.results[found.old];
-        by_old.entry((benchmark_key(old), name_key(old))).or_default().push(found);
+    let mut by_old = std::collections::HashMap::<_, Vec<_>>::new();
+    for (found, Labelled { workload, point, .. }) in all.comparisons.iter_mut().zip(&labelled) {
+        if found.verdict != Verdict::Incomparable {
+            by_old.entry((workload, settings_text(point))).or_default().push(found);
+        }
     }
     by_old.into_values().for_each(super::ranking::rank);
-    Ok(all)
+    Ok(summarised(all, labelled))
 }
 
-fn compare_among(old: &Report, new: &Report, precision: f64, reports: usize) -> Result<Report> {
-    let (olds, news) = (timed(old), timed(new));
-    let by_benchmark: HashMap<_, _> =
-        olds.iter().filter_map(|&result| Some((benchmark_key(result)?, result))).collect();
-    let by_name: HashMap<_, _> = olds.iter().map(|&result| (name_key(result), result)).collect();
-    let is_single = |report: &Report| report.best.is_some() || report.results.len() == 1;
-    let only = olds.first().filter(|_| is_single(old) && is_single(new));
-    let has_variants = news.iter().any(|result| (result.method, result.cache) != (news[0].method, news[0].cache));
+fn is_timed(result: &Measurement) -> bool {
+    result.error.is_none() && result.time_us.is_some_and(|time| time > 0.0)
+}
 
-    let mut report =
-        Report { seed: new.seed, options: new.options.clone(), ..Report::new(new.device.clone(), Vec::new()) };
-    for &after in &news {
-        let same_benchmark = benchmark_key(after).and_then(|key| by_benchmark.get(&key));
-        let Some(&before) = same_benchmark.or(by_name.get(&name_key(after))).or(only) else { continue };
-        let mut comparison = compare_pair([(old, before), (new, after)], (precision, reports), &mut report.warnings);
-        if has_variants {
-            comparison.name += &format!(" ({}, {})", after.method, after.cache);
+fn compare_among(
+    old: &Report,
+    (label, new): (&str, &Report),
+    precision: f64,
+    reports: usize,
+) -> Result<(Report, Vec<Labelled>)> {
+    let (olds, news, partners) = (old.main_results(), new.main_results(), partners(old, new));
+    let sides = || news.iter().zip(&partners).map(|(after, partner)| (partner.map(|place| &olds[place]), after));
+    let pairs =
+        Vec::from_iter(sides().filter_map(|(before, after)| {
+            Some([before?, after]).filter(|pair| pair.iter().all(|side| is_timed(side)))
+        }));
+    let estimates = Vec::from_iter(pairs.iter().map(|pair| {
+        let [old, new] = pair.map(|result| (result.time_us.unwrap_or_default(), result.ci95_us));
+        let (median, interval) = independent_ratio(old, new);
+        Estimate { median, interval }
+    }));
+    let processes = pairs.iter().flatten().map(|side| side.processes_us.len().max(1)).min().unwrap_or(1);
+    let noise =
+        RunToRun::of(&Vec::from_iter(estimates.iter().map(|ratio| ratio.median)), reports * pairs.len(), processes);
+
+    let (options, sweep) = (new.options.clone(), new.sweep.clone().or(old.sweep.clone()));
+    let mut report = Report { seed: new.seed, options, sweep, ..Report::new(new.device.clone(), Vec::new()) };
+    let has_variants = news.iter().any(|result| (result.method, result.cache) != (news[0].method, news[0].cache));
+    let has_several_names = new.tuning.is_none() && news.iter().any(|result| result.name != news[0].name);
+    let how = |result: &Measurement| {
+        if has_variants { format!(" ({}, {})", result.method, result.cache) } else { String::new() }
+    };
+    let mut labelled = Vec::new();
+    for (&[before, after], estimate) in pairs.iter().zip(&estimates) {
+        let samples = before.samples_us.len().min(after.samples_us.len()).max(1);
+        let (ratio, point) = (noise.widened(*estimate, samples), new.point_of(after));
+        let at = if point.is_empty() { String::new() } else { format!(" at {}", settings_text(&point)) };
+        let name =
+            if before.name == after.name { after.name.clone() } else { format!("{} / {}", after.name, before.name) };
+        let mut found = Comparison::new(name + &how(after) + &at, ratio.median, ratio.interval, precision / 100.0);
+        // Two runs that agree closely were not disturbed.
+        if Comparison::new(String::new(), estimate.median, estimate.interval, precision / 100.0).verdict
+            == Verdict::Same
+        {
+            found.verdict = Verdict::Same;
         }
-        report.comparisons.push(comparison.of_pair(report.comparisons.len()));
+        let comparison =
+            with_doubts(found, [(old, before), (new, after)], &mut report.warnings).of_pair(labelled.len());
+        let workload = (has_several_names || has_variants).then(|| after.name.clone() + &how(after));
+        report.comparisons.push(comparison.clone());
         report.results.extend([before.clone(), after.clone()]);
+        labelled.push(Labelled { workload, point, old: "old".into(), new: label.into(), comparison });
     }
+
     // A workload that has stopped working must not pass for one that did not get slower.
-    report.results.extend(new.results.iter().filter(|result| result.error.is_some() && new.best.is_none()).cloned());
+    let (known, fresh): (Vec<_>, Vec<_>) = sides()
+        .filter(|(_, after)| after.error.is_some())
+        .partition(|(before, _)| !pairs.is_empty() && before.is_some_and(|before| before.error.is_some()));
+    report.results.extend(fresh.into_iter().map(|(_, after)| after.clone()));
     require!(
         !report.results.is_empty(),
-        "the reports have no measured result in common; results are paired by name, method and cache"
+        "the reports have no measured result in common; results are paired by name, point, method and cache"
     );
-    if let unpaired @ 1.. = (olds.len() + news.len()).saturating_sub(2 * report.comparisons.len().min(olds.len())) {
+    if !known.is_empty() {
+        let message =
+            format!("these fail in both reports: {}", list(known.iter().map(|(_, after)| new.label_of(after))));
+        report.warnings.push(Warning::new(WarningKind::StillFailing, message));
+    }
+    let kept = HashSet::<usize>::from_iter(
+        partners
+            .iter()
+            .zip(news)
+            .filter_map(|(partner, after)| partner.filter(|_| is_timed(after) || after.error.is_some())),
+    );
+    let gone = olds.iter().enumerate().filter(|(place, before)| is_timed(before) && !kept.contains(place));
+    report.missing = gone.map(|(_, before)| old.label_of(before) + &how(before)).collect();
+    let added = sides().filter(|(before, after)| is_timed(after) && !before.is_some_and(is_timed)).count();
+    if let unpaired @ 1.. = added + report.missing.len() {
         let message = format!("{unpaired} of the results are in only one report, and were not compared");
         report.warnings.push(Warning::new(WarningKind::Unpaired, message));
+    }
+    if let Some(share) = noise.least_visible().filter(|&share| share > VISIBLE) {
+        let message = format!(
+            "among {} on this machine, a change of under {:.0}% cannot be told from what differs between two runs; quiet it, raise --processes, or compare the two program files",
+            count(pairs.len(), "benchmark"),
+            100.0 * share
+        );
+        report.warnings.push(Warning::new(WarningKind::NoisyRuns, message));
     }
     let (from, to) = (&old.device, &new.device);
     if (&from.backend, &from.name, &from.arch) != (&to.backend, &to.name, &to.arch) {
@@ -83,22 +152,9 @@ fn compare_among(old: &Report, new: &Report, precision: f64, reports: usize) -> 
             format!("the old report is from {from}, and the new one from {to}; the ratio compares the devices too");
         report.warnings.push(Warning::new(WarningKind::DifferentDevices, message));
     }
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     report.warnings.retain(|warning| seen.insert(warning.message.clone()));
-    Ok(report)
-}
-
-fn timed(report: &Report) -> Vec<&Measurement> {
-    let results = if report.best.is_some() { report.best.as_slice() } else { &report.results };
-    results.iter().filter(|result| result.error.is_none() && result.time_us.is_some_and(|time| time > 0.0)).collect()
-}
-
-fn name_key(result: &Measurement) -> (&str, String) {
-    (&result.name, format!("{} {}", result.method, result.cache))
-}
-
-fn benchmark_key(result: &Measurement) -> Option<(&str, (&str, String))> {
-    Some((&result.benchmark.as_ref()?.key, name_key(result)))
+    Ok((report, labelled))
 }
 
 /// A report from before there were benchmarks tells only which params were tuned.
@@ -117,19 +173,12 @@ fn do_the_same_work(before: &Measurement, after: &Measurement) -> bool {
     }
 }
 
-fn compare_pair(
+fn with_doubts(
+    mut comparison: Comparison,
     sides: [(&Report, &Measurement); 2],
-    (precision, reports): (f64, usize),
     warnings: &mut Vec<Warning>,
 ) -> Comparison {
     let ([(_, before), (_, after)], [old_params, new_params]) = (sides, sides.map(problem_params));
-    let figure = |result: &Measurement| (result.time_us.unwrap_or_default(), result.ci95_us);
-    let (ratio, interval) = independent_ratio(figure(before), figure(after));
-    let samples = before.samples_us.len().min(after.samples_us.len()).max(1);
-    let interval = among(Estimate { median: ratio, interval }, reports, samples).interval;
-    let name = if before.name == after.name { after.name.clone() } else { format!("{} / {}", after.name, before.name) };
-    let mut comparison = Comparison::new(name, ratio, interval, precision / 100.0);
-
     if (before.method, before.cache) != (after.method, after.cache) {
         let message = format!(
             "the old result is by {}, {}, and the new one by {}, {}; measure both alike",

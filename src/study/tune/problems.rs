@@ -12,10 +12,11 @@ use std::time::Instant;
 /// Searches the space of a program file. What `options` says of right outputs and of limits comes before what the file
 /// says.
 pub fn tune_file(site: impl Into<Site>, file: &ProgramFile, options: &TuneOptions) -> Result<Report> {
-    let at = |point: &Params| point.iter().try_fold(file.clone(), |file, (name, value)| file.set(name, value.clone()));
-    let site = site.into();
-    over_problems(options, &|point| at(point)?.search_space(), &mut |point, earlier| {
-        let file = &at(point)?;
+    // Only compiling takes one problem, whatever the file sweeps.
+    let sweep = options.sweep.over(&file.sweep.only(|_| options.compile_only.is_none()))?;
+    let (site, options) = (site.into(), &TuneOptions { sweep, ..options.clone() });
+    over_problems(options, &|point| file.at(point)?.search_space(), &mut |point, earlier| {
+        let file = &file.at(point)?;
         let set = FileCandidates { file, points: file.points()? };
         run(&site, &set, Vec::new(), &options.with_defaults_of(file)?.over(&file.checking_of_tuning()?), earlier)
     })
@@ -89,7 +90,8 @@ fn over_problems(
     if tune.sweep.is_empty() {
         return outcomes.swap_remove(0).1;
     }
-    Ok(Report { wall_ms: Time::from(began.elapsed()).as_millis(), ..merge(outcomes)? })
+    let sweep = Some(tune.sweep.names().cloned().collect());
+    Ok(Report { sweep, wall_ms: Time::from(began.elapsed()).as_millis(), ..merge(outcomes)? })
 }
 
 /// That failing is no reason to lose the report. `now` is the space as its files are after the run.

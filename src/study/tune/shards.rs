@@ -75,6 +75,9 @@ impl Shard {
 ///
 /// Only the finalists have times in the result. The others' are from other devices, and stay in [`Report::shards`].
 pub fn tune(split: &Split, mut run: impl FnMut(&[Vec<usize>], &Reference) -> Result<Vec<Report>>) -> Result<Report> {
+    if let Candidates::File(file) = split.candidates {
+        require!(file.sweep.is_empty(), "a cluster tunes one problem at a time; set each param of the file's [sweep]");
+    }
     let (began, mut search) = (Instant::now(), ClusterSearch::new(split)?);
     let mut first_device = None;
     let mut run = |mut shards: Vec<Vec<usize>>, reference: &Reference| {

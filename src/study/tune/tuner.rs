@@ -11,6 +11,7 @@ use super::plan::Plan;
 use super::search_loop::search;
 use super::settle::{Standings, settle};
 use super::starts::Starts;
+use super::trial::place_of;
 use super::{Candidate, TuneOptions};
 use crate::error::{Error, Result, require};
 use crate::isolate::{Runner, Site};
@@ -19,6 +20,7 @@ use crate::results::{Report, Status, Time, Tuning, Warning, WarningKind};
 use crate::search::Point;
 use crate::study::check::{Checker, Depth, NO_CALLERS_TENSORS, secret_seed};
 use crate::study::dump::{not_saved, prepare_dump};
+use crate::study::explain::explain;
 use crate::study::measure::new_report;
 use crate::text::count;
 use crate::workload::Program;
@@ -121,7 +123,7 @@ pub(super) fn run(
     drop(pipeline);
 
     // The right ones race, and the finalists are checked again.
-    let standings = settle(&mut devices, &checker, trials)?;
+    let mut standings = settle(&mut devices, &checker, trials)?;
     let mismatch =
         standings.trials.iter().find(|trial| trial.result.status == Status::Wrong && standings.leaders.is_empty());
     if let Some(error) = mismatch.and_then(|trial| checker.blame_reference(trial.result.error.as_ref()?)) {
@@ -130,6 +132,8 @@ pub(super) fn run(
     let mut warnings = warnings(&standings, plan.planned, &shared)?;
     warnings.extend(checker.warnings().filter(|_| can_run));
     warnings.extend(leave_winners_buffers(&mut devices, &standings, &shared));
+
+    explain_winner(&mut devices, &mut standings, &shared);
 
     let tuning = Tuning {
         space: set.tuned_names(),
@@ -222,6 +226,26 @@ fn leave_winners_buffers(devices: &mut Devices, standings: &Standings, shared: &
         worker.runner.leave_outputs(winner.candidate).and(dumped)
     });
     left.err().map(not_saved)
+}
+
+fn explain_winner(devices: &mut Devices, standings: &mut Standings, shared: &Shared) {
+    let is_wanted = shared.options.explain && !shared.options.control.is_stopped();
+    let Some(&winner) = standings.leaders.first().filter(|_| is_wanted) else { return };
+    let place = place_of(&standings.trials, winner);
+    let trial = &mut standings.trials[place];
+    let (mut result, executable) = (trial.final_result(), trial.executable.clone());
+    let explained = devices.run(0, move |worker| {
+        executable.iter().try_for_each(|executable| worker.runner.load(executable).map(drop))?;
+        let program = executable.as_ref().map(|executable| &*executable.program);
+        explain(&mut result, &mut worker.runner, winner, program).map(|()| result)
+    });
+    match explained {
+        Ok(result) => (trial.result.explanation, trial.result.warnings) = (result.explanation, result.warnings),
+        Err(Error::Interrupted) => {}
+        Err(error) => {
+            trial.result.warnings.push(Warning::new(WarningKind::NoPeaks, format!("it was not explained: {error}")))
+        }
+    }
 }
 
 /// The wall times are the first device's, since the others work meanwhile.

@@ -12,11 +12,15 @@ const OVERSHOOT: u64 = 2;
 /// Past this many copies, a flush is quicker to set up.
 const MOST_COPIES: u64 = 64;
 
-fn bytes_to_evict(ctx: &Context) -> Result<u64> {
+pub(super) fn last_cache_bytes(ctx: &Context) -> Result<u64> {
     const NAME: &str = "HIPTIME_LAST_CACHE_BYTES";
     let given = variable(NAME)
         .map(|text| text.parse::<u64>().map_err(|_| input!("{NAME} is `{text}`; set it to a whole number")));
-    Ok(given.transpose()?.unwrap_or(ctx.info().last_cache_bytes).max(16).saturating_mul(OVERSHOOT))
+    Ok(given.transpose()?.unwrap_or(ctx.info().last_cache_bytes).max(16))
+}
+
+fn bytes_to_evict(ctx: &Context) -> Result<u64> {
+    Ok(last_cache_bytes(ctx)?.saturating_mul(OVERSHOOT))
 }
 
 /// A launch that reads more than the last cache level holds.

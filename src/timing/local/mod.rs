@@ -6,6 +6,7 @@ mod cold;
 mod draws;
 mod gate;
 mod heartbeat;
+mod peaks;
 mod ranges;
 mod resources;
 mod review;

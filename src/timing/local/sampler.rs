@@ -5,9 +5,9 @@ use super::batch_timer::BatchTimer;
 use super::resources::TimingResources;
 use super::workload::{GateBudget, Gating, LoadedWorkload, Work};
 use crate::code::Built;
-use crate::device::{Context, Event, sensors};
+use crate::device::{Context, Event, Launch, sensors};
 use crate::error::{Error, Result, input, require};
-use crate::results::{Method, Time, Warning, WarningKind};
+use crate::results::{KernelUsage, Method, Time, Warning, WarningKind};
 use crate::stats::median;
 use crate::timing::{Request, Sampler, Samples};
 use crate::verify::{Verifier, has_changed, has_changed_widely};
@@ -216,6 +216,15 @@ impl<'a> LocalSampler<'a> {
         }
         total.times_us = times.iter().map(|times| median(times)).collect();
         Ok(total)
+    }
+
+    pub fn usage(&self, candidate: usize) -> Result<Vec<KernelUsage>> {
+        let mut all = indexmap::IndexMap::<_, KernelUsage>::new();
+        for usage in self.workload(candidate)?.program().into_iter().flat_map(Prepared::launches).map(Launch::usage) {
+            let shape = (usage.name.clone(), usage.blocks, usage.block, usage.lds_bytes, usage.vgprs);
+            all.entry(shape).and_modify(|known| known.launches += 1).or_insert(usage);
+        }
+        Ok(all.into_values().collect())
     }
 
     /// Whether a closure leaves work running that its stream's events do not see.

@@ -4,7 +4,7 @@ use crate::error::{Error, Result, input};
 use crate::key::{KeyBuilder, Kind};
 use crate::results::{Param, Params};
 use crate::text::suggest;
-use crate::workload::formula::{Formula, substitute};
+use crate::workload::formula::{Formula, mentions, substitute};
 use toml::de::{DeTable, DeValue};
 
 #[derive(Clone, Debug)]
@@ -184,8 +184,7 @@ impl Node {
 
     /// Whether a string has this name in braces.
     pub fn mentions(&self, name: &str) -> bool {
-        let has_name = |inside: &str| inside.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name);
-        matches!(&self.value, Value::Text(text) if text.split('{').skip(1).filter_map(|rest| rest.split('}').next()).any(has_name))
+        matches!(&self.value, Value::Text(text) if mentions(text, name))
     }
 
     /// Adds it as it is written, but for the entries `left_out` of a table.

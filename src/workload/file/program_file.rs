@@ -7,7 +7,7 @@ use crate::results::{Param, Params};
 use crate::text::{read_text, suggest};
 use crate::workload::program::MOST_STEPS;
 use crate::workload::space::{Axes, ParamGrid, check_axis, check_param_name};
-use crate::workload::{BufferSpec, Program};
+use crate::workload::{BufferSpec, Program, Sweep};
 use std::path::{Path, PathBuf};
 
 const CHECK_KEYS: [&str; 4] = ["expect", "reference", "rtol", "atol"];
@@ -31,6 +31,8 @@ pub struct ProgramFile {
     pub(crate) t1_limits: Option<Limits>,
     /// The params that stand for a `#define` of the source's own.
     overriding: Vec<String>,
+    /// Its `[sweep]`, without what was pinned.
+    pub(crate) sweep: Sweep,
 }
 
 impl ProgramFile {
@@ -50,7 +52,7 @@ impl ProgramFile {
                 false => (Node::parse(text)?, None),
             };
             root.check_keys(
-                &["name", "params", "buffers", "views", "step", "flops", "bytes", "check", "tune"],
+                &["name", "params", "buffers", "views", "step", "flops", "bytes", "check", "tune", "sweep"],
                 "the file",
             )?;
             root.get("check").map_or(Ok(()), |table| table.check_keys(&CHECK_KEYS, "[check]"))?;
@@ -66,13 +68,17 @@ impl ProgramFile {
             for (name, values) in &axes {
                 params.entry(name.clone()).or_insert_with(|| values[0].clone());
             }
-            Ok((root, ParamGrid { params, axes }, t1_limits))
+            let sweep = sweep(&root, &axes)?;
+            for (name, value) in sweep.points().next().unwrap_or_default() {
+                params.entry(name).or_insert(value);
+            }
+            Ok((root, ParamGrid { params, axes }, t1_limits, sweep))
         };
-        let (root, grid, t1_limits) = parts().map_err(|error| located(&path, error))?;
-        Ok(ProgramFile { path, root, written_axes: grid.axes.clone(), grid, t1_limits, overriding: Vec::new() })
+        let (root, grid, t1_limits, sweep) = parts().map_err(|error| located(&path, error))?;
+        Ok(ProgramFile { path, root, written_axes: grid.axes.clone(), grid, t1_limits, overriding: Vec::new(), sweep })
     }
 
-    /// Overrides a parameter, and refuses an unknown name. A tuned parameter is pinned to the value.
+    /// Overrides a parameter, and refuses an unknown name. A tuned or swept parameter is pinned to the value.
     pub fn set(mut self, name: &str, value: impl Into<Param>) -> Result<Self> {
         let value = value.into();
         if self.t1_limits.is_some() && !self.has_param(name) {
@@ -89,7 +95,32 @@ impl ProgramFile {
             .get(name)
             .ok_or_else(|| input!("{} has no param `{name}`; {}", self.path.display(), suggest(name, known.keys())))?;
         self.grid.set(name, value);
+        self.sweep = self.sweep.only(|swept| swept != name);
         Ok(self)
+    }
+
+    /// With each param of `point` set.
+    pub(crate) fn at(&self, point: &Params) -> Result<Self> {
+        point.iter().try_fold(self.clone(), |file, (name, value)| file.set(name, value.clone()))
+    }
+
+    /// Its program's, at the params as they are set.
+    pub(crate) fn name(&self) -> Result<String> {
+        self.name_at(&self.grid.params)
+    }
+
+    fn name_at(&self, params: &Params) -> Result<String> {
+        let stem = self.path.file_stem().unwrap_or_default().to_string_lossy().into();
+        self.root.get("name").map_or(Ok(stem), |name| name.text(params))
+    }
+
+    #[cfg(feature = "cli")]
+    pub(crate) fn params(&self) -> &Params {
+        &self.grid.params
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
     }
 
     fn own_defines(&self) -> Result<Vec<(String, String)>> {
@@ -131,8 +162,7 @@ impl ProgramFile {
     /// The program at these values, without what the file says of right outputs.
     pub(crate) fn program_with(&self, params: &Params) -> Result<Program> {
         let build = || {
-            let stem = self.path.file_stem().unwrap_or_default().to_string_lossy().into();
-            let mut program = Program::new(self.root.get("name").map_or(Ok(stem), |name| name.text(params))?);
+            let mut program = Program::new(self.name_at(params)?);
             for entry in self.root.entries_of("buffers")? {
                 let text = entry.text(params)?;
                 let spec = BufferSpec::parse_in(&text, self.folder())
@@ -183,6 +213,21 @@ fn axes(root: &Node) -> Result<Axes> {
         entry.at(check_axis(&entry.key, &values)).map(|()| (entry.key.clone(), values))
     };
     tune.entries_of("space")?.iter().map(axis).collect()
+}
+
+fn sweep(root: &Node, tuned: &Axes) -> Result<Sweep> {
+    root.entries_of("sweep")?.iter().try_fold(Sweep::default(), |sweep, entry| {
+        let name = &entry.key;
+        entry.at(check_param_name(name))?;
+        if tuned.contains_key(name) {
+            return Err(entry.error(format_args!("`{name}` is both tuned and swept; keep it in one table")));
+        }
+        let values = entry.items().iter().map(Node::param).collect::<Result<Vec<_>>>()?;
+        entry.at(match (entry.parts(), &values[..]) {
+            (None, [Param::Text(text)]) => sweep.parse_axis(&format!("{name}={text}")),
+            _ => sweep.axis(name, values),
+        })
+    })
 }
 
 /// Makes `file:line: message` of an error that starts with its line.

@@ -22,8 +22,9 @@ from ._programs import Program, inspect
 from ._results import Comparison, Measurement, Report
 from ._spaces import Search
 from ._stores import Store, Winner, Winners
+from ._sweeps import sweep
 from ._timers import Timer, Timers, get_timers, set_timers
-from ._timing import fuzz, measure, time_kernel, time_loop, time_op, time_program
+from ._timing import fuzz, measure, peaks, time_kernel, time_loop, time_op, time_program
 from ._triton import do_bench
 from ._tuning import tune
 
@@ -59,11 +60,13 @@ __all__ = [
     "inspect",
     "measure",
     "out",
+    "peaks",
     "reset",
     "scratch",
     "set_timers",
     "spin",
     "struct",
+    "sweep",
     "synchronize",
     "time_kernel",
     "time_loop",

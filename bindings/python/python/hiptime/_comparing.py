@@ -69,6 +69,8 @@ def compare(
     is_plain = not (inputs or check or strict or axes) and options.get("rtol") is options.get("atol") is None
 
     if all(callable(side) for side in sides):
+        if options.get("explain"):
+            raise InputError("a function's work is not known here; explain each with measure(fn, flops=..., bytes=...)")
         names = _function_names([(None, old), *named])
         functions: list[tuple[str, Any]] = list(zip(names, sides, strict=True))
         if is_plain and len(sides) == 2:

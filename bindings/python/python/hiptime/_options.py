@@ -30,6 +30,7 @@ class Options(TypedDict, total=False):
     timeout: float
     compile_timeout: float
     dump: PathLike | None
+    explain: bool
 
 
 class ToleranceOptions(TypedDict, total=False):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, TypeGuard
@@ -79,12 +80,15 @@ def inspect(
     defines: Params | None = None,
     include: Sequence[PathLike] = (),
     flags: Sequence[str] = (),
+    block: Sizes | None = None,
+    shared: int = 0,
 ) -> list[dict[str, Any]]:
-    """Each kernel's arguments, registers, spills and memory, with no GPU. Source is compiled for `arch`."""
+    """Each kernel's arguments, registers, spills, memory and occupancy, with no GPU. Source is compiled for `arch`."""
     if entry is not None and arch is None:
         raise InputError("entry needs an arch, like 'gfx942'")
     compiled = _with_options(code, as_text(defines), include, flags)
-    return list(json.loads(compiled.inspect(arch, [entry] if entry else [])))
+    threads = None if block is None else math.prod(_sizes(block) or ())
+    return list(json.loads(compiled.inspect(arch, [entry] if entry else [], threads, shared)))
 
 
 class Program:

@@ -69,6 +69,8 @@ class Measurement(_Result):
         self.check: dict[str, Any] | None = data.get("check")
         self.same_as: str | None = data.get("same_as")
         self.kernels: list[dict[str, Any]] = data.get("kernels", [])
+        self.explanation: dict[str, Any] | None = data.get("explanation")
+        self.processes_us: list[float] = data.get("processes_us", [])
         self.device: dict[str, Any] = self._data["device"]
 
     @property
@@ -101,7 +103,7 @@ class Comparison(_Result):
 
 
 class Report(_Result):
-    """What `compare`, `tune` or `fuzz` found. It prints as the command's tables do."""
+    """What `sweep`, `compare`, `tune` or `fuzz` found. It prints as the command's tables do."""
 
     def __init__(self, data: dict[str, Any]) -> None:
         super().__init__(data)
@@ -115,6 +117,10 @@ class Report(_Result):
         self.tuning: dict[str, Any] | None = data.get("tuning")
         self.warnings: list[dict[str, str]] = data.get("warnings", [])
         self.shards = [Report(shard) for shard in data.get("shards", [])]
+        self.sweep: list[str] | None = data.get("sweep")
+        self.geometric_means: list[dict[str, Any]] = data.get("geometric_means", [])
+        self.winner_changes: list[dict[str, Any]] = data.get("winner_changes", [])
+        self.missing: list[str] = data.get("missing", [])
 
     @staticmethod
     def load(path: PathLike) -> Report:
@@ -129,6 +135,32 @@ class Report(_Result):
         """Writes the JSON to a file."""
         with open(path, "w", encoding="utf-8") as file:
             file.write(self.to_json() + "\n")
+
+    def to_records(self) -> list[dict[str, Any]]:
+        """A flat dict for each result, its params among the keys: for `pandas.DataFrame` or `polars.DataFrame`."""
+        return list(json.loads(self._as("records")))
+
+    def to_gbench(self) -> str:
+        """Google Benchmark's JSON."""
+        return self._as("gbench")
+
+    def to_bencher(self) -> str:
+        """Bencher's metric format."""
+        return self._as("bencher")
+
+    def to_markdown(self) -> str:
+        """A table for a pull request."""
+        return self._as("markdown")
+
+    def to_svg(self) -> str:
+        """The chart that `--plot` draws."""
+        return self._as("svg")
+
+    def _as(self, form: str) -> str:
+        return _native.report_as(json.dumps(self._data), form)
+
+    def _repr_html_(self) -> str:
+        return self._as("html")
 
     def __repr__(self) -> str:
         return _native.report_text(json.dumps(self._data))

@@ -1,7 +1,9 @@
-"""Measuring and sweeping."""
+"""Measuring and fuzzing."""
 
 from __future__ import annotations
 
+import json
+import math
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
@@ -20,10 +22,16 @@ Function: TypeAlias = Callable[[], object]
 
 
 class MeasureOptions(Options, ToleranceOptions, total=False):
-    """How to measure, and what a program's outputs are held against: values by buffer, or another program or kernel."""
+    """How to measure, and what a program's outputs are held against: values by buffer, or another program or kernel.
+
+    `flops` and `bytes` are the work of one run. `dtype` is the type that a function computes in.
+    """
 
     expect: Mapping[str, Any] | None
     reference: Program | PathLike | None
+    flops: float | None
+    bytes: float | None
+    dtype: Any
 
 
 class KernelOptions(MeasureOptions, Launch, total=False):
@@ -60,6 +68,26 @@ def callers_stream(options: Mapping[str, Any]) -> _native.Context:
     return on_stream(open_device(options.get("device")), options.get("stream"))
 
 
+def work_of(options: Mapping[str, Any]) -> tuple[float | None, float | None]:
+    for name in ("flops", "bytes"):
+        if not 0 <= (options.get(name) or 0) < math.inf:
+            raise InputError(f"{name} is {options[name]}; give a number that is not negative")
+    return options.get("flops"), options.get("bytes")
+
+
+def described(program: Program, options: Mapping[str, Any]) -> Program:
+    """With what the options say of its outputs and its work."""
+    if options.get("dtype") is not None:
+        raise InputError("dtype is for a function; a program's buffers have their own")
+    program = program._checked(options.get("expect"), options.get("reference"), tolerances(options))
+    return program if work_of(options) == (None, None) else program.with_work(*work_of(options))
+
+
+def peaks(device: str | None = None) -> dict[str, Any]:
+    """The device's measured bandwidths, arithmetic rates and cost of a launch. They are kept in the cache folder."""
+    return dict(json.loads(_native.peaks(open_device(device), native_options({}))))
+
+
 def time_loop(fn: Function, n: int = 100, *, device: str | None = None, stream: Any = None) -> Measurement:
     """Makes one warm-up call, then times `n` calls between a pair of events, and divides by `n`."""
     return measurement_from(_native.time_loop(on_stream(open_device(device), stream), name_of(fn), fn, n))
@@ -74,8 +102,10 @@ def measure(work: Function | Program | PathLike, **options: Unpack[MeasureOption
     if callable(work):
         if any(options.get(name) is not None for name in ("expect", "reference", "rtol", "atol")):
             raise InputError("measure does not see a function's outputs; use compare(old, new, inputs=..., check=True)")
-        return measurement_from(_native.measure_call(callers_stream(options), name_of(work), work, settings))
-    program = as_program(work)._checked(options.get("expect"), options.get("reference"), tolerances(options))
+        dtype = options.get("dtype")
+        amounts = (*work_of(options), None if dtype is None else str(dtype).removeprefix("torch."))
+        return measurement_from(_native.measure_call(callers_stream(options), name_of(work), work, settings, amounts))
+    program = described(as_program(work), options)
     run = Run([program], options)
     return measurement_from(_native.measure(run.ctx, run.programs()[0], settings, run.binder.tensors))
 

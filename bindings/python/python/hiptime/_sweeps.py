@@ -1,0 +1,130 @@
+"""Timing at every point of a sweep."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import os
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
+
+from . import _native
+from ._errors import InputError
+from ._options import Options, PathLike, native_options, sweep_axes, sweep_texts
+from ._params import Value, as_text
+from ._programs import Params, Program, Run, as_program
+from ._results import Report, report_from
+from ._timing import Function, MeasureOptions, callers_stream, described, measure, name_of
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+Work: TypeAlias = Program | Function
+Build: TypeAlias = Callable[..., Work | tuple[Work, Mapping[str, Any]]]
+Built: TypeAlias = tuple[Work, Mapping[str, Any]] | Exception
+
+
+class _Points:
+    """Calls `build` with the caller's own objects, which the library knows only by their text."""
+
+    def __init__(self, build: Build, axes: Mapping[str, list[Any]], params: Params) -> None:
+        self.params = _native.sweep_points(sweep_texts(axes))
+        self._objects = {
+            tuple(point.values()): dict(zip(axes, values, strict=True))
+            for point, values in zip(self.params, itertools.product(*axes.values()), strict=True)
+        }
+        self._build, self._fixed = build, params
+        self._ahead: dict[tuple[Value, ...], Built] = {}
+
+    def built(self, point: Mapping[str, Value]) -> Built:
+        key = tuple(point.values())
+        if key in self._ahead:
+            return self._ahead.pop(key)
+        try:
+            built = self._build(**self._fixed, **self._objects[key])
+        except Exception as error:
+            return error
+        return built if isinstance(built, tuple) else (built, {})
+
+    def first(self) -> Work:
+        """The first that can be built, which is kept for its turn."""
+        for point in self.params:
+            built = self._ahead[tuple(point.values())] = self.built(point)
+            if not isinstance(built, Exception):
+                return built[0]
+        raise cast(Exception, next(iter(self._ahead.values())))
+
+
+def _sweep_functions(name: str, points: _Points, options: Mapping[str, Any]) -> Report:
+    began, report = time.monotonic(), json.loads(_native.empty_report(callers_stream(options)))
+
+    def result_at(point: Mapping[str, Value]) -> dict[str, Any]:
+        built = points.built(point)
+        if isinstance(built, Exception):
+            raise built
+        return measure(built[0], **cast(MeasureOptions, {**options, **built[1]})).to_dict()
+
+    errors = []
+    for point in points.params:
+        try:
+            result = result_at(point)
+            del result["device"]
+        except Exception as error:
+            is_full = isinstance(error, MemoryError) or "OutOfMemory" in type(error).__name__
+            status = "out-of-memory" if is_full else "launch-error"
+            result = json.loads(_native.failed_result(name, status, f"{type(error).__name__}: {error}"))
+            # Its frames may hold the very tensors that filled the device.
+            errors.append(error.with_traceback(None))
+        report["results"].append({**result, "name": name, "params": point})
+    if len(errors) == len(points.params):
+        raise errors[0]
+    return Report({**report, "sweep": list(points.params[0]), "wall_ms": 1e3 * (time.monotonic() - began)})
+
+
+def _sweep_programs(
+    suite: tuple[str, list[tuple[str, list[str]]], int], points: _Points, options: Mapping[str, Any]
+) -> Report:
+    # Only the point in hand keeps its tensors.
+    ctx, in_hand = Run([as_program(cast(Program, points.first()))], options).ctx, list[Run]()
+
+    def build_native(point: dict[str, Value]) -> _native.Program | str:
+        in_hand.clear()
+        try:
+            built = points.built(point)
+            if isinstance(built, Exception):
+                raise built
+            in_hand.append(Run([described(as_program(cast(Program, built[0])), built[1])], options))
+            return in_hand[0].programs()[0]
+        except Exception as error:
+            return f"{type(error).__name__}: {error}"
+
+    return report_from(_native.sweep_built(ctx, suite, build_native, native_options(options), in_hand))
+
+
+def sweep(
+    work: Build | PathLike | Sequence[PathLike],
+    axes: Mapping[str, Iterable[Any]] | None = None,
+    *,
+    params: Params | None = None,
+    processes: int = 1,
+    **options: Unpack[Options],
+) -> Report:
+    """Times program files, or what `work(**point)` gives, at each point of `axes` and of a file's own [sweep].
+
+    `work` gives a program or a function; or that and a dict of `measure`'s options for the point, such as `flops`. A
+    point that fails has its status, and the rest go on. `params` are the same at every point.
+    """
+    settings, values = native_options(options), sweep_axes(axes)
+    for name in values.keys() & (params or {}).keys():
+        raise InputError(f"`{name}` is both set and swept; give it once")
+    if not callable(work):
+        paths = [*map(os.path.abspath, [work] if isinstance(work, str | os.PathLike) else work)]
+        suite = (sweep_texts(values), processes)
+        return report_from(_native.sweep_files(Run([], options).ctx, paths, as_text(params), suite, settings))
+    points = _Points(work, values, params or {})
+    if not callable(points.first()):
+        return _sweep_programs((name_of(work), sweep_texts(values), processes), points, options)
+    if processes != 1:
+        raise InputError("a function runs only in this process; leave processes out")
+    return _sweep_functions(name_of(work), points, options)

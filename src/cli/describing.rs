@@ -1,0 +1,79 @@
+//! The commands that describe code and devices: `inspect`, `devices` and `doctor`.
+
+use super::exit::{DONE, WORK_FAILED};
+use super::grammar::InspectArgs;
+use super::output::print;
+use super::programs::At;
+use super::terminal::{ProgressDisplay, tell};
+use crate::isolate::Runner;
+use crate::render::{self, printable};
+use crate::study::explain::{measure_peaks, resource_warnings};
+use crate::study::{doctor, set_launch};
+use crate::{Context, Device, Options, Params};
+use anyhow::Result;
+use serde_json::json;
+
+pub(super) fn inspect(InspectArgs { file, arch, entry, block, shared, compiling, json }: &InspectArgs) -> Result<u8> {
+    let code = compiling.code(file, At(&Params::new()))?;
+    let mut kernels = match arch {
+        Some(arch) => crate::inspect_for(&code, arch, &Vec::from_iter(entry.iter().map(String::as_str)))?,
+        None => crate::inspect(&code)?,
+    };
+    if kernels.is_empty() && code.is_source() {
+        tell("a template has no code until it has an instance; name one, like --entry 'scale<float, 4>'");
+    }
+    let triton = if code.is_source() { None } else { crate::code::triton::TritonLaunch::beside(file)? };
+    let threads = block
+        .as_ref()
+        .map(|sizes| sizes.iter().fold(1u32, |all, &size| all.saturating_mul(size.min(u32::MAX.into()) as u32)));
+    let threads = threads.or(triton.as_ref().map(|triton| triton.block()));
+    let shared = shared.or(triton.as_ref().map(|triton| triton.shared));
+    if threads.is_some() || shared.is_some() {
+        set_launch(&mut kernels, threads, shared.unwrap_or(0))?
+            .iter()
+            .for_each(|error| tell(format_args!("warning: {error}")));
+    }
+    for kernel in &kernels {
+        let spills = kernel.vgpr_spills.saturating_add(kernel.sgpr_spills);
+        let warning = resource_warnings(&format!("{} for {}", kernel.name, kernel.arch), spills, kernel.scratch_bytes);
+        warning.iter().for_each(|warning| tell(format_args!("warning: {warning}")));
+    }
+    print(&if *json {
+        format!("{:#}", json!({"kernels": kernels}))
+    } else {
+        printable(&render::kernels(file, &compiling.words(), &kernels, triton.as_ref()))
+    })?;
+    Ok(DONE)
+}
+
+pub(super) fn devices(json: bool) -> Result<u8> {
+    let listed = crate::devices();
+    listed.iter().filter_map(|device| device.as_ref().err()).for_each(|error| tell(format_args!("error: {error}")));
+    let found: Vec<_> = listed.iter().flatten().collect();
+    print(&if json { format!("{:#}", json!({"devices": found})) } else { render::devices(&found) })?;
+    Ok(if found.len() == listed.len() { DONE } else { WORK_FAILED })
+}
+
+pub(super) fn doctor(device: Device, json: bool) -> Result<u8> {
+    let findings = doctor::survey();
+    if json {
+        findings
+            .iter()
+            .filter(|finding| !finding.found)
+            .for_each(|finding| tell(format_args!("{}: {}", finding.topic.trim(), finding.detail)));
+    } else {
+        print(&render::findings(&findings))?;
+    }
+    let (report, peaks) = {
+        let progress = ProgressDisplay::start();
+        let (ctx, options) =
+            (Context::open(device)?, Options { control: progress.control.clone(), ..Default::default() });
+        (doctor::examine(&ctx, &options)?, measure_peaks(&mut Runner::local(&ctx, &options)))
+    };
+    peaks.as_ref().err().iter().for_each(|error| tell(format_args!("the peaks could not be measured: {error}")));
+    let mut whole = serde_json::to_value(&report)?;
+    (whole["findings"], whole["peaks"]) = (json!(findings), json!(peaks.as_ref().ok()));
+    let text = || peaks.iter().map(render::peaks).chain([render::timer_errors(&report)]).collect::<Vec<_>>().join("\n");
+    print(&if json { format!("{whole:#}") } else { text() })?;
+    Ok(DONE)
+}

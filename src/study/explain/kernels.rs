@@ -1,0 +1,69 @@
+//! What is amiss with a kernel's resources, and with its grid.
+
+use crate::results::{KernelUsage, Warning, WarningKind};
+use crate::text::count;
+
+/// A last wave is worth a warning if the room that it leaves is this share of the whole launch's.
+const WASTED: f64 = 0.1;
+
+pub(crate) fn resource_warnings(name: &str, spills: u32, scratch_bytes: u32) -> Option<Warning> {
+    match (spills, scratch_bytes) {
+        (0, 0) => None,
+        (0, _) => Some(Warning::new(
+            WarningKind::Scratch,
+            format!(
+                "{name} keeps {scratch_bytes} bytes for each thread in scratch memory; index local arrays by constants, or hold fewer values at once"
+            ),
+        )),
+        _ => Some(Warning::new(
+            WarningKind::Spills,
+            format!(
+                "{name} spills {}; give it smaller __launch_bounds__, or hold fewer values at once",
+                count(spills, "register")
+            ),
+        )),
+    }
+}
+
+fn grid_warning(KernelUsage { name, blocks, occupancy, .. }: &KernelUsage, units: u64) -> Option<Warning> {
+    if *blocks < units {
+        let seen = format!("{name} has {} for {}", count(blocks, "block"), count(units, "compute unit"));
+        return Some(Warning::new(WarningKind::SmallGrid, format!("{seen}; split its work among more blocks")));
+    }
+    let room = units * u64::from(occupancy.as_ref()?.blocks_per_unit);
+    let (last, waves) = (blocks.checked_rem(room)?, blocks.div_ceil(room));
+    (waves > 1 && last > 0 && 2 * last < room && (room - last) as f64 >= WASTED * (waves * room) as f64).then(|| {
+        let seen = format!("{name} runs in {waves} waves of {room} blocks, and the last has only {last}");
+        Warning::new(WarningKind::PartialWave, format!("{seen}; aim for a multiple of {room} blocks, or for many more"))
+    })
+}
+
+pub(super) fn warnings(kernel: &KernelUsage, units: u32) -> impl Iterator<Item = Warning> {
+    let resources = resource_warnings(&kernel.name, kernel.spills.unwrap_or(0), kernel.scratch_bytes.unwrap_or(0));
+    resources.into_iter().chain(grid_warning(kernel, units.into()))
+}
+
+#[test]
+fn a_grid_is_warned_of_only_where_it_leaves_much_of_the_device_idle() {
+    use crate::results::{LimitedBy, Occupancy};
+    let occupancy = Occupancy {
+        waves_per_simd: 8,
+        max_waves_per_simd: 8,
+        limited_by: LimitedBy::None,
+        block: 1024,
+        blocks_per_unit: 2,
+        next: None,
+    };
+    for (blocks, expected) in [
+        (99, "small-grid"),
+        (100, ""),
+        (200, ""),
+        (201, "partial-wave"),
+        (350, ""),
+        (810, "partial-wave"),
+        (20_001, ""),
+    ] {
+        let kernel = KernelUsage { blocks, occupancy: Some(occupancy.clone()), ..Default::default() };
+        assert_eq!(grid_warning(&kernel, 100).map(|warning| warning.code).unwrap_or_default(), expected, "{blocks}");
+    }
+}

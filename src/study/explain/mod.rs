@@ -1,0 +1,15 @@
+//! Why a workload takes its time: the device's peaks, the roofline, and what its kernels need.
+
+mod kernels;
+mod peaks;
+mod roofline;
+mod workload;
+
+#[cfg(feature = "cli")]
+pub(crate) use kernels::resource_warnings;
+#[cfg(feature = "cli")]
+pub(crate) use peaks::measure_peaks;
+pub use peaks::peaks;
+#[cfg(feature = "cli")]
+pub(crate) use roofline::{ABOVE, NEAR};
+pub(super) use workload::explain;

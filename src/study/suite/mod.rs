@@ -1,0 +1,8 @@
+//! Many programs, each at every point of its sweep, in one report.
+
+mod code;
+mod entries;
+mod processes;
+mod run;
+
+pub use run::Suite;

@@ -1,0 +1,187 @@
+//! Measures a suite's points one after another, on one device.
+
+use super::code::CompiledCode;
+use super::entries::{Entry, of_files};
+use super::processes;
+use crate::error::{Blame, Error, Result, input, require};
+use crate::isolate::{Runner, Site};
+use crate::results::{Measurement, Params, Report, Status, settings_text};
+use crate::study::measure::{Measurer, failed_result, new_report, stopped_after};
+use crate::timing::Options;
+use crate::timing::local::Executable;
+use crate::workload::{MOST_POINTS, Program, ProgramFile, Sweep};
+use indexmap::{IndexMap, IndexSet};
+use std::time::Instant;
+
+const MOST_PROCESSES: u32 = 100;
+
+/// Programs to time one after another, each at every point of its sweep.
+///
+/// ```
+/// use hiptime::{Context, Device, Options, Program, Shape, Suite, Sweep};
+/// let mut options = Options::default();
+/// options.max_time = std::time::Duration::from_millis(20);
+/// let suite = Suite::default().sweep("sum", Sweep::default().parse_axis("n=1024..16384*4")?, |point| {
+///     Program::op(&"sum".parse()?, [format!("f32:{}", point["n"]).parse::<Shape>()?])
+/// });
+/// let report = suite.report(&Context::open(Device::Auto)?, &[options])?;
+/// assert_eq!(report.results[2].params["n"], 16384.into());
+/// # Ok::<(), hiptime::Error>(())
+/// ```
+#[derive(Default)]
+pub struct Suite<'a> {
+    entries: Vec<Entry<'a>>,
+    processes: Option<u32>,
+}
+
+impl<'a> Suite<'a> {
+    /// Adds the program that `build` gives at each point, under one name.
+    pub fn sweep(
+        mut self,
+        name: impl Into<String>,
+        sweep: Sweep,
+        mut build: impl FnMut(&Params) -> Result<Program> + 'a,
+    ) -> Self {
+        let name = name.into();
+        let own_name = name.clone();
+        let build = Box::new(move |point: &Params| Ok(build(point)?.named(&own_name)));
+        self.entries.push(Entry { name, sweep, build });
+        self
+    }
+
+    /// Adds program files. Each takes those of `sweep`'s params that it has, and then its own `[sweep]`.
+    pub fn files(self, files: Vec<ProgramFile>, sweep: &Sweep) -> Result<Self> {
+        self.files_with(files, sweep, |file| file.program())
+    }
+
+    /// Like [`Suite::files`], where `build` makes the program of a file whose params are those of a point.
+    pub fn files_with(
+        mut self,
+        files: Vec<ProgramFile>,
+        sweep: &Sweep,
+        build: impl Fn(ProgramFile) -> Result<Program> + Clone + 'a,
+    ) -> Result<Self> {
+        self.entries.extend(of_files(files, sweep, build)?);
+        Ok(self)
+    }
+
+    /// Measures the whole suite so many times, each in a new worker process, so that its intervals hold for another run.
+    pub fn processes(self, count: u32) -> Self {
+        Suite { processes: Some(count), ..self }
+    }
+
+    /// Measures every point once for each of `variants`, as [`report`](crate::report) does one program.
+    ///
+    /// A point that fails has its status, and the rest go on. Bad input is an error only if it is so at every point. A
+    /// run that is stopped gives what it has.
+    pub fn report(mut self, site: impl Into<Site>, variants: &[Options]) -> Result<Report> {
+        let (began, usual, processes) = (Instant::now(), [Options::default()], self.processes.unwrap_or(1));
+        let variants = if variants.is_empty() { &usual } else { variants };
+        let (options, points) = (&variants[0], self.entries.iter().map(|entry| entry.sweep.len()).sum::<usize>());
+        variants.iter().try_for_each(Options::check)?;
+        require!(points <= MOST_POINTS, "the sweeps have {points} points in all; the limit is 10,000");
+        require!((1..=MOST_PROCESSES).contains(&processes), "processes is {processes}; give 1 to {MOST_PROCESSES}");
+        require!(options.dump.is_none(), "a dump is of one program, at one point, in one process; measure that alone");
+
+        let variants =
+            Vec::from_iter(variants.iter().map(|one| Options { control: one.control.silent(), ..one.clone() }));
+        let mut run = SuiteRun { site: site.into(), variants: &variants, needs_worker: processes > 1, open: None };
+        let (mut results, mut bad_input) = (IndexMap::<_, Measurement>::new(), Vec::new());
+        let (planned, mut done, mut warnings) = (points * processes as usize, 0, Vec::new());
+        'all: for process in 0..processes {
+            run.open.iter_mut().for_each(|(runner, _)| runner.restart());
+            for (place, Entry { name, sweep, build }) in self.entries.iter_mut().enumerate() {
+                for (index, point) in sweep.points().enumerate() {
+                    let detail = || format!("{name} {}", settings_text(&point));
+                    options.control.report("measuring", done as f64 / planned as f64, detail);
+                    let (mut found, mut program) = (Vec::new(), Program::new(&*name).with_params(point.clone()));
+                    let outcome = options.control.check().and_then(|()| build(&point)).and_then(|built| {
+                        program = at_point(built, &point);
+                        run.measure(&program, &mut found)
+                    });
+                    let ends = outcome.as_ref().is_err_and(|error| error.blame() == Blame::Run);
+                    match outcome {
+                        Ok(()) => {}
+                        Err(error) if ends && results.is_empty() && found.is_empty() => return Err(error),
+                        Err(Error::Interrupted) => {}
+                        Err(error) => {
+                            found.push(point_failure(&program, &error, &variants[found.len().min(variants.len() - 1)]));
+                            let is_input = matches!(error, Error::Input(_) | Error::Mismatch(_)) && process == 0;
+                            bad_input.extend(is_input.then(|| error.within(detail().trim_end())));
+                        }
+                    }
+                    for (variant, result) in found.into_iter().enumerate() {
+                        match results.get_mut(&(place, index, variant)) {
+                            Some(known) => processes::add(known, result),
+                            None => drop(results.insert((place, index, variant), result)),
+                        }
+                    }
+                    if ends {
+                        warnings.push(stopped_after(done, planned));
+                        break 'all;
+                    }
+                    done += 1;
+                }
+            }
+            if bad_input.len() == results.len() {
+                break;
+            }
+        }
+        let Some((runner, _)) = run.open.filter(|_| bad_input.len() < results.len()) else {
+            return Err(bad_input.into_iter().next().unwrap_or_else(|| first_error(results.values())));
+        };
+        results.values_mut().for_each(processes::finish);
+        let names = IndexSet::<_>::from_iter(self.entries.iter().flat_map(|entry| entry.sweep.names().cloned()));
+        let sweep = (points > 1 || !names.is_empty()).then(|| names.into_iter().collect());
+        let results = results.into_values().collect();
+        Ok(Report { warnings, sweep, ..new_report(&runner.device.info, results, options, began) })
+    }
+}
+
+fn first_error<'m>(mut results: impl Iterator<Item = &'m Measurement>) -> Error {
+    input!("{}", results.find_map(|result| result.error.as_deref()).unwrap_or("the suite has no program"))
+}
+
+fn at_point(mut program: Program, point: &Params) -> Program {
+    for (name, value) in point {
+        program.params.entry(name.clone()).or_insert_with(|| value.clone());
+    }
+    // A param that could be tuned is the problem's once it is swept.
+    program.tuned.retain(|name| !point.contains_key(name));
+    program
+}
+
+fn point_failure(program: &Program, error: &Error, options: &Options) -> Measurement {
+    let failed = failed_result(program, error, options);
+    if matches!(error, Error::OutOfMemory(_)) { Measurement { status: Status::OutOfMemory, ..failed } } else { failed }
+}
+
+struct SuiteRun<'v> {
+    site: Site,
+    variants: &'v [Options],
+    needs_worker: bool,
+    /// Opened for the first program.
+    open: Option<(Runner<'static>, CompiledCode)>,
+}
+
+impl SuiteRun<'_> {
+    fn measure(&mut self, program: &Program, results: &mut Vec<Measurement>) -> Result<()> {
+        let options = &self.variants[0];
+        program.checking.tolerances.check(program.buffers.keys())?;
+        let suits =
+            |runner: &Runner| if runner.is_local() { program.is_trusted() } else { !program.has_adopted_buffers() };
+        if !self.open.as_ref().is_some_and(|(runner, _)| suits(runner)) {
+            let runner = Runner::open(&self.site, program.is_trusted() && !self.needs_worker, options)?;
+            let code = CompiledCode::new(&runner);
+            self.open = Some((runner, code));
+        }
+        let Some((runner, code)) = &mut self.open else { return Ok(()) };
+        // With buffers of its own, a point starts as it would alone.
+        let mut executable =
+            Executable { is_private: !program.has_adopted_buffers(), ..Executable::new(0, program.clone()) };
+        executable.code = code.of(&executable.program, &options.control)?;
+        let outcome =
+            Measurer::new(runner, executable, program).and_then(|mut one| one.measure_each(self.variants, results));
+        outcome.and(runner.keep_at_most(0).map(drop))
+    }
+}
