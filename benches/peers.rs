@@ -11,7 +11,7 @@ mod simulation;
 mod support;
 
 use hiptime::sampling::{closure_sampler, measure_with};
-use hiptime::{Context, Device, Options, Result, Time, Verdict, spin};
+use hiptime::{Clock, Context, Device, Options, Result, Time, Verdict, spin};
 use protocols::{AUTO, Figure, PLAIN_LOOP, Protocol, migraphx, nvbench, triton};
 use simulation::{Kernel, Simulation, coverage, share, verdict_share};
 use std::time::Instant;
@@ -29,6 +29,7 @@ fn main() -> Result<()> {
     }
     if arguments.wants("simulation") {
         cost_of_one_percent()?;
+        the_two_clocks()?;
         intervals_and_verdicts()?;
     }
     if arguments.wants("replay") {
@@ -94,6 +95,48 @@ fn cost_of_one_percent() -> Result<()> {
         let what = "±1% in a tenth of do_bench's device time in 95% of runs";
         target(&format!("{what}, with events of {event_cost_us} µs ({})", percent(frugal)), frugal >= 0.95);
     }
+    Ok(())
+}
+
+fn the_two_clocks() -> Result<()> {
+    let title = "Simulated kernels, 1% noise, events of 5 µs: median error, 95th percentile of device time";
+    table(title, ["kernel", "events", "dispatch"]);
+    let device = |time_us, seed| {
+        let mut device = Simulation::new([Kernel::noisy(time_us, 0.01)], seed);
+        device.event_cost_us = 5.0;
+        device
+    };
+    let measured = |time_us, clock, seed| {
+        let mut options = Options::default();
+        options.clock = clock;
+        measure_with(&mut device(time_us, seed), 0, &options)
+    };
+    let error = |time_us: f64, found: &hiptime::Measurement| found.time_us.unwrap_or_default() / time_us - 1.0;
+    for time_us in [2.0, 100.0] {
+        let cell = |clock| {
+            let all = (0..SEEDS).map(|seed| measured(time_us, clock, seed)).collect::<Result<Vec<_>>>()?;
+            let errors = sorted(all.iter().map(|found| error(time_us, found)).collect());
+            let costs = sorted(all.iter().map(|found| 1e3 * found.device_ms).collect());
+            Ok::<_, hiptime::Error>(format!(
+                "{:+.2}%, {}",
+                100.0 * errors[errors.len() / 2],
+                Time::from_micros(costs[costs.len() * 95 / 100])
+            ))
+        };
+        row(&format!("{time_us} µs"), [cell(Clock::Events)?, cell(Clock::Dispatch)?]);
+    }
+    let near = share(SEEDS, |seed| Ok(error(2.0, &measured(2.0, Clock::Dispatch, seed)?).abs() <= 0.02))?;
+    target(&format!("dispatch: 2 µs within 2% ({})", percent(near)), near >= 0.95);
+    let frugal = share(SEEDS, |seed| {
+        let (ours, theirs) =
+            (measured(100.0, Clock::Dispatch, seed)?, triton::DO_BENCH.run(&mut device(100.0, seed), 0)?);
+        let is_precise = ours.warnings.iter().all(|warning| warning.code != "precision-not-reached");
+        Ok(is_precise && error(100.0, &ours).abs() <= 0.01 && ours.device_ms * 1e3 <= theirs.device_us / 10.0)
+    })?;
+    target(
+        &format!("dispatch: ±1% on 100 µs in a tenth of do_bench's device time ({})", percent(frugal)),
+        frugal >= 0.95,
+    );
     Ok(())
 }
 

@@ -40,3 +40,13 @@ KERNEL(gate, 64, volatile u32 *flags, u32 ticket, u64 ticks) {
         __builtin_amdgcn_s_sleep(4);
     }
 }
+
+// Its record shows where a span begins or ends among the runtime's records, and that they still come.
+KERNEL(hiptime_mark, 64, u32) {}
+
+#ifdef __AMDGCN__
+// Empties the instruction cache of each compute unit that it runs on. The idle slots let that finish.
+KERNEL(invalidate_instructions, 64, u32) {
+    asm volatile("s_icache_inv\n.rept 16\ns_nop 0\n.endr");
+}
+#endif

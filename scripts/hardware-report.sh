@@ -14,7 +14,7 @@ command -v maturin >/dev/null || { echo "packing needs maturin; pip install matu
 mkdir -p "${2:?give the folder to pack into}/tests"
 folder=$(cd "$2" && pwd)
 profile=${PROFILE:-release}
-tests=(ops fills language methods)
+tests=(ops fills language methods clocks)
 cd "$here/.."
 built=$(cargo test --profile "$profile" --no-run --message-format json-render-diagnostics "${tests[@]/#/--test=}")
 while read -r program; do

@@ -79,12 +79,17 @@ def peers(device: dict[str, Any], side: int) -> list[dict[str, Any]]:
             benchmark.Timer("call()", globals={"call": call}).blocked_autorange().median * 1e6
         ),
         "hiptime, cold": lambda call: hiptime.measure(call, cold=True).time_us,
+        "hiptime, cold, dispatch": lambda call: hiptime.measure(call, cold=True, clock="dispatch").time_us,
         "do_bench": lambda call: testing.do_bench(call, return_mode="median") * 1e3,
     }
     rows = []
     for name, function in functions.items():
         for timer, measure in timers.items():
-            measure(function)
+            try:
+                measure(function)
+            except hiptime.UnavailableError as error:
+                print(error, file=sys.stderr)
+                continue
             start = time.perf_counter()
             times = [measure(function) for _ in range(ROUNDS)]
             wall_ms = (time.perf_counter() - start) * 1e3 / ROUNDS

@@ -22,7 +22,7 @@ HERE = Path(__file__).resolve().parent
 ALL_SECONDS = 460
 # As `hiptime doctor` does. On a shorter spin, the gap between two kernels is itself near 1%.
 JUDGED_US = 1000
-TESTS = ["ops", "fills", "language", "methods"]
+TESTS = ["ops", "fills", "language", "methods", "clocks"]
 
 
 class StepError(Exception):
@@ -120,13 +120,36 @@ class Session:
         self.targets.append([what, seen, "met" if is_met else "**missed**"])
 
     def doctor(self) -> str:
-        results = self.hiptime("doctor", 30, "doctor")["results"]
+        report = self.hiptime("doctor", 30, "doctor")
+        results, clocks = report["results"], report["clocks"]
         for result in results:
             if (result["method"], result["params"]["known_us"]) == ("auto", JUDGED_US):
                 is_met = abs((result["time_us"] or 0) / JUDGED_US - 1) <= 0.01
                 self.target("within 1% of a 1 ms spin", f"{micros(result)} µs", is_met)
         rows = ([one["name"], one["method"], micros(one), codes(one)] for one in results)
-        return table(["kernel", "method", "µs", "warnings"], rows)
+        by_clock = ([one["name"], one["clock"], micros(one), codes(one)] for one in clocks)
+        by_method = table(["kernel", "method", "µs", "warnings"], rows)
+        return f"{by_method}\n\n" + table(["kernel", "clock", "µs", "warnings"], by_clock)
+
+    def clocks(self) -> str:
+        """A short op and a long one, on each clock and under each load."""
+        side, load = (64, 0.02) if self.small else (4096, 3)
+        short, long = ["add", "f32:1024", "f32:1024"], ["matmul", *[f"f32:{side}x{side}"] * 2]
+        cases: list[tuple[list[str], str]] = [
+            *((short, flags) for flags in ["", "--clock dispatch", "--cold", "--cold --clock dispatch"]),
+            *((long, flags) for flags in [f"--sustain {load}", f"--sustain {load} --clock dispatch"]),
+        ]
+        rows: list[list[object]] = []
+        for place, (op, flags) in enumerate(cases):
+            try:
+                result = self.hiptime(f"clocks-{place}", 20, "op", *op, *flags.split())["results"][0]
+            except StepError as error:
+                rows.append([op[0], flags, "", "", "", self.excuse(error)])
+                continue
+            mhz = [reading["clock_mhz"] for reading in result.get("history", []) if "clock_mhz" in reading]
+            burst = f"{result['burst_us']:.2f}" if "burst_us" in result else ""
+            rows.append([op[0], flags, micros(result), burst, f"{mhz[0]} to {mhz[-1]}" if mhz else "", codes(result)])
+        return table(["op", "flags", "µs", "in a burst", "MHz", "warnings"], rows)
 
     def softmax(self) -> str:
         report = self.hiptime("softmax", 60, "op", "softmax", f"f32:{self.side}x{self.side}", "--method", "all")
@@ -212,6 +235,7 @@ def write_report(session: Session, path: Path) -> None:
         for title, section in {
             "Kernels of known duration": session.doctor,
             "Every method": session.softmax,
+            "Clocks and sustained load": session.clocks,
             "Memory bandwidth": session.bandwidth,
             "Tuning": session.tuning,
             "Beside PyTorch and Triton": session.peers,

@@ -60,10 +60,10 @@ pub use device::{Arg, AsArg, Buffer, Context, Event, Kernel, LaunchConfig, devic
 pub use error::{Error, Result};
 pub use isolate::{Site, serve_as_worker};
 pub use results::{
-    ArgumentInfo, ArgumentKind, ArithmeticPeak, Benchmark, Bound, Cache, Check, Comparison, Device, DeviceInfo,
-    Explanation, GeometricMean, KernelInfo, KernelUsage, LimitedBy, Measurement, Method, NextOccupancy, Objective,
-    Occupancy, Param, Params, Peaks, Report, Settings, Status, StepTime, Time, Tuning, Verdict, Warning, Winner,
-    WinnerChange, WrongElement,
+    ArgumentInfo, ArgumentKind, ArithmeticPeak, Benchmark, Bound, Cache, Check, Clock, Comparison, Device, DeviceInfo,
+    Dispatches, Explanation, GeometricMean, KernelInfo, KernelTime, KernelUsage, LimitedBy, Measurement, Method,
+    NextOccupancy, Objective, Occupancy, Param, Params, Peaks, Reading, Report, Settings, Status, StepTime, Time,
+    Tuning, Verdict, Warning, Winner, WinnerChange, WrongElement,
 };
 pub use search::Strategy;
 #[cfg(feature = "store")]

@@ -161,7 +161,8 @@ fn saved_reports_compare_and_a_regression_exits_with_3() {
 #[test]
 fn a_report_of_schema_1_opens_whole() {
     let text = include_str!("stored/report-1.json");
-    let again = hiptime::Report::from_json(text).unwrap().to_json();
+    // The one field that every result has gained.
+    let again = hiptime::Report::from_json(text).unwrap().to_json().replace("\"clock\": \"events\",", "");
     assert_eq!(
         serde_json::from_str::<serde_json::Value>(&again).unwrap(),
         serde_json::from_str::<serde_json::Value>(text).unwrap()

@@ -40,6 +40,17 @@ fn every_method_gives_the_kernels_time() {
 }
 
 #[test]
+fn the_dispatch_clock_reads_cupti_or_says_that_it_cannot() {
+    let Some(rig) = Rig::new(&[("k.ptx", PTX)]) else { return };
+    let words = "kernel k.ptx --entry scale --grid 1 --block 32 u32=8 f32:8 --clock dispatch";
+    let result = &json(rig.run(words).env("HIPTIME_CUPTI_LIBRARY", &rig.driver))["results"][0];
+    assert_eq!((&result["time_us"], &result["dispatches"]["kernels"][0]["name"]), (&9.0.into(), &"scale".into()));
+    assert!(
+        complaint(rig.run(words).env("HIPTIME_CUPTI_LIBRARY", "/no/cupti.so"), 2).contains("HIPTIME_CUPTI_LIBRARY")
+    );
+}
+
+#[test]
 fn the_threads_context_is_left_as_it_was_and_nothing_leaks() {
     let Some(rig) = Rig::new(&[]) else { return };
     let driver = unsafe { libloading::Library::new(&rig.driver) }.unwrap();

@@ -9,6 +9,7 @@ use crate::isolate::Runner;
 use crate::render::{self, printable};
 use crate::study::explain::{measure_peaks, resource_warnings};
 use crate::study::{doctor, set_launch};
+use crate::text::join;
 use crate::{Context, Device, Options, Params};
 use anyhow::Result;
 use serde_json::json;
@@ -27,6 +28,7 @@ pub(super) fn inspect(InspectArgs { file, arch, entry, block, shared, compiling,
         .as_ref()
         .map(|sizes| sizes.iter().fold(1u32, |all, &size| all.saturating_mul(size.min(u32::MAX.into()) as u32)));
     let threads = threads.or(triton.as_ref().map(|triton| triton.block()));
+    let given_shared = shared.map(|bytes| bytes.to_string());
     let shared = shared.or(triton.as_ref().map(|triton| triton.shared));
     if threads.is_some() || shared.is_some() {
         set_launch(&mut kernels, threads, shared.unwrap_or(0))?
@@ -41,7 +43,14 @@ pub(super) fn inspect(InspectArgs { file, arch, entry, block, shared, compiling,
     print(&if *json {
         format!("{:#}", json!({"kernels": kernels}))
     } else {
-        printable(&render::kernels(file, &compiling.words(), &kernels, triton.as_ref()))
+        let launch = [("--block", block.as_ref().map(|sizes| join(sizes, ","))), ("--shared", given_shared)];
+        let launch = launch.into_iter().filter_map(|(flag, value)| Some([flag.into(), value?])).flatten();
+        printable(&render::kernels(
+            file,
+            &Vec::from_iter(compiling.words().into_iter().chain(launch)),
+            &kernels,
+            triton.as_ref(),
+        ))
     })?;
     Ok(DONE)
 }
@@ -64,16 +73,28 @@ pub(super) fn doctor(device: Device, json: bool) -> Result<u8> {
     } else {
         print(&render::findings(&findings))?;
     }
-    let (report, peaks) = {
+    let (report, clocks, peaks) = {
         let progress = ProgressDisplay::start();
         let (ctx, options) =
             (Context::open(device)?, Options { control: progress.control.clone(), ..Default::default() });
-        (doctor::examine(&ctx, &options)?, measure_peaks(&mut Runner::local(&ctx, &options)))
+        (
+            doctor::examine(&ctx, &options)?,
+            doctor::examine_clocks(&ctx, &options)?,
+            measure_peaks(&mut Runner::local(&ctx, &options)),
+        )
     };
     peaks.as_ref().err().iter().for_each(|error| tell(format_args!("the peaks could not be measured: {error}")));
     let mut whole = serde_json::to_value(&report)?;
     (whole["findings"], whole["peaks"]) = (json!(findings), json!(peaks.as_ref().ok()));
-    let text = || peaks.iter().map(render::peaks).chain([render::timer_errors(&report)]).collect::<Vec<_>>().join("\n");
+    whole["clocks"] = json!(clocks);
+    let text = || {
+        peaks
+            .iter()
+            .map(render::peaks)
+            .chain([render::clock_errors(&clocks), render::timer_errors(&report)])
+            .collect::<Vec<_>>()
+            .join("\n")
+    };
     print(&if json { format!("{whole:#}") } else { text() })?;
     Ok(DONE)
 }

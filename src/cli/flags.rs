@@ -1,7 +1,7 @@
 //! The flags that several commands share, and the forms of their values.
 
 use super::terminal::tell;
-use crate::{Device, Method, Options, Tolerances};
+use crate::{Clock, Device, Method, Options, Tolerances};
 use clap::Args;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -32,6 +32,12 @@ pub(super) struct Sampling {
     /// Have inputs come from memory, and not from a cache
     #[arg(long)]
     cold: bool,
+    /// events, or dispatch: each kernel's own begin and end, as the runtime recorded them
+    #[arg(long, default_value_t)]
+    clock: Clock,
+    /// Keep the device under this load for so long before measuring, and while measuring [default: time a burst]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
+    sustain: Option<Duration>,
     /// Buffer i is filled from the seed S+i
     #[arg(long, value_name = "S", value_parser = whole::<u64>, default_value_t = 0)]
     seed: u64,
@@ -121,6 +127,7 @@ impl Methods {
         Ok([false, true]
             .into_iter()
             .flat_map(|cold| Method::ALL.iter().map(move |&method| (cold, method)))
+            .filter(|&(_, method)| base.has_clock_for(method))
             .map(|(cold, method)| variant(cold, method))
             .collect())
     }
@@ -134,6 +141,8 @@ impl Sampling {
             timeout: self.timeout.unwrap_or(base.timeout),
             compile_timeout: self.compile_timeout.unwrap_or(base.compile_timeout),
             cold: self.cold,
+            clock: self.clock,
+            sustain: self.sustain,
             seed: self.seed,
             explain: self.explain,
             ..base

@@ -39,7 +39,8 @@ pub fn report_text(report: &crate::Report) -> String {
     crate::render::printable(&crate::render::text(report))
 }
 
-/// A result's explanation as the command prints it.
-pub fn explanation_text(result: &crate::Measurement) -> Option<String> {
-    crate::render::explanation(result, "").map(|text| crate::render::printable(&text))
+/// What the command prints of a result below its table.
+pub fn details_text(result: &crate::Measurement) -> Option<String> {
+    let details = crate::render::details(result, "");
+    (!details.is_empty()).then(|| crate::render::printable(&details.join("\n")))
 }

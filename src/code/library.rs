@@ -33,6 +33,20 @@ fn starts_with(path: &Path, name: &str) -> bool {
     path.file_name().is_some_and(|file| file.as_bytes().starts_with(name.as_bytes()))
 }
 
+/// Where CUDA's libraries may be.
+pub(crate) fn cuda_folders() -> Vec<PathBuf> {
+    let mut folders =
+        Vec::from_iter(["lib64", "lib"].iter().flat_map(|lib| under_variables(&["CUDA_HOME", "CUDA_PATH"], lib)));
+    let in_wheels = |root: PathBuf| ["nvidia/cu13/lib", "nvidia/cuda_nvrtc/lib"].map(|folder| root.join(folder));
+    folders.extend(site_packages().into_iter().flat_map(in_wheels));
+    folders.extend(under_variables(&["CONDA_PREFIX"], "lib"));
+    let toolkits = ["/usr/local/cuda".into(), "/opt/cuda".into()]
+        .into_iter()
+        .chain(entries_named(Path::new("/usr/local"), "cuda-"));
+    folders.extend(toolkits.map(|toolkit: PathBuf| toolkit.join("lib64")));
+    folders
+}
+
 /// The entries of `folder` whose names start with `name`, the highest version first.
 pub(crate) fn entries_named(folder: &Path, name: &str) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();

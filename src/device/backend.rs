@@ -1,6 +1,7 @@
 //! What a back end provides. Checks and policy live above this trait, once.
 
 use super::LaunchConfig;
+use super::records::Sink;
 use crate::code::{Signature, Toolchain};
 use crate::error::Result;
 use crate::results::DeviceInfo;
@@ -67,6 +68,17 @@ pub(crate) struct Capabilities {
     pub has_lockstep: bool,
     /// Whether barriers cost so much, and threads are so few, that a block is best one thread with long loops.
     pub prefers_serial_blocks: bool,
+    /// Whether a kernel can empty the instruction cache.
+    pub invalidates_instructions: bool,
+}
+
+impl Capabilities {
+    pub(super) const GPU: Self = Capabilities {
+        uses_host_cores: false,
+        has_lockstep: true,
+        prefers_serial_blocks: false,
+        invalidates_instructions: false,
+    };
 }
 
 /// Every handle passed to a back end is one that it made. Releasing memory or a module waits for the device.
@@ -74,7 +86,7 @@ pub(crate) trait Backend: Send + Sync {
     fn info(&self) -> &DeviceInfo;
     fn toolchain(&self) -> Toolchain;
     fn capabilities(&self) -> Capabilities {
-        Capabilities { uses_host_cores: false, has_lockstep: true, prefers_serial_blocks: false }
+        Capabilities::GPU
     }
     /// Equal for two back ends that can use each other's handles.
     fn identity(&self) -> usize;
@@ -147,6 +159,17 @@ pub(crate) trait Backend: Send + Sync {
     fn order_after(&self, stream: &Handle<Stream>, event: &Handle<Event>) -> Result<()>;
     /// As the runtime gives it, however implausible.
     fn elapsed_micros(&self, start: &Handle<Event>, stop: &Handle<Event>) -> Result<f64>;
+
+    /// Where records go, between `start_recording` and `stop_recording`.
+    fn sink(&self) -> &Sink;
+    fn start_recording(&self) -> Result<()> {
+        Ok(())
+    }
+    /// Has the runtime hand over the records that it holds.
+    fn flush_records(&self) -> Result<()> {
+        Ok(())
+    }
+    fn stop_recording(&self) {}
 
     fn begin_capture(&self, stream: &Handle<Stream>) -> Result<()>;
     /// Returns `None` if nothing was captured.

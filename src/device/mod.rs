@@ -12,7 +12,10 @@ mod kernel;
 mod launch;
 mod launch_config;
 mod module;
+mod nvml;
 mod own_kernels;
+mod recorder;
+pub(crate) mod records;
 mod select;
 pub(crate) mod sensors;
 pub mod waiting;
@@ -27,6 +30,7 @@ pub use event::Event;
 pub use kernel::Kernel;
 pub(crate) use launch::Launch;
 pub use launch_config::LaunchConfig;
+pub(crate) use recorder::Recorder;
 pub use select::devices;
 pub(crate) use select::toolchain_for;
 #[cfg(feature = "cli")]

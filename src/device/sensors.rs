@@ -1,7 +1,7 @@
-//! What AMD's driver tells of a GPU through sysfs.
+//! A GPU's load and clock. AMD's driver tells them through sysfs.
 
 use crate::lock;
-use crate::results::DeviceInfo;
+use crate::results::{Device, DeviceInfo};
 use crate::text::variable;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -66,6 +66,14 @@ pub(crate) fn clock_after_work_mhz(device: &DeviceInfo) -> Option<u32> {
         return None;
     }
     current_level(&read(device, "pp_dpm_sclk")?)
+}
+
+/// The shader clock of a GPU that is at work.
+pub(crate) fn clock_under_load_mhz(device: &DeviceInfo) -> Option<u32> {
+    match device.device() {
+        Device::Cuda(_) => super::nvml::clock_mhz(device.pci.as_ref()?),
+        _ => clock_after_work_mhz(device),
+    }
 }
 
 /// Of lines like `1: 1700Mhz *`, the starred one. Level `S` is deep sleep and level 0 is rest.

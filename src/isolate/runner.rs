@@ -99,7 +99,11 @@ impl<'a> Runner<'a> {
     }
 
     pub fn local(ctx: &Context, options: &Options) -> Self {
-        Self::new(Endpoint::Local(Box::new(LocalSampler::new(ctx, Default::default()))), Description::of(ctx), options)
+        Self::new(
+            Endpoint::Local(Box::new(LocalSampler::new(ctx, Default::default()).stopped_by(options.control.clone()))),
+            Description::of(ctx),
+            options,
+        )
     }
 
     fn new(endpoint: Endpoint<'a>, device: Description, options: &Options) -> Self {
@@ -239,8 +243,8 @@ impl<'a> Runner<'a> {
         self.sample(executable.candidate, &Request::new(Method::Events, 1, 1))
     }
 
-    pub fn step_times(&mut self, candidate: usize, runs: u64, cold: bool) -> Result<Samples> {
-        self.call(SamplerCall::StepTimes { candidate, runs, cold })
+    pub fn step_times(&mut self, candidate: usize, request: Request) -> Result<Samples> {
+        self.call(SamplerCall::StepTimes { candidate, request })
     }
 
     pub fn measure_peaks(&mut self) -> Result<Peaks> {

@@ -43,15 +43,20 @@ pub(super) fn uncertainty(result: &Measurement) -> String {
 
 pub(super) fn method(result: &Measurement) -> String {
     let label = if result.method == Method::HostNosync { " (launch only)" } else { "" };
-    format!("{}{label}", result.method)
+    let unusual = Vec::from_iter(result.unusual_conditions()).join(", ");
+    if unusual.is_empty() { format!("{}{label}", result.method) } else { format!("{} ({unusual})", result.method) }
 }
 
 pub(super) fn cells(heading: &str, results: &[&Measurement], cell: impl Fn(&Measurement) -> String) -> Column {
     column(heading, results.iter().map(|result| cell(result)))
 }
 
-pub(super) fn time_and_interval(results: &[&Measurement]) -> [Column; 2] {
-    [times("time", results.iter().map(|result| result.time_us)), cells("95%", results, uncertainty)]
+pub(super) fn time_and_interval(results: &[&Measurement]) -> [Column; 3] {
+    [
+        times("time", results.iter().map(|result| result.time_us)),
+        cells("95%", results, uncertainty),
+        times("burst", results.iter().map(|result| result.burst_us)),
+    ]
 }
 
 pub(super) fn rates(results: &[&Measurement]) -> [Column; 2] {

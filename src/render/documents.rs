@@ -45,9 +45,14 @@ fn rows(columns: &[Column], line: impl Fn(Vec<&String>) -> String) -> (String, O
     (shown.concat(), (shown.len() < count).then(|| format!("and {} more rows", count - shown.len())))
 }
 
-/// The device, the errors and the warnings, a line each.
+/// What was timed and where, the errors and the warnings, a line each.
 fn notes(report: &Report) -> Vec<String> {
-    let all = [vec![format!("device: {}", report.device)], errors(report), warnings(report)].concat();
+    let name =
+        report.results.first().map(|first| &first.name).filter(|_| report.sweep.is_some() && report.tuning.is_none());
+    let name = name.filter(|name| report.results.iter().all(|result| result.name == **name));
+    let heading =
+        name.map(|name| format!("workload: {name}")).into_iter().chain([format!("device: {}", report.device)]);
+    let all = [heading.collect(), errors(report), warnings(report)].concat();
     let first_line = |note: &String| note.lines().next().unwrap_or_default().chars().take(MOST_IN_A_NOTE).collect();
     let more = (all.len() > MOST_NOTES).then(|| format!("and {} more", all.len() - MOST_NOTES));
     all.iter().take(MOST_NOTES).map(first_line).chain(more).collect()

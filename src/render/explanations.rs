@@ -49,7 +49,7 @@ fn verdict(found: &Explanation) -> String {
         _ if found.bandwidth_share.is_some() && found.flops_share.is_some() => {
             "unknown; it is far below every peak".into()
         }
-        _ => "unknown; it is near no peak that it can be held against".into(),
+        _ => "unknown; it is near no peak that its known work can be held against; give its bytes and flops".into(),
     }
 }
 

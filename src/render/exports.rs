@@ -37,12 +37,14 @@ pub(super) fn records(report: &Report) -> (Vec<String>, Vec<Vec<Value>>) {
     let params: IndexSet<_> = report.results.iter().flat_map(|result| result.params.keys()).collect();
     let compared = !report.comparisons.is_empty();
     let explained = report.results.iter().any(|result| result.explanation.is_some());
+    let is_clocked = report.results.iter().any(|result| result.unusual_conditions().next().is_some());
     let compile_only = report.tuning.as_ref().is_some_and(|tuning| tuning.compile_only);
     let own = Vec::from_iter(
         (COLUMNS.split(','))
             .chain(["ratio", "ratio_low", "ratio_high", "verdict"].into_iter().filter(|_| compared))
             .chain(RESOURCES.iter().filter(|_| compile_only).map(|(name, _)| *name))
             .chain(["bound", "bandwidth_share", "flops_share"].into_iter().filter(|_| explained))
+            .chain(["clock", "span_us", "burst_us"].into_iter().filter(|_| is_clocked))
             .map(String::from),
     );
     let apart = |name: &&String| if own.contains(name) { format!("param_{name}") } else { (*name).clone() };
@@ -82,6 +84,10 @@ pub(super) fn records(report: &Report) -> (Vec<String>, Vec<Vec<Value>>) {
                 [found.and_then(|found| found.bandwidth_share), found.and_then(|found| found.flops_share)]
                     .map(Value::from),
             );
+        }
+        if is_clocked {
+            let span_us = result.dispatches.as_ref().map(|found| found.span_us);
+            row.extend([json!(result.clock), json!(span_us), json!(result.burst_us)]);
         }
         row.extend(params.iter().map(|name| json!(result.params.get(*name))));
         row

@@ -51,7 +51,8 @@ fn command(file: &Path, options: &[String], kernel: &KernelInfo, triton: Option<
         .iter()
         .enumerate()
         .map(|(place, argument)| placeholder(argument, declared.as_ref().map(|types| types[place])));
-    let block = if triton.is_some() { String::new() } else { format!(" --block {}", kernel.max_block.min(256)) };
+    let has_block = triton.is_some() || options.iter().any(|word| word == "--block");
+    let block = if has_block { String::new() } else { format!(" --block {}", kernel.max_block.min(256)) };
     format!(
         "hiptime kernel {} --entry {} --grid BLOCKS{block} {}",
         join([file.to_string_lossy().into_owned()].iter().chain(options).map(|word| shell_word(word)), " "),

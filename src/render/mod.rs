@@ -1,6 +1,7 @@
 //! Reports as tables, charts and other tools' formats.
 
 mod charts;
+mod clocks;
 mod columns;
 mod documents;
 mod explanations;
@@ -19,9 +20,10 @@ mod tuning;
 mod winners;
 
 pub(crate) use charts::chart;
-pub(crate) use explanations::{explanation, peaks};
+pub(crate) use clocks::clock_errors;
+pub(crate) use explanations::peaks;
 pub(crate) use exports::{csv, t4};
 pub(crate) use listings::{devices, findings, kernels, timer_errors};
-pub(crate) use report::{errors, text, warnings};
+pub(crate) use report::{details, errors, text, warnings};
 pub(crate) use table::printable;
 pub(crate) use winners::{model, winner, winners, winners_csv};

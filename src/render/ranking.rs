@@ -56,7 +56,7 @@ pub(super) fn ranking(report: &Report) -> Vec<Column> {
         Some(_) => result.status.to_string(),
         None => by_new.get(&place).map(|found| found.verdict.to_string()).unwrap_or_default(),
     };
-    let [time, interval] = time_and_interval(&results);
+    let [time, interval, _] = time_and_interval(&results);
     let mut columns = params(&results, swept);
     columns.extend([
         column("rank", order.iter().map(rank)),

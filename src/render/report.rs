@@ -1,5 +1,6 @@
 //! A report as text.
 
+use super::clocks::{dispatches, sustained};
 use super::columns::method;
 use super::explanations::explanation;
 use super::kind::ReportKind;
@@ -111,6 +112,12 @@ fn suite(report: &Report) -> String {
     crate::text::join(name.into_iter().chain([table(columns)]).chain(how), "\n")
 }
 
+/// Where its time goes, how it settled, and what bounds it.
+pub(crate) fn details(result: &Measurement, whose: &str) -> Vec<String> {
+    let kernels = result.dispatches.as_ref().and_then(|found| dispatches(found, whose));
+    [kernels, sustained(result, whose), explanation(result, whose)].into_iter().flatten().collect()
+}
+
 pub(crate) fn text(report: &Report) -> String {
     let mut parts = match ReportKind::of(report) {
         ReportKind::Race => tuning(report),
@@ -133,7 +140,7 @@ pub(crate) fn text(report: &Report) -> String {
     let (whose, explained) = (whose(report), report.main_results());
     let has_column = matches!(ReportKind::of(report), ReportKind::Suite | ReportKind::Race);
     if explained.len() <= MOST_EXPLAINED {
-        parts.extend(explained.iter().filter_map(|result| explanation(result, &whose(result))));
+        parts.extend(explained.iter().flat_map(|result| details(result, &whose(result))));
     } else if !has_column && explained.iter().any(|result| result.explanation.is_some()) {
         parts.push(table(results(report, explained)));
     }

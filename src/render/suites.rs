@@ -70,8 +70,9 @@ pub(super) fn summary(report: &Report, quoted: &dyn Fn(&str) -> String) -> Vec<S
     let counts = verdicts.into_iter().filter_map(|verdict| Some(format!("{} {verdict}", with_verdict(verdict)?)));
     let failed = Some(report.results.iter().filter(|result| result.error.is_some()).count()).filter(|&count| count > 0);
     let mut lines = Vec::from_iter(
-        (!report.geometric_means.is_empty())
-            .then(|| join(counts.chain(failed.map(|count| format!("{count} failed"))), ", ")),
+        (!report.geometric_means.is_empty()
+            || (failed.is_some() && report.sweep.is_some() && !report.comparisons.is_empty()))
+        .then(|| join(counts.chain(failed.map(|count| format!("{count} failed"))), ", ")),
     );
     for mean in &report.geometric_means {
         let whose =

@@ -17,7 +17,9 @@ pub(super) fn ranked<'a>(report: &'a Report, tuning: &Tuning) -> Vec<&'a Measure
         |result: &&Measurement| result.error.is_none() && result.time_us.is_some() && result.same_as.is_none();
     let mut ranked = Vec::from_iter(report.results.iter().filter(has_time));
     let is_best = |result: &Measurement| report.best.as_ref().is_some_and(|best| best.name == result.name);
-    let rank = |result: &Measurement| (!is_best(result), result.status, tuning.objective.cost(result));
+    let rank = |result: &Measurement| {
+        (!is_best(result), result.status, result.burst_us.is_none(), tuning.objective.cost(result))
+    };
     ranked.sort_by(|a, b| rank(a).partial_cmp(&rank(b)).unwrap_or(std::cmp::Ordering::Equal));
     ranked
 }

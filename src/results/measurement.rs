@@ -1,4 +1,4 @@
-use super::{Benchmark, Check, Explanation, KernelInfo, Params, Time, Warning};
+use super::{Benchmark, Check, Clock, Dispatches, Explanation, KernelInfo, Params, Reading, Time, Warning};
 use crate::error::{Error, Result, input};
 use crate::text::suggest;
 use serde::{Deserialize, Serialize};
@@ -106,6 +106,8 @@ pub struct Measurement {
     pub method: Method,
     /// Where its inputs were.
     pub cache: Cache,
+    /// Where its times were read.
+    pub clock: Clock,
     /// Microseconds for one run. `None` if the workload failed.
     pub time_us: Option<f64>,
     /// The 95% interval of `time_us`. `None` where there is one sample.
@@ -154,6 +156,15 @@ pub struct Measurement {
     /// The figure of each process, if [several](crate::Suite::processes) measured it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub processes_us: Vec<f64>,
+    /// On the dispatch clock: where the time goes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dispatches: Option<Box<Dispatches>>,
+    /// If `time_us` is that of a [sustained](crate::Options::sustain) load: the figure from before that began.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub burst_us: Option<f64>,
+    /// The time and the clock over that load.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub history: Vec<Reading>,
 }
 
 impl Measurement {
@@ -187,6 +198,17 @@ impl Measurement {
     fn per_nanosecond(&self, amount: Option<f64>) -> Option<f64> {
         let micros = self.time_us.filter(|&micros| micros > 0.0 && self.method != Method::HostNosync)?;
         Some(amount? / micros / 1e3)
+    }
+
+    /// The words for how it was timed. Two figures are alike only if these are.
+    pub(crate) fn conditions(&self) -> Vec<String> {
+        [self.method.to_string(), self.cache.to_string()].into_iter().chain(self.unusual_conditions()).collect()
+    }
+
+    /// Those that are not worth a word when they are absent.
+    pub(crate) fn unusual_conditions(&self) -> impl Iterator<Item = String> {
+        let clock = (!self.clock.is_default()).then(|| format!("{} clock", self.clock));
+        clock.into_iter().chain(self.burst_us.map(|_| "sustained".into()))
     }
 
     /// The interval's longer side, as a fraction of the time.

@@ -2,6 +2,7 @@
 
 mod benchmark;
 mod check;
+mod clock;
 mod comparison;
 mod device;
 mod explanation;
@@ -19,6 +20,7 @@ mod winner;
 
 pub use benchmark::Benchmark;
 pub use check::{Check, WrongElement};
+pub use clock::{Clock, Dispatches, KernelTime, Reading};
 pub use comparison::{Comparison, GeometricMean, Verdict, WinnerChange};
 pub use device::{Device, DeviceInfo};
 pub use explanation::{Bound, Explanation, KernelUsage};
@@ -46,4 +48,4 @@ macro_rules! display_as_in_json {
         }
     )*};
 }
-display_as_in_json!(Bound, Cache, LimitedBy, Method, Objective, Status, Verdict, WarningKind);
+display_as_in_json!(Bound, Cache, Clock, LimitedBy, Method, Objective, Status, Verdict, WarningKind);

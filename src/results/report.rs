@@ -85,6 +85,9 @@ pub struct Settings {
     /// Whether every timed run was checked, on inputs of its own.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub strict: bool,
+    /// The seconds of load before each measurement, if it was sustained.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sustain: Option<f64>,
 }
 
 /// How a race went.

@@ -58,6 +58,7 @@ pub(crate) enum WarningKind {
     Unpaired,
     Untrusted,
     Unwritten,
+    WentIdle,
 }
 
 impl Warning {

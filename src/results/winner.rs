@@ -27,6 +27,9 @@ pub struct Winner {
     /// The flops or the bytes of one run, if the objective goes by those.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub work: Option<f64>,
+    /// What set its time apart from the usual, such as `dispatch clock` or `sustained`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub conditions: Vec<String>,
     /// When, in UTC.
     pub date: String,
 }
@@ -49,7 +52,7 @@ impl Winner {
         let cost = |winner: &Winner| winner.time_us / winner.work.unwrap_or(1.0);
         match [self, old].map(Winner::trust) {
             [own, other] if own != other => own > other,
-            _ if self.objective != old.objective => self.date >= old.date,
+            _ if self.objective != old.objective || self.conditions != old.conditions => self.date >= old.date,
             _ => has_beaten_it || cost(self) < cost(old),
         }
     }

@@ -14,6 +14,10 @@ const SEVERAL: usize = 3;
 /// The tail is taken to fall no quicker than a normal one's, and little slower than an exponential one's.
 const TAIL_POWERS: [f64; 2] = [0.75, 1.1];
 
+/// A machine that moves figures between runs also widens their intervals within one. So scatter beyond this many of
+/// the wider intervals, for each tenfold of chances, is the code's. On `cpu`, 99.5% of pairs of runs stayed within 2.1.
+const OWN_INTERVALS: f64 = 2.5;
+
 /// The interval of the least of several processes' figures, whose own interval is `own`.
 pub(crate) fn across_processes(figures: &[f64], own: Option<[f64; 2]>) -> [f64; 2] {
     let sorted = sorted(figures);
@@ -32,12 +36,12 @@ pub(crate) struct RunToRun {
 
 impl RunToRun {
     /// Most benchmarks are unchanged by any one commit, so the scatter of their `ratios` is the machine's.
-    pub fn of(ratios: &[f64], comparisons: usize, processes: usize) -> Self {
+    pub fn of(ratios: &[Estimate], comparisons: usize, processes: usize) -> Self {
         let unseen = if processes < SEVERAL { UNSEEN_SHIFT } else { UNSEEN_SHIFT_OF_SEVERAL };
         if ratios.len() < FEWEST_RATIOS {
             return RunToRun { allowance: unseen, is_measured: false, comparisons };
         }
-        let logs = Vec::from_iter(ratios.iter().map(|ratio| ratio.ln()));
+        let logs = Vec::from_iter(ratios.iter().map(|ratio| ratio.median.ln()));
         let shift = median(&logs);
         let deviations = Vec::from_iter(logs.iter().map(|log| log - shift));
         let sizes = Vec::from_iter(deviations.iter().map(|deviation| deviation.abs()));
@@ -48,9 +52,16 @@ impl RunToRun {
         // A Weibull tail through the sizes that a half and a tenth exceed, followed to one in 20 suites.
         #[expect(clippy::manual_clamp, reason = "equal ratios give NaN, which `clamp` would keep")]
         let power = ((tenth / half).ln() / 10f64.log2().ln()).max(TAIL_POWERS[0]).min(TAIL_POWERS[1]);
-        let rarest = tenth * (20.0 * comparisons as f64).log10().powf(power);
+        let tenfolds = (20.0 * comparisons as f64).log10();
+        let half_width = |ratio: &Estimate| ratio.interval.map_or(f64::MAX, |[low, high]| (high / low).ln() / 2.0);
+        let most = OWN_INTERVALS * tenfolds * quantile(&Vec::from_iter(ratios.iter().map(half_width)), 0.9);
+        let rarest = (tenth * tenfolds.powf(power)).min(most);
         // A machine that scatters the ratios also moves them all together.
-        RunToRun { allowance: rarest.hypot(unseen) + shift.abs().min(tenth), is_measured: true, comparisons }
+        RunToRun {
+            allowance: rarest.hypot(unseen) + shift.abs().min(tenth).min(most / 2.0),
+            is_measured: true,
+            comparisons,
+        }
     }
 
     /// `ratio` has the interval that its two sides' own give, from so many samples.

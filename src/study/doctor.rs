@@ -3,13 +3,14 @@
 use super::measure::{measure_fn, new_report};
 use crate::code::cache_folder;
 use crate::device::{Context, Presence, presence};
-use crate::error::Result;
-use crate::results::{Device, Measurement, Method, Param, Report, Time, Warning, WarningKind};
+use crate::error::{Error, Result};
+use crate::results::{Clock, Device, Measurement, Method, Param, Report, Time, Warning, WarningKind};
 use crate::timing::{Options, spin};
 use serde::Serialize;
 use std::time::{Duration, Instant};
 
 const KNOWN_US: [i64; 3] = [10, 100, 1000];
+const KNOWN_FOR_CLOCKS_US: [i64; 6] = [1, 2, 5, 10, 100, 1000];
 /// `auto` is judged on this one, since a shorter kernel's launch is a visible part of it.
 const JUDGED_US: i64 = 1000;
 const TRUSTED_ERROR: f64 = 0.02;
@@ -59,6 +60,36 @@ pub(crate) fn error_of(result: &Measurement) -> Option<f64> {
     Some(result.time_us? / *known as f64 - 1.0)
 }
 
+fn of_a_spin(known_us: i64, measured: Measurement) -> Measurement {
+    let name = format!("spin {}", Time::from_micros(known_us as f64));
+    Measurement { name, params: [("known_us".into(), known_us.into())].into(), ..measured }
+}
+
+/// Times spin kernels by `auto` on each clock. Where the dispatch clock is refused, its results have the reason.
+pub(crate) fn examine_clocks(ctx: &Context, base: &Options) -> Result<Vec<Measurement>> {
+    let (mut results, mut refusal) = (Vec::new(), None);
+    for (done, known_us) in KNOWN_FOR_CLOCKS_US.into_iter().enumerate() {
+        let known = Time::from_micros(known_us as f64);
+        base.control
+            .report("checking the clocks", done as f64 / KNOWN_FOR_CLOCKS_US.len() as f64, || known.to_string());
+        for clock in [Clock::Events, Clock::Dispatch] {
+            let options =
+                Options { clock, max_time: Duration::from_millis(100), control: base.control.silent(), ..base.clone() };
+            let measured = match refusal.clone().filter(|_| clock == Clock::Dispatch) {
+                Some(refused) => refused,
+                None => match measure_fn(ctx, || spin(ctx, known), &options) {
+                    Err(error @ (Error::Unavailable(_) | Error::Device(_))) => {
+                        refusal.insert(Measurement { clock, ..Measurement::failed("", &error) }).clone()
+                    }
+                    other => other?,
+                },
+            };
+            results.push(of_a_spin(known_us, Measurement { clock, ..measured }));
+        }
+    }
+    Ok(results)
+}
+
 /// Times spin kernels by each method. The report has the warning `untrusted` if `auto` is off.
 pub(crate) fn examine(ctx: &Context, base: &Options) -> Result<Report> {
     let (began, mut results) = (Instant::now(), Vec::new());
@@ -75,14 +106,10 @@ pub(crate) fn examine(ctx: &Context, base: &Options) -> Result<Report> {
                 ..base.clone()
             };
             let measured = match measure_fn(ctx, || spin(ctx, known), &options) {
-                Err(error @ crate::Error::Device(_)) => Measurement { method, ..Measurement::failed("", &error) },
+                Err(error @ Error::Device(_)) => Measurement { method, ..Measurement::failed("", &error) },
                 other => other?,
             };
-            results.push(Measurement {
-                name: format!("spin {known}"),
-                params: [("known_us".into(), known_us.into())].into(),
-                ..measured
-            });
+            results.push(of_a_spin(known_us, measured));
         }
     }
     let mut report = new_report(ctx.info(), results, base, began);

@@ -79,6 +79,8 @@ impl FuzzOptions {
         command.extend(op.given_axis().map(|axis| format!(" --axis {axis}")));
         command.extend((self.options.seed != 0).then(|| format!(" --seed {}", self.options.seed)));
         command.extend(self.options.cold.then_some(" --cold"));
+        command.extend((!self.options.clock.is_default()).then(|| format!(" --clock {}", self.options.clock)));
+        command.extend(self.options.sustain.map(|sustain| format!(" --sustain {}", sustain.as_secs_f64())));
         let each = |describe: fn(&Layout) -> String| Param::Text(join(layouts.iter().map(describe), " "));
         let params: Params = [
             ("op", Param::Text(op.label())),

@@ -6,11 +6,11 @@ use super::explain::explain;
 use crate::device::Context;
 use crate::error::{Error, Result};
 use crate::isolate::{Runner, Site};
-use crate::results::{Check, DeviceInfo, Measurement, Method, Report, Status, Time, Warning, WarningKind};
+use crate::results::{Check, Clock, DeviceInfo, Measurement, Method, Report, Status, Time, Warning, WarningKind};
 use crate::tensor::Shape;
 use crate::text::significant;
 use crate::timing::local::{Executable, Review};
-use crate::timing::{LoopTime, Options, Sampler, Samples, measure_with};
+use crate::timing::{LoopTime, Options, Request, Sampler, Samples, measure_with};
 use crate::workload::{DataHashes, Op, Program};
 use std::time::Instant;
 
@@ -62,7 +62,10 @@ pub fn measure_fn(ctx: &Context, call: impl FnMut() -> Result<()>, options: &Opt
     let mut runner = Runner::local(ctx, options);
     runner.load_closure(0, call)?;
     let mut measured = measure_with(&mut runner, 0, options)?;
-    absorb(&mut measured, runner.review(0, review_depth(options), &[])?);
+    // In a burst, the dispatch clock sees every stream.
+    if options.clock == Clock::Events || options.sustain.is_some() {
+        absorb(&mut measured, runner.review(0, review_depth(options), &[])?);
+    }
     explain(&mut measured, &mut runner, 0, None)?;
     Ok(Measurement { name: "closure".into(), ..measured })
 }
@@ -128,9 +131,15 @@ pub(super) fn failed_result(program: &Program, error: &Error, options: &Options)
     Measurement {
         method,
         cache: options.cache(),
+        clock: options.clock,
         params: program.params.clone(),
         ..Measurement::failed(&program.name, error)
     }
+}
+
+pub(super) fn point_failure(program: &Program, error: &Error, options: &Options) -> Measurement {
+    let failed = failed_result(program, error, options);
+    if matches!(error, Error::OutOfMemory(_)) { Measurement { status: Status::OutOfMemory, ..failed } } else { failed }
 }
 
 fn review_depth(options: &Options) -> Review {
@@ -185,7 +194,10 @@ impl<'r, 'a> Measurer<'r, 'a> {
         let mut measured = measure_with(runner, candidate, options)?;
         if program.steps.len() > 1 && options.runs.is_none() && measured.method != Method::HostNosync {
             let runs = STEP_SHARE * Time::from(options.max_time).as_micros() / measured.time_us.unwrap_or(0.0);
-            let steps = runner.step_times(candidate, runs.clamp(1.0, STEP_RUNS) as u64, options.cold)?;
+            let steps = runner.step_times(
+                candidate,
+                Request::new(Method::Auto, runs.clamp(1.0, STEP_RUNS) as u64, 1).under(options),
+            )?;
             measured.steps = program.step_times(&steps.times_us);
             absorb(&mut measured, steps);
         }

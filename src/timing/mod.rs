@@ -16,5 +16,6 @@ pub use local::spin;
 pub use options::Options;
 pub use plain::{LoopTime, time_loop};
 pub use policy::measure_with;
+pub(crate) use sampler::Breakdown;
 pub use sampler::{Request, Sampler, Samples};
 pub(crate) use totals::RunTotals;

@@ -1,6 +1,6 @@
 use super::Control;
 use crate::error::{Result, require};
-use crate::results::{Cache, Method, Settings};
+use crate::results::{Cache, Clock, Method, Settings};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -10,6 +10,10 @@ pub(super) const MOST_RUNS: u64 = 1_000_000_000_000_000_000;
 const MOST_SAMPLES: u64 = 10_000_000;
 /// A graph holds every launch in memory.
 pub(super) const MOST_GRAPH_LAUNCHES: u64 = 1_000_000;
+
+/// The dispatch clock keeps a record of each launch.
+const MOST_RECORDED_RUNS: u64 = 1_000_000;
+const LONGEST_SUSTAIN: Duration = Duration::from_secs(3600);
 
 /// How to measure. Start from the default and set what differs.
 ///
@@ -47,6 +51,10 @@ pub struct Options {
     pub control: Control,
     /// Whether a result gets an [`Explanation`](crate::Explanation); in a tuning, only the winner's does.
     pub explain: bool,
+    /// Where times are read.
+    pub clock: Clock,
+    /// Keeps the device under the workload for this long before it is measured, and while it is. `None` times a burst.
+    pub sustain: Option<Duration>,
 }
 
 impl Default for Options {
@@ -64,6 +72,8 @@ impl Default for Options {
             worker: Vec::new(),
             control: Control::default(),
             explain: false,
+            clock: Clock::Events,
+            sustain: None,
         }
     }
 }
@@ -73,11 +83,29 @@ impl Options {
         require!(self.runs != Some(0), "n is 0; time at least one run");
         let most = match self.method {
             Method::Graph => MOST_GRAPH_LAUNCHES,
+            _ if self.clock == Clock::Dispatch => MOST_RECORDED_RUNS,
             Method::Auto | Method::Loop => MOST_RUNS,
             _ => MOST_SAMPLES,
         };
         let runs = self.runs.unwrap_or(0);
-        require!(runs <= most, "n is {runs}; the limit for this method is {most}");
+        let limited = if self.clock == Clock::Dispatch { "clock" } else { "method" };
+        require!(runs <= most, "n is {runs}; the limit for this {limited} is {most}");
+        require!(
+            self.has_clock_for(self.method),
+            "the method {} has no use for the dispatch clock; take auto, loop, graph or events",
+            self.method
+        );
+        if let Some(sustain) = self.sustain {
+            let seconds = sustain.as_secs_f64();
+            require!(
+                seconds > 0.0 && sustain <= LONGEST_SUSTAIN,
+                "sustain is {seconds}; give seconds above 0, up to 3600"
+            );
+            require!(
+                self.method == Method::Auto && self.runs.is_none(),
+                "a sustained load decides its own runs; leave out the method and n"
+            );
+        }
         require!(
             self.precision > 0.0 && self.precision < 100.0,
             "the precision is {}; give a percentage above 0 and below 100",
@@ -85,6 +113,18 @@ impl Options {
         );
         require!(!self.max_time.is_zero(), "the time to measure for (max-time) is 0; allow some");
         require!(!self.timeout.is_zero() && !self.compile_timeout.is_zero(), "a timeout is 0; allow some time");
+        Ok(())
+    }
+
+    pub(crate) fn has_clock_for(&self, method: Method) -> bool {
+        self.clock == Clock::Events || matches!(method, Method::Auto | Method::Loop | Method::Graph | Method::Events)
+    }
+
+    pub(crate) fn check_may_be_strict(&self) -> Result<()> {
+        require!(
+            self.sustain.is_none(),
+            "strict checks between runs would let the device rest; leave out sustain or strict"
+        );
         Ok(())
     }
 
@@ -104,6 +144,7 @@ impl Options {
             max_time: self.max_time.as_secs_f64(),
             timeout: self.timeout.as_secs_f64(),
             strict: false,
+            sustain: self.sustain.map(|sustain| sustain.as_secs_f64()),
         }
     }
 }

@@ -40,7 +40,7 @@ pub(super) fn below_resolution(span_us: f64) -> Option<Warning> {
     let seen = Time::from_micros(span_us);
     let message = || {
         format!(
-            "the events were only {seen} apart, which is close to their own cost; time more runs, or use the method auto"
+            "the events were only {seen} apart, which is close to their own cost; time more runs, or use the method auto or --clock dispatch"
         )
     };
     (span_us < SHORTEST_SPAN_US).then(|| Warning::new(WarningKind::BelowResolution, message()))

@@ -1,6 +1,8 @@
+use super::Options;
 use crate::error::{Error, Result};
-use crate::results::{Method, Time, Warning};
+use crate::results::{Clock, Dispatches, Method, Reading, Time, Warning};
 use serde::{Deserialize, Serialize};
+use std::time::Duration;
 
 /// Runs a candidate so many times, and gives the times. It is all that measuring, comparing and racing see, so they
 /// work alike on this process, a worker process, a recording or a simulation.
@@ -28,17 +30,34 @@ pub struct Request {
     pub cold: bool,
     /// For [`Method::Loop`]: whether one untimed run comes just before the start event.
     pub warm_up: bool,
+    /// Where to read the times. A sampler that heeds it says so in [`Samples::clock`].
+    #[serde(default, skip_serializing_if = "Clock::is_default")]
+    pub clock: Clock,
+    /// How long to run the candidate first, with no pause then or between the samples. A sampler that heeds it gives
+    /// [`Samples::history`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sustain: Option<Duration>,
 }
 
 impl Request {
     /// `count` warm samples of `batch` runs each.
     pub fn new(method: Method, count: u64, batch: u64) -> Self {
-        Request { method, count, batch, cold: false, warm_up: false }
+        Request { method, count, batch, cold: false, warm_up: false, clock: Clock::Events, sustain: None }
     }
 
     /// Sets [`Request::cold`].
     pub fn cold(self, cold: bool) -> Self {
         Request { cold, ..self }
+    }
+
+    /// With the cache and the clock of `options`.
+    pub(crate) fn under(self, options: &Options) -> Self {
+        Request { cold: options.cold, clock: options.clock, ..self }
+    }
+
+    /// Another request, with this one's cache and clock.
+    pub(crate) fn alike(&self, method: Method, count: u64, batch: u64) -> Self {
+        Request { cold: self.cold, clock: self.clock, ..Request::new(method, count, batch) }
     }
 }
 
@@ -59,6 +78,30 @@ pub struct Samples {
     pub largest_batch: Option<u64>,
     /// What the sampler noticed. It may repeat a code in later answers.
     pub warnings: Vec<Warning>,
+    /// Where the times were read.
+    #[serde(skip_serializing_if = "Clock::is_default")]
+    pub clock: Clock,
+    /// How the runs went over a sustained load.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub history: Vec<Reading>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) breakdown: Option<Box<Breakdown>>,
+}
+
+/// What the dispatch clock showed of one span, for each run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Breakdown {
+    pub dispatches: Dispatches,
+    /// For a program whose records can be told apart by their order.
+    pub steps_us: Vec<f64>,
+}
+
+impl Breakdown {
+    /// The one whose figure is the median.
+    pub fn typical(mut all: Vec<Self>) -> Option<Self> {
+        all.sort_by(|a, b| a.dispatches.busy_us().total_cmp(&b.dispatches.busy_us()));
+        (!all.is_empty()).then(|| all.swap_remove((all.len() - 1) / 2))
+    }
 }
 
 impl Samples {
@@ -75,6 +118,13 @@ impl Samples {
         {
             return Err(Error::Device("the sampler gave too few times, or one that is negative or not finite".into()));
         }
+        let cannot = |what| Err(Error::Unavailable(format!("these times come from a source that {what}")));
+        if self.clock != request.clock {
+            return cannot(format!("has no {} clock; leave out the clock", request.clock));
+        }
+        if request.sustain.is_some() && self.history.is_empty() {
+            return cannot("cannot sustain a load; leave out sustain".into());
+        }
         Ok(self)
     }
 
@@ -83,6 +133,7 @@ impl Samples {
         self.host_us = self.host_us.into_iter().chain(other.host_us).reduce(f64::min);
         self.largest_batch = other.largest_batch.or(self.largest_batch);
         self.warnings.extend(other.warnings);
+        (self.clock, self.breakdown) = (other.clock, other.breakdown);
     }
 
     /// Counts the runs of `other`, but not its times.

@@ -1,6 +1,9 @@
-use super::{Options, Request, Sampler, Samples};
+use super::{Breakdown, Options, Request, Sampler, Samples};
 use crate::error::Result;
 use crate::results::{Measurement, Method, Warning};
+
+/// A breakdown is chosen among those of so many of the latest requests.
+const KEPT_BREAKDOWNS: usize = 9;
 
 /// Adds up what one candidate's samples cost, and what the sampler said of them.
 #[derive(Clone, Debug, Default)]
@@ -11,6 +14,7 @@ pub(crate) struct RunTotals {
     pub host_us: Option<f64>,
     pub largest_batch: Option<u64>,
     pub warnings: Vec<Warning>,
+    pub breakdowns: Vec<Breakdown>,
 }
 
 impl From<&Measurement> for RunTotals {
@@ -32,6 +36,8 @@ impl RunTotals {
         self.host_us = self.host_us.into_iter().chain(samples.host_us).reduce(f64::min);
         self.largest_batch = samples.largest_batch.or(self.largest_batch);
         samples.warnings.into_iter().for_each(|warning| self.warn(warning));
+        self.breakdowns.extend(samples.breakdown.map(|breakdown| *breakdown));
+        self.breakdowns.drain(..self.breakdowns.len().saturating_sub(KEPT_BREAKDOWNS));
         samples.times_us
     }
 
@@ -44,10 +50,12 @@ impl RunTotals {
 
     /// A measurement with these costs and warnings, and no time yet.
     pub fn into_measurement(self, method: Method, options: &Options) -> Measurement {
-        let RunTotals { launches, device_us, host_us, warnings, .. } = self;
+        let RunTotals { launches, device_us, host_us, warnings, breakdowns, .. } = self;
         Measurement {
             method,
             cache: options.cache(),
+            clock: options.clock,
+            dispatches: Breakdown::typical(breakdowns).map(|breakdown| breakdown.dispatches.into()),
             launches,
             device_ms: device_us / 1e3,
             host_us,

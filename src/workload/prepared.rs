@@ -208,6 +208,11 @@ impl Prepared {
         self.copies[0].launches.iter().flatten()
     }
 
+    /// The number of launches of each step. Empty if steps may overtake each other.
+    pub fn launches_in_order(&self) -> Vec<usize> {
+        self.copies[0].launches.iter().filter(|_| self.side_streams.is_empty()).map(Vec::len).collect()
+    }
+
     /// What compiled its kernels, where that is known.
     pub fn compiler(&self) -> Option<String> {
         let names: indexmap::IndexSet<_> = self.launches().filter_map(Launch::compiler).collect();

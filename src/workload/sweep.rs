@@ -37,7 +37,12 @@ impl Sweep {
         let unclear = || input!("`{text}` is not a sweep; write NAME=A,B,C or NAME=A..B+STEP or NAME=A..B*FACTOR");
         let (name, values) = text.split_once('=').ok_or_else(unclear)?;
         let Some((first, rest)) = values.split_once("..") else {
-            let items: Vec<_> = values.split([',', ';']).map(str::trim).filter(|item| !item.is_empty()).collect();
+            let mut depth = 0;
+            let is_separator = |letter| {
+                depth += i32::from(letter == '(') - i32::from(letter == ')');
+                depth <= 0 && [',', ';'].contains(&letter)
+            };
+            let items: Vec<_> = values.split(is_separator).map(str::trim).filter(|item| !item.is_empty()).collect();
             let is_group = |item: &&str| item.len() == 3 && item.starts_with('0') && item.parse::<u16>().is_ok();
             require!(
                 !items.iter().skip(1).any(is_group),
@@ -56,9 +61,12 @@ impl Sweep {
             };
         };
         let (last, step) = rest.split_at(rest.rfind(['+', '*']).ok_or_else(unclear)?);
-        let whole = |text: &str| Number::parse_whole::<i64>(text.trim()).ok_or_else(unclear);
+        let not_whole =
+            |part| input!("`{part}` in `{text}` is not a whole number, which a range needs; list the values");
+        let whole = |part: &str| Number::parse_whole::<i64>(part.trim()).ok_or_else(|| not_whole(part.to_owned()));
         let (first, last, amount, multiplies) =
             (whole(first)?, whole(last)?, whole(&step[1..])?, step.starts_with('*'));
+        require!(first > 0 || !multiplies, "`{text}` starts at {first}, which a factor does not raise; start at 1");
         let next = |value: &i64| if multiplies { value.checked_mul(amount) } else { value.checked_add(amount) };
         require!(
             first <= last && next(&first).is_none_or(|second| second > first) && (amount > 0),
@@ -116,6 +124,7 @@ mod tests {
     fn lists_and_ranges_include_their_ends() {
         assert_eq!(values("n = 1; 1_000,f16,").unwrap(), "1 1000 f16");
         assert_eq!(values("n=1e3,2e6").unwrap(), "1000 2000000");
+        assert_eq!(values("e=a+b,max(a,b)").unwrap(), "a+b max(a,b)");
         assert_eq!(values("n=2..8+3").unwrap(), "2 5 8");
         assert_eq!(values("n=1e3..1e5*10").unwrap(), "1000 10000 100000");
         assert_eq!(values("n=1..9223372036854775807*3037000500").unwrap(), "1 3037000500");
@@ -130,7 +139,8 @@ mod tests {
             ("n=1,024", "ambiguous"),
             ("n=1 2 4", "commas"),
             ("n=1000,1e3", "twice"),
-            ("n=0..8*2", "does not rise"),
+            ("n=0..8*2", "starts at 0"),
+            ("n=10..100*1.5", "`1.5` in `n=10..100*1.5` is not a whole number"),
             ("n=1..8+0", "does not rise"),
             ("n=8..1+1", "does not rise"),
             ("n=0..1e18+1", "10,000 points"),

@@ -53,6 +53,19 @@ std::atomic<bool> started;
 bool crashing, poisoned;
 double now_micros;
 
+// CUPTI's record of a kernel, as far as its name.
+struct Activity {
+    uint32_t kind, unused[3];
+    uint64_t start, end, completed;
+    uint32_t device, others[15];
+    const char *name;
+};
+static_assert(offsetof(Activity, device) == 40 && offsetof(Activity, name) == 104);
+std::set<uint32_t> recorded_kinds;
+std::vector<Activity> activities;
+void (*lend)(uint8_t **, size_t *, size_t *);
+void (*give_back)(CUcontext, uint32_t, uint8_t *, size_t, size_t);
+
 template <class T> CUresult make(T **handle) {
     objects.insert(*handle = new T());
     (*handle)->context = stack.back();
@@ -208,6 +221,9 @@ CUresult cuLaunchKernel(CUfunction function, unsigned x, unsigned y, unsigned z,
     }
     if (FILE *log = getenv("STANDIN_LOG") ? fopen(getenv("STANDIN_LOG"), "a") : nullptr)
         fprintf(log, "%s\n", function->name.c_str()), fclose(log);
+    const uint64_t start = 1000 * now_micros + 1;
+    if (recorded_kinds.count(10) && (!stream || stream->captured < 0))
+        activities.push_back({10, {}, start, start + 9000, 0, 0, {}, function->name.c_str()});
     if (runs(stream)) now_micros += 10, crashing |= function->name.find("crash") != std::string::npos;
     return CUDA_SUCCESS;
 }
@@ -284,3 +300,26 @@ CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
 }
 
 extern "C" size_t standin_live_objects() { return objects.size() + allocations.size(); }
+
+// The same library stands in for CUPTI, by which a kernel takes 9 us.
+extern "C" {
+int cuptiActivityRegisterCallbacks(decltype(lend) first, decltype(give_back) second) {
+    return lend = first, give_back = second, 0;
+}
+int cuptiActivityEnable(uint32_t kind) { return REQUIRE(lend && recorded_kinds.insert(kind).second), 0; }
+int cuptiActivityDisable(uint32_t kind) { return recorded_kinds.erase(kind), 0; }
+int cuptiActivityFlushAll(uint32_t) {
+    uint8_t *buffer;
+    size_t room, most, bytes = activities.size() * sizeof(Activity);
+    lend(&buffer, &room, &most);
+    REQUIRE(bytes <= room && (size_t)buffer % 8 == 0);
+    memcpy(buffer, activities.data(), bytes);
+    return activities.clear(), give_back(nullptr, 0, buffer, room, bytes), 0;
+}
+int cuptiActivityGetNextRecord(uint8_t *buffer, size_t bytes, uint8_t **record) {
+    *record = *record ? *record + sizeof(Activity) : buffer;
+    return *record < buffer + bytes ? 0 : 12;
+}
+int cuptiActivityGetNumDroppedRecords(CUcontext, uint32_t, size_t *count) { return *count = 0; }
+int cuptiGetResultString(int, const char **) { return 1; }
+}

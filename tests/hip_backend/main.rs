@@ -6,6 +6,7 @@ mod common;
 #[path = "../rocm/mod.rs"]
 mod rocm;
 
+mod clocks;
 mod devices;
 mod discovery;
 mod failures;
@@ -17,4 +18,5 @@ mod rig;
 mod sensors;
 mod streams;
 mod strictness;
+mod sustained;
 mod tuning;

@@ -2,7 +2,7 @@
 
 use hiptime::grading::{Ranking, Rivals};
 use hiptime::sampling::{Request, Sampler, Samples, compare_with, measure_with, race_with};
-use hiptime::{CompareOptions, Comparison, Error, Measurement, Options, Report, Result, Time, Verdict};
+use hiptime::{Clock, CompareOptions, Comparison, Error, Measurement, Options, Reading, Report, Result, Time, Verdict};
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 
@@ -21,11 +21,13 @@ pub struct Kernel {
     pub ramp: f64,
     /// The launches over which that fades to nothing.
     pub ramp_launches: u32,
+    /// The factor on its time once a load has lasted: below 1 if the device ramps up, and above if it throttles.
+    pub settled: f64,
 }
 
 impl Kernel {
     pub fn steady(time_us: f64) -> Self {
-        Kernel { time_us, noise: 0.0, correlation: 0.0, spikes: 0.0, ramp: 0.0, ramp_launches: 1 }
+        Kernel { time_us, noise: 0.0, correlation: 0.0, spikes: 0.0, ramp: 0.0, ramp_launches: 1, settled: 1.0 }
     }
 
     pub fn noisy(time_us: f64, noise: f64) -> Self {
@@ -37,13 +39,18 @@ impl Kernel {
         let mut kernels = Vec::new();
         for correlation in [0.0, 0.4, 0.8] {
             for noise in [0.01, 0.02, 0.03] {
-                let kernel = Kernel { time_us: 100.0, noise, correlation, spikes: 0.0, ramp: 0.3, ramp_launches: 5 };
+                let kernel = Kernel { correlation, ramp: 0.3, ramp_launches: 5, ..Kernel::noisy(100.0, noise) };
                 kernels.extend([0.02, 0.05].map(|spikes| Kernel { spikes, ..kernel }));
             }
         }
         kernels
     }
 }
+
+/// The time in which a load closes all but 1/e of the way to its settled time.
+const SETTLING_US: f64 = 100_000.0;
+/// The step of the dispatch clock, as on a GPU whose counter runs at 100 MHz.
+const TICK_US: f64 = 0.01;
 
 /// Runs made-up kernels. Each has noise of its own, so interleaving cancels none of it.
 pub struct Simulation {
@@ -74,14 +81,30 @@ impl Simulation {
 
 impl Sampler for Simulation {
     fn sample(&mut self, candidate: usize, request: &Request) -> Result<Samples> {
-        let untimed_us = if request.warm_up { self.launch(candidate) } else { 0.0 };
-        let times_us = (0..request.count).map(|_| {
-            let runs_us: f64 = (0..request.batch).map(|_| self.launch(candidate)).sum();
-            (runs_us + self.event_cost_us) / request.batch as f64
-        });
-        let mut samples = Samples::new(times_us.collect(), request.batch);
-        samples.launches += u64::from(request.warm_up);
-        samples.device_us += untimed_us;
+        let mut samples = Samples::default();
+        if request.warm_up {
+            (samples.launches, samples.device_us) = (1, self.launch(candidate));
+        }
+        // Any other request lets the device rest between its samples.
+        let lead_in_us = request.sustain.map(|sustain| 1e6 * sustain.as_secs_f64());
+        while (samples.times_us.len() as u64) < request.count {
+            let loaded_us = lead_in_us.map_or(0.0, |_| samples.device_us);
+            let factor = 1.0 + (self.kernels[candidate].settled - 1.0) * (1.0 - (-loaded_us / SETTLING_US).exp());
+            let runs_us = Vec::from_iter((0..request.batch).map(|_| factor * self.launch(candidate)));
+            let by_events_us = runs_us.iter().sum::<f64>() + self.event_cost_us;
+            let in_ticks = |run_us: &f64| (run_us / TICK_US + self.random.random::<f64>()).floor() * TICK_US;
+            let span_us =
+                if request.clock == Clock::Dispatch { runs_us.iter().map(in_ticks).sum() } else { by_events_us };
+            samples.times_us.extend((loaded_us >= lead_in_us.unwrap_or(0.0)).then_some(span_us / request.batch as f64));
+            (samples.launches, samples.device_us) =
+                (samples.launches + request.batch, samples.device_us + by_events_us);
+            samples.history.extend(lead_in_us.map(|_| {
+                let mut reading = Reading::default();
+                (reading.seconds, reading.time_us) = (samples.device_us / 1e6, by_events_us / request.batch as f64);
+                reading
+            }));
+        }
+        samples.clock = request.clock;
         Ok(samples)
     }
 

@@ -31,7 +31,12 @@ fn suite(times_us: impl IntoIterator<Item = f64>) -> Report {
 fn noisy_run(random: &mut StdRng, noise: f64, factor: impl Fn(usize) -> f64) -> Report {
     let mut error = || noise * (random.random::<f64>() / random.random::<f64>()).ln() / 2f64.sqrt();
     let shared = error() / 2.0;
-    suite(Vec::from_iter((0..100).map(|place| 100.0 * factor(place) * (shared + error()).exp())))
+    let mut report = suite(Vec::from_iter((0..100).map(|place| 100.0 * factor(place) * (shared + error()).exp())));
+    // As on `cpu`, a machine that differs between runs is noisy within one too.
+    for result in report.results.iter_mut().filter(|_| noise > 0.005) {
+        result.ci95_us = result.time_us.map(|time| [time / noise.exp(), time * noise.exp()]);
+    }
+    report
 }
 
 /// Over 400 pairs of runs, how often the benchmarks that are found slower are as `holds` wants.
@@ -61,6 +66,18 @@ fn a_tenth_slower_is_caught_in_one_benchmark_in_many_and_in_all() {
     for (case, factor) in factors.into_iter().enumerate() {
         let caught = share(0.005, factor, |slower| !slower.is_empty());
         assert!(caught > 0.98, "{caught} in case {case}");
+    }
+}
+
+#[test]
+fn changes_of_many_sizes_and_both_ways_are_not_taken_for_a_quiet_machines_noise() {
+    let cases: [fn(usize) -> f64; 3] = [
+        |place| 1.2 + place as f64 / 100.0,
+        |place| [1.5, 0.6].get(place / 10).copied().unwrap_or(1.0),
+        |place| if place == 0 { 1.3 } else { [0.5, 1.0][place % 2] },
+    ];
+    for factor in cases {
+        assert_eq!(share(0.003, factor, |slower| slower.first() == Some(&0)), 1.0);
     }
 }
 

@@ -129,3 +129,12 @@ fn a_sweep_that_is_stopped_gives_what_it_has() {
         (vec!["ok".into(); 2], vec!["interrupted"])
     );
 }
+
+#[test]
+fn a_comparison_goes_on_past_a_point_that_is_invalid_or_too_large() {
+    let folder = Folder::with(&[("a.toml", SQUARE)]);
+    let report = json_with_code(&mut run(&folder, "compare a.toml a.toml --sweep n=0,1e14,4 --max-time 0.02"), 1);
+    assert_eq!(each(&report["results"], "/params/n"), ["0", "100000000000000", "4", "4"]);
+    assert_eq!(each(&report["results"], "/status")[1..], ["out-of-memory", "ok", "ok"]);
+    assert_mentions(&complaint(&mut run(&folder, "compare a.toml a.toml --sweep n=0,-1"), 2), &["0"]);
+}

@@ -27,7 +27,7 @@ fn a_rule_sees_one_number_in_every_spelling() {
 
 #[test]
 fn sizes_and_counts_take_any_spelling_but_an_ambiguous_one() {
-    let folder = Folder::with(&[]);
+    let folder = Folder::with(&[("k.hip", "__global__ void k() {}")]);
     let result = json(&mut folder.run("op copy f32:1e3x1_0 -n 1e1 --device cpu"))["results"][0].take();
     assert_eq!((result["name"].as_str(), result["batch"].as_u64()), (Some("copy f32:1000x10"), Some(10)));
     for (words, cause) in [

@@ -105,6 +105,10 @@ typedef struct hiptime_options {
     uint64_t seed;
     // A folder to save each buffer in as NAME.npy, as the last launch left it.
     const char *dump;
+    // "events" (the default), or "dispatch": each kernel's own begin and end, as the runtime recorded them.
+    const char *clock;
+    // Keeps the device under the workload for this long before it is measured, and while it is. 0 times a burst.
+    double sustain_seconds;
 } hiptime_options;
 
 // How to compare. Where a function takes these, null means the defaults.

@@ -29,6 +29,10 @@ pub struct hiptime_options {
     pub seed: u64,
     /// A folder to save each buffer in as NAME.npy, as the last launch left it.
     pub dump: *const c_char,
+    /// "events" (the default), or "dispatch": each kernel's own begin and end, as the runtime recorded them.
+    pub clock: *const c_char,
+    /// Keeps the device under the workload for this long before it is measured, and while it is. 0 times a burst.
+    pub sustain_seconds: f64,
 }
 
 /// The library's options, and where kernels run.
@@ -48,6 +52,8 @@ impl Plan {
         (options.cold, options.seed) = (given.cold, given.seed);
         options.worker = Vec::from_iter(unsafe { optional_path(given.worker) });
         options.dump = unsafe { optional_path(given.dump) };
+        options.clock = unsafe { optional_text(given.clock, "clock") }?.map_or(Ok(options.clock), str::parse)?;
+        options.sustain = duration(given.sustain_seconds, "sustain_seconds")?;
         Ok(Plan { options, in_worker: given.in_worker })
     }
 

@@ -51,7 +51,7 @@ impl Options {
 impl Options {
     #[new]
     #[pyo3(signature = (worker, *, method=None, n=None, precision=None, max_time=None, cold=false, seed=0,
-        timeout=None, compile_timeout=None, dump=None, explain=false))]
+        timeout=None, compile_timeout=None, dump=None, explain=false, clock=None, sustain=None))]
     #[allow(clippy::too_many_arguments)]
     fn new(
         worker: Vec<PathBuf>,
@@ -65,6 +65,8 @@ impl Options {
         compile_timeout: Option<f64>,
         dump: Option<PathBuf>,
         explain: bool,
+        clock: Option<&str>,
+        sustain: Option<f64>,
     ) -> PyResult<Self> {
         let mut options = hiptime::Options::default();
         let seconds = |name, given: Option<f64>, usual| given.map_or(Ok(usual), |given| duration(name, given));
@@ -76,6 +78,8 @@ impl Options {
         options.compile_timeout = seconds("compile_timeout", compile_timeout, options.compile_timeout)?;
         (options.cold, options.seed, options.dump, options.worker) = (cold, whole("seed", seed)?, dump, worker);
         options.explain = explain;
+        options.clock = clock.map_or(Ok(options.clock), str::parse).or_raise()?;
+        options.sustain = sustain.map(|seconds| duration("sustain", seconds)).transpose()?;
         Ok(Options { options, has_max_time: max_time.is_some() })
     }
 }

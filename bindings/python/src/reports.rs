@@ -37,7 +37,7 @@ pub fn report_text(report: &str) -> PyResult<String> {
 pub fn measurement_text(measurement: &str, device: &str) -> PyResult<String> {
     let measurement: Measurement = serde_json::from_str(measurement).map_err(malformed)?;
     let device: DeviceInfo = serde_json::from_str(device).map_err(malformed)?;
-    let explained = hiptime::cli::explanation_text(&measurement).map(|text| format!("\n{text}")).unwrap_or_default();
+    let explained = hiptime::cli::details_text(&measurement).map(|text| format!("\n{text}")).unwrap_or_default();
     Ok(format!("{measurement}\n  device: {device}{explained}"))
 }
 

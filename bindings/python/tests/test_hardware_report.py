@@ -30,6 +30,7 @@ def test_steps_that_fail_cost_neither_their_table_nor_the_report():
     for words in [
         "| graph | warm | launch-error",
         "| auto | cold |",
+        "| add | --cold --clock dispatch | 10.00 |",
         "own copy moves",
         "no wheel",
         "Some steps failed",

@@ -1,6 +1,6 @@
 //! Where NVRTC and CUDA's headers are.
 
-use crate::code::library::{already_loaded, containing, entries_named, site_packages, under_variables};
+use crate::code::library::{already_loaded, containing, cuda_folders, under_variables};
 use crate::text::variable;
 use std::path::{Path, PathBuf};
 
@@ -15,26 +15,13 @@ pub(super) fn library(capability: u32, driver_major: u32) -> Option<PathBuf> {
     }
     let majors = if driver_major >= 13 && capability >= OLDEST_IN_13 { &[13, 12][..] } else { &[12] };
     let names: Vec<_> = majors.iter().map(|major| format!("libnvrtc.so.{major}")).collect();
-    let files = folders().into_iter().flat_map(|folder| names.iter().map(move |name| folder.join(name)));
+    let files = cuda_folders().into_iter().flat_map(|folder| names.iter().map(move |name| folder.join(name)));
     let named = under_variables(&["CUDA_HOME", "CUDA_PATH"], "");
     let installed = files.filter(|path| path.is_file()).min_by_key(|path| {
         let is_named = named.iter().any(|root| path.starts_with(root));
         !is_named && !headers(path).iter().any(|folder| folder.join("crt").is_dir())
     });
     installed.or_else(|| names.iter().find_map(|name| already_loaded(name).or_else(|| known_to_loader(name))))
-}
-
-fn folders() -> Vec<PathBuf> {
-    let mut folders =
-        Vec::from_iter(["lib64", "lib"].iter().flat_map(|lib| under_variables(&["CUDA_HOME", "CUDA_PATH"], lib)));
-    let in_wheels = |root: PathBuf| ["nvidia/cu13/lib", "nvidia/cuda_nvrtc/lib"].map(|folder| root.join(folder));
-    folders.extend(site_packages().into_iter().flat_map(in_wheels));
-    folders.extend(under_variables(&["CONDA_PREFIX"], "lib"));
-    let toolkits = ["/usr/local/cuda".into(), "/opt/cuda".into()]
-        .into_iter()
-        .chain(entries_named(Path::new("/usr/local"), "cuda-"));
-    folders.extend(toolkits.map(|toolkit: PathBuf| toolkit.join("lib64")));
-    folders
 }
 
 fn known_to_loader(name: &str) -> Option<PathBuf> {

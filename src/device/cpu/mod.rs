@@ -10,6 +10,7 @@ mod queue;
 
 use super::LaunchConfig;
 use super::backend::{Backend, Capabilities, Event, Function, Graph, Handle, Memory, Module, Stream};
+use super::records::Sink;
 use crate::code::{Signature, Toolchain};
 use crate::error::{Error, Result, input, require};
 use crate::results::DeviceInfo;
@@ -23,6 +24,7 @@ use std::sync::Arc;
 pub(super) struct Cpu {
     info: DeviceInfo,
     prefers_serial_blocks: bool,
+    sink: Arc<Sink>,
 }
 
 impl Cpu {
@@ -32,7 +34,7 @@ impl Cpu {
             Some("gpu") => false,
             Some(other) => return Err(input!("HIPTIME_CPU_OPS is `{other}`; set it to cpu or gpu")),
         };
-        Ok(Cpu { info: machine::describe()?, prefers_serial_blocks })
+        Ok(Cpu { info: machine::describe()?, prefers_serial_blocks, sink: Arc::new(Sink::new()) })
     }
 }
 
@@ -61,7 +63,8 @@ impl Backend for Cpu {
     }
 
     fn capabilities(&self) -> Capabilities {
-        Capabilities { uses_host_cores: true, has_lockstep: false, prefers_serial_blocks: self.prefers_serial_blocks }
+        let prefers_serial_blocks = self.prefers_serial_blocks;
+        Capabilities { uses_host_cores: true, has_lockstep: false, prefers_serial_blocks, ..Capabilities::GPU }
     }
 
     fn identity(&self) -> usize {
@@ -138,7 +141,7 @@ impl Backend for Cpu {
     }
 
     fn create_stream(&self) -> Result<Handle<Stream>> {
-        Running::start().map(Handle::owning)
+        Running::start(self.sink.clone()).map(Handle::owning)
     }
 
     unsafe fn adopt_stream(&self, raw: usize) -> Result<Handle<Stream>> {
@@ -187,6 +190,10 @@ impl Backend for Cpu {
             stamp(event).nanos().ok_or_else(|| Error::Device("an event was not recorded, or is not done".into()))
         };
         Ok((nanos(stop)? - nanos(start)?) as f64 / 1e3)
+    }
+
+    fn sink(&self) -> &Sink {
+        &self.sink
     }
 
     fn begin_capture(&self, stream: &Handle<Stream>) -> Result<()> {

@@ -1,10 +1,13 @@
 //! A stream: a thread that runs commands in order. Queueing allocates nothing.
 
+use super::abi::Description;
 use super::block::{self, Launch};
 use super::pool;
+use crate::device::records::{COPY, Sink};
 use crate::error::{Error, Result};
 use crate::lock;
 use std::cell::Cell;
+use std::ffi::CStr;
 use std::sync::atomic::{AtomicI64, AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Condvar, LazyLock, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Instant;
@@ -19,6 +22,26 @@ pub(super) enum Command {
     Record(Arc<Stamp>),
     Wait(Place),
     Replay(Arc<Batch>),
+}
+
+impl Command {
+    fn add_record(&self, sink: &Sink, times_ns: [u64; 2]) {
+        match self {
+            Command::Launch(launch) => {
+                // SAFETY: a module is unloaded only after the queues have drained.
+                let name = unsafe { CStr::from_ptr((*(launch.kernel as *const Description)).name) };
+                sink.add(&name.to_string_lossy(), 0, times_ns);
+            }
+            Command::Copy { .. } => sink.add(COPY, 0, times_ns),
+            _ => {}
+        }
+    }
+}
+
+/// Never 0, which is a runtime's way to say that it has no time.
+fn now_ns() -> u64 {
+    static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
+    EPOCH.elapsed().as_nanos() as u64 + 1
 }
 
 /// Commands, each with the length of its arguments.
@@ -42,21 +65,24 @@ impl Batch {
         self.arguments.extend_from_slice(arguments);
     }
 
-    fn run(&self, after_each: &mut dyn FnMut()) {
-        static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
+    fn run(&self, sink: &Sink, after_each: &mut dyn FnMut()) {
         let mut rest = self.arguments.as_slice();
         for (command, length) in &self.commands {
             let arguments;
             (arguments, rest) = rest.split_at(*length);
+            let begin_ns = sink.is_open().then(now_ns);
             match command {
                 Command::Launch(launch) => pool::run(launch, arguments),
                 // SAFETY: memory is released only after the queues have drained.
                 Command::Copy { to, from, bytes } => unsafe {
                     std::ptr::copy(*from as *const u8, *to as *mut u8, *bytes)
                 },
-                Command::Record(stamp) => stamp.nanos.store(EPOCH.elapsed().as_nanos() as i64, SeqCst),
+                Command::Record(stamp) => stamp.nanos.store(now_ns() as i64, SeqCst),
                 Command::Wait(place) => place.wait(),
-                Command::Replay(batch) => batch.run(&mut || {}),
+                Command::Replay(batch) => batch.run(sink, &mut || {}),
+            }
+            if let Some(begin_ns) = begin_ns {
+                command.add_record(sink, [begin_ns, now_ns()]);
             }
             after_each();
         }
@@ -238,7 +264,7 @@ impl Queue {
         }
     }
 
-    fn serve(&self, mut batch: Batch) {
+    fn serve(&self, mut batch: Batch, sink: &Sink) {
         loop {
             pool::watch(|| !self.end().is_reached());
             let mut state = lock(&self.state);
@@ -254,7 +280,7 @@ impl Queue {
                 self.has_room.notify_all();
             }
             drop(state);
-            batch.run(&mut || self.progress.advance());
+            batch.run(sink, &mut || self.progress.advance());
             batch.commands.clear();
             batch.arguments.clear();
         }
@@ -267,7 +293,7 @@ pub(super) struct Running {
 }
 
 impl Running {
-    pub fn start() -> Result<Self> {
+    pub fn start(sink: Arc<Sink>) -> Result<Self> {
         let state = State {
             waiting: Batch::with_room(),
             asleep: false,
@@ -291,7 +317,7 @@ impl Running {
         });
         let (served, batch) = (queue.clone(), Batch::with_room());
         pool::start_helpers()?;
-        block::spawn("hiptime-stream", move || served.serve(batch))?;
+        block::spawn("hiptime-stream", move || served.serve(batch, &sink))?;
         let mut queues = lock(&QUEUES);
         queues.retain(|queue| queue.strong_count() > 0);
         queues.push(Arc::downgrade(&queue));

@@ -1,6 +1,7 @@
 //! The `cuda` back end: NVIDIA GPUs through the driver of CUDA 12 or 13.
 
 mod api;
+mod cupti;
 mod driver;
 mod gpu;
 mod kernels;
@@ -8,6 +9,7 @@ mod properties;
 
 use super::LaunchConfig;
 use super::backend::{Backend, Event, Function, Graph, Handle, Memory, Module, Stream};
+use super::records::Sink;
 use crate::code::{Signature, Toolchain};
 use crate::error::{Error, Result};
 use crate::results::DeviceInfo;
@@ -203,6 +205,22 @@ impl Backend for Cuda {
         // SAFETY: this back end made the handles.
         unsafe { on!(self.gpu, cuEventElapsedTime(&mut millis, start.pointer(), stop.pointer())) }
             .map(|()| f64::from(millis) * 1e3)
+    }
+
+    fn sink(&self) -> &Sink {
+        &cupti::SINK
+    }
+
+    fn start_recording(&self) -> Result<()> {
+        cupti::start(self.gpu.driver.version[0])
+    }
+
+    fn flush_records(&self) -> Result<()> {
+        cupti::flush()
+    }
+
+    fn stop_recording(&self) {
+        cupti::stop();
     }
 
     fn begin_capture(&self, stream: &Handle<Stream>) -> Result<()> {

@@ -1,11 +1,13 @@
 //! The `hip` back end: AMD GPUs through `libamdhip64` 5, 6 or 7.
 #![allow(non_upper_case_globals)]
 
+mod hook;
 mod properties;
 pub(super) mod runtime;
 
 use super::LaunchConfig;
-use super::backend::{Backend, Event, Function, Graph, Handle, Memory, Module, Stream};
+use super::backend::{Backend, Capabilities, Event, Function, Graph, Handle, Memory, Module, Stream};
+use super::records::Sink;
 use crate::code::{Signature, Toolchain, amdgpu};
 use crate::error::{Error, Result, input};
 use crate::results::DeviceInfo;
@@ -144,6 +146,10 @@ impl Backend for Hip {
 
     fn toolchain(&self) -> Toolchain {
         Toolchain::Amd { target: self.info.target.clone(), runtime: Some(self.gpu.runtime.path.clone()) }
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { invalidates_instructions: true, ..Capabilities::GPU }
     }
 
     fn identity(&self) -> usize {
@@ -385,6 +391,18 @@ impl Backend for Hip {
         // SAFETY: this back end made the handles.
         unsafe { call!(self.gpu.runtime, hipEventElapsedTime(&mut millis, start.pointer(), stop.pointer())) }
             .map(|()| f64::from(millis) * 1e3)
+    }
+
+    fn sink(&self) -> &Sink {
+        &hook::SINK
+    }
+
+    fn start_recording(&self) -> Result<()> {
+        hook::start(self.gpu.runtime)
+    }
+
+    fn stop_recording(&self) {
+        hook::stop(self.gpu.runtime);
     }
 
     fn begin_capture(&self, stream: &Handle<Stream>) -> Result<()> {

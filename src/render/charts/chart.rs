@@ -3,7 +3,7 @@
 use super::panels::{self, COLOURS, FONT, Mark, Row, TIME, scatter, series, shorten};
 use super::part::{Part, part};
 use super::scale::{Quantity, Scale};
-use super::{roofline, samples, sweep, tuning};
+use super::{history, roofline, samples, sweep, tuning};
 use crate::render::columns::{method, param, time, uncertainty};
 use crate::render::kind::ReportKind;
 use crate::render::ranking::{point, swept};
@@ -101,7 +101,7 @@ pub(crate) fn chart(report: &Report) -> Result<String> {
         (ReportKind::Suite, ..) => (format!("{} results", timed.len()), vec![several(&timed)]),
         _ => (shorten(&timed[0].name, 100), vec![several(&timed)]),
     };
-    parts.splice(..0, roofline::part_for(report));
+    parts.splice(..0, history::parts(report).into_iter().chain(roofline::part_for(report)));
     let (mut svg, height) = (String::new(), parts.iter().map(|part| part.height).sum::<u32>());
     {
         let root = SVGBackend::with_string(&mut svg, (WIDTH, TITLE_HEIGHT + height)).into_drawing_area();

@@ -1,6 +1,7 @@
 //! A report as an SVG chart.
 
 mod chart;
+mod history;
 mod panels;
 mod part;
 mod roofline;

@@ -19,7 +19,8 @@ type Lines = IndexMap<String, Vec<(f64, usize)>>;
 
 /// The axis, and where each value stands on it. Text has places in the order given.
 fn axis<'a>(name: &'a String, results: &'a [Measurement]) -> (Scale, HashMap<&'a Param, f64>) {
-    let values = IndexSet::<_>::from_iter(results.iter().filter_map(|result| result.params.get(name)));
+    let timed = results.iter().filter(|result| result.time_us.is_some());
+    let values = IndexSet::<_>::from_iter(timed.filter_map(|result| result.params.get(name)));
     match values.iter().map(|value| value.as_real()).collect::<Option<Vec<_>>>() {
         Some(mut numbers) => {
             let places = values.into_iter().zip(numbers.clone()).collect();
@@ -112,7 +113,8 @@ fn panel(
 pub(super) fn parts(report: &Report) -> Vec<Part<'static>> {
     let results = report.main_results();
     let varies = |name: &&String| {
-        IndexSet::<_>::from_iter(results.iter().filter_map(|result| result.params.get(*name))).len() > 1
+        let timed = results.iter().filter(|result| result.time_us.is_some());
+        IndexSet::<_>::from_iter(timed.filter_map(|result| result.params.get(*name))).len() > 1
     };
     let Some(first) = report.sweep.iter().flatten().find(varies) else { return Vec::new() };
     let (x, places) = axis(first, results);
@@ -126,9 +128,13 @@ pub(super) fn parts(report: &Report) -> Vec<Part<'static>> {
     };
     let by_new = HashMap::<_, _>::from_iter(report.comparisons.iter().map(|found| (found.new, found)));
     let ratio = |place: usize| by_new.get(&place).map(|found| (found.ratio, found.ci95));
+    let undrawn =
+        results.iter().filter(|result| result.time_us.is_none() || !result.params.contains_key(first)).count();
+    let undrawn =
+        if undrawn > 0 { format!("; not drawn: {undrawn} that failed or have no {first}") } else { String::new() };
     let panels = [
         panel("against the old one, with 95% intervals", &x, ("new time over old", Quantity::Ratio), &lines, &ratio),
-        panel("time, with 95% intervals", &x, ("time of one run", Quantity::Time), &lines, &time),
+        panel(&format!("time, with 95% intervals{undrawn}"), &x, ("time of one run", Quantity::Time), &lines, &time),
         panel("bandwidth", &x, ("GB/s", Quantity::Rate), &lines, &rate(Measurement::gb_per_s)),
         panel("arithmetic", &x, ("GFLOP/s", Quantity::Rate), &lines, &rate(Measurement::gflop_per_s)),
     ];

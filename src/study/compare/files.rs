@@ -3,7 +3,7 @@
 use super::CompareOptions;
 use super::programs::{Sides, run};
 use crate::code::Code;
-use crate::error::{Result, require};
+use crate::error::{Error, Result, require};
 use crate::isolate::Site;
 use crate::results::{Params, Report};
 use crate::text::open_file;
@@ -64,7 +64,7 @@ pub fn compare_files(
             let program = match file {
                 NewFile::Program(file) => set(file, &|_| false).and_then(|file| file.unchecked_program()),
                 NewFile::Code(code) => old.with_code(code.clone()),
-                NewFile::Invalid(flaw) => Err(crate::Error::Input(flaw.clone())),
+                NewFile::Invalid(flaw) => Err(Error::Input(flaw.clone())),
             };
             sides.push(match program {
                 Err(error) if goes_on => {
@@ -80,8 +80,21 @@ pub fn compare_files(
         }
         Ok(sides)
     };
-    sweep.points().try_for_each(|point| sides_at(&point).map(drop))?;
-    run(&site.into(), sweep, sides_at, options)
+    // Bad input is an error only if it is so at every point.
+    let usual = match sweep.points().find_map(|point| sides_at(&point).ok()) {
+        Some(sides) => sides,
+        None => sides_at(&sweep.points().next().unwrap_or_default())?,
+    };
+    let or_failure = |point: &Params| {
+        let flawed = |error: &Error| {
+            let side = |(program, _): &(Program, _)| {
+                (Program::new(&*program.name).with_params(point.clone()), Some(error.to_string()))
+            };
+            usual.iter().map(side).collect()
+        };
+        Ok(sides_at(point).unwrap_or_else(|error| flawed(&error)))
+    };
+    run(&site.into(), sweep, or_failure, options)
 }
 
 /// Programs that have one name are named by their files.

@@ -3,7 +3,7 @@
 use crate::error::Result;
 use crate::results::{Comparison, Measurement, Verdict};
 use crate::stats::{self, Estimate};
-use crate::timing::policy::{Budget, Series, batch_rule};
+use crate::timing::policy::{Budget, Series, batch_rule, sustained};
 use crate::timing::{Options, Sampler};
 use rand::seq::SliceRandom;
 
@@ -55,7 +55,32 @@ pub(super) fn measure_pair(
         }
         options.control.report("comparing", budget.fraction_spent(), || format!("{:.4}×", ratio.median));
     };
-    Ok((sides.map(Series::into_measurement), ratio))
+    let bursts = sides.map(Series::into_measurement);
+    if options.sustain.is_none() {
+        Ok((bursts, ratio))
+    } else {
+        sustain_pair(sampler, pair, bursts, comparisons, options)
+    }
+}
+
+/// In turns, each would run at the clock that the other left. So each has the device alone: the old one, the new one,
+/// and the old one again, whose change is what the ratio cannot be trusted to.
+fn sustain_pair(
+    sampler: &mut dyn Sampler,
+    pair: [usize; 2],
+    [old, new]: [Measurement; 2],
+    comparisons: usize,
+    options: &Options,
+) -> Result<([Measurement; 2], Estimate)> {
+    let first = sustained(sampler, pair[0], old, options)?;
+    let new = sustained(sampler, pair[1], new, options)?;
+    let old = sustained(sampler, pair[0], Measurement { time_us: first.burst_us, ..first.clone() }, options)?;
+    let [first_us, new_us, old_us] = [&first, &new, &old].map(|result| result.time_us.unwrap_or_default().max(1e-9));
+    let doubts = old.uncertainty().zip(new.uncertainty()).map(|(old, new)| old.hypot(new));
+    let (median, change) = (new_us / old_us, (old_us / first_us).ln());
+    let interval = doubts.map(|doubt| [-1.0, 1.0].map(|side: f64| median * (side * doubt.hypot(change)).exp()));
+    let samples = old.samples_us.len().min(new.samples_us.len());
+    Ok(([old, new], stats::among(Estimate { median, interval }, comparisons, samples)))
 }
 
 pub(super) fn comparison(ratio: &Estimate, options: &Options) -> Comparison {

@@ -61,7 +61,11 @@ pub(super) fn run(
 ) -> Result<Report> {
     // All that can be refused with no device.
     let (began, depth) = (Instant::now(), settings.depth());
-    let first = sides_at(&sweep.points().next().unwrap_or_default())?;
+    let mut with_an_old = sweep
+        .points()
+        .map(|point| sides_at(&point))
+        .filter(|sides| !sides.as_ref().is_ok_and(|sides| sides[0].1.is_some()));
+    let first = with_an_old.next().transpose()?.unwrap_or_default();
     let programs = || first.iter().map(|(program, _)| program);
     require!(first.len() > 1, "there is no new program to compare");
     let mut ranking = Ranking::new(first.len() - 1, sweep.len(), settings)?;
@@ -99,7 +103,8 @@ pub(super) fn run(
     for point in sweep.points() {
         let sides = sides_at(&point)?;
         let tolerances = settings.tolerances.over(&sides[0].0.checking.tolerances);
-        let task = Task { depth: Some(depth), tolerances, goes_on: !ranking.is_plain_pair() };
+        let task =
+            Task { depth: Some(depth), tolerances, goes_on: !ranking.is_plain_pair(), is_swept: sweep.len() > 1 };
         let entry = |(place, (program, flaw))| Entry {
             executable: Executable::new(place, program),
             flaw,
@@ -127,7 +132,7 @@ pub(in crate::study) fn compare_unchecked(
     let mut ranking = Ranking::new(1, 1, &CompareOptions { options: options.clone(), ..Default::default() })?;
     let entry =
         |place: usize| Entry { executable: Executable::new(place, programs[place].clone()), flaw: None, dump: None };
-    let task = Task { depth: None, tolerances: Default::default(), goes_on: false };
+    let task = Task { depth: None, tolerances: Default::default(), goes_on: false, is_swept: false };
     ranking.add_point(&mut ProgramRivals::new(runner, None, vec![entry(0), entry(1)], task), &Params::new())?;
     let Report { results, mut comparisons, .. } =
         ranking.into_report(Report::new(runner.device.info.clone(), Vec::new()));

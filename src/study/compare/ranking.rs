@@ -42,6 +42,9 @@ impl Ranking {
     /// For so many new candidates, at each of so many points.
     pub fn new(candidates: usize, points: usize, settings: &CompareOptions) -> Result<Self> {
         settings.check_values()?;
+        if settings.strict {
+            settings.options.check_may_be_strict()?;
+        }
         let (results, origins, comparisons, was_stopped) = Default::default();
         Ok(Ranking {
             settings: settings.clone(),
@@ -210,9 +213,10 @@ impl Ranking {
             self.results.iter_mut().zip(&self.origins).filter(|(result, _)| result.error.is_none())
         {
             if let Some(flaw) = failures.get(candidate) {
-                let Measurement { name, cache, params, launches, device_ms, check, .. } = std::mem::take(result);
+                let Measurement { name, cache, clock, params, launches, device_ms, check, .. } = std::mem::take(result);
                 let check = check.map(|check| Check { passed: false, ..check });
-                let spent = Measurement { name, cache, params, launches, device_ms, check, ..Default::default() };
+                let spent =
+                    Measurement { name, cache, clock, params, launches, device_ms, check, ..Default::default() };
                 *result = Failure(Status::Wrong, flaw.clone()).into_result(spent);
             }
         }

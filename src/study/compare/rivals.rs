@@ -7,7 +7,7 @@ use crate::results::{Check, Measurement, Time, Warning, WarningKind};
 use crate::study::check::{Depth, OldOutputs, too_quick};
 use crate::study::compilers::{Compilers, Compiling};
 use crate::study::dump::not_saved;
-use crate::study::measure::{absorb, describe, failed_result, failure, with_failed_check};
+use crate::study::measure::{absorb, describe, failed_result, failure, point_failure, with_failed_check};
 use crate::tensor::Tolerances;
 use crate::timing::local::{Executable, Review};
 use crate::timing::{Request, Sampler, Samples};
@@ -31,6 +31,8 @@ pub(super) struct Task {
     pub tolerances: Tolerances,
     /// Whether arguments that do not fit are that candidate's result, and not an error of the run.
     pub goes_on: bool,
+    /// Whether other points follow, at which the old one may fit in memory.
+    pub is_swept: bool,
 }
 
 pub(super) struct ProgramRivals<'r, 'a> {
@@ -276,6 +278,9 @@ impl Rivals for ProgramRivals<'_, '_> {
         }
         let (program, options) = (&self.entries[culprit].executable.program, &self.runner.options);
         let result = match culprit > 0 && self.task.goes_on {
+            _ if self.task.is_swept && matches!(error, Error::OutOfMemory(_)) => {
+                point_failure(program, &error, options)
+            }
             true => failed_result(program, &error, options),
             false => failure(program, error, options)?,
         };

@@ -79,15 +79,14 @@ fn compare_among(
         Estimate { median, interval }
     }));
     let processes = pairs.iter().flatten().map(|side| side.processes_us.len().max(1)).min().unwrap_or(1);
-    let noise =
-        RunToRun::of(&Vec::from_iter(estimates.iter().map(|ratio| ratio.median)), reports * pairs.len(), processes);
+    let noise = RunToRun::of(&estimates, reports * pairs.len(), processes);
 
     let (options, sweep) = (new.options.clone(), new.sweep.clone().or(old.sweep.clone()));
     let mut report = Report { seed: new.seed, options, sweep, ..Report::new(new.device.clone(), Vec::new()) };
-    let has_variants = news.iter().any(|result| (result.method, result.cache) != (news[0].method, news[0].cache));
+    let has_variants = news.iter().any(|result| result.conditions() != news[0].conditions());
     let has_several_names = new.tuning.is_none() && news.iter().any(|result| result.name != news[0].name);
     let how = |result: &Measurement| {
-        if has_variants { format!(" ({}, {})", result.method, result.cache) } else { String::new() }
+        if has_variants { format!(" ({})", result.conditions().join(", ")) } else { String::new() }
     };
     let mut labelled = Vec::new();
     for (&[before, after], estimate) in pairs.iter().zip(&estimates) {
@@ -118,7 +117,9 @@ fn compare_among(
     report.results.extend(fresh.into_iter().map(|(_, after)| after.clone()));
     require!(
         !report.results.is_empty(),
-        "the reports have no measured result in common; results are paired by name, point, method and cache"
+        "the reports have no measured result in common: the old one has {}, and the new one {}; results are paired by name, point, method, cache and clock",
+        list(olds.iter().map(|before| old.label_of(before))),
+        list(news.iter().map(|after| new.label_of(after)))
     );
     if !known.is_empty() {
         let message =
@@ -179,11 +180,9 @@ fn with_doubts(
     warnings: &mut Vec<Warning>,
 ) -> Comparison {
     let ([(_, before), (_, after)], [old_params, new_params]) = (sides, sides.map(problem_params));
-    if (before.method, before.cache) != (after.method, after.cache) {
-        let message = format!(
-            "the old result is by {}, {}, and the new one by {}, {}; measure both alike",
-            before.method, before.cache, after.method, after.cache
-        );
+    if before.conditions() != after.conditions() {
+        let [old, new] = [before, after].map(|result| result.conditions().join(", "));
+        let message = format!("the old result is by {old}, and the new one by {new}; measure both alike");
         warnings.push(Warning::new(WarningKind::DifferentMethods, message));
     }
     let change =

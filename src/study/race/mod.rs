@@ -9,6 +9,7 @@ mod rounds;
 mod run;
 mod samples;
 mod state;
+mod sustained;
 
 pub(crate) use run::{Outcome, race};
 pub(crate) use samples::Entrant;

@@ -3,9 +3,10 @@
 use super::finals::{self, MOST_READMITTED};
 use super::samples::{CandidateSamples, Entrant, State};
 use super::state::{Halt, RaceState};
+use super::sustained::{self, Finalists};
 use super::{retests, rounds};
 use crate::error::{Blame, Error, Result};
-use crate::results::{Measurement, Time, Warning, WarningKind};
+use crate::results::{Measurement, Status, Time, Warning, WarningKind};
 use crate::timing::policy::{Budget, Series};
 use crate::timing::{Options, Sampler};
 
@@ -58,7 +59,15 @@ pub(crate) fn race(
             if rivals.is_empty() || reruns == MOST_RERUNS || is_out_of_time() || options.control.is_stopped() {
                 let warning = (!rivals.is_empty()).then(|| contradiction(race.best_us, &figure));
                 let was_cut_short = matches!(decided, Err(Halt::OutOfTime));
-                return Ok(Outcome { warning, was_cut_short, ..outcome(race, leader, figure) });
+                if options.sustain.is_none() {
+                    return Ok(Outcome { warning, was_cut_short, ..outcome(race, leader, figure) });
+                }
+                let Finalists { ranked, warning } = sustained::rank(&mut race, leader, &figure)?;
+                match (ranked.is_empty(), race.entrants[leader].has_failed()) {
+                    (true, true) => break,
+                    (true, false) => return Ok(Outcome { warning, was_cut_short, ..outcome(race, leader, figure) }),
+                    (false, _) => return Ok(Outcome { warning, was_cut_short, ..sustained_outcome(race, ranked) }),
+                }
             }
             rivals.into_iter().for_each(|rival| race.entrants[rival].state = State::Running);
             (decided, reruns) = (finals::run(&mut race), reruns + 1);
@@ -151,6 +160,17 @@ fn outcome(mut race: RaceState, leader: usize, figure: Measurement) -> Outcome {
         .results
         .map(move |(candidate, result)| (candidate, if candidate == winner { figure.clone() } else { result }));
     Outcome { winner: Some(winner), results: Box::new(results), ties, runners_up, ..all }
+}
+
+fn sustained_outcome(mut race: RaceState, ranked: Vec<(usize, Measurement)>) -> Outcome {
+    race.entrants.iter_mut().filter(|entrant| entrant.is_running()).for_each(|entrant| entrant.state = State::Beaten);
+    let ranked = Vec::from_iter(ranked.into_iter().map(|(place, result)| (race.entrants[place].candidate, result)));
+    let with = |status| ranked[1..].iter().filter(|(_, result)| result.status == status).map(|found| found.0).collect();
+    let (winner, ties, runners_up, all) =
+        (Some(ranked[0].0), with(Status::Ok), with(Status::Slower), without_winner(race));
+    let results =
+        all.results.map(move |burst| ranked.iter().find(|found| found.0 == burst.0).cloned().unwrap_or(burst));
+    Outcome { winner, results: Box::new(results), ties, runners_up, ..all }
 }
 
 fn without_winner(race: RaceState) -> Outcome {

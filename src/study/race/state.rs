@@ -129,7 +129,7 @@ impl<'a> RaceState<'a> {
         // One that is far behind has no need of the leaders' batch, which would cost it that much more.
         let share = if entrant.is_running() { 1.0 } else { (2.0 * self.best_us / entrant.least_us()).min(1.0) };
         let batch = ((self.batch as f64 * share) as u64).min(entrant.totals.largest_batch.unwrap_or(u64::MAX)).max(1);
-        let request = Request::new(Method::Auto, count as u64, batch).cold(self.options.cold);
+        let request = Request::new(Method::Auto, count as u64, batch).under(self.options);
         let times_us = match entrant.totals.take(self.sampler, entrant.candidate, &request) {
             Ok(times_us) => times_us,
             Err(error) if error.blame() == Blame::Run => return Err(error.into()),

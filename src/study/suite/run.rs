@@ -5,8 +5,8 @@ use super::entries::{Entry, of_files};
 use super::processes;
 use crate::error::{Blame, Error, Result, input, require};
 use crate::isolate::{Runner, Site};
-use crate::results::{Measurement, Params, Report, Status, settings_text};
-use crate::study::measure::{Measurer, failed_result, new_report, stopped_after};
+use crate::results::{Measurement, Params, Report, settings_text};
+use crate::study::measure::{Measurer, new_report, point_failure, stopped_after};
 use crate::timing::Options;
 use crate::timing::local::Executable;
 use crate::workload::{MOST_POINTS, Program, ProgramFile, Sweep};
@@ -149,11 +149,6 @@ fn at_point(mut program: Program, point: &Params) -> Program {
     // A param that could be tuned is the problem's once it is swept.
     program.tuned.retain(|name| !point.contains_key(name));
     program
-}
-
-fn point_failure(program: &Program, error: &Error, options: &Options) -> Measurement {
-    let failed = failed_result(program, error, options);
-    if matches!(error, Error::OutOfMemory(_)) { Measurement { status: Status::OutOfMemory, ..failed } } else { failed }
 }
 
 struct SuiteRun<'v> {

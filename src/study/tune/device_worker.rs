@@ -135,9 +135,9 @@ impl<'a> DeviceWorker<'a> {
         let measure = |worker: &mut Self| {
             let mut record = worker.first_launch(checker, trial, cut_off)?;
             if worker.shared.needs_rough_times && record.failure.is_none() {
-                let cold = worker.shared.options.cold;
+                let shared = worker.shared.clone();
                 record.rough_us =
-                    Some(rough_time(&mut record.samples, cold, |request| worker.measure(trial, request))?);
+                    Some(rough_time(&mut record.samples, &shared.options, |request| worker.measure(trial, request))?);
             }
             Ok(record)
         };
@@ -159,7 +159,7 @@ impl<'a> DeviceWorker<'a> {
             worker.runner.unload(trial.point)?;
             worker.load(trial)?;
             worker.runner.options.timeout = cut_off.unwrap_or(worker.shared.options.timeout);
-            let first = worker.sample(trial, &Request::new(Method::Auto, 1, 1).cold(worker.shared.options.cold));
+            let first = worker.sample(trial, &Request::new(Method::Auto, 1, 1).under(&worker.shared.options));
             worker.runner.options.timeout = worker.shared.options.timeout;
             first
         };

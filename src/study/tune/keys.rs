@@ -29,6 +29,10 @@ pub(super) fn run_key(
         (tune.strict, tune.no_check),
         tune.expect.len(),
     ));
+    // Left out where they are absent, so that journals from before them keep their keys.
+    if !options.clock.is_default() || options.sustain.is_some() {
+        key.add((options.clock.to_string(), options.sustain.map(|sustain| sustain.as_secs_f64())));
+    }
     key.add((&info.backend, &info.name, &info.target, info.compute_units, &info.runtime));
     // The ops and the fills are compiled too.
     key.add(device.toolchain.identity().finish());

@@ -67,6 +67,9 @@ impl TuneOptions {
 
     pub(super) fn check(&self) -> Result<()> {
         self.options.check()?;
+        if self.strict {
+            self.options.check_may_be_strict()?;
+        }
         require!(self.jobs != Some(0), "jobs is 0; allow at least one compiler");
         require!(
             !self.no_check || !(self.strict || self.checking().is_asked()),

@@ -133,7 +133,7 @@ impl<'p, 'a> Pipeline<'p, 'a> {
     fn build(&mut self, point: Point) -> Option<Trial> {
         let mut trial = Trial { point, ..Default::default() };
         (trial.result.name, trial.result.params) = self.set.label(point);
-        trial.result.cache = self.shared.options.cache();
+        (trial.result.cache, trial.result.clock) = (self.shared.options.cache(), self.shared.options.clock);
         match self.set.program(point) {
             Ok(Some(program)) => {
                 let (result, device) = (&mut trial.result, &self.devices.description);

@@ -126,7 +126,17 @@ fn merge(outcomes: Vec<(Params, Result<Report>)>) -> Result<Report> {
                 continue;
             }
         };
-        winners.push(report.best.clone().unwrap_or_else(|| failed(&Error::Wrong("no candidate was right".into()))));
+        let without_winner = || {
+            let none_right = failed(&Error::Wrong("no candidate was right".into()));
+            match &report.results[..] {
+                // Such as buffers that do not fit.
+                [first, rest @ ..] if first.error.is_some() && rest.iter().all(|other| other.error == first.error) => {
+                    Measurement { status: first.status, error: first.error.clone(), ..none_right }
+                }
+                _ => none_right,
+            }
+        };
+        winners.push(report.best.clone().unwrap_or_else(without_winner));
         let Some(all) = &mut merged else {
             merged = Some(report);
             continue;

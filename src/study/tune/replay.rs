@@ -48,9 +48,9 @@ impl Evaluator for Replay<'_> {
         let mut trial = Trial { point, ..Default::default() };
         (trial.result.name, trial.result.params) = (self.label)(point);
         let mut sample = |request: &Request| self.sampler.sample(point, request)?.answering(request);
-        let first = sample(&Request::new(Method::Auto, 1, 1).cold(self.options.cold)).and_then(|mut first| {
+        let first = sample(&Request::new(Method::Auto, 1, 1).under(self.options)).and_then(|mut first| {
             if self.needs_rough_times {
-                trial.rough_us = Some(rough_time(&mut first, self.options.cold, sample)?);
+                trial.rough_us = Some(rough_time(&mut first, self.options, sample)?);
             }
             Ok(first)
         });

@@ -137,7 +137,7 @@ fn on_each_device(devices: &mut Devices, checker: &Arc<Checker>, trials: Vec<Tri
 
 /// Each finalist first gets a time on this device.
 fn run_final(worker: &mut DeviceWorker, checker: &Checker, mut finalists: Vec<Trial>) -> Result<Standings> {
-    let request = Request::new(Method::Auto, 1, 1).cold(worker.shared.options.cold);
+    let request = Request::new(Method::Auto, 1, 1).under(&worker.shared.options);
     let mut sampler = JournalledSampler::new(worker, &finalists);
     let firsts: Vec<_> = finalists.iter().map(|trial| sampler.sample(trial.point, &request)).collect();
     for (trial, first) in finalists.iter_mut().zip(firsts) {

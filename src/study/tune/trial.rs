@@ -61,8 +61,8 @@ impl Trial {
     }
 
     pub fn fail(&mut self, failure: Failure) {
-        let Measurement { cache, launches, device_ms, .. } = self.result;
-        self.update(failure.into_result(Measurement { cache, launches, device_ms, ..Default::default() }));
+        let Measurement { cache, clock, launches, device_ms, .. } = self.result;
+        self.update(failure.into_result(Measurement { cache, clock, launches, device_ms, ..Default::default() }));
         if !self.was_cut_off() {
             self.executable = None;
         }

@@ -42,7 +42,7 @@ pub(super) fn race_for_the_same_work(
     let outcome = race(&mut Weighted { sampler, weight_of: &weight_of }, entrants, options, is_out_of_time)?;
     let own = |((point, mut result), weight): ((Point, Measurement), f64)| {
         let times = result.time_us.iter_mut().chain(result.ci95_us.iter_mut().flatten()).chain(&mut result.samples_us);
-        times.for_each(|time| *time /= weight);
+        times.chain(&mut result.burst_us).for_each(|time| *time /= weight);
         (point, result)
     };
     Ok(Outcome { results: Box::new(outcome.results.zip(weights).map(own)), ..outcome })

@@ -1,14 +1,15 @@
 //! How each method takes its samples on a device.
 
+use super::dispatch_clock::DispatchClock;
 use super::draws::Draws;
 use super::gate::{Gate, spin};
 use super::resources::TimingResources;
 use super::workload::{GateBudget, Gating, LoadedWorkload, Work};
 use crate::device::{Context, Event};
-use crate::error::{Error, Result, require};
-use crate::results::{Method, Time, Warning, WarningKind};
+use crate::error::{Error, Result, input, require};
+use crate::results::{Clock, Method, Time, Warning, WarningKind};
 use crate::timing::options::MOST_GRAPH_LAUNCHES;
-use crate::timing::{Request, Samples};
+use crate::timing::{Breakdown, Request, Samples};
 use std::time::Instant;
 
 /// How long a gate waits beyond the host's expected time. It is all that a closure which synchronises costs, once.
@@ -25,15 +26,21 @@ const LONGEST_LIST: u64 = 4096;
 const LONGEST_DELAY_US: f64 = 100_000.0;
 
 pub(super) struct BatchTimer<'s, 'a> {
-    resources: &'s mut TimingResources,
-    workload: &'s mut LoadedWorkload<'a>,
-    ctx: Context,
+    pub resources: &'s mut TimingResources,
+    pub workload: &'s mut LoadedWorkload<'a>,
+    pub ctx: Context,
     flushes: bool,
+    /// Whether the instruction cache is emptied before each span.
+    invalidates: bool,
     marks: &'s [[Event; 2]],
     /// Whether an untimed run comes before each span.
     lead_in: bool,
     draws: Option<&'s mut Draws>,
-    samples: Samples,
+    pub samples: Samples,
+    pub dispatch_clock: Option<DispatchClock>,
+    /// Whether the last span began with the gate, which then has a record.
+    pub was_gated: bool,
+    pub breakdowns: Vec<Breakdown>,
 }
 
 fn micros_since(start: Instant) -> f64 {
@@ -43,7 +50,7 @@ fn micros_since(start: Instant) -> f64 {
 impl<'s, 'a> BatchTimer<'s, 'a> {
     pub fn new(resources: &'s mut TimingResources, workload: &'s mut LoadedWorkload<'a>, cold: bool) -> Result<Self> {
         let flushes = resources.arrange_cache(workload, cold)?;
-        Self::with(resources, workload, flushes, None)
+        Self::with(resources, workload, [cold, flushes], None)
     }
 
     /// For one span, each of whose runs is on inputs of its own.
@@ -56,21 +63,26 @@ impl<'s, 'a> BatchTimer<'s, 'a> {
         if cold {
             resources.prepare_flush()?;
         }
-        Self::with(resources, workload, cold, Some(draws))
+        Self::with(resources, workload, [cold; 2], Some(draws))
     }
 
     fn with(
         resources: &'s mut TimingResources,
         workload: &'s mut LoadedWorkload<'a>,
-        flushes: bool,
+        [is_cold, flushes]: [bool; 2],
         draws: Option<&'s mut Draws>,
     ) -> Result<Self> {
         resources.reserve_events(1)?;
+        let invalidates = is_cold && resources.prepare_invalidation()?;
         Ok(BatchTimer {
             ctx: resources.ctx.clone(),
             resources,
             workload,
             flushes,
+            invalidates,
+            dispatch_clock: None,
+            was_gated: false,
+            breakdowns: Vec::new(),
             marks: &[],
             lead_in: false,
             draws,
@@ -84,13 +96,16 @@ impl<'s, 'a> BatchTimer<'s, 'a> {
     }
 
     pub fn take(mut self, request: &Request) -> Result<Samples> {
-        let Request { method, count, batch, warm_up, .. } = *request;
+        let Request { method, count, batch, warm_up, clock, sustain, .. } = *request;
+        self.samples.clock = clock;
         self.set_up(method, count.saturating_mul(batch))?;
         let (heartbeat, runs_before) = (self.resources.heartbeat.clone(), self.workload.runs);
         let _running = heartbeat.running();
         // A refill or a flush before each run has to stay outside the span, so a batch becomes spans of one run.
         let apart = self.flushes
-            || (self.workload.resets() && !matches!(method, Method::Loop | Method::Graph))
+            || self.invalidates
+            || (self.workload.resets()
+                && (clock == Clock::Dispatch || !matches!(method, Method::Loop | Method::Graph)))
             || (method == Method::Auto && batch > 1 && self.draws.is_none() && !self.repeats_alike()?);
         let (spans, runs) = if apart { (count.saturating_mul(batch), 1) } else { (count, batch) };
         if self.workload.resets() && !apart && runs > 1 {
@@ -99,7 +114,14 @@ impl<'s, 'a> BatchTimer<'s, 'a> {
             self.samples.warnings.push(Warning::new(WarningKind::ResetTimed, message));
         }
 
+        if clock == Clock::Dispatch {
+            self.start_dispatch_clock(if sustain.is_some() { spans.saturating_mul(runs) } else { runs })?;
+        }
         let times = match method {
+            _ if sustain.is_some() => self.sustained(sustain.unwrap_or_default(), spans, runs),
+            Method::EventList | Method::HostSync | Method::HostNosync if clock == Clock::Dispatch => {
+                Err(input!("the method {method} has no use for the dispatch clock"))
+            }
             Method::Auto => (0..spans).map(|_| Event::retrying(|| self.gated(runs))).collect(),
             Method::Loop | Method::Events => (0..spans).map(|span| self.open(runs, warm_up && span == 0)).collect(),
             Method::Graph => self.replayed(spans, runs),
@@ -111,6 +133,7 @@ impl<'s, 'a> BatchTimer<'s, 'a> {
         self.samples.launches += self.workload.runs - runs_before;
         self.samples.largest_batch =
             Some(if apart || self.workload.repeats_alike == Some(false) { 1 } else { self.workload.gate_room });
+        self.samples.breakdown = Breakdown::typical(self.breakdowns).map(Box::new);
         Ok(self.samples)
     }
 
@@ -156,24 +179,36 @@ impl<'s, 'a> BatchTimer<'s, 'a> {
 
     fn drop_gate(&mut self, why: String) {
         self.workload.gating = Gating::Dropped;
+        let harmed = if self.samples.clock == Clock::Dispatch { "gaps" } else { "figure" };
         self.samples.warnings.push(Warning::new(
             WarningKind::Ungated,
-            format!("the stream was not held, so the host's time is in the figure: {why}"),
+            format!("the stream was not held, so the host's time is in the {harmed}: {why}"),
         ));
     }
 
     /// Queues what comes before a span and outside it.
-    fn prepare(&mut self) -> Result<()> {
+    pub fn prepare(&mut self) -> Result<()> {
         match (&mut self.draws, &mut self.workload.work) {
             (Some(draws), Work::Program(prepared)) => draws.renew(&self.ctx, prepared)?,
             _ => self.workload.restore(&self.ctx).and_then(|()| self.workload.reset(&self.ctx))?,
         }
         self.resources.flush.iter().filter(|_| self.flushes).try_for_each(|flush| flush.queue(&self.ctx))?;
+        self.resources
+            .invalidation
+            .iter()
+            .filter(|_| self.invalidates)
+            .try_for_each(|launch| launch.queue(&self.ctx))?;
         if self.lead_in { self.queue(None, 1, None) } else { Ok(()) }
     }
 
+    fn open_span(&mut self) -> Result<()> {
+        self.was_gated = false;
+        self.dispatch_clock.iter_mut().try_for_each(DispatchClock::open_span)
+    }
+
     /// Queues `runs` runs between a pair of events, or with none. The first one's `:reset` buffers are fresh already.
-    fn queue(&mut self, pair: Option<usize>, runs: u64, gate_timeout: Option<Time>) -> Result<()> {
+    pub fn queue(&mut self, pair: Option<usize>, runs: u64, gate_timeout: Option<Time>) -> Result<()> {
+        self.was_gated = gate_timeout.is_some();
         let TimingResources { gate, events, heartbeat, ctx, .. } = &mut *self.resources;
         let mut held = GateBudget::new(
             gate.as_mut().zip(gate_timeout).map(|(gate, timeout)| gate.close(ctx, timeout)).transpose()?,
@@ -190,14 +225,17 @@ impl<'s, 'a> BatchTimer<'s, 'a> {
         }
         self.workload.host_us = micros_since(began) / runs as f64;
         pair.map_or(Ok(()), |[_, stop]| stop.record(ctx))?;
-        self.draws.as_mut().map_or(Ok(()), |draws| draws.end_span(ctx, runs))
+        let Some(draws) = &mut self.draws else { return Ok(()) };
+        // Its checksums follow at once, and are no part of the span.
+        self.dispatch_clock.iter_mut().try_for_each(DispatchClock::mark)?;
+        draws.end_span(ctx, runs)
     }
 
-    fn note_host_time(&mut self) {
+    pub fn note_host_time(&mut self) {
         self.samples.host_us = Some(self.workload.host_us.min(self.samples.host_us.unwrap_or(f64::INFINITY)));
     }
 
-    fn expect(&self, runs: u64) {
+    pub fn expect(&self, runs: u64) {
         self.resources.heartbeat.expect(SLOWDOWN * runs as f64 * self.workload.device_us);
     }
 
@@ -209,7 +247,10 @@ impl<'s, 'a> BatchTimer<'s, 'a> {
         let span = stop.plausible_since(start)?.map(Time::as_micros);
         self.samples.device_us += span.unwrap_or(0.0);
         self.workload.device_us = span.map_or(self.workload.device_us, |span| span / runs as f64);
-        Ok(span)
+        if self.dispatch_clock.is_none() {
+            return Ok(span);
+        }
+        Ok(self.on_its_clock(vec![0.0], runs)?.map(|spans| spans[0]))
     }
 
     fn open(&mut self, runs: u64, mut warm_up: bool) -> Result<f64> {
@@ -221,6 +262,7 @@ impl<'s, 'a> BatchTimer<'s, 'a> {
                 self.queue(None, 1, None)?;
                 self.prepare()?;
             }
+            self.open_span()?;
             self.queue(Some(0), runs, None)?;
             self.note_host_time();
             if std::mem::take(&mut warm_up) {
@@ -241,6 +283,7 @@ impl<'s, 'a> BatchTimer<'s, 'a> {
             let timeout =
                 (self.workload.gating != Gating::Dropped).then_some(Time::from_micros(GATE_PATIENCE_US + expected_us));
             self.prepare()?;
+            self.open_span()?;
             self.queue(Some(0), runs, timeout)?;
             let span = self.read(0, runs)?;
             if timeout.is_none() || !self.resources.gate.as_ref().is_some_and(Gate::gave_up) {
@@ -293,8 +336,7 @@ impl<'s, 'a> BatchTimer<'s, 'a> {
     }
 
     fn replayed(&mut self, spans: u64, runs: u64) -> Result<Vec<f64>> {
-        let launches =
-            runs.saturating_mul(self.workload.program().map_or(1, |prepared| prepared.launches().count() as u64));
+        let launches = runs.saturating_mul(self.workload.launches_per_run());
         require!(
             launches <= MOST_GRAPH_LAUNCHES,
             "the graph would hold {launches} launches, and the limit is {MOST_GRAPH_LAUNCHES}; lower n"
@@ -307,6 +349,7 @@ impl<'s, 'a> BatchTimer<'s, 'a> {
         })?;
         let mut replay = || {
             self.prepare()?;
+            self.open_span()?;
             let [start, stop] = &self.resources.events[0];
             start.record(&ctx).and_then(|()| ctx.replay(&graph)).and_then(|()| stop.record(&ctx))?;
             self.workload.runs += runs;

@@ -1,4 +1,4 @@
-//! Makes a run find its inputs in no cache.
+//! Makes a run find its inputs, and its code, in no cache.
 
 use super::workload::{LoadedWorkload, Work};
 use crate::device::{Arg, Buffer, Context, Launch, LaunchConfig};
@@ -33,6 +33,12 @@ pub(super) fn flush(ctx: &Context) -> Result<Launch> {
         LaunchConfig::covering(packs, 256, 256),
         &[Arg::Buffer(&zeros), packs.into()],
     )
+}
+
+/// A launch that empties the instruction caches. It has blocks enough that some reach every compute unit.
+pub(super) fn invalidation(ctx: &Context) -> Result<Launch> {
+    let config = LaunchConfig::blocks([60 * ctx.info().compute_units], [64]);
+    ctx.builtin("clock.hip", "invalidate_instructions")?.bind(ctx, config, &[0u32.into()])
 }
 
 /// Has the workload rotate through copies of its buffers if it can, or use one set. Returns whether it rotates.

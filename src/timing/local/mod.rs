@@ -1,17 +1,21 @@
 //! The [`Sampler`](super::Sampler) that runs workloads on a device of this process.
 
 mod batch_timer;
+mod breakdown;
 mod checks;
 mod cold;
+mod dispatch_clock;
 mod draws;
 mod gate;
 mod heartbeat;
 mod peaks;
 mod ranges;
+mod recorded;
 mod resources;
 mod review;
 mod sampler;
 mod strict;
+mod sustained;
 mod workload;
 
 pub(crate) use draws::{InputRange, next_seed};

@@ -3,6 +3,7 @@ use super::workload::LoadedWorkload;
 use super::{Heartbeat, cold};
 use crate::device::{Context, Event, Launch};
 use crate::error::Result;
+use crate::timing::Control;
 use std::sync::Arc;
 
 /// What sampling needs, made once and outside every timed span.
@@ -12,6 +13,11 @@ pub(super) struct TimingResources {
     pub events: Vec<[Event; 2]>,
     pub gate: Option<Gate>,
     pub flush: Option<Launch>,
+    pub invalidation: Option<Launch>,
+    /// Whether the runtime's records have been held against events.
+    pub trusts_records: bool,
+    /// Stops a sustained load, which is one long request.
+    pub control: Control,
     /// Whether the workloads are a race's. Its many candidates could not all have copies of their buffers, and must be
     /// timed alike.
     pub is_racing: bool,
@@ -33,6 +39,14 @@ impl TimingResources {
             self.prepare_flush()?;
         }
         Ok(flushes)
+    }
+
+    /// Says whether the device has a way to empty its instruction cache.
+    pub fn prepare_invalidation(&mut self) -> Result<bool> {
+        if self.invalidation.is_none() && self.ctx.capabilities().invalidates_instructions {
+            self.invalidation = Some(cold::invalidation(&self.ctx)?);
+        }
+        Ok(self.invalidation.is_some())
     }
 
     pub fn prepare_flush(&mut self) -> Result<()> {

@@ -7,9 +7,9 @@ use super::workload::{GateBudget, Gating, LoadedWorkload, Work};
 use crate::code::Built;
 use crate::device::{Context, Event, Launch, sensors};
 use crate::error::{Error, Result, input, require};
-use crate::results::{KernelUsage, Method, Time, Warning, WarningKind};
+use crate::results::{Clock, KernelUsage, Method, Time, Warning, WarningKind};
 use crate::stats::median;
-use crate::timing::{Request, Sampler, Samples};
+use crate::timing::{Control, Request, Sampler, Samples};
 use crate::verify::{Verifier, has_changed, has_changed_widely};
 use crate::workload::{Prepared, Program, Slots};
 use serde::{Deserialize, Serialize};
@@ -63,6 +63,9 @@ impl<'a> LocalSampler<'a> {
             events: Vec::new(),
             gate: None,
             flush: None,
+            invalidation: None,
+            trusts_records: false,
+            control: Control::default(),
             is_racing: false,
         };
         LocalSampler {
@@ -75,6 +78,11 @@ impl<'a> LocalSampler<'a> {
             event_cost_us: None,
             busy_at_start: sensors::busy_percent(ctx.info()),
         }
+    }
+
+    pub fn stopped_by(mut self, control: Control) -> Self {
+        self.resources.control = control;
+        self
     }
 
     /// Gives what compiled it. In a race, its inputs are checked after every request and callers' buffers are restored.
@@ -114,9 +122,9 @@ impl<'a> LocalSampler<'a> {
     }
 
     /// The first run: on fresh buffers and with no gate, since it may compile or load. It shows what a run changes.
-    fn first_run(&mut self, candidate: usize, cold: bool) -> Result<Samples> {
+    fn first_run(&mut self, candidate: usize, request: &Request) -> Result<Samples> {
         self.refresh(candidate)?;
-        self.run(candidate, &Request::new(Method::Events, 1, 1).cold(cold))
+        self.run(candidate, &request.alike(Method::Events, 1, 1))
     }
 
     pub(super) fn refresh(&self, candidate: usize) -> Result<()> {
@@ -154,8 +162,8 @@ impl<'a> LocalSampler<'a> {
         // The plain loop brings its own warm-up, and nothing else may run or touch its buffers.
         let has_run = self.workload(candidate)?.runs > 0;
         let is_new = !has_run && !request.warm_up;
-        let mut samples = match is_new.then(|| self.first_run(candidate, request.cold)).transpose()? {
-            Some(first) if request.count == 1 && request.batch == 1 => first,
+        let mut samples = match is_new.then(|| self.first_run(candidate, request)).transpose()? {
+            Some(first) if request.count == 1 && request.batch == 1 && request.sustain.is_none() => first,
             first => {
                 let mut samples = self.run(candidate, request)?;
                 samples.add_cost_of(&first.unwrap_or_default());
@@ -196,8 +204,14 @@ impl<'a> LocalSampler<'a> {
         Ok(())
     }
 
-    /// Each step's median time over `runs` runs of their own, with events around every step.
-    pub fn step_times(&mut self, candidate: usize, runs: u64, cold: bool) -> Result<Samples> {
+    /// Each step's median time over the request's count of runs. Empty if the dispatch clock cannot tell them apart.
+    pub fn step_times(&mut self, candidate: usize, request: &Request) -> Result<Samples> {
+        let Request { count: runs, cold, clock, .. } = *request;
+        if clock == Clock::Dispatch {
+            let mut samples = self.sample(candidate, request)?;
+            samples.times_us = samples.breakdown.take().map(|breakdown| breakdown.steps_us).unwrap_or_default();
+            return Ok(samples);
+        }
         let (ctx, workload) =
             (self.resources.ctx.clone(), self.workloads.get_mut(&candidate).ok_or_else(|| unknown(candidate))?);
         let steps = workload.program().map_or(0, |prepared| prepared.program.steps.len());

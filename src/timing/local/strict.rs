@@ -49,9 +49,9 @@ impl LocalSampler<'_> {
         candidate: usize,
         strict: &StrictRequest,
     ) -> Result<(Samples, Option<Verification>)> {
-        let (Request { method, count, batch, cold, .. }, mut samples) = (strict.request, Samples::default());
+        let (Request { method, count, batch, .. }, mut samples) = (strict.request, Samples::default());
         if self.workload(candidate)?.runs == 0 {
-            let first = self.sample(candidate, &Request::new(method, 1, 1).cold(cold))?;
+            let first = self.sample(candidate, &strict.request.alike(method, 1, 1))?;
             if (count, batch) == (1, 1) && strict.range.is_none() {
                 return Ok((first, None));
             }
@@ -68,7 +68,7 @@ impl LocalSampler<'_> {
                     None => Draws::repeating(strict.seed, runs, None),
                 };
                 let mut draws = draws.watching(self.watched(candidate, &strict.check)?);
-                let span = self.run_on_draws(candidate, &mut draws, &Request::new(method, 1, runs).cold(cold))?;
+                let span = self.run_on_draws(candidate, &mut draws, &strict.request.alike(method, 1, runs))?;
                 total_us += span.times_us[0] * runs as f64;
                 samples.add_all_but_times(span);
                 if strict.check.exempt != Some(candidate) {

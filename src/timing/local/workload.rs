@@ -44,6 +44,8 @@ pub(super) struct LoadedWorkload<'a> {
     pub least_drawn_us: f64,
     /// The highest shader clock seen while it ran.
     pub top_clock_mhz: u32,
+    /// How many records the dispatch clock last had of one run.
+    pub records_per_run: Option<usize>,
 }
 
 /// A closed gate that opens early, before more is queued than the runtime can hold.
@@ -90,11 +92,17 @@ impl<'a> LoadedWorkload<'a> {
             host_us: 0.0,
             least_drawn_us: f64::INFINITY,
             top_clock_mhz: 0,
+            records_per_run: None,
         }
     }
 
     pub fn program(&self) -> Option<&Prepared> {
         if let Work::Program(prepared) = &self.work { Some(prepared) } else { None }
+    }
+
+    /// A closure counts as one.
+    pub fn launches_per_run(&self) -> u64 {
+        self.program().map_or(1, |prepared| prepared.launches().count() as u64)
     }
 
     pub fn resets(&self) -> bool {

@@ -1,8 +1,8 @@
 //! Chooses the method, and runs those that make a fixed number of runs.
 
-use super::auto;
+use super::{auto, sustained, warnings};
 use crate::error::Result;
-use crate::results::{Measurement, Method, Time, Warning, WarningKind};
+use crate::results::{Clock, Measurement, Method, Time, Warning, WarningKind};
 use crate::stats::estimate;
 use crate::timing::plain::below_resolution;
 use crate::timing::{Options, Request, RunTotals, Sampler};
@@ -15,33 +15,37 @@ pub fn measure_with(sampler: &mut dyn Sampler, candidate: usize, options: &Optio
     options.check()?;
     options.control.check()?;
     let method = match (options.method, options.runs) {
-        (Method::Auto, None) => return auto::auto(sampler, candidate, options),
+        (Method::Auto, None) => {
+            let burst = auto::auto(sampler, candidate, options)?;
+            return if options.sustain.is_some() { sustained(sampler, candidate, burst, options) } else { Ok(burst) };
+        }
         (Method::Auto, Some(_)) => Method::Loop,
         (method, _) => method,
     };
     options.control.report("measuring", 0.0, || method.to_string());
     let mut totals = RunTotals::default();
     let is_plain_loop = method == Method::Loop && options.runs.is_some();
-    let mut one_run = |cold| {
+    let mut one_run = || {
         let began = Instant::now();
-        let device_us = totals.take(sampler, candidate, &Request::new(Method::Events, 1, 1).cold(cold))?[0];
+        let device_us = totals.take(sampler, candidate, &Request::new(Method::Events, 1, 1).under(options))?[0];
         Ok::<_, crate::Error>(device_us.max(Time::from(began.elapsed()).as_micros()))
     };
     let runs = match options.runs {
         Some(runs) if is_plain_loop => runs,
-        Some(runs) => one_run(options.cold).map(|_| runs)?,
+        Some(runs) => one_run().map(|_| runs)?,
         None => {
             let budget_us = Time::from(options.max_time).as_micros() / if method == Method::Graph { 2.0 } else { 1.0 };
-            let mut each_us = one_run(options.cold)?;
+            let mut each_us = one_run()?;
             // The first run may have been spent on loading, or on setting up cold memory.
             if each_us * USUAL_RUNS > budget_us && each_us < budget_us {
-                each_us = each_us.min(one_run(options.cold)?);
+                each_us = each_us.min(one_run()?);
             }
             (budget_us / each_us).clamp(1.0, USUAL_RUNS) as u64
         }
     };
     let (count, batch) = if matches!(method, Method::Loop | Method::Graph) { (1, runs) } else { (runs, 1) };
-    let request = Request { warm_up: is_plain_loop, ..Request::new(method, count, batch).cold(options.cold) };
+    let request = Request { warm_up: is_plain_loop, ..Request::new(method, count, batch).under(options) };
+    totals.breakdowns.clear();
     let samples_us = totals.take(sampler, candidate, &request)?;
     let figure = estimate(&samples_us);
     if method == Method::HostNosync {
@@ -49,8 +53,13 @@ pub fn measure_with(sampler: &mut dyn Sampler, candidate: usize, options: &Optio
             WarningKind::LaunchOnly,
             "host-nosync times only the launch, and not the work on the device",
         ));
-    } else if let Some(warning) = below_resolution(figure.median * batch as f64) {
-        totals.warn(warning);
+    } else if options.clock == Clock::Events {
+        let has_a_pair_each = matches!(method, Method::Events | Method::EventList) || options.cold;
+        let is_timed_apart = has_a_pair_each && method != Method::HostSync && !is_plain_loop;
+        let event_cost_us = if is_timed_apart { sampler.event_cost()?.as_micros() } else { 0.0 };
+        let warning = below_resolution(figure.median * batch as f64);
+        let warning = warning.or_else(|| warnings::below_resolution(figure.median, event_cost_us));
+        warning.into_iter().for_each(|warning| totals.warn(warning));
     }
     Ok(Measurement {
         time_us: Some(figure.median),

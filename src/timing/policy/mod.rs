@@ -4,8 +4,10 @@ mod auto;
 mod budget;
 mod method;
 mod series;
+mod sustain;
 mod warnings;
 
 pub(crate) use budget::Budget;
 pub use method::measure_with;
 pub(crate) use series::{Series, batch_rule};
+pub(crate) use sustain::sustained;

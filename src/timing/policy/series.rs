@@ -2,7 +2,7 @@
 
 use super::{Budget, warnings};
 use crate::error::Result;
-use crate::results::{Measurement, Method, Time};
+use crate::results::{Clock, Measurement, Method, Time};
 use crate::stats::{self, BatchRule};
 use crate::timing::{Options, Request, RunTotals, Sampler};
 use std::time::Instant;
@@ -13,9 +13,13 @@ const MOST_SAMPLES: usize = 100_000;
 /// A larger batch discards the samples so far, which is worth it only for at least this factor.
 const WORTHWHILE_GROWTH: f64 = 1.5;
 
-/// The batch rule for this sampler's events.
+/// Records cost a kernel nothing, but they count in steps: at most this, on AMD's 25 MHz clock.
+const RECORD_STEP_US: f64 = 0.04;
+
+/// The batch rule for this sampler's clock.
 pub(crate) fn batch_rule(sampler: &mut dyn Sampler, options: &Options) -> Result<BatchRule> {
-    let event_cost_us = sampler.event_cost()?.as_micros();
+    let event_cost_us =
+        if options.clock == Clock::Dispatch { RECORD_STEP_US } else { sampler.event_cost()?.as_micros() };
     Ok(BatchRule { event_cost_us, tolerance: options.tolerance(), max_time_us: options.max_time.as_secs_f64() * 1e6 })
 }
 
@@ -72,7 +76,7 @@ impl<'a> Series<'a> {
         is_opening: bool,
     ) -> Result<Vec<f64>> {
         self.options.control.check()?;
-        let request = Request::new(Method::Auto, count as u64, batch).cold(self.options.cold);
+        let request = Request::new(Method::Auto, count as u64, batch).under(self.options);
         let (started, device_before_us) = (Instant::now(), self.totals.device_us);
         let times_us = self.totals.take(sampler, self.candidate, &request)?;
         let runs = (request.count * batch) as f64;
@@ -130,7 +134,9 @@ impl<'a> Series<'a> {
     pub fn into_measurement(mut self) -> Measurement {
         let samples_us = self.settled().to_vec();
         let estimate = stats::estimate(&samples_us);
-        for warning in warnings::about(&samples_us, &estimate, self.batch, self.totals.host_us, &self.rule) {
+        for warning in
+            warnings::about(&samples_us, &estimate, self.batch, self.totals.host_us, &self.rule, self.options.clock)
+        {
             self.totals.warn(warning);
         }
         Measurement {

@@ -1,14 +1,14 @@
 //! The warnings that follow from the samples alone.
 
-use crate::results::{Time, Warning, WarningKind};
+use crate::results::{Clock, Time, Warning, WarningKind};
 use crate::stats::{self, BatchRule, Estimate};
 use crate::text::count;
 
 /// The middle half of the samples spans under 2% on a quiet GPU; above this, something else is at work.
 const NOISY_SPREAD: f64 = 0.05;
 
-/// In a sample shorter than this many empty pairs of events, the events are much of what is read.
-const RESOLVED_EVENT_COSTS: f64 = 4.0;
+/// In a sample shorter than this many empty pairs of events, the events are a tenth of what is read.
+const RESOLVED_EVENT_COSTS: f64 = 10.0;
 
 /// The reasons to doubt `estimate`, which comes from `samples_us` of `batch` runs each.
 pub(super) fn about(
@@ -17,9 +17,10 @@ pub(super) fn about(
     batch: u64,
     host_us: Option<f64>,
     rule: &BatchRule,
+    clock: Clock,
 ) -> impl Iterator<Item = Warning> {
     let warnings = [
-        below_resolution(estimate.median * batch as f64, rule.event_cost_us),
+        below_resolution(estimate.median * batch as f64, rule.event_cost_us).filter(|_| clock == Clock::Events),
         noisy(samples_us),
         drifting(samples_us, rule.tolerance),
         imprecise(estimate, samples_us.len(), rule.tolerance),
@@ -28,13 +29,13 @@ pub(super) fn about(
     warnings.into_iter().flatten()
 }
 
-fn below_resolution(span_us: f64, event_cost_us: f64) -> Option<Warning> {
+pub(super) fn below_resolution(span_us: f64, event_cost_us: f64) -> Option<Warning> {
     (span_us <= RESOLVED_EVENT_COSTS * event_cost_us).then(|| {
         let (span, cost) = (Time::from_micros(span_us), Time::from_micros(event_cost_us));
-        let seen = format!("a sample spans {span} and an empty pair of events {cost}, so the work is too short to see");
+        let seen = format!("a sample spans {span} and an empty pair of events {cost}, so they are much of the figure");
         Warning::new(
             WarningKind::BelowResolution,
-            format!("{seen}; give it more to do, and check that it runs on this stream"),
+            format!("{seen}; --clock dispatch gives the kernels' own time, on any stream"),
         )
     })
 }

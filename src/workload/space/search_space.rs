@@ -101,6 +101,7 @@ impl SearchSpace {
         let agreeing = report.results.iter().filter(|result| result.error.is_none() && result.same_as.is_none());
         let is_alone = checked_against == "majority" && agreeing.count() == 1;
         Winner {
+            conditions: best.unusual_conditions().collect(),
             checked_against: if is_alone { "nothing".into() } else { checked_against },
             objective,
             work: objective.work((best.flops, best.bytes)).filter(|_| !objective.is_time()),

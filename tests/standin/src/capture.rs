@@ -34,6 +34,7 @@ impl Capture {
             return Err(Refusal(hipErrorStreamCaptureInvalidated, None));
         }
         let position = self.positions.entry(stream).or_default();
+        self.whole.dispatches.extend(work.dispatches.iter().map(|dispatch| dispatch.later_by(position.elapsed_ns)));
         position.elapsed_ns += work.duration_ns;
         *position.nodes.entry(stream).or_default() += 1;
         self.whole.packets += 1;

@@ -132,6 +132,14 @@ unsafe extern "C" fn hipMemcpyDtoDAsync(
     enter("hipMemcpyDtoDAsync", |hip| unsafe { hip.copy(to, from, bytes, hipMemcpyDeviceToDevice, stream) })
 }
 
+#[unsafe(no_mangle)]
+extern "C" fn hipRegisterTracerCallback(callback: Option<crate::hook::Callback>) {
+    enter("hipRegisterTracerCallback", |hip| {
+        (hip.hook, hip.finished) = (callback, Vec::new());
+        Ok(())
+    });
+}
+
 /// Like `enter`, with the short cut of the setting `QUIET`.
 fn enter_launch(function: &str, body: impl FnOnce(&mut Runtime) -> Outcome) -> hipError_t {
     if !QUIET.load(Relaxed) {

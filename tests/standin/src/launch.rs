@@ -2,6 +2,7 @@
 
 use crate::code_object::Kernel;
 use crate::devices::{MAX_BLOCK, MAX_SHARED_BYTES, WALL_CLOCK_TICK_NS};
+use crate::hook::Dispatch;
 use crate::log::Launch;
 use crate::runtime::{Outcome, Runtime, demand, stale};
 use crate::streams::{Gate, Packet, Work};
@@ -68,7 +69,13 @@ impl Runtime {
             (name, _) => self.settings.launch_ns(name),
         };
         let kernarg_bytes = kernel.kernarg_bytes.next_multiple_of(128);
-        self.submit(stream, Work { duration_ns, kernarg_bytes, modules: vec![module], pointers, ..Default::default() })
+        let settled_ns = self.settings.settled_ns(&kernel.name).filter(|_| kernel.name != "spin");
+        let dispatches = vec![Dispatch { name: Some(kernel.name), times_ns: [0, duration_ns] }];
+        let modules = vec![module];
+        self.submit(
+            stream,
+            Work { duration_ns, settled_ns, dispatches, kernarg_bytes, modules, pointers, ..Default::default() },
+        )
     }
 
     /// Gives the pointers among them.

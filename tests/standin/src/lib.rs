@@ -13,6 +13,11 @@
 //! | `MEMORY` | the bytes of each | 16 GiB |
 //! | `LAUNCH_US` | a kernel's time, as `10` or `10,slow=500` | 10 |
 //! | `HOST_US` | the host's time for a launch, on the simulated clock | 0 |
+//! | `EVENT_US` | what a pair of events adds to the time between them | 0 |
+//! | `SETTLES` | `MILLIS:FACTOR[:KERNEL]`: after so long with no pause, kernels take that factor of their time | |
+//! | `RECORDS` | how many more records the hook is given | all |
+//! | `UNRECORDED` | a kernel whose records are lost | |
+//! | `RECORD_SCALE` | a factor on the times in records | 1 |
 //! | `FAIL` | `FUNCTION:N:CODE`: its N-th call from now gives the code; `*` is any function | |
 //! | `BAD_TIMES` | `N:MILLIS`: what the next N event times read, such as `2:-1` or `9:NaN` | |
 //! | `LOG` | a file to append the log to, for [`Log::read`] | |
@@ -25,6 +30,7 @@ mod code_object;
 mod devices;
 mod events;
 mod exports;
+mod hook;
 mod launch;
 mod log;
 mod memory;

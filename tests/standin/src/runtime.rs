@@ -2,6 +2,7 @@
 
 use crate::capture::{Capture, Graph};
 use crate::events::Event;
+use crate::hook::{Callback, Dispatch};
 use crate::log::Call;
 use crate::memory::Allocation;
 use crate::modules::{Function, Module};
@@ -56,6 +57,9 @@ pub struct Runtime {
     /// The call in progress.
     pub call: Call,
     pub log: Vec<Call>,
+    pub hook: Option<Callback>,
+    /// The records that it has not been given yet, each with its device.
+    pub finished: Vec<(i32, Dispatch)>,
     addresses_used: usize,
     pub allocations: BTreeMap<usize, Allocation>,
     pub modules: BTreeMap<usize, Module>,
@@ -130,6 +134,7 @@ impl Runtime {
             ("stream", self.streams.values().filter(|stream| !stream.is_default).count()),
             ("event", self.events.len()),
             ("capture", self.captures.len()),
+            ("hook", usize::from(self.hook.is_some())),
             ("graph", self.graphs.len()),
             ("executable graph", self.executables.len()),
         ];

@@ -17,6 +17,12 @@ pub struct Settings {
     /// By kernel; the empty name stands for the rest.
     launch_ns: HashMap<String, u64>,
     pub host_ns: u64,
+    pub event_ns: u64,
+    /// After how long, by what factor, and which kernel if not all.
+    settles: Option<(u64, f64, Option<String>)>,
+    pub records_left: u64,
+    pub unrecorded: Option<String>,
+    pub record_scale: u64,
     failure: Option<(String, u64, hipError_t)>,
     bad_times: (u64, f32),
     pub log_file: Option<PathBuf>,
@@ -37,6 +43,8 @@ impl Settings {
             target: "gfx90a:sramecc+:xnack-".into(),
             memory_bytes: 16 << 30,
             launch_ns: [(String::new(), 10_000)].into(),
+            records_left: u64::MAX,
+            record_scale: 1,
             serialises: ["HIP_LAUNCH_BLOCKING", "AMD_SERIALIZE_KERNEL"].into_iter().any(is_on),
             ..Default::default()
         };
@@ -62,6 +70,14 @@ impl Settings {
                     self.launch_ns.insert(kernel.into(), nanoseconds(micros)?);
                 }
             }
+            ("EVENT_US", _) => self.event_ns = nanoseconds(value)?,
+            ("SETTLES", [millis, factor, kernel @ ..]) => {
+                self.settles =
+                    Some((1000 * nanoseconds(millis)?, factor.parse().ok()?, kernel.first().map(|&name| name.into())));
+            }
+            ("RECORDS", _) => self.records_left = value.parse().ok()?,
+            ("UNRECORDED", _) => self.unrecorded = Some(value.into()),
+            ("RECORD_SCALE", _) => self.record_scale = value.parse().ok()?,
             ("FAIL", [""]) => self.failure = None,
             ("FAIL", &[function, nth, code]) => {
                 self.failure = Some((function.into(), nth.parse().ok().filter(|&nth| nth > 0)?, code.parse().ok()?));
@@ -76,6 +92,13 @@ impl Settings {
 
     pub fn launch_ns(&self, kernel: &str) -> u64 {
         self.launch_ns.get(kernel).copied().unwrap_or_else(|| self.launch_ns[""])
+    }
+
+    /// After how long a load the kernel takes another time, and that time.
+    pub fn settled_ns(&self, kernel: &str) -> Option<[u64; 2]> {
+        let (after_ns, factor, _) =
+            self.settles.as_ref().filter(|(.., only)| only.as_ref().is_none_or(|only| only == kernel))?;
+        Some([*after_ns, (self.launch_ns(kernel) as f64 * factor) as u64])
     }
 
     /// Counts a call, and gives the code if it is the one to fail.

@@ -1,6 +1,7 @@
 //! Streams on the simulated clock. Work gets its times as soon as nothing holds it; the host's time moves only when it
 //! launches or waits.
 
+use crate::hook::Dispatch;
 use crate::runtime::{CURRENT_DEVICE, Outcome, Runtime, check_current, demand, stale};
 use hip_sys::*;
 use std::collections::{HashMap, VecDeque};
@@ -18,6 +19,10 @@ pub type Stamp = Arc<OnceLock<u64>>;
 #[derive(Clone, Default)]
 pub struct Work {
     pub duration_ns: u64,
+    /// After how long a load it takes another time, and that time.
+    pub settled_ns: Option<[u64; 2]>,
+    /// With times from its start.
+    pub dispatches: Vec<Dispatch>,
     pub packets: usize,
     pub kernarg_bytes: usize,
     pub modules: Vec<usize>,
@@ -60,6 +65,10 @@ pub struct Stream {
     pub is_default: bool,
     /// When the work that has its times ends.
     busy_until_ns: u64,
+    /// When its last pause ended.
+    busy_since_ns: u64,
+    /// What has its times, and has not been handed to the runtime.
+    finished: Vec<Dispatch>,
     modules_busy_until_ns: HashMap<usize, u64>,
     /// What a gate holds back, each with the time it was queued.
     held: VecDeque<(u64, Packet)>,
@@ -81,17 +90,31 @@ impl Stream {
     }
 
     /// Gives the first held packet its times, if it can run.
-    fn step(&mut self, now_ns: u64, copies: &mut Vec<[usize; 3]>) -> Option<()> {
+    fn step(&mut self, [now_ns, event_ns]: [u64; 2], copies: &mut Vec<[usize; 3]>) -> Option<()> {
         let (queued_ns, packet) = self.held.front()?;
         let start = self.busy_until_ns.max(*queued_ns);
+        if start > self.busy_until_ns || matches!(packet, Packet::Gate(_)) {
+            self.busy_since_ns = start;
+        }
         self.busy_until_ns = match packet {
             Packet::Work(work) => {
+                let settled = work.settled_ns.filter(|[after_ns, _]| start - self.busy_since_ns >= *after_ns);
+                let end = start + settled.map_or(work.duration_ns, |[_, duration_ns]| duration_ns);
                 copies.extend(&work.copies);
-                self.modules_busy_until_ns.extend(work.modules.iter().map(|&at| (at, start + work.duration_ns)));
-                start + work.duration_ns
+                self.modules_busy_until_ns.extend(work.modules.iter().map(|&at| (at, end)));
+                match &work.dispatches[..] {
+                    [] => self.finished.push(Dispatch { name: None, times_ns: [start, end] }),
+                    [only] => self.finished.push(Dispatch { name: only.name.clone(), times_ns: [start, end] }),
+                    all => self.finished.extend(all.iter().map(|dispatch| dispatch.later_by(start))),
+                }
+                end
             }
-            Packet::Gate(gate) => gate.is_open().then_some(start.max(now_ns))?,
-            Packet::Record(stamp) => *stamp.get_or_init(|| start),
+            Packet::Gate(gate) => {
+                let end = gate.is_open().then_some(start.max(now_ns))?;
+                self.finished.push(Dispatch { name: Some("gate".into()), times_ns: [start, end] });
+                end
+            }
+            Packet::Record(stamp) => *stamp.get_or_init(|| start) + event_ns,
             Packet::WaitFor(stamp) => start.max(*stamp.get()?),
         };
         self.held.pop_front().map(drop)
@@ -101,6 +124,8 @@ impl Stream {
         let &(queued_ns, Packet::Gate(gate)) = self.held.front()? else { return None };
         gate.flags()[1].store(gate.ticket, Ordering::Release);
         self.busy_until_ns = self.busy_until_ns.max(queued_ns) + gate.timeout_ns;
+        let times_ns = [self.busy_until_ns - gate.timeout_ns, self.busy_until_ns];
+        self.finished.push(Dispatch { name: Some("gate".into()), times_ns });
         self.held.pop_front().map(drop)
     }
 }
@@ -159,7 +184,12 @@ impl Runtime {
     /// Gives times to all that can run.
     pub fn advance(&mut self) {
         let mut copies = Vec::new();
-        while self.streams.values_mut().any(|stream| stream.step(self.now_ns, &mut copies).is_some()) {}
+        let times_ns = [self.now_ns, self.settings.event_ns];
+        while self.streams.values_mut().any(|stream| stream.step(times_ns, &mut copies).is_some()) {}
+        for stream in self.streams.values_mut() {
+            let (device, is_hooked) = (stream.device, self.hook.is_some());
+            self.finished.extend(stream.finished.drain(..).filter(|_| is_hooked).map(|dispatch| (device, dispatch)));
+        }
         copies.into_iter().for_each(|copy| self.copy_within_device(copy));
     }
 
@@ -179,13 +209,17 @@ impl Runtime {
     }
 
     pub fn wait_for_stream(&mut self, key: usize) -> Outcome {
-        self.wait(|runtime| runtime.streams.get(&key).filter(|stream| !stream.is_held()).map(|idle| idle.busy_until_ns))
+        self.wait(|runtime| {
+            runtime.streams.get(&key).filter(|stream| !stream.is_held()).map(|idle| idle.busy_until_ns)
+        })?;
+        self.deliver_records()
     }
 
     pub fn wait_for_device(&mut self, device: i32) -> Outcome {
         self.wait(|runtime| {
             let mut streams = runtime.streams.values().filter(|stream| stream.device == device);
             streams.try_fold(0, |end, stream| (!stream.is_held()).then_some(stream.busy_until_ns.max(end)))
-        })
+        })?;
+        self.deliver_records()
     }
 }

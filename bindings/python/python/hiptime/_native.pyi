@@ -40,6 +40,8 @@ class Options:
         compile_timeout: float | None = None,
         dump: _Path | None = None,
         explain: bool = False,
+        clock: str | None = None,
+        sustain: float | None = None,
     ) -> Options: ...
 
 @final

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any, TypeAlias, TypedDict
 
 from . import _native
-from ._errors import InputError
+from ._errors import InputError, UnavailableError
 from ._params import plain_params, text_of
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -31,6 +31,8 @@ class Options(TypedDict, total=False):
     compile_timeout: float
     dump: PathLike | None
     explain: bool
+    clock: str
+    sustain: float | None
 
 
 class ToleranceOptions(TypedDict, total=False):
@@ -82,8 +84,17 @@ def check_names(given: Mapping[str, object], kind: type = Options) -> None:
             raise TypeError(f"unknown option {name!r}; the options are {', '.join(known)}")
 
 
+def _check_no_profiler() -> None:
+    """PyTorch always has a profiler's library loaded, so only it can tell whether that is at work."""
+    is_enabled = getattr(getattr(sys.modules.get("torch"), "autograd", None), "_profiler_enabled", None)
+    if is_enabled and is_enabled():
+        raise UnavailableError("the dispatch clock cannot be used: PyTorch's profiler is running; measure outside it")
+
+
 def native_options(given: Mapping[str, Any], kind: type = Options) -> _native.Options:
     check_names(given, kind)
+    if str(given.get("clock")).strip().lower() == "dispatch":
+        _check_no_profiler()
     sampling = Options.__annotations__.keys() - {"device", "stream"}
     return _native.Options(worker_command(), **{name: given[name] for name in sampling & given.keys()})
 

@@ -53,6 +53,7 @@ class Measurement(_Result):
         self.status: str = data["status"]
         self.method: str = data["method"]
         self.cache: str = data["cache"]
+        self.clock: str = data.get("clock", "events")
         self.time_us: float | None = data["time_us"]
         self.ci95_us = _pair(data["ci95_us"])
         self.samples_us: list[float] = data["samples_us"]
@@ -71,6 +72,9 @@ class Measurement(_Result):
         self.kernels: list[dict[str, Any]] = data.get("kernels", [])
         self.explanation: dict[str, Any] | None = data.get("explanation")
         self.processes_us: list[float] = data.get("processes_us", [])
+        self.dispatches: dict[str, Any] | None = data.get("dispatches")
+        self.burst_us: float | None = data.get("burst_us")
+        self.history: list[dict[str, Any]] = data.get("history", [])
         self.device: dict[str, Any] = self._data["device"]
 
     @property

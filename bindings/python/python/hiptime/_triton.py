@@ -25,12 +25,15 @@ def do_bench(
     grad_to_none: Iterable[Any] | None = None,
     quantiles: Sequence[float] | None = None,
     return_mode: str = "mean",
+    *,
+    clock: str = "events",
 ) -> float | list[float]:
     """Times single calls of `fn` on a flushed cache, in milliseconds.
 
     It warms up for `warmup` ms, then samples for at most `rep` ms: less if the median is known to 1% sooner. The
     result is the `quantiles` in their order (a float if there is one), or else by `return_mode`: min, max, mean,
-    median, or all of the samples. Each reason to doubt it is a `TimingWarning`.
+    median, or all of the samples. Each reason to doubt it is a `TimingWarning`. With `clock="dispatch"`, a sample is
+    the time in which the call's kernels ran.
     """
     if return_mode not in (*_QUANTILE_OF_MODE, "mean", "all"):
         raise InputError(f"unknown return_mode {return_mode!r}; write min, max, mean, median or all")
@@ -49,7 +52,7 @@ def do_bench(
     call = without_gradients if tensors else fn
     if warmup > 0:
         measure(call, max_time=max(warmup / 1e3, 1e-6), precision=_NEVER_PRECISE)
-    measured = measure(call, cold=True, max_time=max(rep / 1e3, 1e-6))
+    measured = measure(call, cold=True, clock=clock, max_time=max(rep / 1e3, 1e-6))
     warn_of(measured)
     times = [micros / 1e3 for micros in measured.samples_us]
 

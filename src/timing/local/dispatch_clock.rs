@@ -1,0 +1,170 @@
+//! Finds each span's own records among the runtime's.
+
+use super::gate::spin;
+use crate::device::records::{Record, refusal};
+use crate::device::{Context, Event, Launch, LaunchConfig, Recorder};
+use crate::error::Result;
+use crate::results::Time;
+use std::time::{Duration, Instant};
+
+const MARK: &str = "hiptime_mark";
+/// How long records that are certain to come are waited for, once the device is idle.
+const PATIENCE: Duration = Duration::from_secs(2);
+/// And those that are only likely to.
+const SHORT_PATIENCE: Duration = Duration::from_millis(2);
+/// Long beside the events' cost, so that the two clocks must about agree on it.
+const CHECKED_US: f64 = 300.0;
+const CHECKS: usize = 8;
+
+/// How many records the spans hold, all together.
+#[derive(Clone, Copy)]
+pub(super) enum Expected {
+    AtLeast(usize),
+    /// A closure may not launch the same each time.
+    Probably(usize),
+}
+
+impl Expected {
+    fn certain(self) -> usize {
+        if let Expected::AtLeast(count) = self { count } else { 0 }
+    }
+}
+
+/// A span lies between two marks, so whatever hiptime runs before or after it is left out.
+pub(super) struct DispatchClock {
+    recorder: Recorder,
+    ctx: Context,
+    mark: Launch,
+    /// Those queued since the records were last read.
+    marks: usize,
+}
+
+impl DispatchClock {
+    pub fn start(ctx: &Context) -> Result<Self> {
+        let mark = ctx.builtin("clock.hip", MARK)?.bind(ctx, LaunchConfig::blocks([1], [1]), &[0u32.into()])?;
+        Ok(DispatchClock { recorder: Recorder::start(ctx)?, ctx: ctx.clone(), mark, marks: 0 })
+    }
+
+    /// The records are not a published interface, so they are held against events before they are believed.
+    pub fn check(&mut self, [start, stop]: &[Event; 2]) -> Result<()> {
+        let (ctx, mut seen) = (self.ctx.clone(), [0.0; 2]);
+        for _ in 0..CHECKS {
+            self.open_span()?;
+            start
+                .record(&ctx)
+                .and_then(|()| spin(&ctx, Time::from_micros(CHECKED_US)))
+                .and_then(|()| stop.record(&ctx))?;
+            let spans = self.read(Expected::AtLeast(1))?.unwrap_or_default();
+            let recorded_ns = spans.iter().flatten().find(|record| &*record.name == "spin").map(Record::nanos);
+            seen = [recorded_ns.unwrap_or(0) as f64 / 1e3, stop.since(start)?.as_micros()];
+            if (0.5 * seen[1]..=1.5 * seen[1]).contains(&seen[0]) {
+                return Ok(());
+            }
+        }
+        let [recorded, by_events] = seen.map(Time::from_micros);
+        Err(refusal(format_args!("the runtime's records give {recorded} for a kernel that events time at {by_events}")))
+    }
+
+    /// Begins or ends a span, in the stream's order.
+    pub fn mark(&mut self) -> Result<()> {
+        self.marks += 1;
+        self.mark.queue(&self.ctx)
+    }
+
+    /// Begins a span on every stream.
+    pub fn open_span(&mut self) -> Result<()> {
+        self.mark()?;
+        self.ctx.synchronize_device()
+    }
+
+    /// Keeps memory flat while there is no span.
+    pub fn discard_unmarked(&self) {
+        if self.marks == 0 {
+            self.recorder.discard();
+        }
+    }
+
+    /// Ends an open span on every stream, and gives each span's records by their begin. `None` if a time is impossible.
+    pub fn read(&mut self, expected: Expected) -> Result<Option<Vec<Vec<Record>>>> {
+        self.ctx.synchronize_device()?;
+        if self.marks % 2 == 1 {
+            self.open_span()?;
+        }
+        let (marks, began, mut records) = (std::mem::take(&mut self.marks), Instant::now(), Vec::new());
+        let (Expected::AtLeast(wanted) | Expected::Probably(wanted)) = expected;
+        loop {
+            self.recorder.take(&mut records)?;
+            let marked = records.iter().filter(|record| &*record.name == MARK).count();
+            let (waited, mut found) = (began.elapsed(), 0);
+            if marked >= marks {
+                let Some(spans) = between_marks(&records, marks) else { return Ok(None) };
+                found = spans.iter().map(Vec::len).sum();
+                if found >= wanted || matches!(expected, Expected::Probably(_)) && waited > SHORT_PATIENCE {
+                    return Ok(Some(spans));
+                }
+            }
+            if waited > PATIENCE {
+                let (came, due) = (marked + found, marks + expected.certain());
+                return Err(refusal(format_args!(
+                    "the runtime gave {came} of {due} records; a profiler may have taken its hook"
+                )));
+            }
+            std::thread::sleep(Duration::from_micros(100).max(waited / 4));
+        }
+    }
+}
+
+/// The records of the marks' device between each pair of the last `count` marks.
+fn between_marks(records: &[Record], count: usize) -> Option<Vec<Vec<Record>>> {
+    let device = records.iter().rfind(|record| &*record.name == MARK)?.device;
+    let mut own = Vec::from_iter(records.iter().filter(|record| record.device == device));
+    if own.iter().any(|record| record.begin_ns == 0 || record.end_ns < record.begin_ns) {
+        return None;
+    }
+    own.sort_by_key(|record| record.begin_ns);
+    let (marks, work): (Vec<_>, Vec<_>) = own.into_iter().partition(|record| &*record.name == MARK);
+    let after = |mark: &Record| work.partition_point(|record| record.begin_ns <= mark.begin_ns);
+    // A begin may be stamped when the packet is read, while the mark is still queued before it.
+    let within = |mark: &Record, record: &Record| Record {
+        begin_ns: record.begin_ns.max(mark.end_ns).min(record.end_ns),
+        ..record.clone()
+    };
+    let span =
+        |pair: &[&Record]| work[after(pair[0])..after(pair[1])].iter().map(|record| within(pair[0], record)).collect();
+    Some(marks[marks.len().checked_sub(count)?..].chunks_exact(2).map(span).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn records(all: &[(&str, u32, u64, u64)]) -> Vec<Record> {
+        all.iter()
+            .map(|&(name, device, begin_ns, end_ns)| Record { name: name.into(), device, begin_ns, end_ns })
+            .collect()
+    }
+
+    #[test]
+    fn a_span_has_only_what_its_device_began_between_its_marks() {
+        let all = records(&[
+            ("late", 3, 30, 40),
+            ("flush", 3, 1, 9),
+            (MARK, 3, 10, 11),
+            ("early", 3, 12, 20),
+            ("elsewhere", 4, 15, 16),
+            ("checksum", 3, 52, 60),
+            (MARK, 3, 50, 51),
+        ]);
+        let spans = between_marks(&all, 2).unwrap();
+        assert_eq!(Vec::from_iter(spans.iter().flatten().map(|record| &*record.name)), ["early", "late"]);
+    }
+
+    #[test]
+    fn an_impossible_time_spoils_the_span() {
+        for (begin, end) in [(0, 0), (20, 19)] {
+            assert!(
+                between_marks(&records(&[(MARK, 0, 10, 11), ("k", 0, begin, end), (MARK, 0, 50, 51)]), 2).is_none()
+            );
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! A workload's time once the device has settled under it.
+
+use super::{batch_rule, warnings};
+use crate::error::Result;
+use crate::results::{Measurement, Method, Time, Warning, WarningKind};
+use crate::stats;
+use crate::timing::{Options, Request, RunTotals, Sampler};
+
+/// A sample is about this long, so that the events between two are no rest for the device.
+const SAMPLE_US: f64 = 2000.0;
+const SAMPLES: [u64; 2] = [8, 500];
+
+/// What was said of the burst's samples, and does not hold for these.
+const OF_THE_BURST: [WarningKind; 6] = [
+    WarningKind::BelowResolution,
+    WarningKind::Drifting,
+    WarningKind::HostBound,
+    WarningKind::Noisy,
+    WarningKind::PrecisionNotReached,
+    WarningKind::Ungated,
+];
+
+/// Measures a candidate again under [`Options::sustain`]. It is one request, since the device would rest between two.
+pub(crate) fn sustained(
+    sampler: &mut dyn Sampler,
+    candidate: usize,
+    burst: Measurement,
+    options: &Options,
+) -> Result<Measurement> {
+    options.control.check()?;
+    let (lead_in, burst_us) = (options.sustain.unwrap_or_default(), burst.time_us.unwrap_or_default());
+    let detail = || format!("{} in a burst; {} of load", Time::from_micros(burst_us), Time::from(lead_in));
+    options.control.report("sustaining", 0.0, detail);
+    let (rule, mut totals) = (batch_rule(sampler, options)?, RunTotals::from(&burst));
+    // It shows how many runs may follow each other.
+    totals.take(sampler, candidate, &Request::new(Method::Auto, 1, burst.batch.max(1)).under(options))?;
+    totals.warnings.extend(burst.warnings.iter().cloned());
+    let earlier = std::mem::take(&mut totals.warnings);
+    let holds = |warning: &Warning| !OF_THE_BURST.iter().any(|&kind| warning.is(kind));
+    earlier.into_iter().filter(holds).for_each(|warning| totals.warn(warning));
+    totals.breakdowns.clear();
+
+    let batch = ((SAMPLE_US / burst_us) as u64).clamp(1, totals.largest_batch.unwrap_or(4096).max(1));
+    let measuring_us = Time::from(lead_in.min(options.max_time)).as_micros() / 2.0;
+    let count = ((measuring_us / (batch as f64 * burst_us)) as u64).clamp(SAMPLES[0], SAMPLES[1]);
+    let request = Request { sustain: Some(lead_in), ..Request::new(Method::Auto, count, batch).under(options) };
+    let mut samples = sampler.sample(candidate, &request)?.answering(&request)?;
+    let history = std::mem::take(&mut samples.history);
+    let samples_us = totals.add(samples);
+    let estimate = stats::estimate(&samples_us);
+    warnings::about(&samples_us, &estimate, batch, None, &rule, options.clock).for_each(|warning| totals.warn(warning));
+    Ok(Measurement {
+        time_us: Some(estimate.median),
+        ci95_us: estimate.interval,
+        samples_us,
+        batch,
+        burst_us: burst.time_us,
+        history,
+        ..totals.into_measurement(Method::Auto, options)
+    })
+}
