@@ -128,3 +128,24 @@ fn simulated_finalists_are_ranked_under_load_and_the_rest_are_not_loaded() {
         assert_eq!(report.tuning.unwrap().ties.len(), 1);
     }
 }
+
+#[test]
+fn one_far_behind_in_a_burst_still_wins_if_the_leaders_throttle_below_it() {
+    let kernel = |(time_us, settled)| Kernel { settled, ..Kernel::steady(time_us) };
+    let race = |kernels: Vec<(f64, f64)>| {
+        let mut device = Simulation::new(Vec::from_iter(kernels.iter().copied().map(kernel)), 0);
+        race_with(&mut device, kernels.len(), &with(Clock::Events, Some(1.0), 0)).unwrap()
+    };
+    assert_eq!(race(vec![(100.0, 3.0), (200.0, 1.0)]).best.unwrap().name, "1");
+    let crowded = race((100..112).map(|time_us| (f64::from(time_us), 2.0)).collect());
+    assert!(crowded.warnings[0].message.starts_with("2 candidates that may be faster"), "{:?}", crowded.warnings);
+}
+
+#[test]
+fn a_slow_change_that_the_samples_alone_do_not_show_is_warned_of() {
+    let (kernel, mut options) = (Kernel { settled: 1.5, ..Kernel::steady(100.0) }, with(Clock::Events, Some(0.3), 0));
+    options.max_time = Duration::from_millis(30);
+    let measured = measure_with(&mut Simulation::new([kernel], 0), 0, &options).unwrap();
+    assert!(measured.samples_us.iter().all(|sample| (sample / measured.samples_us[0] - 1.0).abs() < 0.005));
+    assert!(measured.warnings[0].message.contains("sustain for longer"), "{measured}");
+}

@@ -62,6 +62,10 @@ impl Invocation {
                 return crate::compare_files(device, old, new, (&params, &sweep), &settings);
             }
             require!(!options.explain, "saved reports cannot be explained; give --explain to the run that makes them");
+            require!(
+                options.clock.is_default() && options.sustain.is_none(),
+                "saved reports are not measured again; give --clock or --sustain to the runs that make them"
+            );
             require!(params.is_empty(), "-D does not apply to saved reports");
             require!(arguments.sweep.is_empty(), "--sweep does not apply to saved reports");
             require!(

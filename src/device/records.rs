@@ -25,6 +25,11 @@ pub(crate) struct Record {
 }
 
 impl Record {
+    /// A begin may be stamped when the packet is read, while what it waits for is still queued before it.
+    pub fn begin_no_earlier_than(&mut self, earliest_ns: u64) {
+        self.begin_ns = self.begin_ns.max(earliest_ns).min(self.end_ns);
+    }
+
     pub fn nanos(&self) -> u64 {
         self.end_ns - self.begin_ns
     }

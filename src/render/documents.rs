@@ -6,8 +6,9 @@ use super::report::{errors, warnings};
 use super::suites::{pairs, results, summary};
 use super::table::{Column, printable};
 use super::tuning::overview;
-use crate::Report;
 use crate::text::join;
+use crate::{Measurement, Report};
+use indexmap::IndexSet;
 
 /// GitHub takes 65,536 characters in a comment.
 const MOST_CHARACTERS: usize = 40_000;
@@ -52,6 +53,8 @@ fn notes(report: &Report) -> Vec<String> {
     let name = name.filter(|name| report.results.iter().all(|result| result.name == **name));
     let heading =
         name.map(|name| format!("workload: {name}")).into_iter().chain([format!("device: {}", report.device)]);
+    let unusual = IndexSet::<_>::from_iter(report.main_results().iter().flat_map(Measurement::unusual_conditions));
+    let heading = heading.chain((!unusual.is_empty()).then(|| format!("timed: {}", join(unusual, ", "))));
     let all = [heading.collect(), errors(report), warnings(report)].concat();
     let first_line = |note: &String| note.lines().next().unwrap_or_default().chars().take(MOST_IN_A_NOTE).collect();
     let more = (all.len() > MOST_NOTES).then(|| format!("and {} more", all.len() - MOST_NOTES));

@@ -25,6 +25,7 @@ fn benchmarks(report: &Report) -> Vec<(String, &Measurement)> {
     let named = |(_, result): (usize, &'_ Measurement)| {
         let point = join(report.point_of(result).iter().map(|(name, value)| format!("/{name}:{value}")), "");
         let how = if has_variants { format!("/{}/{}", result.method, result.cache) } else { String::new() };
+        let how = how + &join(result.unusual_conditions().map(|words| format!("/{}", words.replace(' ', "-"))), "");
         let name = format!("{}{point}{how}", if has_winners { "best" } else { &result.name });
         let name = String::from_iter(super::printable(&name).replace('\n', " ").chars().take(LONGEST_NAME));
         match *uses.entry(name.clone()).and_modify(|uses| *uses += 1).or_insert(1) {

@@ -24,6 +24,18 @@ pub(super) fn ranked<'a>(report: &'a Report, tuning: &Tuning) -> Vec<&'a Measure
     ranked
 }
 
+/// Beside times under load, one that is only a burst's goes in that column.
+fn with_bursts_apart(shown: &[&Measurement]) -> Vec<Measurement> {
+    let is_sustained = shown.iter().any(|result| result.burst_us.is_some());
+    let apart = |&result: &&Measurement| match result.burst_us {
+        None if is_sustained => {
+            Measurement { time_us: None, ci95_us: None, burst_us: result.time_us, ..result.clone() }
+        }
+        _ => result.clone(),
+    };
+    shown.iter().map(apart).collect()
+}
+
 /// The params that tell the points of a sweep apart.
 pub(super) fn swept<'a>(report: &'a Report, tuning: &Tuning) -> Vec<&'a String> {
     let names = report.winners.iter().take(1).flat_map(|winner| winner.params.keys());
@@ -71,7 +83,8 @@ fn filled(label: &str, words: impl IntoIterator<Item = String>) -> String {
 }
 
 fn leaders(report: &Report, tuning: &Tuning, ranked: &[&Measurement]) -> String {
-    let shown = &ranked[..ranked.len().min(SHOWN)];
+    let shown = with_bursts_apart(&ranked[..ranked.len().min(SHOWN)]);
+    let shown = &Vec::from_iter(&shown)[..];
     let runs = cells("runs", shown, |result| result.launches.to_string()).optional();
     let figures = time_and_interval(shown).into_iter().chain(rates(shown)).chain([runs]);
     let (text, fitted) = candidates(report, tuning, shown, figures.collect());
@@ -124,7 +137,8 @@ pub(super) fn overview(report: &Report, tuning: &Tuning) -> Vec<Column> {
     if report.winners.len() > 1 {
         return winners(report, tuning);
     }
-    let shown = Vec::from_iter(ranked(report, tuning).into_iter().take(SHOWN));
+    let shown = with_bursts_apart(&Vec::from_iter(ranked(report, tuning).into_iter().take(SHOWN)));
+    let shown = Vec::from_iter(&shown);
     let name = has_own_names(report, tuning).then(|| cells("name", &shown, |result| result.name.clone()));
     name.into_iter()
         .chain(params(&shown, &tuning.space))

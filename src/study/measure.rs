@@ -192,7 +192,11 @@ impl<'r, 'a> Measurer<'r, 'a> {
         let before = self.check(options, check)?;
         let runner = &mut *self.runner;
         let mut measured = measure_with(runner, candidate, options)?;
-        if program.steps.len() > 1 && options.runs.is_none() && measured.method != Method::HostNosync {
+        if program.steps.len() > 1
+            && options.runs.is_none()
+            && options.sustain.is_none()
+            && measured.method != Method::HostNosync
+        {
             let runs = STEP_SHARE * Time::from(options.max_time).as_micros() / measured.time_us.unwrap_or(0.0);
             let steps = runner.step_times(
                 candidate,

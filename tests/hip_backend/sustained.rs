@@ -8,7 +8,7 @@ use std::time::Duration;
 
 fn sustained(clock: Clock) -> Options {
     let mut options = by(Method::Auto);
-    (options.clock, options.sustain) = (clock, Some(Duration::from_millis(100)));
+    (options.clock, options.sustain) = (clock, Some(Duration::from_millis(200)));
     options
 }
 
@@ -22,7 +22,9 @@ fn a_device_that_ramps_up_or_throttles_is_read_once_it_has_settled() {
         options.cold = cold;
         let measured = measure_fn(&rig.ctx, || rig.launch(), &options).unwrap();
         assert_micros(measured.burst_us, 200.0);
-        assert!(measured.samples_us.len() >= 8 && codes(&measured).is_empty(), "{measured}");
+        assert!(measured.samples_us.len() >= 8);
+        // A flush and an invalidation each take as long as the kernel here.
+        assert_eq!(codes(&measured), ["went-idle"][..usize::from(cold)]);
         measured.samples_us.iter().for_each(|&sample| assert_micros(sample, 200.0 * factor));
         let (first, last) = (measured.history[0], measured.history[measured.history.len() - 1]);
         assert!(

@@ -18,8 +18,15 @@ const KERNEL_KINDS: [u32; 2] = [0x11f0, 0x11f1];
 const FILL_KIND: u32 = 0x1207;
 
 /// Libraries that are loaded only while a profiler runs.
-const TOOLS: [&str; 5] =
-    ["librocprofiler-sdk-tool", "libroctracer_tool", "librocprofiler64", "librocprof-sys", "libomnitrace"];
+const TOOLS: [&str; 7] = [
+    "librocprofiler-sdk-tool",
+    "libroctracer_tool",
+    "librocprofiler64",
+    "librocprof-sys",
+    "libomnitrace",
+    "libproton",
+    "librpd_tracer",
+];
 /// PyTorch links one of these, and starts it only inside its own profiler.
 const TRACERS: [&str; 2] = ["libroctracer64", "librocprofiler-sdk.so"];
 

@@ -3,7 +3,7 @@
 use super::panels::{COLOURS, MUTED, Mark, scatter, series};
 use super::part::{Part, part};
 use super::scale::{Quantity, Scale};
-use crate::{Measurement, Reading, Report};
+use crate::{Clock, Measurement, Reading, Report};
 
 fn panel<'a>(
     results: &[&Measurement],
@@ -17,7 +17,9 @@ fn panel<'a>(
     };
     let mut all = Vec::from_iter(results.iter().zip(COLOURS).map(curve).filter(|curve| !curve.points.is_empty()));
     let end = all.iter().flat_map(|curve| &curve.points).map(|point| point.0).reduce(f64::max)?;
-    if let ([only], Quantity::Time) = (results, &y.1) {
+    if let ([only], Quantity::Time) = (results, &y.1)
+        && only.clock == Clock::Events
+    {
         all.extend(only.burst_us.map(|burst| series("in a burst", Mark::Line, MUTED, [(0.0, burst), (end, burst)])));
     }
     let x = Scale::linear("seconds of load", Quantity::Rate, [0.0, end]);

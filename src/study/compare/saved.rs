@@ -57,6 +57,12 @@ pub(crate) fn compare_several_reports(old: &Report, news: &[(String, Report)], p
     Ok(summarised(all, labelled))
 }
 
+fn contents(report: &Report) -> String {
+    let results = report.main_results();
+    let conditions = results.first().map(|first| first.conditions().join(", ")).unwrap_or_default();
+    format!("{} ({conditions})", list(results.iter().map(|result| report.label_of(result))))
+}
+
 fn is_timed(result: &Measurement) -> bool {
     result.error.is_none() && result.time_us.is_some_and(|time| time > 0.0)
 }
@@ -118,8 +124,8 @@ fn compare_among(
     require!(
         !report.results.is_empty(),
         "the reports have no measured result in common: the old one has {}, and the new one {}; results are paired by name, point, method, cache and clock",
-        list(olds.iter().map(|before| old.label_of(before))),
-        list(news.iter().map(|after| new.label_of(after)))
+        contents(old),
+        contents(new)
     );
     if !known.is_empty() {
         let message =

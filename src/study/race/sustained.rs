@@ -9,7 +9,9 @@ use crate::text::count;
 use crate::timing::policy::sustained;
 
 /// Each costs the whole time of the load.
-const MOST_FINALISTS: usize = 5;
+const FINALISTS: usize = 5;
+/// With those whose burst is quicker than the best time under load, as they may not throttle.
+const MOST_FINALISTS: usize = 10;
 /// One whose burst is slower than the leader's by more than this factor is no finalist.
 const WITHIN: f64 = 1.5;
 
@@ -23,22 +25,27 @@ pub(super) struct Finalists {
 pub(super) fn rank(race: &mut RaceState, leader: usize, figure: &Measurement) -> Result<Finalists> {
     let reach_us = WITHIN * race.entrants[leader].time_us();
     let rivals = race.ranked(|entrant| (!entrant.has_failed()).then(|| entrant.time_us()));
-    let rivals = rivals.into_iter().filter(|&(place, time_us)| place != leader && time_us <= reach_us);
-    let places = Vec::from_iter([leader].into_iter().chain(rivals.map(|(place, _)| place)).take(MOST_FINALISTS));
-    let (mut ranked, mut untried) = (Vec::new(), places.len());
-    for &place in &places {
-        let entrant = &mut race.entrants[place];
-        if !ranked.is_empty() && (race.is_out_of_time)() {
+    let rivals = rivals.into_iter().filter(|&(place, _)| place != leader);
+    let (mut ranked, mut untried, mut has_ended) = (Vec::<(usize, Measurement)>::new(), 0, false);
+    for (rank, (place, burst_us)) in [(leader, 0.0)].into_iter().chain(rivals).enumerate() {
+        let best_us = ranked.iter().filter_map(|(_, result)| result.time_us).fold(f64::INFINITY, f64::min);
+        let may_win = burst_us * (1.0 + race.options.tolerance()) < best_us;
+        if !may_win && (rank >= FINALISTS || burst_us > reach_us) {
             break;
         }
+        has_ended |= rank >= MOST_FINALISTS || (!ranked.is_empty() && (race.is_out_of_time)());
+        if has_ended {
+            untried += 1;
+            continue;
+        }
+        let entrant = &mut race.entrants[place];
         let burst = if place == leader { figure.clone() } else { entrant.measurement(race.options) };
         match sustained(race.sampler, entrant.candidate, burst, race.options) {
             Ok(result) => ranked.push((place, result)),
-            Err(Error::Interrupted) => break,
+            Err(Error::Interrupted) => (has_ended, untried) = (true, 1),
             Err(error) if error.blame() == Blame::Run => return Err(error),
             Err(error) => entrant.state = State::Failed((&error).into()),
         }
-        untried -= 1;
     }
     let estimate =
         |result: &Measurement| Estimate { median: result.time_us.unwrap_or_default(), interval: result.ci95_us };
@@ -51,8 +58,8 @@ pub(super) fn rank(race: &mut RaceState, leader: usize, figure: &Measurement) ->
             .for_each(|(_, result)| result.status = Status::Slower);
     }
     let warning = (untried > 0).then(|| {
-        let seen = format!("the tuning ended with {} not yet under load", count(untried, "finalist"));
-        Warning::new(WarningKind::NotMeasured, format!("{seen}, so the winner may be only a burst's; allow more time"))
+        let seen = format!("{} that may be faster had no turn under load", count(untried, "candidate"));
+        Warning::new(WarningKind::NotMeasured, format!("{seen}; allow more time, or tune the leaders alone"))
     });
     Ok(Finalists { ranked, warning })
 }

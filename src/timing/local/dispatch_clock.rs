@@ -124,13 +124,11 @@ fn between_marks(records: &[Record], count: usize) -> Option<Vec<Vec<Record>>> {
     own.sort_by_key(|record| record.begin_ns);
     let (marks, work): (Vec<_>, Vec<_>) = own.into_iter().partition(|record| &*record.name == MARK);
     let after = |mark: &Record| work.partition_point(|record| record.begin_ns <= mark.begin_ns);
-    // A begin may be stamped when the packet is read, while the mark is still queued before it.
-    let within = |mark: &Record, record: &Record| Record {
-        begin_ns: record.begin_ns.max(mark.end_ns).min(record.end_ns),
-        ..record.clone()
+    let span = |pair: &[&Record]| {
+        let mut span = Vec::from_iter(work[after(pair[0])..after(pair[1])].iter().copied().cloned());
+        span.iter_mut().for_each(|record| record.begin_no_earlier_than(pair[0].end_ns));
+        span
     };
-    let span =
-        |pair: &[&Record]| work[after(pair[0])..after(pair[1])].iter().map(|record| within(pair[0], record)).collect();
     Some(marks[marks.len().checked_sub(count)?..].chunks_exact(2).map(span).collect())
 }
 

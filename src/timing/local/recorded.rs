@@ -38,7 +38,9 @@ impl BatchTimer<'_, '_> {
         let Some(mut spans) = clock.read(expected)? else { return Ok(None) };
         for span in &mut spans {
             if let Some(gate) = span.iter().position(|record| &*record.name == "gate").filter(|_| self.was_gated) {
-                span.remove(gate);
+                // All of a program waits behind it, whenever a begin was stamped. A closure's other streams do not.
+                let opened_ns = Some(span.remove(gate).end_ns).filter(|_| self.workload.program().is_some());
+                span.iter_mut().for_each(|record| record.begin_no_earlier_than(opened_ns.unwrap_or(0)));
             }
         }
         if spans.iter().all(Vec::is_empty) {

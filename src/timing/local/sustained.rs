@@ -12,24 +12,29 @@ use std::time::{Duration, Instant};
 /// The work that is kept queued. A host that loses its core for less than this leaves no pause.
 const AHEAD_US: f64 = 30_000.0;
 const SPANS_AHEAD: [usize; 2] = [3, 256];
+/// Until it is known how long the flushes or refills between spans take.
+const FIRST_SPANS: usize = 16;
 /// The readings of the load before the samples.
 const READINGS: f64 = 100.0;
 /// A host that needs this share of a run's time to queue it does not stay ahead.
 const HOST_SHARE: f64 = 0.9;
+/// With less of the device's time than this, the load is not that of the workload.
+const LEAST_SHARE: f64 = 0.8;
 
 impl BatchTimer<'_, '_> {
     /// Runs for `lead_in`, and then gives the times of `spans` spans of `runs` runs.
     pub(super) fn sustained(&mut self, lead_in: Duration, spans: u64, runs: u64) -> Result<Vec<f64>> {
-        let ahead =
-            ((AHEAD_US / (runs as f64 * self.workload.device_us)) as usize).clamp(SPANS_AHEAD[0], SPANS_AHEAD[1]);
+        let ahead_for = |turn_us: f64| ((AHEAD_US / turn_us) as usize).clamp(SPANS_AHEAD[0], SPANS_AHEAD[1]);
         // The pair before the oldest is still needed, for the time between them.
-        let pairs = ahead + 1;
+        let (mut ahead, pairs) =
+            (ahead_for(runs as f64 * self.workload.device_us).min(FIRST_SPANS), SPANS_AHEAD[1] + 1);
         self.resources.reserve_events(pairs)?;
         // A sensor's first reading may load a library.
         sensors::clock_under_load_mhz(self.ctx.info());
         let (began, lead_in_us) = (Instant::now(), Time::from(lead_in).as_micros());
         let (mut are_samples, mut unqueued, mut times) = (VecDeque::new(), spans, Vec::new());
         let (mut elapsed_us, mut unreported, mut reported_at_us) = (0.0, Vec::new(), 0.0);
+        let device_before_us = self.samples.device_us;
         for oldest in 0.. {
             self.resources.control.check()?;
             while are_samples.len() < ahead && unqueued > 0 {
@@ -47,6 +52,8 @@ impl BatchTimer<'_, '_> {
             elapsed_us += stop.since(before)?.as_micros();
             (self.samples.device_us, self.workload.device_us) =
                 (self.samples.device_us + span_us, span_us / runs as f64);
+            // The first span has no flush before it in the time so far.
+            ahead = if oldest == 0 { ahead } else { ahead_for(elapsed_us / oldest as f64) };
             times.extend(is_sample.then_some(span_us));
             unreported.push(self.workload.device_us);
             if oldest == 0 || elapsed_us - reported_at_us >= lead_in_us / READINGS || are_samples.is_empty() {
@@ -58,7 +65,10 @@ impl BatchTimer<'_, '_> {
             }
             self.dispatch_clock.iter().for_each(DispatchClock::discard_unmarked);
         }
-        self.warn_if_idle(crate::stats::median(&times) / runs as f64);
+        self.warn_if_idle(
+            crate::stats::median(&times) / runs as f64,
+            (self.samples.device_us - device_before_us) / elapsed_us,
+        );
         self.on_its_clock(times, runs)?.ok_or_else(|| refusal("the runtime gave a record with an impossible time"))
     }
 
@@ -72,12 +82,23 @@ impl BatchTimer<'_, '_> {
         mark(self)
     }
 
-    fn warn_if_idle(&mut self, run_us: f64) {
-        if let Some(host_us) = self.samples.host_us.filter(|&host_us| host_us >= HOST_SHARE * run_us) {
-            let seen =
-                format!("the host takes {} to queue a run, so the device waited for it", Time::from_micros(host_us));
-            let advice = "give a run more work, and leave out any wait for the device";
-            self.samples.warnings.push(Warning::new(WarningKind::WentIdle, format!("{seen}; {advice}")));
-        }
+    /// `share` is the part of the whole time that lay within spans.
+    fn warn_if_idle(&mut self, run_us: f64, share: f64) {
+        let message = match self
+            .samples
+            .host_us
+            .filter(|&host_us| host_us >= HOST_SHARE * run_us)
+            .map(Time::from_micros)
+        {
+            Some(host) => format!(
+                "the host takes {host} to queue a run, so the device waited for it; give a run more work, and leave out any wait for the device"
+            ),
+            None if share < LEAST_SHARE => format!(
+                "the workload had only {:.0}% of the device's time, and flushes, refills or waits for the host the rest; give a run more work, or leave out cold and :reset",
+                100.0 * share
+            ),
+            None => return,
+        };
+        self.samples.warnings.push(Warning::new(WarningKind::WentIdle, message));
     }
 }

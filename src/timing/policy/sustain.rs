@@ -2,13 +2,15 @@
 
 use super::{batch_rule, warnings};
 use crate::error::Result;
-use crate::results::{Measurement, Method, Time, Warning, WarningKind};
+use crate::results::{Measurement, Method, Reading, Time, Warning, WarningKind};
 use crate::stats;
 use crate::timing::{Options, Request, RunTotals, Sampler};
 
 /// A sample is about this long, so that the events between two are no rest for the device.
 const SAMPLE_US: f64 = 2000.0;
 const SAMPLES: [u64; 2] = [8, 500];
+/// A run that is timed apart has a flush or a refill before it, which may take far longer than the run.
+const MOST_SAMPLES_APART: u64 = 50;
 
 /// What was said of the burst's samples, and does not hold for these.
 const OF_THE_BURST: [WarningKind; 6] = [
@@ -42,13 +44,18 @@ pub(crate) fn sustained(
 
     let batch = ((SAMPLE_US / burst_us) as u64).clamp(1, totals.largest_batch.unwrap_or(4096).max(1));
     let measuring_us = Time::from(lead_in.min(options.max_time)).as_micros() / 2.0;
-    let count = ((measuring_us / (batch as f64 * burst_us)) as u64).clamp(SAMPLES[0], SAMPLES[1]);
+    let most = if totals.largest_batch == Some(1) { MOST_SAMPLES_APART } else { SAMPLES[1] };
+    let count = ((measuring_us / (batch as f64 * burst_us)) as u64).clamp(SAMPLES[0], most);
     let request = Request { sustain: Some(lead_in), ..Request::new(Method::Auto, count, batch).under(options) };
     let mut samples = sampler.sample(candidate, &request)?.answering(&request)?;
     let history = std::mem::take(&mut samples.history);
     let samples_us = totals.add(samples);
     let estimate = stats::estimate(&samples_us);
-    warnings::about(&samples_us, &estimate, batch, None, &rule, options.clock).for_each(|warning| totals.warn(warning));
+    unsettled(&history, &samples_us, rule.tolerance).into_iter().for_each(|warning| totals.warn(warning));
+    for mut warning in warnings::about(&samples_us, &estimate, batch, None, &rule, options.clock) {
+        warning.message = warning.message.replace("max-time", "sustain and max-time");
+        totals.warn(warning);
+    }
     Ok(Measurement {
         time_us: Some(estimate.median),
         ci95_us: estimate.interval,
@@ -58,4 +65,14 @@ pub(crate) fn sustained(
         history,
         ..totals.into_measurement(Method::Auto, options)
     })
+}
+
+/// A GPU heats up over much longer than the samples last, so the whole later half of the load is looked at too.
+fn unsettled(history: &[Reading], samples_us: &[f64], tolerance: f64) -> Option<Warning> {
+    let half_way = history.last()?.seconds / 2.0;
+    let later =
+        Vec::from_iter(history.iter().filter(|reading| reading.seconds >= half_way).map(|reading| reading.time_us));
+    let change = stats::drift(&later, tolerance).or_else(|| stats::drift(samples_us, tolerance))?;
+    let seen = format!("times still changed by {:+.1}% in the later half of the load", 100.0 * change);
+    Some(Warning::new(WarningKind::Drifting, format!("{seen}, so the device has not settled; sustain for longer")))
 }
