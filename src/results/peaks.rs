@@ -31,6 +31,7 @@ pub struct ArithmeticPeak {
 
 impl ArithmeticPeak {
     /// Such as `f16 matrix`.
+    #[cfg(feature = "cli")]
     pub(crate) fn label(&self) -> String {
         format!("{} {}", self.dtype, if self.is_matrix { "matrix" } else { "vector" })
     }
