@@ -24,7 +24,10 @@ def test_a_function_shows_its_kernels(how):
 
 
 def test_compare_tune_and_do_bench_take_the_clock():
-    for report in hiptime.compare(twice, twice, clock="dispatch", **QUICK), hiptime.tune([twice], clock="dispatch", **QUICK):
+    for report in (
+        hiptime.compare(twice, twice, clock="dispatch", **QUICK),
+        hiptime.tune([twice], clock="dispatch", **QUICK),
+    ):
         assert {record["clock"] for record in report.to_records()} == {"dispatch"}
     with pytest.raises(hiptime.DeviceError, match="ran no kernel"):
         hiptime.do_bench(lambda: None, warmup=0, clock="dispatch")
