@@ -120,6 +120,12 @@ impl Buffer {
         Ok(Buffer { address, shape, has_guards: false, ..self.clone() })
     }
 
+    /// The start of the same memory, in a shape of any type that fits.
+    pub(crate) fn retyped(&self, shape: &Shape) -> Self {
+        assert!(shape.storage_bytes() <= self.shape.storage_bytes());
+        Buffer { shape: shape.clone(), has_guards: false, ..self.clone() }
+    }
+
     pub(crate) fn from_words(ctx: &Context, words: &[u64]) -> Result<Self> {
         Buffer::from_bytes(ctx, &Shape::new(DType::U64, &[words.len() as u64])?, &as_bytes(words))
     }

@@ -1,4 +1,4 @@
-//! Files of arrays: .npy, and the named ones of .npz and .safetensors.
+//! Files of arrays: .npy, raw .bin, and the named ones of .npz and .safetensors.
 
 use super::stored::StoredArray;
 use super::{DType, Shape, npy};
@@ -10,13 +10,14 @@ use std::io::{BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 use zip::ZipArchive;
 
-pub(crate) const EXTENSIONS: [&str; 3] = [".npy", ".npz", ".safetensors"];
+pub(crate) const EXTENSIONS: [&str; 4] = [".npy", ".npz", ".safetensors", ".bin"];
 
 /// The format's own limit.
 const LONGEST_SAFETENSORS_HEADER: u64 = 100_000_000;
 
 enum Format {
     Npy(File, u64),
+    Raw(File, u64),
     Npz(ZipArchive<BufReader<File>>),
     /// With the length of the data, at whose start the file stands.
     Safetensors(File, u64, Metadata),
@@ -28,7 +29,7 @@ pub(crate) struct ArrayFile<'a> {
 }
 
 impl<'a> ArrayFile<'a> {
-    /// Any extension but the two archives' is taken for a .npy file.
+    /// An unknown extension is taken for a .npy file.
     pub fn open(path: &'a Path) -> Result<Self> {
         let (file, length) = open_file(path)?;
         let format = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
@@ -36,15 +37,16 @@ impl<'a> ArrayFile<'a> {
                 .map(Format::Npz)
                 .map_err(|error| input!("this is not a .npz file ({error}); write one with numpy.savez")),
             Some("safetensors") => open_safetensors(file, length),
+            _ if is_raw(path) => Ok(Format::Raw(file, length)),
             _ => Ok(Format::Npy(file, length)),
         };
         Ok(ArrayFile { path, format: format.map_err(|error| error.within(path.display()))? })
     }
 
-    /// Those of its arrays. A .npy file has one, with no name.
+    /// Those of its arrays. A .npy or .bin file has one, with no name.
     fn names(&self) -> Vec<String> {
         match &self.format {
-            Format::Npy(..) => Vec::new(),
+            Format::Npy(..) | Format::Raw(..) => Vec::new(),
             Format::Npz(archive) => {
                 archive.file_names().filter_map(|name| name.strip_suffix(".npy")).map(String::from).collect()
             }
@@ -62,7 +64,7 @@ impl<'a> ArrayFile<'a> {
         let path = self.path.display();
         match (named, &names[..], suffix.split(':').nth(1)) {
             (Some((name, rest)), ..) => Ok((Some(name.clone()), rest)),
-            _ if matches!(self.format, Format::Npy(..)) => Ok((None, suffix)),
+            _ if matches!(self.format, Format::Npy(..) | Format::Raw(..)) => Ok((None, suffix)),
             (_, [only], _) => Ok((Some(only.clone()), suffix)),
             (_, [], _) => Err(input!("{path} holds no arrays")),
             (_, [first, ..], None) => Err(input!("{path} holds {}; name one, as in {path}:{first}", list(&names))),
@@ -81,6 +83,10 @@ impl<'a> ArrayFile<'a> {
         let done = match self.format {
             Format::Npy(mut file, length) => {
                 npy::read_header(&mut file, length).and_then(|array| work(array, &mut file))
+            }
+            Format::Raw(_, 0) => Err(input!("the file is empty")),
+            Format::Raw(mut file, length) => {
+                Shape::new(DType::U8, &[length]).and_then(|bytes| work(StoredArray::plain(bytes), &mut file))
             }
             Format::Npz(mut archive) => {
                 archive.by_name(&format!("{name}.npy")).map_err(|error| missing(&error)).and_then(|mut entry| {
@@ -103,11 +109,31 @@ impl<'a> ArrayFile<'a> {
 
     /// An array's values, for the buffer that it was found to fill.
     pub fn read(self, name: Option<&str>, shape: &Shape) -> Result<Vec<u8>> {
+        let shape = &if is_raw(self.path) { Shape::new(DType::U8, &[shape.storage_bytes()])? } else { shape.clone() };
         self.with_array(name, |array, data| {
             require!(array.shape(Some(shape.dtype()))? == *shape, "it has changed since the program was read");
             array.read(data, shape.dtype())
         })
     }
+}
+
+/// Whether it has only bytes, which a type does not convert.
+pub(crate) fn is_raw(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("bin"))
+}
+
+/// The shape of a raw file's `bytes`: flat, unless it is given sizes.
+pub(crate) fn raw_shape(bytes: u64, dtype: DType, sizes: Option<&str>) -> Result<Shape> {
+    let width = dtype.size() as u64;
+    require!(bytes.is_multiple_of(width), "its {bytes} bytes are not a whole number of {dtype} elements");
+    let shape = Shape::new(dtype, &sizes.map_or(Ok(vec![bytes / width]), Shape::parse_sizes)?)?;
+    require!(
+        shape.storage_bytes() == bytes,
+        "it has {} {dtype} elements, and {shape} has {}",
+        bytes / width,
+        shape.elements()
+    );
+    Ok(shape)
 }
 
 fn open_safetensors(mut file: File, length: u64) -> Result<Format> {

@@ -61,8 +61,10 @@ impl Verifier {
                 new.insert(Buffer::from_bytes(ctx, shape, &values.read(shape, *offset)?)?);
             }
         }
-        let pairs = values.buffers.iter().filter_map(|(name, _, offset)| {
-            Some(Pair { name, actual: &buffer_named(name)?.buffer, expected: &uploaded[offset] })
+        let actual = |name: &String| buffer_named(name).map(|slot| slot.comparable(ctx)).transpose();
+        let actuals = values.names().map(actual).collect::<Result<Vec<_>>>()?;
+        let pairs = values.buffers.iter().zip(&actuals).filter_map(|((name, _, offset), actual)| {
+            Some(Pair { name, actual: actual.as_ref()?, expected: &uploaded[offset] })
         });
         let mut found = compare(ctx, &Vec::from_iter(pairs), tolerances, typical)?;
         if let Some(name) = values.names().find(|name| buffer_named(name).is_none()) {

@@ -1,7 +1,7 @@
 //! A buffer that is yet to be made, and the forms that it takes on the command line and in a program file.
 
 use crate::error::{Error, Result, input, require};
-use crate::tensor::array_file::{ArrayFile, EXTENSIONS};
+use crate::tensor::array_file::{ArrayFile, EXTENSIONS, is_raw, raw_shape};
 use crate::tensor::{DType, Fill, Number, Shape};
 use crate::text::suggest;
 use serde::{Deserialize, Serialize};
@@ -99,17 +99,39 @@ impl BufferSpec {
         Ok(Self::from_file(path.into(), "")?.0)
     }
 
-    /// `suffix` may name an array and then a type, each after a colon. The rest of it is given back.
+    /// `suffix` may name an array and then a type, or for a raw file sizes, each after a colon. The rest of it is given back.
     fn from_file(path: PathBuf, suffix: &str) -> Result<(Self, String)> {
         let file = ArrayFile::open(&path)?;
         let (name, rest) = file.choose(suffix)?;
         let type_of = |name: &str| DType::part_of_complex(name).or(name.parse().ok());
-        let (types, modifiers): (Vec<_>, Vec<_>) = rest.split(':').partition(|part| type_of(part).is_some());
+        let (types, mut modifiers): (Vec<_>, Vec<_>) = rest.split(':').partition(|part| type_of(part).is_some());
         require!(types.len() <= 1, "`{}` is a second type; give one", types[1]);
         let wanted = types.first().and_then(|name| type_of(name));
-        let shape = file.with_array(name.as_deref(), |array, _| array.shape(wanted))?;
+        let shape = file.with_array(name.as_deref(), |array, _| {
+            if !is_raw(&path) {
+                return array.shape(wanted);
+            }
+            let sizes = modifiers.extract_if(.., |part| part.trim().starts_with(|c: char| c.is_ascii_digit())).next();
+            raw_shape(array.shape(None)?.elements(), wanted.unwrap_or(DType::U8), sizes)
+        })?;
         let contents = name.map_or(Contents::File(path.clone()), |name| Contents::Member(path, name));
         Ok((Self::with(shape, contents), modifiers.join(":")))
+    }
+
+    pub(super) fn is_untyped(&self) -> bool {
+        self.file().is_some_and(is_raw) && self.shape.dtype() == DType::U8
+    }
+
+    /// A raw file with no type of its own takes that of the buffer which it is held against.
+    pub(crate) fn typed_like(&self, buffer: &Shape) -> Result<Self> {
+        let shape = Shape::new(buffer.dtype(), buffer.dims())?;
+        let fits = self.is_untyped() && shape.storage_bytes() == self.shape.storage_bytes();
+        Ok(if fits { BufferSpec { shape, ..self.clone() } } else { self.clone() })
+    }
+
+    /// It holds a place, and takes no memory to speak of.
+    pub(super) fn filler() -> Self {
+        Self::from(Shape::new(DType::U8, &[1]).expect("it is a shape")).scratch()
     }
 
     pub(crate) fn file(&self) -> Option<&Path> {
@@ -165,6 +187,10 @@ impl BufferSpec {
             (.., true) => Role::InPlace,
             _ => Role::Input,
         }
+    }
+
+    pub(crate) fn is_adopted(&self) -> bool {
+        matches!(self.contents, Contents::Adopted(_))
     }
 
     pub(crate) fn starts_as_zeros(&self) -> bool {
@@ -226,7 +252,7 @@ impl BufferSpec {
             Some((path, suffix)) => Self::from_file(folder.join(path), suffix)?,
             None => {
                 let (dtype, rest) = text.split_once(':').ok_or_else(|| {
-                    input!("write a buffer as TYPE:SIZES, like f32:1024x768, or name a .npy, .npz or .safetensors file")
+                    input!("write a buffer as TYPE:SIZES, like f32:1024x768, or name a .npy, .npz, .safetensors or .bin file")
                 })?;
                 let (dims, rest) = rest.split_at(rest.find(':').unwrap_or(rest.len()));
                 (Shape::parse_parts(dtype, dims)?.into(), rest.into())

@@ -1,7 +1,7 @@
 //! What identifies a program: all of it for a journal, and only its problem for pairing reports.
 
 use super::buffer_spec::Contents;
-use super::program::Action;
+use super::program::{Action, Pointers};
 use super::{Argument, BufferSpec, Program};
 use crate::code::Toolchain;
 use crate::error::{Error, Result};
@@ -141,6 +141,9 @@ impl Program {
                     key.add((modules.get_index_of(&call.code), &call.entry, launch, args, symbols))
                 }
             };
+        }
+        for Pointers { holder, target, address } in &self.pointers {
+            key.add((holder, target, address));
         }
         Ok(key.finish())
     }

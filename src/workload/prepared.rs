@@ -1,5 +1,6 @@
 //! A program on a device: compiled, allocated, filled and checked, so that running it only queues launches.
 
+use super::placing::{Binding, Placing};
 use super::program::Action;
 use super::view::{View, split_view};
 use super::{Argument, KernelCall, Program, Slot, Slots};
@@ -25,8 +26,7 @@ pub(crate) struct Prepared {
     fork: Option<Event>,
     /// The buffers that are refilled before every launch.
     resetting: Vec<usize>,
-    /// Each variable that is filled, with the place of its buffer.
-    symbols: Vec<(Buffer, usize)>,
+    placing: Placing,
 }
 
 /// A set of buffers, and each step's launches on them.
@@ -85,18 +85,9 @@ impl Prepared {
         let fork = (!side_streams.is_empty()).then(|| Event::new(ctx)).transpose()?;
         let resetting =
             program.buffers.values().enumerate().filter(|(_, spec)| spec.resets).map(|(place, _)| place).collect();
-        let slots = slots.get(ctx, program.buffers.values(), seed)?;
-        let mut prepared = Prepared {
-            program,
-            copies: Vec::new(),
-            last_used: 0,
-            seed,
-            plans,
-            side_streams,
-            fork,
-            resetting,
-            symbols: Vec::new(),
-        };
+        let placing = Placing::new(ctx, &program, plans.iter().map(|plan| plan.kernel.as_ref()))?;
+        let mut prepared =
+            Prepared { program, copies: Vec::new(), last_used: 0, seed, plans, side_streams, fork, resetting, placing };
         prepared.add_copy(ctx, slots)?;
         prepared.restore_changed(ctx)?;
         prepared.set_symbols(ctx)?;
@@ -114,7 +105,8 @@ impl Prepared {
         self.program.view(name).and_then(part).expect("adding a step checks its views")
     }
 
-    fn add_copy(&mut self, ctx: &Context, slots: Vec<Rc<Slot>>) -> Result<()> {
+    fn add_copy(&mut self, ctx: &Context, pool: &mut Slots) -> Result<()> {
+        let slots = self.placing.slots(ctx, &self.program, pool, self.seed)?;
         let buffer = |name: &str| self.buffer_in(&slots, name);
         let bind = |((name, step), plan): ((&String, &super::Step), &Plan)| {
             let launches = match (&step.action, &plan.kernel) {
@@ -136,41 +128,28 @@ impl Prepared {
 
     /// A variable is set once, unless its buffer resets or two steps fill it differently.
     fn set_symbols(&mut self, ctx: &Context) -> Result<()> {
-        let mut bindings = Vec::new();
-        for (step_place, (step, plan)) in self.program.steps.values().zip(&self.plans).enumerate() {
-            let (Action::Kernel(call), Some(kernel)) = (&step.action, &plan.kernel) else { continue };
-            for (name, argument) in &call.symbols {
-                let Argument::Named(buffer) = argument else { continue };
-                let (variable, place) = (
-                    kernel.variable(ctx, name).map_err(|error| error.within(call.code.name()))?,
-                    self.place_of(buffer),
-                );
-                let (source, room) = (&self.slots()[place].buffer, variable.shape().storage_bytes());
-                let bytes = source.shape().storage_bytes();
-                require!(bytes <= room, "the symbol `{name}` holds {room} bytes, and {} has {bytes}", source.shape());
-                variable.copy_from(ctx, source)?;
-                bindings.push((step_place, variable, place));
-            }
-        }
-        let sources: HashMap<_, _> = bindings.iter().map(|(_, variable, place)| (variable.address(), *place)).collect();
-        let conflicting = bindings.iter().any(|(_, variable, place)| sources[&variable.address()] != *place);
-        for (step, variable, place) in bindings {
-            let spec = &self.program.buffers[place];
-            self.symbols.push((variable.clone(), place));
+        let bindings = &self.placing.bindings;
+        let sources: HashMap<_, _> = bindings.iter().map(|each| (each.variable.address(), each.place)).collect();
+        let conflicting = bindings.iter().any(|each| sources[&each.variable.address()] != each.place);
+        for Binding { step, variable, place } in bindings {
+            let spec = &self.program.buffers[*place];
             if conflicting || spec.resets || spec.is_output {
-                self.plans[step].symbols.push((variable, place));
+                self.plans[*step].symbols.push((variable.clone(), *place));
             }
         }
-        Ok(())
+        self.refill_symbols(ctx)
     }
 
     pub fn has_symbols(&self) -> bool {
-        !self.symbols.is_empty()
+        self.placing.has_variables()
     }
 
     /// Queues filling the variables from the first copy of the buffers, as they are now.
     pub fn refill_symbols(&self, ctx: &Context) -> Result<()> {
-        self.symbols.iter().try_for_each(|(variable, place)| variable.copy_from(ctx, &self.slots_of(0)[*place].buffer))
+        self.placing
+            .bindings
+            .iter()
+            .try_for_each(|each| each.variable.copy_from(ctx, &self.slots_of(0)[each.place].buffer))
     }
 
     pub fn slots_of(&self, copy: usize) -> &[Rc<Slot>] {
@@ -185,8 +164,7 @@ impl Prepared {
     /// Adds a copy of the buffers from each of `pools` that it has none from yet. Rivals then share those too.
     pub fn add_copies(&mut self, ctx: &Context, pools: &mut [Slots]) -> Result<()> {
         for pool in pools.iter_mut().skip(self.copies.len() - 1) {
-            let slots = pool.get(ctx, self.program.buffers.values(), self.seed)?;
-            self.add_copy(ctx, slots)?;
+            self.add_copy(ctx, pool)?;
         }
         Ok(())
     }
@@ -233,7 +211,7 @@ impl Prepared {
                 let Argument::Named(name) = argument else { return None };
                 let (spec, wanted) = (&self.program.buffers[self.place_of(name)], (*pointee)?);
                 let (given, kernel) = (spec.shape.dtype(), kernel.name());
-                (!spec.is_scratch && !wanted.may_read(given))
+                (!spec.is_scratch && !spec.is_untyped() && !wanted.may_read(given))
                     .then(|| format!("`{name}` is {given}, and the kernel {kernel} takes a pointer to {wanted}, so it sees other values; give it {wanted}"))
             })
         })
@@ -259,8 +237,7 @@ impl Prepared {
             self.last_used = 0;
         }
         while self.copies.len() < wanted {
-            let slots = Slots::default().get(ctx, self.program.buffers.values(), self.seed)?;
-            self.add_copy(ctx, slots)?;
+            self.add_copy(ctx, &mut Slots::default())?;
         }
         Ok(())
     }

@@ -38,6 +38,15 @@ pub struct Program {
     /// The params that choose the code. The others are the problem's.
     pub(crate) tuned: Vec<String>,
     pub(crate) checking: Checking,
+    pub(super) pointers: Vec<Pointers>,
+}
+
+/// See [`Program::add_pointers`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Pointers {
+    pub holder: String,
+    pub target: String,
+    pub address: u64,
 }
 
 /// What a caller says that right outputs are.
@@ -61,16 +70,19 @@ struct UncheckedProgram {
     tuned: Vec<String>,
     #[serde(default)]
     checking: Checking,
+    #[serde(default)]
+    pointers: Vec<Pointers>,
 }
 
 impl TryFrom<UncheckedProgram> for Program {
     type Error = Error;
 
     fn try_from(unchecked: UncheckedProgram) -> Result<Self> {
-        let UncheckedProgram { name, params, buffers, steps, flops, bytes, tuned, checking } = unchecked;
+        let UncheckedProgram { name, params, buffers, steps, flops, bytes, tuned, checking, pointers } = unchecked;
         let mut program = Program { name, params, flops, bytes, tuned, checking, ..Default::default() };
         buffers.into_iter().try_for_each(|(name, spec)| program.add_buffer(name, spec))?;
         steps.into_iter().try_for_each(|(name, step)| program.insert_step(name, step, ""))?;
+        pointers.into_iter().try_for_each(|each| program.add_pointers(each.holder, each.target, each.address))?;
         Ok(program)
     }
 }
@@ -174,6 +186,23 @@ impl Program {
         require!(usable && name != "null", "`{name}` cannot be a buffer's name; use letters, digits and _");
         require!(!self.buffers.contains_key(&name), "there are two buffers named `{name}`");
         self.buffers.insert(name, spec);
+        Ok(())
+    }
+
+    /// Says that the buffer `holder` has pointers into `target`, a buffer or a view, written as if that were at `address`.
+    ///
+    /// Each aligned 8 bytes of `holder` with such a value is changed to the real address when it is filled, and changed
+    /// back when it is checked or dumped.
+    pub fn add_pointers(&mut self, holder: impl Into<String>, target: impl Into<String>, address: u64) -> Result<()> {
+        let (holder, target) = (holder.into(), target.into());
+        let spec = self.buffers.get(&holder);
+        let spec =
+            spec.ok_or_else(|| input!("unknown buffer `{holder}`; {}", suggest(&holder, self.buffers.keys())))?;
+        let is_own = spec.shape.is_row_major() && !spec.is_adopted();
+        require!(is_own, "`{holder}` cannot hold pointers, as it has strides or is the caller's memory");
+        let end = address.checked_add(self.view(&target)?.shape.storage_bytes());
+        require!(address > 0 && end.is_some(), "`{target}` cannot be at the address {address}; 0 is a null pointer");
+        self.pointers.push(Pointers { holder, target, address });
         Ok(())
     }
 
@@ -344,7 +373,7 @@ impl Program {
     }
 
     pub(crate) fn has_adopted_buffers(&self) -> bool {
-        self.buffers.values().any(|spec| matches!(spec.contents, Contents::Adopted(_)))
+        self.buffers.values().any(BufferSpec::is_adopted)
     }
 
     /// The flops and bytes of one run, where known.

@@ -2,6 +2,7 @@
 
 use super::buffer_spec::Contents;
 use super::generate::{check_room, filling, setting};
+use super::relocation::Relocation;
 use super::{BufferSpec, Op};
 use crate::device::{Buffer, Context, Launch};
 use crate::error::{Error, Result};
@@ -24,6 +25,7 @@ pub(crate) struct Slot {
     lent: Option<Vec<u8>>,
     /// For contents from the host it needs a copy on the device, so it is made once they turn out to need restoring.
     refill: OnceCell<Refill>,
+    relocation: Relocation,
 }
 
 enum Refill {
@@ -38,9 +40,19 @@ impl Slot {
             Contents::Adopted(address) => unsafe { Buffer::adopt(ctx, address, &spec.shape) },
             _ => Buffer::new(ctx, &spec.shape)?,
         };
+        Self::on(ctx, buffer, spec, seed, Relocation::default())
+    }
+
+    pub(super) fn on(
+        ctx: &Context,
+        buffer: Buffer,
+        spec: &BufferSpec,
+        seed: u64,
+        relocation: Relocation,
+    ) -> Result<Self> {
         buffer.set_guards(ctx)?;
         let (dirty, checksum, sample_checksum, lent, refill) = Default::default();
-        let mut slot = Slot { buffer, spec: spec.clone(), dirty, checksum, sample_checksum, lent, refill };
+        let mut slot = Slot { buffer, spec: spec.clone(), dirty, checksum, sample_checksum, lent, refill, relocation };
         match spec.contents {
             Contents::Fill(fill) => {
                 slot.refill = Refill::Launches(vec![filling(ctx, &slot.buffer, fill, seed)?]).into()
@@ -63,14 +75,25 @@ impl Slot {
 
     fn upload_to(&self, ctx: &Context, buffer: &Buffer) -> Result<()> {
         match &self.spec.contents {
-            Contents::Bytes(bytes) => buffer.write(ctx, bytes),
-            Contents::File(_) | Contents::Member(..) => buffer.write(ctx, &self.spec.read_file()?),
+            Contents::Bytes(bytes) if self.relocation.is_empty() => buffer.write(ctx, bytes),
+            Contents::Bytes(bytes) => buffer.write(ctx, &self.relocation.to_device(bytes.to_vec())),
+            Contents::File(_) | Contents::Member(..) => {
+                buffer.write(ctx, &self.relocation.to_device(self.spec.read_file()?))
+            }
             _ => Ok(()),
         }
     }
 
+    /// Its contents as they are to be checked or saved: pointers have the addresses that the program gives.
+    pub fn comparable(&self, ctx: &Context) -> Result<Buffer> {
+        if self.relocation.is_empty() {
+            return Ok(self.buffer.clone());
+        }
+        Buffer::from_bytes(ctx, &self.spec.shape, &self.relocation.to_written(self.buffer.to_bytes(ctx)?))
+    }
+
     pub fn is_adopted(&self) -> bool {
-        matches!(self.spec.contents, Contents::Adopted(_))
+        self.spec.is_adopted()
     }
 
     /// False for a caller's buffer that is only measured on.
@@ -181,7 +204,7 @@ impl Slots {
         self.by_seed.values_mut().for_each(|slots| slots.retain(|slot| Rc::strong_count(slot) > 1));
 
         let missing = seeded.clone().zip(&found).filter(|(_, found)| found.is_none()).map(|((spec, _), _)| spec);
-        check_room(ctx, missing.filter(|spec| !matches!(spec.contents, Contents::Adopted(_))).map(BufferSpec::shape))?;
+        check_room(ctx, missing.filter(|spec| !spec.is_adopted()).map(BufferSpec::shape))?;
         seeded.zip(found).map(|((spec, seed), found)| found.map_or_else(|| self.make(ctx, spec, seed), Ok)).collect()
     }
 

@@ -1,14 +1,18 @@
 //! A program with one thing changed: its kernel's code, or the names and places of its buffers.
 
-use super::program::Action;
+use super::program::{Action, Pointers};
 use super::view::split_view;
 use super::{Argument, BufferSpec, Program, Step};
 use crate::code::Code;
 use crate::error::{Result, require};
-use crate::tensor::{DType, Shape};
 use crate::text::count;
 use indexmap::IndexSet;
 use std::collections::HashMap;
+
+fn rename_view(view: &mut String, names: &HashMap<String, String>) {
+    let (name, rest) = split_view(view);
+    *view = format!("{}{rest}", names.get(name).map_or(name, String::as_str));
+}
 
 impl Step {
     fn buffer_names(&self) -> IndexSet<&str> {
@@ -23,10 +27,7 @@ impl Step {
     }
 
     fn rename(&mut self, names: &HashMap<String, String>) {
-        let rename = |view: &mut String| {
-            let (name, rest) = split_view(view);
-            *view = format!("{}{rest}", names.get(name).map_or(name, String::as_str));
-        };
+        let rename = |view: &mut String| rename_view(view, names);
         match &mut self.action {
             Action::Op { inputs, out, .. } => inputs.iter_mut().chain([out]).for_each(rename),
             Action::Kernel(call) => {
@@ -74,8 +75,7 @@ impl Program {
 
     /// With its buffers at the places of their namesakes in `model`, since a buffer's seed follows from its place.
     pub(crate) fn aligned_with(&self, model: &Program) -> Result<Self> {
-        let filler = BufferSpec::from(Shape::new(DType::U8, &[1])?).scratch();
-        let fillers = model.buffers.keys().map(|name| (name.clone(), filler.clone()));
+        let fillers = model.buffers.keys().map(|name| (name.clone(), BufferSpec::filler()));
         Ok(Program { buffers: fillers.chain(self.buffers.clone()).collect(), ..self.clone().unchecked() })
     }
 
@@ -91,12 +91,32 @@ impl Program {
         let renamed = |(name, spec): (&String, &BufferSpec)| (names.get(name).unwrap_or(name).clone(), spec.clone());
         let mut program = Program { buffers: self.buffers.iter().map(renamed).collect(), ..self.clone() };
         program.steps.values_mut().for_each(|step| step.rename(&names));
+        for Pointers { holder, target, .. } in &mut program.pointers {
+            [holder, target].into_iter().for_each(|view| rename_view(view, &names));
+        }
         program
     }
 
-    /// The buffers that a step takes.
+    /// The buffers that a step takes, or that a pointer leads to.
     pub(crate) fn used_buffers(&self) -> IndexSet<&str> {
-        self.steps.values().flat_map(Step::buffer_names).collect()
+        let targets = self.pointers.iter().map(|pointers| split_view(&pointers.target).0);
+        self.steps.values().flat_map(Step::buffer_names).chain(targets).collect()
+    }
+
+    /// Those that are used otherwise than to fill a variable.
+    pub(super) fn passed_buffers(&self) -> IndexSet<&str> {
+        let mut passed = IndexSet::from_iter(self.pointers.iter().map(|pointers| split_view(&pointers.target).0));
+        for step in self.steps.values() {
+            match &step.action {
+                Action::Op { .. } => passed.extend(step.buffer_names()),
+                Action::Kernel(call) => {
+                    passed.extend(call.args.iter().flat_map(Argument::leaves).filter_map(|leaf| {
+                        if let Argument::Named(name) = leaf { Some(split_view(name).0) } else { None }
+                    }))
+                }
+            }
+        }
+        passed
     }
 
     /// The buffers that one step hands on to a later one, and that a fused program need not have.

@@ -32,12 +32,18 @@ impl View {
                         .replace(number.ok_or_else(|| input!("the offset `{value}` is not a count of elements"))?)
                         .is_none()
                 }
+                Some(("byte_offset", value)) => {
+                    let (dtype, number) = (whole.dtype(), Number::parse_whole::<u64>(value));
+                    let bytes = number.ok_or_else(|| input!("the offset `{value}` is not a count of bytes"))?;
+                    require!(bytes.is_multiple_of(dtype.size() as u64), "byte {bytes} is inside an element of {dtype}");
+                    offset.replace(bytes / dtype.size() as u64).is_none()
+                }
                 None if part.starts_with(|c: char| c.is_ascii_digit()) => {
                     dims.replace(Shape::parse_sizes(part)?).is_none()
                 }
                 _ => {
                     return Err(input!(
-                        "a view takes sizes, `strides=` and `offset=`, and not `{part}`; its buffer has the type, values and role"
+                        "a view takes sizes, `strides=`, and `offset=` or `byte_offset=`, and not `{part}`; its buffer has the type, values and role"
                     ));
                 }
             };

@@ -6,5 +6,6 @@ mod common;
 mod arrays;
 mod models;
 mod outputs;
+mod raw;
 mod tables;
 mod values;

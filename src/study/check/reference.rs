@@ -60,10 +60,12 @@ impl Known {
 
     /// `model` is one of the candidates.
     pub fn from_buffers(runner: &mut Runner, expect: &[(String, BufferSpec)], model: &Program) -> Result<Self> {
+        let mut typed = Vec::new();
         for (name, spec) in expect {
             let own = model.buffers.get(name).ok_or_else(|| {
                 input!("`expect` names the unknown buffer `{name}`; {}", suggest(name, model.buffers.keys()))
             })?;
+            let spec = spec.typed_like(&own.shape)?;
             require!(
                 correspond(&own.shape, &spec.shape),
                 "`expect` gives {} for `{name}`, which is {}",
@@ -71,8 +73,9 @@ impl Known {
                 own.shape
             );
             require!(spec.shape.is_row_major(), "`expect` must give `{name}` in row-major order");
+            typed.push((name.clone(), spec));
         }
-        Ok(Known::new(runner.save_buffers(expect)?))
+        Ok(Known::new(runner.save_buffers(&typed)?))
     }
 
     pub fn from_reference(

@@ -15,8 +15,8 @@ impl LocalSampler<'_> {
     }
 
     pub fn save_results(&self, candidate: usize, mut saved: SavedBuffers) -> Result<SavedBuffers> {
-        let mut results = self.workload(candidate)?.results();
-        results.try_for_each(|(name, slot)| saved.append(&self.resources.ctx, name, &slot.buffer))?;
+        let (ctx, mut results) = (&self.resources.ctx, self.workload(candidate)?.results());
+        results.try_for_each(|(name, slot)| saved.append(ctx, name, &slot.comparable(ctx)?))?;
         Ok(saved)
     }
 

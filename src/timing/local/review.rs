@@ -108,7 +108,8 @@ impl LocalSampler<'_> {
     pub fn dump(&self, candidate: usize, folder: &Path) -> Result<()> {
         std::fs::create_dir_all(folder).map_err(|error| Error::writing(folder, error))?;
         for (name, slot) in self.workload(candidate)?.slots() {
-            npy::write(&npy::path_in(folder, name), &slot.spec.shape, &slot.buffer.to_bytes(&self.resources.ctx)?)?;
+            let ctx = &self.resources.ctx;
+            npy::write(&npy::path_in(folder, name), &slot.spec.shape, &slot.comparable(ctx)?.to_bytes(ctx)?)?;
         }
         Ok(())
     }

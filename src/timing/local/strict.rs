@@ -222,7 +222,7 @@ impl LocalSampler<'_> {
         let output = |name: &String| {
             let place = prepared.program.buffers.get_index_of(name);
             let place = place.ok_or_else(|| crate::Error::Wrong(format!("it has no buffer `{name}`")))?;
-            Ok(prepared.slots_of(copy)[place].buffer.clone())
+            prepared.slots_of(copy)[place].comparable(&self.resources.ctx)
         };
         expectation.values.names().map(output).collect()
     }

@@ -22,7 +22,7 @@ impl ProgramFile {
     pub(super) fn code_key(&self) -> Result<Option<Key<Family>>> {
         let mut key = KeyBuilder::new();
         let no_define = self.root.get("tune").and_then(|tune| tune.get("no_define"));
-        let tables = ["buffers", "views"].into_iter().filter_map(|name| self.root.get(name));
+        let tables = ["buffers", "views", "pointers"].into_iter().filter_map(|name| self.root.get(name));
         tables.chain(no_define).for_each(|node| node.add_to(&mut key, &[]));
         Ok(self.add_steps(&mut key, self.root.items_of("step"), &[])?.then(|| key.finish()))
     }

@@ -52,7 +52,7 @@ impl ProgramFile {
                 false => (Node::parse(text)?, None),
             };
             root.check_keys(
-                &["name", "params", "buffers", "views", "step", "flops", "bytes", "check", "tune", "sweep"],
+                &["name", "params", "buffers", "views", "pointers", "step", "flops", "bytes", "check", "tune", "sweep"],
                 "the file",
             )?;
             root.get("check").map_or(Ok(()), |table| table.check_keys(&CHECK_KEYS, "[check]"))?;
@@ -177,6 +177,11 @@ impl ProgramFile {
             let (defined, overriding) = (&self.defined_axes()?, &self.overriding);
             let reader = StepReader { folder: self.folder(), defined, overriding, views };
             GroupReader::new(reader).add_steps(&mut program, steps, &mut params.clone())?;
+            for holder in self.root.entries_of("pointers")? {
+                for target in holder.entries()? {
+                    target.at(program.add_pointers(&holder.key, &target.key, target.whole(params)?))?;
+                }
+            }
             program.tuned = self.grid.axes.keys().cloned().collect();
             let amount = |key| self.root.get(key).map(|node| node.amount(params)).transpose();
             Ok(program.with_params(params.clone()).with_work(amount("flops")?, amount("bytes")?))
