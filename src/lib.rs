@@ -24,10 +24,12 @@
 //! | time sections of a running program | [`timers`] |
 //! | time many programs, each at many sizes | [`Suite`], [`Sweep`] |
 //! | tell why it is slow | [`Options::explain`], [`peaks`], [`KernelInfo::occupancy`] |
+//! | time the kernels of another program, or take one out of it | [`trace`], [`capture`] |
 //! | try random shapes | [`fuzz`] |
 //! | read compiled code, or compile with no GPU | [`inspect`], [`inspect_for`] |
 #![warn(missing_docs)]
 
+mod capture;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
@@ -51,6 +53,7 @@ mod timing;
 mod verify;
 mod workload;
 
+pub use capture::{CaptureOptions, TraceOptions, capture, trace};
 #[doc(hidden)]
 pub use code::library::set_package_folders;
 pub use code::{Code, inspect};
@@ -60,10 +63,10 @@ pub use device::{Arg, AsArg, Buffer, Context, Event, Kernel, LaunchConfig, devic
 pub use error::{Error, Result};
 pub use isolate::{Site, serve_as_worker};
 pub use results::{
-    ArgumentInfo, ArgumentKind, ArithmeticPeak, Benchmark, Bound, Cache, Check, Clock, Comparison, Device, DeviceInfo,
-    Dispatches, Explanation, GeometricMean, KernelInfo, KernelTime, KernelUsage, LimitedBy, Measurement, Method,
-    NextOccupancy, Objective, Occupancy, Param, Params, Peaks, Reading, Report, Settings, Status, StepTime, Time,
-    Tuning, Verdict, Warning, Winner, WinnerChange, WrongElement,
+    Application, ArgumentInfo, ArgumentKind, ArithmeticPeak, Benchmark, Bound, Cache, Capture, Check, Clock,
+    Comparison, Device, DeviceInfo, Dispatches, Explanation, GeometricMean, KernelInfo, KernelTime, KernelUsage,
+    LaunchShape, LimitedBy, Measurement, Method, NextOccupancy, Objective, Occupancy, Param, Params, Peaks, Reading,
+    Report, Settings, Status, StepTime, Time, Traced, Tuning, Verdict, Warning, Winner, WinnerChange, WrongElement,
 };
 pub use search::Strategy;
 #[cfg(feature = "store")]

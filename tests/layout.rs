@@ -6,9 +6,9 @@ use syn::visit::Visit;
 use syn::{Item, UseTree};
 
 /// Each may use only those before it.
-const FOLDERS: [&str; 14] = [
+const FOLDERS: [&str; 15] = [
     "tensor", "stats", "search", "results", "code", "device", "workload", "verify", "timing", "isolate", "store",
-    "study", "render", "cli",
+    "study", "capture", "render", "cli",
 ];
 
 type Name = Vec<String>;
@@ -106,7 +106,7 @@ fn needs(source: &str) -> BTreeMap<Name, BTreeSet<Name>> {
 
 #[test]
 fn no_two_files_need_each_other() {
-    for source in ["src", "bindings/c/src", "bindings/python/src"] {
+    for source in ["src", "bindings/c/src", "bindings/python/src", "preload/library"] {
         let mut left = needs(source);
         assert!(left.values().any(|needed| !needed.is_empty()));
         // Peeling off what needs nothing, and what nothing needs, leaves the cycles.

@@ -4,6 +4,7 @@ mod checking;
 mod host;
 mod kernels;
 mod scaling;
+mod tracing;
 mod tuning;
 
 use anyhow::Result;
@@ -11,10 +12,11 @@ use std::time::Instant;
 
 type Section = fn() -> Result<()>;
 
-const SECTIONS: [(&str, Section); 13] = [
+const SECTIONS: [(&str, Section); 14] = [
     ("launch", host::launch),
     ("timers", host::timers),
     ("isolation", host::isolation),
+    ("trace", tracing::trace),
     ("fill", kernels::fill),
     ("saxpy", kernels::saxpy),
     ("spin", kernels::spin),

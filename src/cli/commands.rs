@@ -29,6 +29,8 @@ impl Invocation {
             Command::Merge { store, others } => stores::merge(&store, &others),
             Command::Compare(arguments) => self.compare(&arguments),
             Command::Tune(arguments) => self.tune(&arguments),
+            Command::Trace(arguments) => self.trace(arguments),
+            Command::Capture(arguments) => self.capture(arguments),
             Command::Fuzz(arguments) => self.fuzz(&arguments),
             Command::Inspect(arguments) => inspect(&arguments),
             Command::Devices { json } => devices(json),

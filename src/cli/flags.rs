@@ -82,7 +82,7 @@ impl ToleranceFlags {
     }
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(next_help_heading = "Output")]
 pub(super) struct Formats {
     /// Print the report as JSON
@@ -153,6 +153,15 @@ impl Sampling {
 pub(super) fn whole<T: TryFrom<i128>>(text: &str) -> Result<T, String> {
     let number = crate::Number::parse_whole(text).filter(|_| !text.ends_with(".000"));
     number.ok_or_else(|| "write a whole number that is not negative or too large, like 1000".into())
+}
+
+/// `1e9`, `512 MiB` or `2GB`.
+pub(super) fn byte_count(text: &str) -> Result<u64, String> {
+    let is_grouped = text.contains(',');
+    whole(text).or_else(|_| {
+        let size = parse_size::parse_size(text.trim()).ok().filter(|_| !is_grouped);
+        size.ok_or_else(|| "write a number of bytes, like 1000000, 512MiB or 40GB".into())
+    })
 }
 
 pub(super) fn seconds(text: &str) -> Result<Duration, String> {

@@ -1,5 +1,6 @@
 //! The commands and their own flags.
 
+use super::applications::{CaptureArgs, TraceArgs};
 use super::flags::{Expected, Formats, Methods, Sampling, ToleranceFlags, definition, seconds, sizes, whole};
 use crate::{DType, Device, Objective, Strategy};
 use clap::{Args, Parser, Subcommand};
@@ -9,7 +10,7 @@ use std::time::Duration;
 const ARGUMENT_FORMS: &str = "Arguments:
   f32:1024x768     a buffer of f64 f32 f16 bf16 f8e4m3 f8e5m2 i8…i64 u8…u64 or bool, with any of
                    :strides=1x1024  :zeros  :fill=V  :iota  :uniform=LO..HI  :normal  :out  :reset
-  weights.npy      a buffer from a file; also FILE.npz:NAME, FILE.safetensors:NAME, and FILE:TYPE
+  weights.npy      a buffer from a file; also FILE.npz:NAME, FILE.safetensors:NAME, raw FILE.bin, and FILE:TYPE
   u32=5  f32=0.5   a scalar
   float2=1,2       a vector
   '(f32:64,u32=5)' a struct, by its fields; a buffer among them is a pointer
@@ -46,6 +47,10 @@ pub(super) enum Command {
         #[arg(required = true)]
         others: Vec<PathBuf>,
     },
+    /// Run an application as it is, and list its kernels by their share of the device's time
+    Trace(TraceArgs),
+    /// Take launches out of an application, with their code and data, as a program file
+    Capture(CaptureArgs),
     /// Time ops on random shapes and layouts, in two types
     Fuzz(FuzzArgs),
     /// Describe the kernels in a code object or a program built by hipcc, or compile a source; needs no GPU

@@ -16,6 +16,10 @@ pub(super) struct Invocation {
 }
 
 impl Invocation {
+    pub fn worker(&self) -> Vec<PathBuf> {
+        if variable("HIPTIME_WORKER").is_some() { Vec::new() } else { self.worker.clone() }
+    }
+
     /// Makes a report under a progress bar, prints it, and gives it with the exit code that it calls for.
     pub fn produce(
         &self,
@@ -25,7 +29,7 @@ impl Invocation {
         make: impl FnOnce(Device, Options) -> crate::Result<Report>,
     ) -> Result<(Report, u8)> {
         let (progress, device) = (ProgressDisplay::start(), sampling.device.unwrap_or_default());
-        let worker = if variable("HIPTIME_WORKER").is_some() { Vec::new() } else { self.worker.clone() };
+        let worker = self.worker();
         let options =
             Options { worker, control: progress.control.clone(), dump: formats.dump.clone(), ..sampling.over(base) };
         let made = make(device, options);

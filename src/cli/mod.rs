@@ -1,9 +1,11 @@
 //! The command line: it parses, calls the library and prints.
 
+mod applications;
 mod commands;
 mod describing;
 mod exit;
 mod flags;
+mod forwarding;
 mod grammar;
 mod invocation;
 mod output;

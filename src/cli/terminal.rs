@@ -36,7 +36,7 @@ static SIGNAL: LazyLock<Arc<AtomicUsize>> = LazyLock::new(|| {
 });
 
 /// As under nohup.
-fn is_ignored(signal: i32) -> bool {
+pub(super) fn is_ignored(signal: i32) -> bool {
     // SAFETY: an all-zero record is valid, and with no new action this only reads the old one.
     unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();

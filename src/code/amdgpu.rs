@@ -202,3 +202,28 @@ pub(super) fn function_behind(bytes: &[u8], pointer: &str) -> Option<String> {
     })?;
     function.name().ok().map(String::from)
 }
+
+/// A variable that a code object exports.
+pub(crate) struct Variable {
+    pub symbol: String,
+    /// What it starts as. Empty for zeros.
+    pub initial: Vec<u8>,
+    /// Whether the loader writes addresses into it.
+    pub is_relocated: bool,
+}
+
+pub(crate) fn exported_variables(bytes: &[u8]) -> Result<Vec<Variable>> {
+    let (file, users) = (parse(bytes)?, std::collections::HashSet::<_>::from_iter(super::variables(bytes)));
+    let relocated =
+        std::collections::BTreeSet::from_iter(file.dynamic_relocations().into_iter().flatten().map(|(at, _)| at));
+    let describe = |symbol: object::read::elf::ElfSymbol64<_>| {
+        let (name, start) = (symbol.name().ok().filter(|name| users.contains(*name))?, symbol.address());
+        let section = file.section_by_index(symbol.section_index()?).ok()?;
+        Some(Variable {
+            symbol: name.into(),
+            initial: section.data_range(start, symbol.size()).ok().flatten().unwrap_or_default().into(),
+            is_relocated: relocated.range(start..start.saturating_add(symbol.size())).next().is_some(),
+        })
+    };
+    Ok(file.dynamic_symbols().filter_map(describe).collect())
+}

@@ -6,7 +6,7 @@ use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSection};
 use std::io::Read;
 
-pub(super) const LARGEST_OBJECT: u64 = 2 << 30;
+pub(crate) const LARGEST_OBJECT: u64 = 2 << 30;
 const ELF: &[u8] = b"\x7fELF";
 const PLAIN: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 const COMPRESSED: &[u8] = b"CCOB";
@@ -45,6 +45,30 @@ pub(crate) fn unpack(bytes: &[u8]) -> Result<Vec<Vec<u8>>> {
     }
     require!(!objects.is_empty(), "it holds no AMD code object; bitcode (-fgpu-rdc) and SPIR-V must be linked first");
     Ok(objects)
+}
+
+/// An image that is given with no length, as the runtime is. `read` takes an offset and a length.
+pub(crate) fn read_whole(mut read: impl FnMut(u64, u64) -> Result<Vec<u8>>) -> Result<Vec<u8>> {
+    let magic = read(0, 4)?;
+    let mut number = |offset, width| Cursor(&read(offset, width)?).number(width);
+    let length = if magic == ELF {
+        // Its table of sections comes last.
+        number(0x28, 8)?.saturating_add(64 * number(0x3c, 2)?)
+    } else if PLAIN.starts_with(&magic) {
+        let (mut at, mut end) = (PLAIN.len() as u64 + 8, 0);
+        for _ in 0..number(at - 8, 8)?.min(1 << 16) {
+            end = number(at, 8)?.saturating_add(number(at + 8, 8)?).max(end);
+            at += 24 + number(at + 16, 8)?.min(LARGEST_OBJECT);
+        }
+        end.max(at)
+    } else {
+        require!(magic == COMPRESSED, "it is not a code object or an offload bundle");
+        let version = number(4, 2)?;
+        require!(version > 1, "it is a compressed bundle of version 1, which does not tell its length");
+        number(8, if version == 2 { 4 } else { 8 })?
+    };
+    require!(length <= LARGEST_OBJECT, "it claims {}; the limit is {}", size(length), size(LARGEST_OBJECT));
+    read(0, length)
 }
 
 fn fat_binary(bytes: &[u8]) -> Result<&[u8]> {

@@ -35,16 +35,15 @@ mod toolchain;
 pub(crate) mod triton;
 
 pub(crate) use built::Built;
-#[cfg(feature = "cli")]
 pub(crate) use cache::cache_folder;
 #[cfg(feature = "cli")]
 pub(crate) use declarations::{numbers_of, parameters_of};
 pub(crate) use host::HOST_SHARED_BYTES;
 pub use inspect::inspect;
 pub(crate) use inspect::{inspect_fitting, kernels_of};
-pub(crate) use names::{Names, demangle, variables};
+pub(crate) use names::{Names, demangle, demangle_in_full, spellings, variables};
 pub(crate) use occupancy::{Resources, UnitLimits};
 pub(crate) use signature::{Class, Parameter, Signature};
 pub use source::Code;
-pub(crate) use target::parse_target;
+pub(crate) use target::{fit, parse_target};
 pub(crate) use toolchain::Toolchain;

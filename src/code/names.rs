@@ -35,7 +35,7 @@ pub(crate) fn demangle(symbol: &str) -> String {
 }
 
 /// `scale<float, 4>(float*, int)`, for a C++ symbol.
-pub(super) fn demangle_in_full(symbol: &str) -> Option<String> {
+pub(crate) fn demangle_in_full(symbol: &str) -> Option<String> {
     demangle_with(symbol, DemangleOptions::new().no_return_type())
 }
 
@@ -135,21 +135,22 @@ fn squeeze(name: &str) -> String {
     name.trim_start_matches("::").split_whitespace().collect()
 }
 
+/// Each way to name a symbol, without spaces, the strictest first.
+pub(crate) fn spellings(symbol: &str) -> [String; 6] {
+    let full = squeeze(&demangle(symbol));
+    let base = full.split('<').next().unwrap_or_default();
+    let scope = base.rfind("::").map_or(0, |at| at + 2);
+    let with_parameters = squeeze(&demangle_in_full(symbol).unwrap_or_default());
+    [symbol, &with_parameters, &full, &full[scope..], base, &base[scope..]].map(String::from)
+}
+
 impl<'a> Names<'a> {
     pub fn new(symbols: impl IntoIterator<Item = &'a str>) -> Self {
         let symbols: Vec<_> = symbols.into_iter().collect();
         let mut spellings: HashMap<_, Vec<_>> = HashMap::new();
         for (place, symbol) in symbols.iter().enumerate() {
-            let full = squeeze(&demangle(symbol));
-            let base = full.split('<').next().unwrap_or_default();
-            let scope = base.rfind("::").map_or(0, |at| at + 2);
-            let with_parameters = squeeze(&demangle_in_full(symbol).unwrap_or_default());
-            for (looseness, spelling) in
-                [symbol, with_parameters.as_str(), full.as_str(), &full[scope..], base, &base[scope..]]
-                    .into_iter()
-                    .enumerate()
-            {
-                spellings.entry(spelling.to_owned()).or_default().push((looseness, place));
+            for (looseness, spelling) in self::spellings(symbol).into_iter().enumerate() {
+                spellings.entry(spelling).or_default().push((looseness, place));
             }
         }
         Names { symbols, spellings }

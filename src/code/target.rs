@@ -51,7 +51,7 @@ pub(crate) fn parse_target(text: &str) -> Result<String> {
 /// How closely `code` fits `device`, higher being closer, or `None` if it cannot run there.
 ///
 /// Both read like `gfx90a:xnack-`. A feature that the code leaves out fits either setting.
-pub(super) fn fit(code: &str, device: &str) -> Option<(bool, usize)> {
+pub(crate) fn fit(code: &str, device: &str) -> Option<(bool, usize)> {
     let (mut code, mut device) = (code.split(':'), device.split(':'));
     let (wanted, processor) = (code.next()?, device.next()?);
     let covers =

@@ -27,6 +27,7 @@ pub(crate) use buffer::SharedWords;
 pub use context::Context;
 pub(crate) use cpu::completed_commands;
 pub use event::Event;
+pub(crate) use hip::{amd_info_from, hip_version_parts};
 pub use kernel::Kernel;
 pub(crate) use launch::Launch;
 pub use launch_config::LaunchConfig;

@@ -98,6 +98,12 @@ impl<'a> Runner<'a> {
         Ok(Self::new(Endpoint::Remote(Some(remote)), device, options))
     }
 
+    /// In a worker, on the runtime that `info` names.
+    pub fn like(info: &DeviceInfo, options: &Options) -> Result<Self> {
+        let (remote, device) = start(info.device(), info.library.as_deref(), options)?;
+        Ok(Self::new(Endpoint::Remote(Some(remote)), device, options))
+    }
+
     pub fn local(ctx: &Context, options: &Options) -> Self {
         Self::new(
             Endpoint::Local(Box::new(LocalSampler::new(ctx, Default::default()).stopped_by(options.control.clone()))),

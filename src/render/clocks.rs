@@ -12,10 +12,10 @@ const MOST_KERNELS: usize = 15;
 /// A template's name can fill a screen. The JSON has all of it.
 const LONGEST_NAME: usize = 48;
 
-fn shortened(name: &str) -> String {
+pub(super) fn shortened(name: &str, longest: usize) -> String {
     let letters = Vec::from_iter(printable(name).chars());
-    match letters.len().checked_sub(LONGEST_NAME / 3).filter(|_| letters.len() > LONGEST_NAME) {
-        Some(tail) => letters[..2 * LONGEST_NAME / 3 - 1].iter().chain(&['…']).chain(&letters[tail..]).collect(),
+    match letters.len().checked_sub(longest / 3).filter(|_| letters.len() > longest) {
+        Some(tail) => letters[..longest - longest / 3 - 1].iter().chain(&['…']).chain(&letters[tail..]).collect(),
         None => letters.into_iter().collect(),
     }
 }
@@ -27,7 +27,7 @@ pub(super) fn dispatches(found: &Dispatches, whose: &str) -> Option<String> {
     let share = |time_us: f64| format!("{:.1}%", 100.0 * time_us / kernels_us.max(f64::MIN_POSITIVE));
     let launches = |count: f64| if count.fract() == 0.0 { count.to_string() } else { significant(count) };
     let rows = table(vec![
-        column(format!("kernel{whose}"), shown.iter().map(|kernel| shortened(&kernel.name))),
+        column(format!("kernel{whose}"), shown.iter().map(|kernel| shortened(&kernel.name, LONGEST_NAME))),
         column("launches", shown.iter().map(|kernel| launches(kernel.launches))),
         times("time", shown.iter().map(|kernel| Some(kernel.time_us))),
         column("share", shown.iter().map(|kernel| share(kernel.time_us))),

@@ -18,6 +18,7 @@ const MOST_IN_A_NOTE: usize = 500;
 fn columns(report: &Report) -> Vec<Column> {
     let mut columns = match (ReportKind::of(report), &report.tuning) {
         (_, Some(tuning)) => overview(report, tuning),
+        (ReportKind::Trace, _) => super::applications::columns(&report.results, usize::MAX),
         (ReportKind::Ranking, _) => ranking(report),
         (ReportKind::Comparison | ReportKind::Fuzz, _) => pairs(report),
         _ => results(report, &report.results),

@@ -12,6 +12,8 @@ pub(super) enum ReportKind {
     Suite,
     Fuzz,
     Race,
+    /// An application's kernels.
+    Trace,
 }
 
 impl ReportKind {
@@ -25,7 +27,9 @@ impl ReportKind {
                     && !(all.iter().all(|found| found.new == found.old + 1) && report.results.len() == 2 * all.len())
             }
         };
-        if report.tuning.is_some() {
+        if report.application.is_some() && report.comparisons.is_empty() {
+            ReportKind::Trace
+        } else if report.tuning.is_some() {
             ReportKind::Race
         } else if !report.comparisons.is_empty() && report.results.iter().take(2).all(is_fuzzed) {
             ReportKind::Fuzz

@@ -1,5 +1,6 @@
 //! Reports as tables, charts and other tools' formats.
 
+mod applications;
 mod charts;
 mod clocks;
 mod columns;
@@ -19,6 +20,7 @@ mod trackers;
 mod tuning;
 mod winners;
 
+pub(crate) use applications::capture;
 pub(crate) use charts::chart;
 pub(crate) use clocks::clock_errors;
 pub(crate) use explanations::peaks;

@@ -1,5 +1,6 @@
 //! A report as text.
 
+use super::applications::{capture_line, trace};
 use super::clocks::{dispatches, sustained};
 use super::columns::method;
 use super::explanations::explanation;
@@ -121,6 +122,7 @@ pub(crate) fn details(result: &Measurement, whose: &str) -> Vec<String> {
 pub(crate) fn text(report: &Report) -> String {
     let mut parts = match ReportKind::of(report) {
         ReportKind::Race => tuning(report),
+        ReportKind::Trace => trace(report),
         ReportKind::Fuzz => layouts(report),
         ReportKind::Ranking => vec![table(ranking(report))],
         ReportKind::Suite => vec![suite(report)],
@@ -147,5 +149,6 @@ pub(crate) fn text(report: &Report) -> String {
     parts.push(
         checked(report).into_iter().chain([device(report)]).chain(warnings(report)).collect::<Vec<_>>().join("\n"),
     );
+    parts.extend(capture_line(report));
     parts.join("\n\n")
 }

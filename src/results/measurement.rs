@@ -1,4 +1,4 @@
-use super::{Benchmark, Check, Clock, Dispatches, Explanation, KernelInfo, Params, Reading, Time, Warning};
+use super::{Benchmark, Check, Clock, Dispatches, Explanation, KernelInfo, Params, Reading, Time, Traced, Warning};
 use crate::error::{Error, Result, input};
 use crate::text::suggest;
 use serde::{Deserialize, Serialize};
@@ -25,10 +25,12 @@ pub enum Method {
     HostSync,
     /// The host's clock around each launch, with no wait. It times only the launch.
     HostNosync,
+    /// An application's own launches, as [`trace`](crate::trace()) saw them. Nothing else is timed this way.
+    Trace,
 }
 
 impl Method {
-    /// Every method.
+    /// Every method that can be asked for.
     pub const ALL: &[Method] =
         &[Self::Auto, Self::Loop, Self::Graph, Self::Events, Self::EventList, Self::HostSync, Self::HostNosync];
 }
@@ -165,6 +167,9 @@ pub struct Measurement {
     /// The time and the clock over that load.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub history: Vec<Reading>,
+    /// From a trace: its launch shape, its share and its spread.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub traced: Option<Box<Traced>>,
 }
 
 impl Measurement {

@@ -1,5 +1,6 @@
 //! What a run found, as it is saved in JSON: plain data.
 
+mod application;
 mod benchmark;
 mod check;
 mod clock;
@@ -18,6 +19,7 @@ mod time;
 mod warning;
 mod winner;
 
+pub use application::{Application, Capture, LaunchShape, Traced};
 pub use benchmark::Benchmark;
 pub use check::{Check, WrongElement};
 pub use clock::{Clock, Dispatches, KernelTime, Reading};

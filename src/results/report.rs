@@ -1,4 +1,6 @@
-use super::{Comparison, DeviceInfo, GeometricMean, Measurement, Objective, Params, Warning, WinnerChange};
+use super::{
+    Application, Comparison, DeviceInfo, GeometricMean, Measurement, Objective, Params, Warning, WinnerChange,
+};
 use crate::error::{Result, input, require};
 use crate::text::read_text;
 use serde::{Deserialize, Serialize};
@@ -67,6 +69,9 @@ pub struct Report {
     /// From comparing saved reports: what the old one timed, and a new one does not have.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub missing: Vec<String>,
+    /// From a trace: the program that ran.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub application: Option<Application>,
 }
 
 /// The options that a [`Report`] was measured with.
@@ -165,6 +170,7 @@ impl Report {
             geometric_means: Vec::new(),
             winner_changes: Vec::new(),
             missing: Vec::new(),
+            application: None,
         }
     }
 

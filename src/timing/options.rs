@@ -81,6 +81,7 @@ impl Default for Options {
 impl Options {
     pub(crate) fn check(&self) -> Result<()> {
         require!(self.runs != Some(0), "n is 0; time at least one run");
+        require!(self.method != Method::Trace, "only `trace` has that method; take auto");
         let most = match self.method {
             Method::Graph => MOST_GRAPH_LAUNCHES,
             _ if self.clock == Clock::Dispatch => MOST_RECORDED_RUNS,

@@ -28,8 +28,18 @@ pub fn interruptibly_serving(
     tensors: Bound<PyAny>,
     control: Control,
     work: impl FnOnce() -> hiptime::Result<Report> + Send + 'static,
-    mut serve: impl FnMut() -> PyResult<()>,
+    serve: impl FnMut() -> PyResult<()>,
 ) -> PyResult<String> {
+    Ok(wait_for(tensors, control, work, serve)?.to_json())
+}
+
+/// The same for work that gives anything.
+pub fn wait_for<T: Send + 'static>(
+    tensors: Bound<PyAny>,
+    control: Control,
+    work: impl FnOnce() -> hiptime::Result<T> + Send + 'static,
+    mut serve: impl FnMut() -> PyResult<()>,
+) -> PyResult<T> {
     let (py, kept, waiting) = (tensors.py(), tensors.clone().unbind(), std::thread::current());
     let (sender, receiver) = std::sync::mpsc::channel();
     let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
@@ -44,7 +54,7 @@ pub fn interruptibly_serving(
             return Err(raised);
         }
         if let Some((outcome, _)) = answer {
-            return outcome.map(|report| report.to_json()).or_raise();
+            return outcome.or_raise();
         }
         if has_ended {
             std::panic::resume_unwind(thread.join().expect_err("a thread that sent no answer has panicked"));

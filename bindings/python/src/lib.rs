@@ -2,6 +2,7 @@
 //!
 //! Results cross as the JSON of a report, so a field that the library gains needs no change here.
 
+mod applications;
 mod calls;
 mod context;
 mod errors;
@@ -38,6 +39,7 @@ fn set_package_folders(folders: Vec<PathBuf>) {
 mod _native {
     #[pymodule_export]
     use crate::{
+        applications::{capture, trace},
         calls::{compare_calls, measure_call, time_loop, tune_calls},
         context::{Context, devices},
         grading::{grade, secret_seed},

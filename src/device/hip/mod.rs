@@ -13,6 +13,8 @@ use crate::error::{Error, Result, input};
 use crate::results::DeviceInfo;
 use crate::text::{count as plural, variable};
 use hip_sys::*;
+pub(crate) use properties::info_from as amd_info_from;
+pub(crate) use runtime::version_parts as hip_version_parts;
 pub(super) use runtime::{LIBRARY_VARIABLE, is_named_or_loaded};
 use runtime::{Runtime, call, try_call};
 use std::collections::HashMap;

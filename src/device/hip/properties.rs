@@ -57,22 +57,34 @@ pub(super) fn describe(runtime: &Runtime, index: i32) -> Result<DeviceInfo> {
         // SAFETY: it writes only to locals.
         unsafe { call!(runtime, hipDeviceGetAttribute(&mut value, which, index)) }.map(|()| value.max(0) as u32)
     };
-    let optional = |which| attribute(which).ok().filter(|&value| value > 0);
     let mut pci = [0; 64];
     // SAFETY: the length given is the array's.
     let has_pci =
         unsafe { call!(runtime, hipDeviceGetPCIBusId(pci.as_mut_ptr(), pci.len() as i32 - 1, index)) }.is_ok();
+    let info = info_from(&properties, attribute, runtime.version)?;
+    Ok(DeviceInfo {
+        index: index as u32,
+        pci: has_pci.then(|| text(&pci)),
+        library: Some(runtime.path.clone()),
+        ..info
+    })
+}
 
+/// All but where the device and its runtime are.
+pub(crate) fn info_from(
+    properties: &hipDeviceProp_t,
+    attribute: impl Fn(hipDeviceAttribute_t) -> Result<u32>,
+    [major, minor, patch]: [i32; 3],
+) -> Result<DeviceInfo> {
+    let optional = |which| attribute(which).ok().filter(|&value| value > 0);
     let target = text(&properties.gcnArchName);
     let arch = target.split(':').next().unwrap_or_default().to_owned();
     let infinity_cache =
         INFINITY_CACHE.iter().find(|(start, _)| arch.starts_with(start)).map_or(0, |(_, mib)| mib << 20);
     let memory = optional(hipDeviceAttributeMemoryClockRate).zip(optional(hipDeviceAttributeMemoryBusWidth));
-    let [major, minor, patch] = runtime.version;
     Ok(DeviceInfo {
         backend: "hip".into(),
         name: Some(text(&properties.name)).filter(|name| !name.is_empty()).unwrap_or_else(|| "AMD GPU".into()),
-        index: index as u32,
         compute_units: attribute(hipDeviceAttributeMultiprocessorCount)?.max(1),
         wave_size: attribute(hipDeviceAttributeWarpSize)?,
         max_block: attribute(hipDeviceAttributeMaxThreadsPerBlock)?,
@@ -82,11 +94,10 @@ pub(super) fn describe(runtime: &Runtime, index: i32) -> Result<DeviceInfo> {
         peak_gb_per_s: memory
             .and_then(|(khz, bits)| Some(f64::from(khz) * f64::from(bits) / 8e6 * transfers_per_cycle(&arch, khz)?)),
         wall_clock_khz: optional(hipDeviceAttributeWallClockRate),
-        pci: has_pci.then(|| text(&pci)),
         runtime: format!("HIP {major}.{minor}.{patch}"),
-        library: Some(runtime.path.clone()),
         arch,
         target,
+        ..Default::default()
     })
 }
 

@@ -41,6 +41,10 @@ macro_rules! call {
 }
 pub(super) use {call, try_call};
 
+pub(crate) fn version_parts(number: i32) -> [i32; 3] {
+    [number / 10_000_000, number / 100_000 % 100, number % 100_000]
+}
+
 pub(in crate::device) fn is_named_or_loaded() -> bool {
     variable(LIBRARY_VARIABLE).is_some() || already_loaded("libamdhip64").is_some()
 }
@@ -122,7 +126,7 @@ impl Runtime {
         let (runtime, mut number) = (Box::leak(Box::new(Runtime { api, path, version: [0; 3] })), 0);
         // SAFETY: it writes only to locals.
         unsafe { call!(runtime, hipRuntimeGetVersion(&mut number)) }?;
-        let version = [number / 10_000_000, number / 100_000 % 100, number % 100_000];
+        let version = version_parts(number);
         runtime.version = version;
         if version[0] < 5 {
             return Err(Error::Unavailable(format!(

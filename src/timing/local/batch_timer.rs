@@ -126,6 +126,7 @@ impl<'s, 'a> BatchTimer<'s, 'a> {
             Method::Loop | Method::Events => (0..spans).map(|span| self.open(runs, warm_up && span == 0)).collect(),
             Method::Graph => self.replayed(spans, runs),
             Method::EventList => self.listed(spans, runs),
+            Method::Trace => Err(crate::error::input!("only `trace` has that method")),
             Method::HostSync | Method::HostNosync => self.by_the_host(spans, runs, method == Method::HostSync),
         }?;
         self.samples.times_us =

@@ -20,12 +20,34 @@ pub struct Capture {
     thread: ThreadId,
     is_invalid: bool,
     whole: Work,
+    parts: Vec<Work>,
 }
 
 #[derive(Clone)]
 pub struct Graph {
-    device: i32,
-    whole: Work,
+    pub device: i32,
+    pub whole: Work,
+    pub nodes: Vec<Node>,
+    pub edges: Vec<[usize; 2]>,
+}
+
+#[derive(Clone)]
+pub struct Node {
+    pub handle: usize,
+    /// The same in every copy.
+    pub id: usize,
+    pub work: Work,
+}
+
+impl Work {
+    /// Adds a node that starts so long after the whole does.
+    pub fn include(&mut self, work: &Work, start_ns: u64) {
+        self.dispatches.extend(work.dispatches.iter().map(|dispatch| dispatch.later_by(start_ns)));
+        self.packets += 1;
+        self.modules.extend(&work.modules);
+        self.pointers.extend(&work.pointers);
+        self.effects.extend(work.effects.iter().cloned());
+    }
 }
 
 impl Capture {
@@ -34,13 +56,10 @@ impl Capture {
             return Err(Refusal(hipErrorStreamCaptureInvalidated, None));
         }
         let position = self.positions.entry(stream).or_default();
-        self.whole.dispatches.extend(work.dispatches.iter().map(|dispatch| dispatch.later_by(position.elapsed_ns)));
+        self.whole.include(&work, position.elapsed_ns);
         position.elapsed_ns += work.duration_ns;
         *position.nodes.entry(stream).or_default() += 1;
-        self.whole.packets += 1;
-        self.whole.modules.extend(work.modules);
-        self.whole.pointers.extend(work.pointers);
-        self.whole.copies.extend(work.copies);
+        self.parts.push(work);
         Ok(())
     }
 
@@ -75,7 +94,10 @@ impl Runtime {
         demand!(mode == hipStreamCaptureModeThreadLocal, hipErrorInvalidValue, "capture mode {mode}");
         demand!(self.capture_of(origin).is_none(), hipErrorIllegalState, "the stream is already capturing");
         let (positions, thread) = ([(origin, Position::default())].into(), thread::current().id());
-        self.captures.insert(origin, Capture { origin, positions, thread, is_invalid: false, whole: Work::default() });
+        self.captures.insert(
+            origin,
+            Capture { origin, positions, thread, is_invalid: false, whole: Work::default(), parts: Vec::new() },
+        );
         Ok(())
     }
 
@@ -95,12 +117,16 @@ impl Runtime {
             return Err(Refusal(hipErrorStreamCaptureUnjoined, None));
         }
         let (handle, whole) = (self.new_handle(), Work { duration_ns: end.elapsed_ns, ..capture.whole });
-        self.graphs.insert(handle, Graph { device: CURRENT_DEVICE.get(), whole });
+        let node = |work| {
+            let handle = self.new_handle();
+            Node { handle, id: handle, work }
+        };
+        let nodes = Vec::from_iter(capture.parts.into_iter().map(node));
+        // The edges between streams are not kept.
+        let chain = nodes.windows(2).filter(|_| capture.positions.len() == 1);
+        let edges = chain.map(|pair| [pair[0].handle, pair[1].handle]).collect();
+        self.graphs.insert(handle, Graph { device: CURRENT_DEVICE.get(), whole, nodes, edges });
         Ok(handle)
-    }
-
-    pub fn node_count(&self, graph: usize) -> Outcome<usize> {
-        self.graphs.get(&graph).map(|graph| graph.whole.packets).ok_or_else(|| stale("graph"))
     }
 
     pub fn instantiate(&mut self, graph: usize) -> Outcome<usize> {
@@ -112,7 +138,8 @@ impl Runtime {
 
     pub fn replay(&mut self, executable: usize, stream: usize) -> Outcome {
         let stream = self.use_stream(stream)?;
-        let Graph { device, whole } = self.executables.get(&executable).ok_or_else(|| stale("graph"))?.clone();
+        let graph = self.executables.get(&executable).ok_or_else(|| stale("graph"))?;
+        let (device, whole) = (graph.device, graph.whole.clone());
         check_current(device, "graph")?;
         whole.modules.iter().try_for_each(|&module| self.module(module).map(drop))?;
         whole.pointers.iter().try_for_each(|&pointer| self.locate(pointer, 0).map(drop))?;

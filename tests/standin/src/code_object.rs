@@ -1,7 +1,7 @@
 //! Reads a code object. It shares nothing with hiptime's reader, so that each checks the other.
 
 use object::read::elf::{ElfFile64, SectionHeader};
-use object::{LittleEndian, Object, ObjectSymbol, SymbolKind};
+use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SymbolKind};
 use serde::Deserialize;
 
 #[derive(Deserialize)]
@@ -10,9 +10,9 @@ pub struct CodeObject {
     pub target: String,
     #[serde(rename = "amdhsa.kernels")]
     pub kernels: Vec<Kernel>,
-    /// Each one's symbol and size.
+    /// Each one's symbol and first contents.
     #[serde(skip)]
-    pub variables: Vec<(String, usize)>,
+    pub variables: Vec<(String, Vec<u8>)>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -55,6 +55,12 @@ pub unsafe fn whole_file<'a>(image: *const u8) -> Option<&'a [u8]> {
     }
 }
 
+impl Kernel {
+    pub fn explicit_arguments(&self) -> impl Iterator<Item = &Argument> {
+        self.arguments.iter().filter(|argument| !argument.kind.starts_with("hidden_"))
+    }
+}
+
 impl CodeObject {
     pub fn read(bytes: &[u8]) -> Option<Self> {
         let file = ElfFile64::<LittleEndian>::parse(bytes).ok()?;
@@ -68,7 +74,14 @@ impl CodeObject {
         object.kernels.extend(parts.flat_map(|part| part.kernels));
         object.target.drain(..object.target.find("gfx")?);
         let data = file.dynamic_symbols().filter(|symbol| symbol.kind() == SymbolKind::Data && symbol.size() > 0);
-        let named = data.filter_map(|symbol| Some((symbol.name().ok()?.to_owned(), symbol.size() as usize)));
+        let named = data.filter_map(|symbol| {
+            let stored = file
+                .section_by_index(symbol.section_index()?)
+                .ok()?
+                .data_range(symbol.address(), symbol.size())
+                .ok()?;
+            Some((symbol.name().ok()?.to_owned(), stored.map_or_else(|| vec![0; symbol.size() as usize], Vec::from)))
+        });
         object.variables = named.filter(|(name, _)| !name.ends_with(".kd")).collect();
         Some(object)
     }

@@ -1,25 +1,32 @@
 //! The library's symbols: HIP's, each held against hip-sys's type for it, and two for the tests.
 #![allow(non_snake_case)]
 
+use crate::api_calls::{self, Given, UNSET, is_only_counted, pair, reported, sizes};
 use crate::devices::{error_name, write_text};
-use crate::launch::{QUIET_LAUNCHES, packed_arguments};
 use crate::log::Launch;
 use crate::memory::Owner;
-use crate::runtime::{CURRENT_DEVICE, LAST_ERROR, Outcome, Refusal, Runtime, demand, enter, runtime, stale};
-use crate::settings::QUIET;
+use crate::runtime::{CURRENT_DEVICE, LAST_ERROR, Outcome, Refusal, demand, enter, runtime, stale, violation};
 use hip_sys::*;
 use std::ffi::{CStr, CString, c_char, c_void};
-use std::sync::atomic::Ordering::Relaxed;
 
-type Pointers = *mut *mut c_void;
+pub type Pointers = *mut *mut c_void;
 
-unsafe fn put<T>(place: *mut T, value: T) -> Outcome {
+pub unsafe fn put<T>(place: *mut T, value: T) -> Outcome {
     demand!(!place.is_null(), hipErrorInvalidValue, "a null pointer for a result");
     unsafe { place.write(value) };
     Ok(())
 }
 
-unsafe fn text(name: *const c_char) -> String {
+/// With null for the list, only the count.
+pub unsafe fn put_all(list: *mut usize, count: *mut usize, items: impl Iterator<Item = usize>) -> Outcome {
+    let items = Vec::from_iter(items);
+    if !list.is_null() {
+        unsafe { list.copy_from(items.as_ptr(), items.len().min(*count)) };
+    }
+    unsafe { put(count, items.len()) }
+}
+
+pub unsafe fn text(name: *const c_char) -> String {
     unsafe { CStr::from_ptr(name) }.to_string_lossy().into()
 }
 
@@ -30,12 +37,15 @@ macro_rules! has_type_of {
     };
 }
 
+/// The words in brackets are what the hook is told of the call.
 macro_rules! export {
-    ($runtime:ident; $($name:ident($($argument:ident: $type:ty),*) => $body:expr;)*) => {$(
+    ($runtime:ident; $($name:ident($($argument:ident: $type:ty),*) $([$($word:expr),*])? => $body:expr;)*) => {$(
         #[unsafe(no_mangle)]
         #[allow(unused_unsafe, unused_variables)]
         unsafe extern "C" fn $name($($argument: $type),*) -> hipError_t {
-            enter(stringify!($name), |$runtime| unsafe { $body })
+            let call = || enter(stringify!($name), |$runtime| unsafe { $body });
+            $(let call = || reported(stringify!($name), &[$($word as usize),*], call);)?
+            call()
         }
         has_type_of!($name, $name);
     )*};
@@ -64,11 +74,11 @@ export! { hip;
     hipMemcpyAsync(to: *mut c_void, from: *const c_void, bytes: usize, kind: u32, stream: hipStream_t) =>
         hip.copy(to, from, bytes, kind, stream as usize);
 
-    hipModuleLoadData(module: *mut hipModule_t, image: *const c_void) =>
+    hipModuleLoadData(module: *mut hipModule_t, image: *const c_void) [module, UNSET, image] =>
         put(module, hip.load_module(image.cast())? as _);
     hipModuleUnload(module: hipModule_t) => hip.unload_module(module as usize);
-    hipModuleGetFunction(function: *mut hipFunction_t, module: hipModule_t, name: *const c_char) =>
-        put(function, hip.function(module as usize, &text(name))? as _);
+    hipModuleGetFunction(function: *mut hipFunction_t, module: hipModule_t, name: *const c_char)
+        [function, UNSET, module] => put(function, hip.function(module as usize, &text(name))? as _);
     hipModuleGetGlobal(address: Pointers, bytes: *mut usize, module: hipModule_t, name: *const c_char) =>
         hip.variable(module as usize, &text(name)).and_then(|(at, size)| put(address, at as _).and(put(bytes, size)));
 
@@ -91,12 +101,13 @@ export! { hip;
     hipStreamEndCapture(stream: hipStream_t, graph: *mut hipGraph_t) =>
         put(graph, hip.end_capture(stream as usize)? as _);
     hipGraphGetNodes(graph: hipGraph_t, nodes: *mut hipGraphNode_t, count: *mut usize) =>
-        put(count, hip.node_count(graph as usize)?);
-    hipGraphInstantiateWithFlags(executable: *mut hipGraphExec_t, graph: hipGraph_t, flags: u64) =>
-        put(executable, hip.instantiate(graph as usize)? as _);
-    hipGraphLaunch(executable: hipGraphExec_t, stream: hipStream_t) => hip.replay(executable as usize, stream as usize);
+        put_all(nodes.cast(), count, hip.graph(graph as usize)?.nodes.iter().map(|node| node.handle));
+    hipGraphInstantiateWithFlags(executable: *mut hipGraphExec_t, graph: hipGraph_t, flags: u64)
+        [executable, UNSET, graph] => put(executable, hip.instantiate(graph as usize)? as _);
+    hipGraphLaunch(executable: hipGraphExec_t, stream: hipStream_t) [executable, stream] =>
+        hip.replay(executable as usize, stream as usize);
     hipGraphDestroy(graph: hipGraph_t) => hip.graphs.remove(&(graph as usize)).map(drop).ok_or_else(|| stale("graph"));
-    hipGraphExecDestroy(executable: hipGraphExec_t) =>
+    hipGraphExecDestroy(executable: hipGraphExec_t) [executable] =>
         hip.executables.remove(&(executable as usize)).map(drop).ok_or_else(|| stale("graph"));
 }
 
@@ -112,10 +123,14 @@ extern "C" fn hipGetErrorName(code: hipError_t) -> *const c_char {
 }
 has_type_of!(hipGetErrorName, hipGetErrorName);
 
-/// Only the attribute that is the pointer's device. This and the next are for Python's ctypes.
+/// This and the next are for Python's ctypes.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn hipPointerGetAttribute(device: *mut i32, attribute: u32, address: usize) -> hipError_t {
     enter("hipPointerGetAttribute", |hip| {
+        // Memory is the device's, and not managed.
+        if let Some((_, value)) = [(2, 2), (8, 0)].into_iter().find(|(which, _)| *which == attribute) {
+            return unsafe { put(device, value) };
+        }
         demand!(attribute == 9, hipErrorInvalidValue, "the attribute {attribute} of a pointer");
         let found = hip.locate_anywhere(address, 1).map_err(|_| Refusal(hipErrorInvalidValue, None));
         unsafe { put(device, found?.0) }
@@ -140,29 +155,20 @@ extern "C" fn hipRegisterTracerCallback(callback: Option<crate::hook::Callback>)
     });
 }
 
-/// Like `enter`, with the short cut of the setting `QUIET`.
-fn enter_launch(function: &str, body: impl FnOnce(&mut Runtime) -> Outcome) -> hipError_t {
-    if !QUIET.load(Relaxed) {
-        return enter(function, body);
-    }
-    // A locked addition would cost more than the overhead that is being measured.
-    QUIET_LAUNCHES.store(QUIET_LAUNCHES.load(Relaxed) + 1, Relaxed);
-    hipSuccess
-}
-
 #[unsafe(no_mangle)]
 #[rustfmt::skip]
 unsafe extern "C" fn hipModuleLaunchKernel(
     function: hipFunction_t, x: u32, y: u32, z: u32, block_x: u32, block_y: u32, block_z: u32, shared_bytes: u32,
     stream: hipStream_t, separate: Pointers, extra: Pointers,
 ) -> hipError_t {
-    enter_launch("hipModuleLaunchKernel", |hip| {
-        let (block, shared_bytes) = ([block_x, block_y, block_z], shared_bytes as usize);
-        let global = [0, 1, 2].map(|axis| u64::from([x, y, z][axis]) * u64::from(block[axis]));
-        let arguments = unsafe { packed_arguments(separate, extra) }?;
-        let launch = Launch { global, block, shared_bytes, arguments, ..Default::default() };
-        hip.launch(function as usize, stream as usize, launch)
-    })
+    if is_only_counted() {
+        return hipSuccess;
+    }
+    let (function, stream, grid, block) = (function as usize, stream as usize, [x, y, z], [block_x, block_y, block_z]);
+    let [a, b, c] = sizes(grid, block);
+    let words = [function, a, b, c, pair(shared_bytes, 7), stream, separate as usize, UNSET, extra as usize];
+    let launch = Launch::of_blocks(grid, block, shared_bytes as usize);
+    unsafe { api_calls::launch("hipModuleLaunchKernel", &words, Given { function, stream, separate, extra, launch }) }
 }
 has_type_of!(hipModuleLaunchKernel, hipModuleLaunchKernel);
 
@@ -176,17 +182,22 @@ macro_rules! export_ext_launch {
             shared_bytes: usize, stream: hipStream_t, separate: Pointers, extra: Pointers,
             start: hipEvent_t, stop: hipEvent_t, flags: u32,
         ) -> hipError_t {
-            enter_launch("hipExtModuleLaunchKernel", |hip| {
-                let version = hip.settings.version;
-                let missing = hipErrorSharedObjectSymbolNotFound;
-                demand!($versions.contains(&version), missing, "HIP {version} has no {}", $symbol);
-                let is_plain = start.is_null() && stop.is_null() && flags == 0;
-                demand!(is_plain, hipErrorInvalidValue, "a launch's own events mean something else in each version");
-                let (global, block) = ([x, y, z].map(u64::from), [block_x, block_y, block_z]);
-                let arguments = unsafe { packed_arguments(separate, extra) }?;
-                let launch = Launch { global, block, shared_bytes, arguments, ..Default::default() };
-                hip.launch(function as usize, stream as usize, launch)
-            })
+            if is_only_counted() {
+                return hipSuccess;
+            }
+            let (version, is_plain) = (runtime().settings.version, start.is_null() && stop.is_null() && flags == 0);
+            if !$versions.contains(&version) || !is_plain {
+                return enter("hipExtModuleLaunchKernel", |_| {
+                    demand!(is_plain, hipErrorInvalidValue, "a launch's own events mean something else in each version");
+                    Err(violation(hipErrorSharedObjectSymbolNotFound, &format!("HIP {version} has no {}", $symbol)))
+                });
+            }
+            let (function, stream, block) = (function as usize, stream as usize, [block_x, block_y, block_z]);
+            let [a, b, c] = sizes([x, y, z], block);
+            let words = [function, a, b, c, shared_bytes, stream, separate as usize, UNSET, extra as usize];
+            let launch = Launch { global: [x, y, z].map(u64::from), block, shared_bytes, ..Default::default() };
+            let given = Given { function, stream, separate, extra, launch };
+            unsafe { api_calls::launch("hipExtModuleLaunchKernel", &words, given) }
         }
         has_type_of!(hipExtModuleLaunchKernel, $name);
     };

@@ -26,12 +26,14 @@ pub type Callback = unsafe extern "C" fn(u32, u32, *const Activity) -> c_int;
 #[derive(Clone)]
 pub struct Dispatch {
     pub name: Option<String>,
+    /// What the hook called the API call that queued it.
+    pub call: u64,
     pub times_ns: [u64; 2],
 }
 
 impl Dispatch {
     pub fn later_by(&self, nanos: u64) -> Self {
-        Dispatch { name: self.name.clone(), times_ns: self.times_ns.map(|time| time + nanos) }
+        Dispatch { times_ns: self.times_ns.map(|time| time + nanos), ..self.clone() }
     }
 }
 
@@ -42,7 +44,7 @@ impl Runtime {
         // SAFETY: null and 1 are the questions.
         let (takes_calls, _) = unsafe { (hook(3, 0, std::ptr::null()) == 0, hook(2, 0, 1 as _)) };
         demand!(!takes_calls, hipErrorInvalidValue, "the hook wants API calls, and gave no functions for them");
-        for (device, Dispatch { name, times_ns }) in finished {
+        for (device, Dispatch { name, call, times_ns }) in finished {
             let Some(left) = self.settings.records_left.checked_sub(1) else { break };
             self.settings.records_left = left;
             let (kind, operation) = if name.is_some() { (0x11f0, 0) } else { (0x11f5, 1) };
@@ -55,7 +57,7 @@ impl Runtime {
                 domain: 2,
                 kind,
                 operation,
-                correlation: 0,
+                correlation: call,
                 times_ns: times_ns.map(|time| EPOCH_NS + time * scale),
                 device: FIRST_NODE + device,
                 queue: 0,

@@ -4,8 +4,8 @@ use crate::code_object::Kernel;
 use crate::devices::{MAX_BLOCK, MAX_SHARED_BYTES, WALL_CLOCK_TICK_NS};
 use crate::hook::Dispatch;
 use crate::log::Launch;
-use crate::runtime::{Outcome, Runtime, demand, stale};
-use crate::streams::{Gate, Packet, Work};
+use crate::runtime::{Outcome, Runtime, demand};
+use crate::streams::{Effect, Gate, Packet, Work};
 use hip_sys::*;
 use std::ffi::c_void;
 use std::sync::atomic::AtomicU64;
@@ -15,8 +15,7 @@ pub static QUIET_LAUNCHES: AtomicU64 = AtomicU64::new(0);
 
 /// # Safety
 /// `extra` is null, or a list that ends with its terminator or has five words.
-pub unsafe fn packed_arguments(separate: *mut *mut c_void, extra: *mut *mut c_void) -> Outcome<Vec<u8>> {
-    demand!(separate.is_null(), hipErrorInvalidValue, "arguments in kernelParams have no sizes to check");
+unsafe fn packed_arguments(extra: *mut *mut c_void) -> Outcome<Vec<u8>> {
     if extra.is_null() {
         return Ok(Vec::new());
     }
@@ -44,9 +43,42 @@ fn word_at(arguments: &[u8], offset: usize) -> u64 {
 }
 
 impl Runtime {
-    pub fn launch(&mut self, function: usize, stream: usize, mut launch: Launch) -> Outcome {
+    /// # Safety
+    /// `separate` is null or has a pointer to each argument, and `extra` is null or a list.
+    pub unsafe fn arguments(
+        &self,
+        function: usize,
+        separate: *mut *mut c_void,
+        extra: *mut *mut c_void,
+    ) -> Outcome<Vec<u8>> {
+        if separate.is_null() {
+            return unsafe { packed_arguments(extra) };
+        }
+        let (kernel, mut packed) = (&self.function_at(function)?.kernel, Vec::new());
+        for (place, argument) in kernel.explicit_arguments().enumerate() {
+            packed.resize(argument.offset, 0);
+            packed
+                .extend(unsafe { std::slice::from_raw_parts(separate.add(place).read().cast::<u8>(), argument.size) });
+        }
+        Ok(packed)
+    }
+
+    /// Whether a launch would be queued on its stream.
+    pub fn would_queue(&mut self, function: usize, stream: usize, launch: &Launch) -> bool {
+        let is_captured = self.capture_of(stream).is_some();
+        !is_captured && self.function_at(function).is_ok_and(|function| check_shape(launch, &function.kernel).is_ok())
+    }
+
+    pub fn launch(&mut self, function: usize, stream: usize, launch: Launch) -> Outcome {
         let stream = self.use_stream(stream)?;
-        let function = self.functions.get(&function).ok_or_else(|| stale("function"))?;
+        match self.packet(function, stream, launch)? {
+            Packet::Work(work) => self.submit(stream, work),
+            gate => self.queue(stream, gate),
+        }
+    }
+
+    pub fn packet(&mut self, handle: usize, stream: usize, mut launch: Launch) -> Outcome<Packet> {
+        let function = self.function_at(handle)?;
         let (module, kernel) = (function.module, function.kernel.clone());
         (launch.kernel, launch.target) = (kernel.name.clone(), self.module(module)?.object.target.clone());
         (launch.held, launch.captured) = (self.streams[&stream].is_held(), self.capture_of(stream).is_some());
@@ -63,24 +95,30 @@ impl Runtime {
                 let is_shared = self.device_address_of(flags).is_ok();
                 demand!(is_shared, hipErrorInvalidValue, "the host cannot reach the gate's flags");
                 let ticket = word_at(&launch.arguments, 8) as u32;
-                return self.queue(stream, Packet::Gate(Gate { flags, ticket, timeout_ns: ticks_at(16) }));
+                return Ok(Packet::Gate(Gate { flags, ticket, timeout_ns: ticks_at(16) }));
             }
             ("spin", 8) => ticks_at(0),
             (name, _) => self.settings.launch_ns(name),
         };
         let kernarg_bytes = kernel.kernarg_bytes.next_multiple_of(128);
         let settled_ns = self.settings.settled_ns(&kernel.name).filter(|_| kernel.name != "spin");
-        let dispatches = vec![Dispatch { name: Some(kernel.name), times_ns: [0, duration_ns] }];
-        let modules = vec![module];
-        self.submit(
-            stream,
-            Work { duration_ns, settled_ns, dispatches, kernarg_bytes, modules, pointers, ..Default::default() },
-        )
+        let dispatches = vec![Dispatch { name: Some(kernel.name), call: 0, times_ns: [0, duration_ns] }];
+        let (modules, effects) = (vec![module], vec![Effect::Launch(handle, launch)]);
+        Ok(Packet::Work(Work {
+            duration_ns,
+            settled_ns,
+            dispatches,
+            kernarg_bytes,
+            modules,
+            pointers,
+            effects,
+            packets: 0,
+        }))
     }
 
     /// Gives the pointers among them.
     fn check_arguments(&mut self, given: &[u8], kernel: &Kernel) -> Outcome<Vec<usize>> {
-        let explicit = || kernel.arguments.iter().filter(|argument| !argument.kind.starts_with("hidden_"));
+        let explicit = || kernel.explicit_arguments();
         let size = explicit().map(|argument| argument.offset + argument.size).max().unwrap_or(0);
         demand!(given.len() == size, hipErrorInvalidValue, "{} takes {size} bytes, not {}", kernel.name, given.len());
         let pointers = explicit().filter(|argument| argument.kind == "global_buffer");

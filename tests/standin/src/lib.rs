@@ -1,7 +1,8 @@
 //! A strict stand-in for `libamdhip64`. It runs no GPU code: it checks each call, logs it, and keeps a simulated clock.
 //!
 //! What the real runtime refuses, or takes and then gets wrong, is an error here and is logged as a violation. Of the
-//! kernels it knows only `spin` and `gate`, by name; any other takes a set time and touches no memory.
+//! kernels it knows only `spin` and `gate`, by name; any other takes a set time, and touches no memory unless
+//! `KERNELS` has it.
 //!
 //! Each setting is read from `HIPTIME_STANDIN_<NAME>`, or given to [`StandIn::set`]:
 //!
@@ -20,17 +21,23 @@
 //! | `RECORD_SCALE` | a factor on the times in records | 1 |
 //! | `FAIL` | `FUNCTION:N:CODE`: its N-th call from now gives the code; `*` is any function | |
 //! | `BAD_TIMES` | `N:MILLIS`: what the next N event times read, such as `2:-1` or `9:NaN` | |
+//! | `KERNELS` | a library that does the work of some kernels on the host; see tests/applications/on_host.cpp | |
 //! | `LOG` | a file to append the log to, for [`Log::read`] | |
 //! | `QUIET` | 1: no log, and launches are only counted | 0 |
 #![allow(non_upper_case_globals)]
 
+mod api_calls;
+mod application_exports;
 mod capture;
 mod client;
 mod code_object;
 mod devices;
 mod events;
 mod exports;
+mod fat_binaries;
+mod graph_nodes;
 mod hook;
+mod host_kernels;
 mod launch;
 mod log;
 mod memory;

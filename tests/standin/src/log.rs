@@ -37,6 +37,13 @@ pub struct Launch {
     pub captured: bool,
 }
 
+impl Launch {
+    pub(crate) fn of_blocks(grid: [u32; 3], block: [u32; 3], shared_bytes: usize) -> Self {
+        let global = [0, 1, 2].map(|axis| u64::from(grid[axis]) * u64::from(block[axis]));
+        Launch { global, block, shared_bytes, ..Default::default() }
+    }
+}
+
 /// Calls, in order.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Log(pub Vec<Call>);

@@ -1,7 +1,7 @@
 //! Device memory, mapped host memory and copies.
 
 use crate::runtime::{CURRENT_DEVICE, Outcome, Refusal, Runtime, check_current, demand, stale, violation};
-use crate::streams::Work;
+use crate::streams::{Effect, Work};
 use hip_sys::*;
 use std::ffi::c_void;
 
@@ -77,6 +77,12 @@ impl Runtime {
         Ok((allocation.device, allocation.bytes.as_mut_ptr().wrapping_add(address - start)))
     }
 
+    /// The start and the size of the allocation that an address is in.
+    pub fn address_range(&self, address: usize) -> Outcome<(usize, usize)> {
+        let before = self.allocations.range(..=address).next_back().map(|(&start, found)| (start, found.bytes.len()));
+        before.filter(|(start, bytes)| address - start < *bytes).ok_or(Refusal(hipErrorNotFound, None))
+    }
+
     /// # Safety
     /// The host's side, if there is one, has `bytes` bytes.
     pub unsafe fn copy(
@@ -95,7 +101,8 @@ impl Runtime {
                 let (to, from) = (to as usize, from as usize);
                 self.locate(to, bytes).and(self.locate(from, bytes))?;
                 demand!(to.abs_diff(from) >= bytes, hipErrorInvalidValue, "the ranges of a copy overlap");
-                return self.submit(stream, Work { copies: vec![[to, from, bytes]], ..Default::default() });
+                return self
+                    .submit(stream, Work { effects: vec![Effect::Copy([to, from, bytes])], ..Default::default() });
             }
             _ => return Err(violation(hipErrorInvalidValue, "the copy has no direction")),
         };

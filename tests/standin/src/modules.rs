@@ -10,7 +10,7 @@ pub struct Module {
     pub device: i32,
     pub object: CodeObject,
     /// Each one's address and size.
-    variables: HashMap<String, (usize, usize)>,
+    pub variables: HashMap<String, (usize, usize)>,
     /// The caller's image, which must stay as it is, and a copy.
     image: (usize, Vec<u8>),
 }
@@ -18,6 +18,7 @@ pub struct Module {
 pub struct Function {
     pub module: usize,
     pub kernel: Kernel,
+    pub name: std::ffi::CString,
 }
 
 impl Runtime {
@@ -33,8 +34,10 @@ impl Runtime {
         demand!(object.runs_on(device), unfit, "code for {code} on a {device}");
 
         let (handle, mut variables) = (self.new_handle(), HashMap::new());
-        for (name, size) in &object.variables {
-            variables.insert(name.clone(), (self.allocate(*size, Owner::Module(handle))?, *size));
+        for (name, contents) in &object.variables {
+            let address = self.allocate(contents.len(), Owner::Module(handle))?;
+            self.allocations.entry(address).and_modify(|allocation| allocation.bytes.clone_from(contents));
+            variables.insert(name.clone(), (address, contents.len()));
         }
         let image = (image as usize, bytes.to_vec());
         self.modules.insert(handle, Module { device: CURRENT_DEVICE.get(), object, variables, image });
@@ -63,8 +66,14 @@ impl Runtime {
     pub fn function(&mut self, module: usize, name: &str) -> Outcome<usize> {
         let kernel = self.module(module)?.object.kernels.iter().find(|kernel| kernel.name == name).cloned();
         let (kernel, handle) = (kernel.ok_or(Refusal(hipErrorNotFound, None))?, self.new_handle());
-        self.functions.insert(handle, Function { module, kernel });
+        let name = std::ffi::CString::new(name).expect("it came from a C string");
+        self.functions.insert(handle, Function { module, kernel, name });
         Ok(handle)
+    }
+
+    /// By its handle, or by its function on the host.
+    pub fn function_at(&self, handle: usize) -> Outcome<&Function> {
+        self.functions.get(self.registered.functions.get(&handle).unwrap_or(&handle)).ok_or_else(|| stale("function"))
     }
 
     pub fn variable(&self, module: usize, name: &str) -> Outcome<(usize, usize)> {

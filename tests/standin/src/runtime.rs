@@ -60,6 +60,9 @@ pub struct Runtime {
     pub hook: Option<Callback>,
     /// The records that it has not been given yet, each with its device.
     pub finished: Vec<(i32, Dispatch)>,
+    pub registered: crate::fat_binaries::Registered,
+    /// Whether a kernel that ran on the host has left its allocations.
+    pub has_faulted: bool,
     addresses_used: usize,
     pub allocations: BTreeMap<usize, Allocation>,
     pub modules: BTreeMap<usize, Module>,

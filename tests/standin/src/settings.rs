@@ -26,6 +26,7 @@ pub struct Settings {
     failure: Option<(String, u64, hipError_t)>,
     bad_times: (u64, f32),
     pub log_file: Option<PathBuf>,
+    pub host_kernels: Option<libloading::Library>,
     /// The real runtime's own switches that make it wait after each launch.
     pub serialises: bool,
 }
@@ -83,6 +84,8 @@ impl Settings {
                 self.failure = Some((function.into(), nth.parse().ok().filter(|&nth| nth > 0)?, code.parse().ok()?));
             }
             ("BAD_TIMES", [count, millis]) => self.bad_times = (count.parse().ok()?, millis.parse().ok()?),
+            // SAFETY: a test names its own library.
+            ("KERNELS", _) => self.host_kernels = Some(unsafe { libloading::Library::new(value) }.ok()?),
             ("LOG", _) => self.log_file = Some(value.into()),
             ("QUIET", _) => QUIET.store(value != "0", Ordering::Relaxed),
             _ => return None,

@@ -2,7 +2,7 @@
 //! launches or waits.
 
 use crate::hook::Dispatch;
-use crate::runtime::{CURRENT_DEVICE, Outcome, Runtime, check_current, demand, stale};
+use crate::runtime::{CURRENT_DEVICE, Outcome, Refusal, Runtime, check_current, demand, stale};
 use hip_sys::*;
 use std::collections::{HashMap, VecDeque};
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -28,8 +28,15 @@ pub struct Work {
     pub modules: Vec<usize>,
     /// The device addresses among the arguments.
     pub pointers: Vec<usize>,
+    pub effects: Vec<Effect>,
+}
+
+#[derive(Clone)]
+pub enum Effect {
     /// To, from and length.
-    pub copies: Vec<[usize; 3]>,
+    Copy([usize; 3]),
+    /// With the kernel's handle.
+    Launch(usize, crate::Launch),
 }
 
 /// The kernel `gate` of kernels/clock.hip.
@@ -90,7 +97,7 @@ impl Stream {
     }
 
     /// Gives the first held packet its times, if it can run.
-    fn step(&mut self, [now_ns, event_ns]: [u64; 2], copies: &mut Vec<[usize; 3]>) -> Option<()> {
+    fn step(&mut self, [now_ns, event_ns]: [u64; 2], effects: &mut Vec<Effect>) -> Option<()> {
         let (queued_ns, packet) = self.held.front()?;
         let start = self.busy_until_ns.max(*queued_ns);
         if start > self.busy_until_ns || matches!(packet, Packet::Gate(_)) {
@@ -100,18 +107,18 @@ impl Stream {
             Packet::Work(work) => {
                 let settled = work.settled_ns.filter(|[after_ns, _]| start - self.busy_since_ns >= *after_ns);
                 let end = start + settled.map_or(work.duration_ns, |[_, duration_ns]| duration_ns);
-                copies.extend(&work.copies);
+                effects.extend(work.effects.iter().cloned());
                 self.modules_busy_until_ns.extend(work.modules.iter().map(|&at| (at, end)));
                 match &work.dispatches[..] {
-                    [] => self.finished.push(Dispatch { name: None, times_ns: [start, end] }),
-                    [only] => self.finished.push(Dispatch { name: only.name.clone(), times_ns: [start, end] }),
+                    [] => self.finished.push(Dispatch { name: None, call: 0, times_ns: [start, end] }),
+                    [only] => self.finished.push(Dispatch { times_ns: [start, end], ..only.clone() }),
                     all => self.finished.extend(all.iter().map(|dispatch| dispatch.later_by(start))),
                 }
                 end
             }
             Packet::Gate(gate) => {
                 let end = gate.is_open().then_some(start.max(now_ns))?;
-                self.finished.push(Dispatch { name: Some("gate".into()), times_ns: [start, end] });
+                self.finished.push(Dispatch { name: Some("gate".into()), call: 0, times_ns: [start, end] });
                 end
             }
             Packet::Record(stamp) => *stamp.get_or_init(|| start) + event_ns,
@@ -125,7 +132,7 @@ impl Stream {
         gate.flags()[1].store(gate.ticket, Ordering::Release);
         self.busy_until_ns = self.busy_until_ns.max(queued_ns) + gate.timeout_ns;
         let times_ns = [self.busy_until_ns - gate.timeout_ns, self.busy_until_ns];
-        self.finished.push(Dispatch { name: Some("gate".into()), times_ns });
+        self.finished.push(Dispatch { name: Some("gate".into()), call: 0, times_ns });
         self.held.pop_front().map(drop)
     }
 }
@@ -159,7 +166,8 @@ impl Runtime {
     }
 
     /// Queues work, or captures it.
-    pub fn submit(&mut self, stream: usize, work: Work) -> Outcome {
+    pub fn submit(&mut self, stream: usize, mut work: Work) -> Outcome {
+        work.dispatches.iter_mut().for_each(|dispatch| dispatch.call = crate::api_calls::CURRENT_CALL.get());
         match self.capture_of(stream) {
             Some(capture) => capture.add(stream, work),
             None => self.queue(stream, Packet::Work(work)),
@@ -183,19 +191,27 @@ impl Runtime {
 
     /// Gives times to all that can run.
     pub fn advance(&mut self) {
-        let mut copies = Vec::new();
+        let mut effects = Vec::new();
         let times_ns = [self.now_ns, self.settings.event_ns];
-        while self.streams.values_mut().any(|stream| stream.step(times_ns, &mut copies).is_some()) {}
+        while self.streams.values_mut().any(|stream| stream.step(times_ns, &mut effects).is_some()) {}
         for stream in self.streams.values_mut() {
             let (device, is_hooked) = (stream.device, self.hook.is_some());
             self.finished.extend(stream.finished.drain(..).filter(|_| is_hooked).map(|dispatch| (device, dispatch)));
         }
-        copies.into_iter().for_each(|copy| self.copy_within_device(copy));
+        for effect in effects {
+            match effect {
+                Effect::Copy(copy) => self.copy_within_device(copy),
+                Effect::Launch(function, launch) => self.run_on_host(function, &launch),
+            }
+        }
     }
 
     /// Blocks the host until `end` gives a time. A waiting host opens no gate, so those in the way time out.
     pub fn wait(&mut self, end: impl Fn(&Self) -> Option<u64>) -> Outcome {
         self.check_not_capturing("a wait")?;
+        if self.has_faulted {
+            return Err(Refusal(hipErrorIllegalAddress, None));
+        }
         loop {
             self.advance();
             if let Some(end_ns) = end(self) {

@@ -1,5 +1,6 @@
 """Times HIP kernels, ops, programs and Python functions on the device, and says how sure the figure is."""
 
+from ._applications import capture, trace
 from ._arguments import out, reset, scratch, struct
 from ._comparing import compare
 from ._counters import TimeCounter
@@ -19,7 +20,7 @@ from ._errors import (
 )
 from ._native import VERSION as __version__
 from ._programs import Program, inspect
-from ._results import Comparison, Measurement, Report
+from ._results import Capture, Comparison, Measurement, Report
 from ._spaces import Search
 from ._stores import Store, Winner, Winners
 from ._sweeps import sweep
@@ -29,6 +30,7 @@ from ._triton import do_bench
 from ._tuning import tune
 
 __all__ = [
+    "Capture",
     "Comparison",
     "CompileError",
     "DeviceError",
@@ -52,6 +54,7 @@ __all__ = [
     "Winners",
     "WrongOutputError",
     "__version__",
+    "capture",
     "compare",
     "devices",
     "do_bench",
@@ -72,6 +75,7 @@ __all__ = [
     "time_loop",
     "time_op",
     "time_program",
+    "trace",
     "tune",
 ]
 

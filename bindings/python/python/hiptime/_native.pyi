@@ -323,3 +323,14 @@ def sweep_files(
     options: Options,
     /,
 ) -> str: ...
+
+_Application: TypeAlias = tuple[Sequence[str], _Path | None, Sequence[tuple[str, str]] | None]
+
+def trace(application: _Application, chrome: _Path | None) -> str: ...
+def capture(
+    application: _Application,
+    folder: _Path,
+    launches: tuple[str, int, int],
+    size: tuple[int | None, bool],
+    worker: Sequence[_Path],
+) -> str: ...

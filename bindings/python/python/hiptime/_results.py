@@ -75,6 +75,7 @@ class Measurement(_Result):
         self.dispatches: dict[str, Any] | None = data.get("dispatches")
         self.burst_us: float | None = data.get("burst_us")
         self.history: list[dict[str, Any]] = data.get("history", [])
+        self.traced: dict[str, Any] | None = data.get("traced")
         self.device: dict[str, Any] = self._data["device"]
 
     @property
@@ -107,7 +108,7 @@ class Comparison(_Result):
 
 
 class Report(_Result):
-    """What `sweep`, `compare`, `tune` or `fuzz` found. It prints as the command's tables do."""
+    """What `sweep`, `compare`, `tune`, `fuzz` or `trace` found. It prints as the command's tables do."""
 
     def __init__(self, data: dict[str, Any]) -> None:
         super().__init__(data)
@@ -125,6 +126,7 @@ class Report(_Result):
         self.geometric_means: list[dict[str, Any]] = data.get("geometric_means", [])
         self.winner_changes: list[dict[str, Any]] = data.get("winner_changes", [])
         self.missing: list[str] = data.get("missing", [])
+        self.application: dict[str, Any] | None = data.get("application")
 
     @staticmethod
     def load(path: PathLike) -> Report:
@@ -168,6 +170,27 @@ class Report(_Result):
 
     def __repr__(self) -> str:
         return _native.report_text(json.dumps(self._data))
+
+
+class Capture(_Result):
+    """What `capture` wrote. `program` is the path of the case's program file."""
+
+    def __init__(self, data: dict[str, Any]) -> None:
+        super().__init__(data)
+        self.program: str = data["program"]
+        self.kernels: list[str] = data["kernels"]
+        self.buffers: list[str] = data["buffers"]
+        self.bytes: int = data["bytes"]
+        self.reproduced: bool = data["reproduced"]
+        self.difference: str | None = data.get("difference")
+        self.warnings: list[dict[str, str]] = data["warnings"]
+        self.device: dict[str, Any] = data["device"]
+        self.application: dict[str, Any] = data["application"]
+
+    def __repr__(self) -> str:
+        outcome = "reproduced" if self.reproduced else f"not reproduced: {self.difference}"
+        warnings = "".join(f"\n  warning: {each['code']}: {each['message']}" for each in self.warnings)
+        return f"{self.program}: {outcome}{warnings}"
 
 
 def report_from(text: str) -> Report:

@@ -1,0 +1,125 @@
+//! Holds the calling thread while hiptime looks into the process.
+
+use crate::protocol::{Pause, Plain, Request, SCRATCH_BYTES, SOCKET, verdict};
+use crate::recording::{self, OWN_THREAD, path_of, set_thread_state};
+use crate::registry;
+use crate::runtime::Runtime;
+use crate::system::*;
+use core::ffi::{CStr, c_int};
+
+pub struct Connection(pub c_int);
+
+impl Connection {
+    /// `None` if hiptime has gone.
+    pub fn open(pause: Pause, name: &[u8]) -> Option<Self> {
+        let address = SocketAddress { family: AF_UNIX as u16, path: path_of(SOCKET.as_bytes()) };
+        let connection = Connection(socket(AF_UNIX, SOCK_STREAM_CLOEXEC, 0));
+        while connect(connection.0, &address, size_of::<SocketAddress>() as u32) != 0 {
+            if !was_interrupted() {
+                recording::stop();
+                return None;
+            }
+        }
+        connection.send(Pause { name_bytes: name.len() as u32, process: getpid() as u32, ..pause }.bytes())?;
+        connection.send(name).map(|()| connection)
+    }
+
+    fn transfer(&self, call: Transfer, mut address: usize, mut bytes: usize) -> Option<()> {
+        while bytes > 0 {
+            // SAFETY: the system checks an address that is read. One that is written is this library's own.
+            match unsafe { call(self.0, address, bytes, MSG_NOSIGNAL) } {
+                done @ 1.. => (address, bytes) = (address + done as usize, bytes - done as usize),
+                -1 if was_interrupted() => {}
+                _ => return None,
+            }
+        }
+        Some(())
+    }
+
+    fn send(&self, bytes: &[u8]) -> Option<()> {
+        self.transfer(send, bytes.as_ptr() as usize, bytes.len())
+    }
+
+    /// Serves requests, and gives the verdict. That is on another thread, since HIP keeps its last error, its current
+    /// device and its mode of capture for each.
+    pub fn serve(&self, runtime: &Runtime) -> u64 {
+        unsafe extern "C" fn body(server: Pointer) -> usize {
+            set_thread_state(OWN_THREAD);
+            let server = unsafe { &mut *server.cast::<Server>() };
+            server.verdict = server.answer_all().unwrap_or(verdict::GO);
+            0
+        }
+        // SAFETY: the thread ends before what it is given does.
+        unsafe {
+            let scratch = mmap(core::ptr::null_mut(), SCRATCH_BYTES, PROT_READ_WRITE, MAP_PRIVATE_ANONYMOUS, -1, 0);
+            let mut server = Server { connection: self, runtime, scratch: scratch as usize, verdict: verdict::GO };
+            if scratch != MAP_FAILED {
+                spawn(body, (&raw mut server).cast()).map(|thread| pthread_join(thread, 0));
+                munmap(scratch, SCRATCH_BYTES);
+            }
+            server.verdict
+        }
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        // SAFETY: it is this one's own, or -1.
+        unsafe { close(self.0) };
+    }
+}
+
+type Transfer = unsafe extern "C" fn(c_int, usize, usize, c_int) -> isize;
+
+fn was_interrupted() -> bool {
+    // SAFETY: it is this thread's.
+    unsafe { *__errno_location() == EINTR }
+}
+
+struct Server<'a> {
+    connection: &'a Connection,
+    runtime: &'a Runtime,
+    scratch: usize,
+    verdict: u64,
+}
+
+impl Server<'_> {
+    fn answer_all(&self) -> Option<u64> {
+        let (connection, mut request) = (self.connection, Request::zeroed());
+        loop {
+            connection.transfer(recv, request.bytes_mut().as_mut_ptr() as usize, size_of::<Request>())?;
+            connection.transfer(recv, self.scratch, SCRATCH_BYTES.min(request.input_bytes as usize))?;
+            if request.kind == Request::RESUME {
+                return Some(request.arguments[0]);
+            }
+            // SAFETY: hiptime vouches for its requests.
+            connection.send(unsafe { self.answer(&request) }.bytes())?;
+            let output = if request.kind == Request::READ { request.arguments[0] as usize } else { self.scratch };
+            connection.transfer(send, output, request.output_bytes as usize)?;
+        }
+    }
+
+    unsafe fn answer(&self, request: &Request) -> u64 {
+        let mut arguments = request.arguments.map(|argument| argument as usize);
+        for (_, argument) in arguments.iter_mut().enumerate().filter(|(place, _)| request.offsets >> place & 1 == 1) {
+            *argument += self.scratch;
+        }
+        let [a, b, c, d, e, f] = arguments;
+        let found = match request.kind {
+            Request::CALL => {
+                // On x86-64 a function ignores the arguments that it does not have.
+                type Any = unsafe extern "C" fn(usize, usize, usize, usize, usize, usize) -> usize;
+                let name = unsafe { CStr::from_ptr(request.function.as_ptr().cast()) };
+                let called = unsafe { function::<Any>(self.runtime.symbol(name)).map(|any| any(a, b, c, d, e, f)) };
+                called.or(Some(Request::MISSING as usize))
+            }
+            Request::BINARY_OF => registry::handle_of(a).and_then(registry::binary),
+            Request::VARIABLE_OF => {
+                registry::handle_of(a).and_then(|handle| unsafe { registry::variable(handle, text(b as _)) })
+            }
+            Request::RUNTIME_PATH => Some(self.runtime.path() as usize),
+            _ => None,
+        };
+        found.unwrap_or(0) as u64
+    }
+}

@@ -1,0 +1,205 @@
+//! Finds out by replays what a snapshot does not show: how much of a pool a launch needs, and what it writes.
+
+use super::assembly::Case;
+use super::layout::{Extent, Layout, align_down, place_among};
+use super::memory::{Addresses, Memory, Pages, length};
+use super::replay::{Outcome, Replayer};
+use super::snapshot::{ALIGNMENT, Snapshot};
+use crate::error::Result;
+use std::sync::Arc;
+
+const LEAST_REACH: u64 = 1 << 14;
+const GROWTH: u64 = 16;
+/// A huge number in most types, and then -1 or NaN: one or the other shows in a maximum, a minimum or a sum.
+const POISONS: [u8; 2] = [0x7b, 0xff];
+/// Past either of these, a layout that works is not made any smaller.
+const MOST_RUNS: u64 = 100;
+const MOST_BYTES_RUN: u64 = 8 << 30;
+/// The unchanged buffers that are tried as outputs.
+const MOST_TRIED: usize = 32;
+
+pub(super) struct Trimmer<'a> {
+    pub replayer: &'a mut Replayer,
+    pub pages: &'a mut Pages,
+}
+
+impl Trimmer<'_> {
+    fn works(&mut self, snapshot: &Snapshot, layout: &Layout) -> Result<bool> {
+        let plain = Case::of(snapshot, layout, self.pages)?;
+        for poison in POISONS {
+            let case = plain.clone().with_margins(poison);
+            let is_cut = case.buffers.iter().zip(&plain.buffers).any(|(cut, plain)| cut.margins != plain.margins);
+            if !self.replayer.reproduces(&case, self.pages)? {
+                return Ok(false);
+            } else if !is_cut {
+                break;
+            }
+        }
+        Ok(true)
+    }
+
+    /// From the smallest up. None is so short that it leaves out a change after its pointer.
+    fn extents(&self, snapshot: &Snapshot) -> Vec<Extent> {
+        let pools = snapshot.regions.iter().filter(|region| region.may_be_pool() && self.pages.cuts_pools);
+        let largest = pools.clone().map(|pool| length(&pool.range)).max().unwrap_or(0);
+        let roots = std::collections::BTreeSet::from_iter(snapshot.roots());
+        let reaches = pools.flat_map(|pool| {
+            let root_before = |changed: &Addresses| roots.range(pool.range.start..changed.end).next_back();
+            snapshot
+                .changed
+                .overlapping(&pool.range)
+                .filter_map(move |changed| Some(changed.end - align_down(*root_before(changed)?)))
+        });
+        let least = reaches.max().unwrap_or(0).max(LEAST_REACH).next_multiple_of(ALIGNMENT);
+        let reaches =
+            std::iter::successors(Some(least), |reach| reach.checked_mul(GROWTH)).take_while(|&reach| reach < largest);
+        let cut = reaches.flat_map(|reach| [Extent::Forward(reach), Extent::Around(reach)]);
+        cut.chain((largest > 0).then_some(Extent::Forward(largest))).chain([Extent::Whole, Extent::Joined]).collect()
+    }
+
+    /// A small layout with which the launch does as it did in the application, if there is any.
+    pub fn layout(
+        &mut self,
+        snapshot: &Snapshot,
+        variables: &[String],
+        may_drop_variables: bool,
+    ) -> Result<Option<Layout>> {
+        let mut tried = Vec::new();
+        let has_any = !snapshot.pointers.is_empty() || !snapshot.new_pointers.is_empty();
+        for has_pointers in [true, false].into_iter().filter(|&has_pointers| has_any || !has_pointers) {
+            for extent in self.extents(snapshot) {
+                let layout = Layout::new(snapshot, extent, has_pointers, variables);
+                if !tried.contains(&layout) && self.works(snapshot, &layout)? {
+                    return self.shrink(snapshot, layout, may_drop_variables).map(Some);
+                }
+                tried.push(layout);
+            }
+        }
+        Ok(None)
+    }
+
+    fn may_go_on(&self) -> bool {
+        self.replayer.runs < MOST_RUNS && self.replayer.bytes_run < MOST_BYTES_RUN
+    }
+
+    fn shrink(&mut self, snapshot: &Snapshot, mut layout: Layout, may_drop_variables: bool) -> Result<Layout> {
+        // Other kernels of the module may be the ones that use a variable, and a rewritten kernel would have to have it.
+        for symbol in layout.variables.clone().iter().filter(|_| may_drop_variables) {
+            let mut regions = snapshot.regions.iter().filter(|region| region.variable.as_ref() == Some(symbol));
+            let variables = layout.variables.iter().filter(|other| *other != symbol).cloned().collect();
+            let smaller = Layout { variables, ..layout.clone() }.pruned(snapshot);
+            if !regions.any(|region| snapshot.changed.overlaps(&region.range))
+                && self.may_go_on()
+                && self.works(snapshot, &smaller)?
+            {
+                layout = smaller;
+            }
+        }
+        if self.pages.cuts_pools { self.shorten(snapshot, layout) } else { Ok(layout) }
+    }
+
+    fn shorten(&mut self, snapshot: &Snapshot, mut layout: Layout) -> Result<Layout> {
+        let is_in_pool = |piece: &Addresses| snapshot.region_of(piece.start).is_some_and(|region| region.may_be_pool());
+        // Each tensor in a buffer of its own can be given its type.
+        for root in snapshot.roots().filter(|root| root.is_multiple_of(ALIGNMENT)) {
+            let Some(place) =
+                layout.pieces.iter().position(|piece| piece.start < root && root < piece.end && is_in_pool(piece))
+            else {
+                continue;
+            };
+            let (mut cut, Addresses { start, end }) = (layout.clone(), layout.pieces[place].clone());
+            cut.pieces.splice(place..=place, [start..root, root..end]);
+            if self.may_go_on() && self.works(snapshot, &cut)? {
+                layout = cut.pruned(snapshot);
+            }
+        }
+        let mut pieces = Vec::from_iter(layout.pieces.iter().filter(|piece| is_in_pool(piece)).cloned());
+        pieces.sort_by_key(|piece| std::cmp::Reverse(length(piece)));
+        let needed = layout.needed(snapshot);
+        for piece in pieces {
+            let Some(place) = layout.pieces.iter().position(|known| *known == piece) else { continue };
+            let inside = needed
+                .range(piece.start..=piece.end)
+                .filter(|&&address| place_among(&layout.pieces, address) == Some(place));
+            let (first, last) =
+                (inside.clone().min().copied().unwrap_or(piece.start), inside.max().copied().unwrap_or(piece.start));
+            let (start, end) = (align_down(first).max(piece.start), align_down(last) + ALIGNMENT);
+            let lengths = || (8..63).map(|power| 1u64 << power);
+            let ends = lengths().map(|length| start + length).skip_while(|&later| later <= end);
+            let ends = [end].into_iter().chain(ends).take_while(|&end| end < piece.end);
+            self.take_shortest(snapshot, &mut layout, place, ends.map(|end| piece.start..end).collect())?;
+            let starts = [start].into_iter().chain(lengths().map_while(|length| start.checked_sub(length)));
+            let starts =
+                starts.take_while(|&start| start > piece.start).map(|start| start..layout.pieces[place].end).collect();
+            self.take_shortest(snapshot, &mut layout, place, starts)?;
+            layout = layout.pruned(snapshot);
+        }
+        Ok(layout)
+    }
+
+    /// Gives the piece at `place` the first of `choices` that works, if any does. Each has those before it inside it.
+    fn take_shortest(
+        &mut self,
+        snapshot: &Snapshot,
+        layout: &mut Layout,
+        place: usize,
+        choices: Vec<Addresses>,
+    ) -> Result<()> {
+        let mut open = &choices[..];
+        // A tensor most often ends where the changes in it do, or else is about as long as the others.
+        let mut guess = if snapshot.changed.overlaps(&layout.pieces[place]) { 0 } else { open.len().saturating_sub(1) };
+        while !open.is_empty() && self.may_go_on() {
+            let mut smaller = layout.clone();
+            smaller.pieces[place] = open[guess].clone();
+            if self.works(snapshot, &smaller.clone().pruned(snapshot))? {
+                (*layout, open) = (smaller, &open[..guess]);
+            } else {
+                open = &open[guess + 1..];
+            }
+            guess = open.len() / 2;
+        }
+        Ok(())
+    }
+
+    /// A launch in a loop may write what is there already, and a kernel that did nothing would then pass. Each such
+    /// output gets zeros where it is written. Gives their names.
+    pub fn clear_unchanged_outputs(&mut self, case: &mut Case) -> Result<Vec<String>> {
+        let is_open = |place: &usize| {
+            !case.buffers[*place].is_written
+                && case.buffers[*place].targets.is_empty()
+                && !case.buffers[*place].is_variable
+        };
+        let mut cleared = Vec::new();
+        for place in Vec::from_iter((0..case.buffers.len()).filter(is_open).take(MOST_TRIED)) {
+            let (mut trial, buffer) = (case.clone(), case.buffers[place].clone());
+            trial.buffers[place].before = Arc::default();
+            match self.replayer.run(&trial, self.pages)? {
+                Outcome::Same => {}
+                Outcome::Differs(_, places) if places == [place] => {}
+                _ => continue,
+            }
+            let (written, mut start) =
+                (self.replayer.contents(&buffer)?, buffer.before.read(self.pages, &buffer.range)?);
+            let pairs = || written.iter().zip(&start).filter(|(written, _)| **written != 0);
+            if pairs().next().is_none() || pairs().any(|(written, old)| written != old) {
+                continue;
+            }
+            start.iter_mut().zip(&written).for_each(|(old, written)| *old ^= written);
+            let mut before = Memory::default();
+            before.add(self.pages, buffer.range.start, &start)?;
+            (trial.buffers[place].before, trial.buffers[place].is_written) = (before.into(), true);
+            if self.replayer.reproduces(&trial, self.pages)? {
+                *case = trial;
+                cleared.push(buffer.name);
+            }
+        }
+        Ok(cleared)
+    }
+
+    /// Whether a second run would leave something else than the first.
+    pub fn needs_resets(&mut self, case: &Case) -> Result<bool> {
+        let mut again = case.clone();
+        again.buffers.iter_mut().for_each(|buffer| buffer.before = buffer.after.clone());
+        Ok(case.buffers.iter().any(|buffer| buffer.is_written) && !self.replayer.reproduces(&again, self.pages)?)
+    }
+}

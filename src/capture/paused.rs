@@ -1,0 +1,211 @@
+//! A thread of the application that waits, and calls the runtime on request.
+
+use crate::device::{amd_info_from, hip_version_parts};
+use crate::error::{Error, Result};
+use crate::results::DeviceInfo;
+use hiptime_preload::protocol::{LONGEST_NAME, Pause, Plain, Request};
+use std::io::{Read, Write};
+use std::os::unix::net::UnixStream;
+
+/// Few enough that neither side's socket fills before the other reads.
+const CALLS_AT_ONCE: usize = 64;
+
+#[derive(Clone, Copy)]
+pub(super) enum Arg {
+    Value(u64),
+    /// A pointer to this offset in the call's input, which is also its output.
+    At(u64),
+}
+use Arg::{At, Value};
+
+pub(super) struct Paused {
+    socket: UnixStream,
+    pub pause: Pause,
+    pub name: String,
+}
+
+fn gone(cause: std::io::Error) -> Error {
+    Error::Fault(format!("the application ended, or its memory could not be read ({cause})"))
+}
+
+pub(super) fn word(bytes: &[u8], offset: usize) -> u64 {
+    crate::DType::U64.elements(&bytes[offset..offset + 8]).sum()
+}
+
+pub(super) fn half_word(bytes: &[u8], offset: usize) -> u32 {
+    crate::DType::U32.elements(&bytes[offset..offset + 4]).sum::<u64>() as u32
+}
+
+fn encode(kind: u32, function: &str, arguments: &[Arg], input: &[u8], output_bytes: usize) -> Vec<u8> {
+    let mut request =
+        Request { kind, input_bytes: input.len() as u32, output_bytes: output_bytes as u32, ..Request::zeroed() };
+    request.function[..function.len()].copy_from_slice(function.as_bytes());
+    for (place, argument) in arguments.iter().enumerate() {
+        let (Value(value) | At(value)) = *argument;
+        request.arguments[place] = value;
+        request.offsets |= u32::from(matches!(argument, At(_))) << place;
+    }
+    [request.bytes(), input].concat()
+}
+
+impl Paused {
+    pub fn accept(mut socket: UnixStream) -> Result<Self> {
+        let mut pause = Pause::zeroed();
+        socket.read_exact(pause.bytes_mut()).map_err(gone)?;
+        let mut name = vec![0; LONGEST_NAME.min(pause.name_bytes as usize)];
+        socket.read_exact(&mut name).map_err(gone)?;
+        Ok(Paused { socket, pause, name: String::from_utf8_lossy(&name).into() })
+    }
+
+    fn send(&self, requests: &[u8]) -> Result<()> {
+        (&self.socket).write_all(requests).map_err(gone)
+    }
+
+    fn receive(&self, output_bytes: usize) -> Result<(u64, Vec<u8>)> {
+        let (mut result, mut output) = (0u64, vec![0; output_bytes]);
+        (&self.socket)
+            .read_exact(result.bytes_mut())
+            .and_then(|()| (&self.socket).read_exact(&mut output))
+            .map_err(gone)?;
+        Ok((result, output))
+    }
+
+    pub fn request(&self, kind: u32, arguments: &[Arg], input: &[u8]) -> Result<u64> {
+        self.send(&encode(kind, "", arguments, input, 0))?;
+        Ok(self.receive(0)?.0)
+    }
+
+    pub fn resume(&self, verdict: u64) -> Result<()> {
+        self.send(&encode(Request::RESUME, "", &[Value(verdict)], &[], 0))
+    }
+
+    /// Waits until the application lets go of the connection.
+    pub fn wait_for_close(&self) {
+        drop(self.receive(0));
+    }
+
+    /// Gives all 64 bits of what the function returns, and its output.
+    fn call_raw(&self, function: &str, arguments: &[Arg], input: &[u8], output_bytes: usize) -> Result<(u64, Vec<u8>)> {
+        self.send(&encode(Request::CALL, function, arguments, input, output_bytes))?;
+        self.receive(output_bytes)
+    }
+
+    /// `None` if the runtime gives an error.
+    pub fn try_call(
+        &self,
+        function: &str,
+        arguments: &[Arg],
+        input: &[u8],
+        output_bytes: usize,
+    ) -> Result<Option<Vec<u8>>> {
+        let (code, output) = self.call_raw(function, arguments, input, output_bytes)?;
+        Ok((code as u32 == 0).then_some(output))
+    }
+
+    pub fn call(&self, function: &str, arguments: &[Arg], input: &[u8], output_bytes: usize) -> Result<Vec<u8>> {
+        match self.call_raw(function, arguments, input, output_bytes)? {
+            (code, output) if code as u32 == 0 => Ok(output),
+            (code, _) => {
+                Err(Error::Device(format!("{function} failed in the application, with the code {}", code as u32)))
+            }
+        }
+    }
+
+    /// For a function with no output.
+    pub fn run(&self, function: &str, arguments: &[u64]) -> Result<()> {
+        self.call(function, &Vec::from_iter(arguments.iter().copied().map(Value)), &[], 0).map(drop)
+    }
+
+    /// For a function whose first argument points to its result.
+    pub fn get(&self, function: &str, arguments: &[u64]) -> Result<u64> {
+        let arguments = Vec::from_iter([At(0)].into_iter().chain(arguments.iter().copied().map(Value)));
+        Ok(word(&self.call(function, &arguments, &[0; 8], 8)?, 0))
+    }
+
+    /// [`Paused::try_call`] for each item, without waiting for each answer.
+    pub fn call_each<T, const N: usize>(
+        &self,
+        function: &str,
+        items: &[T],
+        arguments: impl Fn(&T) -> [Arg; N],
+        output_bytes: usize,
+    ) -> Result<Vec<Option<Vec<u8>>>> {
+        let mut outputs = Vec::new();
+        for some in items.chunks(CALLS_AT_ONCE) {
+            let requests =
+                some.iter().flat_map(|item| encode(Request::CALL, function, &arguments(item), &[], output_bytes));
+            self.send(&Vec::from_iter(requests))?;
+            for _ in some {
+                let (code, output) = self.receive(output_bytes)?;
+                outputs.push((code as u32 == 0).then_some(output));
+            }
+        }
+        Ok(outputs)
+    }
+
+    /// The host's memory. A bad address ends the pause, and does not harm the application.
+    pub fn read(&self, address: u64, bytes: u64) -> Result<Vec<u8>> {
+        self.send(&encode(Request::READ, "", &[Value(address)], &[], bytes as usize))?;
+        Ok(self.receive(bytes as usize)?.1)
+    }
+
+    pub fn read_word(&self, address: u64) -> Result<u64> {
+        Ok(word(&self.read(address, 8)?, 0))
+    }
+
+    /// Null is an empty text.
+    pub fn read_text(&self, address: u64) -> Result<Vec<u8>> {
+        if address == 0 {
+            return Ok(Vec::new());
+        }
+        // The runtime's handle finds libc's functions too.
+        self.read(address, self.call_raw("strlen", &[Value(address)], &[], 0)?.0)
+    }
+
+    /// Of a host function or a `hipFunction_t`.
+    pub fn kernel_symbol(&self, function: u64) -> Result<String> {
+        let lookup = |name| self.read_text(self.call_raw(name, &[Value(function), Value(0)], &[], 0)?.0);
+        let name = Some(lookup("hipKernelNameRefByPtr")?).filter(|name| !name.is_empty());
+        Ok(String::from_utf8_lossy(&name.map_or_else(|| lookup("hipKernelNameRef"), Ok)?).into())
+    }
+
+    /// The thread that serves the calls is new, and starts on device 0.
+    pub fn select_device(&self) -> Result<()> {
+        const RELAXED: u32 = 2;
+        // Or else a wait here would spoil a graph that another thread is recording.
+        self.try_call("hipThreadExchangeStreamCaptureMode", &[At(0)], &RELAXED.to_le_bytes(), 0)?;
+        self.run("hipSetDevice", &[self.pause.device as u64])
+    }
+
+    pub fn hip_version(&self) -> Result<[i32; 3]> {
+        Ok(hip_version_parts(self.get("hipRuntimeGetVersion", &[])? as i32))
+    }
+
+    pub fn device_info(&self) -> Result<DeviceInfo> {
+        let index = self.pause.device as u64;
+        let bytes =
+            self.call("hipGetDeviceProperties", &[At(0), Value(index)], &[], size_of::<hip_sys::hipDeviceProp_t>())?;
+        // SAFETY: the struct is plain numbers, and that is its size.
+        let properties = unsafe { bytes.as_ptr().cast::<hip_sys::hipDeviceProp_t>().read_unaligned() };
+        let attribute =
+            |which: u32| Ok((self.get("hipDeviceGetAttribute", &[which.into(), index])? as i32).max(0) as u32);
+        let pci = self.try_call("hipDeviceGetPCIBusId", &[At(0), Value(63), Value(index)], &[0; 64], 64)?;
+        Ok(DeviceInfo {
+            index: index as u32,
+            pci: pci.map(|text| String::from_utf8_lossy(&text).trim_end_matches('\0').into()),
+            library: self.runtime_path()?,
+            ..amd_info_from(&properties, attribute, self.hip_version()?)?
+        })
+    }
+
+    fn runtime_path(&self) -> Result<Option<std::path::PathBuf>> {
+        let path = self.read_text(self.request(Request::RUNTIME_PATH, &[], &[])?)?;
+        Ok(self.path_of(path).canonicalize().ok().filter(|path| path.is_file()))
+    }
+
+    /// A path of the application's, which may have another working folder.
+    pub fn path_of(&self, path: Vec<u8>) -> std::path::PathBuf {
+        let path: std::ffi::OsString = std::os::unix::ffi::OsStringExt::from_vec(path);
+        std::path::PathBuf::from(format!("/proc/{}/cwd", self.pause.process)).join(path)
+    }
+}

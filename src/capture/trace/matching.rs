@@ -1,0 +1,100 @@
+//! A dispatch's record has no launch shape. This finds the launch that each one is of.
+
+use super::totals::Totals;
+use crate::capture::graphs::{Change, Graph};
+use hiptime_preload::protocol::{Event, Shape};
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::sync::Arc;
+
+/// Far more than a runtime lets a process queue. Beyond it, the oldest launches' records are not coming.
+const MOST_AWAITED: usize = 1 << 18;
+
+/// A launch's kernel, and its row in the totals.
+type Awaited = (usize, usize);
+
+struct KnownGraph {
+    graph: Graph,
+    /// Each kernel with its shape, once the graph has been launched as it is.
+    kernels: Option<Arc<[(usize, Option<Shape>)]>>,
+}
+
+/// For one process.
+#[derive(Default)]
+pub(super) struct Matcher {
+    graphs: HashMap<u64, KnownGraph>,
+    /// By call: its launches, and whether they may run side by side.
+    awaited: BTreeMap<u64, (VecDeque<Awaited>, bool)>,
+    awaited_count: usize,
+    /// By device and queue.
+    last_ends_ns: HashMap<(u32, u32), u64>,
+}
+
+/// Records tell the nodes of one kernel apart only by their order, which is open in a graph with branches.
+fn shapes_in(graph: &Graph, totals: &mut Totals) -> Arc<[(usize, Option<Shape>)]> {
+    let all =
+        Vec::from_iter(graph.kernels().map(|(_, each)| (totals.kernel(each.symbol.as_bytes()), each.launch.shape)));
+    let mut only = HashMap::new();
+    for &(kernel, shape) in &all {
+        only.entry(kernel).or_insert(Some(shape)).take_if(|known| *known != shape);
+    }
+    all.into_iter().map(|(kernel, shape)| (kernel, if graph.is_chain { Some(shape) } else { only[&kernel] })).collect()
+}
+
+impl Matcher {
+    pub fn change_graph(&mut self, handle: u64, change: &Change) {
+        let graph = Graph::after(self.graphs.remove(&handle).map(|known| known.graph), change);
+        self.graphs.extend(graph.map(|graph| (handle, KnownGraph { graph, kernels: None })));
+    }
+
+    /// For a dispatch with valid times, gives its kernel, its row and those times.
+    pub fn add(&mut self, event: &Event, name: &[u8], totals: &mut Totals) -> Option<(Awaited, [u64; 2])> {
+        match event.kind {
+            Event::LAUNCH => self.expect(event.call, &[(totals.kernel(name), Some(event.shape))], false, totals),
+            Event::GRAPH_LAUNCH => {
+                let KnownGraph { graph, kernels } = self.graphs.get_mut(&event.graph)?;
+                let (kernels, has_branches) =
+                    (kernels.get_or_insert_with(|| shapes_in(graph, totals)).clone(), !graph.is_chain);
+                self.expect(event.call, &kernels, has_branches, totals);
+            }
+            // Some runtimes record a wait on a stream as a dispatch with no name.
+            _ if name.is_empty() => {}
+            _ => return self.add_dispatch(event, totals.kernel(name), totals),
+        }
+        None
+    }
+
+    fn expect(&mut self, call: u64, kernels: &[(usize, Option<Shape>)], may_overlap: bool, totals: &mut Totals) {
+        if !kernels.is_empty() {
+            let (awaited, _) = self.awaited.entry(call).or_insert((VecDeque::new(), may_overlap));
+            awaited.extend(kernels.iter().map(|&(kernel, shape)| (kernel, totals.add_launch(kernel, shape))));
+            self.awaited_count += kernels.len();
+        }
+        while self.awaited_count > MOST_AWAITED
+            && let Some((_, (oldest, _))) = self.awaited.pop_first()
+        {
+            self.awaited_count -= oldest.len();
+        }
+    }
+
+    fn take_row(&mut self, call: u64, kernel: usize) -> Option<(usize, bool)> {
+        let (awaited, may_overlap) = self.awaited.get_mut(&call)?;
+        let (_, row) = awaited.remove(awaited.iter().position(|(known, _)| *known == kernel)?)?;
+        let found = (row, *may_overlap);
+        if awaited.is_empty() {
+            self.awaited.remove(&call);
+        }
+        self.awaited_count -= 1;
+        Some(found)
+    }
+
+    fn add_dispatch(&mut self, event: &Event, kernel: usize, totals: &mut Totals) -> Option<(Awaited, [u64; 2])> {
+        let (row, may_overlap) =
+            self.take_row(event.call, kernel).unwrap_or_else(|| (totals.add_launch(kernel, None), false));
+        let [mut begin, end] = Some(event.times_ns).filter(|&[begin, end]| 0 < begin && begin <= end)?;
+        // A begin may be stamped when the packet is read, while the kernel before it still runs.
+        let before = self.last_ends_ns.insert((event.device, event.queue), end);
+        begin = begin.max(before.filter(|&before| before <= end && !may_overlap).unwrap_or(0));
+        totals.add_time(row, end - begin);
+        Some(((kernel, row), [begin, end]))
+    }
+}

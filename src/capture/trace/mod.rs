@@ -1,0 +1,11 @@
+//! The time of each kernel of an application.
+
+mod matching;
+mod ring;
+mod run;
+mod timeline;
+mod totals;
+
+#[cfg(feature = "cli")]
+pub(crate) use run::trace_with;
+pub use run::{TraceOptions, trace};

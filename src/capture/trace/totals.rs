@@ -1,0 +1,126 @@
+//! Each kernel's count and times at each launch shape, in memory that does not grow with the launches.
+
+use crate::code::demangle;
+use crate::key::{self, KeyBuilder};
+use crate::results::{Benchmark, Clock, LaunchShape, Measurement, Method, Params, Traced};
+use crate::stats::{Random, estimate, quantile, seeded};
+use crate::text::join;
+use hiptime_preload::protocol::Shape;
+use indexmap::IndexMap;
+use rand::Rng;
+
+/// The launches of a row that its median and percentiles come from.
+const MOST_SAMPLES: usize = 256;
+/// Further shapes share their kernel's row with no shape.
+pub(super) const MOST_ROWS: usize = 50_000;
+
+struct Row {
+    first_launch: u64,
+    launches: u64,
+    timed: u64,
+    total_ns: u64,
+    range_ns: [u64; 2],
+    samples_us: Vec<f64>,
+}
+
+pub(super) struct Totals {
+    /// Each symbol, with its launches so far.
+    kernels: IndexMap<Box<[u8]>, u64>,
+    rows: IndexMap<(usize, Option<Shape>), Row>,
+    random: Random,
+}
+
+pub(super) fn launch_shape(Shape { global, block, shared_bytes }: Shape) -> LaunchShape {
+    LaunchShape { grid: [0, 1, 2].map(|axis| global[axis].div_ceil(block[axis].max(1).into())), block, shared_bytes }
+}
+
+/// `4x2`, without the last sizes that are 1.
+fn sizes_text(sizes: [u64; 3]) -> String {
+    join(&sizes[..1 + sizes.iter().rposition(|&size| size != 1).unwrap_or(0)], "x")
+}
+
+impl Totals {
+    pub fn new() -> Self {
+        Totals { kernels: IndexMap::new(), rows: IndexMap::new(), random: seeded(0) }
+    }
+
+    /// The number of the kernel with this symbol.
+    pub fn kernel(&mut self, symbol: &[u8]) -> usize {
+        let symbol = symbol.strip_suffix(b".kd").unwrap_or(symbol);
+        self.kernels.get_index_of(symbol).unwrap_or_else(|| self.kernels.insert_full(symbol.into(), 0).0)
+    }
+
+    pub fn symbol(&self, kernel: usize) -> String {
+        String::from_utf8_lossy(&self.kernels.keys()[kernel]).into()
+    }
+
+    pub fn shape_of(&self, row: usize) -> Option<Shape> {
+        self.rows.keys()[row].1
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.rows.len() >= MOST_ROWS
+    }
+
+    /// Counts a launch, and gives the number of its row.
+    pub fn add_launch(&mut self, kernel: usize, shape: Option<Shape>) -> usize {
+        let shape = shape.filter(|_| !self.is_full() || self.rows.contains_key(&(kernel, shape)));
+        let (entry, first_launch) = (self.rows.entry((kernel, shape)), self.kernels[kernel]);
+        let (place, range_ns) = (entry.index(), [u64::MAX, 0]);
+        entry
+            .or_insert(Row { first_launch, launches: 0, timed: 0, total_ns: 0, range_ns, samples_us: Vec::new() })
+            .launches += 1;
+        self.kernels[kernel] += 1;
+        place
+    }
+
+    pub fn add_time(&mut self, row: usize, nanos: u64) {
+        let row = &mut self.rows[row];
+        (row.timed, row.total_ns) = (row.timed + 1, row.total_ns.saturating_add(nanos));
+        row.range_ns = [row.range_ns[0].min(nanos), row.range_ns[1].max(nanos)];
+        // Every launch has the same chance to stay. Every k-th one would fall in step with a model's layers.
+        if row.samples_us.len() < MOST_SAMPLES {
+            row.samples_us.push(nanos as f64 / 1e3);
+        } else if let Some(kept) = row.samples_us.get_mut(self.random.random_range(0..row.timed) as usize) {
+            *kept = nanos as f64 / 1e3;
+        }
+    }
+
+    /// The largest total first.
+    pub fn results(&self) -> Vec<Measurement> {
+        let all_ns: f64 = self.rows.values().map(|row| row.total_ns as f64).sum();
+        let names = Vec::from_iter((0..self.kernels.len()).map(|kernel| demangle(&self.symbol(kernel))));
+        let result = |(&(kernel, shape), row): (&(usize, Option<Shape>), &Row)| {
+            let (symbol, shape, samples) = (self.symbol(kernel), shape.map(launch_shape), &row.samples_us);
+            let mut params = Params::new();
+            if let Some(LaunchShape { grid, block, shared_bytes }) = shape {
+                params.insert("grid".into(), crate::Param::Text(sizes_text(grid)));
+                params.insert("block".into(), crate::Param::Text(sizes_text(block.map(u64::from))));
+                params.insert("shared".into(), i64::from(shared_bytes).into());
+            }
+            let key = KeyBuilder::<key::Benchmark>::new().add((&symbol, Vec::from_iter(params.values()))).finish();
+            let ([least, most], found) =
+                (row.range_ns.map(|nanos| nanos as f64 / 1e3), (row.timed > 0).then(|| estimate(samples)));
+            let spread_us = found.map(|_| [least, quantile(samples, 0.1), quantile(samples, 0.9), most]);
+            let (share, timed, first_launch) = (row.total_ns as f64 / all_ns.max(1.0), row.timed, row.first_launch);
+            Measurement {
+                name: names[kernel].clone(),
+                method: Method::Trace,
+                clock: Clock::Dispatch,
+                time_us: found.map(|found| found.median),
+                ci95_us: found.and_then(|found| found.interval),
+                samples_us: samples.clone(),
+                batch: 1,
+                launches: row.launches,
+                device_ms: row.total_ns as f64 / 1e6,
+                benchmark: Some(Benchmark { key: key.to_string(), params: params.clone(), ..Default::default() }),
+                params,
+                traced: Some(Box::new(Traced { symbol, shape, share, timed, spread_us, first_launch })),
+                ..Default::default()
+            }
+        };
+        let mut results = Vec::from_iter(self.rows.iter().map(result));
+        results.sort_by(|a, b| b.device_ms.total_cmp(&a.device_ms).then(b.launches.cmp(&a.launches)));
+        results
+    }
+}

@@ -1,0 +1,93 @@
+//! A trace and a capture, as text.
+
+use super::clocks::shortened;
+use super::columns::{cells, params, time, times};
+use super::table::{Column, column, table};
+use crate::capture::Pattern;
+use crate::text::{count, join, shell_word, size};
+use crate::{Capture, Measurement, Report, Traced};
+use indexmap::IndexSet;
+
+const MOST_ROWS: usize = 25;
+const LONGEST_NAME: usize = 26;
+
+/// Half of the range from the 10th to the 90th percentile, beside the median.
+fn spread(result: &Measurement) -> Option<String> {
+    let Traced { spread_us, timed, .. } = **result.traced.as_ref()?;
+    let ([_, low, high, _], median) = spread_us.zip(result.time_us).filter(|&(_, median)| timed > 1 && median > 0.0)?;
+    Some(format!("±{:.0}%", 50.0 * (high - low) / median))
+}
+
+fn share(results: &[Measurement]) -> String {
+    format!("{:.1}%", 100.0 * results.iter().flat_map(|result| &result.traced).map(|traced| traced.share).sum::<f64>())
+}
+
+pub(super) fn columns(results: &[Measurement], longest_name: usize) -> Vec<Column> {
+    let all = Vec::from_iter(results);
+    let mut columns = vec![
+        column("share", results.chunks(1).map(share)),
+        cells("kernel", &all, |result| shortened(&result.name, longest_name)),
+    ];
+    columns.extend(params(&all, &["grid".into(), "block".into()]));
+    let shared = |result: &Measurement| Some(result.traced.as_ref()?.shape?.shared_bytes).filter(|&bytes| bytes > 0);
+    columns.extend([
+        cells("LDS", &all, |result| shared(result).map(|bytes| bytes.to_string()).unwrap_or_default()),
+        cells("launches", &all, |result| result.launches.to_string()),
+        times("time", results.iter().map(|result| result.time_us)),
+        cells("spread", &all, |result| spread(result).unwrap_or_default()),
+        times("total", results.iter().map(|result| result.time_us.map(|_| 1e3 * result.device_ms))).optional(),
+    ]);
+    columns
+}
+
+pub(super) fn trace(report: &Report) -> Vec<String> {
+    let (shown, rest) = report.results.split_at(report.results.len().min(MOST_ROWS));
+    let more =
+        (!rest.is_empty()).then(|| format!("and {} more, with {}; --json and --csv have all", rest.len(), share(rest)));
+    let (launches, total_ms) = report
+        .results
+        .iter()
+        .fold((0, 0.0), |(launches, total), result| (launches + result.launches, total + result.device_ms));
+    let kernels =
+        IndexSet::<_>::from_iter(report.results.iter().flat_map(|result| &result.traced).map(|traced| &traced.symbol));
+    let totals = format!(
+        "{}, launched {}, took {} on the dispatch clock, in a run of {}",
+        count(kernels.len(), "kernel"),
+        count(launches, "time"),
+        time(Some(1e3 * total_ms)),
+        time(Some(1e3 * report.wall_ms))
+    );
+    let cut = IndexSet::<_>::from_iter(
+        shown.iter().take(3).map(|result| &result.name).filter(|name| name.chars().count() > LONGEST_NAME),
+    );
+    let in_full = cut.into_iter().map(|name| format!("{} is {}", shortened(name, LONGEST_NAME), shortened(name, 400)));
+    vec![join([table(columns(shown, LONGEST_NAME))].into_iter().chain(more).chain(in_full).chain([totals]), "\n")]
+}
+
+/// The command that captures the first launch of the largest. The runtime's own kernels have no shape, and no case.
+pub(super) fn capture_line(report: &Report) -> Option<String> {
+    let command = &report.application.as_ref()?.command;
+    let mut all = report.results.iter().filter_map(|result| Some((&result.name, result.traced.as_ref()?)));
+    let (name, traced) = all.clone().find(|(name, _)| !name.starts_with("__amd_rocclr_"))?;
+    let pattern = Pattern::new(name);
+    let means_one = all.all(|(_, other)| pattern.matches(&other.symbol) == (other.symbol == traced.symbol));
+    let launch = if traced.first_launch > 0 { format!(" --launch {}", traced.first_launch) } else { String::new() };
+    Some(format!(
+        "to take the largest out:\nhiptime capture --kernel {}{launch} --out case -- {}",
+        shell_word(if means_one { name } else { &traced.symbol }),
+        join(command.iter().map(|word| shell_word(word)), " ")
+    ))
+}
+
+pub(crate) fn capture(made: &Capture) -> String {
+    let (names, program) = (IndexSet::<_>::from_iter(&made.kernels), shell_word(&made.program.to_string_lossy()));
+    let steps = count(made.kernels.len(), "step");
+    let outcome =
+        if made.reproduced { "reproduced: a replay left the same bytes as the application" } else { "not reproduced" };
+    format!(
+        "wrote {program}: {steps} of {}, with {} in {}\n{outcome}\n\nto time it:\nhiptime run {program}",
+        crate::text::list(names.iter().map(|name| shortened(name, 60))),
+        count(made.buffers.len(), "buffer"),
+        size(made.bytes)
+    )
+}
