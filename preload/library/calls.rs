@@ -10,13 +10,13 @@ pub enum Call {
     GraphLaunch,
     /// It makes or changes an executable graph.
     Graph,
-    /// It loads code, finds a kernel or reserves addresses.
-    Load,
+    /// It loads code, maps memory or records a graph, which only a capture needs to know.
+    Setup,
     Other,
 }
 
 /// By the starts of their names. The first that fits counts.
-static CALLS: [(&str, Call); 24] = [
+static CALLS: [(&str, Call); 28] = [
     ("hipLaunchKernelExC", Call::Launch(Form::Config)),
     ("hipLaunchKernel", Call::Launch(Form::Kernel)),
     ("hipExtLaunchKernel", Call::Launch(Form::Kernel)),
@@ -35,11 +35,15 @@ static CALLS: [(&str, Call); 24] = [
     ("hipGraphExec", Call::Graph),
     ("hipDrvGraphExec", Call::Graph),
     ("hipGraphNodeSetEnabled", Call::Graph),
-    ("hipModuleLoad", Call::Load),
-    ("hipModuleGetFunction", Call::Load),
-    ("hipGetFuncBySymbol", Call::Load),
-    ("hipMemAddressReserve", Call::Load),
-    ("hipMemAddressFree", Call::Load),
+    ("hipModuleLoad", Call::Setup),
+    ("hipModuleGetFunction", Call::Setup),
+    ("hipGetFuncBySymbol", Call::Setup),
+    ("hipMemAddressReserve", Call::Setup),
+    ("hipMemAddressFree", Call::Setup),
+    ("hipMemMap", Call::Setup),
+    ("hipMemUnmap", Call::Setup),
+    ("hipStreamBeginCapture", Call::Setup),
+    ("hipStreamEndCapture", Call::Setup),
     ("", Call::Other),
 ];
 

@@ -3,7 +3,7 @@
 use crate::protocol::{Pause, Plain, note, verdict};
 use crate::recording::{self, Mode, leave_note, mode};
 use crate::registry::{self, Item};
-use crate::runtime::RUNTIMES;
+use crate::runtime::{RUNTIMES, symbol_of_any_runtime};
 use crate::system::*;
 use crate::{exit, hook, ring};
 use core::ffi::{CStr, c_char};
@@ -64,17 +64,21 @@ unsafe extern "C" fn find_graph_launch(library: Pointer, name: *const c_char) ->
     }
 }
 
-/// The function that the library at `caller` would have been bound to.
-unsafe fn real<F: Copy>(name: &CStr, caller: usize) -> Option<F> {
-    unsafe {
-        function(symbol(RTLD_NEXT, name)).or_else(|| {
-            let mut found = [core::ptr::null(); 4];
-            (dladdr(caller, &mut found) != 0).then_some(())?;
-            let library = dlopen(found[0], RTLD_LAZY_NOLOAD);
-            let address = if library.is_null() { 0 } else { (symbol(library, name), dlclose(library)).0 };
-            function(address)
-        })
+/// The functions for registering that the library at `caller` would have been bound to. Finding that library is slow.
+unsafe fn real_functions(caller: usize) -> [usize; 3] {
+    let names = [c"__hipRegisterFatBinary", c"__hipRegisterFunction", c"__hipRegisterVar"];
+    let (global, mut found) = (names.map(|name| unsafe { symbol(RTLD_NEXT, name) }), [core::ptr::null(); 4]);
+    if global[0] != 0 || unsafe { dladdr(caller, &mut found) } == 0 {
+        return global;
     }
+    unsafe { with_library(found[0], |library| names.map(|name| symbol(library, name))) }.unwrap_or(global)
+}
+
+unsafe fn reals_of(handle: usize, caller: usize) -> [usize; 2] {
+    registry::reals_of(handle).unwrap_or_else(|| {
+        let [_, for_functions, for_variables] = unsafe { real_functions(caller) };
+        [for_functions, for_variables]
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -83,10 +87,10 @@ unsafe extern "C" fn __hipRegisterFatBinary(wrapper: *const [usize; 2]) -> usize
     if mode() != Mode::Off {
         hook::install();
     }
-    let handle = unsafe { real::<Real>(c"__hipRegisterFatBinary", wrapper as usize).map_or(0, |real| real(wrapper)) };
-    if let Some(&[_, image]) = unsafe { wrapper.as_ref() } {
-        registry::add(handle, Item::Binary(image));
-    }
+    let [real, for_functions, for_variables] = unsafe { real_functions(wrapper as usize) };
+    let handle = unsafe { function::<Real>(real).map_or(0, |real| real(wrapper)) };
+    let image = unsafe { wrapper.as_ref() }.map_or(0, |[_, image]| *image);
+    registry::add(handle, [for_functions, for_variables], Item::Binary(image));
     handle
 }
 
@@ -96,8 +100,9 @@ unsafe extern "C" fn __hipRegisterFunction(
     handle: usize, host: usize, c: usize, name: usize, e: u32, f: usize, g: usize, h: usize, i: usize, j: usize,
 ) {
     type Real = unsafe extern "C" fn(usize, usize, usize, usize, u32, usize, usize, usize, usize, usize);
-    unsafe { real::<Real>(c"__hipRegisterFunction", name).map(|real| real(handle, host, c, name, e, f, g, h, i, j)) };
-    registry::add(handle, Item::Function(host));
+    let reals = unsafe { reals_of(handle, name) };
+    unsafe { function::<Real>(reals[0]).map(|real| real(handle, host, c, name, e, f, g, h, i, j)) };
+    registry::add(handle, reals, Item::Function(host));
 }
 
 #[unsafe(no_mangle)]
@@ -106,8 +111,9 @@ unsafe extern "C" fn __hipRegisterVar(
     handle: usize, address: usize, name: *const c_char, d: usize, e: i32, f: usize, g: i32, h: i32,
 ) {
     type Real = unsafe extern "C" fn(usize, usize, *const c_char, usize, i32, usize, i32, i32);
-    unsafe { real::<Real>(c"__hipRegisterVar", name as usize).map(|real| real(handle, address, name, d, e, f, g, h)) };
-    registry::add(handle, Item::Variable { address, name });
+    let reals = unsafe { reals_of(handle, name as usize) };
+    unsafe { function::<Real>(reals[1]).map(|real| real(handle, address, name, d, e, f, g, h)) };
+    registry::add(handle, reals, Item::Variable { address, name });
 }
 
 /// To capture a kernel inside a graph, hiptime runs the graph in parts. The hook could not keep it from running again.
@@ -124,6 +130,7 @@ unsafe fn launch_graph(name: &CStr, graph: u64, stream: u64) -> u32 {
     type Real = unsafe extern "C" fn(u64, u64) -> u32;
     unsafe {
         let real = function::<Real>(runtime.symbol(name)).or_else(|| function(symbol(RTLD_NEXT, name)));
+        let real = real.or_else(|| function(symbol_of_any_runtime(name)));
         real.map_or(NOT_INITIALIZED, |real| real(graph, stream))
     }
 }

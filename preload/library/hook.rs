@@ -97,7 +97,7 @@ impl<const PLACE: usize> Hook<PLACE> {
         let is_wanted = match Self::call(operation) {
             Call::Launch(_) | Call::Graph => true,
             Call::GraphLaunch => mode() == Mode::Trace,
-            Call::Load => mode() == Mode::Capture,
+            Call::Setup => mode() == Mode::Capture,
             Call::Other => false,
         };
         if !is_wanted || call.is_null() || thread_state() != 0 {
@@ -150,7 +150,7 @@ impl<const PLACE: usize> Hook<PLACE> {
                     obey(Connection(connection).serve(runtime));
                 }
             }
-            kind @ (Call::Graph | Call::Load) => {
+            kind @ (Call::Graph | Call::Setup) => {
                 if kind == Call::Graph {
                     GRAPH_RUNTIME.store(PLACE, Relaxed);
                 }

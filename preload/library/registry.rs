@@ -14,18 +14,20 @@ pub enum Item {
 struct Entry {
     earlier: *mut Entry,
     handle: usize,
+    /// The runtime's own functions for registering a function and a variable.
+    reals: [usize; 2],
     item: Item,
 }
 
 /// The latest comes first, so a library that is loaded where another was hides it.
 static LATEST: AtomicPtr<Entry> = AtomicPtr::new(core::ptr::null_mut());
 
-pub fn add(handle: usize, item: Item) {
+pub fn add(handle: usize, reals: [usize; 2], item: Item) {
     let entry = malloc(size_of::<Entry>()).cast::<Entry>();
     while !entry.is_null() {
         let earlier = LATEST.load(SeqCst);
         // SAFETY: no one else has it yet.
-        unsafe { entry.write(Entry { earlier, handle, item }) };
+        unsafe { entry.write(Entry { earlier, handle, reals, item }) };
         if LATEST.compare_exchange(earlier, entry, SeqCst, SeqCst).is_ok() {
             break;
         }
@@ -46,6 +48,10 @@ fn entries() -> impl Iterator<Item = &'static Entry> {
 
 pub fn binary(handle: usize) -> Option<usize> {
     items_of(handle).find_map(|item| if let Item::Binary(image) = item { Some(image) } else { None })
+}
+
+pub fn reals_of(handle: usize) -> Option<[usize; 2]> {
+    entries().find(|entry| entry.handle == handle).map(|entry| entry.reals)
 }
 
 pub fn handle_of(function: usize) -> Option<usize> {

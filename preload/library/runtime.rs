@@ -86,6 +86,17 @@ unsafe extern "C" fn look_at(object: &LoadedObject, _: usize, search: Pointer) -
     0
 }
 
+/// For a runtime that is not hooked, and not in the global scope. 0 if there is none.
+pub fn symbol_of_any_runtime(name: &CStr) -> usize {
+    let mut search = Search { is_under_way: true, ..Default::default() };
+    // SAFETY: `look_at` is given the search that it expects, and gives a loaded library's path.
+    unsafe {
+        dl_iterate_phdr(look_at, (&raw mut search).cast());
+        let path = Some(search.paths[0]).filter(|path| !path.is_null());
+        path.and_then(|path| with_library(path, |library| symbol(library, name))).unwrap_or(0)
+    }
+}
+
 unsafe fn is_too_new(path: *const c_char) -> bool {
     let version = unsafe { text(strstr(path, c"libamdhip64.so.".as_ptr())) }.iter().skip("libamdhip64.so.".len());
     let digits = version.take_while(|byte| byte.is_ascii_digit()).take(3);

@@ -61,7 +61,7 @@ unsafe extern "C" {
     pub fn recv(socket: c_int, into: usize, bytes: usize, flags: c_int) -> isize;
 
     pub fn dlopen(path: *const c_char, flags: c_int) -> Pointer;
-    pub fn dlclose(library: Pointer) -> c_int;
+    fn dlclose(library: Pointer) -> c_int;
     pub safe fn dlerror() -> *const c_char;
     pub fn dladdr(address: usize, found: &mut [*const c_char; 4]) -> c_int;
     fn dlvsym(library: Pointer, name: *const c_char, version: *const c_char) -> usize;
@@ -113,6 +113,12 @@ pub fn next_dlsym() -> usize {
 pub unsafe fn symbol(library: Pointer, name: &CStr) -> usize {
     type Lookup = unsafe extern "C" fn(Pointer, *const c_char) -> usize;
     unsafe { function::<Lookup>(next_dlsym()).map_or(0, |lookup| lookup(library, name.as_ptr())) }
+}
+
+/// `None` if the library at `path` is not loaded.
+pub unsafe fn with_library<T>(path: *const c_char, work: impl FnOnce(Pointer) -> T) -> Option<T> {
+    let library = unsafe { dlopen(path, RTLD_LAZY_NOLOAD) };
+    (!library.is_null()).then(|| (work(library), unsafe { dlclose(library) }).0)
 }
 
 /// `F` is the type of the function at `address`.

@@ -171,10 +171,13 @@ impl Paused {
 
     /// The thread that serves the calls is new, and starts on device 0.
     pub fn select_device(&self) -> Result<()> {
-        const RELAXED: u32 = 2;
-        // Or else a wait here would spoil a graph that another thread is recording.
-        self.try_call("hipThreadExchangeStreamCaptureMode", &[At(0)], &RELAXED.to_le_bytes(), 0)?;
         self.run("hipSetDevice", &[self.pause.device as u64])
+    }
+
+    /// Whether a graph is being recorded from the stream.
+    pub fn is_recording(&self, stream: u64) -> Result<bool> {
+        let status = self.try_call("hipStreamIsCapturing", &[Value(stream), At(0)], &[], 4)?;
+        Ok(status.is_some_and(|status| half_word(&status, 0) != 0))
     }
 
     pub fn hip_version(&self) -> Result<[i32; 3]> {

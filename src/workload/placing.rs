@@ -65,6 +65,11 @@ impl Placing {
         Ok(Placing { bindings, variables, holders })
     }
 
+    /// A variable starts each run with its buffer's first contents.
+    pub fn resets(&self, place: usize, spec: &BufferSpec) -> bool {
+        spec.resets || self.variables.contains_key(&place)
+    }
+
     pub fn has_variables(&self) -> bool {
         !self.bindings.is_empty() || !self.variables.is_empty()
     }
@@ -95,6 +100,7 @@ impl Placing {
             let within =
                 |error: crate::Error| error.within(format_args!("the pointers in `{}`", program.buffers.keys()[place]));
             let (spec, relocation) = (&program.buffers[place], Relocation::new(moves).map_err(within)?);
+            let spec = &BufferSpec { resets: self.resets(place, spec), ..spec.clone() };
             slots[place] = Rc::new(Slot::on(ctx, buffer.clone(), spec, seed.wrapping_add(place as u64), relocation)?);
         }
         Ok(slots)

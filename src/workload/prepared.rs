@@ -83,9 +83,9 @@ impl Prepared {
             plans.push(Plan { kernel, stream: step.stream, waits_for, done: None, symbols: Vec::new() });
         }
         let fork = (!side_streams.is_empty()).then(|| Event::new(ctx)).transpose()?;
-        let resetting =
-            program.buffers.values().enumerate().filter(|(_, spec)| spec.resets).map(|(place, _)| place).collect();
         let placing = Placing::new(ctx, &program, plans.iter().map(|plan| plan.kernel.as_ref()))?;
+        let resetting =
+            (0..program.buffers.len()).filter(|&place| placing.resets(place, &program.buffers[place])).collect();
         let mut prepared =
             Prepared { program, copies: Vec::new(), last_used: 0, seed, plans, side_streams, fork, resetting, placing };
         prepared.add_copy(ctx, slots)?;

@@ -123,8 +123,30 @@ void pool(const std::string &kernel) {
     upload(x, ramp(8192 + 4096));
     if (kernel == "scale") scale<<<8, 64>>>(x, y, 2, 500);
     if (kernel == "differences") differences<<<1, N>>>(x + 4096, y, 4000);
+    if (kernel == "rounded") rounded<<<1, N>>>(x, y);
     if (kernel == "largest") upload(x, {1e6f}), largest<<<1, 1>>>(x, x + 8001, y);
     print_last(y);
+}
+
+// One tensor across two mappings of a reservation that is not all mapped.
+void mappings() {
+    float *x, *y = zeros(N);
+    CHECK(hipMemAddressReserve((void **)&x, 1 << 20, 0, nullptr, 0));
+    for (float *part : {x, x + 1024}) {
+        CHECK(hipMemMap(part, 4096, 0, {}, 0));
+        upload(part, ramp(1024, part - x));
+    }
+    scale<<<1, N>>>(x + 1000, y, 2, N);
+}
+
+void beside_a_recording() {
+    float *x = zeros(N);
+    hipStream_t stream;
+    hipGraph_t graph;
+    CHECK(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking));
+    CHECK(hipStreamBeginCapture(stream, hipStreamCaptureModeThreadLocal));
+    add<1><<<1, N>>>(x, N);
+    CHECK(hipStreamEndCapture(stream, &graph));
 }
 
 void step(const std::string &word) {
@@ -143,6 +165,12 @@ void step(const std::string &word) {
     } else if (word == "ends") {
         float *x = on_device(ramp(N));
         largest<<<1, 1>>>(x, x + N, zeros(1));
+    } else if (word == "stale") {
+        float *x = on_device(ramp(N));
+        weigh<<<1, N>>>({0, x + 2 * N, 1, x, x});
+    } else if (word == "neighbours") {
+        float *x = on_device(ramp(3 * N));
+        for (int run = 0; run < 2; run++) two_results<<<1, N>>>(x, x + N, x + 2 * N, run);
     } else if (word == "twins") {
         weigh<<<1, N>>>({N, on_device(ramp(N)), 2, on_device(ramp(N)), zeros(N)});
     } else if (word == "address") {
@@ -163,6 +191,8 @@ void step(const std::string &word) {
     else if (word == "graph" || word == "changed-graph") graph(word != "graph");
     else if (word == "calls") other_calls();
     else if (word == "table") pointers_in_buffers();
+    else if (word == "mappings") mappings();
+    else if (word == "recording") beside_a_recording();
     else if (word == "list") list();
     else if (word == "variables") variables();
     else if (word == "echo") for (int c; (c = getchar()) != EOF;) putchar(c);

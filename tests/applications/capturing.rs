@@ -74,7 +74,7 @@ fn pointers_inside_buffers_are_followed_and_those_that_a_launch_writes_are_check
 fn the_variables_that_a_kernel_uses_are_set_and_checked() {
     let rig = need!(rig());
     let (_, text) = capture(&rig, "--launch 2 -- ./app variables");
-    assert_mentions(&text, &["symbols.factors", "calls.bin:out:reset", "expect.calls"]);
+    assert_mentions(&text, &["symbols.factors", "calls.bin:out", "expect.calls"]);
     assert!(!text.contains("unrelated"));
     let counts = ["calls.bin", "calls.after.bin"].map(|name| rig.floats(&format!("case/{name}"))[0].to_bits());
     assert_eq!((rig.floats("case/factors.bin"), counts), (vec![2.0, 3.0, 4.0, 5.0], [2, 3]));
@@ -147,6 +147,29 @@ fn an_output_that_had_its_results_already_starts_without_them() {
 }
 
 #[test]
+fn so_does_one_that_shares_its_allocation_with_an_output_that_changed() {
+    let rig = need!(rig());
+    capture(&rig, "--launch 1 -- ./app neighbours");
+    assert_eq!(rig.floats("case/arg0.bin"), [ramp(|x| x), ramp(|_| 0.0), ramp(|x| x)].concat());
+}
+
+#[test]
+fn adjoining_mappings_are_one_buffer_and_a_stale_pointer_is_only_a_number() {
+    let rig = need!(rig());
+    assert_mentions(capture(&rig, "-- ./app mappings").1, &["arg0:byte_offset=4000"]);
+    assert_eq!(rig.floats("case/arg1.after.bin"), ramp(|x| 2.0 * (999.0 + x)));
+    assert_eq!(capture(&rig, "-- ./app stale").0["buffers"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn floats_that_differ_in_their_rounding_are_still_cut_from_their_pool() {
+    let rig = need!(rig());
+    let made = json_with_code(&mut rig.run("capture --json -- ./app pool=rounded"), 1);
+    assert_mentions(&made["difference"], &["only rounding", "`arg1` as f32"]);
+    assert_eq!(["arg0", "arg1"].map(|name| rig.floats(&format!("case/{name}.bin")).len()), [64, 64]);
+}
+
+#[test]
 fn equal_buffers_share_a_file() {
     let rig = need!(rig());
     assert_mentions(capture(&rig, "-- ./app twins").1, &["arg0_0 = \"arg0_0.bin\"", "arg0_1 = \"arg0_0.bin\""]);
@@ -167,6 +190,7 @@ fn what_cannot_be_captured_is_refused_by_name_and_leaves_no_folder() {
     for (words, cause) in [
         ("--launch 2 -- ./app calls", "cannot capture `add<1>`: it is a cooperative launch"),
         (&format!("-- {MODULES} cooperative-ex"), "cooperative"),
+        ("-- ./app recording", "error: cannot capture `add<1>`: the application was recording a graph"),
         ("--kernel scal -- ./app plain", "did you mean `scale`?"),
         ("--kernel add --launch 3 -- ./app plain", "launched 3 times, so there is no launch 3"),
         ("--max-bytes 500 -- ./app plain", "raise it with --max-bytes"),

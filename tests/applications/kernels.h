@@ -70,3 +70,13 @@ extern "C" __global__ void differences(const float *x, float *y, int distance) {
 
 // Its result is another at every address.
 extern "C" __global__ void own_address(unsigned long *y) { at(y + item) = (unsigned long)y * 0x9e3779b97f4a7c15; }
+
+// As with atomic adds, the last bits of its result differ from one process to the next.
+extern "C" __global__ void rounded(const float *x, float *y) {
+    at(y + item) = at(x + item) * (1 + 1.2e-7f * (((unsigned long)y * 0x9e3779b97f4a7c15 >> item) & 1));
+}
+
+extern "C" __global__ void two_results(const float *x, float *same, float *other, float step) {
+    at(same + item) = 2 * at(x + item);
+    at(other + item) = at(x + item) + step;
+}

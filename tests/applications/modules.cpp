@@ -37,6 +37,10 @@ int main(int count, char **words) {
     call("hipModuleLoadData", &module, image.data());
     call("hipModuleGetFunction", &scale, module, "scale");
     call("hipModuleGetFunction", &by_variables, module, "by_variables");
+    // As Tensile does, it asks for a kernel that is not there, with a handle that is in use.
+    void *other;
+    call("hipModuleLoadData", &other, image.data());
+    ((int (*)(void **, void *, const char *))dlsym(runtime, "hipModuleGetFunction"))(&by_variables, other, "missing");
 
     struct { float *x, *y, factor; int count; } packed = {nullptr, nullptr, 3, 64};
     float values[64];

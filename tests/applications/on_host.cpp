@@ -49,5 +49,7 @@ extern "C" void run_kernel(Device *given, const char *symbol, const char *argume
     RUN(largest);
     RUN(differences);
     RUN(own_address);
+    RUN(rounded);
+    RUN(two_results);
 } catch (Fault) {
 }

@@ -48,8 +48,10 @@ fn every_launch_call_is_seen_and_a_refused_launch_is_not() {
 #[test]
 fn a_graphs_kernels_count_at_each_launch_with_their_latest_shapes() {
     let rig = need!(rig());
-    let report = json(&mut rig.run("trace --json -- ./app graph changed-graph"));
-    assert_eq!(rows(&report), ["scale 1/64 3", "scale 8/8 3", "add<1> 4/16 6", "add<1> 2/32 6"]);
+    for version in ["6", "7"] {
+        let report = json(rig.run("trace --json -- ./app graph changed-graph").env("HIPTIME_STANDIN_VERSION", version));
+        assert_eq!(rows(&report), ["scale 1/64 3", "scale 8/8 3", "add<1> 4/16 6", "add<1> 2/32 6"]);
+    }
 }
 
 #[test]

@@ -1,10 +1,10 @@
 //! Which of the application's allocations an address is in. Only the runtime knows, so it is asked.
 
-use super::memory::Addresses;
+use super::memory::{Addresses, chunks};
 use crate::capture::paused::Arg::{At, Value};
 use crate::capture::paused::{Paused, half_word, word};
 use crate::error::Result;
-use rangemap::RangeMap;
+use rangemap::{RangeMap, RangeSet};
 use std::collections::BTreeSet;
 
 /// Nothing is mapped below this.
@@ -13,19 +13,51 @@ const LEAST_ADDRESS: u64 = 1 << 16;
 const NEIGHBOURHOOD_BITS: u32 = 40;
 /// Each round of questions may settle many of the addresses after it.
 const QUESTIONS_AT_ONCE: usize = 256;
+const BYTES_AT_ONCE: u64 = 4 << 20;
+
+/// What the application did with HIP's calls for virtual memory.
+#[derive(Clone, Default)]
+pub(super) struct Mappings {
+    reserved: RangeSet<u64>,
+    /// Those that adjoin count as one allocation.
+    mapped: RangeSet<u64>,
+    /// Where any mapping has started. A copy may not cross into the next.
+    starts: BTreeSet<u64>,
+}
+
+impl Mappings {
+    /// Learns from the function that has just returned.
+    pub fn learn(&mut self, paused: &Paused) -> Result<()> {
+        let ([first, second, third, ..], range) =
+            (paused.pause.arguments, |start: u64, bytes: u64| start..start.saturating_add(bytes));
+        let (set, range, is_added) = match paused.name.as_str() {
+            "hipMemAddressReserve" => (&mut self.reserved, range(paused.read_word(first)?, third), true),
+            "hipMemAddressFree" => (&mut self.reserved, range(first, second), false),
+            "hipMemMap" => (&mut self.mapped, range(first, second), true),
+            "hipMemUnmap" => (&mut self.mapped, range(first, second), false),
+            _ => return Ok(()),
+        };
+        self.starts.insert(range.start);
+        match is_added {
+            _ if range.is_empty() => {}
+            true => set.insert(range),
+            false => set.remove(range),
+        }
+        Ok(())
+    }
+}
 
 pub(super) struct Allocations<'a> {
     paused: &'a Paused,
-    /// What `hipMemAddressReserve` gave. The mappings in one count as one allocation.
-    reservations: &'a [Addresses],
+    mappings: &'a Mappings,
     /// Each one's value is its start, which keeps neighbours apart.
     known: RangeMap<u64, u64>,
     neighbourhoods: BTreeSet<u64>,
 }
 
 impl<'a> Allocations<'a> {
-    pub fn new(paused: &'a Paused, reservations: &'a [Addresses]) -> Self {
-        Allocations { paused, reservations, known: RangeMap::new(), neighbourhoods: BTreeSet::new() }
+    pub fn new(paused: &'a Paused, mappings: &'a Mappings) -> Self {
+        Allocations { paused, mappings, known: RangeMap::new(), neighbourhoods: BTreeSet::new() }
     }
 
     pub fn add(&mut self, range: Addresses) {
@@ -43,6 +75,16 @@ impl<'a> Allocations<'a> {
         at(address).or_else(|| at(address.checked_sub(1)?))
     }
 
+    /// The parts of `range` that can each be copied at once.
+    pub fn copies_of(&self, range: &Addresses) -> Vec<Addresses> {
+        let cut = |(part, _): (Addresses, Addresses)| {
+            let cuts = self.mappings.starts.range(part.start + 1..part.end).copied();
+            let bounds = Vec::from_iter([part.start].into_iter().chain(cuts).chain([part.end]));
+            Vec::from_iter(bounds.windows(2).flat_map(|pair| chunks(pair[0]..pair[1], BYTES_AT_ONCE)))
+        };
+        self.parts_of(range).into_iter().flat_map(cut).collect()
+    }
+
     /// Each part of `range`, with its allocation.
     pub fn parts_of(&self, range: &Addresses) -> Vec<(Addresses, Addresses)> {
         let part = |whole: &Addresses| (whole.start.max(range.start)..whole.end.min(range.end), whole.clone());
@@ -54,36 +96,18 @@ impl<'a> Allocations<'a> {
         address >> 32 > 0 && self.neighbourhoods.contains(&(address >> NEIGHBOURHOOD_BITS))
     }
 
-    fn ask(&self, addresses: &[u64]) -> Result<Vec<Option<Addresses>>> {
+    fn ask(&self, addresses: &[u64]) -> Result<Vec<Addresses>> {
         let answers =
             self.paused.call_each("hipMemGetAddressRange", addresses, |&address| [At(0), At(8), Value(address)], 16)?;
         let range = |(answer, address): (Option<Vec<u8>>, &u64)| {
-            answer
-                .map(|answer| word(&answer, 0)..word(&answer, 0).saturating_add(word(&answer, 8)))
-                .filter(|range| range.contains(address))
+            if self.mappings.reserved.contains(address) {
+                return self.mappings.mapped.get(address).cloned();
+            }
+            let (start, bytes) = answer.map(|answer| (word(&answer, 0), word(&answer, 8)))?;
+            // For an address that only the driver knows, HIP gives one range of all memory.
+            Some(start..start.checked_add(bytes)?).filter(|range| start >= LEAST_ADDRESS && range.contains(address))
         };
-        Ok(answers.into_iter().zip(addresses).map(range).collect())
-    }
-
-    /// With the mappings that adjoin it, if it is in a reservation. `None` for a part of one that has no memory.
-    fn with_adjoining(&self, mut range: Addresses) -> Result<Option<Addresses>> {
-        let Some(reserved) = self.reservations.iter().find(|reserved| reserved.contains(&range.start)) else {
-            return Ok(Some(range));
-        };
-        let mapping_at = |address| -> Result<Option<Addresses>> {
-            let is_mapped = reserved.contains(&address) && self.paused.is_mapped(address)?;
-            Ok(if is_mapped { self.ask(&[address])?.pop().flatten() } else { None })
-        };
-        if mapping_at(range.start)?.is_none() {
-            return Ok(None);
-        }
-        while let Some(before) = mapping_at(range.start - 1)? {
-            range.start = before.start;
-        }
-        while let Some(after) = mapping_at(range.end)? {
-            range.end = after.end;
-        }
-        Ok(Some(range))
+        Ok(answers.into_iter().zip(addresses).filter_map(range).collect())
     }
 
     /// Learns the allocations of those that are in one.
@@ -95,11 +119,7 @@ impl<'a> Allocations<'a> {
             let unknown = Vec::from_iter(
                 left.by_ref().filter(|address| !self.known.contains_key(address)).take(QUESTIONS_AT_ONCE),
             );
-            for range in self.ask(&unknown)?.into_iter().flatten() {
-                if self.known.gaps(&range).next().is_some() {
-                    self.with_adjoining(range)?.into_iter().for_each(|range| self.add(range));
-                }
-            }
+            self.ask(&unknown)?.into_iter().for_each(|range| self.add(range));
         }
         Ok(())
     }
@@ -114,14 +134,5 @@ impl<'a> Allocations<'a> {
         // HIP 6 gave the types new numbers.
         let host = u32::from(self.paused.hip_version()?[0] >= 6);
         Ok(is(attribute(MEMORY_TYPE)?, host) || is(attribute(IS_MANAGED)?, 1))
-    }
-}
-
-impl Paused {
-    /// Of an address in a reservation.
-    fn is_mapped(&self, address: u64) -> Result<bool> {
-        // This takes a reference, which is given back.
-        let handle = self.try_call("hipMemRetainAllocationHandle", &[At(0), Value(address)], &[0; 8], 8)?;
-        handle.map_or(Ok(false), |handle| self.run("hipMemRelease", &[word(&handle, 0)]).map(|()| true))
     }
 }

@@ -6,6 +6,7 @@ use super::snapshot::{ALIGNMENT, Snapshot};
 use crate::code::demangle;
 use crate::error::Result;
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 use std::sync::Arc;
 
 #[derive(Clone)]
@@ -166,7 +167,7 @@ impl<'a> Case<'a> {
         let mut fillers = indexmap::IndexMap::<_, HashSet<_>>::new();
         for step in &self.steps {
             for (symbol, place) in step.symbols() {
-                fillers.entry((&step.snapshot.code.bytes, symbol)).or_default().insert(place);
+                fillers.entry((step.snapshot.code.hash, symbol)).or_default().insert(place);
             }
         }
         fillers.retain(|_, places| places.len() > 1 && places.iter().any(|&place| self.buffers[place].is_written));
@@ -179,10 +180,17 @@ impl<'a> Case<'a> {
 
     /// A buffer's bytes, before or after, with its margins.
     pub fn contents(&self, buffer: &CaseBuffer, memory: &Memory, pages: &Pages) -> Result<Vec<u8>> {
-        let (mut bytes, [front, back]) =
-            (memory.read(pages, &buffer.range)?, buffer.margins.map(|margin| margin as usize));
-        bytes.splice(0..0, std::iter::repeat_n(self.poison, front));
-        bytes.resize(bytes.len() + back, self.poison);
+        self.part_of(buffer, memory, &(0..length(&buffer.range) + buffer.margins.iter().sum::<u64>()), pages)
+    }
+
+    /// The same from one offset to another.
+    pub fn part_of(&self, buffer: &CaseBuffer, memory: &Memory, part: &Range<u64>, pages: &Pages) -> Result<Vec<u8>> {
+        let (front, own) = (buffer.margins[0], length(&buffer.range));
+        let [start, end] =
+            [part.start, part.end].map(|offset| buffer.range.start + offset.saturating_sub(front).min(own));
+        let mut bytes = memory.read(pages, &(start..end))?;
+        bytes.splice(0..0, std::iter::repeat_n(self.poison, front.min(part.end).saturating_sub(part.start) as usize));
+        bytes.resize(length(part) as usize, self.poison);
         Ok(bytes)
     }
 }

@@ -1,8 +1,10 @@
 //! From snapshots to a case, with what its replays showed.
 
 use super::assembly::Case;
+use super::difference::Difference;
 use super::layout::{Extent, Layout};
 use super::memory::{Pages, length, over_the_limit};
+use super::outputs::UnchangedOutputs;
 use super::replay::{Outcome, Replayer};
 use super::snapshot::Snapshot;
 use super::trimming::Trimmer;
@@ -21,7 +23,7 @@ pub(super) struct Findings<'a> {
 
 /// What any step of its module uses. A step that left one out would see another's values.
 fn variables_of(snapshot: &Snapshot, all: &[Snapshot]) -> Vec<String> {
-    let same_module = all.iter().filter(|other| other.code.bytes == snapshot.code.bytes);
+    let same_module = all.iter().filter(|other| other.code.hash == snapshot.code.hash);
     IndexSet::<_>::from_iter(same_module.flat_map(|other| &other.used_variables)).into_iter().cloned().collect()
 }
 
@@ -37,24 +39,40 @@ fn whole(snapshot: &Snapshot, all: &[Snapshot], most_bytes: u64) -> Result<Layou
     Err(input!("cannot capture `{}`: {cause}", demangle(&snapshot.symbol)))
 }
 
-fn assemble<'a>(
-    snapshots: &'a [Snapshot],
-    layouts: Vec<Option<Layout>>,
-    pages: &Pages,
-) -> Result<(Case<'a>, Vec<Warning>)> {
+fn all_whole<'a>(snapshots: &'a [Snapshot], pages: &Pages) -> Result<Case<'a>> {
     let mut case = Case { resets: true, ..Default::default() };
-    for (snapshot, layout) in snapshots.iter().zip(layouts) {
-        case.add_step(snapshot, layout.map_or_else(|| whole(snapshot, snapshots, pages.most_bytes), Ok)?, pages)?;
-    }
-    let unchecked = case.leave_shared_variables_unchecked().into_iter();
-    let omissions = IndexSet::<_>::from_iter(snapshots.iter().flat_map(|snapshot| snapshot.omissions.clone()));
-    let unchecked = unchecked.map(|name| {
+    snapshots
+        .iter()
+        .try_for_each(|snapshot| case.add_step(snapshot, whole(snapshot, snapshots, pages.most_bytes)?, pages))?;
+    Ok(case)
+}
+
+/// What the case is known to leave out.
+fn omissions(case: &mut Case) -> Vec<String> {
+    let unchecked = case.leave_shared_variables_unchecked().into_iter().map(|name| {
         format!("the variable `{name}` is set anew for each step, and what they write to it is not checked")
     });
-    Ok((
-        case,
-        omissions.into_iter().chain(unchecked).map(|message| Warning::new(WarningKind::NotCaptured, message)).collect(),
-    ))
+    let of_steps = IndexSet::<_>::from_iter(case.steps.iter().flat_map(|step| step.snapshot.omissions.clone()));
+    of_steps.into_iter().chain(unchecked).collect()
+}
+
+/// Whether a second run would leave something else than the first.
+fn needs_resets(case: &Case, replayer: &mut Replayer, pages: &Pages) -> Result<bool> {
+    let mut again = case.clone();
+    again.buffers.iter_mut().for_each(|buffer| buffer.before = buffer.after.clone());
+    Ok(case.buffers.iter().any(|buffer| buffer.is_written) && !replayer.reproduces(&again, pages)?)
+}
+
+fn explain(differences: &[Difference], case: &Case) -> String {
+    let typed = |each: &Difference| Some(format!("`{}` as {}", case.buffers[each.place].name, each.is_rounding_in?));
+    let cause = match differences.iter().map(typed).collect::<Option<Vec<_>>>() {
+        Some(types) => format!(
+            "That is only rounding, as atomic adds give, with {}; write the type after its file, and it is checked with tolerances",
+            list(types)
+        ),
+        None => "Its result may depend on the order of its threads, a clock, an address or state that was not seen; or another thread's kernel ran beside it".into(),
+    };
+    format!("{}. {cause}", differences[0].description)
 }
 
 fn quoted_list<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
@@ -91,55 +109,70 @@ fn warnings_of(case: &Case) -> Vec<Warning> {
     warnings.into_iter().flatten().map(|(kind, message)| Warning::new(kind, message)).collect()
 }
 
+impl UnchangedOutputs {
+    fn warnings(&self) -> impl Iterator<Item = Warning> {
+        let (cleared, untried) = (quoted_list(&self.cleared), quoted_list(&self.untried));
+        let warnings = [
+            (!cleared.is_empty()).then(|| {
+                let message =
+                    format!("the results were in {cleared} before the launch, so the case starts with zeros there");
+                Warning::new(WarningKind::OutputCleared, message)
+            }),
+            (!untried.is_empty()).then(|| {
+                let message = format!("if the launch wrote to {untried} what was there already, that is not checked");
+                Warning::new(WarningKind::Unchecked, message)
+            }),
+        ];
+        warnings.into_iter().flatten()
+    }
+}
+
 impl<'a> Findings<'a> {
+    fn of(case: Case<'a>, difference: Option<String>, omissions: Vec<String>) -> Self {
+        let omissions = omissions.into_iter().map(|message| Warning::new(WarningKind::NotCaptured, message));
+        Findings { warnings: omissions.chain(warnings_of(&case)).collect(), case, difference }
+    }
+
     /// For when there is no device to replay on.
     pub fn untried(snapshots: &'a [Snapshot], pages: &Pages, cause: &crate::Error) -> Result<Self> {
-        let (case, mut warnings) = assemble(snapshots, vec![None; snapshots.len()], pages)?;
-        warnings.extend(warnings_of(&case));
-        Ok(Findings { case, difference: Some(format!("it could not be replayed: {cause}")), warnings })
+        let mut case = all_whole(snapshots, pages)?;
+        let omissions = omissions(&mut case);
+        Ok(Findings::of(case, Some(format!("it could not be replayed: {cause}")), omissions))
     }
 
     pub fn new(snapshots: &'a [Snapshot], replayer: &mut Replayer, pages: &mut Pages) -> Result<Self> {
-        let mut trimmer = Trimmer { replayer, pages };
-        let layout = |snapshot| trimmer.layout(snapshot, &variables_of(snapshot, snapshots), snapshots.len() == 1);
-        let layouts = snapshots.iter().map(layout).collect::<Result<Vec<_>>>()?;
-        let all_work = layouts.iter().all(Option::is_some);
-        let (mut case, mut warnings) = assemble(snapshots, layouts, trimmer.pages)?;
-        if all_work {
-            let cleared = trimmer.clear_unchanged_outputs(&mut case)?;
-            if !cleared.is_empty() {
-                let message = format!(
-                    "the results were in {} before the launch, so the case starts with zeros there",
-                    quoted_list(&cleared)
-                );
-                warnings.push(Warning::new(WarningKind::OutputCleared, message));
+        let (mut case, mut outputs) = (Case::default(), UnchangedOutputs::default());
+        for snapshot in snapshots {
+            let (variables, known) = (variables_of(snapshot, snapshots), case.buffers.len());
+            let mut search = |allows_rounding| {
+                Trimmer { replayer, pages, allows_rounding }.layout(snapshot, &variables, snapshots.len() == 1)
+            };
+            let exact = search(false)?;
+            let (is_exact, near) = (exact.is_some(), exact.map_or_else(|| search(true), |layout| Ok(Some(layout)))?);
+            case.add_step(snapshot, near.map_or_else(|| whole(snapshot, snapshots, pages.most_bytes), Ok)?, pages)?;
+            if is_exact {
+                outputs.clear_in_last_step(&mut case, known, replayer, pages)?;
             }
-            // With no result to go wrong, a replay vouches for nothing.
-            if case.buffers.iter().all(|buffer| !buffer.is_written) {
-                (case, warnings) = assemble(snapshots, vec![None; snapshots.len()], trimmer.pages)?;
-            }
-            case.resets = trimmer.needs_resets(&case)?;
         }
-        let omissions = join(
-            warnings.iter().filter(|warning| warning.is(WarningKind::NotCaptured)).map(|warning| &warning.message),
-            "; ",
-        );
-        let difference = match trimmer.replayer.run(&case, trimmer.pages)? {
+        // With no result to go wrong, a replay vouches for nothing.
+        if case.buffers.iter().all(|buffer| !buffer.is_written) {
+            case = all_whole(snapshots, pages)?;
+        }
+        let omissions = omissions(&mut case);
+        case.resets = needs_resets(&case, replayer, pages)?;
+        let difference = match replayer.run(&case, pages)? {
             Outcome::Same => None,
-            Outcome::Differs(cause, _) | Outcome::Failed(cause) if !omissions.is_empty() => {
-                return Err(input!(
-                    "cannot capture `{}`: {omissions}. So its replay went wrong: {cause}",
-                    demangle(&snapshots[0].symbol)
-                ));
-            }
-            Outcome::Differs(cause, _) => Some(format!(
-                "{cause}. If the kernel adds floats atomically, give that buffer its type, and `run` checks it with tolerances. Or else it reads a clock or state that was not seen, or another thread's kernel ran beside it"
-            )),
+            Outcome::Differs(differences) => Some(explain(&differences, &case)),
             Outcome::Failed(cause) => {
                 Some(format!("{cause}. It may follow a pointer that is unaligned, tagged or kept as an offset"))
             }
         };
-        warnings.extend(warnings_of(&case));
-        Ok(Findings { case, difference, warnings })
+        if difference.is_some() && !omissions.is_empty() {
+            let (name, omissions) = (demangle(&snapshots[0].symbol), join(&omissions, "; "));
+            return Err(input!("cannot capture `{name}`: its replay went wrong, and {omissions}"));
+        }
+        let mut findings = Findings::of(case, difference, omissions);
+        findings.warnings.extend(outputs.warnings());
+        Ok(findings)
     }
 }

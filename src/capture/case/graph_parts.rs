@@ -5,6 +5,7 @@ use crate::capture::paused::Arg::{At, Value};
 use crate::capture::paused::{Paused, word};
 use crate::error::{Result, input, require};
 use crate::tensor::as_bytes;
+use hiptime_preload::protocol::Launch;
 use std::ops::Range;
 
 /// `hipGraphNodeTypeMemAlloc` and `hipGraphNodeTypeMemFree`.
@@ -18,7 +19,6 @@ struct Copy {
     nodes: Vec<u64>,
 }
 
-#[derive(Clone)]
 pub(super) struct KeptGraph {
     pub graph: Graph,
     /// Or why there is none.
@@ -87,17 +87,23 @@ impl KeptGraph {
         self.copy.as_ref().map_err(|cause| input!("{cause}"))
     }
 
-    /// The copy of the kernel node at `place`.
-    pub fn kernel_node(&self, place: usize) -> Result<u64> {
-        require!(
-            self.graph.nodes[place].kind == Some(KERNEL_NODE),
-            "it is in a child graph, which cannot be run in parts"
-        );
-        Ok(self.copy()?.nodes[place])
+    /// Around the kernel nodes at `places`. All that can be refused is refused here, before any part has run.
+    pub fn split<'a>(&self, paused: &'a Paused, places: &[usize]) -> Result<Parts<'a>> {
+        let (mut steps, mut start) = (Vec::new(), 0);
+        for &place in places {
+            require!(
+                self.graph.nodes[place].kind == Some(KERNEL_NODE),
+                "it is in a child graph, which cannot be run in parts"
+            );
+            let launch = paused.kernel_node(self.copy()?.nodes[place])?;
+            steps.push((self.part(paused, start..place)?, launch, self.part(paused, place..place + 1)?));
+            start = place + 1;
+        }
+        Ok(Parts { steps, rest: self.part(paused, start..self.graph.nodes.len())? })
     }
 
     /// The nodes at these places, one after another, ready to run.
-    pub fn part<'a>(&self, paused: &'a Paused, places: Range<usize>) -> Result<Part<'a>> {
+    fn part<'a>(&self, paused: &'a Paused, places: Range<usize>) -> Result<Part<'a>> {
         let mut part = Part { paused, graph: 0, executable: 0 };
         let is_kept = |place: &usize| places.contains(place) && self.graph.nodes[*place].is_enabled;
         let (kept, others): (Vec<_>, Vec<_>) = (0..self.graph.nodes.len()).partition(is_kept);
@@ -117,7 +123,26 @@ impl KeptGraph {
     }
 }
 
-pub(super) struct Part<'a> {
+pub(super) struct Parts<'a> {
+    /// What comes before each kernel, its launch, and the kernel alone.
+    steps: Vec<(Part<'a>, Launch, Part<'a>)>,
+    rest: Part<'a>,
+}
+
+impl Parts<'_> {
+    /// Runs every part once. `around` is given each kernel's number and launch, and may run the kernel itself.
+    pub fn run(&self, mut around: impl FnMut(usize, &Launch, &mut dyn FnMut() -> Result<()>)) -> Result<()> {
+        for (step, (before, launch, kernel)) in self.steps.iter().enumerate() {
+            before.run()?;
+            let mut waiting = Some(kernel);
+            around(step, launch, &mut || waiting.take().map_or(Ok(()), Part::run));
+            waiting.map_or(Ok(()), Part::run)?;
+        }
+        self.rest.run()
+    }
+}
+
+struct Part<'a> {
     paused: &'a Paused,
     /// Both are 0 if it has no nodes.
     graph: u64,
@@ -126,7 +151,7 @@ pub(super) struct Part<'a> {
 
 impl Part<'_> {
     /// Runs it with the device to itself.
-    pub fn run(&self) -> Result<()> {
+    fn run(&self) -> Result<()> {
         self.paused.run("hipDeviceSynchronize", &[])?;
         if self.executable != 0 {
             self.paused.run("hipGraphLaunch", &[self.executable, 0])?;

@@ -5,11 +5,13 @@
 mod allocations;
 mod arguments;
 mod assembly;
+mod difference;
 mod findings;
 mod graph_parts;
 mod layout;
 mod memory;
 mod modules;
+mod outputs;
 mod recorder;
 mod replay;
 mod run;

@@ -13,6 +13,7 @@ use std::sync::Arc;
 
 pub(super) struct CodeObject {
     pub bytes: Vec<u8>,
+    pub hash: blake3::Hash,
     pub metadata: amdgpu::Metadata,
 }
 
@@ -40,7 +41,9 @@ pub(super) struct KernelCode {
 }
 
 fn objects_in(image: Result<Vec<u8>>, pattern: &Pattern) -> Objects {
-    let read = |bytes: Vec<u8>| Ok(Arc::new(CodeObject { metadata: amdgpu::read(&bytes)?, bytes }));
+    let read = |bytes: Vec<u8>| {
+        Ok(Arc::new(CodeObject { metadata: amdgpu::read(&bytes)?, hash: blake3::hash(&bytes), bytes }))
+    };
     let all = image.and_then(|image| bundle::unpack(&image)?.into_iter().map(read).collect::<Result<Vec<_>>>());
     let is_wanted =
         |object: &Arc<CodeObject>| object.metadata.kernels.iter().any(|kernel| pattern.matches(&kernel.name));
@@ -54,11 +57,23 @@ fn image_at(paused: &Paused, address: u64) -> Result<Vec<u8>> {
 impl Modules {
     /// Learns from the function that has just returned. An image is read now, as the application may free it.
     pub fn learn(&mut self, paused: &Paused, pattern: &Pattern) -> Result<()> {
-        let ([result, _, source, ..], name) = (paused.pause.arguments, paused.name.as_str());
-        if name == "hipModuleGetFunction" || name == "hipGetFuncBySymbol" {
-            let origin =
-                if name == "hipModuleGetFunction" { Origin::Module(source) } else { Origin::HostFunction(source) };
-            self.functions.insert(paused.read_word(result)?, origin);
+        let ([result, _, source, symbol, _], name) = (paused.pause.arguments, paused.name.as_str());
+        if name == "hipModuleGetFunction" {
+            // Tensile asks every module in turn, and a lookup that fails leaves an earlier handle in its place.
+            let (function, symbol) = (paused.read_word(result)?, paused.read_text(symbol)?);
+            let has_it = |object: &Arc<CodeObject>| {
+                object.metadata.kernels.iter().any(|kernel| kernel.name.as_bytes() == symbol)
+            };
+            match self.images.get(&source) {
+                Some(Ok(objects)) => {
+                    self.functions.extend(objects.iter().any(has_it).then_some((function, Origin::Module(source))))
+                }
+                _ => self
+                    .functions
+                    .extend((!self.functions.contains_key(&function)).then_some((function, Origin::Module(source)))),
+            }
+        } else if name == "hipGetFuncBySymbol" {
+            self.functions.insert(paused.read_word(result)?, Origin::HostFunction(source));
         } else if name.starts_with("hipModuleLoad") {
             let module = paused.read_word(result)?;
             let image = match name {

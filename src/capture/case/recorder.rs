@@ -1,22 +1,22 @@
 //! Chooses the launches to take as the application pauses, and takes their snapshots.
 
+use super::allocations::Mappings;
 use super::arguments::check_is_plain;
 use super::graph_parts::KeptGraph;
-use super::memory::{Addresses, Pages};
+use super::memory::Pages;
 use super::modules::Modules;
 use super::snapshot::Snapshot;
 use crate::capture::graphs::Graph;
 use crate::capture::pattern::Pattern;
-use crate::capture::paused::Arg::{At, Value};
-use crate::capture::paused::{Paused, half_word};
+use crate::capture::paused::Paused;
 use crate::code::demangle;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, require};
 use crate::lock;
 use crate::results::DeviceInfo;
 use crate::timing::Control;
 use hiptime_preload::protocol::{Launch, Pause, verdict};
 use indexmap::IndexMap;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
@@ -25,7 +25,22 @@ use std::time::Instant;
 struct Process {
     modules: Modules,
     graphs: HashMap<u64, KeptGraph>,
-    reservations: Vec<Addresses>,
+    mappings: Mappings,
+    /// Those that the application began to record a graph from.
+    recorded_streams: HashSet<u64>,
+}
+
+impl Process {
+    /// A wait for the device would spoil any graph that is being recorded.
+    fn check_may_wait(&self, paused: &Paused) -> Result<()> {
+        for &stream in &self.recorded_streams {
+            require!(
+                !paused.is_recording(stream)?,
+                "the application was recording a graph meanwhile; take another launch"
+            );
+        }
+        Ok(())
+    }
 }
 
 #[derive(Default)]
@@ -100,7 +115,7 @@ impl<'a> Recorder<'a> {
     }
 
     fn learn(&self, paused: &Paused) -> Result<()> {
-        let (process, [first, second, third, ..]) = (self.process(paused), paused.pause.arguments);
+        let (process, [stream, ..]) = (self.process(paused), paused.pause.arguments);
         let process = &mut *lock(&process);
         paused.select_device()?;
         if let Some((handle, change)) = paused.graph_change()? {
@@ -109,12 +124,12 @@ impl<'a> Recorder<'a> {
             };
             let graph = KeptGraph::after(process.graphs.remove(&handle), &change, paused, is_wanted);
             process.graphs.extend(graph.map(|graph| (handle, graph)));
-        } else if paused.name == "hipMemAddressReserve" {
-            let start = paused.read_word(first)?;
-            process.reservations.push(start..start.saturating_add(third));
-        } else if paused.name == "hipMemAddressFree" {
-            process.reservations.retain(|reserved| *reserved != (first..first.saturating_add(second)));
+        } else if paused.name.starts_with("hipStreamBeginCapture") {
+            process.recorded_streams.insert(stream);
+        } else if paused.name == "hipStreamEndCapture" {
+            process.recorded_streams.remove(&stream);
         }
+        process.mappings.learn(paused)?;
         process.modules.learn(paused, &self.pattern)
     }
 
@@ -126,8 +141,9 @@ impl<'a> Recorder<'a> {
         let device = taken.device.take().map_or_else(|| paused.device_info(), Ok)?;
         let target = &taken.device.insert(device).target;
         let code = lock(&process).modules.code_of(paused, launch.function, (symbol, &self.pattern), target)?;
-        let reservations = lock(&process).reservations.clone();
-        let mut snapshot = Snapshot::begin(paused, (symbol, launch, &code), &reservations, &mut taken.pages)?;
+        lock(&process).check_may_wait(paused)?;
+        let mappings = lock(&process).mappings.clone();
+        let mut snapshot = Snapshot::begin(paused, (symbol, launch, &code), &mappings, &mut taken.pages)?;
         let began = Instant::now();
         run()?;
         snapshot.duration = began.elapsed();
@@ -164,50 +180,24 @@ impl<'a> Recorder<'a> {
         let process = lock(&process);
         let Some(kept) = process.graphs.get(&handle) else { return Ok(verdict::GO) };
         let matching = Vec::from_iter(kept.graph.kernels().filter(|(_, kernel)| self.matches(&kernel.symbol)));
-        let is_recorded = || {
-            let status = paused.try_call("hipStreamIsCapturing", &[Value(stream), At(0)], &[], 4)?;
-            Ok::<_, Error>(status.is_some_and(|status| half_word(&status, 0) != 0))
-        };
-        if matching.is_empty() || is_recorded()? {
+        if matching.is_empty() || paused.is_recording(stream)? {
             return Ok(verdict::GO);
         }
         let claimed = matching.into_iter().filter(|_| self.claim(paused));
-        let claimed = Vec::from_iter(claimed.map(|(place, kernel)| (place, kernel.symbol.clone())));
-        let Some((last, first_symbol)) = claimed.last().zip(claimed.first()).map(|(last, first)| (last.0, &first.1))
-        else {
-            return Ok(verdict::GO);
-        };
-        let kept = kept.clone();
+        let (places, symbols): (Vec<_>, Vec<_>) = claimed.map(|(place, kernel)| (place, kernel.symbol.clone())).unzip();
+        let Some(first) = symbols.first() else { return Ok(verdict::GO) };
+        let parts = paused
+            .select_device()
+            .and_then(|()| process.check_may_wait(paused))
+            .and_then(|()| kept.split(paused, &places));
         drop(process);
-
-        // All that can be refused comes first: once one part has run, the application's own launch must not.
-        let prepare = || {
-            paused.select_device()?;
-            let starts = [0].into_iter().chain(claimed.iter().map(|(place, _)| place + 1));
-            let step = |(start, &(place, _)): (usize, &(usize, String))| {
-                let launch = paused.kernel_node(kept.kernel_node(place)?)?;
-                Ok((launch, kept.part(paused, start..place)?, kept.part(paused, place..place + 1)?))
-            };
-            let steps = starts.zip(&claimed).map(step).collect::<Result<Vec<_>>>()?;
-            Ok((steps, kept.part(paused, last + 1..kept.graph.nodes.len())?))
+        let Ok(parts) = parts else {
+            self.finish(first, parts.map(drop));
+            return Ok(verdict::DONE);
         };
-        let (steps, rest) = match prepare() {
-            Ok(parts) => parts,
-            Err(error) => {
-                self.finish(first_symbol, Err(error));
-                return Ok(verdict::DONE);
-            }
-        };
-        for ((launch, before, own), (_, symbol)) in steps.iter().zip(&claimed) {
-            let mut has_run = false;
-            let mut run = || {
-                has_run = true;
-                own.run()
-            };
-            let outcome = before.run().and_then(|()| self.take(paused, symbol, launch, &mut run));
-            self.finish(symbol, outcome.and(if has_run { Ok(()) } else { own.run() }));
-        }
-        self.finish(first_symbol, rest.run());
+        let outcome =
+            parts.run(|step, launch, run| self.finish(&symbols[step], self.take(paused, &symbols[step], launch, run)));
+        self.finish(first, outcome);
         Ok(verdict::SKIP)
     }
 }

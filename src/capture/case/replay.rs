@@ -1,6 +1,7 @@
 //! Runs a case once, from its files, and holds every byte of it against the application's.
 
 use super::assembly::{Case, CaseBuffer};
+use super::difference::Difference;
 use super::memory::Pages;
 use super::writing::PROGRAM_FILE;
 use crate::error::{Blame, Error, Result};
@@ -14,8 +15,8 @@ use std::path::{Path, PathBuf};
 
 pub(super) enum Outcome {
     Same,
-    /// It ran, and these buffers differ: the first, in words, and the places of all.
-    Differs(String, Vec<usize>),
+    /// It ran, and some buffers differ.
+    Differs(Vec<Difference>),
     Failed(String),
 }
 
@@ -65,23 +66,11 @@ impl Replayer {
             }
             ran => ran?,
         }
-        let (mut first, mut places) = (None, Vec::new());
+        let mut differences = Vec::new();
         for (place, buffer) in case.buffers.iter().enumerate() {
-            let (found, expected) = (self.contents(buffer)?, case.contents(buffer, &buffer.after, pages)?);
-            if found != expected {
-                let mut wrong =
-                    found.iter().zip(&expected).enumerate().filter(|(_, (found, expected))| found != expected);
-                let (at, more) = (wrong.next().map_or(0, |(at, _)| at), wrong.count());
-                first.get_or_insert(format!(
-                    "{} of the {} bytes of `{}` differ, the first at {at}",
-                    more + 1,
-                    found.len(),
-                    buffer.name
-                ));
-                places.push(place);
-            }
+            differences.extend(Difference::find(case, place, &self.contents(buffer)?, pages)?);
         }
-        Ok(first.map_or(Outcome::Same, |first| Outcome::Differs(first, places)))
+        Ok(if differences.is_empty() { Outcome::Same } else { Outcome::Differs(differences) })
     }
 
     pub fn reproduces(&mut self, case: &Case, pages: &Pages) -> Result<bool> {

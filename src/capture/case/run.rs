@@ -141,7 +141,11 @@ pub(crate) fn capture_with(launcher: Launcher, folder: &Path, options: &CaptureO
     let application = recording.run(launcher, (CAPTURE_VARIABLE, control), answer, || ())?;
     control.check()?;
     let Taken { pages, snapshots, device, failure } = &mut *lock(&recorder.taken);
-    failure.take().map_or(Ok(()), Err)?;
+    if let Some(failure) = failure.take() {
+        let ending =
+            recording.warnings(&application).into_iter().find(|warning| warning.is(WarningKind::ApplicationFailed));
+        return Err(ending.into_iter().fold(failure, |failure, ending| failure.within(ending.message)));
+    }
     let Some(device) = device.take().filter(|_| !snapshots.is_empty()) else {
         return Err(why_none(options, &lock(&recorder.counts), &recording, &application));
     };

@@ -1,6 +1,6 @@
 //! One launch, with all the memory that it may reach, before and after.
 
-use super::allocations::Allocations;
+use super::allocations::{Allocations, Mappings};
 use super::arguments::{self, Given};
 use super::memory::{Addresses, Memory, Pages, chunks, length, over_the_limit};
 use super::modules::{CodeObject, KernelCode};
@@ -16,7 +16,6 @@ use std::time::Duration;
 
 /// An allocation that is larger may be a framework's pool. PyTorch's least is 2 MiB.
 const LARGEST_SMALL: u64 = 1 << 20;
-const BYTES_AT_ONCE: u64 = 4 << 20;
 /// What `hipMalloc` promises. A buffer starts at a multiple of it, so that every pointer keeps its alignment.
 pub(super) const ALIGNMENT: u64 = 256;
 
@@ -25,6 +24,7 @@ pub(super) struct Region {
     pub range: Addresses,
     pub allocation: Addresses,
     pub is_on_host: bool,
+    copies: Vec<Addresses>,
     /// The symbol of the variable that it is.
     pub variable: Option<String>,
 }
@@ -101,7 +101,7 @@ impl Snapshot {
     pub fn begin(
         paused: &Paused,
         (symbol, launch, code): (&str, &Launch, &KernelCode),
-        reservations: &[Addresses],
+        mappings: &Mappings,
         pages: &mut Pages,
     ) -> Result<Self> {
         let mut snapshot = Snapshot {
@@ -120,7 +120,7 @@ impl Snapshot {
             duration: Duration::ZERO,
         };
         paused.run("hipDeviceSynchronize", &[])?;
-        let (mut allocations, mut variables) = (Allocations::new(paused, reservations), BTreeMap::new());
+        let (mut allocations, mut variables) = (Allocations::new(paused, mappings), BTreeMap::new());
         for variable in amdgpu::exported_variables(&code.object.bytes)? {
             if let Some(name) = variable.symbol.strip_suffix(".managed") {
                 snapshot.omissions.push(format!(
@@ -163,6 +163,7 @@ impl Snapshot {
             }
             let is_on_host = variable.is_none() && allocations.is_on_host(range.start)?;
             snapshot.regions.push(Region {
+                copies: allocations.copies_of(&range),
                 range,
                 allocation,
                 is_on_host,
@@ -200,8 +201,7 @@ impl Snapshot {
                 }
             };
             for range in ranges {
-                // A copy may not cross from one allocation into the next.
-                for part in allocations.parts_of(&range).into_iter().flat_map(|(part, _)| chunks(part, BYTES_AT_ONCE)) {
+                for part in allocations.copies_of(&range) {
                     let bytes = download(paused, &part)?;
                     before.add(pages, part.start, &bytes)?;
                     let near =
@@ -223,8 +223,8 @@ impl Snapshot {
     /// Once the launch has ended, saves what it left.
     pub fn end(&mut self, paused: &Paused, pages: &mut Pages) -> Result<()> {
         let mut after = Memory::default();
-        for Region { range, variable, .. } in &self.regions {
-            for part in chunks(range.clone(), BYTES_AT_ONCE) {
+        for Region { range, variable, copies, .. } in &self.regions {
+            for part in copies.iter().cloned() {
                 let bytes = download(paused, &part)?;
                 after.add(pages, part.start, &bytes)?;
                 if after.agrees_with(&self.before, pages, &part)? {

@@ -1,12 +1,11 @@
-//! Finds out by replays what a snapshot does not show: how much of a pool a launch needs, and what it writes.
+//! Finds out by replays how much of its snapshot a launch needs.
 
 use super::assembly::Case;
 use super::layout::{Extent, Layout, align_down, place_among};
-use super::memory::{Addresses, Memory, Pages, length};
+use super::memory::{Addresses, Pages, length};
 use super::replay::{Outcome, Replayer};
 use super::snapshot::{ALIGNMENT, Snapshot};
 use crate::error::Result;
-use std::sync::Arc;
 
 const LEAST_REACH: u64 = 1 << 14;
 const GROWTH: u64 = 16;
@@ -15,12 +14,12 @@ const POISONS: [u8; 2] = [0x7b, 0xff];
 /// Past either of these, a layout that works is not made any smaller.
 const MOST_RUNS: u64 = 100;
 const MOST_BYTES_RUN: u64 = 8 << 30;
-/// The unchanged buffers that are tried as outputs.
-const MOST_TRIED: usize = 32;
 
 pub(super) struct Trimmer<'a> {
     pub replayer: &'a mut Replayer,
-    pub pages: &'a mut Pages,
+    pub pages: &'a Pages,
+    /// Whether floats may differ in their rounding.
+    pub allows_rounding: bool,
 }
 
 impl Trimmer<'_> {
@@ -29,7 +28,12 @@ impl Trimmer<'_> {
         for poison in POISONS {
             let case = plain.clone().with_margins(poison);
             let is_cut = case.buffers.iter().zip(&plain.buffers).any(|(cut, plain)| cut.margins != plain.margins);
-            if !self.replayer.reproduces(&case, self.pages)? {
+            let is_right = match self.replayer.run(&case, self.pages)? {
+                Outcome::Same => true,
+                Outcome::Differs(all) => self.allows_rounding && all.iter().all(|each| each.is_rounding_in.is_some()),
+                Outcome::Failed(_) => false,
+            };
+            if !is_right {
                 return Ok(false);
             } else if !is_cut {
                 break;
@@ -159,47 +163,5 @@ impl Trimmer<'_> {
             guess = open.len() / 2;
         }
         Ok(())
-    }
-
-    /// A launch in a loop may write what is there already, and a kernel that did nothing would then pass. Each such
-    /// output gets zeros where it is written. Gives their names.
-    pub fn clear_unchanged_outputs(&mut self, case: &mut Case) -> Result<Vec<String>> {
-        let is_open = |place: &usize| {
-            !case.buffers[*place].is_written
-                && case.buffers[*place].targets.is_empty()
-                && !case.buffers[*place].is_variable
-        };
-        let mut cleared = Vec::new();
-        for place in Vec::from_iter((0..case.buffers.len()).filter(is_open).take(MOST_TRIED)) {
-            let (mut trial, buffer) = (case.clone(), case.buffers[place].clone());
-            trial.buffers[place].before = Arc::default();
-            match self.replayer.run(&trial, self.pages)? {
-                Outcome::Same => {}
-                Outcome::Differs(_, places) if places == [place] => {}
-                _ => continue,
-            }
-            let (written, mut start) =
-                (self.replayer.contents(&buffer)?, buffer.before.read(self.pages, &buffer.range)?);
-            let pairs = || written.iter().zip(&start).filter(|(written, _)| **written != 0);
-            if pairs().next().is_none() || pairs().any(|(written, old)| written != old) {
-                continue;
-            }
-            start.iter_mut().zip(&written).for_each(|(old, written)| *old ^= written);
-            let mut before = Memory::default();
-            before.add(self.pages, buffer.range.start, &start)?;
-            (trial.buffers[place].before, trial.buffers[place].is_written) = (before.into(), true);
-            if self.replayer.reproduces(&trial, self.pages)? {
-                *case = trial;
-                cleared.push(buffer.name);
-            }
-        }
-        Ok(cleared)
-    }
-
-    /// Whether a second run would leave something else than the first.
-    pub fn needs_resets(&mut self, case: &Case) -> Result<bool> {
-        let mut again = case.clone();
-        again.buffers.iter_mut().for_each(|buffer| buffer.before = buffer.after.clone());
-        Ok(case.buffers.iter().any(|buffer| buffer.is_written) && !self.replayer.reproduces(&again, self.pages)?)
     }
 }

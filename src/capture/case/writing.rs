@@ -2,7 +2,7 @@
 
 use super::assembly::{Case, CaseBuffer, CaseStep};
 use super::memory::{Pages, length, over_the_limit};
-use crate::code::{Names, demangle, demangle_in_full};
+use crate::code::{Names, demangle, demangle_in_full, spellings};
 use crate::error::{Error, Result, require};
 use crate::text::join;
 use std::collections::HashMap;
@@ -83,9 +83,12 @@ fn sizes(sizes: [u64; 3]) -> String {
 fn entry(step: &CaseStep) -> String {
     let (symbol, kernels) = (&step.snapshot.symbol, &step.snapshot.code.metadata.kernels);
     let name = demangle(symbol);
-    let found = Names::new(kernels.iter().map(|kernel| kernel.name.as_str())).find(Some(&name));
+    let base = &spellings(symbol)[5];
+    let namesakes =
+        Vec::from_iter(kernels.iter().map(|kernel| kernel.name.as_str()).filter(|other| other.contains(base)));
+    let found = Names::new(namesakes.iter().copied()).find(Some(&name));
     let is_plain =
-        name.len() <= 100 && !name.contains(['{', '(']) && found.is_ok_and(|place| kernels[place].name == *symbol);
+        name.len() <= 100 && !name.contains(['{', '(']) && found.is_ok_and(|place| namesakes[place] == symbol);
     if is_plain { name } else { symbol.clone() }
 }
 
@@ -132,9 +135,8 @@ impl Case<'_> {
             let CaseBuffer { name, before, after, is_written, is_variable, .. } = buffer;
             let role = match (is_written, self.resets, is_variable) {
                 (false, ..) => "",
-                (_, false, _) => ":out",
                 (_, true, false) => ":reset",
-                (_, true, true) => ":out:reset",
+                _ => ":out",
             };
             let file = files.add(format!("{name}.bin"), &self.contents(buffer, before, pages)?)?;
             lines.push(format!("{name} = {}", quoted(&(file + role))));
@@ -151,9 +153,14 @@ impl Case<'_> {
             );
             lines.append(&mut pointers);
         }
-        for (place, step) in self.steps.iter().enumerate() {
-            let name = if place == 0 { "kernel.co".into() } else { format!("kernel{}.co", place + 1) };
-            lines.extend(self.step_lines(step, &files.add(name, &step.snapshot.code.bytes)?));
+        let mut code_files = HashMap::new();
+        for step in &self.steps {
+            let code = &step.snapshot.code;
+            if !code_files.contains_key(&code.hash) {
+                let number = if code_files.is_empty() { String::new() } else { (code_files.len() + 1).to_string() };
+                code_files.insert(code.hash, files.add(format!("kernel{number}.co"), &code.bytes)?);
+            }
+            lines.extend(self.step_lines(step, &code_files[&code.hash]));
         }
         if !expected.is_empty() {
             lines.push("\n# What the application's launch left. Each takes its buffer's type.\n[check]".into());

@@ -11,11 +11,13 @@ const MOST_AWAITED: usize = 1 << 18;
 
 /// A launch's kernel, and its row in the totals.
 type Awaited = (usize, usize);
+/// A kernel and its launch shape.
+type Shaped = (usize, Option<Shape>);
 
 struct KnownGraph {
     graph: Graph,
     /// Each kernel with its shape, once the graph has been launched as it is.
-    kernels: Option<Arc<[(usize, Option<Shape>)]>>,
+    kernels: Option<Arc<[Shaped]>>,
 }
 
 /// For one process.
@@ -30,7 +32,7 @@ pub(super) struct Matcher {
 }
 
 /// Records tell the nodes of one kernel apart only by their order, which is open in a graph with branches.
-fn shapes_in(graph: &Graph, totals: &mut Totals) -> Arc<[(usize, Option<Shape>)]> {
+fn shapes_in(graph: &Graph, totals: &mut Totals) -> Arc<[Shaped]> {
     let all =
         Vec::from_iter(graph.kernels().map(|(_, each)| (totals.kernel(each.symbol.as_bytes()), each.launch.shape)));
     let mut only = HashMap::new();
@@ -58,12 +60,15 @@ impl Matcher {
             }
             // Some runtimes record a wait on a stream as a dispatch with no name.
             _ if name.is_empty() => {}
-            _ => return self.add_dispatch(event, totals.kernel(name), totals),
+            _ => {
+                let kernel = totals.known_kernel(name).or_else(|| self.demangled_kernel(event.call, name, totals));
+                return self.add_dispatch(event, kernel.unwrap_or_else(|| totals.kernel(name)), totals);
+            }
         }
         None
     }
 
-    fn expect(&mut self, call: u64, kernels: &[(usize, Option<Shape>)], may_overlap: bool, totals: &mut Totals) {
+    fn expect(&mut self, call: u64, kernels: &[Shaped], may_overlap: bool, totals: &mut Totals) {
         if !kernels.is_empty() {
             let (awaited, _) = self.awaited.entry(call).or_insert((VecDeque::new(), may_overlap));
             awaited.extend(kernels.iter().map(|&(kernel, shape)| (kernel, totals.add_launch(kernel, shape))));
@@ -74,6 +79,23 @@ impl Matcher {
         {
             self.awaited_count -= oldest.len();
         }
+    }
+
+    /// HIP 7 names a graph's kernels demangled, and its demangler spells types in its own way.
+    fn demangled_kernel(&self, call: u64, name: &[u8], totals: &mut Totals) -> Option<usize> {
+        let ((awaited, may_overlap), name) = (self.awaited.get(&call)?, String::from_utf8_lossy(name).replace(' ', ""));
+        let kernels = || awaited.iter().map(|(kernel, _)| *kernel);
+        let has_identifier =
+            |[_, identifier]: &[String; 2]| ["(", "<"].iter().any(|next| name.contains(&format!("{identifier}{next}")));
+        let is_in_full = |[in_full, _]: &[String; 2]| !in_full.is_empty() && name.ends_with(in_full);
+        // In a chain it can only be the next of its name.
+        if !may_overlap {
+            return kernels().find(|&kernel| has_identifier(totals.spellings(kernel)));
+        }
+        kernels().find(|&kernel| is_in_full(totals.spellings(kernel))).or_else(|| {
+            let mut namesakes = kernels().filter(|&kernel| has_identifier(totals.spellings(kernel)));
+            namesakes.next().filter(|first| namesakes.all(|other| other == *first))
+        })
     }
 
     fn take_row(&mut self, call: u64, kernel: usize) -> Option<(usize, bool)> {

@@ -1,6 +1,6 @@
 //! Each kernel's count and times at each launch shape, in memory that does not grow with the launches.
 
-use crate::code::demangle;
+use crate::code::{demangle, spellings};
 use crate::key::{self, KeyBuilder};
 use crate::results::{Benchmark, Clock, LaunchShape, Measurement, Method, Params, Traced};
 use crate::stats::{Random, estimate, quantile, seeded};
@@ -8,6 +8,7 @@ use crate::text::join;
 use hiptime_preload::protocol::Shape;
 use indexmap::IndexMap;
 use rand::Rng;
+use std::collections::HashMap;
 
 /// The launches of a row that its median and percentiles come from.
 const MOST_SAMPLES: usize = 256;
@@ -27,6 +28,7 @@ pub(super) struct Totals {
     /// Each symbol, with its launches so far.
     kernels: IndexMap<Box<[u8]>, u64>,
     rows: IndexMap<(usize, Option<Shape>), Row>,
+    spellings: HashMap<usize, [String; 2]>,
     random: Random,
 }
 
@@ -41,13 +43,25 @@ fn sizes_text(sizes: [u64; 3]) -> String {
 
 impl Totals {
     pub fn new() -> Self {
-        Totals { kernels: IndexMap::new(), rows: IndexMap::new(), random: seeded(0) }
+        Totals { kernels: IndexMap::new(), rows: IndexMap::new(), spellings: HashMap::new(), random: seeded(0) }
     }
 
     /// The number of the kernel with this symbol.
     pub fn kernel(&mut self, symbol: &[u8]) -> usize {
         let symbol = symbol.strip_suffix(b".kd").unwrap_or(symbol);
         self.kernels.get_index_of(symbol).unwrap_or_else(|| self.kernels.insert_full(symbol.into(), 0).0)
+    }
+
+    pub fn known_kernel(&self, symbol: &[u8]) -> Option<usize> {
+        self.kernels.get_index_of(symbol)
+    }
+
+    /// Its name without spaces: with its parameters, and then without all but its own identifier.
+    pub fn spellings(&mut self, kernel: usize) -> &[String; 2] {
+        self.spellings.entry(kernel).or_insert_with(|| {
+            let [_, in_full, .., identifier] = spellings(&String::from_utf8_lossy(&self.kernels.keys()[kernel]));
+            [in_full, identifier]
+        })
     }
 
     pub fn symbol(&self, kernel: usize) -> String {

@@ -10,7 +10,7 @@ use std::ffi::{CStr, c_void};
 use std::sync::atomic::Ordering::Relaxed;
 
 /// The number of each is its place, which is not that of any real version.
-pub const NAMES: [&CStr; 15] = [
+pub const NAMES: [&CStr; 19] = [
     c"unknown",
     c"hipLaunchKernel",
     c"hipExtLaunchKernel",
@@ -26,6 +26,10 @@ pub const NAMES: [&CStr; 15] = [
     c"hipGraphExecDestroy",
     c"hipModuleLoadData",
     c"hipModuleGetFunction",
+    c"hipStreamBeginCapture",
+    c"hipStreamEndCapture",
+    c"hipMemAddressReserve",
+    c"hipMemMap",
 ];
 
 thread_local! {

@@ -5,6 +5,7 @@ use crate::api_calls::{self, Given, NAMES, UNSET, pair, reported, sizes};
 use crate::exports::{Pointers, put, put_all, text};
 use crate::graph_nodes::KernelParams;
 use crate::log::Launch;
+use crate::memory::{Allocation, Owner};
 use crate::runtime::{CURRENT_DEVICE, Outcome, Runtime, enter, runtime};
 use crate::streams::Effect;
 use hip_sys::*;
@@ -75,6 +76,21 @@ unsafe extern "C" fn hipGraphExecKernelNodeSetParams(
     let name = "hipGraphExecKernelNodeSetParams";
     let call = || enter(name, |hip| unsafe { hip.set_kernel_params(Some(executable), node, params) });
     reported(name, &[executable, node, std::ptr::from_ref(params) as usize], call)
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn hipMemAddressReserve(address: *mut usize, bytes: usize) -> hipError_t {
+    let call = || enter("hipMemAddressReserve", |hip| unsafe { put(address, hip.new_address(bytes)) });
+    reported("hipMemAddressReserve", &[address as usize, UNSET, bytes], call)
+}
+
+/// It needs no handle: each mapping is new memory.
+#[unsafe(no_mangle)]
+extern "C" fn hipMemMap(address: usize, bytes: usize) -> hipError_t {
+    let memory = Allocation { device: CURRENT_DEVICE.get(), owner: Owner::Device, bytes: vec![0; bytes] };
+    reported("hipMemMap", &[address, bytes], || {
+        runtime().allocations.insert(address, memory).map_or(hipSuccess, |_| hipErrorInvalidValue)
+    })
 }
 
 #[unsafe(no_mangle)]

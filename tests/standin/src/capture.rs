@@ -139,7 +139,14 @@ impl Runtime {
     pub fn replay(&mut self, executable: usize, stream: usize) -> Outcome {
         let stream = self.use_stream(stream)?;
         let graph = self.executables.get(&executable).ok_or_else(|| stale("graph"))?;
-        let (device, whole) = (graph.device, graph.whole.clone());
+        let (device, mut whole) = (graph.device, graph.whole.clone());
+        // HIP 7 gives the hook a graph's kernels demangled.
+        for name in
+            whole.dispatches.iter_mut().flat_map(|dispatch| &mut dispatch.name).filter(|_| self.settings.version >= 7)
+        {
+            let symbol = cpp_demangle::Symbol::new(name.clone()).ok().filter(|_| name.starts_with("_Z"));
+            *name = symbol.and_then(|symbol| symbol.demangle().ok()).unwrap_or_else(|| name.clone());
+        }
         check_current(device, "graph")?;
         whole.modules.iter().try_for_each(|&module| self.module(module).map(drop))?;
         whole.pointers.iter().try_for_each(|&pointer| self.locate(pointer, 0).map(drop))?;

@@ -78,7 +78,7 @@ export! { hip;
         put(module, hip.load_module(image.cast())? as _);
     hipModuleUnload(module: hipModule_t) => hip.unload_module(module as usize);
     hipModuleGetFunction(function: *mut hipFunction_t, module: hipModule_t, name: *const c_char)
-        [function, UNSET, module] => put(function, hip.function(module as usize, &text(name))? as _);
+        [function, UNSET, module, name] => put(function, hip.function(module as usize, &text(name))? as _);
     hipModuleGetGlobal(address: Pointers, bytes: *mut usize, module: hipModule_t, name: *const c_char) =>
         hip.variable(module as usize, &text(name)).and_then(|(at, size)| put(address, at as _).and(put(bytes, size)));
 
@@ -97,8 +97,8 @@ export! { hip;
     hipEventElapsedTime(millis: *mut f32, start: hipEvent_t, stop: hipEvent_t) =>
         put(millis, hip.elapsed_millis(start as usize, stop as usize)?);
 
-    hipStreamBeginCapture(stream: hipStream_t, mode: u32) => hip.begin_capture(stream as usize, mode);
-    hipStreamEndCapture(stream: hipStream_t, graph: *mut hipGraph_t) =>
+    hipStreamBeginCapture(stream: hipStream_t, mode: u32) [stream] => hip.begin_capture(stream as usize, mode);
+    hipStreamEndCapture(stream: hipStream_t, graph: *mut hipGraph_t) [stream] =>
         put(graph, hip.end_capture(stream as usize)? as _);
     hipGraphGetNodes(graph: hipGraph_t, nodes: *mut hipGraphNode_t, count: *mut usize) =>
         put_all(nodes.cast(), count, hip.graph(graph as usize)?.nodes.iter().map(|node| node.handle));

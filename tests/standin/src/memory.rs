@@ -80,7 +80,12 @@ impl Runtime {
     /// The start and the size of the allocation that an address is in.
     pub fn address_range(&self, address: usize) -> Outcome<(usize, usize)> {
         let before = self.allocations.range(..=address).next_back().map(|(&start, found)| (start, found.bytes.len()));
-        before.filter(|(start, bytes)| address - start < *bytes).ok_or(Refusal(hipErrorNotFound, None))
+        match before.map(|(start, bytes)| (start, bytes, address - start)) {
+            Some((start, bytes, offset)) if offset < bytes => Ok((start, bytes)),
+            // What the real one gives for an address that only the driver knows.
+            Some((_, bytes, offset)) if offset < bytes + 4096 => Ok((0x100, usize::MAX)),
+            _ => Err(Refusal(hipErrorNotFound, None)),
+        }
     }
 
     /// # Safety
