@@ -16,7 +16,7 @@ pub enum Call {
 }
 
 /// By the starts of their names. The first that fits counts.
-static CALLS: [(&str, Call); 28] = [
+static CALLS: [(&str, Call); 31] = [
     ("hipLaunchKernelExC", Call::Launch(Form::Config)),
     ("hipLaunchKernel", Call::Launch(Form::Kernel)),
     ("hipExtLaunchKernel", Call::Launch(Form::Kernel)),
@@ -42,6 +42,9 @@ static CALLS: [(&str, Call); 28] = [
     ("hipMemAddressFree", Call::Setup),
     ("hipMemMap", Call::Setup),
     ("hipMemUnmap", Call::Setup),
+    ("hipHostRegister", Call::Setup),
+    ("hipHostUnregister", Call::Setup),
+    ("hipHostGetDevicePointer", Call::Setup),
     ("hipStreamBeginCapture", Call::Setup),
     ("hipStreamEndCapture", Call::Setup),
     ("", Call::Other),

@@ -183,12 +183,12 @@ fn obey(given: u64) -> u64 {
     given
 }
 
-pub fn ask(runtime: &Runtime, pause: Pause, name: &[u8]) -> u64 {
+pub fn ask(runtime: &'static Runtime, pause: Pause, name: &[u8]) -> u64 {
     Connection::open(pause, name).map_or(verdict::GO, |connection| obey(connection.serve(runtime)))
 }
 
 /// Gives the connection if hiptime takes the launch.
-fn offer(runtime: &Runtime, launch: Launch, name: &[u8]) -> Option<Connection> {
+fn offer(runtime: &'static Runtime, launch: Launch, name: &[u8]) -> Option<Connection> {
     /// The hashes of names that are not wanted. One that loses its place only costs another pause.
     static IGNORED: [AtomicU64; 1 << 14] = [const { AtomicU64::new(0) }; _];
     let hash =

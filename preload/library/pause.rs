@@ -42,23 +42,35 @@ impl Connection {
 
     /// Serves requests, and gives the verdict. That is on another thread, since HIP keeps its last error, its current
     /// device and its mode of capture for each.
-    pub fn serve(&self, runtime: &Runtime) -> u64 {
+    pub fn serve(&self, runtime: &'static Runtime) -> u64 {
         unsafe extern "C" fn body(server: Pointer) -> usize {
             set_thread_state(OWN_THREAD);
-            let server = unsafe { &mut *server.cast::<Server>() };
-            server.verdict = server.answer_all().unwrap_or(verdict::GO);
-            0
+            let server = unsafe { &*server.cast::<Server>() };
+            server.answer_all().unwrap_or(verdict::GO) as usize
         }
-        // SAFETY: the thread ends before what it is given does.
+        let (bytes, mut given) = (SCRATCH_BYTES + size_of::<Server>(), verdict::GO as usize);
+        // SAFETY: what the thread is given is freed only once it has ended.
         unsafe {
-            let scratch = mmap(core::ptr::null_mut(), SCRATCH_BYTES, PROT_READ_WRITE, MAP_PRIVATE_ANONYMOUS, -1, 0);
-            let mut server = Server { connection: self, runtime, scratch: scratch as usize, verdict: verdict::GO };
-            if scratch != MAP_FAILED {
-                spawn(body, (&raw mut server).cast()).map(|thread| pthread_join(thread, 0));
-                munmap(scratch, SCRATCH_BYTES);
+            let scratch = mmap(core::ptr::null_mut(), bytes, PROT_READ_WRITE, MAP_PRIVATE_ANONYMOUS, -1, 0);
+            if scratch == MAP_FAILED {
+                return verdict::GO;
             }
-            server.verdict
+            let server = scratch.byte_add(SCRATCH_BYTES).cast::<Server>();
+            server.write(Server { connection: Connection(duplicate(self.0)), runtime, scratch: scratch as usize });
+            if let Some(thread) = spawn(body, server.cast()) {
+                let mut is_given_up = false;
+                while pthread_timedjoin_np(thread, &raw mut given as usize, &[time(core::ptr::null_mut()) + 1, 0]) != 0
+                {
+                    // hiptime has closed, and the thread is still waiting for the device, which may wait for this one.
+                    if core::mem::replace(&mut is_given_up, is_hung_up(self.0)) {
+                        return verdict::GO;
+                    }
+                }
+            }
+            server.drop_in_place();
+            munmap(scratch, bytes);
         }
+        given as u64
     }
 }
 
@@ -76,16 +88,15 @@ fn was_interrupted() -> bool {
     unsafe { *__errno_location() == EINTR }
 }
 
-struct Server<'a> {
-    connection: &'a Connection,
-    runtime: &'a Runtime,
+struct Server {
+    connection: Connection,
+    runtime: &'static Runtime,
     scratch: usize,
-    verdict: u64,
 }
 
-impl Server<'_> {
+impl Server {
     fn answer_all(&self) -> Option<u64> {
-        let (connection, mut request) = (self.connection, Request::zeroed());
+        let (connection, mut request) = (&self.connection, Request::zeroed());
         loop {
             connection.transfer(recv, request.bytes_mut().as_mut_ptr() as usize, size_of::<Request>())?;
             connection.transfer(recv, self.scratch, SCRATCH_BYTES.min(request.input_bytes as usize))?;

@@ -17,7 +17,7 @@ pub fn forget_after_fork() {
     unsafe { (LOCK, RING) = ([0; _], null_mut()) };
 }
 
-pub fn write(runtime: &Runtime, event: Event, name: &[u8]) {
+pub fn write(runtime: &'static Runtime, event: Event, name: &[u8]) {
     // SAFETY: the lock guards the ring.
     unsafe {
         pthread_mutex_lock(&raw mut LOCK);
@@ -31,7 +31,7 @@ pub fn write(runtime: &Runtime, event: Event, name: &[u8]) {
     }
 }
 
-fn open_ring(runtime: &Runtime) -> Option<*mut Ring> {
+fn open_ring(runtime: &'static Runtime) -> Option<*mut Ring> {
     let pause = Pause { reason: Pause::STARTED, device: runtime.device_of(0), ..Pause::zeroed() };
     // hiptime waits for this to close before it looks at the lock, which lasts as long as the mapping.
     let connection = Connection::open(pause, &[])?;

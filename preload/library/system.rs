@@ -50,6 +50,8 @@ unsafe extern "C" {
     pub safe fn malloc(bytes: usize) -> Pointer;
     pub fn strstr(text: *const c_char, part: *const c_char) -> *const c_char;
 
+    fn poll(files: &mut [c_int; 2], count: u64, millis: c_int) -> c_int;
+    fn fcntl(file: c_int, command: c_int, ...) -> c_int;
     fn syscall(number: i64, ...) -> i64;
     pub safe fn flock(file: c_int, operation: c_int) -> c_int;
     pub fn mmap(at: Pointer, bytes: usize, protection: c_int, flags: c_int, file: c_int, offset: i64) -> Pointer;
@@ -74,7 +76,6 @@ unsafe extern "C" {
     pub fn pthread_mutex_unlock(mutex: *mut [u64; 5]) -> c_int;
     pub safe fn pthread_atfork(before: usize, in_parent: usize, in_child: extern "C" fn()) -> c_int;
     fn pthread_create(thread: &mut usize, attributes: usize, body: ThreadBody, data: Pointer) -> c_int;
-    pub fn pthread_join(thread: usize, result: usize) -> c_int;
     pub fn pthread_timedjoin_np(thread: usize, result: usize, deadline: &[i64; 2]) -> c_int;
     safe fn pthread_sigmask(how: c_int, new: &[u64; 16], old: &mut [u64; 16]) -> c_int;
 }
@@ -86,6 +87,18 @@ pub unsafe fn open(path: *const u8, flags: c_int) -> c_int {
 
 pub unsafe fn close(file: c_int) {
     unsafe { syscall(3, file) };
+}
+
+/// Another descriptor of it, which no child inherits.
+pub fn duplicate(file: c_int) -> c_int {
+    const F_DUPFD_CLOEXEC: c_int = 1030;
+    // SAFETY: it takes no pointer.
+    unsafe { fcntl(file, F_DUPFD_CLOEXEC, 0) }
+}
+
+pub fn is_hung_up(socket: c_int) -> bool {
+    // SAFETY: that is a `pollfd` which asks for no event, and so is told only of the end.
+    unsafe { poll(&mut [socket, 0], 1, 0) > 0 }
 }
 
 type ThreadBody = unsafe extern "C" fn(Pointer) -> usize;

@@ -1,11 +1,12 @@
 //! A thread of the application that waits, and calls the runtime on request.
 
 use crate::device::{amd_info_from, hip_version_parts};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, input};
 use crate::results::DeviceInfo;
 use hiptime_preload::protocol::{LONGEST_NAME, Pause, Plain, Request};
 use std::io::{Read, Write};
 use std::os::unix::net::UnixStream;
+use std::time::Duration;
 
 /// Few enough that neither side's socket fills before the other reads.
 const CALLS_AT_ONCE: usize = 64;
@@ -25,7 +26,10 @@ pub(super) struct Paused {
 }
 
 fn gone(cause: std::io::Error) -> Error {
-    Error::Fault(format!("the application ended, or its memory could not be read ({cause})"))
+    match cause.kind() {
+        std::io::ErrorKind::WouldBlock => Error::Timeout("the application did not answer".into()),
+        _ => Error::Fault("the application ended while it was being read".into()),
+    }
 }
 
 pub(super) fn word(bytes: &[u8], offset: usize) -> u64 {
@@ -172,6 +176,21 @@ impl Paused {
     /// The thread that serves the calls is new, and starts on device 0.
     pub fn select_device(&self) -> Result<()> {
         self.run("hipSetDevice", &[self.pause.device as u64])
+    }
+
+    /// After `limit` the connection is closed, and the application goes on. The device may be waiting for it.
+    pub fn wait_for_device(&self, limit: Duration) -> Result<()> {
+        self.socket.set_read_timeout(Some(limit)).map_err(gone)?;
+        match self.run("hipDeviceSynchronize", &[]) {
+            Err(Error::Timeout(_)) => {
+                drop(self.socket.shutdown(std::net::Shutdown::Both));
+                Err(input!(
+                    "the device was still busy after {} s, perhaps waiting for the application's own host code; take another launch, or raise --timeout",
+                    limit.as_secs_f64()
+                ))
+            }
+            waited => waited.and(self.socket.set_read_timeout(None).map_err(gone)),
+        }
     }
 
     /// Whether a graph is being recorded from the stream.

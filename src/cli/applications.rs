@@ -1,7 +1,7 @@
 //! The commands that run an application.
 
 use super::exit::{DONE, WORK_FAILED, exit_code, tell_of};
-use super::flags::{Formats, byte_count, whole};
+use super::flags::{Formats, byte_count, seconds, whole};
 use super::forwarding::{forward_to, is_stopped, take_signals};
 use super::invocation::Invocation;
 use super::output::print;
@@ -14,6 +14,7 @@ use clap::Args;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Command;
+use std::time::Duration;
 
 #[derive(Args)]
 pub(super) struct TraceArgs {
@@ -51,6 +52,9 @@ pub(super) struct CaptureArgs {
     /// Keep all of each allocation, and not only what the launch needs of a pool
     #[arg(long)]
     whole: bool,
+    /// For the device to become idle, before and after a launch
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, default_value = "20")]
+    timeout: Duration,
     /// Print JSON; the application's standard output goes to standard error
     #[arg(long)]
     json: bool,
@@ -91,15 +95,19 @@ impl Invocation {
     }
 
     pub fn capture(&self, arguments: CaptureArgs) -> Result<u8> {
-        let CaptureArgs { kernel, launch, count, out, max_bytes, whole, json, command } = arguments;
+        let CaptureArgs { kernel, launch, count, out, max_bytes, whole, timeout, json, command } = arguments;
         // A server does not end by itself.
         let listener = |progress: &Progress| match progress.stage {
             "captured" => tell("hiptime: captured; the case is written once the application ends, or is interrupted"),
             "refused" => tell("hiptime: the launch cannot be captured; the cause follows once the application ends"),
+            "replaying" if progress.detail == "run 10" => {
+                tell("hiptime: replaying, to find what the launch needs; Ctrl-C writes the case without that")
+            }
             _ => {}
         };
         let control = Control::default().stop_when(is_stopped).on_progress(listener);
-        let options = CaptureOptions { kernel, launch, count, max_bytes, whole, worker: self.worker(), control };
+        let options =
+            CaptureOptions { kernel, launch, count, max_bytes, whole, timeout, worker: self.worker(), control };
         let made = capture_with(launcher(&command, json), &out, &options)?;
         print(&if json { serde_json::to_string_pretty(&made)? } else { printable(&render::capture(&made)) })?;
         made.warnings.iter().for_each(|warning| tell(format_args!("warning: {warning}")));

@@ -1,7 +1,7 @@
 //! While an application runs, signals are its own. This process passes on those that only it was sent.
 
 use super::terminal::is_ignored;
-use libc::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, c_int};
+use libc::{SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, c_int};
 use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
 
 /// The application's process. Before it starts and after it ends, minus the signal that came meanwhile, or 0.
@@ -22,7 +22,8 @@ extern "C" fn forward(signal: c_int, info: *mut libc::siginfo_t, _: *mut libc::c
 
 /// A signal that is ignored stays so, for the application too.
 pub(super) fn take_signals() {
-    for signal in [SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2].into_iter().filter(|&signal| !is_ignored(signal))
+    for signal in
+        [SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM].into_iter().filter(|&signal| !is_ignored(signal))
     {
         // SAFETY: an all-zero record is valid, and the handler has the type that its flag says.
         unsafe {

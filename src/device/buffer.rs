@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 
 /// The bytes kept on each side of a buffer to catch stray writes. A multiple of any alignment that kernels assume.
-const GUARD_BYTES: u64 = 1024;
+pub(crate) const GUARD_BYTES: u64 = 1024;
 
 /// Device memory with a shape. Clones share the memory, which is freed with the last of them.
 #[derive(Clone)]

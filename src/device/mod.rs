@@ -23,7 +23,7 @@ pub mod waiting;
 pub use arguments::{Arg, AsArg};
 pub(crate) use backend::Capabilities;
 pub use buffer::Buffer;
-pub(crate) use buffer::SharedWords;
+pub(crate) use buffer::{GUARD_BYTES, SharedWords};
 pub use context::Context;
 pub(crate) use cpu::completed_commands;
 pub use event::Event;

@@ -65,6 +65,7 @@ impl Remote {
                 .to_owned();
             let mut command = Command::new(&words[0]);
             command.args(&words[1..]).arg("worker").env("TMPDIR", &scratch).env(SCRATCH_VARIABLE, &scratch);
+            command.envs(options.worker_variables.iter().copied());
             // In a group of its own it misses the terminal's Ctrl-C, and can be killed together with its compilers.
             command.process_group(0).stdin(OwnedFd::from(theirs)).stdout(writer.try_clone()?).stderr(writer);
             socket.set_read_timeout(Some(STARTING))?;

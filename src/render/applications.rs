@@ -25,7 +25,7 @@ fn share(results: &[Measurement]) -> String {
 pub(super) fn columns(results: &[Measurement], longest_name: usize) -> Vec<Column> {
     let all = Vec::from_iter(results);
     let mut columns = vec![
-        column("share", results.chunks(1).map(share)),
+        column("share", results.chunks(1).map(|one| one[0].time_us.map(|_| share(one)).unwrap_or_default())),
         cells("kernel", &all, |result| shortened(&result.name, longest_name)),
     ];
     columns.extend(params(&all, &["grid".into(), "block".into()]));
@@ -51,10 +51,14 @@ pub(super) fn trace(report: &Report) -> Vec<String> {
     let kernels =
         IndexSet::<_>::from_iter(report.results.iter().flat_map(|result| &result.traced).map(|traced| &traced.symbol));
     let totals = format!(
-        "{}, launched {}, took {} on the dispatch clock, in a run of {}",
+        "{}, launched {}, {}, in a run of {}",
         count(kernels.len(), "kernel"),
         count(launches, "time"),
-        time(Some(1e3 * total_ms)),
+        if total_ms > 0.0 {
+            format!("took {} on the dispatch clock", time(Some(1e3 * total_ms)))
+        } else {
+            "with no times".into()
+        },
         time(Some(1e3 * report.wall_ms))
     );
     let cut = IndexSet::<_>::from_iter(

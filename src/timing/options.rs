@@ -55,6 +55,8 @@ pub struct Options {
     pub clock: Clock,
     /// Keeps the device under the workload for this long before it is measured, and while it is. `None` times a burst.
     pub sustain: Option<Duration>,
+    /// Set for the worker only.
+    pub(crate) worker_variables: &'static [(&'static str, &'static str)],
 }
 
 impl Default for Options {
@@ -74,6 +76,7 @@ impl Default for Options {
             explain: false,
             clock: Clock::Events,
             sustain: None,
+            worker_variables: &[],
         }
     }
 }

@@ -67,6 +67,10 @@ impl Verifier {
             Some(Pair { name, actual: actual.as_ref()?, expected: &uploaded[offset] })
         });
         let mut found = compare(ctx, &Vec::from_iter(pairs), tolerances, typical)?;
+        let wrong = found.check.first_wrong.as_ref().and_then(|wrong| buffer_named(&wrong.buffer));
+        if let Some(flaw) = found.flaw.as_mut().filter(|_| wrong.is_some_and(|slot| slot.spec.is_untyped())) {
+            *flaw += ". Those are bytes, as its file has no type; give it one, as in x.bin:f32, to allow for rounding";
+        }
         if let Some(name) = values.names().find(|name| buffer_named(name).is_none()) {
             found.fail(format!("it has no buffer `{name}`"));
         }

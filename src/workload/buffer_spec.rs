@@ -118,7 +118,7 @@ impl BufferSpec {
         Ok((Self::with(shape, contents), modifiers.join(":")))
     }
 
-    pub(super) fn is_untyped(&self) -> bool {
+    pub(crate) fn is_untyped(&self) -> bool {
         self.file().is_some_and(is_raw) && self.shape.dtype() == DType::U8
     }
 

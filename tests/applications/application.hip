@@ -123,7 +123,8 @@ void pool(const std::string &kernel) {
     upload(x, ramp(8192 + 4096));
     if (kernel == "scale") scale<<<8, 64>>>(x, y, 2, 500);
     if (kernel == "differences") differences<<<1, N>>>(x + 4096, y, 4000);
-    if (kernel == "rounded") rounded<<<1, N>>>(x, y);
+    if (kernel == "rounded") for (int run = 0; run < 2; run++) rounded<<<1, N>>>(x, y);
+    if (kernel == "count") count_ones<<<1, 1>>>(x, 6000, y);
     if (kernel == "largest") upload(x, {1e6f}), largest<<<1, 1>>>(x, x + 8001, y);
     print_last(y);
 }
@@ -158,6 +159,11 @@ void step(const std::string &word) {
     } else if (word == "repeated") {
         float *x = on_device(ramp(N)), *y = zeros(N);
         for (int run = 0; run < 3; run++) scale<<<1, 64>>>(x, y, 2, N);
+    } else if (word == "partly") {
+        float *x = on_device(ramp(N, 0)), *y = zeros(N);
+        scale<<<1, 64>>>(x, y, 2, N);
+        upload(x + 1, {5.0f});
+        scale<<<1, 64>>>(x, y, 2, N);
     } else if (word == "aliases") {
         float *x = on_device(ramp(3 * N));
         weigh<<<1, N>>>({N, x + N + 1, 0.5f, x + 2 * N, x + 2 * N});

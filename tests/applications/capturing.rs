@@ -13,6 +13,8 @@ pub fn capture(rig: &Rig, words: &str) -> (Value, String) {
     (made, rig.text("case/program.toml"))
 }
 
+const CLEARED: f32 = f32::from_bits(0x7b7b7b7b);
+
 fn ramp(value: impl Fn(f32) -> f32) -> Vec<f32> {
     (1..=64).map(|x| value(x as f32)).collect()
 }
@@ -78,7 +80,8 @@ fn the_variables_that_a_kernel_uses_are_set_and_checked() {
     assert!(!text.contains("unrelated"));
     let counts = ["calls.bin", "calls.after.bin"].map(|name| rig.floats(&format!("case/{name}"))[0].to_bits());
     assert_eq!((rig.floats("case/factors.bin"), counts), (vec![2.0, 3.0, 4.0, 5.0], [2, 3]));
-    capture(&rig, &format!("--count 4 -- {MODULES} module ext ex variables"));
+    capture(&rig, &format!("--count 3 -- {MODULES} module ext ex"));
+    capture(&rig, &format!("--count 2 -- {MODULES} ext variables"));
     assert_eq!(rig.floats("case/arg1.after.bin")[..4], [2.0, 6.0, 12.0, 20.0]);
 }
 
@@ -117,11 +120,11 @@ fn only_what_a_launch_needs_of_a_pool_is_kept() {
     // Past the limit too, where only a part of the pool can be looked at.
     for limit in ["16GiB", "4MiB"] {
         let (made, _) = capture(&rig, &format!("--max-bytes {limit} -- ./app pool=scale"));
-        assert_eq!(["arg0", "arg1.after"].map(|name| rig.floats(&format!("case/{name}.bin")).len()), [512, 512]);
+        assert_eq!(["arg0", "arg1.after"].map(|name| rig.floats(&format!("case/{name}.bin")).len()), [768, 512]);
         assert_eq!(warning_codes(&made), ["cut-from-pool"]);
     }
-    // One reads far before its pointer. The other's result comes from its first element, and it reads all the rest.
-    for (kernel, least, most) in [("differences", 4064, 4200), ("largest", 8001, 8192)] {
+    // One reads far before its pointer. The others' results come from their first element, and they read all the rest.
+    for (kernel, least, most) in [("differences", 4064, 4608), ("largest", 8001, 8192), ("count", 6000, 8448)] {
         capture(&rig, &format!("-- ./app pool={kernel}"));
         assert!((least..=most).contains(&rig.floats("case/arg0.bin").len()), "{kernel}");
     }
@@ -143,14 +146,26 @@ fn a_launch_that_writes_nothing_cannot_show_what_it_needs() {
 fn an_output_that_had_its_results_already_starts_without_them() {
     let rig = need!(rig());
     assert_eq!(warning_codes(&capture(&rig, "--launch 2 -- ./app repeated").0), ["output-cleared"]);
-    assert_eq!([rig.floats("case/arg1.bin"), rig.floats("case/arg1.after.bin")], [ramp(|_| 0.0), ramp(|x| 2.0 * x)]);
+    assert_eq!(
+        [rig.floats("case/arg1.bin"), rig.floats("case/arg1.after.bin")],
+        [ramp(|_| CLEARED), ramp(|x| 2.0 * x)]
+    );
+}
+
+#[test]
+fn so_do_results_among_others_that_changed_and_zeros_too() {
+    let rig = need!(rig());
+    capture(&rig, "--launch 1 -- ./app partly");
+    assert_eq!(rig.floats("case/arg1.bin"), ramp(|x| if x == 2.0 { 2.0 } else { CLEARED }));
+    assert_eq!(rig.floats("case/arg1.original.bin"), ramp(|x| 2.0 * (x - 1.0)));
+    assert_eq!(capture(&rig, "--count 2 -- ./app repeated").0["buffers"].as_array().unwrap().len(), 3);
 }
 
 #[test]
 fn so_does_one_that_shares_its_allocation_with_an_output_that_changed() {
     let rig = need!(rig());
     capture(&rig, "--launch 1 -- ./app neighbours");
-    assert_eq!(rig.floats("case/arg0.bin"), [ramp(|x| x), ramp(|_| 0.0), ramp(|x| x)].concat());
+    assert_eq!(rig.floats("case/arg0.bin"), [ramp(|x| x), ramp(|_| CLEARED), ramp(|x| x)].concat());
 }
 
 #[test]
@@ -164,9 +179,10 @@ fn adjoining_mappings_are_one_buffer_and_a_stale_pointer_is_only_a_number() {
 #[test]
 fn floats_that_differ_in_their_rounding_are_still_cut_from_their_pool() {
     let rig = need!(rig());
-    let made = json_with_code(&mut rig.run("capture --json -- ./app pool=rounded"), 1);
+    let made = json_with_code(&mut rig.run("capture --json --launch 1 -- ./app pool=rounded"), 1);
     assert_mentions(&made["difference"], &["only rounding", "`arg1` as f32"]);
-    assert_eq!(["arg0", "arg1"].map(|name| rig.floats(&format!("case/{name}.bin")).len()), [64, 64]);
+    assert!(rig.floats("case/arg0.bin").len() <= 512);
+    assert_eq!(rig.floats("case/arg1.bin")[..64], ramp(|_| CLEARED));
 }
 
 #[test]
@@ -192,7 +208,10 @@ fn what_cannot_be_captured_is_refused_by_name_and_leaves_no_folder() {
         (&format!("-- {MODULES} cooperative-ex"), "cooperative"),
         ("-- ./app recording", "error: cannot capture `add<1>`: the application was recording a graph"),
         ("--kernel scal -- ./app plain", "did you mean `scale`?"),
-        ("--kernel add --launch 3 -- ./app plain", "launched 3 times, so there is no launch 3"),
+        (
+            "--kernel add --launch 3 -- ./app plain",
+            "there is no launch 3, as they count from 0 and only 3 matched `add`",
+        ),
         ("--max-bytes 500 -- ./app plain", "raise it with --max-bytes"),
         ("--max-bytes 1000 -- ./app plain", "the case takes"),
         ("--max-bytes 1,5G -- ./app plain", "write a number of bytes"),
@@ -203,4 +222,26 @@ fn what_cannot_be_captured_is_refused_by_name_and_leaves_no_folder() {
         assert_mentions(complaint(&mut rig.run(&format!("capture {words}")), 2), &[cause]);
         assert!(!rig.folder.path("case").exists());
     }
+}
+
+#[test]
+fn a_device_that_stays_busy_is_a_refusal_and_the_application_goes_on() {
+    let rig = need!(rig());
+    let mut command = rig.run("capture --timeout 0.2 -- ./app plain");
+    let output = command.env("HIPTIME_STANDIN_STUCK", "1").assert().code(2);
+    assert_eq!(output.get_output().stdout, b"96.5\n");
+    assert_mentions(String::from_utf8_lossy(&output.get_output().stderr), &["still busy after 0.2 s"]);
+}
+
+#[test]
+fn a_capture_that_is_stopped_writes_what_it_has() {
+    let rig = need!(rig());
+    let (mut options, taken) = (hiptime::CaptureOptions::default(), std::sync::Arc::new(std::sync::OnceLock::new()));
+    let seen = taken.clone();
+    options.control =
+        options.control.on_progress(move |_| *seen.get_or_init(|| ())).stop_when(move || taken.get().is_some());
+    options.worker = vec![env!("CARGO_BIN_EXE_hiptime").into()];
+    let made = hiptime::capture(rig.command("./app", "repeated wait"), rig.folder.path("case"), &options).unwrap();
+    assert_mentions(made.difference.unwrap(), &["could not be replayed: interrupted"]);
+    assert_eq!(rig.floats("case/arg1.after.bin"), ramp(|x| 2.0 * x));
 }

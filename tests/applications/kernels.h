@@ -80,3 +80,8 @@ extern "C" __global__ void two_results(const float *x, float *same, float *other
     at(same + item) = 2 * at(x + item);
     at(other + item) = at(x + item) + step;
 }
+
+// Nearly all that it reads makes no difference.
+extern "C" __global__ void count_ones(const float *x, int count, float *result) {
+    for (int place = 0; place < count && item == 0; place++) at(result) += at(x + place) == 1;
+}

@@ -50,6 +50,7 @@ extern "C" void run_kernel(Device *given, const char *symbol, const char *argume
     RUN(differences);
     RUN(own_address);
     RUN(rounded);
+    RUN(count_ones);
     RUN(two_results);
 } catch (Fault) {
 }

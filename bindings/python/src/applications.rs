@@ -2,6 +2,7 @@
 
 use crate::errors::{bad_input, whole};
 use crate::interrupting::{interruptibly, wait_for};
+use crate::options::duration;
 use hiptime::{CaptureOptions, TraceOptions};
 use pyo3::prelude::*;
 use std::ffi::OsString;
@@ -38,14 +39,15 @@ pub fn capture(
     application: Application,
     folder: PathBuf,
     launches: (String, i128, i128),
-    size: (Option<i128>, bool),
+    limits: (Option<i128>, bool, Option<f64>),
     worker: Vec<PathBuf>,
 ) -> PyResult<String> {
     let (command, mut options) = (command_of(application)?, CaptureOptions::default());
     (options.kernel, options.launch, options.count) =
         (launches.0, whole("launch", launches.1)?, whole("count", launches.2)?);
-    options.max_bytes = size.0.map_or(Ok(options.max_bytes), |bytes| whole("max_bytes", bytes))?;
-    (options.whole, options.worker) = (size.1, worker);
+    options.max_bytes = limits.0.map_or(Ok(options.max_bytes), |bytes| whole("max_bytes", bytes))?;
+    (options.whole, options.worker) = (limits.1, worker);
+    options.timeout = limits.2.map_or(Ok(options.timeout), |seconds| duration("timeout", seconds))?;
     let control = options.control.clone();
     let made =
         wait_for(py.None().into_bound(py), control, move || hiptime::capture(command, folder, &options), || Ok(()))?;

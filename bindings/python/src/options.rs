@@ -9,7 +9,7 @@ use pyo3::types::PyDict;
 use std::path::PathBuf;
 use std::time::Duration;
 
-fn duration(name: &str, seconds: f64) -> PyResult<Duration> {
+pub fn duration(name: &str, seconds: f64) -> PyResult<Duration> {
     Duration::try_from_secs_f64(seconds)
         .map_err(|_| bad_input(format!("{name} is {seconds}; give a finite number of seconds above 0")))
 }

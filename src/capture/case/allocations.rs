@@ -1,6 +1,6 @@
 //! Which of the application's allocations an address is in. Only the runtime knows, so it is asked.
 
-use super::memory::{Addresses, chunks};
+use super::memory::{Addresses, chunks, length};
 use crate::capture::paused::Arg::{At, Value};
 use crate::capture::paused::{Paused, half_word, word};
 use crate::error::Result;
@@ -15,7 +15,7 @@ const NEIGHBOURHOOD_BITS: u32 = 40;
 const QUESTIONS_AT_ONCE: usize = 256;
 const BYTES_AT_ONCE: u64 = 4 << 20;
 
-/// What the application did with HIP's calls for virtual memory.
+/// What the application did with HIP's calls for virtual and for registered memory.
 #[derive(Clone, Default)]
 pub(super) struct Mappings {
     reserved: RangeSet<u64>,
@@ -23,6 +23,9 @@ pub(super) struct Mappings {
     mapped: RangeSet<u64>,
     /// Where any mapping has started. A copy may not cross into the next.
     starts: BTreeSet<u64>,
+    /// What `hipHostRegister` was given, and where the device sees that. The runtime gives no range for either.
+    registered: RangeMap<u64, u64>,
+    seen_by_device: RangeMap<u64, u64>,
 }
 
 impl Mappings {
@@ -35,13 +38,34 @@ impl Mappings {
             "hipMemAddressFree" => (&mut self.reserved, range(first, second), false),
             "hipMemMap" => (&mut self.mapped, range(first, second), true),
             "hipMemUnmap" => (&mut self.mapped, range(first, second), false),
-            _ => return Ok(()),
+            _ => return self.learn_of_host(paused),
         };
         self.starts.insert(range.start);
         match is_added {
             _ if range.is_empty() => {}
             true => set.insert(range),
             false => set.remove(range),
+        }
+        Ok(())
+    }
+
+    fn learn_of_host(&mut self, paused: &Paused) -> Result<()> {
+        let [first, second, third, ..] = paused.pause.arguments;
+        let registered = |address| self.registered.get_key_value(&address).map(|(range, _)| range.clone());
+        match (paused.name.as_str(), registered(first), registered(third)) {
+            ("hipHostRegister", ..) if second > 0 => self.registered.insert(first..first.saturating_add(second), first),
+            ("hipHostUnregister", Some(range), _) => {
+                let seen = Vec::from_iter(
+                    self.seen_by_device.iter().filter(|(_, host)| **host == range.start).map(|(seen, _)| seen.clone()),
+                );
+                seen.into_iter().for_each(|seen| self.seen_by_device.remove(seen));
+                self.registered.remove(range);
+            }
+            ("hipHostGetDevicePointer", _, Some(range)) => {
+                let start = paused.read_word(first)?.saturating_sub(third - range.start);
+                self.seen_by_device.insert(start..start.saturating_add(length(&range)), range.start);
+            }
+            _ => {}
         }
         Ok(())
     }
@@ -103,6 +127,9 @@ impl<'a> Allocations<'a> {
             if self.mappings.reserved.contains(address) {
                 return self.mappings.mapped.get(address).cloned();
             }
+            if let Some((range, _)) = self.mappings.seen_by_device.get_key_value(address) {
+                return Some(range.clone());
+            }
             let (start, bytes) = answer.map(|answer| (word(&answer, 0), word(&answer, 8)))?;
             // For an address that only the driver knows, HIP gives one range of all memory.
             Some(start..start.checked_add(bytes)?).filter(|range| start >= LEAST_ADDRESS && range.contains(address))
@@ -133,6 +160,8 @@ impl<'a> Allocations<'a> {
         let is = |answer: Option<Vec<u8>>, value| answer.is_some_and(|answer| half_word(&answer, 0) == value);
         // HIP 6 gave the types new numbers.
         let host = u32::from(self.paused.hip_version()?[0] >= 6);
-        Ok(is(attribute(MEMORY_TYPE)?, host) || is(attribute(IS_MANAGED)?, 1))
+        Ok(self.mappings.seen_by_device.contains_key(&address)
+            || is(attribute(MEMORY_TYPE)?, host)
+            || is(attribute(IS_MANAGED)?, 1))
     }
 }

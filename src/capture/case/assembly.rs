@@ -4,10 +4,13 @@ use super::layout::{Layout, place_among};
 use super::memory::{Addresses, Memory, Pages, length};
 use super::snapshot::{ALIGNMENT, Snapshot};
 use crate::code::demangle;
+use crate::device::GUARD_BYTES;
 use crate::error::Result;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
+
+const PAGE_BYTES: u64 = 4096;
 
 #[derive(Clone)]
 pub(super) struct CaseBuffer {
@@ -15,6 +18,8 @@ pub(super) struct CaseBuffer {
     /// Where it was in the application.
     pub range: Addresses,
     pub before: Arc<Memory>,
+    /// What the application had, if it starts with something else.
+    pub original: Option<Arc<Memory>>,
     pub after: Arc<Memory>,
     pub is_written: bool,
     /// How many bytes of [`Case::poison`] come before it and after it.
@@ -31,6 +36,9 @@ pub(super) struct CaseStep<'a> {
     /// The place of each piece's buffer.
     pub buffers: Vec<usize>,
 }
+
+/// By piece, the outputs that start otherwise than in the application.
+pub(super) type Starts = HashMap<usize, Arc<Memory>>;
 
 #[derive(Clone, Default)]
 pub(super) struct Case<'a> {
@@ -86,20 +94,25 @@ fn names(snapshot: &Snapshot, layout: &Layout) -> Vec<String> {
 impl<'a> Case<'a> {
     pub fn of(snapshot: &'a Snapshot, layout: &Layout, pages: &Pages) -> Result<Self> {
         let mut case = Case::default();
-        case.add_step(snapshot, layout.clone(), pages).map(|()| case)
+        case.add_step(snapshot, layout.clone(), &Starts::new(), pages).map(|()| case)
     }
 
     /// A piece is an earlier step's buffer if that still holds what this launch found there. If anything else in the
     /// application has changed it since, it is a new one.
-    pub fn add_step(&mut self, snapshot: &'a Snapshot, layout: Layout, pages: &Pages) -> Result<()> {
+    pub fn add_step(&mut self, snapshot: &'a Snapshot, layout: Layout, starts: &Starts, pages: &Pages) -> Result<()> {
         let latest: HashMap<_, _> =
             self.buffers.iter().enumerate().map(|(place, buffer)| (&buffer.range, place)).collect();
         let mut shared = Vec::new();
-        for piece in &layout.pieces {
+        for (number, piece) in layout.pieces.iter().enumerate() {
             let agrees = |&place: &usize| {
                 Ok(self.buffers[place].after.agrees_with(&snapshot.before, pages, piece)?.then_some(place))
             };
-            shared.push(latest.get(piece).map_or(Ok::<_, crate::Error>(None), agrees)?);
+            shared.push(
+                latest
+                    .get(piece)
+                    .filter(|_| !starts.contains_key(&number))
+                    .map_or(Ok::<_, crate::Error>(None), agrees)?,
+            );
         }
         let targets = Vec::from_iter((0..shared.len()).map(|piece| layout.targets_of(snapshot, piece)));
         // Its pointers must lead to this step's buffers.
@@ -125,9 +138,10 @@ impl<'a> Case<'a> {
                 self.buffers.push(CaseBuffer {
                     name,
                     range: range.clone(),
-                    before: snapshot.before.clone(),
+                    before: starts.get(&piece).unwrap_or(&snapshot.before).clone(),
+                    original: starts.get(&piece).map(|_| snapshot.before.clone()),
                     after: snapshot.after.clone(),
-                    is_written: false,
+                    is_written: starts.contains_key(&piece),
                     margins: [0, 0],
                     targets: targets[piece].iter().map(|&target| buffers[target]).collect(),
                     is_variable: snapshot.region_of(range.start).is_some_and(|region| region.variable.is_some()),
@@ -148,18 +162,36 @@ impl<'a> Case<'a> {
         Ok(())
     }
 
-    /// Of one step: with `poison` beside each cut, so that a kernel which reads or writes there goes wrong.
+    /// Each buffer of a one-step case, with how much of its allocation is cut off before it and after it.
+    fn cuts(&mut self) -> impl Iterator<Item = (&mut CaseBuffer, [u64; 2])> {
+        let snapshot = self.steps[0].snapshot;
+        self.buffers.iter_mut().filter_map(|buffer| {
+            let Addresses { start, end } = buffer.range;
+            let (first, last) = snapshot.region_of(start).zip(snapshot.region_of(end - 1))?;
+            Some((buffer, [start - first.allocation.start, last.allocation.end - end]))
+        })
+    }
+
+    pub fn is_cut(&mut self) -> bool {
+        self.cuts().any(|(_, cuts)| cuts != [0, 0])
+    }
+
+    /// With `poison` beside each cut, so that a kernel which uses what it reads there, or writes there, goes wrong.
     pub fn with_margins(mut self, poison: u8) -> Self {
-        const ALL_MARGINS: u64 = 16 << 20;
-        let (snapshot, least) = (self.steps[0].snapshot, (ALL_MARGINS / self.buffers.len().max(1) as u64).min(1 << 18));
-        for buffer in &mut self.buffers {
-            let ends = snapshot.region_of(buffer.range.start).zip(snapshot.region_of(buffer.range.end - 1));
-            let Some((first, last)) = ends else { continue };
-            let (before, after) = (buffer.range.start - first.allocation.start, last.allocation.end - buffer.range.end);
-            let front = before.min(least / 16).next_multiple_of(ALIGNMENT);
-            buffer.margins = [front, after.min(least.max(length(&buffer.range))).max(buffer.margins[1])];
+        for (buffer, [before, after]) in self.cuts() {
+            let back = after.min(length(&buffer.range).max(4 * PAGE_BYTES)).max(buffer.margins[1]);
+            buffer.margins = [before.min(PAGE_BYTES).next_multiple_of(ALIGNMENT), back];
         }
         Case { poison, ..self }
+    }
+
+    /// With each cut end as near to the unmapped page after it as its guard band lets it be.
+    pub fn against_guard_pages(mut self) -> Self {
+        for (buffer, _) in self.cuts().filter(|(_, [_, after])| *after > 0) {
+            let bytes = length(&buffer.range) + buffer.margins[1] + 2 * GUARD_BYTES;
+            buffer.margins[0] = (bytes.next_multiple_of(PAGE_BYTES) - bytes) / ALIGNMENT * ALIGNMENT;
+        }
+        self
     }
 
     /// A variable that several buffers fill in turn cannot be read back into them. Gives those that were written.

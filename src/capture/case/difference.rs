@@ -36,7 +36,7 @@ impl Difference {
     /// `found` is all of the buffer at `place`, with its margins.
     pub fn find(case: &Case, place: usize, found: &[u8], pages: &Pages) -> Result<Option<Self>> {
         let (buffer, mut first, mut count) = (&case.buffers[place], None, 0);
-        let mut floats = Vec::from_iter(FLOATS.into_iter().filter(|_| buffer.is_written));
+        let mut floats = Vec::from(FLOATS);
         for part in chunks(0..found.len() as u64, BYTES_AT_ONCE) {
             let (found, expected) =
                 (&found[part.start as usize..part.end as usize], case.part_of(buffer, &buffer.after, &part, pages)?);

@@ -1,10 +1,10 @@
 //! From snapshots to a case, with what its replays showed.
 
-use super::assembly::Case;
+use super::assembly::{Case, Starts};
 use super::difference::Difference;
 use super::layout::{Extent, Layout};
 use super::memory::{Pages, length, over_the_limit};
-use super::outputs::UnchangedOutputs;
+use super::outputs::StaleOutputs;
 use super::replay::{Outcome, Replayer};
 use super::snapshot::Snapshot;
 use super::trimming::Trimmer;
@@ -41,9 +41,9 @@ fn whole(snapshot: &Snapshot, all: &[Snapshot], most_bytes: u64) -> Result<Layou
 
 fn all_whole<'a>(snapshots: &'a [Snapshot], pages: &Pages) -> Result<Case<'a>> {
     let mut case = Case { resets: true, ..Default::default() };
-    snapshots
-        .iter()
-        .try_for_each(|snapshot| case.add_step(snapshot, whole(snapshot, snapshots, pages.most_bytes)?, pages))?;
+    snapshots.iter().try_for_each(|snapshot| {
+        case.add_step(snapshot, whole(snapshot, snapshots, pages.most_bytes)?, &Starts::new(), pages)
+    })?;
     Ok(case)
 }
 
@@ -60,7 +60,7 @@ fn omissions(case: &mut Case) -> Vec<String> {
 fn needs_resets(case: &Case, replayer: &mut Replayer, pages: &Pages) -> Result<bool> {
     let mut again = case.clone();
     again.buffers.iter_mut().for_each(|buffer| buffer.before = buffer.after.clone());
-    Ok(case.buffers.iter().any(|buffer| buffer.is_written) && !replayer.reproduces(&again, pages)?)
+    Ok(case.buffers.iter().any(|buffer| buffer.is_written) && !replayer.run(&again, pages)?.is_right(false, None))
 }
 
 fn explain(differences: &[Difference], case: &Case) -> String {
@@ -96,7 +96,7 @@ fn warnings_of(case: &Case) -> Vec<Warning> {
     let warnings = [
         (!cut.is_empty()).then(|| {
             let names = quoted_list(cut.keys().copied());
-            (WarningKind::CutFromPool, format!("of {all} allocated, replays needed only {kept}, in {names}; for a kernel that is to read more, capture with --whole"))
+            (WarningKind::CutFromPool, format!("of {all} allocated, replays needed only {kept}, in {names}; --whole keeps all, for a rewritten kernel that reads more"))
         }),
         (!on_host.is_empty()).then(|| {
             let names = quoted_list(on_host);
@@ -109,22 +109,24 @@ fn warnings_of(case: &Case) -> Vec<Warning> {
     warnings.into_iter().flatten().map(|(kind, message)| Warning::new(kind, message)).collect()
 }
 
-impl UnchangedOutputs {
-    fn warnings(&self) -> impl Iterator<Item = Warning> {
-        let (cleared, untried) = (quoted_list(&self.cleared), quoted_list(&self.untried));
-        let warnings = [
-            (!cleared.is_empty()).then(|| {
-                let message =
-                    format!("the results were in {cleared} before the launch, so the case starts with zeros there");
-                Warning::new(WarningKind::OutputCleared, message)
-            }),
-            (!untried.is_empty()).then(|| {
-                let message = format!("if the launch wrote to {untried} what was there already, that is not checked");
-                Warning::new(WarningKind::Unchecked, message)
-            }),
-        ];
-        warnings.into_iter().flatten()
-    }
+fn warnings_of_outputs(
+    cleared: &IndexSet<String>,
+    untried: &IndexSet<String>,
+) -> impl Iterator<Item = Warning> + use<> {
+    let (cleared, untried) = (quoted_list(cleared), quoted_list(untried));
+    let warnings = [
+        (!cleared.is_empty()).then(|| {
+            let message = format!(
+                "results were in {cleared} before the launch, so the case starts with other bytes in their place"
+            );
+            Warning::new(WarningKind::OutputCleared, message)
+        }),
+        (!untried.is_empty()).then(|| {
+            let message = format!("if the launch wrote to {untried} what was there already, that is not checked");
+            Warning::new(WarningKind::Unchecked, message)
+        }),
+    ];
+    warnings.into_iter().flatten()
 }
 
 impl<'a> Findings<'a> {
@@ -141,18 +143,25 @@ impl<'a> Findings<'a> {
     }
 
     pub fn new(snapshots: &'a [Snapshot], replayer: &mut Replayer, pages: &mut Pages) -> Result<Self> {
-        let (mut case, mut outputs) = (Case::default(), UnchangedOutputs::default());
+        let (mut case, mut outputs) = (Case::default(), StaleOutputs::default());
+        let (mut cleared, mut untried) = (IndexSet::new(), IndexSet::new());
         for snapshot in snapshots {
-            let (variables, known) = (variables_of(snapshot, snapshots), case.buffers.len());
-            let mut search = |allows_rounding| {
-                Trimmer { replayer, pages, allows_rounding }.layout(snapshot, &variables, snapshots.len() == 1)
-            };
-            let exact = search(false)?;
-            let (is_exact, near) = (exact.is_some(), exact.map_or_else(|| search(true), |layout| Ok(Some(layout)))?);
-            case.add_step(snapshot, near.map_or_else(|| whole(snapshot, snapshots, pages.most_bytes), Ok)?, pages)?;
-            if is_exact {
-                outputs.clear_in_last_step(&mut case, known, replayer, pages)?;
+            let (variables, mut found) = (variables_of(snapshot, snapshots), None);
+            for allows_rounding in [false, true] {
+                let mut trimmer = Trimmer { replayer, pages, allows_rounding };
+                if let Some(layout) = trimmer.layout(snapshot, &variables, snapshots.len() == 1)? {
+                    let starts =
+                        outputs.starts(Case::of(snapshot, &layout, pages)?, replayer, pages, allows_rounding)?;
+                    found = Some((layout, starts));
+                    break;
+                }
             }
+            let as_it_is = || Ok::<_, crate::Error>((whole(snapshot, snapshots, pages.most_bytes)?, Starts::new()));
+            let (layout, starts) = found.map_or_else(as_it_is, Ok)?;
+            case.add_step(snapshot, layout, &starts, pages)?;
+            let name = |piece: usize| case.buffers[case.steps[case.steps.len() - 1].buffers[piece]].name.clone();
+            cleared.extend(std::collections::BTreeSet::from_iter(starts.into_keys().map(name)));
+            untried.extend(outputs.untried.drain(..).map(name));
         }
         // With no result to go wrong, a replay vouches for nothing.
         if case.buffers.iter().all(|buffer| !buffer.is_written) {
@@ -172,7 +181,7 @@ impl<'a> Findings<'a> {
             return Err(input!("cannot capture `{name}`: its replay went wrong, and {omissions}"));
         }
         let mut findings = Findings::of(case, difference, omissions);
-        findings.warnings.extend(outputs.warnings());
+        findings.warnings.extend(warnings_of_outputs(&cleared, &untried));
         Ok(findings)
     }
 }

@@ -1,84 +1,133 @@
-//! A launch in a loop may write what is there already. A snapshot does not show that, and a kernel that did nothing
-//! would pass the check.
+//! A launch in a loop may write what is there already. A snapshot does not show that, and a kernel that left those
+//! results out would pass the check.
 
-use super::assembly::Case;
+use super::assembly::{Case, Starts};
 use super::memory::{Addresses, Memory, Pages, length};
-use super::replay::{Outcome, Replayer};
+use super::replay::Replayer;
 use crate::error::Result;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 /// For each step.
 const MOST_TRIED: usize = 32;
+/// Zeros come first, since they are safe as indices and counts. The other is a huge number in most types.
+const FILLS: [u8; 2] = [0, 0x7b];
+/// Fewer than one in so many results may be there by chance.
+const CHANCE: usize = 10;
+const WORD: usize = 4;
 
 #[derive(Default)]
-pub(super) struct UnchangedOutputs {
-    /// The buffers that now start with zeros where they are written.
-    pub cleared: Vec<String>,
-    pub untried: Vec<String>,
+pub(super) struct StaleOutputs {
+    /// The pieces of the last step that were not tried.
+    pub untried: Vec<usize>,
+    /// Each kernel's parts that it was found to read.
+    inputs: HashSet<(String, Addresses)>,
 }
 
-/// Of a one-step case: each stretch from an argument's pointer to the next that the launch left as it was.
-fn unchanged_parts(alone: &Case, piece: usize) -> Vec<Addresses> {
-    let (snapshot, buffer) = (alone.steps[0].snapshot, &alone.buffers[piece]);
-    let (range, may_be_output) = (&buffer.range, buffer.targets.is_empty() && !buffer.is_variable);
-    let bounds =
-        BTreeSet::from_iter(snapshot.roots().filter(|root| range.contains(root)).chain([range.start, range.end]));
+struct Trial<'a, 'b> {
+    /// A case of one step.
+    case: &'a mut Case<'b>,
+    replayer: &'a mut Replayer,
+    pages: &'a mut Pages,
+    allows_rounding: bool,
+}
+
+/// Each stretch of a buffer from an argument's pointer to the next.
+fn parts(case: &Case, piece: usize) -> Vec<Addresses> {
+    let (roots, buffer) = (case.steps[0].snapshot.roots(), &case.buffers[piece]);
+    let bounds = BTreeSet::from_iter(
+        roots.filter(|root| buffer.range.contains(root)).chain([buffer.range.start, buffer.range.end]),
+    );
     let parts = bounds.iter().zip(bounds.iter().skip(1)).map(|(&start, &end)| start..end);
-    parts.filter(|part| may_be_output && !snapshot.changed.overlaps(part)).collect()
+    parts.filter(|_| buffer.targets.is_empty() && !buffer.is_variable).collect()
 }
 
-/// Runs with zeros in `part`. If the launch then puts back what was there, those bytes stay zeros from now on.
-fn clear(alone: &mut Case, piece: usize, part: &Addresses, replayer: &mut Replayer, pages: &mut Pages) -> Result<bool> {
-    let (mut trial, buffer) = (alone.clone(), alone.buffers[piece].clone());
-    let offset = (part.start - buffer.range.start) as usize;
-    let inside = offset..offset + length(part) as usize;
-    let start_with = |trial: &mut Case, bytes: &[u8], pages: &mut Pages| {
-        let (mut whole, mut memory) = (buffer.before.read(pages, &buffer.range)?, Memory::default());
-        whole[inside.clone()].copy_from_slice(bytes);
-        memory.add(pages, buffer.range.start, &whole).map(|()| trial.buffers[piece].before = memory.into())
-    };
-    start_with(&mut trial, &vec![0; inside.len()], pages)?;
-    match replayer.run(&trial, pages)? {
-        Outcome::Same => {}
-        Outcome::Differs(all) if all.iter().all(|difference| difference.place == piece) => {}
-        _ => return Ok(false),
+impl<'b> Trial<'_, 'b> {
+    /// For each word, whether the application's launch left it as it was.
+    fn unchanged_words(&self, part: &Addresses) -> Result<Vec<bool>> {
+        let snapshot = self.case.steps[0].snapshot;
+        let (before, after) = (snapshot.before.read(self.pages, part)?, snapshot.after.read(self.pages, part)?);
+        // Rounding changes the low half.
+        let from = if self.allows_rounding { WORD / 2 } else { 0 };
+        Ok(before
+            .chunks(WORD)
+            .zip(after.chunks(WORD))
+            .map(|(before, after)| before.get(from..) == after.get(from..))
+            .collect())
     }
-    let (left, mut bytes) = (replayer.contents(&buffer)?, buffer.before.read(pages, part)?);
-    let written = || left[inside.clone()].iter().zip(&bytes).filter(|(written, _)| **written != 0);
-    if written().next().is_none() || written().any(|(written, old)| written != old) {
-        return Ok(false);
+
+    fn starting_with(&mut self, piece: usize, part: &Addresses, bytes: &[u8]) -> Result<Case<'b>> {
+        let (mut case, mut memory) = (self.case.clone(), Memory::default());
+        let buffer = &mut case.buffers[piece];
+        let mut whole = buffer.before.read(self.pages, &buffer.range)?;
+        whole[(part.start - buffer.range.start) as usize..][..bytes.len()].copy_from_slice(bytes);
+        memory.add(self.pages, buffer.range.start, &whole)?;
+        (buffer.before, buffer.is_written) = (memory.into(), true);
+        Ok(case)
     }
-    bytes.iter_mut().zip(&left[inside.clone()]).for_each(|(old, written)| *old ^= written);
-    start_with(&mut trial, &bytes, pages)?;
-    trial.buffers[piece].is_written = true;
-    Ok(replayer.reproduces(&trial, pages)?.then(|| *alone = trial).is_some())
+
+    /// Runs with `fill` in the part, to see where that is written. Results that were there already then start as `fill`,
+    /// if the launch still does the same. `None` if it needs what was there, and else whether there were any.
+    fn clear(&mut self, piece: usize, part: &Addresses, unchanged: &[bool], fill: u8) -> Result<Option<bool>> {
+        let filled = self.starting_with(piece, part, &vec![fill; length(part) as usize])?;
+        if !self.replayer.run(&filled, self.pages)?.is_right(self.allows_rounding, Some(piece)) {
+            return Ok(None);
+        }
+        let buffer = &self.case.buffers[piece];
+        let (left, mut start) = (self.replayer.contents(buffer)?, buffer.before.read(self.pages, part)?);
+        let (mut written, mut stale) = (0, 0);
+        let left = left[(part.start - buffer.range.start) as usize..].chunks(WORD);
+        for ((start, left), &is_unchanged) in start.chunks_mut(WORD).zip(left).zip(unchanged) {
+            let mut bytes = start.iter_mut().zip(left).filter(|(_, left)| **left != fill).peekable();
+            let is_written = bytes.peek().is_some();
+            (written, stale) = (written + usize::from(is_written), stale + usize::from(is_written && is_unchanged));
+            bytes.filter(|_| is_unchanged).for_each(|(byte, _)| *byte = fill);
+        }
+        if stale * CHANCE <= written {
+            return Ok(Some(false));
+        }
+        let cleared = self.starting_with(piece, part, &start)?;
+        let is_right = self.replayer.run(&cleared, self.pages)?.is_right(self.allows_rounding, None);
+        Ok(is_right.then(|| *self.case = cleared).map(|()| true))
+    }
 }
 
-impl UnchangedOutputs {
-    /// Tries the buffers that the case's last step brought, which are those from the place `first` on.
-    pub fn clear_in_last_step(
+impl StaleOutputs {
+    /// What the outputs of a one-step case are to start as.
+    pub fn starts(
         &mut self,
-        case: &mut Case,
-        first: usize,
+        mut case: Case,
         replayer: &mut Replayer,
         pages: &mut Pages,
-    ) -> Result<()> {
-        let Some(step) = case.steps.last() else { return Ok(()) };
-        let (mut alone, mut tries) = (Case::of(step.snapshot, &step.layout, pages)?, 0..MOST_TRIED);
-        let mut pieces = Vec::from_iter((0..step.buffers.len()).filter(|&piece| step.buffers[piece] >= first));
-        pieces.sort_by_key(|&piece| !alone.buffers[piece].name.starts_with("arg"));
-        for piece in pieces {
-            let (buffer, parts) = (&mut case.buffers[step.buffers[piece]], unchanged_parts(&alone, piece));
-            for part in parts {
-                if tries.next().is_none() {
-                    self.untried.push(buffer.name.clone());
-                } else if clear(&mut alone, piece, &part, replayer, pages)? {
-                    (buffer.before, buffer.is_written) = (alone.buffers[piece].before.clone(), true);
-                    self.cleared.push(buffer.name.clone());
+        allows_rounding: bool,
+    ) -> Result<Starts> {
+        let (symbol, mut starts, mut tries) = (case.steps[0].snapshot.symbol.clone(), Starts::new(), 0..MOST_TRIED);
+        let mut pieces = Vec::from_iter(0..case.buffers.len());
+        pieces.sort_by_key(|&piece| !case.buffers[piece].name.starts_with("arg"));
+        let all = Vec::from_iter(
+            pieces.into_iter().flat_map(|piece| parts(&case, piece).into_iter().map(move |part| (piece, part))),
+        );
+        let mut trial = Trial { case: &mut case, replayer, pages, allows_rounding };
+        for (piece, part) in all {
+            let (unchanged, key) = (trial.unchanged_words(&part)?, (symbol.clone(), part.clone()));
+            if self.inputs.contains(&key)
+                || unchanged.iter().filter(|&&is_unchanged| is_unchanged).count() * CHANCE <= unchanged.len()
+            {
+                continue;
+            } else if tries.next().is_none() {
+                self.untried.push(piece);
+                continue;
+            }
+            for fill in FILLS {
+                match trial.clear(piece, &part, &unchanged, fill)? {
+                    Some(true) => starts.extend([(piece, trial.case.buffers[piece].before.clone())]),
+                    Some(false) => {}
+                    None => {
+                        self.inputs.extend((fill == 0).then_some(key));
+                        break;
+                    }
                 }
             }
         }
-        [&mut self.cleared, &mut self.untried].into_iter().for_each(|names| names.dedup());
-        Ok(())
+        Ok(starts)
     }
 }

@@ -19,7 +19,7 @@ use indexmap::IndexMap;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 #[derive(Default)]
 struct Process {
@@ -32,14 +32,14 @@ struct Process {
 
 impl Process {
     /// A wait for the device would spoil any graph that is being recorded.
-    fn check_may_wait(&self, paused: &Paused) -> Result<()> {
+    fn wait_for_device(&self, paused: &Paused, limit: Duration) -> Result<()> {
         for &stream in &self.recorded_streams {
             require!(
                 !paused.is_recording(stream)?,
                 "the application was recording a graph meanwhile; take another launch"
             );
         }
-        Ok(())
+        paused.wait_for_device(limit)
     }
 }
 
@@ -64,6 +64,7 @@ pub(super) struct Taken {
 pub(super) struct Recorder<'a> {
     pattern: Pattern,
     wanted: Range<u64>,
+    timeout: Duration,
     control: &'a Control,
     processes: Mutex<HashMap<u32, Arc<Mutex<Process>>>>,
     pub counts: Mutex<Counts>,
@@ -71,9 +72,9 @@ pub(super) struct Recorder<'a> {
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(pattern: Pattern, wanted: Range<u64>, pages: Pages, control: &'a Control) -> Self {
+    pub fn new(pattern: Pattern, wanted: Range<u64>, timeout: Duration, pages: Pages, control: &'a Control) -> Self {
         let taken = Mutex::new(Taken { pages, snapshots: Vec::new(), device: None, failure: None });
-        Recorder { pattern, wanted, control, processes: Mutex::default(), counts: Mutex::default(), taken }
+        Recorder { pattern, wanted, timeout, control, processes: Mutex::default(), counts: Mutex::default(), taken }
     }
 
     pub fn answer(&self, paused: &Paused) -> Result<()> {
@@ -141,7 +142,7 @@ impl<'a> Recorder<'a> {
         let device = taken.device.take().map_or_else(|| paused.device_info(), Ok)?;
         let target = &taken.device.insert(device).target;
         let code = lock(&process).modules.code_of(paused, launch.function, (symbol, &self.pattern), target)?;
-        lock(&process).check_may_wait(paused)?;
+        lock(&process).wait_for_device(paused, self.timeout)?;
         let mappings = lock(&process).mappings.clone();
         let mut snapshot = Snapshot::begin(paused, (symbol, launch, &code), &mappings, &mut taken.pages)?;
         let began = Instant::now();
@@ -159,8 +160,12 @@ impl<'a> Recorder<'a> {
         taken.failure = taken.failure.take().or(failure);
         let is_done = taken.failure.is_some() || taken.snapshots.len() as u64 == self.wanted.end - self.wanted.start;
         if is_done && !std::mem::replace(&mut lock(&self.counts).is_done, true) {
-            let stage = if taken.failure.is_some() { "refused" } else { "captured" };
-            self.control.report(stage, 1.0, || demangle(symbol));
+            match &taken.failure {
+                None => self.control.report("captured", 1.0, || demangle(symbol)),
+                // It has ended.
+                Some(Error::Fault(_)) => {}
+                Some(_) => self.control.report("refused", 1.0, || demangle(symbol)),
+            }
         }
     }
 
@@ -168,7 +173,7 @@ impl<'a> Recorder<'a> {
         if self.claim(paused) {
             let mut run = || {
                 paused.resume(verdict::WATCH)?;
-                paused.select_device().and_then(|()| paused.run("hipDeviceSynchronize", &[]))
+                paused.select_device().and_then(|()| paused.wait_for_device(self.timeout))
             };
             self.finish(&paused.name, self.take(paused, &paused.name, &paused.pause.launch, &mut run));
         }
@@ -188,7 +193,7 @@ impl<'a> Recorder<'a> {
         let Some(first) = symbols.first() else { return Ok(verdict::GO) };
         let parts = paused
             .select_device()
-            .and_then(|()| process.check_may_wait(paused))
+            .and_then(|()| process.wait_for_device(paused, self.timeout))
             .and_then(|()| kept.split(paused, &places));
         drop(process);
         let Ok(parts) = parts else {

@@ -12,6 +12,10 @@ use crate::timing::Options;
 use crate::timing::local::Executable;
 use crate::workload::{BufferSpec, Program};
 use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+/// ROCm then leaves 64 MiB unmapped around every allocation, so a read beyond one faults even if its value is not used.
+const GUARD_PAGES: &[(&str, &str)] = &[("HSA_DISABLE_FRAGMENT_ALLOCATOR", "1"), ("HSA_SVM_GUARD_PAGES", "16384")];
 
 pub(super) enum Outcome {
     Same,
@@ -20,16 +24,30 @@ pub(super) enum Outcome {
     Failed(String),
 }
 
+impl Outcome {
+    /// Leaving aside the buffer at `except`.
+    pub fn is_right(&self, allows_rounding: bool, except: Option<usize>) -> bool {
+        let is_allowed =
+            |each: &Difference| Some(each.place) == except || (allows_rounding && each.is_rounding_in.is_some());
+        match self {
+            Outcome::Same => true,
+            Outcome::Differs(all) => all.iter().all(is_allowed),
+            Outcome::Failed(_) => false,
+        }
+    }
+}
+
 pub(super) struct Replayer {
     runner: Runner<'static>,
     folder: PathBuf,
-    pub runs: u64,
-    pub bytes_run: u64,
+    runs: u64,
+    pub began: Instant,
 }
 
 impl Replayer {
     /// On the application's own runtime. Its numbers for the devices may not be this process's.
     pub fn open(device: &DeviceInfo, options: &Options, folder: &Path) -> Result<Self> {
+        let options = &Options { worker_variables: GUARD_PAGES, ..options.clone() };
         let first = Runner::like(device, options);
         let is_same = |runner: &Runner| runner.device.info.pci == device.pci;
         let runner = match first {
@@ -40,7 +58,7 @@ impl Replayer {
                 all.find(is_same).map_or(first, Ok)?
             }
         };
-        Ok(Replayer { runner, folder: folder.into(), runs: 0, bytes_run: 0 })
+        Ok(Replayer { runner, folder: folder.into(), runs: 0, began: Instant::now() })
     }
 
     /// What the last run left in a buffer.
@@ -53,7 +71,8 @@ impl Replayer {
         [&folder, &dump].into_iter().for_each(|old| drop(std::fs::remove_dir_all(old)));
         self.runner.options.control.check()?;
         self.runner.options.control.report("replaying", 0.0, || format!("run {}", self.runs + 1));
-        (self.runs, self.bytes_run) = (self.runs + 1, self.bytes_run + case.write(&folder, pages, &[])?);
+        self.runs += 1;
+        case.write(&folder, pages, &[])?;
         // Each trial's files have the same names, so it shares no buffer with the one before.
         let executable =
             Executable { is_private: true, ..Executable::new(0, Program::load(folder.join(PROGRAM_FILE))?) };
@@ -71,9 +90,5 @@ impl Replayer {
             differences.extend(Difference::find(case, place, &self.contents(buffer)?, pages)?);
         }
         Ok(if differences.is_empty() { Outcome::Same } else { Outcome::Differs(differences) })
-    }
-
-    pub fn reproduces(&mut self, case: &Case, pages: &Pages) -> Result<bool> {
-        Ok(matches!(self.run(case, pages)?, Outcome::Same))
     }
 }

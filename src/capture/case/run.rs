@@ -12,7 +12,7 @@ use crate::code::demangle;
 use crate::error::{Error, Result, require};
 use crate::lock;
 use crate::results::{Application, Capture, Warning, WarningKind};
-use crate::text::{count, suggest};
+use crate::text::suggest;
 use crate::timing::{Control, Options};
 use hiptime_preload::protocol::CAPTURE_VARIABLE;
 use std::path::{Path, PathBuf};
@@ -38,16 +38,27 @@ pub struct CaptureOptions {
     pub max_bytes: u64,
     /// Keeps all of each allocation, and not only what the launch needs of a pool.
     pub whole: bool,
+    /// How long to wait for the device before and after a launch. 20 s by default.
+    pub timeout: Duration,
     /// As in [`Options`].
     pub worker: Vec<PathBuf>,
-    /// Stopping it ends the application, and writes no case.
+    /// Stopping it ends the application. What was taken is written, without a replay.
     pub control: Control,
 }
 
 impl Default for CaptureOptions {
     fn default() -> Self {
-        let (worker, control) = Default::default();
-        CaptureOptions { kernel: "*".into(), launch: 0, count: 1, max_bytes: 16 << 30, whole: false, worker, control }
+        let ((worker, control), timeout) = (Default::default(), Duration::from_secs(20));
+        CaptureOptions {
+            kernel: "*".into(),
+            launch: 0,
+            count: 1,
+            max_bytes: 16 << 30,
+            whole: false,
+            timeout,
+            worker,
+            control,
+        }
     }
 }
 
@@ -104,8 +115,7 @@ fn why_none(
             suggest(pattern, indexmap::IndexSet::<_>::from_iter(names))
         ),
         _ => format!(
-            "`{pattern}` was launched {}, so there is no launch {}; they count from 0",
-            count(matched, "time"),
+            "there is no launch {}, as they count from 0 and only {matched} matched `{pattern}`",
             options.launch
         ),
     };
@@ -128,20 +138,23 @@ pub(crate) fn capture_with(launcher: Launcher, folder: &Path, options: &CaptureO
     let CaptureOptions { launch, count: wanted, max_bytes, control, .. } = options;
     require!((1..=MOST_LAUNCHES).contains(wanted), "the count is {wanted}; take 1 to {MOST_LAUNCHES} launches");
     require!(!options.kernel.trim().is_empty(), "the kernel's name is empty; give one, or * for any");
+    require!(!options.timeout.is_zero(), "the timeout is 0; allow some time");
     require!(*max_bytes > 0, "the limit of the case's size is 0; allow some");
     let (work, recording) = (work_folder(folder)?, Recording::new()?);
     let launches = *launch..launch.saturating_add(*wanted);
     let recorder = Recorder::new(
         Pattern::new(&options.kernel),
         launches,
+        options.timeout,
         Pages::new(work.path(), *max_bytes, !options.whole)?,
         control,
     );
     let answer = |paused| recorder.answer(&paused).unwrap_or_else(|error| log::debug!("{error}"));
     let application = recording.run(launcher, (CAPTURE_VARIABLE, control), answer, || ())?;
-    control.check()?;
     let Taken { pages, snapshots, device, failure } = &mut *lock(&recorder.taken);
-    if let Some(failure) = failure.take() {
+    // The steps before the application ended are good.
+    if let Some(failure) = failure.take().filter(|failure| snapshots.is_empty() || !matches!(failure, Error::Fault(_)))
+    {
         let ending =
             recording.warnings(&application).into_iter().find(|warning| warning.is(WarningKind::ApplicationFailed));
         return Err(ending.into_iter().fold(failure, |failure, ending| failure.within(ending.message)));
@@ -158,7 +171,7 @@ pub(crate) fn capture_with(launcher: Launcher, folder: &Path, options: &CaptureO
         Err(error) => Err(error),
     };
     let Findings { case, difference, mut warnings } = match findings {
-        Err(cause @ (Error::Unavailable(_) | Error::Device(_) | Error::Fault(_))) => {
+        Err(cause @ (Error::Unavailable(_) | Error::Device(_) | Error::Fault(_) | Error::Interrupted)) => {
             Findings::untried(snapshots, pages, &cause)?
         }
         findings => findings?,

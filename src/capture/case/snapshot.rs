@@ -97,7 +97,7 @@ fn within_room(
 }
 
 impl Snapshot {
-    /// Waits for the device, and saves what the launch is about to see.
+    /// Saves what the launch is about to see. The device is idle.
     pub fn begin(
         paused: &Paused,
         (symbol, launch, code): (&str, &Launch, &KernelCode),
@@ -119,7 +119,6 @@ impl Snapshot {
             omissions: Vec::new(),
             duration: Duration::ZERO,
         };
-        paused.run("hipDeviceSynchronize", &[])?;
         let (mut allocations, mut variables) = (Allocations::new(paused, mappings), BTreeMap::new());
         for variable in amdgpu::exported_variables(&code.object.bytes)? {
             if let Some(name) = variable.symbol.strip_suffix(".managed") {
@@ -141,9 +140,9 @@ impl Snapshot {
         ))?;
         for (place, given) in snapshot.arguments.iter().enumerate().filter(|(_, given)| given.is_pointer) {
             if given.words().any(|address| address != 0 && allocations.get(address).is_none()) {
-                snapshot.omissions.push(format!(
-                    "argument {place} points to memory that HIP did not allocate, and is null in the case"
-                ));
+                snapshot
+                    .omissions
+                    .push(format!("argument {place} points outside all of HIP's allocations, and is null in the case"));
             }
         }
 
@@ -189,7 +188,7 @@ impl Snapshot {
             let ranges = match within_room(&pointers, &saved, room, pages.cuts_pools) {
                 Ok(ranges) => ranges,
                 Err(bytes) if saved.is_empty() => {
-                    return Err(input!("{}", over_the_limit("its buffers take", bytes, pages.most_bytes)));
+                    return Err(input!("{}", over_the_limit("its buffers alone take", bytes, pages.most_bytes)));
                 }
                 Err(bytes) => {
                     self.omissions.push(over_the_limit(

@@ -3,17 +3,18 @@
 use super::assembly::Case;
 use super::layout::{Extent, Layout, align_down, place_among};
 use super::memory::{Addresses, Pages, length};
-use super::replay::{Outcome, Replayer};
+use super::replay::Replayer;
 use super::snapshot::{ALIGNMENT, Snapshot};
+use crate::device::GUARD_BYTES;
 use crate::error::Result;
+use std::time::Duration;
 
 const LEAST_REACH: u64 = 1 << 14;
 const GROWTH: u64 = 16;
 /// A huge number in most types, and then -1 or NaN: one or the other shows in a maximum, a minimum or a sum.
 const POISONS: [u8; 2] = [0x7b, 0xff];
-/// Past either of these, a layout that works is not made any smaller.
-const MOST_RUNS: u64 = 100;
-const MOST_BYTES_RUN: u64 = 8 << 30;
+/// After so long, a layout that works is not made any smaller.
+const SHRINKING_TIME: Duration = Duration::from_secs(60);
 
 pub(super) struct Trimmer<'a> {
     pub replayer: &'a mut Replayer,
@@ -23,20 +24,13 @@ pub(super) struct Trimmer<'a> {
 }
 
 impl Trimmer<'_> {
+    /// Poison comes first, as it shows most layouts to be wrong without a fault.
     fn works(&mut self, snapshot: &Snapshot, layout: &Layout) -> Result<bool> {
-        let plain = Case::of(snapshot, layout, self.pages)?;
-        for poison in POISONS {
-            let case = plain.clone().with_margins(poison);
-            let is_cut = case.buffers.iter().zip(&plain.buffers).any(|(cut, plain)| cut.margins != plain.margins);
-            let is_right = match self.replayer.run(&case, self.pages)? {
-                Outcome::Same => true,
-                Outcome::Differs(all) => self.allows_rounding && all.iter().all(|each| each.is_rounding_in.is_some()),
-                Outcome::Failed(_) => false,
-            };
-            if !is_right {
+        let mut plain = Case::of(snapshot, layout, self.pages)?;
+        let poisoned = Vec::from_iter(POISONS.map(|poison| plain.clone().with_margins(poison)));
+        for case in poisoned.into_iter().take(if plain.is_cut() { 2 } else { 0 }).chain([plain.against_guard_pages()]) {
+            if !self.replayer.run(&case, self.pages)?.is_right(self.allows_rounding, None) {
                 return Ok(false);
-            } else if !is_cut {
-                break;
             }
         }
         Ok(true)
@@ -83,7 +77,7 @@ impl Trimmer<'_> {
     }
 
     fn may_go_on(&self) -> bool {
-        self.replayer.runs < MOST_RUNS && self.replayer.bytes_run < MOST_BYTES_RUN
+        self.replayer.began.elapsed() < SHRINKING_TIME
     }
 
     fn shrink(&mut self, snapshot: &Snapshot, mut layout: Layout, may_drop_variables: bool) -> Result<Layout> {
@@ -99,7 +93,19 @@ impl Trimmer<'_> {
                 layout = smaller;
             }
         }
-        if self.pages.cuts_pools { self.shorten(snapshot, layout) } else { Ok(layout) }
+        if !self.pages.cuts_pools {
+            return Ok(layout);
+        }
+        // A read that ends in the guard band does not fault, so an input keeps that much more.
+        let mut layout = self.shorten(snapshot, layout)?;
+        let limits = Vec::from_iter(layout.pieces.iter().skip(1).map(|piece| piece.start));
+        for (place, piece) in
+            layout.pieces.iter_mut().enumerate().filter(|(_, piece)| !snapshot.changed.overlaps(piece))
+        {
+            let saved = snapshot.region_of(piece.end - 1).map_or(piece.end, |region| region.range.end);
+            piece.end = (piece.end + GUARD_BYTES).min(saved).min(limits.get(place).copied().unwrap_or(u64::MAX));
+        }
+        Ok(layout)
     }
 
     fn shorten(&mut self, snapshot: &Snapshot, mut layout: Layout) -> Result<Layout> {

@@ -125,8 +125,9 @@ impl Case<'_> {
         std::fs::create_dir(folder).map_err(|error| Error::writing(folder, error))?;
         let mut files = Files { folder, names: HashMap::new(), bytes: 0 };
         let mut lines = Vec::from_iter(notes.iter().map(|note| comment(note)));
-        let name = demangle(&self.steps[0].snapshot.symbol);
-        let name = String::from_iter(name.split(['<', '(']).next().unwrap_or_default().chars().take(100));
+        let symbols = indexmap::IndexSet::<_>::from_iter(self.steps.iter().map(|step| &step.snapshot.symbol));
+        let names = indexmap::IndexSet::<_>::from_iter(symbols.into_iter().map(|symbol| spellings(symbol)[4].clone()));
+        let name = String::from_iter(join(names, ", ").chars().take(100));
         lines.extend([format!("name = {}\n", literal(&name)), comment(TYPING), "[buffers]".into()]);
         let (mut pointers, mut expected) = (Vec::new(), Vec::new());
         let mut buffers = Vec::from_iter(&self.buffers);
@@ -143,6 +144,10 @@ impl Case<'_> {
             if *is_written {
                 let file = files.add(format!("{name}.after.bin"), &self.contents(buffer, after, pages)?)?;
                 expected.push(format!("expect.{name} = {}", quoted(&file)));
+            }
+            if let Some(original) = &buffer.original {
+                let file = files.add(format!("{name}.original.bin"), &self.contents(buffer, original, pages)?)?;
+                lines.push(format!("# In the application, {name} started as {file}."));
             }
             let targets = buffer.targets.iter().map(|&place| &self.buffers[place]);
             pointers.extend(targets.map(|target| format!("{name}.{} = {:#x}", target.own_bytes(), target.range.start)));

@@ -22,6 +22,7 @@
 //! | `FAIL` | `FUNCTION:N:CODE`: its N-th call from now gives the code; `*` is any function | |
 //! | `BAD_TIMES` | `N:MILLIS`: what the next N event times read, such as `2:-1` or `9:NaN` | |
 //! | `KERNELS` | a library that does the work of some kernels on the host; see tests/applications/on_host.cpp | |
+//! | `STUCK` | 1: `hipDeviceSynchronize` never returns | 0 |
 //! | `LOG` | a file to append the log to, for [`Log::read`] | |
 //! | `QUIET` | 1: no log, and launches are only counted | 0 |
 #![allow(non_upper_case_globals)]

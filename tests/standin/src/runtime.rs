@@ -83,6 +83,9 @@ pub fn runtime() -> MutexGuard<'static, Runtime> {
 
 /// Runs one exported function.
 pub fn enter(function: &str, body: impl FnOnce(&mut Runtime) -> Outcome) -> hipError_t {
+    while function == "hipDeviceSynchronize" && runtime().settings.is_stuck {
+        std::thread::park();
+    }
     let runtime = &mut *runtime();
     let injected = runtime.settings.failure_for(function);
     runtime.call = Call { device: CURRENT_DEVICE.get(), injected: injected.is_some(), ..Default::default() };

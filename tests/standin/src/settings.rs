@@ -25,6 +25,7 @@ pub struct Settings {
     pub record_scale: u64,
     failure: Option<(String, u64, hipError_t)>,
     bad_times: (u64, f32),
+    pub is_stuck: bool,
     pub log_file: Option<PathBuf>,
     pub host_kernels: Option<libloading::Library>,
     /// The real runtime's own switches that make it wait after each launch.
@@ -86,6 +87,7 @@ impl Settings {
             ("BAD_TIMES", [count, millis]) => self.bad_times = (count.parse().ok()?, millis.parse().ok()?),
             // SAFETY: a test names its own library.
             ("KERNELS", _) => self.host_kernels = Some(unsafe { libloading::Library::new(value) }.ok()?),
+            ("STUCK", _) => self.is_stuck = value != "0",
             ("LOG", _) => self.log_file = Some(value.into()),
             ("QUIET", _) => QUIET.store(value != "0", Ordering::Relaxed),
             _ => return None,

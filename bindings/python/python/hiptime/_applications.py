@@ -42,11 +42,14 @@ def capture(
     count: int = 1,
     max_bytes: int | None = None,
     whole: bool = False,
+    timeout: float | None = None,
     cwd: PathLike | None = None,
     env: Environment = None,
 ) -> Capture:
     """Runs an application, and writes launches that match `kernel` into the new folder `out`, as a program file."""
     application = _application(command, cwd, env)
     return Capture(
-        json.loads(_native.capture(application, out, (kernel, launch, count), (max_bytes, whole), worker_command()))
+        json.loads(
+            _native.capture(application, out, (kernel, launch, count), (max_bytes, whole, timeout), worker_command())
+        )
     )

@@ -331,6 +331,6 @@ def capture(
     application: _Application,
     folder: _Path,
     launches: tuple[str, int, int],
-    size: tuple[int | None, bool],
+    limits: tuple[int | None, bool, float | None],
     worker: Sequence[_Path],
 ) -> str: ...
