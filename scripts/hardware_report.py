@@ -190,6 +190,24 @@ class Session:
         rows = ([one["name"], one["status"], micros(one), one["launches"], codes(one)] for one in report["results"])
         return lead + table(["candidate", "status", "µs", "launches", "warnings"], rows)
 
+    def applications(self) -> str:
+        if self.device.get("backend") != "hip":
+            return "These need an AMD GPU."
+        # hiptime is the one application that the kit has.
+        own = HERE / "hiptime"
+        application = ["--json", "--", own, "op", "square", "f32:1048576", "-n", 20]
+        traced, failure = self.run("trace", 20, own, "trace", *application)
+        if failure:
+            raise StepError(failure)
+        results = json.loads(traced)["results"]
+        rows = ([one["name"], one["launches"], one["traced"]["timed"], micros(one)] for one in results)
+        most = max(results, key=lambda one: one["launches"])["traced"]["symbol"]
+        case, failure = self.run("capture", 60, own, "capture", "--kernel", most, "--launch", 2, *application)
+        if failure:
+            raise StepError(failure)
+        outcome = f"A capture of `{most}` reproduced, in {json.loads(case)['bytes']} bytes."
+        return table(["kernel", "launches", "timed", "µs"], rows) + f"\n\n{outcome}"
+
     def peers(self) -> str:
         self.unpack_wheel()
         found = self.probe("peers", 100, self.side)
@@ -238,6 +256,7 @@ def write_report(session: Session, path: Path) -> None:
             "Clocks and sustained load": session.clocks,
             "Memory bandwidth": session.bandwidth,
             "Tuning": session.tuning,
+            "Trace and capture": session.applications,
             "Beside PyTorch and Triton": session.peers,
             "Device-independent tests": session.tests,
             "Summary": session.summary,

@@ -18,8 +18,9 @@ def test_steps_that_fail_cost_neither_their_table_nor_the_report():
     for script in ROOT.glob("scripts/hardware*"):
         shutil.copy(script, ".")
     shutil.copy(Path(sys.executable).with_name("hiptime"), ".")
+    library = shutil.copy(os.environ["HIPTIME_TEST_STANDIN"], Path("libamdhip64.so.6").resolve())
     runtime = {
-        "HIPTIME_HIP_LIBRARY": os.environ["HIPTIME_TEST_STANDIN"],
+        "HIPTIME_HIP_LIBRARY": str(library),
         "HIPTIME_STANDIN_FAIL": "hipGraphLaunch:1:999",
     }
     command = [sys.executable, "hardware_report.py", "--small", "--device", "hip:0", "--out", "out"]
@@ -32,6 +33,7 @@ def test_steps_that_fail_cost_neither_their_table_nor_the_report():
         "| auto | cold |",
         "| add | --cold --clock dispatch | 10.00 |",
         "own copy moves",
+        "reproduced, in",
         "no wheel",
         "Some steps failed",
     ]:

@@ -19,7 +19,7 @@ def _application(
     if isinstance(command, str):
         command = shlex.split(command)
     words = [command] if isinstance(command, os.PathLike) else command
-    return [*map(os.fspath, words)], cwd, None if env is None else [*env.items()]
+    return [os.fspath(word) for word in words], cwd, None if env is None else [*env.items()]
 
 
 def trace(
