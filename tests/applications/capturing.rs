@@ -82,7 +82,7 @@ fn the_variables_that_a_kernel_uses_are_set_and_checked() {
     assert_eq!((rig.floats("case/factors.bin"), counts), (vec![2.0, 3.0, 4.0, 5.0], [2, 3]));
     capture(&rig, &format!("--count 3 -- {MODULES} module ext ex"));
     capture(&rig, &format!("--count 2 -- {MODULES} ext variables"));
-    assert_eq!(rig.floats("case/arg1.after.bin")[..4], [2.0, 6.0, 12.0, 20.0]);
+    assert_eq!(rig.floats("case/arg1_step2.after.bin")[..4], [2.0, 6.0, 12.0, 20.0]);
 }
 
 #[test]

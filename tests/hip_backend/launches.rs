@@ -115,9 +115,9 @@ fn a_symbol_is_filled_before_the_first_launch_and_must_fit() {
     };
     time(4).unwrap();
     let log = rig.standin.take_log();
-    let lookup = log.functions().iter().position(|name| *name == "hipModuleGetGlobal").unwrap();
-    assert_eq!(log.functions()[lookup + 1], "hipMemcpyAsync");
-    assert_eq!(hiptime_standin::Log(log.0[lookup..].into()).launches("weigh").len(), 3);
+    let is_on_device = Some(hip_sys::hipMemcpyDeviceToDevice);
+    let copy = log.0.iter().position(|call| call.function == "hipMemcpyAsync" && call.flags == is_on_device).unwrap();
+    assert_eq!(hiptime_standin::Log(log.0[copy..].into()).launches("weigh").len(), 3);
     assert_mentions(time(5).unwrap_err(), &["`weights` holds 16 bytes", "20"]);
 }
 

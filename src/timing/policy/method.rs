@@ -56,7 +56,11 @@ pub fn measure_with(sampler: &mut dyn Sampler, candidate: usize, options: &Optio
     } else if options.clock == Clock::Events {
         let has_a_pair_each = matches!(method, Method::Events | Method::EventList) || options.cold;
         let is_timed_apart = has_a_pair_each && method != Method::HostSync && !is_plain_loop;
-        let event_cost_us = if is_timed_apart { sampler.event_cost()?.as_micros() } else { 0.0 };
+        let event_cost_us = match is_timed_apart.then(|| sampler.event_cost()).transpose() {
+            // It is only for a warning, and takes a kernel that these methods have no other need of.
+            Err(crate::Error::Compile(_) | crate::Error::Unavailable(_)) => 0.0,
+            cost => cost?.unwrap_or_default().as_micros(),
+        };
         let warning = below_resolution(figure.median * batch as f64);
         let warning = warning.or_else(|| warnings::below_resolution(figure.median, event_cost_us));
         warning.into_iter().for_each(|warning| totals.warn(warning));

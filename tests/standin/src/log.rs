@@ -10,7 +10,7 @@ pub struct Call {
     /// The thread's current device.
     pub device: i32,
     pub stream: Option<usize>,
-    /// Of a new stream or event.
+    /// Of a new stream or event, or the kind of a copy.
     pub flags: Option<u32>,
     pub launch: Option<Launch>,
     /// The rule that the call broke.

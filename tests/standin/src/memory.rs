@@ -99,6 +99,7 @@ impl Runtime {
         stream: usize,
     ) -> Outcome {
         let stream = self.use_stream(stream)?;
+        self.call.flags = Some(kind);
         let (to, from, host) = match kind {
             hipMemcpyHostToDevice => (self.locate(to as usize, bytes)?, from.cast::<u8>(), from as usize),
             hipMemcpyDeviceToHost => (to.cast(), self.locate(from as usize, bytes)?.cast_const(), to as usize),
