@@ -56,8 +56,9 @@ impl Remote {
         };
         let spawn = || {
             let ((socket, theirs), (reader, writer)) = (UnixStream::pair()?, std::io::pipe()?);
+            // The random part is seeded from the clock, which two processes may read alike.
             let scratch = tempfile::Builder::new()
-                .prefix("hiptime")
+                .prefix(&format!("hiptime{}-", std::process::id()))
                 .rand_bytes(12)
                 .disable_cleanup(true)
                 .make(|_| Ok(()))?
