@@ -26,7 +26,7 @@ def test_functions_take_their_work_from_the_point():
     def spinning(us):
         if us == 3:
             raise MemoryError("too large")
-        return lambda: hiptime.spin(us), {"bytes": 8 * us}
+        return lambda: hiptime.spin(us * 1e-6), {"bytes": 8 * us}
 
     report = hiptime.sweep(spinning, {"us": [1, 3, 5]}, **QUICK)
     assert [(one.params, one.status, one.bytes) for one in report.results] == [
@@ -59,6 +59,6 @@ def test_programs_and_functions_are_explained():
     program = hiptime.measure(scaling(), explain=True, bytes=2048, **QUICK)
     assert program.explanation["peak_gb_per_s"] == peaks["cache_gb_per_s"]
     assert (program.explanation["flops_share"], program.explanation["kernels"][0]["blocks"]) == (None, 4)
-    function = hiptime.measure(lambda: hiptime.spin(50), explain=True, flops=1e3, dtype="float64", **QUICK)
+    function = hiptime.measure(lambda: hiptime.spin(50e-6), explain=True, flops=1e3, dtype="float64", **QUICK)
     assert function.explanation["arithmetic"] == peaks["arithmetic"][0]
     assert "f64 vector peak" in repr(function)

@@ -49,7 +49,7 @@ def test_the_arguments_are_tritons():
     def described(function):
         return [(name, each.default) for name, each in inspect.signature(function).parameters.items()]
 
-    assert described(hiptime.do_bench) == described(triton.testing.do_bench)
+    assert described(hiptime.do_bench) == [*described(triton.testing.do_bench), ("clock", "events")]
 
 
 def test_gradients_are_cleared_before_each_call():

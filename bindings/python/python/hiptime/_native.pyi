@@ -313,7 +313,6 @@ def sweep_built(
     build: Callable[[_Params], Program | str],
     options: Options,
     tensors: object,
-    /,
 ) -> str: ...
 def sweep_files(
     ctx: Context,
@@ -321,7 +320,6 @@ def sweep_files(
     params: Sequence[tuple[str, str]],
     suite: tuple[_Axes, int],
     options: Options,
-    /,
 ) -> str: ...
 
 _Application: TypeAlias = tuple[Sequence[str], _Path | None, Sequence[tuple[str, str]] | None]
