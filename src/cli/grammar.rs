@@ -176,7 +176,7 @@ pub(super) struct Timing {
     /// Time at each of these values of a param: A,B,C or A..B+STEP or A..B*FACTOR. Arguments take it as {NAME}
     #[arg(long, value_name = "NAME=VALUES", help_heading = "Measuring")]
     pub sweep: Vec<String>,
-    /// Measure it all N times, each in a new process, and keep the best: for reports that are to be compared
+    /// Measure it all N times, each in a new process, and keep the best. 1 is a single pass over a sweep
     #[arg(long, value_name = "N", value_parser = whole::<u32>, help_heading = "Measuring")]
     pub processes: Option<u32>,
     #[command(flatten)]

@@ -89,7 +89,7 @@ impl Invocation {
 
     fn time_suite(&self, suite: Suite, inputs: impl FnOnce() -> Vec<PathBuf>, timing: &Timing) -> Result<u8> {
         timing.formats.check(None, &[], || inputs().into_iter().chain(timing.expected.reference.clone()).collect())?;
-        let suite = suite.processes(timing.processes.unwrap_or(1));
+        let suite = suite.processes(timing.processes);
         let make = |device, options| suite.report(device, &timing.methods.variants(options)?);
         Ok(self.produce(&timing.sampling, &timing.formats, Options::default(), make)?.1)
     }

@@ -106,9 +106,13 @@ fn suite(report: &Report) -> String {
     let lacks = |heading| columns.iter().all(|column| column.heading != heading);
     let name = first.filter(|_| lacks("name")).map(|first| first.name.clone());
     let how = first.filter(|_| lacks("method") && lacks("cache")).map(|first| {
-        let processes = report.results.iter().map(|result| result.processes_us.len()).max().filter(|&count| count > 1);
-        let processes = processes.map(|count| format!(", the best of {count} processes")).unwrap_or_default();
-        format!("method: {}, with a {} cache{processes}", method(first), first.cache)
+        let passes = report.results.iter().map(|result| result.passes_us.len()).max().filter(|&count| count > 1);
+        let best = match (report.processes, passes) {
+            (_, None) => String::new(),
+            (Some(_), Some(count)) => format!(", the best of {count} processes"),
+            (None, Some(count)) => format!(", the best of up to {count} passes"),
+        };
+        format!("method: {}, with a {} cache{best}", method(first), first.cache)
     });
     crate::text::join(name.into_iter().chain([table(columns)]).chain(how), "\n")
 }

@@ -46,7 +46,8 @@ pub(crate) fn gbench(report: &Report) -> String {
             failed.push(name);
             continue;
         };
-        let times_us = if result.processes_us.is_empty() { &[time_us] } else { &result.processes_us[..] };
+        let times_us =
+            if report.processes.is_none() || result.passes_us.is_empty() { &[time_us] } else { &result.passes_us[..] };
         for (repetition, time_us) in times_us.iter().enumerate() {
             let mut entry = json!({
                 "name": name,

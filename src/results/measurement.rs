@@ -155,9 +155,9 @@ pub struct Measurement {
     /// What bounds it, if that was [asked for](crate::Options::explain).
     #[serde(skip_serializing_if = "Option::is_none")]
     pub explanation: Option<Box<Explanation>>,
-    /// The figure of each process, if [several](crate::Suite::processes) measured it.
+    /// The figure of each pass, if a [suite](crate::Suite::report) measured it in several. The time is the least.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub processes_us: Vec<f64>,
+    pub passes_us: Vec<f64>,
     /// On the dispatch clock: where the time goes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dispatches: Option<Box<Dispatches>>,

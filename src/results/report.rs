@@ -60,6 +60,9 @@ pub struct Report {
     /// The swept params, in their order. Empty for several programs with no sweep.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sweep: Option<Vec<String>>,
+    /// If each pass of a suite had a [process](crate::Suite::processes) of its own: how many.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub processes: Option<u32>,
     /// From `compare`, for each new one that was compared more than once.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub geometric_means: Vec<GeometricMean>,
@@ -167,6 +170,7 @@ impl Report {
             shards: Vec::new(),
             host: None,
             sweep: None,
+            processes: None,
             geometric_means: Vec::new(),
             winner_changes: Vec::new(),
             missing: Vec::new(),

@@ -8,9 +8,9 @@ mod delays;
 mod elimination;
 mod estimate;
 mod order;
-mod processes;
 mod random;
 mod ratio;
+mod runs;
 mod settling;
 
 pub(crate) use batch::BatchRule;
@@ -20,7 +20,7 @@ pub(crate) use elimination::{
 };
 pub(crate) use estimate::{Estimate, estimate};
 pub(crate) use order::{median, quantile};
-pub(crate) use processes::{RunToRun, across_processes};
 pub(crate) use random::{Random, seeded};
 pub(crate) use ratio::{among, independent_ratio, paired_ratio};
+pub(crate) use runs::{RunToRun, across_passes, gap_to_best, scatter_of_passes};
 pub(crate) use settling::{FEWEST_SAMPLES, drift, is_precise, next_count, settled, spread};

@@ -60,6 +60,19 @@ fn an_unchanged_suite_rarely_fails_however_noisy_the_machine() {
 }
 
 #[test]
+fn passes_that_disagree_show_the_noise_that_the_ratios_hide() {
+    let slower_with = |gap: f64| {
+        let [old, new] = [1.0, 1.15].map(|factor| {
+            let mut report = suite((0..100).map(|place| if place == 7 { 100.0 * factor } else { 100.0 }));
+            report.results[50..].iter_mut().for_each(|result| result.passes_us = vec![100.0, 100.0 + gap]);
+            report
+        });
+        compare_reports(&old, &new, 1.0).unwrap().comparisons[7].verdict
+    };
+    assert_eq!([1.0, 20.0].map(slower_with), [Verdict::Slower, Verdict::Unsure]);
+}
+
+#[test]
 fn a_tenth_slower_is_caught_in_one_benchmark_in_many_and_in_all() {
     let factors: [fn(usize) -> f64; 3] =
         [|place| if place == 7 { 1.1 } else { 1.0 }, |place| if place < 25 { 1.1 } else { 1.0 }, |_| 1.1];

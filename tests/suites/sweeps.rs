@@ -86,9 +86,25 @@ fn files_with_one_name_are_named_by_their_paths() {
 fn several_processes_give_the_best_of_their_figures() {
     let report = json(&mut run(&Folder::with(&[]), "op copy f32:{n} --sweep n=8,9 -n 2 --processes 3"));
     for result in serde_json::from_value::<hiptime::Report>(report).unwrap().results {
-        assert_eq!((result.processes_us.len(), result.launches), (3, 9));
-        assert_eq!(result.time_us, result.processes_us.iter().copied().reduce(f64::min));
+        assert_eq!((result.passes_us.len(), result.launches), (3, 9));
+        assert_eq!(result.time_us, result.passes_us.iter().copied().reduce(f64::min));
     }
+}
+
+#[test]
+fn a_disturbance_in_one_pass_is_not_in_the_figure() {
+    // Each sweep's second point does a thousand times the work when it is first built.
+    let second_point = |processes: Option<u32>| {
+        let mut builds = 0;
+        let suite = Suite::default().sweep("copy", Sweep::default().axis("n", 1..3).unwrap(), |_| {
+            builds += 1;
+            Program::op(&"copy".parse()?, [if builds == 2 { "f32:1000000" } else { "f32:1000" }.parse::<Shape>()?])
+        });
+        suite.processes(processes).report(&crate::common::cpu(), &[crate::common::quick()]).unwrap().results.remove(1)
+    };
+    let (best, once) = (second_point(None), second_point(Some(1)));
+    assert_eq!((best.bytes, once.bytes, once.passes_us.len()), (Some(8e3), Some(8e6), 0));
+    assert_eq!(best.time_us, best.passes_us.iter().copied().reduce(f64::min));
 }
 
 #[test]

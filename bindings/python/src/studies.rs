@@ -121,6 +121,10 @@ pub fn tune_space(
     with_builder(build, lent, Error::Compile, move |build| hiptime::tune_space(&ctx, &space, build, &tune))
 }
 
+fn process_count(given: Option<i128>) -> PyResult<Option<u32>> {
+    given.map(|count| whole("processes", count)).transpose()
+}
+
 /// Refuses axes that are no sweep, and gives its points.
 #[pyfunction]
 pub fn sweep_points(py: Python<'_>, axes: Axes) -> PyResult<Vec<Bound<'_, PyDict>>> {
@@ -130,14 +134,14 @@ pub fn sweep_points(py: Python<'_>, axes: Axes) -> PyResult<Vec<Bound<'_, PyDict
 #[pyfunction]
 pub fn sweep_built(
     ctx: &Context,
-    suite: (String, Axes, i128),
+    suite: (String, Axes, Option<i128>),
     build: &Bound<PyAny>,
     options: &Options,
     tensors: Bound<PyAny>,
 ) -> PyResult<String> {
     let (name, axes, processes) = suite;
     let (ctx, sweep, processes, options) =
-        (ctx.0.clone(), sweep_of(&axes)?, whole("processes", processes)?, options.fresh());
+        (ctx.0.clone(), sweep_of(&axes)?, process_count(processes)?, options.fresh());
     with_builder(build, (tensors, options.control.clone()), Error::Input, move |build| {
         Suite::default().sweep(name, sweep, build).processes(processes).report(&ctx, &[options])
     })
@@ -149,12 +153,12 @@ pub fn sweep_files(
     ctx: &Bound<Context>,
     paths: Vec<PathBuf>,
     params: Vec<(String, String)>,
-    suite: (Axes, i128),
+    suite: (Axes, Option<i128>),
     options: &Options,
 ) -> PyResult<String> {
     let (axes, processes) = suite;
     let (no_tensors, ctx) = (ctx.py().None().into_bound(ctx.py()), ctx.get().0.clone());
-    let (sweep, processes, options) = (sweep_of(&axes)?, whole("processes", processes)?, options.fresh());
+    let (sweep, processes, options) = (sweep_of(&axes)?, process_count(processes)?, options.fresh());
     interruptibly(no_tensors, options.control.clone(), move || {
         let mut files = paths.iter().map(hiptime::ProgramFile::open).collect::<hiptime::Result<Vec<_>>>()?;
         for (name, value) in &params {

@@ -42,7 +42,7 @@ def test_functions_take_their_work_from_the_point():
 
 def test_files_are_swept_in_several_processes_and_compared():
     old = hiptime.sweep(write_space(), {"BLOCK": [32, 64]}, params={"FLAW": 0}, processes=2, n=2)
-    assert [len(result.processes_us) for result in old.results] == [2, 2]
+    assert [len(result.passes_us) for result in old.results] == [2, 2]
     new = hiptime.sweep([write_space()], {"BLOCK": [32]}, n=2)
     assert hiptime.compare(old, new).missing == ["space BLOCK=64"]
 

@@ -4,7 +4,7 @@ use super::pairing::partners;
 use super::summary::{Labelled, summarised};
 use crate::error::{Result, require};
 use crate::results::{Comparison, Measurement, Params, Report, Verdict, Warning, WarningKind, settings_text};
-use crate::stats::{Estimate, RunToRun, independent_ratio};
+use crate::stats::{Estimate, RunToRun, independent_ratio, scatter_of_passes};
 use crate::text::{count, list};
 use std::collections::HashSet;
 
@@ -84,8 +84,8 @@ fn compare_among(
         let (median, interval) = independent_ratio(old, new);
         Estimate { median, interval }
     }));
-    let processes = pairs.iter().flatten().map(|side| side.processes_us.len().max(1)).min().unwrap_or(1);
-    let noise = RunToRun::of(&estimates, reports * pairs.len(), processes);
+    let by_passes = |side: usize| scatter_of_passes(pairs.iter().map(|pair| &pair[side].passes_us[..]));
+    let noise = RunToRun::of(&estimates, by_passes(0).max(by_passes(1)), reports * pairs.len());
 
     let (options, sweep) = (new.options.clone(), new.sweep.clone().or(old.sweep.clone()));
     let mut report = Report { seed: new.seed, options, sweep, ..Report::new(new.device.clone(), Vec::new()) };

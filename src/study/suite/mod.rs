@@ -2,7 +2,7 @@
 
 mod code;
 mod entries;
-mod processes;
+mod passes;
 mod run;
 
 pub use run::Suite;

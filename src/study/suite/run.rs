@@ -2,7 +2,7 @@
 
 use super::code::CompiledCode;
 use super::entries::{Entry, of_files};
-use super::processes;
+use super::passes::{Passes, PointResults};
 use crate::error::{Blame, Error, Result, input, require};
 use crate::isolate::{Runner, Site};
 use crate::results::{Measurement, Params, Report, settings_text};
@@ -10,10 +10,8 @@ use crate::study::measure::{Measurer, new_report, point_failure, stopped_after};
 use crate::timing::Options;
 use crate::timing::local::Executable;
 use crate::workload::{MOST_POINTS, Program, ProgramFile, Sweep};
-use indexmap::{IndexMap, IndexSet};
-use std::time::Instant;
-
-const MOST_PROCESSES: u32 = 100;
+use indexmap::IndexSet;
+use std::time::{Duration, Instant};
 
 /// Programs to time one after another, each at every point of its sweep.
 ///
@@ -65,76 +63,87 @@ impl<'a> Suite<'a> {
         Ok(self)
     }
 
-    /// Measures the whole suite so many times, each in a new worker process, so that its intervals hold for another run.
-    pub fn processes(self, count: u32) -> Self {
-        Suite { processes: Some(count), ..self }
+    /// Measures the whole suite exactly so many times, each in a new worker process if they are several.
+    pub fn processes(self, count: impl Into<Option<u32>>) -> Self {
+        Suite { processes: count.into(), ..self }
     }
 
-    /// Measures every point once for each of `variants`, as [`report`](crate::report) does one program.
+    /// Measures every point for each of `variants`, as [`report`](crate::report) does one program.
     ///
+    /// By the method `auto`, several points are built and measured in up to six passes, and each keeps its best figure.
     /// A point that fails has its status, and the rest go on. Bad input is an error only if it is so at every point. A
     /// run that is stopped gives what it has.
     pub fn report(mut self, site: impl Into<Site>, variants: &[Options]) -> Result<Report> {
-        let (began, usual, processes) = (Instant::now(), [Options::default()], self.processes.unwrap_or(1));
+        let (began, usual) = (Instant::now(), [Options::default()]);
         let variants = if variants.is_empty() { &usual } else { variants };
         let (options, points) = (&variants[0], self.entries.iter().map(|entry| entry.sweep.len()).sum::<usize>());
         variants.iter().try_for_each(Options::check)?;
         require!(points <= MOST_POINTS, "the sweeps have {points} points in all; the limit is 10,000");
-        require!((1..=MOST_PROCESSES).contains(&processes), "processes is {processes}; give 1 to {MOST_PROCESSES}");
+        let passes = Passes::new(self.processes, points, variants)?;
         require!(options.dump.is_none(), "a dump is of one program, at one point, in one process; measure that alone");
 
-        let variants =
-            Vec::from_iter(variants.iter().map(|one| Options { control: one.control.silent(), ..one.clone() }));
-        let mut run = SuiteRun { site: site.into(), variants: &variants, needs_worker: processes > 1, open: None };
-        let (mut results, mut bad_input) = (IndexMap::<_, Measurement>::new(), Vec::new());
-        let (planned, mut done, mut warnings) = (points * processes as usize, 0, Vec::new());
-        'all: for process in 0..processes {
-            run.open.iter_mut().for_each(|(runner, _)| runner.restart());
-            for (place, Entry { name, sweep, build }) in self.entries.iter_mut().enumerate() {
-                for (index, point) in sweep.points().enumerate() {
+        let for_a_pass = |one: &Options| Options {
+            control: one.control.silent(),
+            max_time: passes.share_of(one.max_time),
+            ..one.clone()
+        };
+        let (variants, processes) = (Vec::from_iter(variants.iter().map(for_a_pass)), passes.processes());
+        let mut run =
+            SuiteRun { site: site.into(), variants: &variants, needs_worker: processes.is_some(), open: None };
+        let (mut found, mut bad_input, mut warnings) = (Vec::<PointResults>::new(), Vec::new(), Vec::new());
+        let (usual_passes, most_passes) = passes.counts();
+        'all: for pass in 0..most_passes {
+            run.open.iter_mut().filter(|_| processes.is_some()).for_each(|(runner, _)| runner.restart());
+            let mut places = 0..;
+            for Entry { name, sweep, build } in &mut self.entries {
+                for (point, place) in sweep.points().zip(&mut places) {
+                    if found.get(place).is_some_and(|known| !passes.wants_another(known)) {
+                        continue;
+                    }
+                    let (done, planned) =
+                        (pass as usize * points + place, usual_passes.max(pass + 1) as usize * points);
                     let detail = || format!("{name} {}", settings_text(&point));
-                    options.control.report("measuring", done as f64 / planned as f64, detail);
-                    let (mut found, mut program) = (Vec::new(), Program::new(&*name).with_params(point.clone()));
+                    options.control.report(
+                        "measuring",
+                        (done as f64 / (usual_passes as usize * points) as f64).min(1.0),
+                        detail,
+                    );
+                    let (mut results, mut program) = (Vec::new(), Program::new(&*name).with_params(point.clone()));
                     let outcome = options.control.check().and_then(|()| build(&point)).and_then(|built| {
                         program = at_point(built, &point);
-                        run.measure(&program, &mut found)
+                        run.measure(&program, &mut results)
                     });
                     let ends = outcome.as_ref().is_err_and(|error| error.blame() == Blame::Run);
+                    let spent = outcome.as_ref().copied().unwrap_or_default();
                     match outcome {
-                        Ok(()) => {}
-                        Err(error) if ends && results.is_empty() && found.is_empty() => return Err(error),
-                        Err(Error::Interrupted) => {}
+                        Err(error) if ends && found.is_empty() && results.is_empty() => return Err(error),
+                        Ok(_) | Err(Error::Interrupted) => {}
                         Err(error) => {
-                            found.push(point_failure(&program, &error, &variants[found.len().min(variants.len() - 1)]));
-                            let is_input = matches!(error, Error::Input(_) | Error::Mismatch(_)) && process == 0;
+                            results.push(point_failure(
+                                &program,
+                                &error,
+                                &variants[results.len().min(variants.len() - 1)],
+                            ));
+                            let is_input = matches!(error, Error::Input(_) | Error::Mismatch(_)) && pass == 0;
                             bad_input.extend(is_input.then(|| error.within(detail().trim_end())));
                         }
                     }
-                    for (variant, result) in found.into_iter().enumerate() {
-                        match results.get_mut(&(place, index, variant)) {
-                            Some(known) => processes::add(known, result),
-                            None => drop(results.insert((place, index, variant), result)),
-                        }
-                    }
+                    found.extend((pass == 0).then(PointResults::default));
+                    found[place].add(results, spent);
                     if ends {
                         warnings.push(stopped_after(done, planned));
                         break 'all;
                     }
-                    done += 1;
                 }
             }
-            if bad_input.len() == results.len() {
-                break;
-            }
         }
+        let results = Vec::from_iter(found.into_iter().flat_map(PointResults::finish));
         let Some((runner, _)) = run.open.filter(|_| bad_input.len() < results.len()) else {
-            return Err(bad_input.into_iter().next().unwrap_or_else(|| first_error(results.values())));
+            return Err(bad_input.into_iter().next().unwrap_or_else(|| first_error(results.iter())));
         };
-        results.values_mut().for_each(processes::finish);
         let names = IndexSet::<_>::from_iter(self.entries.iter().flat_map(|entry| entry.sweep.names().cloned()));
         let sweep = (points > 1 || !names.is_empty()).then(|| names.into_iter().collect());
-        let results = results.into_values().collect();
-        Ok(Report { warnings, sweep, ..new_report(&runner.device.info, results, options, began) })
+        Ok(Report { warnings, sweep, processes, ..new_report(&runner.device.info, results, options, began) })
     }
 }
 
@@ -160,7 +169,8 @@ struct SuiteRun<'v> {
 }
 
 impl SuiteRun<'_> {
-    fn measure(&mut self, program: &Program, results: &mut Vec<Measurement>) -> Result<()> {
+    /// Gives the time that it took, without compiling.
+    fn measure(&mut self, program: &Program, results: &mut Vec<Measurement>) -> Result<Duration> {
         let options = &self.variants[0];
         program.checking.tolerances.check(program.buffers.keys())?;
         let suits =
@@ -170,13 +180,14 @@ impl SuiteRun<'_> {
             let code = CompiledCode::new(&runner);
             self.open = Some((runner, code));
         }
-        let Some((runner, code)) = &mut self.open else { return Ok(()) };
+        let Some((runner, code)) = &mut self.open else { return Ok(Duration::ZERO) };
         // With buffers of its own, a point starts as it would alone.
         let mut executable =
             Executable { is_private: !program.has_adopted_buffers(), ..Executable::new(0, program.clone()) };
         executable.code = code.of(&executable.program, &options.control)?;
+        let began = Instant::now();
         let outcome =
             Measurer::new(runner, executable, program).and_then(|mut one| one.measure_each(self.variants, results));
-        outcome.and(runner.keep_at_most(0).map(drop))
+        outcome.and(runner.keep_at_most(0)).map(|_| began.elapsed())
     }
 }

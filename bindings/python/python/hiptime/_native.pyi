@@ -309,7 +309,7 @@ _Axes: TypeAlias = Sequence[tuple[str, Sequence[str]]]
 def sweep_points(axes: _Axes) -> list[_Params]: ...
 def sweep_built(
     ctx: Context,
-    suite: tuple[str, _Axes, int],
+    suite: tuple[str, _Axes, int | None],
     build: Callable[[_Params], Program | str],
     options: Options,
     tensors: object,
@@ -318,7 +318,7 @@ def sweep_files(
     ctx: Context,
     paths: Sequence[_Path],
     params: Sequence[tuple[str, str]],
-    suite: tuple[_Axes, int],
+    suite: tuple[_Axes, int | None],
     options: Options,
 ) -> str: ...
 

@@ -71,7 +71,7 @@ class Measurement(_Result):
         self.same_as: str | None = data.get("same_as")
         self.kernels: list[dict[str, Any]] = data.get("kernels", [])
         self.explanation: dict[str, Any] | None = data.get("explanation")
-        self.processes_us: list[float] = data.get("processes_us", [])
+        self.passes_us: list[float] = data.get("passes_us", [])
         self.dispatches: dict[str, Any] | None = data.get("dispatches")
         self.burst_us: float | None = data.get("burst_us")
         self.history: list[dict[str, Any]] = data.get("history", [])

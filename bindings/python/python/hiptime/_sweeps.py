@@ -83,7 +83,7 @@ def _sweep_functions(name: str, points: _Points, options: Mapping[str, Any]) -> 
 
 
 def _sweep_programs(
-    suite: tuple[str, list[tuple[str, list[str]]], int], points: _Points, options: Mapping[str, Any]
+    suite: tuple[str, list[tuple[str, list[str]]], int | None], points: _Points, options: Mapping[str, Any]
 ) -> Report:
     # Only the point in hand keeps its tensors.
     ctx, in_hand = Run([as_program(cast(Program, points.first()))], options).ctx, list[Run]()
@@ -107,7 +107,7 @@ def sweep(
     axes: Mapping[str, Iterable[Any]] | None = None,
     *,
     params: Params | None = None,
-    processes: int = 1,
+    processes: int | None = None,
     **options: Unpack[Options],
 ) -> Report:
     """Times program files, or what `work(**point)` gives, at each point of `axes` and of a file's own [sweep].
@@ -125,6 +125,6 @@ def sweep(
     points = _Points(work, values, params or {})
     if not callable(points.first()):
         return _sweep_programs((name_of(work), sweep_texts(values), processes), points, options)
-    if processes != 1:
+    if processes not in (None, 1):
         raise InputError("a function runs only in this process; leave processes out")
     return _sweep_functions(name_of(work), points, options)

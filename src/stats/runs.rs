@@ -1,16 +1,17 @@
-//! What changes from one process to the next, which no interval within a process shows.
+//! What changes from one run to the next, which no interval within a measurement shows.
 
 use super::estimate::Estimate;
 use super::order::{median, quantile, sorted};
-use super::ratio::among;
+use super::ratio::{among, ratio};
 
 /// Fewer ratios than this do not show their own scatter.
 const FEWEST_RATIOS: usize = 10;
 /// A whole run may be this much quicker or slower, as a logarithm, with nothing in it to show that.
 const UNSEEN_SHIFT: f64 = 0.04;
-/// The same for figures that are each the best of at least [`SEVERAL`] processes.
-const UNSEEN_SHIFT_OF_SEVERAL: f64 = 0.015;
-const SEVERAL: usize = 3;
+/// The same in a suite, any part of which may meet it.
+const UNSEEN_SHIFT_IN_A_SUITE: f64 = 0.05;
+/// A machine may move a whole run by this many times what it moves one pass.
+const SHIFT_OVER_PASSES: f64 = 3.0;
 /// The tail is taken to fall no quicker than a normal one's, and little slower than an exponential one's.
 const TAIL_POWERS: [f64; 2] = [0.75, 1.1];
 
@@ -18,11 +19,27 @@ const TAIL_POWERS: [f64; 2] = [0.75, 1.1];
 /// the wider intervals, for each tenfold of chances, is the code's. On `cpu`, 99.5% of pairs of runs stayed within 2.1.
 const OWN_INTERVALS: f64 = 2.5;
 
-/// The interval of the least of several processes' figures, whose own interval is `own`.
-pub(crate) fn across_processes(figures: &[f64], own: Option<[f64; 2]>) -> [f64; 2] {
+/// How far above the least figure the one at `place` in their order lies, as a logarithm.
+pub(crate) fn gap_to_best(figures: &[f64], place: usize) -> Option<f64> {
     let sorted = sorted(figures);
-    let [low, high] = own.unwrap_or([sorted[0]; 2]);
-    [low.min(sorted[0] * sorted[0] / sorted[1].max(f64::MIN_POSITIVE)), high.max(sorted[3 * sorted.len() / 4])]
+    Some(ratio(*sorted.get(place)?, sorted[0]).ln())
+}
+
+/// The interval of the least of several passes' figures, whose own interval is `own`. It reaches the second least.
+pub(crate) fn across_passes(figures: &[f64], own: Option<[f64; 2]>) -> Option<[f64; 2]> {
+    let Some(factor) = gap_to_best(figures, 1).map(f64::exp) else { return own };
+    let best = quantile(figures, 0.0);
+    let [low, high] = own.unwrap_or([best; 2]);
+    Some([low.min(best / factor), high.max(best * factor)])
+}
+
+/// How far above their benchmark's best a quarter of the other passes lie, as a logarithm. No change of code is in that.
+pub(crate) fn scatter_of_passes<'a>(benchmarks: impl Iterator<Item = &'a [f64]>) -> f64 {
+    let gaps = |figures: &[f64]| {
+        let sorted = sorted(figures);
+        Vec::from_iter(sorted.iter().skip(1).map(|&figure| ratio(figure, sorted[0]).ln()))
+    };
+    quantile(&Vec::from_iter(benchmarks.flat_map(gaps)), 0.75)
 }
 
 /// How far two runs' figures may lie apart with no change in the code, at every one of a suite's benchmarks at once.
@@ -35,11 +52,11 @@ pub(crate) struct RunToRun {
 }
 
 impl RunToRun {
-    /// Most benchmarks are unchanged by any one commit, so the scatter of their `ratios` is the machine's.
-    pub fn of(ratios: &[Estimate], comparisons: usize, processes: usize) -> Self {
-        let unseen = if processes < SEVERAL { UNSEEN_SHIFT } else { UNSEEN_SHIFT_OF_SEVERAL };
+    /// Most benchmarks are unchanged by any one commit, so the scatter of their `ratios` is the machine's. `by_passes`
+    /// is the noisier run's [`scatter_of_passes`].
+    pub fn of(ratios: &[Estimate], by_passes: f64, comparisons: usize) -> Self {
         if ratios.len() < FEWEST_RATIOS {
-            return RunToRun { allowance: unseen, is_measured: false, comparisons };
+            return RunToRun { allowance: UNSEEN_SHIFT, is_measured: false, comparisons };
         }
         let logs = Vec::from_iter(ratios.iter().map(|ratio| ratio.median.ln()));
         let shift = median(&logs);
@@ -57,8 +74,9 @@ impl RunToRun {
         let most = OWN_INTERVALS * tenfolds * quantile(&Vec::from_iter(ratios.iter().map(half_width)), 0.9);
         let rarest = (tenth * tenfolds.powf(power)).min(most);
         // A machine that scatters the ratios also moves them all together.
+        let together = shift.abs().min(tenth.min(most / 2.0).max(SHIFT_OVER_PASSES * by_passes));
         RunToRun {
-            allowance: rarest.hypot(unseen) + shift.abs().min(tenth).min(most / 2.0),
+            allowance: rarest.max(by_passes).hypot(UNSEEN_SHIFT_IN_A_SUITE) + together,
             is_measured: true,
             comparisons,
         }
@@ -81,7 +99,9 @@ impl RunToRun {
 }
 
 #[test]
-fn one_slow_process_among_many_does_not_widen_the_interval() {
-    assert_eq!(across_processes(&[101.0, 100.0, 300.0, 102.0, 100.0], Some([99.5, 100.5])), [99.5, 102.0]);
-    assert_eq!(across_processes(&[125.0, 100.0], None), [80.0, 125.0]);
+fn the_interval_of_several_passes_reaches_the_second_best() {
+    assert_eq!(across_passes(&[100.1, 100.0, 300.0, 200.0], Some([99.5, 100.5])), Some([99.5, 100.5]));
+    let [low, high] = across_passes(&[125.0, 100.0], None).unwrap();
+    assert!((low - 80.0).abs() < 1e-9 && (high - 125.0).abs() < 1e-9, "{low} to {high}");
+    assert_eq!(across_passes(&[], None), None);
 }
