@@ -30,20 +30,22 @@ pub fn sweep() -> Result<()> {
     let mut options = Options::default();
     (options.runs, options.worker) = (Some(1), vec![env!("CARGO_BIN_EXE_hiptime").into()]);
     let code = Code::file(concat!(env!("CARGO_MANIFEST_DIR"), "/examples/saxpy.hip"))?;
-    let run = |points: i64, options: &Options| {
+    let run = |points: i64, options: &Options, passes: Option<u32>| {
         let suite = Suite::default().sweep("saxpy", Sweep::default().axis("n", 1000..1000 + points)?, |point| {
             let n = &point["n"];
             let arguments = ["f32=2".into(), format!("f32:{n}"), format!("f32:{n}"), format!("u32={n}")];
             let arguments = arguments.iter().map(|text| text.parse()).collect::<hiptime::Result<Vec<Argument>>>()?;
             Program::kernel(KernelCall::new(code.clone()).args(arguments).grid(&[32]).block(&[256]))
         });
-        Ok::<_, anyhow::Error>(suite.report(Device::Cpu, std::slice::from_ref(options))?)
+        Ok::<_, anyhow::Error>(suite.processes(passes).report(Device::Cpu, std::slice::from_ref(options))?)
     };
-    run(1, &options)?;
+    run(1, &options, None)?;
     let mut auto = options.clone();
     (auto.runs, auto.max_time) = (None, std::time::Duration::from_millis(2));
-    for (how, options) in [("-n 1", &options), ("auto", &auto)] {
-        let (peak, report) = peak_growth(|| run(1000, options))?;
+    for (how, options, passes) in
+        [("-n 1", &options, None), ("-n 1 in six passes", &options, Some(6)), ("auto for 2 ms", &auto, None)]
+    {
+        let (peak, report) = peak_growth(|| run(1000, options, passes))?;
         let added_ms = (report.wall_ms - report.results.iter().map(|result| result.device_ms).sum::<f64>()) / 1e3;
         let figure = format!("{added_ms:.2} ms a point besides its device time, and {:.1} kB", peak / 1e6);
         verdict(&format!("a sweep of 1,000 points, by {how}"), figure, "5 ms", added_ms <= 5.0);

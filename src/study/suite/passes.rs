@@ -11,6 +11,8 @@ const MOST_PROCESSES: u32 = 100;
 const AGREEING: u32 = 3;
 const AGREEMENT: f64 = 0.02;
 const MOST_PASSES: u32 = 6;
+/// A shorter pass is mostly setting up, and has too few samples for an interval.
+const SHORTEST_PASS: Duration = Duration::from_millis(5);
 /// However short the time to measure, a point is measured again until it has taken this long.
 const LEAST_ALLOWED: Duration = Duration::from_millis(500);
 
@@ -24,7 +26,12 @@ pub(super) enum Passes {
 
 impl Passes {
     pub fn new(processes: Option<u32>, points: usize, variants: &[Options]) -> Result<Self> {
-        let is_open = |one: &Options| one.method == Method::Auto && one.runs.is_none() && one.sustain.is_none();
+        let is_open = |one: &Options| {
+            one.method == Method::Auto
+                && one.runs.is_none()
+                && one.sustain.is_none()
+                && one.max_time >= SHORTEST_PASS * AGREEING
+        };
         if processes.is_none() && points > 1 && variants.iter().all(is_open) {
             let max_time = variants.iter().fold(Duration::ZERO, |sum, one| sum.saturating_add(one.max_time));
             return Ok(Passes::UntilAgreed(max_time.max(LEAST_ALLOWED)));
@@ -45,7 +52,7 @@ impl Passes {
 
     /// The time to measure for in one pass.
     pub fn share_of(self, max_time: Duration) -> Duration {
-        if let Passes::Exactly(_) = self { max_time } else { (max_time / AGREEING).max(Duration::from_nanos(1)) }
+        if let Passes::Exactly(_) = self { max_time } else { max_time / AGREEING }
     }
 
     pub fn wants_another(self, point: &PointResults) -> bool {
@@ -120,6 +127,16 @@ mod tests {
             }
         }
         point.finish().next().unwrap()
+    }
+
+    #[test]
+    fn a_time_too_short_to_share_goes_to_one_pass() {
+        let passes = |millis| {
+            let max_time = Duration::from_millis(millis);
+            let passes = Passes::new(None, 2, &[Options { max_time, ..Default::default() }]).unwrap();
+            (passes.counts().1, passes.share_of(max_time).as_millis())
+        };
+        assert_eq!([14, 15].map(passes), [(1, 14), (6, 5)]);
     }
 
     #[test]
