@@ -26,7 +26,7 @@ pub(super) struct Sampling {
     /// Stop when the 95% interval is within this many percent [default: 1]
     #[arg(long, value_name = "PCT", value_parser = percent, allow_negative_numbers = true)]
     pub precision: Option<f64>,
-    /// Or after this long [default: 2; in fuzz, 0.2 for each case]
+    /// Or after this long; a sweep's passes may take twice it [default: 2; in fuzz, 0.2 for each case]
     #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
     max_time: Option<Duration>,
     /// Have inputs come from memory, and not from a cache

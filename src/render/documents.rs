@@ -2,7 +2,7 @@
 
 use super::kind::ReportKind;
 use super::ranking::ranking;
-use super::report::{errors, warnings};
+use super::report::{errors, passes, warnings};
 use super::suites::{pairs, results, summary};
 use super::table::{Column, printable};
 use super::tuning::overview;
@@ -56,7 +56,7 @@ fn notes(report: &Report) -> Vec<String> {
         name.map(|name| format!("workload: {name}")).into_iter().chain([format!("device: {}", report.device)]);
     let unusual = IndexSet::<_>::from_iter(report.main_results().iter().flat_map(Measurement::unusual_conditions));
     let heading = heading.chain((!unusual.is_empty()).then(|| format!("timed: {}", join(unusual, ", "))));
-    let all = [heading.collect(), errors(report), warnings(report)].concat();
+    let all = [heading.chain(passes(report)).collect(), errors(report), warnings(report)].concat();
     let first_line = |note: &String| note.lines().next().unwrap_or_default().chars().take(MOST_IN_A_NOTE).collect();
     let more = (all.len() > MOST_NOTES).then(|| format!("and {} more", all.len() - MOST_NOTES));
     all.iter().take(MOST_NOTES).map(first_line).chain(more).collect()

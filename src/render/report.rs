@@ -94,6 +94,14 @@ pub(crate) fn warnings(report: &Report) -> Vec<String> {
     own.chain(report.warnings.iter().map(|warning| format!("warning: {warning}"))).collect()
 }
 
+/// A line, if the figures are from several passes of this run.
+pub(crate) fn passes(report: &Report) -> Option<String> {
+    let most = report.results.iter().map(|result| result.passes_us.len()).max();
+    let count = most.filter(|&count| count > 1 && report.comparisons.is_empty())?;
+    let of = if report.processes.is_some() { format!("{count} processes") } else { format!("up to {count} passes") };
+    Some(format!("figures: the best of {of}"))
+}
+
 fn device(report: &Report) -> String {
     match report.tuning.as_ref().is_some_and(|tuning| tuning.compile_only) {
         true => format!("compiled for {}, and not run", report.device.target),
@@ -105,15 +113,9 @@ fn suite(report: &Report) -> String {
     let (first, columns) = (report.results.first(), results(report, &report.results));
     let lacks = |heading| columns.iter().all(|column| column.heading != heading);
     let name = first.filter(|_| lacks("name")).map(|first| first.name.clone());
-    let how = first.filter(|_| lacks("method") && lacks("cache")).map(|first| {
-        let passes = report.results.iter().map(|result| result.passes_us.len()).max().filter(|&count| count > 1);
-        let best = match (report.processes, passes) {
-            (_, None) => String::new(),
-            (Some(_), Some(count)) => format!(", the best of {count} processes"),
-            (None, Some(count)) => format!(", the best of up to {count} passes"),
-        };
-        format!("method: {}, with a {} cache{best}", method(first), first.cache)
-    });
+    let how = first
+        .filter(|_| lacks("method") && lacks("cache"))
+        .map(|first| format!("method: {}, with a {} cache", method(first), first.cache));
     crate::text::join(name.into_iter().chain([table(columns)]).chain(how), "\n")
 }
 
@@ -150,9 +152,10 @@ pub(crate) fn text(report: &Report) -> String {
     } else if !has_column && explained.iter().any(|result| result.explanation.is_some()) {
         parts.push(table(results(report, explained)));
     }
-    parts.push(
-        checked(report).into_iter().chain([device(report)]).chain(warnings(report)).collect::<Vec<_>>().join("\n"),
-    );
+    parts.push(crate::text::join(
+        [checked(report), passes(report), Some(device(report))].into_iter().flatten().chain(warnings(report)),
+        "\n",
+    ));
     parts.extend(capture_line(report));
     parts.join("\n\n")
 }

@@ -15,3 +15,13 @@ pub struct Benchmark {
     /// The shape of each other buffer.
     pub outputs: Vec<String>,
 }
+
+impl Benchmark {
+    /// Whether the buffers and scalars are alike, whatever data is in them.
+    pub(crate) fn has_forms_of(&self, other: &Benchmark) -> bool {
+        let inputs = |of: &Benchmark| {
+            Vec::from_iter(of.inputs.iter().map(|form| form.split(":data=").next().map(str::to_owned)))
+        };
+        inputs(self) == inputs(other) && self.outputs == other.outputs
+    }
+}

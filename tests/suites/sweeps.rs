@@ -91,20 +91,51 @@ fn several_processes_give_the_best_of_their_figures() {
     }
 }
 
+/// Sweeps two points. `build` is told how many were built before.
+fn in_passes(control: &Control, mut build: impl FnMut(u32) -> hiptime::Result<&'static str>) -> hiptime::Report {
+    let (mut options, mut builds) = (crate::common::quick(), 0..);
+    options.control = control.clone();
+    let suite = Suite::default().sweep("copy", Sweep::default().axis("n", 1..3).unwrap(), |_| {
+        Program::op(&"copy".parse()?, [build(builds.next().unwrap())?.parse::<Shape>()?])
+    });
+    suite.report(&crate::common::cpu(), &[options]).unwrap()
+}
+
 #[test]
-fn a_disturbance_in_one_pass_is_not_in_the_figure() {
-    // Each sweep's second point does a thousand times the work when it is first built.
-    let second_point = |processes: Option<u32>| {
-        let mut builds = 0;
-        let suite = Suite::default().sweep("copy", Sweep::default().axis("n", 1..3).unwrap(), |_| {
-            builds += 1;
-            Program::op(&"copy".parse()?, [if builds == 2 { "f32:1000000" } else { "f32:1000" }.parse::<Shape>()?])
+fn each_point_keeps_the_best_of_its_passes() {
+    let report = in_passes(&Control::default(), |_| Ok("f32:8"));
+    for result in &report.results {
+        assert!((3..=6).contains(&result.passes_us.len()), "{result:?}");
+        assert_eq!(result.time_us, result.passes_us.iter().copied().reduce(f64::min));
+    }
+    assert_mentions(&report.to_markdown(), &["the best of up to"]);
+}
+
+#[test]
+fn a_later_pass_of_another_problem_or_of_none_is_left_out() {
+    let report = in_passes(&Control::default(), |built| match built {
+        0 | 1 => Ok("f32:1000"),
+        2 => Ok("f32:1"),
+        _ => Err(hiptime::Error::Input("the file has gone".into())),
+    });
+    for (result, cause) in report.results.iter().zip(["not those of the first", "the file has gone"]) {
+        assert_eq!((result.bytes, result.passes_us.len(), &result.error), (Some(8e3), 0, &None));
+        assert_mentions(&result.warnings.last().unwrap().message, &["pass 2 was left out", cause]);
+    }
+}
+
+#[test]
+fn a_stop_says_how_far_the_passes_came() {
+    for (stop_at, said) in [(1, "after 1 of 2 measurements"), (3, "in pass 2; every point has a result")] {
+        let control = Control::default();
+        let report = in_passes(&control, |built| {
+            if built == stop_at {
+                control.stop();
+            }
+            Ok("f32:8")
         });
-        suite.processes(processes).report(&crate::common::cpu(), &[crate::common::quick()]).unwrap().results.remove(1)
-    };
-    let (best, once) = (second_point(None), second_point(Some(1)));
-    assert_eq!((best.bytes, once.bytes, once.passes_us.len()), (Some(8e3), Some(8e6), 0));
-    assert_eq!(best.time_us, best.passes_us.iter().copied().reduce(f64::min));
+        assert_mentions(&report.warnings[0].message, &[said]);
+    }
 }
 
 #[test]

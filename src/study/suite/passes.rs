@@ -1,7 +1,7 @@
 //! A suite is measured in several passes, since what disturbs a machine outlasts one measurement and leaves no mark in it.
 
 use crate::error::{Result, require};
-use crate::results::{Measurement, Method};
+use crate::results::{Measurement, Method, Time, Warning, WarningKind};
 use crate::stats::{across_passes, gap_to_best};
 use crate::timing::Options;
 use std::time::Duration;
@@ -13,14 +13,14 @@ const AGREEMENT: f64 = 0.02;
 const MOST_PASSES: u32 = 6;
 /// A shorter pass is mostly setting up, and has too few samples for an interval.
 const SHORTEST_PASS: Duration = Duration::from_millis(5);
-/// However short the time to measure, a point is measured again until it has taken this long.
+/// However short the time to measure, a point is measured again until the device has given it this long.
 const LEAST_ALLOWED: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy)]
 pub(super) enum Passes {
     /// Each in a process of its own, if there are several.
     Exactly(u32),
-    /// In one process, until a point's best figures agree or it has taken this long.
+    /// In one process, until a point's best figures agree or it has had this much device time.
     UntilAgreed(Duration),
 }
 
@@ -60,9 +60,9 @@ impl Passes {
             gap_to_best(&result.passes_us, AGREEING as usize - 1).is_some_and(|gap| gap <= AGREEMENT)
         };
         point.results.iter().any(|result| match self {
-            _ if result.error.is_some() => false,
+            _ if result.error.is_some() || point.is_closed => false,
             Passes::Exactly(_) => true,
-            Passes::UntilAgreed(allowed) => point.spent < allowed && !is_agreed(result),
+            Passes::UntilAgreed(allowed) => point.has_room_within(allowed) && !is_agreed(result),
         })
     }
 }
@@ -71,13 +71,19 @@ impl Passes {
 #[derive(Default)]
 pub(super) struct PointResults {
     results: Vec<Measurement>,
-    /// Without compiling.
-    spent: Duration,
+    passes: u32,
+    is_closed: bool,
 }
 
 impl PointResults {
-    pub fn add(&mut self, results: Vec<Measurement>, spent: Duration) {
-        self.spent += spent;
+    pub fn add(&mut self, results: Vec<Measurement>) {
+        let is_other = |(known, later): (&Measurement, &Measurement)| {
+            known.benchmark.as_ref().zip(later.benchmark.as_ref()).is_some_and(|(one, other)| !one.has_forms_of(other))
+        };
+        if self.results.iter().zip(&results).any(is_other) {
+            return self.close("its buffers or scalars were not those of the first");
+        }
+        self.passes += 1;
         for (variant, later) in results.into_iter().enumerate() {
             match self.results.get_mut(variant) {
                 Some(known) => keep_best(known, later),
@@ -86,12 +92,36 @@ impl PointResults {
         }
     }
 
-    /// Each interval is widened to what the passes showed.
-    pub fn finish(self) -> impl Iterator<Item = Measurement> {
-        let widened =
-            |result: Measurement| Measurement { ci95_us: across_passes(&result.passes_us, result.ci95_us), ..result };
-        self.results.into_iter().map(widened)
+    /// Keeps the figures so far, when the same workload cannot be had again.
+    pub fn close(&mut self, cause: &str) {
+        let message = format!("pass {} was left out, and no more were made: {cause}", self.passes + 1);
+        self.results.iter_mut().for_each(|one| one.warnings.push(Warning::new(WarningKind::DifferentInputs, &message)));
+        self.is_closed = true;
     }
+
+    /// Whether half of another pass fits. Only device time counts, since compiling and the peaks are paid for once.
+    fn has_room_within(&self, allowed: Duration) -> bool {
+        let spent_ms = self.results.iter().map(|result| result.device_ms).sum::<f64>();
+        spent_ms * (1.0 + 0.5 / f64::from(self.passes)) < Time::from(allowed).as_millis()
+    }
+
+    pub fn finish(self, variants: &[Options]) -> impl Iterator<Item = Measurement> {
+        self.results.into_iter().zip(variants).map(|(result, options)| widened(result, options.tolerance()))
+    }
+}
+
+/// With the interval that its passes showed.
+fn widened(mut result: Measurement, tolerance: f64) -> Measurement {
+    let Some(gap) = gap_to_best(&result.passes_us, 1).map(f64::exp_m1) else { return result };
+    result.ci95_us = across_passes(&result.passes_us, result.ci95_us);
+    if gap > tolerance {
+        let (gap, passes) = (100.0 * gap, result.passes_us.len());
+        let message =
+            format!("the best two of {passes} passes are {gap:.2}% apart; quiet the device, or ask for less precision");
+        result.warnings.retain(|warning| !warning.is(WarningKind::PrecisionNotReached));
+        result.warnings.push(Warning::new(WarningKind::PrecisionNotReached, message));
+    }
+    result
 }
 
 /// A failure in any pass is the result.
@@ -117,16 +147,24 @@ fn keep_best(all: &mut Measurement, later: Measurement) {
 mod tests {
     use super::*;
 
-    /// The result of a point whose passes would give these figures, each in so many milliseconds.
-    fn measured(figures: &[f64], millis: u64) -> Measurement {
-        let (passes, mut point) = (Passes::new(None, 2, &[Options::default()]).unwrap(), PointResults::default());
+    /// The result of a point whose passes would give these figures, each in so much device time.
+    fn measured(figures: &[f64], device_ms: f64) -> Measurement {
+        let variants = [Options::default()];
+        let (passes, mut point) = (Passes::new(None, 2, &variants).unwrap(), PointResults::default());
         for &time in figures {
-            point.add(vec![Measurement { time_us: Some(time), ..Default::default() }], Duration::from_millis(millis));
+            point.add(vec![Measurement { time_us: Some(time), device_ms, ..Default::default() }]);
             if !passes.wants_another(&point) {
                 break;
             }
         }
-        point.finish().next().unwrap()
+        point.finish(&variants).next().unwrap()
+    }
+
+    #[test]
+    fn passes_further_apart_than_the_precision_are_warned_of() {
+        let warnings = |second| measured(&[100.0, second, 200.0], 700.0).warnings;
+        assert!(warnings(100.9).is_empty());
+        assert!(warnings(130.0)[0].message.starts_with("the best two of 3 passes are 30.00% apart"));
     }
 
     #[test]
@@ -141,12 +179,12 @@ mod tests {
 
     #[test]
     fn passes_end_when_three_agree_or_the_time_is_spent() {
-        assert_eq!(measured(&[100.0; 6], 1).passes_us.len(), 3);
-        let disturbed = measured(&[150.0, 150.0, 101.0, 100.0, 101.0, 90.0], 1);
+        assert_eq!(measured(&[100.0; 6], 1.0).passes_us.len(), 3);
+        let disturbed = measured(&[150.0, 150.0, 101.0, 100.0, 101.0, 90.0], 1.0);
         assert_eq!((disturbed.time_us, disturbed.passes_us.len()), (Some(100.0), 5));
         assert!((disturbed.ci95_us.unwrap()[1] - 101.0).abs() < 1e-9);
-        assert_eq!(measured(&[150.0, 100.0, 120.0, 100.0], 700).passes_us.len(), 3);
-        let slow = measured(&[150.0, 100.0], 2500);
+        assert_eq!(measured(&[150.0, 100.0, 120.0, 100.0], 700.0).passes_us.len(), 3);
+        let slow = measured(&[150.0, 100.0], 1400.0);
         assert_eq!((slow.time_us, slow.passes_us.len()), (Some(150.0), 0));
     }
 }

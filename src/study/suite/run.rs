@@ -5,13 +5,13 @@ use super::entries::{Entry, of_files};
 use super::passes::{Passes, PointResults};
 use crate::error::{Blame, Error, Result, input, require};
 use crate::isolate::{Runner, Site};
-use crate::results::{Measurement, Params, Report, settings_text};
+use crate::results::{Measurement, Params, Report, Warning, WarningKind, settings_text};
 use crate::study::measure::{Measurer, new_report, point_failure, stopped_after};
 use crate::timing::Options;
 use crate::timing::local::Executable;
 use crate::workload::{MOST_POINTS, Program, ProgramFile, Sweep};
 use indexmap::IndexSet;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 /// Programs to time one after another, each at every point of its sweep.
 ///
@@ -90,7 +90,7 @@ impl<'a> Suite<'a> {
         let (variants, processes) = (Vec::from_iter(variants.iter().map(for_a_pass)), passes.processes());
         let mut run =
             SuiteRun { site: site.into(), variants: &variants, needs_worker: processes.is_some(), open: None };
-        let (mut found, mut bad_input, mut warnings) = (Vec::<PointResults>::new(), Vec::new(), Vec::new());
+        let (mut found, mut bad_input, mut stopped_in) = (Vec::<PointResults>::new(), Vec::new(), None);
         let (usual_passes, most_passes) = passes.counts();
         'all: for pass in 0..most_passes {
             run.open.iter_mut().filter(|_| processes.is_some()).for_each(|(runner, _)| runner.restart());
@@ -100,44 +100,38 @@ impl<'a> Suite<'a> {
                     if found.get(place).is_some_and(|known| !passes.wants_another(known)) {
                         continue;
                     }
-                    let (done, planned) =
-                        (pass as usize * points + place, usual_passes.max(pass + 1) as usize * points);
+                    let share_done = (pass as usize * points + place) as f64 / (usual_passes as usize * points) as f64;
                     let detail = || format!("{name} {}", settings_text(&point));
-                    options.control.report(
-                        "measuring",
-                        (done as f64 / (usual_passes as usize * points) as f64).min(1.0),
-                        detail,
-                    );
+                    options.control.report("measuring", share_done.min(1.0), detail);
                     let (mut results, mut program) = (Vec::new(), Program::new(&*name).with_params(point.clone()));
                     let outcome = options.control.check().and_then(|()| build(&point)).and_then(|built| {
                         program = at_point(built, &point);
                         run.measure(&program, &mut results)
                     });
                     let ends = outcome.as_ref().is_err_and(|error| error.blame() == Blame::Run);
-                    let spent = outcome.as_ref().copied().unwrap_or_default();
+                    found.extend((pass == 0).then(PointResults::default));
                     match outcome {
-                        Err(error) if ends && found.is_empty() && results.is_empty() => return Err(error),
-                        Ok(_) | Err(Error::Interrupted) => {}
+                        Err(error) if ends && pass == 0 && place == 0 && results.is_empty() => return Err(error),
+                        Ok(()) | Err(Error::Interrupted) => {}
+                        Err(error @ Error::Input(_)) if pass > 0 => found[place].close(&error.to_string()),
                         Err(error) => {
-                            results.push(point_failure(
-                                &program,
-                                &error,
-                                &variants[results.len().min(variants.len() - 1)],
-                            ));
+                            let variant = &variants[results.len().min(variants.len() - 1)];
+                            results.push(point_failure(&program, &error, variant));
                             let is_input = matches!(error, Error::Input(_) | Error::Mismatch(_)) && pass == 0;
                             bad_input.extend(is_input.then(|| error.within(detail().trim_end())));
                         }
                     }
-                    found.extend((pass == 0).then(PointResults::default));
-                    found[place].add(results, spent);
+                    found[place].add(results);
                     if ends {
-                        warnings.push(stopped_after(done, planned));
+                        stopped_in = Some(pass + 1);
                         break 'all;
                     }
                 }
             }
         }
-        let results = Vec::from_iter(found.into_iter().flat_map(PointResults::finish));
+        let results = Vec::from_iter(found.into_iter().flat_map(|point| point.finish(&variants)));
+        let warnings = Vec::from_iter(stopped_in.map(|pass| stopped(pass, results.len(), points * variants.len())));
+        let processes = processes.map(|count| stopped_in.unwrap_or(count)).filter(|&count| count > 1);
         let Some((runner, _)) = run.open.filter(|_| bad_input.len() < results.len()) else {
             return Err(bad_input.into_iter().next().unwrap_or_else(|| first_error(results.iter())));
         };
@@ -160,6 +154,13 @@ fn at_point(mut program: Program, point: &Params) -> Program {
     program
 }
 
+fn stopped(pass: u32, results: usize, planned: usize) -> Warning {
+    if pass == 1 {
+        return stopped_after(results, planned);
+    }
+    Warning::new(WarningKind::Interrupted, format!("the run was stopped in pass {pass}; every point has a result"))
+}
+
 struct SuiteRun<'v> {
     site: Site,
     variants: &'v [Options],
@@ -169,8 +170,7 @@ struct SuiteRun<'v> {
 }
 
 impl SuiteRun<'_> {
-    /// Gives the time that it took, without compiling.
-    fn measure(&mut self, program: &Program, results: &mut Vec<Measurement>) -> Result<Duration> {
+    fn measure(&mut self, program: &Program, results: &mut Vec<Measurement>) -> Result<()> {
         let options = &self.variants[0];
         program.checking.tolerances.check(program.buffers.keys())?;
         let suits =
@@ -180,14 +180,13 @@ impl SuiteRun<'_> {
             let code = CompiledCode::new(&runner);
             self.open = Some((runner, code));
         }
-        let Some((runner, code)) = &mut self.open else { return Ok(Duration::ZERO) };
+        let Some((runner, code)) = &mut self.open else { return Ok(()) };
         // With buffers of its own, a point starts as it would alone.
         let mut executable =
             Executable { is_private: !program.has_adopted_buffers(), ..Executable::new(0, program.clone()) };
         executable.code = code.of(&executable.program, &options.control)?;
-        let began = Instant::now();
         let outcome =
             Measurer::new(runner, executable, program).and_then(|mut one| one.measure_each(self.variants, results));
-        outcome.and(runner.keep_at_most(0)).map(|_| began.elapsed())
+        outcome.and(runner.keep_at_most(0).map(drop))
     }
 }
