@@ -19,9 +19,10 @@ pub struct Benchmark {
 impl Benchmark {
     /// Whether the buffers and scalars are alike, whatever data is in them.
     pub(crate) fn has_forms_of(&self, other: &Benchmark) -> bool {
-        let inputs = |of: &Benchmark| {
-            Vec::from_iter(of.inputs.iter().map(|form| form.split(":data=").next().map(str::to_owned)))
-        };
-        inputs(self) == inputs(other) && self.outputs == other.outputs
+        self.input_forms().eq(other.input_forms()) && self.outputs == other.outputs
+    }
+
+    fn input_forms(&self) -> impl Iterator<Item = &str> {
+        self.inputs.iter().filter_map(|input| input.split(":data=").next())
     }
 }

@@ -64,13 +64,12 @@ impl Modules {
             let has_it = |object: &Arc<CodeObject>| {
                 object.metadata.kernels.iter().any(|kernel| kernel.name.as_bytes() == symbol)
             };
-            match self.images.get(&source) {
-                Some(Ok(objects)) => {
-                    self.functions.extend(objects.iter().any(has_it).then_some((function, Origin::Module(source))))
-                }
-                _ => self
-                    .functions
-                    .extend((!self.functions.contains_key(&function)).then_some((function, Origin::Module(source)))),
+            let is_its_own = match self.images.get(&source) {
+                Some(Ok(objects)) => objects.iter().any(has_it),
+                _ => !self.functions.contains_key(&function),
+            };
+            if is_its_own {
+                self.functions.insert(function, Origin::Module(source));
             }
         } else if name == "hipGetFuncBySymbol" {
             self.functions.insert(paused.read_word(result)?, Origin::HostFunction(source));

@@ -27,8 +27,9 @@ impl Trimmer<'_> {
     /// Poison comes first, as it shows most layouts to be wrong without a fault.
     fn works(&mut self, snapshot: &Snapshot, layout: &Layout) -> Result<bool> {
         let mut plain = Case::of(snapshot, layout, self.pages)?;
-        let poisoned = Vec::from_iter(POISONS.map(|poison| plain.clone().with_margins(poison)));
-        for case in poisoned.into_iter().take(if plain.is_cut() { 2 } else { 0 }).chain([plain.against_guard_pages()]) {
+        let poisons = if plain.is_cut() { &POISONS[..] } else { &[] };
+        let poisoned = poisons.iter().map(|&poison| plain.clone().with_margins(poison));
+        for case in poisoned.chain([plain.clone().against_guard_pages()]) {
             if !self.replayer.run(&case, self.pages)?.is_right(self.allows_rounding, None) {
                 return Ok(false);
             }

@@ -83,9 +83,9 @@ fn sizes(sizes: [u64; 3]) -> String {
 fn entry(step: &CaseStep) -> String {
     let (symbol, kernels) = (&step.snapshot.symbol, &step.snapshot.code.metadata.kernels);
     let name = demangle(symbol);
-    let base = &spellings(symbol)[5];
+    let [.., identifier] = &spellings(symbol);
     let namesakes =
-        Vec::from_iter(kernels.iter().map(|kernel| kernel.name.as_str()).filter(|other| other.contains(base)));
+        Vec::from_iter(kernels.iter().map(|kernel| kernel.name.as_str()).filter(|other| other.contains(identifier)));
     let found = Names::new(namesakes.iter().copied()).find(Some(&name));
     let is_plain =
         name.len() <= 100 && !name.contains(['{', '(']) && found.is_ok_and(|place| namesakes[place] == symbol);
@@ -126,7 +126,8 @@ impl Case<'_> {
         let mut files = Files { folder, names: HashMap::new(), bytes: 0 };
         let mut lines = Vec::from_iter(notes.iter().map(|note| comment(note)));
         let symbols = indexmap::IndexSet::<_>::from_iter(self.steps.iter().map(|step| &step.snapshot.symbol));
-        let names = indexmap::IndexSet::<_>::from_iter(symbols.into_iter().map(|symbol| spellings(symbol)[4].clone()));
+        let names = symbols.into_iter().map(|symbol| spellings(symbol)).map(|[.., with_scope, _]| with_scope);
+        let names = indexmap::IndexSet::<_>::from_iter(names);
         let name = String::from_iter(join(names, ", ").chars().take(100));
         lines.extend([format!("name = {}\n", literal(&name)), comment(TYPING), "[buffers]".into()]);
         let (mut pointers, mut expected) = (Vec::new(), Vec::new());

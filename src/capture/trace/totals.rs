@@ -41,6 +41,11 @@ fn sizes_text(sizes: [u64; 3]) -> String {
     join(&sizes[..1 + sizes.iter().rposition(|&size| size != 1).unwrap_or(0)], "x")
 }
 
+/// A record may name a kernel by its descriptor.
+fn without_suffix(symbol: &[u8]) -> &[u8] {
+    symbol.strip_suffix(b".kd").unwrap_or(symbol)
+}
+
 impl Totals {
     pub fn new() -> Self {
         Totals { kernels: IndexMap::new(), rows: IndexMap::new(), spellings: HashMap::new(), random: seeded(0) }
@@ -48,12 +53,11 @@ impl Totals {
 
     /// The number of the kernel with this symbol.
     pub fn kernel(&mut self, symbol: &[u8]) -> usize {
-        let symbol = symbol.strip_suffix(b".kd").unwrap_or(symbol);
-        self.kernels.get_index_of(symbol).unwrap_or_else(|| self.kernels.insert_full(symbol.into(), 0).0)
+        self.known_kernel(symbol).unwrap_or_else(|| self.kernels.insert_full(without_suffix(symbol).into(), 0).0)
     }
 
     pub fn known_kernel(&self, symbol: &[u8]) -> Option<usize> {
-        self.kernels.get_index_of(symbol)
+        self.kernels.get_index_of(without_suffix(symbol))
     }
 
     /// Its name without spaces: with its parameters, and then without all but its own identifier.

@@ -11,6 +11,7 @@ use crate::timing::Options;
 use crate::timing::local::Executable;
 use crate::workload::{MOST_POINTS, Program, ProgramFile, Sweep};
 use indexmap::IndexSet;
+use std::ops::ControlFlow;
 use std::time::Instant;
 
 /// Programs to time one after another, each at every point of its sweep.
@@ -88,51 +89,39 @@ impl<'a> Suite<'a> {
             ..one.clone()
         };
         let (variants, processes) = (Vec::from_iter(variants.iter().map(for_a_pass)), passes.processes());
-        let mut run =
-            SuiteRun { site: site.into(), variants: &variants, needs_worker: processes.is_some(), open: None };
-        let (mut found, mut bad_input, mut stopped_in) = (Vec::<PointResults>::new(), Vec::new(), None);
-        let (usual_passes, most_passes) = passes.counts();
+        let (found, bad_input, open) = Default::default();
+        let mut run = SuiteRun {
+            site: site.into(),
+            variants: &variants,
+            needs_worker: processes.is_some(),
+            found,
+            bad_input,
+            open,
+        };
+        let ((usual_passes, most_passes), mut stopped_in) = (passes.counts(), None);
         'all: for pass in 0..most_passes {
             run.open.iter_mut().filter(|_| processes.is_some()).for_each(|(runner, _)| runner.restart());
             let mut places = 0..;
             for Entry { name, sweep, build } in &mut self.entries {
                 for (point, place) in sweep.points().zip(&mut places) {
-                    if found.get(place).is_some_and(|known| !passes.wants_another(known)) {
+                    if run.found.get(place).is_some_and(|known| !passes.wants_another(known)) {
                         continue;
                     }
                     let share_done = (pass as usize * points + place) as f64 / (usual_passes as usize * points) as f64;
-                    let detail = || format!("{name} {}", settings_text(&point));
-                    options.control.report("measuring", share_done.min(1.0), detail);
-                    let (mut results, mut program) = (Vec::new(), Program::new(&*name).with_params(point.clone()));
-                    let outcome = options.control.check().and_then(|()| build(&point)).and_then(|built| {
-                        program = at_point(built, &point);
-                        run.measure(&program, &mut results)
-                    });
-                    let ends = outcome.as_ref().is_err_and(|error| error.blame() == Blame::Run);
-                    found.extend((pass == 0).then(PointResults::default));
-                    match outcome {
-                        Err(error) if ends && pass == 0 && place == 0 && results.is_empty() => return Err(error),
-                        Ok(()) | Err(Error::Interrupted) => {}
-                        Err(error @ Error::Input(_)) if pass > 0 => found[place].close(&error.to_string()),
-                        Err(error) => {
-                            let variant = &variants[results.len().min(variants.len() - 1)];
-                            results.push(point_failure(&program, &error, variant));
-                            let is_input = matches!(error, Error::Input(_) | Error::Mismatch(_)) && pass == 0;
-                            bad_input.extend(is_input.then(|| error.within(detail().trim_end())));
-                        }
-                    }
-                    found[place].add(results);
-                    if ends {
+                    options.control.report("measuring", share_done.min(1.0), || label(name, &point));
+                    let built = options.control.check().and_then(|()| build(&point));
+                    if run.add_pass(place, name, &point, built)?.is_break() {
                         stopped_in = Some(pass + 1);
                         break 'all;
                     }
                 }
             }
         }
+        let SuiteRun { found, bad_input, open, .. } = run;
         let results = Vec::from_iter(found.into_iter().flat_map(|point| point.finish(&variants)));
         let warnings = Vec::from_iter(stopped_in.map(|pass| stopped(pass, results.len(), points * variants.len())));
         let processes = processes.map(|count| stopped_in.unwrap_or(count)).filter(|&count| count > 1);
-        let Some((runner, _)) = run.open.filter(|_| bad_input.len() < results.len()) else {
+        let Some((runner, _)) = open.filter(|_| bad_input.len() < results.len()) else {
             return Err(bad_input.into_iter().next().unwrap_or_else(|| first_error(results.iter())));
         };
         let names = IndexSet::<_>::from_iter(self.entries.iter().flat_map(|entry| entry.sweep.names().cloned()));
@@ -143,6 +132,10 @@ impl<'a> Suite<'a> {
 
 fn first_error<'m>(mut results: impl Iterator<Item = &'m Measurement>) -> Error {
     input!("{}", results.find_map(|result| result.error.as_deref()).unwrap_or("the suite has no program"))
+}
+
+fn label(name: &str, point: &Params) -> String {
+    format!("{name} {}", settings_text(point))
 }
 
 fn at_point(mut program: Program, point: &Params) -> Program {
@@ -165,11 +158,46 @@ struct SuiteRun<'v> {
     site: Site,
     variants: &'v [Options],
     needs_worker: bool,
+    /// For each point that has been reached.
+    found: Vec<PointResults>,
+    bad_input: Vec<Error>,
     /// Opened for the first program.
     open: Option<(Runner<'static>, CompiledCode)>,
 }
 
 impl SuiteRun<'_> {
+    /// Measures the point at `place` once more. Breaks if the run cannot go on, and fails if it also has no result.
+    fn add_pass(
+        &mut self,
+        place: usize,
+        name: &str,
+        point: &Params,
+        built: Result<Program>,
+    ) -> Result<ControlFlow<()>> {
+        let (mut results, mut program) = (Vec::new(), Program::new(name).with_params(point.clone()));
+        let outcome = built.and_then(|built| {
+            program = at_point(built, point);
+            self.measure(&program, &mut results)
+        });
+        let ends = outcome.as_ref().is_err_and(|error| error.blame() == Blame::Run);
+        let is_first = place == self.found.len();
+        self.found.extend(is_first.then(PointResults::default));
+        match outcome {
+            Err(error) if ends && is_first && place == 0 && results.is_empty() => return Err(error),
+            Ok(()) | Err(Error::Interrupted) => {}
+            Err(error @ Error::Input(_)) if !is_first => self.found[place].close(&error.to_string()),
+            Err(error) => {
+                let variant = &self.variants[results.len().min(self.variants.len() - 1)];
+                results.push(point_failure(&program, &error, variant));
+                if is_first && matches!(error, Error::Input(_) | Error::Mismatch(_)) {
+                    self.bad_input.push(error.within(label(name, point).trim_end()));
+                }
+            }
+        }
+        self.found[place].add(results);
+        Ok(if ends { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+    }
+
     fn measure(&mut self, program: &Program, results: &mut Vec<Measurement>) -> Result<()> {
         let options = &self.variants[0];
         program.checking.tolerances.check(program.buffers.keys())?;
