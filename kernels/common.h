@@ -7,7 +7,12 @@
 #define KERNEL HIPTIME_KERNEL
 // Kernels whose blocks are one thread. No GPU is given such a launch, so none has to compile them.
 #define WITH_SERIAL_KERNELS
+// On the host, `__shared__` is thread-local, and that is taken from the stack of every thread in a program that links
+// these kernels. So it is borrowed from the scheduler instead, and a kernel has at most one such variable.
+#define SHARED(name, ...) auto &name = hiptime::borrow_shared<__VA_ARGS__>()
 #else
+template <class T> using Same = T;
+#define SHARED(name, ...) __shared__ Same<__VA_ARGS__> name
 #define KERNEL(name, threads, ...) extern "C" __global__ void __launch_bounds__(threads) name(__VA_ARGS__)
 #endif
 // A kernel that is worth building twice. The cpu back end takes the twin where the processor has AVX2.

@@ -52,7 +52,8 @@ constexpr int fewest_levels = 8;
 // repeats cannot raise the size. `overall` is null for the one line that is the whole buffer.
 KERNEL(typical_levels, level_threads, Values values, u64 count, Lines lines, u64 line_count, u64 most_visits, u64 sixths,
        const u16 *overall) {
-    __shared__ u16 all_levels[most_levels][level_threads], all_repeats[most_levels][level_threads];
+    SHARED(shared, u16[2][most_levels][level_threads]);
+    auto &all_levels = shared[0], &all_repeats = shared[1];
     const u64 line = global_thread();
     if (line >= line_count) return;
     const u32 own = threadIdx.x;

@@ -54,7 +54,8 @@ template <class T> struct Slab {
 
 template <class T> INLINE void matmul(const T *a, const T *b, T *out, const Product &product) {
     typedef typename Accumulator<T>::Wide Wide;
-    __shared__ typename Slab<T>::Shared a_shared, b_shared;
+    SHARED(shared, typename Slab<T>::Shared[2]);
+    auto &a_shared = shared[0], &b_shared = shared[1];
     u64 top, left, batch[3];
     locate_tile(product, top, left, batch);
     Slab<T> a_slab = {a + batch[0] + top * product.a_row, product.rows - top, product.a_row, product.a_inner, {}};

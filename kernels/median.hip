@@ -59,13 +59,19 @@ INLINE u32 find_digit(const u32 *histogram, u32 *band_totals, const Seat &seat, 
     return digit;
 }
 
+struct Counts {
+    // The odd row length keeps the lines' equal bins in different banks.
+    u32 histograms[most_lines][bins + 1];
+    u32 band_totals[most_lines][band + 1];
+};
+
 // Radix select, most significant byte first. A split line takes a launch for each byte, numbered by `launch`, which
 // adds its counts into `totals`; one more launch writes the answer and clears them.
 template <class T>
 INLINE void median_radix(const T *in, T *out, u32 *totals, const Lines &lines, Ordering ordering, u32 launch) {
-    // The odd row length keeps the lines' equal bins in different banks.
-    __shared__ u32 histograms[most_lines][bins + 1];
-    __shared__ u32 band_totals[most_lines][band + 1];
+    SHARED(counts, Counts);
+    auto &histograms = counts.histograms;
+    auto &band_totals = counts.band_totals;
     const Seat seat(lines);
     const Keys<T> keys(ordering);
     const bool split = lines.splits > 1;

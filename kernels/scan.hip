@@ -21,14 +21,14 @@ template <class Read> INLINE void add_checksum(u64 count, Read read, u64 *sums, 
 }
 
 KERNEL(checksum, scan_threads, const u64 *words, u64 count, u64 *result) {
-    __shared__ u64 sums[scan_threads];
+    SHARED(sums, u64[scan_threads]);
     add_checksum(count, [&](u64 i) { return words[i]; }, sums, result);
 }
 
 // For a caller's memory, of which only the elements themselves may be read.
 #define CHECKSUM(T)                                                                                 \
     KERNEL(checksum_##T, scan_threads, const T *values, Indexer<1> index, u64 count, u64 *result) { \
-        __shared__ u64 sums[scan_threads];                                                          \
+        SHARED(sums, u64[scan_threads]);                                                            \
         const auto read = [&](u64 i) {                                                              \
             u64 offset[1];                                                                          \
             index.locate(i, offset);                                                                \

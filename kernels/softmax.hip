@@ -11,7 +11,7 @@ template <class Wide> constexpr Wide lowest = (Wide)(sizeof(Wide) == 4 ? -3.4028
 template <class T, int V> INLINE void softmax_resident(const T *in, T *out, const Lines &lines) {
     typedef typename Element<T>::Wide Wide;
     constexpr int packs = resident_values / V;
-    __shared__ Wide exchange[softmax_threads];
+    SHARED(exchange, Wide[softmax_threads]);
     const Seat seat(lines);
     const u32 held = seat.begin < seat.end ? ((u32)(seat.end - seat.begin) + seat.group - 1) / seat.group : 0;
     in += seat.in + seat.rank * lines.in_stride;
@@ -65,7 +65,7 @@ template <class Wide> struct Running {
 // For longer lines: one read for the maximum and the sum together, and a second to write.
 template <class T, int V> INLINE void softmax_streaming(const T *in, T *out, void *scratch, const Lines &lines, Phase phase) {
     typedef typename Element<T>::Wide Wide;
-    __shared__ Wide exchange[softmax_threads];
+    SHARED(exchange, Wide[softmax_threads]);
     const Seat seat(lines);
     Running<Wide> *partials = (Running<Wide> *)scratch + seat.line * lines.splits;
 

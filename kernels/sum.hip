@@ -5,7 +5,7 @@ constexpr int sum_threads = 256;
 template <class T, int V> INLINE void sum(const T *in, T *out, void *scratch, const Lines &lines, Phase phase) {
     typedef Accumulator<T> Convert;
     typedef typename Convert::Wide Wide;
-    __shared__ Wide exchange[sum_threads];
+    SHARED(exchange, Wide[sum_threads]);
     const Seat seat(lines);
     Wide *partials = (Wide *)scratch + seat.line * lines.splits;
 

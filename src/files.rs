@@ -4,7 +4,7 @@ use crate::error::{Error, Result, input, require};
 use rustix::fs::{Access, access};
 use std::collections::HashMap;
 use std::fs::{File, Permissions};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 use tempfile::NamedTempFile;
@@ -17,7 +17,7 @@ enum Identity {
 }
 
 /// With links followed, one to a file that is yet to be made too.
-fn real_path(path: &Path) -> PathBuf {
+pub(crate) fn real_path(path: &Path) -> PathBuf {
     const MOST_LINKS: usize = 40;
     let followed =
         std::iter::successors(Some(path.to_owned()), |link| Some(folder_of(link).join(link.read_link().ok()?)));
@@ -97,6 +97,26 @@ pub(crate) fn check_writable(path: &Path) -> Result<()> {
         if is_stream(path) { Ok(()) } else { draft_for(&real_path(path))?.write_all(b"\n") }
     };
     probe().map_err(|error| Error::writing(path, error))
+}
+
+/// The `application_id` of a store of any version: "hipt".
+pub(crate) const STORE_ID: i32 = 0x6869_7074;
+
+/// Refuses to replace a journal or a store, which hold the work of many runs. They are known by their first bytes, so
+/// a damaged one and a later version's are safe too.
+pub(crate) fn check_replaceable(writer: &str, path: &Path) -> Result<()> {
+    let mut start = Vec::new();
+    if !is_stream(path) {
+        drop(File::open(path).and_then(|file| file.take(100).read_to_end(&mut start)));
+    }
+    let kind = if crate::text::text_of(&start).starts_with(r#"{"hiptime_journal""#) {
+        "journal"
+    } else if start.starts_with(b"SQLite format 3\0") && start.get(68..72) == Some(&STORE_ID.to_be_bytes()) {
+        "store"
+    } else {
+        return Ok(());
+    };
+    Err(input!("{writer} would replace the {kind} {}; give it another name", path.display()))
 }
 
 fn draft_for(path: &Path) -> io::Result<NamedTempFile> {

@@ -39,6 +39,7 @@ mod error;
 mod files;
 mod isolate;
 mod key;
+mod privacy;
 #[cfg(feature = "cli")]
 mod render;
 mod results;

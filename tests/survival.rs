@@ -108,3 +108,14 @@ fn no_worker_is_left_behind_however_the_parent_ends() {
         eventually(|| stats().all(|stat| field(&stat, 2) != group || field(&stat, 0) == "Z").then_some(()));
     }
 }
+
+/// glibc takes thread-local storage out of each new thread's stack, and some HIP runtimes ask for only 256 KiB.
+#[test]
+fn a_program_that_links_the_library_can_start_threads_with_small_stacks() {
+    use object::read::elf::{ElfFile64, ProgramHeader};
+    let bytes = std::fs::read(env!("CARGO_BIN_EXE_hiptime")).unwrap();
+    let file = ElfFile64::<object::Endianness>::parse(&*bytes).unwrap();
+    let mut segments = file.elf_program_headers().iter();
+    let storage = segments.find(|segment| segment.p_type(file.endian()) == object::elf::PT_TLS).unwrap();
+    assert!(storage.p_memsz(file.endian()) < 4096, "{storage:?}");
+}

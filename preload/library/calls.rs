@@ -10,7 +10,9 @@ pub enum Call {
     GraphLaunch,
     /// It makes or changes an executable graph.
     Graph,
-    /// It loads code, maps memory or records a graph, which only a capture needs to know.
+    /// It loads code, or gives a kernel's handle.
+    Module,
+    /// It maps memory or records a graph, which only a capture needs to know.
     Setup,
     Other,
 }
@@ -35,9 +37,9 @@ static CALLS: [(&str, Call); 31] = [
     ("hipGraphExec", Call::Graph),
     ("hipDrvGraphExec", Call::Graph),
     ("hipGraphNodeSetEnabled", Call::Graph),
-    ("hipModuleLoad", Call::Setup),
-    ("hipModuleGetFunction", Call::Setup),
-    ("hipGetFuncBySymbol", Call::Setup),
+    ("hipModuleLoad", Call::Module),
+    ("hipModuleGetFunction", Call::Module),
+    ("hipGetFuncBySymbol", Call::Module),
     ("hipMemAddressReserve", Call::Setup),
     ("hipMemAddressFree", Call::Setup),
     ("hipMemMap", Call::Setup),

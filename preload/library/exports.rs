@@ -17,12 +17,13 @@ unsafe extern "C" fn on_load() {
     extern "C" fn in_child() {
         ring::forget_after_fork();
         exit::forget_after_fork();
+        registry::forget_after_fork();
     }
     let errno = unsafe { *__errno_location() };
     unsafe { recording::start() };
     if mode() != Mode::Off {
         leave_note(note::LOADED);
-        pthread_atfork(0, 0, in_child);
+        unsafe { pthread_atfork(0, 0, in_child) };
         hook::install();
     }
     unsafe { *__errno_location() = errno };

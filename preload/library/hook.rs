@@ -6,13 +6,14 @@ use crate::protocol::{Event, LONGEST_NAME, Launch, Pause, Plain, verdict};
 use crate::recording::{self, Mode, OWN_THREAD, mode, set_thread_state, thread_state};
 use crate::runtime::{MOST_RUNTIMES, RUNTIMES, Runtime, hook_new_runtimes};
 use crate::system::text;
-use crate::{exit, launches, ring};
+use crate::{exit, launches, registry, ring};
 use core::ffi::{c_char, c_int};
 use core::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 const OPERATIONS: u32 = 2;
 const API_CALLS: u32 = 3;
 const DISPATCH: u32 = 0;
+const COPY: u32 = 1;
 /// OpenCL's kinds of command: a kernel, and a kernel of a graph.
 const KERNEL_KINDS: [u32; 2] = [0x11f0, 0x11f1];
 const YES: c_int = 0;
@@ -76,13 +77,16 @@ impl<const PLACE: usize> Hook<PLACE> {
     }
 
     fn end_of(call: *mut CallStart) -> *mut CallEnd {
-        call.wrapping_byte_add(Self::runtime().call_bytes.load(Relaxed)).cast()
+        call.wrapping_byte_add(Self::runtime().call_bytes()).cast()
     }
 
     unsafe extern "C" fn receive(domain: u32, operation: u32, data: usize) -> c_int {
         match (domain, operation, data) {
             _ if mode() == Mode::Off => return NO,
             (API_CALLS, ..) => return unsafe { Self::choose(operation, data as _) },
+            _ if !Self::runtime().is_known() => return NO,
+            // A copy may be made by a kernel, and HIP 6.4 crashes if that has a record and the copy has none.
+            (OPERATIONS, COPY, _) => {}
             // The runtime asks this as it makes a command, and so only of a launch that it has accepted for a stream.
             (OPERATIONS, DISPATCH, 0) if thread_state() > OWN_THREAD => unsafe { Self::queueing(thread_state() as _) },
             (OPERATIONS, DISPATCH, 0 | 1) => {}
@@ -94,13 +98,20 @@ impl<const PLACE: usize> Hook<PLACE> {
 
     unsafe fn choose(operation: u32, call: *mut CallStart) -> c_int {
         static CALLS_MADE: AtomicU64 = AtomicU64::new(0);
+        if call.is_null() || thread_state() != 0 {
+            return NO;
+        }
+        Self::runtime().ask_version();
+        if !Self::runtime().is_known() {
+            return NO;
+        }
         let is_wanted = match Self::call(operation) {
-            Call::Launch(_) | Call::Graph => true,
+            Call::Launch(_) | Call::Graph | Call::Module => true,
             Call::GraphLaunch => mode() == Mode::Trace,
             Call::Setup => mode() == Mode::Capture,
             Call::Other => false,
         };
-        if !is_wanted || call.is_null() || thread_state() != 0 {
+        if !is_wanted {
             return NO;
         }
         let number = CALLS_MADE.fetch_add(1, Relaxed) + 1;
@@ -116,7 +127,8 @@ impl<const PLACE: usize> Hook<PLACE> {
             Call::Launch(_) => set_thread_state(call as usize),
             Call::GraphLaunch => {
                 let CallStart { number, arguments: [graph, ..], .. } = unsafe { call.read() };
-                Self::launched(Event { kind: Event::GRAPH_LAUNCH, call: number, graph, ..Event::zeroed() }, &[]);
+                let event = Event { kind: Event::GRAPH_LAUNCH, call: number, handle: graph, ..Event::zeroed() };
+                Self::launched(event, &[]);
             }
             _ => {}
         }
@@ -124,6 +136,9 @@ impl<const PLACE: usize> Hook<PLACE> {
 
     fn launched(event: Event, name: &[u8]) {
         exit::note_launch(PLACE, Self::runtime().device_of(0));
+        registry::if_grown(|| {
+            ask(Self::runtime(), Pause { reason: Pause::REGISTERED, ..Pause::zeroed() }, &[]);
+        });
         ring::write(Self::runtime(), event, name);
     }
 
@@ -135,7 +150,11 @@ impl<const PLACE: usize> Hook<PLACE> {
         unsafe { (*call).launches_seen += 1 };
         let name = unsafe { Self::runtime().kernel_name(launch.function) };
         if mode() == Mode::Trace {
-            Self::launched(Event { kind: Event::LAUNCH, call: number, shape: launch.shape, ..Event::zeroed() }, name);
+            let Launch { function, shape, .. } = launch;
+            Self::launched(
+                Event { kind: Event::LAUNCH, call: number, handle: function, shape, ..Event::zeroed() },
+                name,
+            );
         } else if let Some(connection) = offer(Self::runtime(), launch, name) {
             unsafe { (*Self::end_of(call)).connection = core::mem::ManuallyDrop::new(connection).0 };
         }
@@ -150,7 +169,7 @@ impl<const PLACE: usize> Hook<PLACE> {
                     obey(Connection(connection).serve(runtime));
                 }
             }
-            kind @ (Call::Graph | Call::Setup) => {
+            kind @ (Call::Graph | Call::Module | Call::Setup) => {
                 if kind == Call::Graph {
                     GRAPH_RUNTIME.store(PLACE, Relaxed);
                 }

@@ -24,9 +24,9 @@ impl Connection {
         connection.send(name).map(|()| connection)
     }
 
-    fn transfer(&self, call: Transfer, mut address: usize, mut bytes: usize) -> Option<()> {
+    /// The system checks an address that is sent from. One that is received into must be free to write.
+    unsafe fn transfer(&self, call: Transfer, mut address: usize, mut bytes: usize) -> Option<()> {
         while bytes > 0 {
-            // SAFETY: the system checks an address that is read. One that is written is this library's own.
             match unsafe { call(self.0, address, bytes, MSG_NOSIGNAL) } {
                 done @ 1.. => (address, bytes) = (address + done as usize, bytes - done as usize),
                 -1 if was_interrupted() => {}
@@ -37,7 +37,8 @@ impl Connection {
     }
 
     fn send(&self, bytes: &[u8]) -> Option<()> {
-        self.transfer(send, bytes.as_ptr() as usize, bytes.len())
+        // SAFETY: it only reads.
+        unsafe { self.transfer(send, bytes.as_ptr() as usize, bytes.len()) }
     }
 
     /// Serves requests, and gives the verdict. That is on another thread, since HIP keeps its last error, its current
@@ -98,15 +99,19 @@ impl Server {
     fn answer_all(&self) -> Option<u64> {
         let (connection, mut request) = (&self.connection, Request::zeroed());
         loop {
-            connection.transfer(recv, request.bytes_mut().as_mut_ptr() as usize, size_of::<Request>())?;
-            connection.transfer(recv, self.scratch, SCRATCH_BYTES.min(request.input_bytes as usize))?;
+            // SAFETY: the request and the scratch memory are this server's, and are that long.
+            unsafe {
+                connection.transfer(recv, request.bytes_mut().as_mut_ptr() as usize, size_of::<Request>())?;
+                connection.transfer(recv, self.scratch, SCRATCH_BYTES.min(request.input_bytes as usize))?;
+            }
             if request.kind == Request::RESUME {
                 return Some(request.arguments[0]);
             }
             // SAFETY: hiptime vouches for its requests.
             connection.send(unsafe { self.answer(&request) }.bytes())?;
             let output = if request.kind == Request::READ { request.arguments[0] as usize } else { self.scratch };
-            connection.transfer(send, output, request.output_bytes as usize)?;
+            // SAFETY: it only reads.
+            unsafe { connection.transfer(send, output, request.output_bytes as usize) }?;
         }
     }
 

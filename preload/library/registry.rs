@@ -22,6 +22,22 @@ struct Entry {
 /// The latest comes first, so a library that is loaded where another was hides it.
 static LATEST: AtomicPtr<Entry> = AtomicPtr::new(core::ptr::null_mut());
 
+/// What was the latest when hiptime was last told.
+static TOLD: AtomicPtr<Entry> = AtomicPtr::new(core::ptr::null_mut());
+
+/// Calls `tell` if anything was registered since it last returned. Threads that come meanwhile call it too.
+pub fn if_grown(tell: impl FnOnce()) {
+    let latest = LATEST.load(SeqCst);
+    if TOLD.load(SeqCst) != latest {
+        tell();
+        TOLD.store(latest, SeqCst);
+    }
+}
+
+pub fn forget_after_fork() {
+    TOLD.store(core::ptr::null_mut(), SeqCst);
+}
+
 pub fn add(handle: usize, reals: [usize; 2], item: Item) {
     let entry = malloc(size_of::<Entry>()).cast::<Entry>();
     while !entry.is_null() {

@@ -1,10 +1,10 @@
 //! The copies of the HIP runtime in this process.
 
 use crate::protocol::{LONGEST_NAME, note};
-use crate::recording::leave_note;
+use crate::recording::{OWN_THREAD, leave_note, set_thread_state};
 use crate::system::*;
 use core::ffi::{CStr, c_char, c_int};
-use core::sync::atomic::{AtomicU64, AtomicUsize, Ordering::SeqCst};
+use core::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::SeqCst};
 
 pub const MOST_RUNTIMES: usize = 4;
 /// The layout of a later one's records is unknown, and a wrong guess would crash the application.
@@ -12,8 +12,8 @@ const LAST_KNOWN_MAJOR: u32 = 7;
 
 pub struct Runtime {
     library: AtomicUsize,
-    /// The size of its `hip_api_data_t`.
-    pub call_bytes: AtomicUsize,
+    /// 0 until it has been asked.
+    major_version: AtomicU32,
     name_of_function: AtomicUsize,
     name_of_host_function: AtomicUsize,
     name_of_call: AtomicUsize,
@@ -27,6 +27,34 @@ type Name = unsafe extern "C" fn(u64, u64) -> *const c_char;
 impl Runtime {
     pub fn is_loaded(&self) -> bool {
         self.library.load(SeqCst) != 0
+    }
+
+    /// Whether the layout of its records is known. Until it is, nothing is read from them or written to them.
+    pub fn is_known(&self) -> bool {
+        (1..=LAST_KNOWN_MAJOR).contains(&self.major_version.load(SeqCst))
+    }
+
+    /// Asking starts the runtime and clears the thread's last error, so it waits for a call of the application's
+    /// that does both anyway.
+    pub fn ask_version(&self) {
+        if self.major_version.load(SeqCst) != 0 {
+            return;
+        }
+        let mut version = 0;
+        // SAFETY: that is its type.
+        let ask = unsafe { function::<extern "C" fn(&mut u32) -> u32>(self.symbol(c"hipRuntimeGetVersion")) };
+        set_thread_state(OWN_THREAD);
+        let has_answered = ask.is_some_and(|ask| ask(&mut version) == 0);
+        set_thread_state(0);
+        self.major_version.store(if has_answered { version / 10_000_000 } else { u32::MAX }, SeqCst);
+        if !self.is_known() {
+            leave_note(note::TOO_NEW);
+        }
+    }
+
+    /// The size of its `hip_api_data_t`. The largest call has a device's properties in it, and those grew with HIP 6.
+    pub fn call_bytes(&self) -> usize {
+        if self.major_version.load(SeqCst) < 6 { 840 } else { 1520 }
     }
 
     pub fn symbol(&self, name: &CStr) -> usize {
@@ -97,12 +125,6 @@ pub fn symbol_of_any_runtime(name: &CStr) -> usize {
     }
 }
 
-unsafe fn is_too_new(path: *const c_char) -> bool {
-    let version = unsafe { text(strstr(path, c"libamdhip64.so.".as_ptr())) }.iter().skip("libamdhip64.so.".len());
-    let digits = version.take_while(|byte| byte.is_ascii_digit()).take(3);
-    digits.fold(0, |major, digit| 10 * major + u32::from(digit & 15)) > LAST_KNOWN_MAJOR
-}
-
 /// Gives its callback to each runtime that was loaded since the last time. Nothing here starts one.
 pub fn hook_new_runtimes(callbacks: [usize; MOST_RUNTIMES]) {
     let mut search = Search::default();
@@ -110,7 +132,7 @@ pub fn hook_new_runtimes(callbacks: [usize; MOST_RUNTIMES]) {
     unsafe { dl_iterate_phdr(look_at, (&raw mut search).cast()) };
     for path in search.paths.into_iter().filter(|path| !path.is_null()) {
         // SAFETY: it is a loaded library's path.
-        unsafe { if is_too_new(path) { leave_note(note::TOO_NEW) } else { hook(path, callbacks) } };
+        unsafe { hook(path, callbacks) };
         dlerror();
     }
 }
@@ -123,9 +145,6 @@ unsafe fn hook(path: *const c_char, callbacks: [usize; MOST_RUNTIMES]) {
             Err(_) => continue,
             Ok(_) => {}
         }
-        // The largest call has a device's properties in it, and those grew with HIP 6.
-        let is_before_6 = runtime.symbol(c"hipGetDevicePropertiesR0600") == 0;
-        runtime.call_bytes.store(if is_before_6 { 840 } else { 1520 }, SeqCst);
         runtime.name_of_function.store(runtime.symbol(c"hipKernelNameRef"), SeqCst);
         runtime.name_of_host_function.store(runtime.symbol(c"hipKernelNameRefByPtr"), SeqCst);
         runtime.name_of_call.store(runtime.symbol(c"hipApiName"), SeqCst);

@@ -74,7 +74,7 @@ unsafe extern "C" {
     pub safe fn pthread_setspecific(key: u32, value: usize) -> c_int;
     pub fn pthread_mutex_lock(mutex: *mut [u64; 5]) -> c_int;
     pub fn pthread_mutex_unlock(mutex: *mut [u64; 5]) -> c_int;
-    pub safe fn pthread_atfork(before: usize, in_parent: usize, in_child: extern "C" fn()) -> c_int;
+    pub fn pthread_atfork(before: usize, in_parent: usize, in_child: extern "C" fn()) -> c_int;
     fn pthread_create(thread: &mut usize, attributes: usize, body: ThreadBody, data: Pointer) -> c_int;
     pub fn pthread_timedjoin_np(thread: usize, result: usize, deadline: &[i64; 2]) -> c_int;
     safe fn pthread_sigmask(how: c_int, new: &[u64; 16], old: &mut [u64; 16]) -> c_int;

@@ -81,7 +81,8 @@ pub struct Event {
     pub name_bytes: u32,
     /// Tells which call a dispatch came from. 0 for one that is not known here.
     pub call: u64,
-    pub graph: u64,
+    /// The host function or `hipFunction_t` of a launch, or the graph of a graph's launch.
+    pub handle: u64,
     pub shape: Shape,
     pub times_ns: [u64; 2],
     pub device: u32,
@@ -138,6 +139,8 @@ impl Pause {
     pub const GRAPH_LAUNCH: u32 = 2;
     /// A function that makes or changes a module or a graph has done its work.
     pub const RETURN: u32 = 3;
+    /// A traced process launches, and has registered kernels since it last did.
+    pub const REGISTERED: u32 = 4;
 }
 
 /// How an application goes on from a pause.

@@ -17,6 +17,8 @@ struct Block {
     uint64_t active, lanes[64];
     // The outcome of the last barrier: how many came, and the sum of what they gave.
     uint64_t arrived, votes;
+    // 64 KiB, for the built-in kernels.
+    void *shared;
 };
 
 // File-local and never pointed to, so that the compiler can keep them in registers across a loop of threads.
@@ -44,6 +46,11 @@ constexpr int warpSize = HIPTIME_WAVE_SIZE;
 namespace hiptime {
 
 static inline unsigned flat_thread() { return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z); }
+
+template <class T> static inline T &borrow_shared() {
+    static_assert(sizeof(T) <= 64 << 10 && alignof(T) <= 64);
+    return *static_cast<T *>(current->shared);
+}
 
 static inline const Block &park(unsigned site, uint64_t value) {
     const unsigned x = threadIdx.x, y = threadIdx.y, z = threadIdx.z;

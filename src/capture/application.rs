@@ -3,6 +3,7 @@
 use super::paused::Paused;
 use crate::code::cache_folder;
 use crate::error::{Error, Result, input, require};
+use crate::privacy::{create_private_folder, is_trusted, temporary_folder};
 use crate::results::{Application, Warning, WarningKind};
 use crate::timing::Control;
 use hiptime_preload::LIBRARY;
@@ -11,7 +12,8 @@ use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{Pid, Signal, kill_process};
 use std::ffi::{CStr, OsString};
 use std::fs::File;
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixListener;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
@@ -48,23 +50,30 @@ fn no_folder(cause: std::io::Error) -> Error {
     Error::Machine(format!("cannot make a folder to record in: {cause}; check TMPDIR"))
 }
 
-/// In the cache, and not in a temporary folder: processes that outlive this one go on loading it by that path.
-fn install_library() -> Result<PathBuf> {
+/// It goes in the cache, since processes that outlive this one go on loading it by that path. But in a cache that others
+/// can write to, they could swap it for their own code, and then it goes in `private`.
+fn install_library(private: &Path) -> Result<PathBuf> {
     if LIBRARY.is_empty() {
         return Err(Error::Unavailable("applications can be traced only on x86-64 Linux with glibc".into()));
     }
     const CURE: &str = "set HIPTIME_CACHE_DIR to another folder";
-    let folder = cache_folder().and_then(|folder| std::path::absolute(folder).ok());
-    let folder = folder.ok_or_else(|| input!("there is no folder for the preloaded library; set HIPTIME_CACHE_DIR"))?;
+    let cache = cache_folder().and_then(|folder| std::path::absolute(folder).ok());
+    let cache = cache.ok_or_else(|| input!("there is no folder for the preloaded library; set HIPTIME_CACHE_DIR"))?;
+    create_private_folder(&cache).map_err(|error| input!("{}; {CURE}", Error::writing(&cache, error)))?;
+    let is_own = |path: &Path| path.metadata().is_ok_and(|metadata| is_trusted(&metadata));
+    let folder = if is_own(&cache) { &cache } else { private };
     let path = folder.join(format!("preload-{}.so", &blake3::hash(LIBRARY).to_hex()[..16]));
     let is_plain = !path.to_string_lossy().contains([' ', ':']);
     require!(is_plain, "LD_PRELOAD cannot name {}, which has a space or a colon; {CURE}", path.display());
-    if !std::fs::read(&path).is_ok_and(|bytes| bytes == LIBRARY) {
-        let made = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder);
-        let saved = made
-            .map_err(|error| Error::writing(&folder, error))
-            .and_then(|()| crate::files::save(&path, |file| file.write_all(LIBRARY)));
-        saved.map_err(|error| input!("{error}; {CURE}"))?;
+    if !is_own(&path) || !std::fs::read(&path).is_ok_and(|bytes| bytes == LIBRARY) {
+        let save = || {
+            let mut file = tempfile::NamedTempFile::new_in(folder)?;
+            file.write_all(LIBRARY)?;
+            // An application may change its user before it starts another.
+            file.as_file().set_permissions(PermissionsExt::from_mode(0o644))?;
+            std::io::Result::Ok(file.persist(&path)?)
+        };
+        save().map_err(|error| input!("{}; {CURE}", Error::writing(&path, error)))?;
     }
     Ok(path)
 }
@@ -80,8 +89,7 @@ fn preload_list(command: &Command, library: &Path) -> OsString {
 
 impl Recording {
     pub fn new() -> Result<Self> {
-        let folder = tempfile::Builder::new().prefix("hiptime").permissions(PermissionsExt::from_mode(0o700)).tempdir();
-        let folder = folder.map_err(no_folder)?;
+        let folder = temporary_folder().map_err(no_folder)?;
         let is_short = folder.path().as_os_str().len() <= LONGEST_FOLDER;
         require!(
             is_short,
@@ -107,7 +115,7 @@ impl Recording {
         let words = [command.get_program()].into_iter().chain(command.get_args());
         let words = Vec::from_iter(words.map(|word| word.to_string_lossy().into_owned()));
         let listener = UnixListener::bind(self.path().join(SOCKET)).map_err(no_folder)?;
-        command.env("LD_PRELOAD", preload_list(&command, &install_library()?));
+        command.env("LD_PRELOAD", preload_list(&command, &install_library(self.path())?));
         for other in [TRACE_VARIABLE, CAPTURE_VARIABLE] {
             command.env_remove(&*other.to_string_lossy());
         }

@@ -1,8 +1,10 @@
 //! A thread of the application that waits, and calls the runtime on request.
 
+use crate::code::bundle;
 use crate::device::{amd_info_from, hip_version_parts};
 use crate::error::{Error, Result, input};
 use crate::results::DeviceInfo;
+use crate::text::read_bytes;
 use hiptime_preload::protocol::{LONGEST_NAME, Pause, Plain, Request};
 use std::io::{Read, Write};
 use std::os::unix::net::UnixStream;
@@ -166,6 +168,21 @@ impl Paused {
         self.read(address, self.call_raw("strlen", &[Value(address)], &[], 0)?.0)
     }
 
+    /// A code object or a bundle in the host's memory.
+    pub fn image_at(&self, address: u64) -> Result<Vec<u8>> {
+        bundle::read_whole(|offset, bytes| self.read(address.wrapping_add(offset), bytes))
+    }
+
+    /// What the `hipModuleLoad…` that has just returned was given. It is read now, as the application may free it.
+    pub fn loaded_image(&self) -> Result<Vec<u8>> {
+        let [_, _, source, ..] = self.pause.arguments;
+        if self.name == "hipModuleLoad" {
+            read_bytes(&self.path_of(self.read_text(source)?), bundle::LARGEST_OBJECT)
+        } else {
+            self.image_at(source)
+        }
+    }
+
     /// Of a host function or a `hipFunction_t`.
     pub fn kernel_symbol(&self, function: u64) -> Result<String> {
         let lookup = |name| self.read_text(self.call_raw(name, &[Value(function), Value(0)], &[], 0)?.0);
@@ -226,7 +243,7 @@ impl Paused {
     }
 
     /// A path of the application's, which may have another working folder.
-    pub fn path_of(&self, path: Vec<u8>) -> std::path::PathBuf {
+    fn path_of(&self, path: Vec<u8>) -> std::path::PathBuf {
         let path: std::ffi::OsString = std::os::unix::ffi::OsStringExt::from_vec(path);
         std::path::PathBuf::from(format!("/proc/{}/cwd", self.pause.process)).join(path)
     }

@@ -4,15 +4,15 @@ use super::describing::{devices, doctor, inspect};
 use super::exit::{DONE, REGRESSION, WORK_FAILED};
 use super::grammar::{Cli, Command, CompareArgs, FuzzArgs, TuneArgs};
 use super::invocation::Invocation;
-use super::output::{JOURNAL, STORE, print, save};
+use super::output::{JOURNAL, STORE, print, save, tell_not_written};
 use super::programs::{At, kernel_program, op_program, op_with_axis};
 use super::stores;
-use super::terminal::tell;
+use super::terminal::{stopping_signal, tell};
 use crate::error::{input, require};
 use crate::render;
 use crate::sampling::Recording;
 use crate::study::{compare_several_reports, files_of};
-use crate::text::read_text;
+use crate::text::{is_json, read_text};
 use crate::{Code, CompareOptions, FuzzOptions, Options, Params, ProgramFile, Report, TuneOptions, Verdict};
 use anyhow::Result;
 use std::path::Path;
@@ -142,7 +142,11 @@ impl Invocation {
             }
         };
         let (report, code) = self.produce(&arguments.sampling, &arguments.formats, Options::default(), make)?;
-        arguments.t4.iter().try_for_each(|path| save(path, &render::t4(&report)))?;
+        match &arguments.t4 {
+            Some(path) if stopping_signal().is_some() => tell_not_written(path),
+            Some(path) => save(path, &render::t4(&report))?,
+            None => {}
+        }
         if code == WORK_FAILED && report.best.is_none() && report.winners.is_empty() {
             tell(if arguments.compile_only { "error: no candidate compiled" } else { "error: no candidate was right" });
         }
@@ -177,5 +181,5 @@ fn is_report(path: &Path) -> crate::Result<bool> {
     }
     let text = read_text(path)?;
     require!(!text.trim().is_empty(), "{} is empty; the command that was to write it may have failed", path.display());
-    Ok(text.trim_start().starts_with('{') && !text.contains("\"KernelSpecification\""))
+    Ok(is_json(&text) && !text.contains("\"KernelSpecification\""))
 }

@@ -5,7 +5,7 @@ use crate::results::{Report, WarningKind};
 
 pub(super) const DONE: u8 = 0;
 pub(super) const WORK_FAILED: u8 = 1;
-const BAD_INPUT: u8 = 2;
+pub(super) const BAD_INPUT: u8 = 2;
 pub(super) const REGRESSION: u8 = 3;
 
 /// What a shell gives for a program that the signal ended: 130 for Ctrl-C.
@@ -20,11 +20,15 @@ pub(super) fn exit_code(report: &Report, stopped: bool) -> u8 {
         Some(_) => report.winners.iter().any(|winner| winner.error.is_some()),
         None => report.results.iter().any(|result| result.error.is_some()),
     };
-    let mut warnings = report.warnings.iter().chain(report.results.iter().flat_map(|result| &result.warnings));
+    let has = |kind: WarningKind| {
+        let of_results = report.results.iter().chain(&report.winners).flat_map(|result| &result.warnings);
+        report.warnings.iter().chain(of_results).any(|warning| warning.is(kind))
+    };
     match () {
         _ if stopped => stop_code(),
+        _ if has(WarningKind::MachineFailed) => BAD_INPUT,
         _ if failed => WORK_FAILED,
-        _ if warnings.any(|warning| warning.is(WarningKind::NotSaved)) => BAD_INPUT,
+        _ if has(WarningKind::NotSaved) => BAD_INPUT,
         _ => DONE,
     }
 }
@@ -35,6 +39,8 @@ pub(super) fn tell_of(error: &anyhow::Error) -> u8 {
     tell(format_args!("error: {error:#}"));
     match error.downcast_ref() {
         Some(Input(_) | Mismatch(_) | OutOfMemory(_) | Unavailable(_) | Machine(_)) => BAD_INPUT,
+        // The command's own errors are those of printing.
+        None => BAD_INPUT,
         Some(Interrupted) => stop_code(),
         _ => WORK_FAILED,
     }

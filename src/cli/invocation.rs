@@ -47,7 +47,8 @@ impl Invocation {
             tell("no GPU was found, so this ran on the cpu back end");
         }
         let mut code = exit_code(&report, stopped);
-        if let Err(error) = formats.show(&report) {
+        let shown = if stopped { formats.show_stopped(&report) } else { formats.show(&report) };
+        if let Err(error) = shown {
             code = tell_of(&error);
         }
         Ok((report, code))

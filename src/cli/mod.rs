@@ -15,7 +15,7 @@ mod terminal;
 mod timing;
 
 use clap::Parser;
-use exit::WORK_FAILED;
+use exit::BAD_INPUT;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -31,7 +31,7 @@ pub fn main(arguments: Vec<OsString>, worker: Vec<PathBuf>) -> u8 {
     };
     let command = match grammar::Cli::try_parse_from(arguments) {
         Ok(cli) => cli.command,
-        Err(usage) => return usage.print().map_or(WORK_FAILED, |()| usage.exit_code() as u8),
+        Err(usage) => return usage.print().map_or(BAD_INPUT, |()| usage.exit_code() as u8),
     };
     invocation.run(command).unwrap_or_else(|error| exit::tell_of(&error))
 }

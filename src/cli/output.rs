@@ -6,8 +6,7 @@ use crate::error::require;
 use crate::files::{self, Output};
 use crate::render::{self, printable};
 use crate::study::dump::dump_files;
-use crate::study::is_journal;
-use crate::{Program, Report, Result, Store};
+use crate::{Program, Report, Result};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -28,6 +27,10 @@ pub(super) fn print(text: &str) -> anyhow::Result<()> {
 
 pub(super) fn save(path: &Path, text: &str) -> Result<()> {
     files::save(path, |file| file.write_all(text.as_bytes()))
+}
+
+pub(super) fn tell_not_written(path: &Path) {
+    tell(format_args!("the run was stopped, so {} was not written", path.display()));
 }
 
 type Format = fn(&Report) -> String;
@@ -56,9 +59,7 @@ impl Formats {
         outputs.extend(self.exports().map(|(option, path, _)| (option, path.clone())));
         for (option, path) in outputs.iter().filter(|(option, _)| ![JOURNAL, STORE].contains(option)) {
             files::check_writable(path)?;
-            require!(!is_journal(path), "{option} would replace the journal {}; give it another name", path.display());
-            let is_store = Store::open(path).and_then(|store| store.entries()).is_ok_and(|entries| !entries.is_empty());
-            require!(!is_store, "{option} would replace the store {}; give it another name", path.display());
+            files::check_replaceable(option, path)?;
         }
         outputs.extend(self.dump.iter().zip(dumped).flat_map(|(folder, program)| dump_files(folder, program)));
         if outputs.is_empty() {
@@ -66,6 +67,13 @@ impl Formats {
         }
         outputs.push(("standard output", "/dev/stdout".into()));
         files::check_distinct(&outputs, inputs)
+    }
+
+    /// An export has no way to say that it is partial, so a run that was stopped leaves the files of the last whole one.
+    pub fn show_stopped(&self, report: &Report) -> anyhow::Result<()> {
+        let printed = self.print(report);
+        self.exports().map(|(_, path, _)| path).chain(&self.plot).for_each(|path| tell_not_written(path));
+        printed
     }
 
     /// Prints the report and saves its other forms, each whether or not another fails.

@@ -3,7 +3,7 @@
 use super::exit::DONE;
 use super::grammar::{LookupArgs, Overrides};
 use super::output::print;
-use super::terminal::tell;
+use super::terminal::{ProgressDisplay, tell};
 use crate::error::require;
 use crate::render::{self, printable};
 use crate::results::settings_text;
@@ -77,9 +77,12 @@ impl StoredWinners {
 
 pub(super) fn merge(path: &Path, others: &[PathBuf]) -> Result<u8> {
     let opened = others.iter().map(Store::open).collect::<crate::Result<Vec<_>>>()?;
+    // A signal that ended the process would leave a half-done write, which only a writer can undo.
+    let progress = ProgressDisplay::start();
     let store = Store::create(path)?;
     for (other, name) in opened.iter().zip(others) {
-        print(&printable(&format!("{}: took {}", name.display(), count(store.merge(other)?, "winner"))))?;
+        let taken = store.merge_until_stopped(other, &progress.control)?;
+        print(&printable(&format!("{}: took {}", name.display(), count(taken, "winner"))))?;
     }
     Ok(DONE)
 }

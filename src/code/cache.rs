@@ -1,10 +1,10 @@
 //! Compiled code on disk, by the hash of what went into it. A cache that cannot be used only costs time.
 
 use crate::key::{Compile, Key};
-use crate::text::variable;
+use crate::privacy::{create_private_folder, is_trusted};
+use crate::text::{open_file, variable};
 use std::fs;
-use std::io::Write;
-use std::os::unix::fs::DirBuilderExt;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 const LARGEST_CACHE: u64 = 2 << 30;
@@ -16,19 +16,29 @@ pub(crate) fn cache_folder() -> Option<PathBuf> {
         .or_else(|| under("HOME", ".cache/hiptime"))
 }
 
-/// An entry starts with the hash of its contents, so a damaged one is a miss.
+/// Ties the contents to their key, so that a damaged entry and one under another's name are both misses.
+fn seal(key: Key<Compile>, contents: &[u8]) -> blake3::Hash {
+    blake3::keyed_hash(key.0.as_bytes(), contents)
+}
+
+/// An entry is code that will run, so one that another user could have written is a miss.
 pub(crate) fn get(key: Key<Compile>) -> Option<Vec<u8>> {
-    let entry = fs::read(cache_folder()?.join(key.0.to_string())).ok()?;
-    let (hash, contents) = entry.split_first_chunk::<32>()?;
-    (blake3::hash(contents) == *hash).then(|| contents.to_vec())
+    let (mut file, _) = open_file(&cache_folder()?.join(key.0.to_string())).ok()?;
+    if !is_trusted(&file.metadata().ok()?) {
+        return None;
+    }
+    let mut stated = [0; blake3::OUT_LEN];
+    let mut contents = Vec::new();
+    file.read_exact(&mut stated).and_then(|()| file.read_to_end(&mut contents)).ok()?;
+    (seal(key, &contents) == stated).then_some(contents)
 }
 
 pub(crate) fn put(key: Key<Compile>, contents: &[u8]) {
     let Some(folder) = cache_folder() else { return };
     let store = || {
-        fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
+        create_private_folder(&folder)?;
         let mut file = tempfile::NamedTempFile::new_in(&folder)?;
-        file.write_all(blake3::hash(contents).as_bytes())?;
+        file.write_all(seal(key, contents).as_bytes())?;
         file.write_all(contents)?;
         file.persist(folder.join(key.0.to_string()))?;
         // Listing the folder is slow, so one write in 256 does it.

@@ -99,8 +99,7 @@ impl Unit<'_> {
 
     /// A folder with the embedded headers and `extra` ones under `include`, for a compiler that reads files.
     pub fn workspace(&self, extra: impl IntoIterator<Item = (&'static str, String)>) -> Result<TempDir> {
-        let folder = tempfile::Builder::new().prefix("hiptime").tempdir();
-        let folder = folder
+        let folder = crate::privacy::temporary_folder()
             .map_err(|error| Error::Machine(format!("cannot make a folder to compile in: {error}; check TMPDIR")))?;
         let embedded = builtin::headers(self.code).into_iter().map(|(name, text)| (name, text.to_owned()));
         for (name, text) in embedded.chain(extra.into_iter().map(|(name, text)| (name.into(), text))) {

@@ -61,7 +61,7 @@ pub(super) struct DeviceCode {
 impl DeviceCode {
     pub fn new(code: &Code, sources: &Sources, entries: &[Option<String>]) -> Result<Self> {
         let machine = |error| Error::Machine(format!("cannot make a folder to compile in: {error}; check TMPDIR"));
-        let folder = tempfile::Builder::new().prefix("hiptime").tempdir().map_err(machine)?;
+        let folder = crate::privacy::temporary_folder().map_err(machine)?;
         let copy_of = |path: &Path| -> Result<PathBuf> {
             let whole = std::path::absolute(path).map_err(machine)?;
             Ok(folder.path().join("files").join(whole.strip_prefix("/").unwrap_or(&whole)))

@@ -28,6 +28,8 @@ pub(super) fn columns(results: &[Measurement], longest_name: usize) -> Vec<Colum
         column("share", results.chunks(1).map(|one| one[0].time_us.map(|_| share(one)).unwrap_or_default())),
         cells("kernel", &all, |result| shortened(&result.name, longest_name)),
     ];
+    let module = |result: &Measurement| Some(result.traced.as_ref()?.module?.to_string());
+    columns.push(cells("module", &all, |result| module(result).unwrap_or_default()));
     columns.extend(params(&all, &["grid".into(), "block".into()]));
     let shared = |result: &Measurement| Some(result.traced.as_ref()?.shape?.shared_bytes).filter(|&bytes| bytes > 0);
     columns.extend([
@@ -48,8 +50,13 @@ pub(super) fn trace(report: &Report) -> Vec<String> {
         .results
         .iter()
         .fold((0, 0.0), |(launches, total), result| (launches + result.launches, total + result.device_ms));
-    let kernels =
-        IndexSet::<_>::from_iter(report.results.iter().flat_map(|result| &result.traced).map(|traced| &traced.symbol));
+    let traced = report.results.iter().flat_map(|result| &result.traced);
+    // A row with no shape is of launches that could not be told apart, and of no further kernel.
+    let (with_shape, without): (Vec<_>, Vec<_>) = traced.partition(|traced| traced.shape.is_some());
+    let names = IndexSet::<_>::from_iter(with_shape.iter().map(|traced| &traced.symbol));
+    let others = without.into_iter().filter(|traced| !names.contains(&traced.symbol));
+    let kernels = with_shape.iter().copied().chain(others).map(|traced| (&traced.symbol, traced.module));
+    let kernels = IndexSet::<_>::from_iter(kernels);
     let totals = format!(
         "{}, launched {}, {}, in a run of {}",
         count(kernels.len(), "kernel"),

@@ -18,9 +18,14 @@ const RESOURCES: [Resource; 7] = [
     ("scratch_bytes", |kernel| kernel.scratch_bytes),
 ];
 
-/// A spreadsheet would run a cell that starts like a formula.
+/// A spreadsheet would run a cell that starts like a formula, even after spaces, and a terminal would obey an escape.
 pub(super) fn inert(text: &str) -> String {
-    if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{text}") } else { text.into() }
+    let text = super::printable(text);
+    if text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with('\t') {
+        format!("'{text}")
+    } else {
+        text
+    }
 }
 
 pub(super) fn param_cell(value: Option<&Param>) -> String {

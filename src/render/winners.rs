@@ -61,18 +61,31 @@ pub(crate) fn winners(entries: &[Winner]) -> String {
 }
 
 pub(crate) fn winners_csv(entries: &[Winner]) -> anyhow::Result<String> {
-    const COLUMNS: [&str; 9] =
-        ["program", "family", "backend", "arch", "compute_units", "device", "date", "time_us", "exact"];
+    const COLUMNS: [&str; 10] = [
+        "program",
+        "family",
+        "backend",
+        "arch",
+        "compute_units",
+        "device",
+        "date",
+        "time_us",
+        "exact",
+        "checked_against",
+    ];
     let names: IndexSet<_> = entries.iter().flat_map(|entry| entry.point.keys().chain(entry.params.keys())).collect();
     let heading = |name: &&String| if COLUMNS.contains(&name.as_str()) { format!("param_{name}") } else { inert(name) };
     let mut writer = csv::Writer::from_writer(Vec::new());
     writer.write_record(COLUMNS.map(String::from).into_iter().chain(names.iter().map(heading)))?;
-    for Winner { params, time_us, exact, point, program, family, device, date, .. } in entries {
+    for Winner { params, time_us, exact, point, program, family, device, date, checked_against, .. } in entries {
         let own =
             [program, family, &device.backend, &device.arch, &device.compute_units.to_string(), &device.name, date];
         let values = names.iter().map(|&name| param_cell(point.get(name).or(params.get(name))));
         writer.write_record(
-            own.map(|text| inert(text)).into_iter().chain([time_us.to_string(), exact.to_string()]).chain(values),
+            own.map(|text| inert(text))
+                .into_iter()
+                .chain([time_us.to_string(), exact.to_string(), inert(checked_against)])
+                .chain(values),
         )?;
     }
     Ok(String::from_utf8(writer.into_inner()?)?)

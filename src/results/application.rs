@@ -38,13 +38,16 @@ pub struct Traced {
     pub symbol: String,
     /// `None` where the runtime does not tell.
     pub shape: Option<LaunchShape>,
+    /// Where several modules have a kernel of this name: which one, from 1, in the order of their first launches.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub module: Option<u64>,
     /// Its part of all kernels' time, from 0 to 1.
     pub share: f64,
     /// The launches whose times arrived.
     pub timed: u64,
     /// The quickest launch, the 10th and the 90th percentile, and the slowest.
     pub spread_us: Option<[f64; 4]>,
-    /// How many launches of this kernel, at any shape, came before its first at this one.
+    /// How many launches of this name, from any module and at any shape, came before the first of these.
     pub first_launch: u64,
 }
 

@@ -182,7 +182,13 @@ impl Measurement {
             Error::Wrong(_) => Status::Wrong,
             _ => Status::LaunchError,
         };
-        Measurement { name: name.into(), status, error: Some(error.to_string()), ..Default::default() }
+        let mut failed =
+            Measurement { name: name.into(), status, error: Some(error.to_string()), ..Default::default() };
+        if matches!(error, Error::Machine(_) | Error::Unavailable(_)) {
+            let message = "the machine failed, and not the workload; mend what the error names, and run it again";
+            failed.warnings.push(Warning::new(super::WarningKind::MachineFailed, message));
+        }
+        failed
     }
 
     /// The time of one run. `None` if the workload failed.

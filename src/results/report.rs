@@ -2,7 +2,7 @@ use super::{
     Application, Comparison, DeviceInfo, GeometricMean, Measurement, Objective, Params, Warning, WinnerChange,
 };
 use crate::error::{Result, input, require};
-use crate::text::read_text;
+use crate::text::{parse_json, read_text};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 
@@ -209,13 +209,19 @@ impl Report {
         struct Versioned {
             schema: u32,
         }
-        let not_a_report = |error| input!("this is not a hiptime report ({error}); write one with --json");
-        let Versioned { schema } = serde_json::from_str(text).map_err(not_a_report)?;
+        let not_a_report = |(_, cause)| input!("this is not a hiptime report ({cause}); write one with --json");
+        let Versioned { schema } = parse_json(text).map_err(not_a_report)?;
         require!(
             schema == SCHEMA,
             "the report has schema {schema}, and this hiptime reads schema {SCHEMA}; upgrade hiptime"
         );
-        serde_json::from_str(text).map_err(not_a_report)
+        parse_json(text).map_err(not_a_report)
+    }
+
+    /// Writes the report as JSON. The file is written whole or not at all, and never replaces a journal or a store.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        crate::files::check_replaceable("the report", path.as_ref())?;
+        crate::files::save(path.as_ref(), |file| writeln!(file, "{}", self.to_json()))
     }
 
     /// The report as indented JSON.

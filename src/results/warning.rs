@@ -37,6 +37,7 @@ pub(crate) enum WarningKind {
     Incomplete,
     Interrupted,
     LaunchOnly,
+    MachineFailed,
     NoLockstep,
     NoPeaks,
     NoReference,

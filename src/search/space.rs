@@ -7,9 +7,16 @@ use rand::Rng;
 const MOST_POINTS: usize = 1_000_000_000_000_000_000;
 const MOST_LISTED: usize = 10_000_000;
 
-/// Of so many random points, enough pass to show that a space is far too large to list.
+/// So many random points show that a space is too large to list, long before listing it would.
 const ESTIMATE_DRAWS: usize = 4096;
-const ESTIMATE_HITS: usize = 16;
+/// The standard errors by which their estimate must be over a limit.
+const ESTIMATE_MARGIN: f64 = 4.0;
+
+/// Some milliseconds' worth.
+const STEPS_BETWEEN_CHECKS: usize = 1 << 12;
+
+/// Fails if the run has been stopped.
+pub(crate) type StopCheck<'a> = &'a dyn Fn() -> Result<()>;
 
 /// A point's number in the whole product. The last axis moves fastest.
 pub(crate) type Point = usize;
@@ -106,18 +113,21 @@ impl Space {
     }
 
     /// As [`Space::list_within`], but a space of up to [`MOST_LISTED`] points is listed however long that takes.
-    pub fn list(&self, most_steps: usize) -> Result<Option<Listing>> {
-        self.list_within(if self.size() > MOST_LISTED { most_steps } else { usize::MAX })
+    pub fn list(&self, most_steps: usize, check: StopCheck) -> Result<Option<Listing>> {
+        self.list_within(if self.size() > MOST_LISTED { most_steps } else { usize::MAX }, check)
     }
 
     /// `None` if more than [`MOST_LISTED`] points pass, or if it takes more than `most_steps` to find them.
-    pub fn list_within(&self, most_steps: usize) -> Result<Option<Listing>> {
-        if self.size() > MOST_LISTED && self.is_surely_too_large()? {
+    pub fn list_within(&self, most_steps: usize, check: StopCheck) -> Result<Option<Listing>> {
+        if self.size() > MOST_LISTED && self.is_surely_too_large(most_steps)? {
             return Ok(None);
         }
         // Depth first: `chosen` stands for the points from `first` on that share those first coordinates.
         let (mut listing, mut chosen, mut first) = (Listing::default(), Vec::new(), 0);
-        for _ in 0..most_steps {
+        for step in 1..=most_steps {
+            if step % STEPS_BETWEEN_CHECKS == 0 {
+                check()?;
+            }
             let Some(passes) = self.allows(&chosen)? else {
                 chosen.push(0);
                 continue;
@@ -139,11 +149,58 @@ impl Space {
         Ok(None)
     }
 
-    fn is_surely_too_large(&self) -> Result<bool> {
-        let (mut random, mut hits) = (seeded(0), 0);
+    /// Follows random points down the listing's tree. Those that reach a depth show how many steps it takes there.
+    fn is_surely_too_large(&self, most_steps: usize) -> Result<bool> {
+        let mut random = seeded(0);
+        let mut reached = vec![0; self.axes.len() + 1];
+        let mut passed = 0;
         for _ in 0..ESTIMATE_DRAWS {
-            hits += usize::from(self.contains(random.random_range(0..self.size()))?);
+            let coordinates = self.coordinates(random.random_range(0..self.size()));
+            for (depth, draws) in reached.iter_mut().enumerate() {
+                *draws += 1;
+                if let Some(passes) = self.allows(&coordinates[..depth])? {
+                    passed += usize::from(passes);
+                    break;
+                }
+            }
         }
-        Ok(hits >= ESTIMATE_HITS && self.size() / ESTIMATE_DRAWS * hits > 3 * MOST_LISTED)
+        let at_least = |draws: usize, of: usize| {
+            (draws as f64 - ESTIMATE_MARGIN * (draws as f64).sqrt()).max(0.0) / ESTIMATE_DRAWS as f64 * of as f64
+        };
+        let steps_at = |(depth, &draws): (usize, &usize)| at_least(draws, self.axes[..depth].iter().product());
+        let steps: f64 = reached.iter().enumerate().map(steps_at).sum();
+        Ok(at_least(passed, self.size()) > MOST_LISTED as f64 || steps > most_steps as f64)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::error::Error;
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+    /// Tells nothing until every axis is chosen, and counts the questions.
+    struct Opaque(usize, Arc<AtomicUsize>);
+
+    impl Restriction for Opaque {
+        fn allows(&self, chosen: &[usize]) -> Result<Option<bool>> {
+            self.1.fetch_add(1, Relaxed);
+            Ok((chosen.len() == self.0).then_some(false))
+        }
+    }
+
+    #[test]
+    fn a_listing_that_would_take_too_many_steps_is_not_begun() {
+        let asked = Arc::new(AtomicUsize::new(0));
+        let space = Space::new(vec![16; 8], Box::new(Opaque(8, asked.clone()))).unwrap();
+        assert!(space.list(50_000_000, &|| Ok(())).unwrap().is_none());
+        assert_eq!(asked.load(Relaxed), 9 * ESTIMATE_DRAWS);
+    }
+
+    #[test]
+    fn a_listing_can_be_stopped() {
+        let space = Space::new(vec![10; 7], Box::new(Opaque(7, Arc::default()))).unwrap();
+        assert!(matches!(space.list(usize::MAX, &|| Err(Error::Interrupted)), Err(Error::Interrupted)));
     }
 }

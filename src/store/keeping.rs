@@ -2,6 +2,7 @@ use super::database::Database;
 use super::lookup::Winners;
 use crate::error::{Result, require};
 use crate::results::{DeviceInfo, Measurement, Report, Status, Winner};
+use crate::timing::Control;
 use crate::workload::SearchSpace;
 use std::path::Path;
 
@@ -45,7 +46,7 @@ impl Store {
         );
         let new = space.winner(report.best.as_ref().unwrap_or(&Measurement::default()), report);
         self.0.change(|entries| {
-            let Some(old) = entries.rival_of(&new)? else {
+            let Some(old) = entries.in_place_of(&new)? else {
                 return if report.best.is_some() { entries.put(&new) } else { Ok(()) };
             };
             let is_old = |result: &&Measurement| {
@@ -68,11 +69,17 @@ impl Store {
 
     /// Takes all of another store's entries. Where both have one, the quicker stays. Gives how many it took.
     pub fn merge(&self, other: &Store) -> Result<usize> {
+        self.merge_until_stopped(other, &Control::default())
+    }
+
+    /// If it is stopped, it takes none.
+    pub(crate) fn merge_until_stopped(&self, other: &Store, control: &Control) -> Result<usize> {
         let others = other.entries()?;
         self.0.change(|entries| {
             let mut taken = 0;
             for new in &others {
-                if entries.rival_of(new)?.is_none_or(|old| *new != old && new.outranks(&old, false)) {
+                control.check()?;
+                if entries.in_place_of(new)?.is_none_or(|old| *new != old && new.outranks(&old, false)) {
                     entries.put(new)?;
                     taken += 1;
                 }

@@ -1,7 +1,7 @@
 //! Timing one workload, from its description to its measurement.
 
 use super::check::{Checker, Depth};
-use super::dump::{not_saved, prepare_dump};
+use super::dump::{dump, not_saved, prepare_dump};
 use super::explain::explain;
 use crate::device::Context;
 use crate::error::{Error, Result};
@@ -208,7 +208,7 @@ impl<'r, 'a> Measurer<'r, 'a> {
         let verified = self.checker.as_ref().map(Checker::verified).unwrap_or_default();
         absorb(&mut measured, runner.review(candidate, review_depth(options), &verified)?);
         if let Some(folder) = &options.dump {
-            measured.warnings.extend(runner.dump(candidate, folder).err().map(not_saved));
+            measured.warnings.extend(dump(runner, candidate, folder).err().map(not_saved));
         }
         let after = self.check(options, check).map_err(|error| match error {
             Error::Wrong(_) => error.within("its first launch was right, and a later one was not"),
@@ -238,7 +238,7 @@ impl<'r, 'a> Measurer<'r, 'a> {
             return Err(error);
         }
         if let Some(Err(error)) =
-            options.dump.as_ref().map(|folder| self.runner.dump(self.executable.candidate, folder))
+            options.dump.as_ref().map(|folder| dump(self.runner, self.executable.candidate, folder))
         {
             flaw += &format!("; {}", not_saved(error).message);
         }

@@ -28,6 +28,4 @@ pub use inspect::{inspect_for, set_launch};
 pub use measure::{closure_sampler, measure, measure_fn, report, time_op, time_program};
 pub use recording::Recording;
 pub use suite::Suite;
-#[cfg(feature = "cli")]
-pub(crate) use tune::is_journal;
 pub use tune::{Candidate, TuneOptions, race_with, shards, tune, tune_file, tune_space};

@@ -86,3 +86,26 @@ fn a_case_from_the_first_release_that_wrote_them_still_runs() {
             && report["results"][0]["check"]["elements"].as_u64() > Some(500)
     );
 }
+
+#[test]
+fn a_case_can_be_read_only_by_its_owner() {
+    use std::os::unix::fs::PermissionsExt;
+    let rig = need!(rig());
+    capture(&rig, "-- ./app plain");
+    let mode = |path: &Path| path.metadata().unwrap().permissions().mode() & 0o777;
+    let case = rig.folder.path("case");
+    assert_eq!(mode(&case), 0o700);
+    let modes = Vec::from_iter(case.read_dir().unwrap().map(|entry| mode(&entry.unwrap().path())));
+    assert!(modes.len() > 2 && modes.iter().all(|&mode| mode == 0o600), "{modes:?}");
+}
+
+#[test]
+fn the_preloaded_library_stays_out_of_a_cache_that_others_can_write() {
+    use std::os::unix::fs::PermissionsExt;
+    let rig = need!(rig());
+    let cache = rig.folder.path("shared");
+    std::fs::create_dir(&cache).unwrap();
+    std::fs::set_permissions(&cache, PermissionsExt::from_mode(0o777)).unwrap();
+    json(rig.run("trace --json -- ./app plain").env("HIPTIME_CACHE_DIR", &cache));
+    assert_eq!(cache.read_dir().unwrap().count(), 0);
+}

@@ -1,7 +1,7 @@
 //! The applications, and a folder to run them in.
 
 use crate::common::Folder;
-use crate::rocm::{hipcc, run};
+use crate::rocm::{Hipcc, hipcc, run};
 use std::hash::{Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -10,8 +10,8 @@ use std::sync::OnceLock;
 pub const KERNELS: &str = include_str!("kernels.h");
 
 /// Kept between runs, by the hash of the sources.
-fn build() -> Option<PathBuf> {
-    let (compiler, sources) = (hipcc()?, Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/applications"));
+fn build(compiler: &Hipcc) -> PathBuf {
+    let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/applications");
     let mut hasher = std::hash::DefaultHasher::new();
     [KERNELS, include_str!("application.hip"), include_str!("modules.cpp"), include_str!("on_host.cpp")]
         .hash(&mut hasher);
@@ -32,7 +32,7 @@ fn build() -> Option<PathBuf> {
         link(&sources.join("modules.cpp"), "-o modules -ldl");
         link(Path::new("application.o"), "-o application -pthread -L. -l:libamdhip64.so.6 -Wl,-rpath,$ORIGIN");
     }
-    Some(folder)
+    folder
 }
 
 pub struct Rig {
@@ -42,8 +42,9 @@ pub struct Rig {
 
 /// Its folder has `app`, `modules`, `kernels.co` and `libamdhip64.so.6`.
 pub fn rig() -> Option<Rig> {
-    static BUILT: OnceLock<Option<PathBuf>> = OnceLock::new();
-    let rig = Rig { built: BUILT.get_or_init(build).as_deref()?, folder: Folder::with(&[]) };
+    static BUILT: OnceLock<PathBuf> = OnceLock::new();
+    let compiler = hipcc()?;
+    let rig = Rig { built: BUILT.get_or_init(|| build(&compiler)), folder: Folder::with(&[]) };
     for name in ["application", "modules", "kernels.co", "libamdhip64.so.6"] {
         std::os::unix::fs::symlink(rig.built.join(name), rig.folder.path(&name.replace("application", "app"))).unwrap();
     }

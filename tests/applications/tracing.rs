@@ -118,13 +118,11 @@ fn two_traces_compare_by_kernel_and_shape() {
 #[test]
 fn no_launch_is_an_error_with_its_likely_cause() {
     let rig = need!(rig());
-    std::fs::copy(rig.folder.path("libamdhip64.so.6"), rig.folder.path("libamdhip64.so.8")).unwrap();
     for (command, code, cause) in [
         ("true", 2, "never loaded libamdhip64"),
         ("env -i ./app plain", 2, "env -i"),
         ("./app", 2, "it loaded HIP, but"),
         ("./app 7", 7, "exited with 7"),
-        ("./modules ./libamdhip64.so.8 kernels.co module", 2, "newer than 7"),
         ("./missing", 2, "cannot start `./missing`"),
     ] {
         assert_mentions(complaint(&mut rig.run(&format!("trace -- {command}")), code), &[cause]);
@@ -133,6 +131,37 @@ fn no_launch_is_an_error_with_its_likely_cause() {
         complaint(&mut rig.run("trace --chrome kernels.co -- ./modules x kernels.co"), 2),
         &["would replace"],
     );
+}
+
+#[test]
+fn a_runtime_is_known_by_the_version_that_it_gives_and_not_by_its_files_name() {
+    let rig = need!(rig());
+    for name in ["libamdhip64.so", "libamdhip64.so.8"] {
+        std::fs::copy(rig.folder.path("libamdhip64.so.6"), rig.folder.path(name)).unwrap();
+        let trace = || rig.run(&format!("trace --json -- ./modules ./{name} kernels.co module"));
+        assert_eq!(rows(&json(&mut trace())), ["scale 1/64 1"]);
+        assert_mentions(complaint(trace().env("HIPTIME_STANDIN_VERSION", "8"), 2), &["192\n", "newer than 7"]);
+    }
+}
+
+#[test]
+fn kernels_of_one_name_are_apart_where_their_code_differs() {
+    let rig = need!(rig());
+    let mut edited = std::fs::read(rig.folder.path("kernels.co")).unwrap();
+    let comment = edited.windows(13).position(|part| part == b"clang version").unwrap();
+    edited[comment] = b'C';
+    rig.folder.write("edited.co", &edited);
+    let others = "./modules ./libamdhip64.so.6 edited.co module module module";
+    let script = format!("{MODULES} module; {MODULES} module; {others}");
+    let report = json(rig.run("trace --json -- sh -c").arg(&script));
+    assert_eq!(rows(&report), ["scale 1/64 3", "scale 1/64 2"]);
+    assert_eq!([0, 1].map(|row| &report["results"][row]["traced"]["module"]), [2, 1]);
+    assert_ne!(report["results"][0]["benchmark"]["key"], report["results"][1]["benchmark"]["key"]);
+
+    let printed = rig.run("trace -- sh -c").arg(&script).assert().success().get_output().stdout.clone();
+    assert_mentions(String::from_utf8_lossy(&printed), &["2 kernels, launched 5", "--kernel scale --launch 2 "]);
+    rig.run("capture --kernel scale --launch 2 -- sh -c").arg(&script).assert().success();
+    assert!(std::fs::read(rig.folder.path("case/kernel.co")).unwrap() == edited);
 }
 
 #[test]

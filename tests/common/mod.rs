@@ -1,15 +1,11 @@
 //! Helpers that the integration tests share.
 #![allow(dead_code)]
 
+pub mod skipping;
+
 use assert_cmd::Command;
 use hiptime::{Context, Device, Options};
 use std::path::{Path, PathBuf};
-
-/// Says what a test lacks. With HIPTIME_REQUIRE_ALL=1 that is a failure.
-pub fn skip(what: &str) {
-    assert!(std::env::var_os("HIPTIME_REQUIRE_ALL").is_none(), "this test needs {what}");
-    eprintln!("skipped: this test needs {what}");
-}
 
 pub fn hiptime() -> Command {
     Command::new(env!("CARGO_BIN_EXE_hiptime"))

@@ -1,7 +1,7 @@
 //! The real NVRTC, and a stand-in for the driver. HIPTIME_TEST_CUDA is a prefix that has NVRTC and CUDA's headers.
 #![allow(dead_code)]
 
-use crate::common::{Folder, skip};
+use crate::common::{Folder, skipping::skip};
 use assert_cmd::Command;
 use std::path::{Path, PathBuf};
 

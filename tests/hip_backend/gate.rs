@@ -44,7 +44,7 @@ fn a_panic_opens_the_gate() {
 }
 
 #[test]
-fn a_closure_that_synchronises_meets_the_gate_once() {
+fn a_closure_that_synchronises_meets_the_gate_twice() {
     let rig = need!(Rig::new(&[]));
     let call = || rig.launch().and_then(|()| rig.ctx.synchronize());
     let measured = measure_fn(&rig.ctx, call, &by(Method::Auto)).unwrap();
@@ -52,10 +52,25 @@ fn a_closure_that_synchronises_meets_the_gate_once() {
     assert!(codes(&measured).contains(&"ungated"));
 
     let log = rig.standin.take_log();
-    assert_eq!(log.gate_timeouts(), 1);
+    assert_eq!(log.gate_timeouts(), 2);
     let longest = log.launches("gate").into_iter().map(|gate| gate.arguments[16..].try_into().unwrap());
     let ticks_in_100_ms = 100 * u64::from(rig.ctx.info().wall_clock_khz.unwrap());
     assert!(longest.map(u64::from_le_bytes).max().unwrap() <= ticks_in_100_ms);
+}
+
+#[test]
+fn a_closure_that_waits_only_in_its_first_calls_keeps_the_gate() {
+    for last_to_wait in 2..=4 {
+        let rig = need!(Rig::new(&[("LAUNCH_US", "20"), ("HOST_US", "200")]));
+        let mut calls = 0;
+        let call = || {
+            calls += 1;
+            rig.launch().and_then(|()| if calls <= last_to_wait { rig.ctx.synchronize() } else { Ok(()) })
+        };
+        let measured = measure_fn(&rig.ctx, call, &by(Method::Auto)).unwrap();
+        assert_micros(measured.time_us, 20.0);
+        assert!(!codes(&measured).contains(&"ungated"));
+    }
 }
 
 #[test]
@@ -93,5 +108,5 @@ fn a_closure_that_overfills_the_queue_still_gets_its_figure() {
     let measured = measure_fn(&rig.ctx, call, &by(Method::Auto)).unwrap();
     assert_micros(measured.time_us, 300.0);
     assert!(codes(&measured).contains(&"ungated"));
-    assert_eq!(rig.standin.take_log().gate_timeouts(), 1);
+    assert_eq!(rig.standin.take_log().gate_timeouts(), 2);
 }

@@ -1,7 +1,8 @@
 //! ROCm's compilers and the stand-in runtime, for the tests of the `hip` back end.
 #![allow(dead_code)]
 
-use crate::common::{Folder, skip};
+use crate::common::Folder;
+use crate::common::skipping::skip;
 use hiptime::{Context, Device};
 use hiptime_standin::{Log, StandIn};
 use std::path::{Path, PathBuf};

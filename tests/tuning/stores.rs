@@ -112,6 +112,49 @@ fn what_is_not_a_store_is_left_as_it_is() {
         assert!(complaint(&mut folder.run(&format!("{TUNE} --store {name}")), 2).contains(cause), "{name}");
         assert_eq!(std::fs::read(folder.path(name)).unwrap(), before);
     }
+    assert!(complaint(&mut folder.run(&format!("{TUNE} --t4 later.db")), 2).contains("replace the store"));
+    assert!(report(1, 1, 1.0, "gfx942").save(folder.path("later.db")).is_err());
+}
+
+#[test]
+fn a_damaged_store_is_refused_and_left_as_it_is() {
+    let folder = project();
+    Store::create(folder.path("whole.db")).unwrap().add(&space(1), &report(1, 1, 1.0, "gfx942")).unwrap();
+    let whole = std::fs::read(folder.path("whole.db")).unwrap();
+    let zeroed = [&whole[..4096], &[0; 4096]].concat();
+    for damaged in [&whole[..200], &whole[..4096], &whole[..4097], &whole[..7000], &whole[..whole.len() - 1], &zeroed] {
+        folder.write("s.db", damaged);
+        for words in ["lookup s.db --all", "merge s.db whole.db", "merge whole.db s.db"] {
+            assert!(complaint(&mut folder.run(words), 2).contains("s.db is damaged"), "{words}, {}", damaged.len());
+        }
+        assert!(complaint(&mut folder.run("op copy f32:4 --export-markdown s.db"), 2).contains("replace the store"));
+        assert_eq!(std::fs::read(folder.path("s.db")).unwrap(), damaged);
+    }
+    folder.write("s.db", "");
+    assert!(complaint(&mut folder.run("lookup s.db --all"), 2).contains("an empty file"));
+}
+
+#[test]
+fn a_merge_that_is_told_to_end_takes_nothing_and_leaves_one_file() {
+    let folder = project();
+    for name in ["s.db", "large.db"] {
+        Store::create(folder.path(name)).unwrap().add(&space(1), &report(1, 1, 1.0, "gfx942")).unwrap();
+    }
+    let copies = "WITH RECURSIVE sizes(n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM sizes WHERE n < 30000)
+        INSERT INTO winners SELECT family, backend, arch, compute_units, n, json_set(winner, '$.point.n', n) FROM winners, sizes";
+    rusqlite::Connection::open(folder.path("large.db")).unwrap().execute_batch(copies).unwrap();
+    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_hiptime"));
+    let mut child = command.args(["merge", "s.db", "large.db"]).current_dir(folder.path("")).spawn().unwrap();
+    while !folder.path("s.db-journal").exists() {
+        assert!(child.try_wait().unwrap().is_none());
+    }
+    rustix::process::kill_process(rustix::process::Pid::from_child(&child), rustix::process::Signal::TERM).unwrap();
+    assert_eq!(child.wait().unwrap().code(), Some(143));
+    assert!(!folder.path("s.db-journal").exists());
+    let csv = folder.run("lookup s.db --all --csv").assert().success().get_output().stdout.clone();
+    let lines = Vec::from_iter(std::str::from_utf8(&csv).unwrap().lines());
+    assert_eq!(lines.len(), 2);
+    assert!(lines[0].contains(",exact,checked_against,"));
 }
 
 fn space(n: i64) -> SearchSpace {

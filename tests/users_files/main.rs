@@ -6,6 +6,7 @@ mod common;
 mod arrays;
 mod models;
 mod outputs;
+mod privacy;
 mod raw;
 mod tables;
 mod values;

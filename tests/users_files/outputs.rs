@@ -78,6 +78,12 @@ fn a_run_that_is_told_to_end_prints_what_it_has() {
         let mut command = Command::new("env");
         command.args(["--default-signal", env!("CARGO_BIN_EXE_hiptime")]);
         command.args(TUNE.split(' ')).args(["--journal", "j", "--json"]).current_dir(folder.path(""));
+        let exports = ["--t4", "--export-gbench", "--export-bencher", "--export-markdown", "--plot"];
+        let export_path = |option: &str| folder.path(&format!("{option}.svg"));
+        for option in exports {
+            std::fs::write(export_path(option), "a whole run's").unwrap();
+            command.arg(option).arg(export_path(option));
+        }
         let (child, began) = (command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap(), Instant::now());
         while std::fs::read_to_string(folder.path("j")).unwrap_or_default().lines().count() < 3 {
             assert!(began.elapsed() < Duration::from_secs(120));
@@ -88,6 +94,7 @@ fn a_run_that_is_told_to_end_prints_what_it_has() {
         let ended = child.wait_with_output().unwrap();
         let report = serde_json::from_slice(&ended.stdout).unwrap();
         assert_eq!((ended.status.code(), warning_codes(&report)[0]), (Some(code), "interrupted"));
+        assert_eq!(exports.map(|option| std::fs::read_to_string(export_path(option)).unwrap()), ["a whole run's"; 5]);
     }
 }
 
@@ -108,4 +115,62 @@ fn the_library_keeps_a_dump_off_its_journal() {
     (options.journal, options.options.dump) = (Some(folder.path("d/x.npy")), Some(folder.path("d")));
     let file = hiptime::ProgramFile::open(folder.path("t.toml")).unwrap();
     assert!(hiptime::tune_file(hiptime::Device::Cpu, &file, &options).unwrap_err().to_string().contains("both write"));
+}
+
+#[test]
+fn a_dump_that_is_stopped_leaves_the_files_of_one_run_and_no_draft() {
+    let folder = Folder::with(&[]);
+    let words = |value| format!("op add f32:8000000:fill={value} f32:8000000:fill={value} -n 1 --device cpu --dump d");
+    json(&mut folder.run(&words(1)));
+    let mut command = Command::new(env!("CARGO_BIN_EXE_hiptime"));
+    let mut child =
+        command.args(words(5).split(' ')).current_dir(folder.path("")).stdout(Stdio::null()).spawn().unwrap();
+    let entries = || folder.path("d").read_dir().unwrap().flatten();
+    while !entries().any(|draft| draft.path().join("arg0.npy").exists()) && child.try_wait().unwrap().is_none() {}
+    if child.try_wait().unwrap().is_none() {
+        kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
+    }
+    child.wait().unwrap();
+    let values = ["d/arg0.npy", "d/arg1.npy", "d/out.npy"].map(|name| folder.values::<f32>(name)[0]);
+    assert!(values == [1.0, 1.0, 2.0] || values == [5.0, 5.0, 10.0], "{values:?}");
+    assert_eq!(entries().count(), 3);
+}
+
+#[test]
+fn a_full_disk_is_exit_code_2() {
+    for words in ["op copy f32:4 -n 1 --device cpu", "devices", "--help", "completions bash"] {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_hiptime"));
+        command.args(words.split(' ')).stdout(std::fs::File::create("/dev/full").unwrap()).stderr(Stdio::null());
+        assert_eq!(command.status().unwrap().code(), Some(2), "{words}");
+    }
+    let space = "[params]\nn = 1\n[[step]]\nop = 'copy'\nargs = ['f32:{n}']\nout = 'y'\n[tune.space]\nMODE = [1, 2]";
+    let folder = Folder::with(&[("t.toml", space)]);
+    let mut command = assert_cmd::Command::new("sh");
+    command.args(["-c", &format!("ulimit -f 256; exec \"$0\" {TUNE} --sweep n=1..500+1 --journal j --json")]);
+    let report = json_with_code(command.arg(env!("CARGO_BIN_EXE_hiptime")).current_dir(folder.path("")), 2);
+    let winners = report["winners"].as_array().unwrap();
+    assert!(winners[0]["time_us"].is_f64());
+    assert_eq!(warning_codes(winners.last().unwrap()), ["machine-failed"]);
+}
+
+#[test]
+fn a_comment_in_json_is_named_as_the_cause() {
+    let folder = project();
+    let report = json(&mut folder.run("op copy f32:4 -n 1 --device cpu")).to_string();
+    folder.write("old.json", &report);
+    for comment in ["// from CI\n", "/* from\nCI */ ", "# from CI\n"] {
+        folder.write("new.json", format!("\n{comment}{report}"));
+        folder.write("t1.json", format!("\n{comment}{{\"KernelSpecification\": {{}}}}"));
+        for words in ["compare old.json new.json", "tune t1.json", "tune --replay new.json"] {
+            let said = complaint(&mut folder.run(words), 2);
+            assert!(said.contains("line 2 has a comment"), "{words}: {said}");
+        }
+    }
+}
+
+#[test]
+fn text_in_csv_is_inert() {
+    let folder = Folder::with(&[("p.toml", "name = \" =1+1 \\u001b[31m\"\n[[step]]\nop = 'copy'\nargs = ['f32:4']")]);
+    let printed = folder.run("run p.toml -n 1 --device cpu --csv").assert().success().get_output().stdout.clone();
+    assert!(String::from_utf8(printed).unwrap().contains("\n' =1+1 \u{fffd}[31m,"));
 }

@@ -1,5 +1,8 @@
 //! Installs the library, and builds and runs a CMake project against it outside the tree, under AddressSanitizer.
 
+#[path = "../../../tests/common/skipping.rs"]
+mod skipping;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -13,11 +16,9 @@ fn built(path: &str) -> PathBuf {
     std::env::current_exe().unwrap().with_file_name(path)
 }
 
-/// Says what the test lacks. With HIPTIME_REQUIRE_ALL=1 that is a failure.
 fn has(is_there: bool, what: &str) -> bool {
     if !is_there {
-        assert!(std::env::var_os("HIPTIME_REQUIRE_ALL").is_none(), "this test needs {what}");
-        eprintln!("skipped: this test needs {what}");
+        skipping::skip(what);
     }
     is_there
 }

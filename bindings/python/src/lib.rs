@@ -49,7 +49,7 @@ mod _native {
         outputs::{Comparer, Tensor, type_name},
         reports::{
             compare_reports, comparison_text, empty_report, failed_result, load_report, measurement_text, report_as,
-            report_text,
+            report_text, save_report,
         },
         set_package_folders,
         spaces::{Search, Space},

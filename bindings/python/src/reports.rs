@@ -22,6 +22,11 @@ pub fn load_report(path: PathBuf) -> PyResult<String> {
 }
 
 #[pyfunction]
+pub fn save_report(report: &str, path: PathBuf) -> PyResult<()> {
+    Report::from_json(report).and_then(|report| report.save(path)).or_raise()
+}
+
+#[pyfunction]
 pub fn compare_reports(old: &str, new: &str, precision: Option<f64>) -> PyResult<String> {
     let precision = precision.unwrap_or(hiptime::Options::default().precision);
     let compared = || hiptime::compare_reports(&Report::from_json(old)?, &Report::from_json(new)?, precision);

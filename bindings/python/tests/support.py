@@ -1,5 +1,6 @@
 import importlib.util
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -51,14 +52,26 @@ def write_space():
 
 def lacking(what):
     if os.environ.get("HIPTIME_REQUIRE_ALL") == "1":
-        pytest.fail(f"{what} is missing")
-    pytest.skip(f"{what} is missing", allow_module_level=True)
+        pytest.fail(f"this test needs {what}")
+    pytest.skip(what, allow_module_level=True)
 
 
 def need(module):
     # A bare folder of that name, such as the one Ray leaves in the temporary folder, has no origin.
     if getattr(importlib.util.find_spec(module), "origin", None) is None:
         lacking(module)
+
+
+def standin():
+    """The path of the stand-in for HIP's runtime. It loads only real code objects, so kernels also `need_hipcc`."""
+    if "HIPTIME_TEST_STANDIN" not in os.environ:
+        lacking("libhiptime_standin.so, its path in HIPTIME_TEST_STANDIN")
+    return os.environ["HIPTIME_TEST_STANDIN"]
+
+
+def need_hipcc():
+    if not shutil.which("hipcc"):
+        lacking("hipcc on the PATH")
 
 
 def run_python(script, **environment):

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import lacking
+from support import need_hipcc, standin
 
 import hiptime
 
@@ -36,9 +36,8 @@ COMMAND = [sys.executable, "-c", APPLICATION]
 
 @pytest.fixture(autouse=True)
 def application():
-    if "HIPTIME_TEST_STANDIN" not in os.environ or not shutil.which("hipcc"):
-        lacking("hipcc, or HIPTIME_TEST_STANDIN,")
-    shutil.copy(os.environ["HIPTIME_TEST_STANDIN"], "libamdhip64.so.6")
+    need_hipcc()
+    shutil.copy(standin(), "libamdhip64.so.6")
     Path("fill.hip").write_text(KERNEL)
     flags = ["-c", "--cuda-device-only", "--no-gpu-bundle-output", "--offload-arch=gfx90a"]
     subprocess.run(["hipcc", *flags, "fill.hip", "-o", "fill.co"], check=True, capture_output=True)

@@ -1,7 +1,6 @@
 """The command, Ctrl-C, and what the wheel holds."""
 
 import json
-import os
 import re
 import signal
 import subprocess
@@ -9,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import ENDLESS, SCALE, lacking, need, run_python
+from support import ENDLESS, SCALE, need, need_hipcc, run_python, standin
 
 import hiptime
 
@@ -95,10 +94,9 @@ def test_a_forked_child_is_told_that_the_device_is_its_parents():
 
 
 def test_a_runtime_in_a_wheel_is_found_wherever_python_imports_from(tmp_path):
-    if "HIPTIME_TEST_STANDIN" not in os.environ:
-        lacking("HIPTIME_TEST_STANDIN, the path of libhiptime_standin.so,")
+    need_hipcc()
     library = tmp_path / "packages/torch/lib/libamdhip64.so"
     library.parent.mkdir(parents=True)
-    library.write_bytes(Path(os.environ["HIPTIME_TEST_STANDIN"]).read_bytes())
+    library.write_bytes(Path(standin()).read_bytes())
     script = "import hiptime; print(hiptime.time_op('copy', 'f32:8', n=1, device='hip:0').device['library'])"
     assert run_python(script, PYTHONPATH=str(tmp_path / "packages")).strip() == str(library)

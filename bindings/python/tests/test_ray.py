@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support import QUICK, X, lacking, need, scaling, write_space
+from support import QUICK, X, need, need_hipcc, scaling, standin, write_space
 
 import hiptime
 
@@ -104,10 +104,9 @@ def test_what_needs_one_machine_is_refused(bad):
 def test_each_actor_times_on_the_gpu_that_ray_gave_it(cluster, monkeypatch):
     import ray
 
-    if "HIPTIME_TEST_STANDIN" not in os.environ:
-        lacking("HIPTIME_TEST_STANDIN, the path of libhiptime_standin.so,")
+    need_hipcc()
     variables = {
-        "HIPTIME_HIP_LIBRARY": os.environ["HIPTIME_TEST_STANDIN"],
+        "HIPTIME_HIP_LIBRARY": standin(),
         "HIPTIME_STANDIN_DEVICES": "2",
         "HIPTIME_DEVICE": "hip:0",
         **{f"RAY_EXPERIMENTAL_NOSET_{maker}_VISIBLE_DEVICES": "1" for maker in ("HIP", "CUDA")},

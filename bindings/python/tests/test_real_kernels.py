@@ -50,7 +50,7 @@ def test_a_struct_holds_arrays_and_scalars():
 def test_registers_are_told_with_no_gpu():
     hiprtc = Path(os.environ.get("HIPTIME_TEST_ROCM", "")) / "lib/libhiprtc.so.6"
     if not hiprtc.exists():
-        lacking("hiprtc")
+        lacking("conda-forge's hip-runtime-amd, its prefix in HIPTIME_TEST_ROCM")
     script = f"""
         import hiptime
         (kernel,) = hiptime.inspect("scale.hip", arch="gfx942")

@@ -76,7 +76,7 @@ assert statuses(top, top, lambda x: (top(x)[0], top(x)[1] + 1), strict=True, rto
 
 def test_modules_are_graded_as_kernelbench_does():
     if "HIPTIME_TEST_TORCH" not in os.environ:
-        lacking("HIPTIME_TEST_TORCH, a Python with PyTorch,")
+        lacking("a Python with PyTorch, in HIPTIME_TEST_TORCH")
     Path("hiptime").symlink_to(Path(hiptime.__file__).parent)
     command = [os.environ["HIPTIME_TEST_TORCH"], "-c", SCRIPT]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300, check=False)

@@ -1,12 +1,11 @@
 """Beside PyTorch: a fake module that has loaded the stand-in for HIP's runtime, and made a stream on its second GPU."""
 
 import json
-import os
 import shutil
 from pathlib import Path
 
 import pytest
-from support import lacking, run_python
+from support import run_python, standin
 
 FAKE_TORCH = """
 import contextlib, ctypes, sys
@@ -33,9 +32,7 @@ import hiptime
 
 def beside_torch(script):
     """Gives torch's stream, the runtime's log, and the rest of what was printed."""
-    if "HIPTIME_TEST_STANDIN" not in os.environ:
-        lacking("HIPTIME_TEST_STANDIN, the path of libhiptime_standin.so,")
-    shutil.copy(os.environ["HIPTIME_TEST_STANDIN"], "libamdhip64.so")
+    shutil.copy(standin(), "libamdhip64.so")
     settings = {"HIPTIME_STANDIN_DEVICES": "2", "HIPTIME_STANDIN_LOG": "log"}
     stream, *printed = run_python(FAKE_TORCH + script, HIPTIME_DEVICE=None, **settings).split()
     log = [json.loads(line) for line in Path("log").read_text().splitlines()]

@@ -6,7 +6,7 @@ use crate::capture::paused::Arg::{At, Value};
 use crate::capture::paused::{Paused, word};
 use crate::code::{Parameter, amdgpu, bundle, fit};
 use crate::error::{Result, input};
-use crate::text::{list, read_bytes};
+use crate::text::list;
 use hiptime_preload::protocol::Request;
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -50,12 +50,8 @@ fn objects_in(image: Result<Vec<u8>>, pattern: &Pattern) -> Objects {
     Ok(all.map_err(|error| error.to_string())?.into_iter().filter(is_wanted).collect())
 }
 
-fn image_at(paused: &Paused, address: u64) -> Result<Vec<u8>> {
-    bundle::read_whole(|offset, bytes| paused.read(address.wrapping_add(offset), bytes))
-}
-
 impl Modules {
-    /// Learns from the function that has just returned. An image is read now, as the application may free it.
+    /// Learns from the function that has just returned.
     pub fn learn(&mut self, paused: &Paused, pattern: &Pattern) -> Result<()> {
         let ([result, _, source, symbol, _], name) = (paused.pause.arguments, paused.name.as_str());
         if name == "hipModuleGetFunction" {
@@ -75,12 +71,8 @@ impl Modules {
             self.functions.insert(paused.read_word(result)?, Origin::HostFunction(source));
         } else if name.starts_with("hipModuleLoad") {
             let module = paused.read_word(result)?;
-            let image = match name {
-                "hipModuleLoad" => read_bytes(&paused.path_of(paused.read_text(source)?), bundle::LARGEST_OBJECT),
-                _ => image_at(paused, source),
-            };
             // A load that failed leaves the handle of an earlier one in its place.
-            match objects_in(image, pattern) {
+            match objects_in(paused.loaded_image(), pattern) {
                 Ok(objects) => drop(self.images.insert(module, Ok(objects))),
                 failure => drop(self.images.entry(module).or_insert(failure)),
             }
@@ -101,7 +93,7 @@ impl Modules {
             Origin::HostFunction(function) => match paused.request(Request::BINARY_OF, &[Value(function)], &[])? {
                 0 => None,
                 image => Some(
-                    self.images.entry(image).or_insert_with(|| objects_in(image_at(paused, image), pattern)).clone(),
+                    self.images.entry(image).or_insert_with(|| objects_in(paused.image_at(image), pattern)).clone(),
                 ),
             },
         };

@@ -11,6 +11,7 @@ use crate::capture::pattern::Pattern;
 use crate::code::demangle;
 use crate::error::{Error, Result, require};
 use crate::lock;
+use crate::privacy::{create_private_folder, draft_folder_in, make_private};
 use crate::results::{Application, Capture, Warning, WarningKind};
 use crate::text::suggest;
 use crate::timing::{Control, Options};
@@ -85,7 +86,7 @@ fn work_folder(folder: &Path) -> Result<tempfile::TempDir> {
     let make = || {
         let whole = std::path::absolute(folder)?;
         let nearest = whole.ancestors().find(|path| path.exists()).unwrap_or(&whole);
-        tempfile::Builder::new().prefix(".hiptime").tempdir_in(nearest)
+        draft_folder_in(nearest)
     };
     make().map_err(|error| Error::writing(folder, error))
 }
@@ -94,11 +95,15 @@ fn work_folder(folder: &Path) -> Result<tempfile::TempDir> {
 fn move_case(draft: &Path, folder: &Path) -> std::io::Result<()> {
     let mut names = draft.read_dir()?.map(|entry| Ok(entry?.file_name())).collect::<std::io::Result<Vec<_>>>()?;
     names.sort_by_key(|name| name == PROGRAM_FILE);
-    std::fs::create_dir_all(folder)?;
+    create_private_folder(folder)?;
     if names.iter().any(|name| folder.join(name).exists()) {
         return Err(std::io::ErrorKind::DirectoryNotEmpty.into());
     }
-    names.iter().try_for_each(|name| std::fs::rename(draft.join(name), folder.join(name)))
+    for name in &names {
+        make_private(&draft.join(name))?;
+        std::fs::rename(draft.join(name), folder.join(name))?;
+    }
+    Ok(())
 }
 
 fn why_none(

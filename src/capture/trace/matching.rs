@@ -1,8 +1,9 @@
 //! A dispatch's record has no launch shape. This finds the launch that each one is of.
 
-use super::totals::Totals;
-use crate::capture::graphs::{Change, Graph};
-use hiptime_preload::protocol::{Event, Shape};
+use super::origins::Origins;
+use super::totals::{Totals, Variant};
+use crate::capture::graphs::{Change, Graph, GraphKernel};
+use hiptime_preload::protocol::Event;
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
 
@@ -11,18 +12,19 @@ const MOST_AWAITED: usize = 1 << 18;
 
 /// A launch's kernel, and its row in the totals.
 type Awaited = (usize, usize);
-/// A kernel and its launch shape.
-type Shaped = (usize, Option<Shape>);
+/// A kernel's name, and which of its variants is launched if that is known.
+type Launched = (usize, Option<Variant>);
 
 struct KnownGraph {
     graph: Graph,
     /// Each kernel with its shape, once the graph has been launched as it is.
-    kernels: Option<Arc<[Shaped]>>,
+    kernels: Option<Arc<[Launched]>>,
 }
 
 /// For one process.
 #[derive(Default)]
 pub(super) struct Matcher {
+    pub origins: Origins,
     graphs: HashMap<u64, KnownGraph>,
     /// By call: its launches, and whether they may run side by side.
     awaited: BTreeMap<u64, (VecDeque<Awaited>, bool)>,
@@ -32,17 +34,24 @@ pub(super) struct Matcher {
 }
 
 /// Records tell the nodes of one kernel apart only by their order, which is open in a graph with branches.
-fn shapes_in(graph: &Graph, totals: &mut Totals) -> Arc<[Shaped]> {
-    let all =
-        Vec::from_iter(graph.kernels().map(|(_, each)| (totals.kernel(each.symbol.as_bytes()), each.launch.shape)));
+fn launches_in(graph: &Graph, origins: &Origins, totals: &mut Totals) -> Arc<[Launched]> {
+    let mut launched = |GraphKernel { symbol, launch }: &GraphKernel| {
+        (totals.kernel(symbol.as_bytes()), Variant { origin: origins.of(launch.function), shape: launch.shape })
+    };
+    let all = Vec::from_iter(graph.kernels().map(|(_, kernel)| launched(kernel)));
     let mut only = HashMap::new();
-    for &(kernel, shape) in &all {
-        only.entry(kernel).or_insert(Some(shape)).take_if(|known| *known != shape);
+    for &(kernel, variant) in &all {
+        only.entry(kernel).or_insert(Some(variant)).take_if(|known| *known != variant);
     }
-    all.into_iter().map(|(kernel, shape)| (kernel, if graph.is_chain { Some(shape) } else { only[&kernel] })).collect()
+    let known = |(kernel, variant)| (kernel, if graph.is_chain { Some(variant) } else { only[&kernel] });
+    all.into_iter().map(known).collect()
 }
 
 impl Matcher {
+    pub fn new(process: u32) -> Self {
+        Matcher { origins: Origins::new(process), ..Default::default() }
+    }
+
     pub fn change_graph(&mut self, handle: u64, change: &Change) {
         let graph = Graph::after(self.graphs.remove(&handle).map(|known| known.graph), change);
         self.graphs.extend(graph.map(|graph| (handle, KnownGraph { graph, kernels: None })));
@@ -51,11 +60,14 @@ impl Matcher {
     /// For a dispatch with valid times, gives its kernel, its row and those times.
     pub fn add(&mut self, event: &Event, name: &[u8], totals: &mut Totals) -> Option<(Awaited, [u64; 2])> {
         match event.kind {
-            Event::LAUNCH => self.expect(event.call, &[(totals.kernel(name), Some(event.shape))], false, totals),
+            Event::LAUNCH => {
+                let variant = Variant { origin: self.origins.of(event.handle), shape: event.shape };
+                self.expect(event.call, &[(totals.kernel(name), Some(variant))], false, totals);
+            }
             Event::GRAPH_LAUNCH => {
-                let KnownGraph { graph, kernels } = self.graphs.get_mut(&event.graph)?;
-                let (kernels, has_branches) =
-                    (kernels.get_or_insert_with(|| shapes_in(graph, totals)).clone(), !graph.is_chain);
+                let KnownGraph { graph, kernels } = self.graphs.get_mut(&event.handle)?;
+                let kernels = kernels.get_or_insert_with(|| launches_in(graph, &self.origins, totals)).clone();
+                let has_branches = !graph.is_chain;
                 self.expect(event.call, &kernels, has_branches, totals);
             }
             // Some runtimes record a wait on a stream as a dispatch with no name.
@@ -68,10 +80,10 @@ impl Matcher {
         None
     }
 
-    fn expect(&mut self, call: u64, kernels: &[Shaped], may_overlap: bool, totals: &mut Totals) {
+    fn expect(&mut self, call: u64, kernels: &[Launched], may_overlap: bool, totals: &mut Totals) {
         if !kernels.is_empty() {
             let (awaited, _) = self.awaited.entry(call).or_insert((VecDeque::new(), may_overlap));
-            awaited.extend(kernels.iter().map(|&(kernel, shape)| (kernel, totals.add_launch(kernel, shape))));
+            awaited.extend(kernels.iter().map(|&(kernel, variant)| (kernel, totals.add_launch(kernel, variant))));
             self.awaited_count += kernels.len();
         }
         while self.awaited_count > MOST_AWAITED
@@ -93,8 +105,8 @@ impl Matcher {
             return kernels().find(|&kernel| has_identifier(totals.spellings(kernel)));
         }
         kernels().find(|&kernel| is_in_full(totals.spellings(kernel))).or_else(|| {
-            let mut namesakes = kernels().filter(|&kernel| has_identifier(totals.spellings(kernel)));
-            namesakes.next().filter(|first| namesakes.all(|other| other == *first))
+            let mut of_that_name = kernels().filter(|&kernel| has_identifier(totals.spellings(kernel)));
+            of_that_name.next().filter(|first| of_that_name.all(|other| other == *first))
         })
     }
 

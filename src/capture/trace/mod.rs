@@ -1,6 +1,7 @@
 //! The time of each kernel of an application.
 
 mod matching;
+mod origins;
 mod ring;
 mod run;
 mod timeline;

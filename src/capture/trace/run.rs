@@ -1,6 +1,7 @@
 //! One trace, from its command to its report.
 
 use super::matching::Matcher;
+use super::origins::News;
 use super::ring::RingReader;
 use super::timeline::Timeline;
 use super::totals::{MOST_ROWS, Totals};
@@ -44,7 +45,6 @@ pub fn trace(command: Command, options: &TraceOptions) -> Result<Report> {
     trace_with(command.into(), options)?.1
 }
 
-#[derive(Default)]
 struct Process {
     matcher: Matcher,
     ring: Option<RingReader>,
@@ -81,7 +81,12 @@ impl State {
     /// What the process did before its pause comes first.
     fn process(&mut self, paused: &Paused) -> &mut Process {
         self.drain();
-        self.processes.entry(paused.pause.process).or_default()
+        let number = paused.pause.process;
+        self.processes.entry(number).or_insert_with(|| Process {
+            matcher: Matcher::new(number),
+            ring: None,
+            is_started: false,
+        })
     }
 }
 
@@ -106,7 +111,12 @@ fn answer(paused: &Paused, state: &Mutex<State>, folder: &Path) -> Result<()> {
     if paused.pause.reason == Pause::STARTED {
         return start_ring(paused, state, folder);
     }
-    if let Some((handle, change)) = paused.graph_change()? {
+    if paused.pause.reason == Pause::REGISTERED {
+        let news = News::of_files(paused)?;
+        lock(state).process(paused).matcher.origins.add(news);
+    } else if let Some(news) = News::of_call(paused)? {
+        lock(state).process(paused).matcher.origins.add(news);
+    } else if let Some((handle, change)) = paused.graph_change()? {
         lock(state).process(paused).matcher.change_graph(handle, &change);
     }
     paused.resume(verdict::GO)

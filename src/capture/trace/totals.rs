@@ -1,12 +1,13 @@
 //! Each kernel's count and times at each launch shape, in memory that does not grow with the launches.
 
+use super::origins::Origin;
 use crate::code::{demangle, spellings};
 use crate::key::{self, KeyBuilder};
 use crate::results::{Benchmark, Clock, LaunchShape, Measurement, Method, Params, Traced};
 use crate::stats::{Random, estimate, quantile, seeded};
 use crate::text::join;
 use hiptime_preload::protocol::Shape;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use rand::Rng;
 use std::collections::HashMap;
 
@@ -14,6 +15,13 @@ use std::collections::HashMap;
 const MOST_SAMPLES: usize = 256;
 /// Further shapes share their kernel's row with no shape.
 pub(super) const MOST_ROWS: usize = 50_000;
+
+/// What tells the rows of one kernel's name apart.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Variant {
+    pub origin: Origin,
+    pub shape: Shape,
+}
 
 struct Row {
     first_launch: u64,
@@ -27,7 +35,7 @@ struct Row {
 pub(super) struct Totals {
     /// Each symbol, with its launches so far.
     kernels: IndexMap<Box<[u8]>, u64>,
-    rows: IndexMap<(usize, Option<Shape>), Row>,
+    rows: IndexMap<(usize, Option<Variant>), Row>,
     spellings: HashMap<usize, [String; 2]>,
     random: Random,
 }
@@ -73,7 +81,7 @@ impl Totals {
     }
 
     pub fn shape_of(&self, row: usize) -> Option<Shape> {
-        self.rows.keys()[row].1
+        self.rows.keys()[row].1.map(|variant| variant.shape)
     }
 
     pub fn is_full(&self) -> bool {
@@ -81,15 +89,21 @@ impl Totals {
     }
 
     /// Counts a launch, and gives the number of its row.
-    pub fn add_launch(&mut self, kernel: usize, shape: Option<Shape>) -> usize {
-        let shape = shape.filter(|_| !self.is_full() || self.rows.contains_key(&(kernel, shape)));
-        let (entry, first_launch) = (self.rows.entry((kernel, shape)), self.kernels[kernel]);
-        let (place, range_ns) = (entry.index(), [u64::MAX, 0]);
-        entry
-            .or_insert(Row { first_launch, launches: 0, timed: 0, total_ns: 0, range_ns, samples_us: Vec::new() })
-            .launches += 1;
+    pub fn add_launch(&mut self, kernel: usize, variant: Option<Variant>) -> usize {
+        let has_room = !self.is_full() || self.rows.contains_key(&(kernel, variant));
+        let entry = self.rows.entry((kernel, if has_room { variant } else { None }));
+        let index = entry.index();
+        let row = entry.or_insert(Row {
+            first_launch: self.kernels[kernel],
+            launches: 0,
+            timed: 0,
+            total_ns: 0,
+            range_ns: [u64::MAX, 0],
+            samples_us: Vec::new(),
+        });
+        row.launches += 1;
         self.kernels[kernel] += 1;
-        place
+        index
     }
 
     pub fn add_time(&mut self, row: usize, nanos: u64) {
@@ -108,37 +122,63 @@ impl Totals {
     pub fn results(&self) -> Vec<Measurement> {
         let all_ns: f64 = self.rows.values().map(|row| row.total_ns as f64).sum();
         let names = Vec::from_iter((0..self.kernels.len()).map(|kernel| demangle(&self.symbol(kernel))));
-        let result = |(&(kernel, shape), row): (&(usize, Option<Shape>), &Row)| {
-            let (symbol, shape, samples) = (self.symbol(kernel), shape.map(launch_shape), &row.samples_us);
-            let mut params = Params::new();
-            if let Some(LaunchShape { grid, block, shared_bytes }) = shape {
-                params.insert("grid".into(), crate::Param::Text(sizes_text(grid)));
-                params.insert("block".into(), crate::Param::Text(sizes_text(block.map(u64::from))));
-                params.insert("shared".into(), i64::from(shared_bytes).into());
-            }
-            let key = KeyBuilder::<key::Benchmark>::new().add((&symbol, Vec::from_iter(params.values()))).finish();
-            let ([least, most], found) =
-                (row.range_ns.map(|nanos| nanos as f64 / 1e3), (row.timed > 0).then(|| estimate(samples)));
-            let spread_us = found.map(|_| [least, quantile(samples, 0.1), quantile(samples, 0.9), most]);
-            let (share, timed, first_launch) = (row.total_ns as f64 / all_ns.max(1.0), row.timed, row.first_launch);
-            Measurement {
-                name: names[kernel].clone(),
-                method: Method::Trace,
-                clock: Clock::Dispatch,
-                time_us: found.map(|found| found.median),
-                ci95_us: found.and_then(|found| found.interval),
-                samples_us: samples.clone(),
-                batch: 1,
-                launches: row.launches,
-                device_ms: row.total_ns as f64 / 1e6,
-                benchmark: Some(Benchmark { key: key.to_string(), params: params.clone(), ..Default::default() }),
-                params,
-                traced: Some(Box::new(Traced { symbol, shape, share, timed, spread_us, first_launch })),
-                ..Default::default()
-            }
+        let mut origins = vec![IndexSet::new(); self.kernels.len()];
+        for (kernel, variant) in self.rows.keys() {
+            origins[*kernel].extend(variant.map(|variant| variant.origin));
+        }
+        let result = |(&(kernel, variant), row): (&(usize, Option<Variant>), &Row)| {
+            let module = match variant {
+                Some(Variant { origin, .. }) if origins[kernel].len() > 1 => origins[kernel].get_index_of(&origin),
+                _ => None,
+            };
+            let traced = Traced {
+                symbol: self.symbol(kernel),
+                shape: variant.map(|variant| launch_shape(variant.shape)),
+                module: module.map(|index| index as u64 + 1),
+                share: row.total_ns as f64 / all_ns.max(1.0),
+                timed: row.timed,
+                spread_us: row.spread_us(),
+                first_launch: row.first_launch,
+            };
+            row.result(names[kernel].clone(), traced)
         };
         let mut results = Vec::from_iter(self.rows.iter().map(result));
         results.sort_by(|a, b| b.device_ms.total_cmp(&a.device_ms).then(b.launches.cmp(&a.launches)));
         results
+    }
+}
+
+impl Row {
+    fn spread_us(&self) -> Option<[f64; 4]> {
+        let [least, most] = self.range_ns.map(|nanos| nanos as f64 / 1e3);
+        (self.timed > 0).then(|| [least, quantile(&self.samples_us, 0.1), quantile(&self.samples_us, 0.9), most])
+    }
+
+    fn result(&self, name: String, traced: Traced) -> Measurement {
+        let mut params = Params::new();
+        if let Some(LaunchShape { grid, block, shared_bytes }) = traced.shape {
+            params.insert("grid".into(), crate::Param::Text(sizes_text(grid)));
+            params.insert("block".into(), crate::Param::Text(sizes_text(block.map(u64::from))));
+            params.insert("shared".into(), i64::from(shared_bytes).into());
+        }
+        // Two traces pair such kernels by their order, since their code is what may have changed.
+        params.extend(traced.module.map(|module| ("module".into(), (module as i64).into())));
+        let key = KeyBuilder::<key::Benchmark>::new().add((&traced.symbol, Vec::from_iter(params.values()))).finish();
+        let figure = (self.timed > 0).then(|| estimate(&self.samples_us));
+        Measurement {
+            name,
+            method: Method::Trace,
+            clock: Clock::Dispatch,
+            time_us: figure.map(|figure| figure.median),
+            ci95_us: figure.and_then(|figure| figure.interval),
+            samples_us: self.samples_us.clone(),
+            batch: 1,
+            launches: self.launches,
+            device_ms: self.total_ns as f64 / 1e6,
+            benchmark: Some(Benchmark { key: key.to_string(), params: params.clone(), ..Default::default() }),
+            params,
+            traced: Some(Box::new(traced)),
+            ..Default::default()
+        }
     }
 }

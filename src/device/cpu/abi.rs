@@ -1,6 +1,6 @@
 //! The structs that the prelude's C++ and this back end share.
 
-use crate::code::{Class, Parameter, Signature};
+use crate::code::{Class, HOST_SHARED_BYTES, Parameter, Signature};
 use crate::tensor::DType::{self, F16, F32, F64, I32, I64, U32, U64};
 use corosensei::Yielder;
 use std::ffi::c_char;
@@ -40,6 +40,9 @@ impl Description {
     }
 }
 
+#[repr(C, align(64))]
+pub(super) struct SharedMemory(pub [u8; HOST_SHARED_BYTES as usize]);
+
 /// `hiptime::Block` of prelude/cpu/threads.h.
 #[repr(C)]
 pub(super) struct Block {
@@ -54,6 +57,7 @@ pub(super) struct Block {
     pub lanes: [u64; 64],
     pub arrived: u64,
     pub votes: u64,
+    pub shared: Box<SharedMemory>,
     // The kernel does not see the rest.
     pub kernel: *const Description,
     pub arguments: *const u8,

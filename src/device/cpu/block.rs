@@ -4,7 +4,7 @@
 //! operation, do the threads after it get fibers of their own. So nothing has to tell beforehand whether a kernel
 //! synchronises, and one that does not never pays for it.
 
-use super::abi::{Block, Description, Parked};
+use super::abi::{Block, Description, Parked, SharedMemory};
 use super::machine::MOST_THREADS;
 use super::memory::Mapping;
 use crate::device::LaunchConfig;
@@ -117,6 +117,7 @@ impl Scheduler {
             lanes: [0; 64],
             arrived: 0,
             votes: 0,
+            shared: Box::new(SharedMemory([0; _])),
             kernel: std::ptr::null(),
             arguments: std::ptr::null(),
             task: None,

@@ -8,7 +8,7 @@ use crate::isolate::{Runner, Site};
 use crate::results::{Comparison, Measurement, Params, Report};
 use crate::study::check::{Depth, NO_CALLERS_TENSORS, secret_seed};
 use crate::study::compilers::Compilers;
-use crate::study::dump::prepare_dump;
+use crate::study::dump::{DraftDump, not_saved, prepare_dump};
 use crate::study::measure::new_report;
 use crate::timing::local::Executable;
 use crate::timing::{Control, Options};
@@ -114,6 +114,11 @@ pub(super) fn run(
         let mut rivals = ProgramRivals::new(&mut runner, Some(&mut compilers), entries, task);
         let goes_on = ranking.add_point(&mut rivals, &point)?;
         warnings.append(&mut rivals.warnings);
+        if !options.control.is_stopped() {
+            let drafts = rivals.dumps.into_iter().collect::<Result<Vec<_>>>();
+            let published = drafts.and_then(|drafts| drafts.into_iter().try_for_each(DraftDump::publish));
+            warnings.extend(published.err().map(not_saved));
+        }
         if !goes_on {
             break;
         }

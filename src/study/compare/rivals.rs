@@ -6,7 +6,7 @@ use crate::isolate::Runner;
 use crate::results::{Check, Measurement, Time, Warning, WarningKind};
 use crate::study::check::{Depth, OldOutputs, too_quick};
 use crate::study::compilers::{Compilers, Compiling};
-use crate::study::dump::not_saved;
+use crate::study::dump::DraftDump;
 use crate::study::measure::{absorb, describe, failed_result, failure, point_failure, with_failed_check};
 use crate::tensor::Tolerances;
 use crate::timing::local::{Executable, Review};
@@ -51,6 +51,8 @@ pub(super) struct ProgramRivals<'r, 'a> {
     extras: [Samples; 2],
     check: Option<Check>,
     pub warnings: Vec<Warning>,
+    /// They are published together, so that the sides are of one run.
+    pub dumps: Vec<Result<DraftDump>>,
 }
 
 impl<'r, 'a> ProgramRivals<'r, 'a> {
@@ -73,6 +75,7 @@ impl<'r, 'a> ProgramRivals<'r, 'a> {
             extras,
             check,
             warnings,
+            dumps: Vec::new(),
         }
     }
 
@@ -172,7 +175,7 @@ impl<'r, 'a> ProgramRivals<'r, 'a> {
 
     fn dump(&mut self, candidate: usize) {
         if let Some(folder) = self.entries[candidate].dump.take() {
-            self.warnings.extend(self.runner.dump(candidate, &folder).err().map(not_saved));
+            self.dumps.push(DraftDump::new(self.runner, candidate, &folder));
         }
     }
 
@@ -256,7 +259,7 @@ impl Rivals for ProgramRivals<'_, '_> {
             if self.entries[executable.candidate].dump.is_some() {
                 match self.run_afresh(executable) {
                     Ok(()) => self.dump(executable.candidate),
-                    Err(error) => self.warnings.push(not_saved(error)),
+                    Err(error) => self.dumps.push(Err(error)),
                 }
             }
             absorb(result, std::mem::take(&mut self.extras[side]));

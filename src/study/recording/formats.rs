@@ -3,7 +3,7 @@
 use super::python_json::WithoutSpecialNumbers;
 use crate::error::{Error, Result, input, require};
 use crate::results::Param;
-use crate::text::{open_file, size};
+use crate::text::{json_flaw, open_file, size};
 use indexmap::IndexMap;
 use serde::Deserialize;
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
@@ -243,7 +243,10 @@ pub(super) fn read(path: &Path) -> Result<Contents> {
             serde_json::Deserializer::from_reader(BufReader::new(WithoutSpecialNumbers::new(BufReader::new(text))));
         let mut parts = Parts::default();
         match json.deserialize_map(Whole(&mut parts)).and_then(|()| json.end()) {
-            Err(error) if !(error.is_eof() && parts.space.is_some()) => Err(unknown_format(error)),
+            Err(error) if !(error.is_eof() && parts.space.is_some()) => {
+                let line = BufReader::new(unpacked(path)?).lines().nth(error.line().saturating_sub(1));
+                Err(unknown_format(json_flaw(&error, line.and_then(Result::ok).as_deref())))
+            }
             _ => parts.into_contents(),
         }
     };

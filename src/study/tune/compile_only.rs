@@ -23,7 +23,7 @@ pub(super) fn compile_only(set: &dyn CandidateSet, arch: &str, tune: &TuneOption
     let strategy =
         Some(tune.chosen_strategy()).map(|chosen| if chosen == Strategy::Model { Strategy::Random } else { chosen });
     let tune = &TuneOptions { strategy, ..tune.clone() };
-    let listing = set.choices().list(tune.chosen_strategy())?;
+    let listing = set.choices().list(tune.chosen_strategy(), &tune.options.control)?;
     set.model(listing.as_ref())?;
     let mut plan = Plan::new(&set.choices(), listing, tune)?;
     let options = Options { control: Control::default(), ..tune.options.clone() };

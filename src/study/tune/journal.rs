@@ -64,15 +64,6 @@ pub(super) struct Journal {
     known: HashMap<String, Record>,
 }
 
-/// Whether a file starts as a journal of any version does.
-#[cfg(feature = "cli")]
-pub(crate) fn is_journal(path: &Path) -> bool {
-    const START: &[u8; 18] = br#"{"hiptime_journal""#;
-    let mut start = [0; START.len()];
-    crate::text::open_file(path).is_ok_and(|(mut file, _)| std::io::Read::read_exact(&mut file, &mut start).is_ok())
-        && start == *START
-}
-
 fn choice_key(search: &str, trial: usize) -> String {
     format!("{search} trial {trial}")
 }

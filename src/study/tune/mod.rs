@@ -28,8 +28,6 @@ mod vote;
 mod weights;
 
 pub use candidates::Candidate;
-#[cfg(feature = "cli")]
-pub(crate) use journal::is_journal;
 pub use options::TuneOptions;
 pub use problems::{tune_file, tune_space};
 pub use replay::race_with;

@@ -4,6 +4,7 @@ use super::TuneOptions;
 use crate::error::{Result, require};
 use crate::results::{Params, Time, Tuning};
 use crate::search::{Exhaustive, Listing, Point, Proposer, RandomPoints, Space, Strategy};
+use crate::timing::Control;
 use crate::workload::{MOST_LISTING_STEPS, ParamLayout, Points, STEPS_BEFORE_DRAWING, too_many_candidates};
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -37,12 +38,13 @@ impl Choices<'_> {
     }
 
     /// `None` if that would take longer than the strategy has reason to wait.
-    pub fn list(&self, strategy: Strategy) -> Result<Option<Listing>> {
-        let Choices::Grid(points) = self else { return self.space().list(usize::MAX) };
+    pub fn list(&self, strategy: Strategy, control: &Control) -> Result<Option<Listing>> {
+        let check = &|| control.check();
+        let Choices::Grid(points) = self else { return self.space().list(usize::MAX, check) };
         points.check_listing(match strategy {
-            Strategy::Model => points.space.list_within(STEPS_BEFORE_DRAWING)?,
-            Strategy::Random => points.space.list(STEPS_BEFORE_DRAWING)?,
-            Strategy::Exhaustive => points.space.list(MOST_LISTING_STEPS)?,
+            Strategy::Model => points.space.list_within(STEPS_BEFORE_DRAWING, check)?,
+            Strategy::Random => points.space.list(STEPS_BEFORE_DRAWING, check)?,
+            Strategy::Exhaustive => points.space.list(MOST_LISTING_STEPS, check)?,
         })
     }
 }

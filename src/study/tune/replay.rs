@@ -102,7 +102,7 @@ fn run(
     let (began, options) = (Instant::now(), &tune.options);
     options.check()?;
     let choices = Choices::List(candidates, Box::new(|point| label(point).1));
-    let mut plan = Plan::new(&choices, choices.list(tune.chosen_strategy())?, tune)?;
+    let mut plan = Plan::new(&choices, choices.list(tune.chosen_strategy(), &tune.options.control)?, tune)?;
     plan.prefer(&tune.first)?;
     let (needs_rough_times, most_in_flight) = (plan.learns(), tune.jobs.unwrap_or(1));
     let mut replay = Replay { sampler, options, label, needs_rough_times, most_in_flight, submitted: VecDeque::new() };

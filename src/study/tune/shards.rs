@@ -168,7 +168,7 @@ impl ClusterSearch {
             }
         };
         tune.check()?;
-        let listing = choices.list(Strategy::Exhaustive)?.ok_or_else(too_many_candidates)?;
+        let listing = choices.list(Strategy::Exhaustive, &tune.options.control)?.ok_or_else(too_many_candidates)?;
         // Neighbours tend to be alike, in their cost and in their mistakes.
         let is_whole = tune.chosen_strategy() == Strategy::Exhaustive && tune.trials.or(tune.sample).is_none();
         if is_whole {

@@ -19,7 +19,7 @@ use crate::lock;
 use crate::results::{Report, Status, Time, Tuning, Warning, WarningKind};
 use crate::search::Point;
 use crate::study::check::{Checker, Depth, NO_CALLERS_TENSORS, secret_seed};
-use crate::study::dump::{not_saved, prepare_dump};
+use crate::study::dump::{dump, not_saved, prepare_dump};
 use crate::study::explain::explain;
 use crate::study::measure::new_report;
 use crate::text::count;
@@ -65,7 +65,7 @@ pub(super) fn run(
         closures.is_empty() || (tune.journal.is_none() && tune.devices.is_empty()),
         "closures cannot be journalled, or shared among devices"
     );
-    let listing = set.choices().list(tune.chosen_strategy())?;
+    let listing = set.choices().list(tune.chosen_strategy(), &tune.options.control)?;
     let model = set.model(listing.as_ref())?;
     let mut plan = Plan::new(&set.choices(), listing, tune)?;
     let model = if model.is_some() { model } else { set.model_among_first(&mut plan)? };
@@ -222,7 +222,7 @@ fn leave_winners_buffers(devices: &mut Devices, standings: &Standings, shared: &
     let left = devices.run(0, move |worker| {
         worker.shared.options.control.check()?;
         worker.runner.run_afresh(&winner)?;
-        let dumped = folder.map_or(Ok(()), |folder| worker.runner.dump(winner.candidate, &folder));
+        let dumped = folder.map_or(Ok(()), |folder| dump(&mut worker.runner, winner.candidate, &folder));
         worker.runner.leave_outputs(winner.candidate).and(dumped)
     });
     left.err().map(not_saved)

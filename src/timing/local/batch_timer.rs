@@ -12,10 +12,11 @@ use crate::timing::options::MOST_GRAPH_LAUNCHES;
 use crate::timing::{Breakdown, Request, Samples};
 use std::time::Instant;
 
-/// How long a gate waits beyond the host's expected time. It is all that a closure which synchronises costs, once.
+/// How long a gate waits beyond the host's expected time. A closure that synchronises costs this twice.
 const GATE_PATIENCE_US: f64 = 80_000.0;
 /// Timeouts in a row, at a batch of one, after which a gate that has worked is dropped.
 const GATE_FAILURES: u32 = 3;
+const CALLS_BETWEEN_PROBES: u64 = 2;
 /// Launches may be this much slower than the last before the wait for them counts toward a timeout.
 const SLOWDOWN: f64 = 3.0;
 /// Two single runs differ by their data, and not by caches or the events' jitter, beyond this ratio and this time.
@@ -298,9 +299,13 @@ impl<'s, 'a> BatchTimer<'s, 'a> {
             if runs > 1 && !probing {
                 self.workload.gate_room = self.workload.gate_room.min(runs).div_ceil(2);
             }
-            if probing || failures >= GATE_FAILURES {
+            if probing && failures == 1 {
+                // A function may wait only in its first few calls, to load a kernel or to record a graph.
+                self.queue(None, CALLS_BETWEEN_PROBES, None)?;
+                self.ctx.synchronize_device()?;
+            } else if probing || failures >= GATE_FAILURES {
                 self.drop_gate(
-                    "the call waits for the device, frees memory, or takes the host over 80 ms; time only the launches"
+                    "the call waits for the device, frees memory, launches more kernels than a queue holds, or takes the host over 80 ms; time only the launches"
                         .into(),
                 );
             } else if runs > self.workload.gate_room {

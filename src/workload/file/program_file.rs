@@ -46,7 +46,7 @@ impl ProgramFile {
         let path = path.into();
         let parts = || {
             let text = text.trim_start_matches('\u{feff}');
-            let (root, t1_limits) = match text.trim_start().starts_with('{') {
+            let (root, t1_limits) = match crate::text::is_json(text) {
                 true => t1::convert(text, path.parent().unwrap_or(Path::new("")))
                     .map(|(root, limits)| (root, Some(limits)))?,
                 false => (Node::parse(text)?, None),

@@ -65,6 +65,6 @@ impl Points {
 
     /// How many pass the rules. It fails past 10 million.
     pub fn count(&self) -> Result<usize> {
-        Ok(self.check_listing(self.space.list(MOST_LISTING_STEPS)?)?.ok_or_else(too_many_candidates)?.len())
+        Ok(self.check_listing(self.space.list(MOST_LISTING_STEPS, &|| Ok(()))?)?.ok_or_else(too_many_candidates)?.len())
     }
 }

@@ -151,7 +151,7 @@ mod tests {
             let (rules, space) = (read(), Space::new(vec![3, 2, 2, 3, 2], Box::new(read())).unwrap());
             let passes = |point| rules.holds_at(&rules.rules[0], &space.coordinates(point));
             let passing = (0..space.size()).filter_map(|point| passes(point).map(|passes| passes.then_some(point)).transpose());
-            let listed = space.list(usize::MAX).map(|listing| Vec::from_iter(listing.unwrap().into_points()));
+            let listed = space.list(usize::MAX, &|| Ok(())).map(|listing| Vec::from_iter(listing.unwrap().into_points()));
             prop_assert_eq!(listed.ok(), passing.collect::<Result<Vec<_>>>().ok());
         }
     }

@@ -32,7 +32,7 @@ impl Search {
     /// A search that has been told nothing yet.
     pub fn new(space: &SearchSpace, seed: u64) -> Result<Self> {
         let points = space.points()?;
-        let listing = points.check_listing(points.space.list_within(STEPS_BEFORE_DRAWING)?)?;
+        let listing = points.check_listing(points.space.list_within(STEPS_BEFORE_DRAWING, &|| Ok(()))?)?;
         let layout = points.layout();
         let model = layout.model(RandomPoints::new(points.space.clone(), listing, seed), seed);
         Ok(Search { points, layout, model, times: IndexMap::new() })

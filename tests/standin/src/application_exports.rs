@@ -34,7 +34,6 @@ unsafe fn copy(hip: &mut Runtime, to: *mut c_void, from: *const c_void, bytes: u
 }
 
 export! { hip;
-    hipGetDevicePropertiesR0600() => Err(crate::runtime::violation(hipErrorInvalidValue, "it only marks HIP 6"));
     hipMemcpy(to: *mut c_void, from: *const c_void, bytes: usize, kind: u32) => copy(hip, to, from, bytes, kind);
     hipMemGetAddressRange(start: *mut usize, bytes: *mut usize, address: usize) =>
         hip.address_range(address).and_then(|(at, size)| put(start, at).and(put(bytes, size)));

@@ -38,6 +38,16 @@ impl Dispatch {
 }
 
 impl Runtime {
+    /// HIP 6.4 reads a small result back with a kernel, whose record it takes from the copy's without looking.
+    pub fn crash_if_only_kernels_are_recorded(&self) {
+        // SAFETY: 1 only asks.
+        let wants = |operation| self.hook.is_some_and(|hook| unsafe { hook(2, operation, 1 as _) } == 0);
+        if self.settings.version == 6 && wants(0) && !wants(1) {
+            // SAFETY: it takes no pointer.
+            unsafe { libc::raise(libc::SIGSEGV) };
+        }
+    }
+
     pub fn deliver_records(&mut self) -> Outcome {
         let finished = std::mem::take(&mut self.finished);
         let Some(hook) = self.hook else { return Ok(()) };

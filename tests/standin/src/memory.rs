@@ -113,6 +113,9 @@ impl Runtime {
             _ => return Err(violation(hipErrorInvalidValue, "the copy has no direction")),
         };
         demand!(host != 0 && host >> 48 == 0, hipErrorInvalidValue, "{host:#x} is not the host's memory");
+        if kind == hipMemcpyDeviceToHost {
+            self.crash_if_only_kernels_are_recorded();
+        }
         // A copy to or from pageable memory blocks the host.
         self.wait_for_stream(stream)?;
         unsafe { std::ptr::copy(from, to, bytes) };

@@ -138,9 +138,8 @@ class Report(_Result):
         return json.dumps(self._data, indent=2)
 
     def save(self, path: PathLike) -> None:
-        """Writes the JSON to a file."""
-        with open(path, "w", encoding="utf-8") as file:
-            file.write(self.to_json() + "\n")
+        """Writes the JSON to a file, whole or not at all."""
+        _native.save_report(self.to_json(), path)
 
     def to_records(self) -> list[dict[str, Any]]:
         """A flat dict for each result, its params among the keys: for `pandas.DataFrame` or `polars.DataFrame`."""

@@ -5,7 +5,7 @@ use super::{options, values};
 use crate::code::Code;
 use crate::error::{Result, input};
 use crate::results::Param;
-use crate::text::join;
+use crate::text::{join, parse_json};
 use crate::workload::file::node::Node;
 use crate::workload::formula::from_python;
 use crate::workload::space::{Axes, check_axis};
@@ -27,8 +27,7 @@ pub(crate) struct Limits {
 
 /// `folder` is the file's own.
 pub(in crate::workload::file) fn convert(text: &str, folder: &Path) -> Result<(Node, Limits)> {
-    let value =
-        serde_json::from_str(text).map_err(|error| input!("{}: this is not valid JSON ({error})", error.line()))?;
+    let value = parse_json(text).map_err(|(line, cause)| input!("{line}: this is not valid JSON ({cause})"))?;
     let file = Field { value: &value, place: String::new() };
     let Some((space, kernel)) = file.get("ConfigurationSpace").zip(file.get("KernelSpecification")) else {
         return Err(input!(
