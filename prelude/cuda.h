@@ -7,6 +7,8 @@
 #define HUGE_VALF INFINITY
 #define offsetof(type, member) ((size_t)__INTADDR__(&((type *)0)->member))
 #include "hiptime/hiprtc.h"
+// CUDA's C++ library defines C's limits again, and a warning for each would crowd an error out of the log.
+#pragma nv_diag_suppress 47
 
 #define __HIP_DEVICE_COMPILE__ 1
 #define __HIP_PLATFORM_NVIDIA__ 1

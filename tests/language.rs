@@ -1,8 +1,9 @@
 //! HIP source gives the same results on whichever device HIPTIME_DEVICE names.
 
+mod common;
 mod reference;
 
-use hiptime::{Argument, Code, KernelCall, Program};
+use hiptime::{Argument, Code, Kernel, KernelCall, Program};
 
 fn call(entry: &str, grid: &[u64], block: &[u64], arguments: &str) -> KernelCall {
     let arguments = arguments.split(' ').map(|text| text.parse().unwrap());
@@ -31,11 +32,23 @@ fn bfloat16_has_hips_values() {
 
 #[test]
 fn device_functions_have_hips_values() {
-    for (entry, threads) in [("integers", 1), ("conversions", 1), ("math", 1), ("groups", 128)] {
+    for entry in ["integers", "conversions", "math"] {
         let call = KernelCall::new(Code::source(include_str!("kernels/device_functions.hip"))).entry(entry);
-        let failing_line = result(call.grid(&[1]).block(&[threads]).args(["i32:1:zeros".parse().unwrap()]), 0);
+        let failing_line = result(call.grid(&[1]).block(&[1]).args(["i32:1:zeros".parse().unwrap()]), 0);
         assert_eq!(failing_line, [0.0], "{entry}");
     }
+}
+
+#[test]
+fn cooperative_groups_have_hips_values() {
+    let code = Code::source(include_str!("kernels/groups.hip"));
+    // SAFETY: it is only loaded.
+    let loaded = unsafe { Kernel::load(&reference::DEVICE, &code, None) };
+    if loaded.is_err_and(|error| error.to_string().contains("install nvidia-cuda-cccl")) {
+        return common::skip("CUDA's C++ library, from nvidia-cuda-cccl or the toolkit");
+    }
+    let call = KernelCall::new(code).grid(&[1]).block(&[128]);
+    assert_eq!(result(call.args(["i32:1:zeros".parse().unwrap()]), 0), [0.0]);
 }
 
 #[test]

@@ -6,7 +6,9 @@ mod cuda;
 
 use common::{complaint, example, json};
 use cuda::{DEVICES, Rig, in_tree};
+use std::collections::BTreeSet;
 use std::os::unix::fs::symlink;
+use std::path::PathBuf;
 
 /// Each file of kernels/, and how the name of one of its kernels starts.
 const BUILT_IN: [(&str, &str); 9] = [
@@ -117,6 +119,110 @@ fn a_wheel_is_found_and_needs_no_headers() {
     };
     json(&mut in_venv());
     assert!(complaint(in_venv().args(["-D", "NATIVE_HALVES=1"]), 1).contains("install nvidia-cuda-runtime"));
+}
+
+/// hiptime looks for the entry only once the source has compiled.
+fn assert_compiles(command: &mut assert_cmd::Command) {
+    let said = complaint(command.args(["--entry", "absent", "--grid", "1", "--block", "1"]), 2);
+    assert!(said.contains("`absent`") && !said.contains("does not compile"), "{said}");
+}
+
+/// NVRTC as pip installs it, whose headers lack libcu++ and `crt`.
+fn as_wheels(rig: &Rig) -> PathBuf {
+    let target = std::fs::read_dir(rig.prefix.join("targets")).unwrap().next().unwrap().unwrap().path();
+    for folder in ["wheels/cuda_nvrtc/lib", "wheels/cuda_runtime/include"] {
+        std::fs::create_dir_all(rig.folder.path(folder)).unwrap();
+    }
+    for entry in std::fs::read_dir(target.join("include")).unwrap().map(Result::unwrap) {
+        if !["crt", "cub", "cuda", "nv", "thrust"].iter().any(|name| entry.file_name() == *name) {
+            symlink(entry.path(), rig.folder.path("wheels/cuda_runtime/include").join(entry.file_name())).unwrap();
+        }
+    }
+    let library = rig.folder.path("wheels/cuda_nvrtc/lib/libnvrtc.so.12");
+    symlink(rig.prefix.join("lib/libnvrtc.so.12"), &library).unwrap();
+    library
+}
+
+/// The files of tests/kernels that the hardware report's tests have in them.
+fn sources_of_the_hardware_report() -> BTreeSet<String> {
+    let read = |path: &str| std::fs::read_to_string(in_tree(path)).unwrap();
+    let script = read("scripts/hardware-report.sh");
+    let tests = script.lines().find_map(|line| line.strip_prefix("tests=(")?.strip_suffix(')')).unwrap();
+    let text: String = tests.split(' ').map(|name| read(&format!("tests/{name}.rs"))).collect();
+    assert!(!text.contains("__global__"), "a kernel of these tests belongs in tests/kernels");
+    text.split("include_str!(\"kernels/").skip(1).map(|rest| rest.split('"').next().unwrap().into()).collect()
+}
+
+#[test]
+fn the_hardware_reports_tests_compile_with_a_toolkit_and_with_wheels() {
+    let sources = sources_of_the_hardware_report();
+    assert!(sources.contains("device_functions.hip") && sources.contains("methods.hip"), "{sources:?}");
+    let Some(rig) = Rig::new(&[]) else { return };
+    let wheels = as_wheels(&rig);
+    for source in sources {
+        let on = |device: &str| {
+            let mut command = rig.run(&format!("kernel --device {device}"));
+            command.arg(in_tree("tests/kernels").join(&source));
+            command
+        };
+        assert_compiles(&mut on("cuda:0"));
+        let mut with_wheels = on("cuda:1");
+        with_wheels.env("HIPTIME_NVRTC_LIBRARY", &wheels);
+        if source == "groups.hip" {
+            // tests/language.rs skips its test on these words.
+            let said = complaint(with_wheels.args(["--grid", "1", "--block", "1"]), 1);
+            assert!(said.contains("install nvidia-cuda-cccl"), "{said}");
+        } else {
+            assert_compiles(&mut with_wheels);
+        }
+    }
+}
+
+#[test]
+fn the_expressions_of_the_hardware_reports_tests_compile() {
+    let Some(rig) = Rig::new(&[]) else { return };
+    let of_floats = "relu(a*b+c)-gelu(a)/2+sigmoid(-b)*tanh(c)+min(exp(a),1.5e0)+max(log(abs(b)+1),sqrt(abs(c)))";
+    for dtype in ["f64", "f32", "f16", "bf16"] {
+        json(&mut rig.run(&format!("op {of_floats} {dtype}:9x40 {dtype}:9x1 {dtype}:40 -n 1")));
+    }
+    json(&mut rig.run("op a/b+abs(a)*3-max(a,b) i8:700 i8:700 -n 1"));
+}
+
+#[test]
+fn hips_other_headers_compile_or_their_cure_is_named() {
+    let Some(rig) = Rig::new(&[("k.hip", include_str!("cuda/headers.hip"))]) else { return };
+    let wheels = as_wheels(&rig);
+    let run = || rig.run("kernel k.hip -n 1 --grid 1 --block 32 f32:4");
+    json(run().args(["-D", "GROUPS"]));
+    // A define must not reach into hiptime's headers, where this is a parameter.
+    json(run().args(["-D", "imaginary=2"]).env("HIPTIME_NVRTC_LIBRARY", &wheels));
+    for (start, cure) in [
+        ("#include <mma.h>", "install nvidia-cuda-crt"),
+        ("#include <hip/hip_fp6.h>", "guard it with #ifndef __HIP_PLATFORM_NVIDIA__"),
+        ("#include <hip/hip_fp8.h>\n__device__ __hip_fp8_e4m3_fnuz x;", "no fnuz formats"),
+    ] {
+        rig.folder.write("k.hip", format!("{start}\n__global__ void k(float *y) {{ *y = float(x); }}"));
+        let said = complaint(run().env("HIPTIME_NVRTC_LIBRARY", &wheels), 1);
+        assert!(said.contains(cure), "{said}");
+    }
+}
+
+#[test]
+fn only_source_that_needs_hoppers_own_instructions_is_built_for_them() {
+    let Some(rig) = Rig::new(&[]) else { return };
+    let run = |body: &str| {
+        rig.folder.write("k.hip", format!("__global__ void k(char *x) {{\n{body}\n}}"));
+        rig.run("kernel k.hip --device cuda:1 -n 1 --grid 1 --block 128 u8:4")
+    };
+    let said = complaint(&mut run("__shared__ volatile char tile[80000]; tile[x[0]] = 1; x[1] = tile[x[2]];"), 1);
+    assert!(said.contains("too much shared data"), "{said}");
+    json(&mut run("asm volatile(\"wgmma.fence.sync.aligned;\");"));
+    json(&mut run("#ifndef __CUDA_ARCH_FEAT_SM90_ALL\n#error the slow path\n#endif"));
+
+    json(&mut rig.run("op copy f32:8 -n 1 --explain --device cuda:1"));
+    let peaks = rig.cached_cubin("peak_bf16_matrix");
+    // Only the kernels that use wgmma have shared memory.
+    assert!(String::from_utf8_lossy(&peaks).contains(".nv.shared.peak_bf16_matrix"));
 }
 
 #[test]

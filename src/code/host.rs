@@ -39,8 +39,8 @@ const GPU_ONLY: [(&str, &str); 15] = [
 const OWN_HEADERS: [(&str, &str); 8] = [
     (BF16, "bf16.h"),
     ("hip/hip_fp8.h", "cpu/fp8.h"),
-    ("hip/hip_complex.h", "cpu/complex.h"),
-    ("hip/hip_math_constants.h", "cpu/math_constants.h"),
+    ("hip/hip_complex.h", "complex.h"),
+    ("hip/hip_math_constants.h", "math_constants.h"),
     ("hip/hip_cooperative_groups.h", "cpu/groups.h"),
     ("hip/cooperative_groups/hip_reduce.h", "cpu/groups.h"),
     ("hip/cooperative_groups/hip_scan.h", "cpu/groups.h"),

@@ -1,8 +1,8 @@
 // HIP's device functions, each at a value that is known. A kernel notes the line of a check that fails.
 #include <hip/hip_runtime.h>
 #include <hip/hip_complex.h>
-#include <hip/hip_cooperative_groups.h>
 #include <hip/hip_fp16.h>
+#include <hip/hip_math_constants.h>
 
 #define CHECK(holds) if (!(holds)) *line = __LINE__
 
@@ -37,27 +37,8 @@ __global__ void math(int *line) {
     CHECK(near(erfcx(held(30.0)), 0.0187958889) && near(cyl_bessel_i0f(held(2.0f)), 2.2795853023));
     CHECK(near(rcbrtf(held(27.0f)), 1 / 3.0) && near(norm3df(held(2.0f), 3, 6), 7) && near(rhypot(held(3.0), 4), 0.2));
     CHECK(sinpif(held(3.0f)) == 0 && cospi(held(1e9 + 1)) == -1 && __saturatef(held(1.5f)) == 1);
+    CHECK(near(acosf(held(-1.0f)), HIP_PI_F) && held(HIP_INF_F) > HIP_MAX_NORMAL_F && held(HIP_NAN_F) != held(HIP_NAN_F));
     const hipFloatComplex z = make_hipFloatComplex(held(3.0f), 4), w = make_hipFloatComplex(1, -2);
     CHECK(hipCrealf(hipCmulf(z, w)) == 11 && hipCimagf(hipCmulf(z, w)) == -2 && near(hipCabsf(z), 5));
     CHECK(near(hipCrealf(hipCdivf(z, w)), -1) && near(hipCimagf(hipCdivf(z, w)), 2) && hipCimagf(hipConjf(z)) == -4);
-}
-
-// For a block of 128 threads.
-__global__ void groups(int *line) {
-    namespace cg = cooperative_groups;
-    __shared__ int ranks[128];
-    const cg::thread_block block = cg::this_thread_block();
-    const int self = block.thread_rank();
-    ranks[self] = self;
-    block.sync();
-    CHECK(ranks[127 - self] == 127 - self && block.size() == 128);
-    const cg::thread_block_tile<16> tile = cg::tiled_partition<16>(block);
-    int sum = self;
-    for (int distance = 8; distance > 0; distance /= 2) sum += tile.shfl_xor(sum, distance);
-    CHECK(sum == self / 16 * 256 + 120 && tile.thread_rank() == self % 16 && tile.meta_group_rank() == self / 16);
-    if (self % 4 == 1) {
-        const cg::coalesced_group active = cg::coalesced_threads();
-        const int first = active.shfl(self, 0);
-        CHECK(active.size() == warpSize / 4 && active.thread_rank() == self % warpSize / 4 && first % warpSize == 1);
-    }
 }

@@ -110,7 +110,7 @@ macro_rules! output {
 }
 
 impl Program {
-    pub fn new(api: &'static Api, source: String, headers: Vec<(String, &str)>) -> Result<Self> {
+    pub fn new(api: &'static Api, source: String, headers: Vec<(String, String)>) -> Result<Self> {
         let (names, texts): (Vec<_>, Vec<_>) = headers.into_iter().unzip();
         let (source, names, texts) = (CStrings::new([source])?, CStrings::new(names)?, CStrings::new(texts)?);
         let (mut raw, count, file) = (std::ptr::null_mut(), names.pointers.len() as c_int, c"kernel.hip".as_ptr());

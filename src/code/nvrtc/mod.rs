@@ -2,19 +2,27 @@
 
 mod api;
 mod find;
+mod headers;
+mod hopper;
 
 use super::compiler::{self, Compiled, Compiler, Unit};
-use super::headers::{BF16, BFLOAT16, C_HEADERS, HIP_HEADERS};
 use super::library::file_identity;
 use super::names::{Names, address_of, is_instance};
-use super::{builtin, nvidia};
+use super::nvidia;
 use crate::error::{Error, Result};
 use crate::key::{Compile, KeyBuilder};
-use api::Program;
+use api::{Api, Program};
 use std::path::PathBuf;
 
-const WITHOUT_HEADERS: &str = "CUDA's headers were not found beside NVRTC, so __half has only its conversions; \
-                               for the rest, install nvidia-cuda-runtime (-cu12 for CUDA 12) or the toolkit";
+/// HIP's `int64_t` is `long`. CUDA's C++ library declares it again as `long long`, and the prelude must then follow.
+const INT64_CLASH: &str = "invalid redeclaration of type name \"hiptime_int64_t\"";
+
+/// What a source may turn out to need.
+#[derive(Clone, Copy)]
+struct Needs<'a> {
+    architecture: &'a str,
+    long_long_int64: bool,
+}
 
 pub(super) struct Nvrtc {
     library: PathBuf,
@@ -33,8 +41,6 @@ impl Nvrtc {
     /// that this NVRTC does not know.
     fn architecture(&self, known: &[u32]) -> Result<String> {
         match known.iter().filter(|&&capability| capability <= self.capability).max() {
-            // Hopper's matrix instructions need the variant that runs on it alone.
-            Some(90) if self.capability == 90 => Ok("sm_90a".into()),
             Some(&same) if same == self.capability => Ok(format!("sm_{same}")),
             Some(older) => Ok(format!("compute_{older}")),
             None => Err(Error::Unavailable(format!(
@@ -45,7 +51,7 @@ impl Nvrtc {
         }
     }
 
-    fn options(&self, unit: &Unit, architecture: String) -> Vec<String> {
+    fn options(&self, unit: &Unit, needs: Needs) -> Vec<String> {
         let flags = unit.code.flags_with_standard(11);
         let unless_given = |names: &[&str], option: String| {
             let is_given =
@@ -54,9 +60,12 @@ impl Nvrtc {
         };
         // HIP lets device code call a constexpr function that has no __device__.
         let mut options = vec!["-default-device".into()];
-        options.extend(unless_given(&["arch", "gpu-architecture"], format!("-arch={architecture}")));
+        options.extend(unless_given(&["arch", "gpu-architecture"], format!("-arch={}", needs.architecture)));
         options.extend(unless_given(&["std"], "-std=c++17".into()));
         options.extend(self.headers.first().map(|_| "-DHIPTIME_CUDA_HEADERS".into()));
+        if needs.long_long_int64 {
+            options.push("-DHIPTIME_LONG_LONG_INT64".into());
+        }
         let folders = unit.code.search_folders().chain(self.headers.iter().map(PathBuf::as_path));
         options.extend(folders.map(|folder| format!("-I{}", folder.display())));
         options.extend(flags.iter().filter_map(|flag| match flag.as_str() {
@@ -68,11 +77,27 @@ impl Nvrtc {
         options
     }
 
+    /// Compiles again where the log shows a need.
+    fn compile_for(&self, api: &'static Api, unit: &Unit, needs: Needs) -> Result<Program> {
+        let source = format!("#include \"hiptime/cuda.h\"\n{}", unit.text);
+        let program = Program::new(api, source, headers::in_memory(unit))?;
+        unit.instances().try_for_each(|(_, name)| program.instantiate(&address_of(name)))?;
+        let Err(error) = program.compile(self.options(unit, needs)) else { return Ok(program) };
+        let log = String::from_utf8_lossy(&program.log()?).replace('\0', "");
+        if !needs.long_long_int64 && log.contains(INT64_CLASH) {
+            return self.compile_for(api, unit, Needs { long_long_int64: true, ..needs });
+        }
+        if needs.architecture == hopper::PLAIN && hopper::is_missed_in(&log) {
+            return self.compile_for(api, unit, Needs { architecture: hopper::SPECIFIC, ..needs });
+        }
+        Err(if log.trim().is_empty() { error } else { self.explain(&log) })
+    }
+
     fn explain(&self, log: &str) -> Error {
-        let lacks_headers =
-            self.headers.is_empty() && ["half", "bfloat16", "\"__h", "cuda_"].iter().any(|sign| log.contains(sign));
-        let failure = compiler::failure(log);
-        if lacks_headers { Error::Compile(format!("{failure}\n{WITHOUT_HEADERS}")) } else { failure }
+        match (compiler::failure(log), headers::cure(log, !self.headers.is_empty())) {
+            (Error::Compile(failure), Some(cure)) => Error::Compile(format!("{failure}\n{cure}")),
+            (failure, _) => failure,
+        }
     }
 }
 
@@ -93,14 +118,11 @@ impl Compiler for Nvrtc {
 
     fn compile(&self, unit: &Unit) -> Result<Compiled> {
         let api = api::load(&self.library)?;
-        let in_prelude = HIP_HEADERS.iter().chain(&C_HEADERS).chain(&[BFLOAT16, BF16]);
-        let headers = in_prelude.map(|name| (name.to_string(), "\n")).chain(builtin::headers(unit.code)).collect();
-        let program = Program::new(api, format!("#include \"hiptime/cuda.h\"\n{}", unit.text), headers)?;
-        unit.instances().try_for_each(|(_, name)| program.instantiate(&address_of(name)))?;
-        if let Err(error) = program.compile(self.options(unit, self.architecture(&api.capabilities()?)?)) {
-            let log = String::from_utf8_lossy(&program.log()?).replace('\0', "");
-            return Err(if log.trim().is_empty() { error } else { self.explain(&log) });
+        let mut architecture = self.architecture(&api.capabilities()?)?;
+        if architecture == hopper::PLAIN && hopper::is_asked_for(unit) {
+            architecture = hopper::SPECIFIC.into();
         }
+        let program = self.compile_for(api, unit, Needs { architecture: &architecture, long_long_int64: false })?;
         let cubin = program.cubin()?;
         let image = if cubin.is_empty() { program.ptx()? } else { cubin };
         let kernels = nvidia::kernels(&image)?;

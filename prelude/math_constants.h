@@ -1,9 +1,10 @@
-// hip/hip_math_constants.h, without the parts into which a math library splits its constants.
+// hip/hip_math_constants.h, for the cpu back end and for NVRTC. It lacks the parts into which a math library splits
+// its constants.
 #pragma once
 
-#define HIP_INF __builtin_inf()
+#define HIP_INF HUGE_VAL
 #define HIP_INF_F float(HIP_INF)
-#define HIP_NAN __builtin_nan("")
+#define HIP_NAN double(NAN)
 #define HIP_NAN_F float(HIP_NAN)
 #define HIP_ZERO 0.0
 #define HIP_ZERO_F float(HIP_ZERO)
@@ -48,7 +49,7 @@
 #define HIP_SQRT_PIO2 1.25331413731550025121
 #define HIP_SQRT_2OPI 0.79788456080286535588
 #define HIP_SQRT_2_OVER_PI_F float(HIP_SQRT_2OPI)
-#define HIP_MIN_DENORM DBL_TRUE_MIN
-#define HIP_MIN_DENORM_F FLT_TRUE_MIN
+#define HIP_MIN_DENORM 0x1p-1074
+#define HIP_MIN_DENORM_F 0x1p-149f
 #define HIP_MAX_NORMAL_F FLT_MAX
 #define HIP_NORM_HUGE_F FLT_MAX

@@ -1,4 +1,4 @@
-// hip/hip_complex.h.
+// hip/hip_complex.h, for the cpu back end and for NVRTC.
 #pragma once
 
 #define HIPTIME_COMPLEX(C, pair, T, f)                                                              \
@@ -19,5 +19,5 @@ HIPTIME_COMPLEX(hipDoubleComplex, double2, double, )
 
 typedef hipFloatComplex hipComplex;
 inline hipComplex make_hipComplex(float real, float imaginary) { return {real, imaginary}; }
-inline hipFloatComplex hipComplexDoubleToFloat(hipDoubleComplex z) { return {z.x, z.y}; }
+inline hipFloatComplex hipComplexDoubleToFloat(hipDoubleComplex z) { return {(float)z.x, (float)z.y}; }
 inline hipDoubleComplex hipComplexFloatToDouble(hipFloatComplex z) { return {z.x, z.y}; }
