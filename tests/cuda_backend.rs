@@ -50,6 +50,47 @@ fn the_dispatch_clock_reads_cupti_or_says_that_it_cannot() {
     );
 }
 
+/// The command that times a kernel of 9 µs on the dispatch clock.
+fn on_cupti(rig: &Rig) -> assert_cmd::Command {
+    let mut command = rig.run("kernel k.ptx --entry scale --grid 1 --block 32 u32=8 f32:8 --clock dispatch");
+    command.env("HIPTIME_CUPTI_LIBRARY", &rig.driver);
+    command
+}
+
+#[test]
+fn records_are_right_after_a_profiler_has_changed_cuptis_clock() {
+    let Some(rig) = Rig::new(&[("k.ptx", PTX)]) else { return };
+    for ticks_per_ns in ["0.5", "1.6", "2.7"] {
+        for (late_us, wild_records) in [("0", "0"), ("500", "0"), ("0", "1"), ("0", "40")] {
+            let mut command = on_cupti(&rig);
+            command.env("STANDIN_TICKS_PER_NS", ticks_per_ns);
+            command.env("STANDIN_LATE_SPIN_US", late_us).env("STANDIN_WILD_RECORDS", wild_records);
+            let time_us = json(&mut command)["results"][0]["time_us"].as_f64().unwrap();
+            assert!((time_us - 9.0).abs() < 0.09, "{time_us} at {ticks_per_ns}, {late_us}, {wild_records}");
+        }
+    }
+}
+
+#[test]
+fn records_that_cuptis_clock_does_not_explain_are_refused() {
+    let Some(rig) = Rig::new(&[("k.ptx", PTX)]) else { return };
+    // Each delay makes the first spin as long by events as by its record.
+    for (scale, late_us) in [("1.06", "0"), ("1.6", "0"), ("1.6", "300"), ("2.7", "0"), ("2.7", "850")] {
+        let said = complaint(on_cupti(&rig).env("STANDIN_RECORD_SCALE", scale).env("STANDIN_LATE_SPIN_US", late_us), 2);
+        assert!(said.contains("that events time at"), "{said}");
+    }
+    let said = complaint(on_cupti(&rig).env("STANDIN_WILD_RECORDS", "1000000"), 2);
+    assert!(said.contains("impossible times"), "{said}");
+}
+
+#[test]
+fn nvml_is_found_beside_the_driver() {
+    let Some(rig) = Rig::new(&[("k.ptx", PTX)]) else { return };
+    std::fs::copy(&rig.driver, rig.folder.path("libnvidia-ml.so.1")).unwrap();
+    let report = json(&mut rig.run("kernel k.ptx --entry scale --grid 1 --block 32 u32=8 f32:8 --sustain 0.05"));
+    assert_eq!(report["results"][0]["history"][0]["clock_mhz"], 1410);
+}
+
 #[test]
 fn the_threads_context_is_left_as_it_was_and_nothing_leaks() {
     let Some(rig) = Rig::new(&[]) else { return };

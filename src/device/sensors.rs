@@ -71,7 +71,7 @@ pub(crate) fn clock_after_work_mhz(device: &DeviceInfo) -> Option<u32> {
 /// The shader clock of a GPU that is at work.
 pub(crate) fn clock_under_load_mhz(device: &DeviceInfo) -> Option<u32> {
     match device.device() {
-        Device::Cuda(_) => super::nvml::clock_mhz(device.pci.as_ref()?),
+        Device::Cuda(_) => super::nvml::clock_mhz(device.library.as_ref()?, device.pci.as_ref()?),
         _ => clock_after_work_mhz(device),
     }
 }

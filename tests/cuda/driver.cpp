@@ -1,16 +1,24 @@
 // A strict stand-in for libcuda, written against NVIDIA's cuda.h. It has an sm_80 and an sm_90, and runs no GPU code.
 //
-// A call that the real driver refuses, or takes and gets wrong, aborts. A kernel takes 10 us on a simulated clock, and
-// one with `crash` in its name poisons the context. Launches are logged to the file in STANDIN_LOG. Its compile-time
-// VERSION decides what it exports.
+// A call that the real driver refuses, or takes and gets wrong, aborts. On a simulated clock a kernel takes 10 us, and
+// a spin as long as it is told to. One with `crash` in its name poisons the context. Launches are logged to the file in
+// STANDIN_LOG. Its compile-time VERSION decides what it exports.
+//
+// These variables make it misbehave:
+//   STANDIN_TICKS_PER_NS    the rate of CUPTI's clock, as when a profiler has given it one
+//   STANDIN_RECORD_SCALE    a factor on the times in records, which CUPTI's clock does not show
+//   STANDIN_WILD_RECORDS    how many of each recording's first records are stamped by another clock
+//   STANDIN_LATE_SPIN_US    a delay before the first spin that has a length
 #include "image.h"
 
 #include <atomic>
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <cuda.h>
 #include <mutex>
 #include <set>
+#include <utility>
 
 #define REQUIRE(condition) ((condition) ? (void)0 : (fprintf(stderr, "%s: %s\n", __func__, #condition), abort()))
 #define IN_CONTEXT                                                                                                     \
@@ -63,8 +71,25 @@ struct Activity {
 static_assert(offsetof(Activity, device) == 40 && offsetof(Activity, name) == 104);
 std::set<uint32_t> recorded_kinds;
 std::vector<Activity> activities;
+// When the present recording began, on CUPTI's clock and on the simulated one.
+uint64_t first_stamp;
+double first_micros;
+int wild_records;
+bool has_spun;
 void (*lend)(uint8_t **, size_t *, size_t *);
 void (*give_back)(CUcontext, uint32_t, uint8_t *, size_t, size_t);
+
+double setting(const char *name, double usual) { return getenv(name) ? atof(getenv(name)) : usual; }
+uint64_t cupti_now() {
+    static const double rate = setting("STANDIN_TICKS_PER_NS", 1);
+    return rate * std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+void record(const char *name, double micros) {
+    const bool is_wild = wild_records-- > 0;
+    const double rate = is_wild ? 1 : setting("STANDIN_TICKS_PER_NS", 1) * setting("STANDIN_RECORD_SCALE", 1);
+    const uint64_t start = first_stamp + (uint64_t)(1000 * (now_micros - first_micros) * rate) + (is_wild ? 1ull << 47 : 0);
+    activities.push_back({10, {}, start, start + (uint64_t)(1000 * micros * rate), 0, 0, {}, name});
+}
 
 template <class T> CUresult make(T **handle) {
     objects.insert(*handle = new T());
@@ -105,6 +130,9 @@ CUresult cuDeviceGetCount(int *count) { return REQUIRE(started), give(count, 2);
 // A device is not its ordinal, so that mixing them up shows.
 CUresult cuDeviceGet(CUdevice *device, int ordinal) { return REQUIRE(ordinal < 2), give(device, 80 + 10 * ordinal); }
 CUresult cuDeviceGetName(char *name, int room, CUdevice) { return snprintf(name, room, "Stand-in"), CUDA_SUCCESS; }
+CUresult cuDeviceGetPCIBusId(char *address, int room, CUdevice device) {
+    return snprintf(address, room, "0000:%d:00.0", device), CUDA_SUCCESS;
+}
 CUresult cuDeviceTotalMem(size_t *bytes, CUdevice) { return give(bytes, 1ul << 30); }
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute which, CUdevice device) {
     REQUIRE(device == 80 || device == 90);
@@ -221,10 +249,13 @@ CUresult cuLaunchKernel(CUfunction function, unsigned x, unsigned y, unsigned z,
     }
     if (FILE *log = getenv("STANDIN_LOG") ? fopen(getenv("STANDIN_LOG"), "a") : nullptr)
         fprintf(log, "%s\n", function->name.c_str()), fclose(log);
-    const uint64_t start = 1000 * now_micros + 1;
-    if (recorded_kinds.count(10) && (!stream || stream->captured < 0))
-        activities.push_back({10, {}, start, start + 9000, 0, 0, {}, function->name.c_str()});
-    if (runs(stream)) now_micros += 10, crashing |= function->name.find("crash") != std::string::npos;
+    if (!runs(stream)) return CUDA_SUCCESS;
+    const double spin_micros = function->name == "spin" ? *(uint64_t *)extra[1] / 1e3 : 0;
+    if (spin_micros && !std::exchange(has_spun, true)) now_micros += setting("STANDIN_LATE_SPIN_US", 0);
+    const double micros = spin_micros ? spin_micros + 1 : 10;
+    if (recorded_kinds.count(10)) record(function->name.c_str(), micros - 1);
+    now_micros += micros;
+    crashing |= function->name.find("crash") != std::string::npos;
     return CUDA_SUCCESS;
 }
 
@@ -301,12 +332,19 @@ CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
 
 extern "C" size_t standin_live_objects() { return objects.size() + allocations.size(); }
 
-// The same library stands in for CUPTI, by which a kernel takes 9 us.
+// The same library stands in for CUPTI, by which a kernel takes 1 us less.
 extern "C" {
 int cuptiActivityRegisterCallbacks(decltype(lend) first, decltype(give_back) second) {
     return lend = first, give_back = second, 0;
 }
-int cuptiActivityEnable(uint32_t kind) { return REQUIRE(lend && recorded_kinds.insert(kind).second), 0; }
+int cuptiGetTimestamp(uint64_t *stamp) { return *stamp = cupti_now(), 0; }
+int cuptiActivityEnable(uint32_t kind) {
+    REQUIRE(lend && recorded_kinds.insert(kind).second);
+    first_stamp = cupti_now();
+    first_micros = now_micros;
+    wild_records = setting("STANDIN_WILD_RECORDS", 0);
+    return 0;
+}
 int cuptiActivityDisable(uint32_t kind) { return recorded_kinds.erase(kind), 0; }
 int cuptiActivityFlushAll(uint32_t) {
     uint8_t *buffer;
@@ -322,4 +360,9 @@ int cuptiActivityGetNextRecord(uint8_t *buffer, size_t bytes, uint8_t **record) 
 }
 int cuptiActivityGetNumDroppedRecords(CUcontext, uint32_t, size_t *count) { return *count = 0; }
 int cuptiGetResultString(int, const char **) { return 1; }
+
+// And for NVML.
+int nvmlInit_v2() { return 0; }
+int nvmlDeviceGetHandleByPciBusId_v2(const char *address, void **) { return strcmp(address, "0000:80:00.0"); }
+int nvmlDeviceGetClockInfo(void *, unsigned, unsigned *mhz) { return *mhz = 1410, 0; }
 }

@@ -1,18 +1,22 @@
 //! Records from CUPTI's activity API. What is read of them lies at the same offsets in CUDA 12 and 13.
 
+use super::timebase::Timebase;
 use crate::code::library::{already_loaded, cuda_folders, load_failure, site_packages};
 use crate::device::records::{COPY, FILL, Sink, refusal};
 use crate::error::Result;
+use crate::lock;
 use crate::text::variable;
 use std::ffi::{CStr, c_char, c_void};
 use std::path::PathBuf;
 use std::ptr::{null_mut, slice_from_raw_parts_mut};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::{Mutex, OnceLock};
 
 pub(super) static SINK: Sink = Sink::new();
 static API: OnceLock<Api> = OnceLock::new();
 static DROPPED: AtomicUsize = AtomicUsize::new(0);
+/// That of the present recording.
+static TIMEBASE: Mutex<Option<Timebase>> = Mutex::new(None);
 
 const LIBRARY_VARIABLE: &str = "HIPTIME_CUPTI_LIBRARY";
 const MEMCPY: u32 = 1;
@@ -34,6 +38,7 @@ struct Api {
     flush: unsafe extern "C" fn(u32) -> u32,
     next_record: unsafe extern "C" fn(*mut u8, usize, *mut *mut u8) -> u32,
     dropped: unsafe extern "C" fn(*mut c_void, u32, *mut usize) -> u32,
+    timestamp: unsafe extern "C" fn(*mut u64) -> u32,
     describe: unsafe extern "C" fn(u32, *mut *const c_char) -> u32,
 }
 
@@ -49,6 +54,7 @@ impl Api {
                 flush: *library.get(b"cuptiActivityFlushAll")?,
                 next_record: *library.get(b"cuptiActivityGetNextRecord")?,
                 dropped: *library.get(b"cuptiActivityGetNumDroppedRecords")?,
+                timestamp: *library.get(b"cuptiGetTimestamp")?,
                 describe: *library.get(b"cuptiGetResultString")?,
                 path,
             })
@@ -77,6 +83,14 @@ impl Api {
         )
     }
 
+    /// The present time, on the clock that records are stamped by.
+    fn now(&self) -> Result<u64> {
+        let mut stamp = 0;
+        // SAFETY: it writes only to a local.
+        self.check(unsafe { (self.timestamp)(&mut stamp) })?;
+        Ok(stamp)
+    }
+
     fn check(&self, code: u32) -> Result<()> {
         if code == 0 {
             return Ok(());
@@ -102,12 +116,15 @@ unsafe extern "C" fn lend(buffer: *mut *mut u8, bytes: *mut usize, most_records:
 }
 
 unsafe extern "C" fn receive(context: *mut c_void, stream: u32, buffer: *mut u8, _: usize, filled: usize) {
-    let (Some(api), mut record, mut dropped) = (API.get(), null_mut(), 0) else { return };
+    let Some(api) = API.get() else { return };
+    let Some(timebase) = *lock(&TIMEBASE) else { return };
+    let mut record = null_mut();
+    let mut dropped = 0;
     // SAFETY: the buffer is one of `lend`'s, and each record has the fields of its kind.
     unsafe {
         while (api.next_record)(buffer, filled, &mut record) == 0 {
-            let (word, times_ns) =
-                (|at| record.add(at).cast::<u32>().read(), || record.add(16).cast::<[u64; 2]>().read());
+            let word = |at| record.add(at).cast::<u32>().read();
+            let times_ns = || record.add(16).cast::<[u64; 2]>().read().map(|stamp| timebase.nanos(stamp));
             match word(0) {
                 KERNEL => {
                     if let Some(name) = record.add(104).cast::<*const c_char>().read().as_ref() {
@@ -131,6 +148,9 @@ pub(super) fn start(driver_major: u32) -> Result<()> {
         None => Api::find(driver_major).map(|api| API.get_or_init(|| api))?,
     };
     DROPPED.store(0, SeqCst);
+    // A profiler may have changed the clock since the last recording.
+    let timebase = Timebase::measure(|| api.now())?;
+    *lock(&TIMEBASE) = Some(timebase);
     // SAFETY: the callbacks have the types that it takes.
     api.check(unsafe { (api.register)(lend, receive) })?;
     // SAFETY: it takes no pointer.
@@ -146,6 +166,7 @@ pub(super) fn flush() -> Result<()> {
     }
 }
 
+/// CUPTI stays attached, since PyTorch may be using the same copy.
 pub(super) fn stop() {
     let Some(api) = API.get() else { return };
     // SAFETY: it takes no pointer.

@@ -6,6 +6,7 @@ mod driver;
 mod gpu;
 mod kernels;
 mod properties;
+mod timebase;
 
 use super::LaunchConfig;
 use super::backend::{Backend, Event, Function, Graph, Handle, Memory, Module, Stream};

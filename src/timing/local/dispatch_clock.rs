@@ -1,10 +1,8 @@
 //! Finds each span's own records among the runtime's.
 
-use super::gate::spin;
 use crate::device::records::{Record, refusal};
-use crate::device::{Context, Event, Launch, LaunchConfig, Recorder};
+use crate::device::{Context, Launch, LaunchConfig, Recorder};
 use crate::error::Result;
-use crate::results::Time;
 use std::time::{Duration, Instant};
 
 const MARK: &str = "hiptime_mark";
@@ -12,9 +10,8 @@ const MARK: &str = "hiptime_mark";
 const PATIENCE: Duration = Duration::from_secs(2);
 /// And those that are only likely to.
 const SHORT_PATIENCE: Duration = Duration::from_millis(2);
-/// Long beside the events' cost, so that the two clocks must about agree on it.
-const CHECKED_US: f64 = 300.0;
-const CHECKS: usize = 8;
+/// The most marks in one try at getting past a recording's first records.
+const MOST_OPENING_MARKS: usize = 1024;
 
 /// How many records the spans hold, all together.
 #[derive(Clone, Copy)]
@@ -42,27 +39,22 @@ pub(super) struct DispatchClock {
 impl DispatchClock {
     pub fn start(ctx: &Context) -> Result<Self> {
         let mark = ctx.builtin("clock.hip", MARK)?.bind(ctx, LaunchConfig::blocks([1], [1]), &[0u32.into()])?;
-        Ok(DispatchClock { recorder: Recorder::start(ctx)?, ctx: ctx.clone(), mark, marks: 0 })
+        let mut clock = DispatchClock { recorder: Recorder::start(ctx)?, ctx: ctx.clone(), mark, marks: 0 };
+        clock.pass_impossible_records()?;
+        Ok(clock)
     }
 
-    /// The records are not a published interface, so they are held against events before they are believed.
-    pub fn check(&mut self, [start, stop]: &[Event; 2]) -> Result<()> {
-        let (ctx, mut seen) = (self.ctx.clone(), [0.0; 2]);
-        for _ in 0..CHECKS {
-            self.open_span()?;
-            start
-                .record(&ctx)
-                .and_then(|()| spin(&ctx, Time::from_micros(CHECKED_US)))
-                .and_then(|()| stop.record(&ctx))?;
-            let spans = self.read(Expected::AtLeast(1))?.unwrap_or_default();
-            let recorded_ns = spans.iter().flatten().find(|record| &*record.name == "spin").map(Record::nanos);
-            seen = [recorded_ns.unwrap_or(0) as f64 / 1e3, stop.since(start)?.as_micros()];
-            if (0.5 * seen[1]..=1.5 * seen[1]).contains(&seen[0]) {
+    /// The first records may have impossible times. CUPTI spoils one more for each profile that PyTorch has taken.
+    fn pass_impossible_records(&mut self) -> Result<()> {
+        let mut marks = 2;
+        while marks <= MOST_OPENING_MARKS {
+            (0..marks).try_for_each(|_| self.mark())?;
+            if self.read(Expected::AtLeast(0))?.is_some() {
                 return Ok(());
             }
+            marks *= 2;
         }
-        let [recorded, by_events] = seen.map(Time::from_micros);
-        Err(refusal(format_args!("the runtime's records give {recorded} for a kernel that events time at {by_events}")))
+        Err(refusal("the runtime's records have impossible times; measure in a process that no profiler has run in"))
     }
 
     /// Begins or ends a span, in the stream's order.

@@ -10,6 +10,7 @@ mod gate;
 mod heartbeat;
 mod peaks;
 mod ranges;
+mod record_check;
 mod recorded;
 mod resources;
 mod review;

@@ -3,6 +3,7 @@
 use super::batch_timer::BatchTimer;
 use super::breakdown::{breakdown, busy_us};
 use super::dispatch_clock::{DispatchClock, Expected};
+use super::record_check::check_records;
 use crate::device::records::MOST_RECORDS;
 use crate::error::{Error, Result, require};
 
@@ -19,7 +20,7 @@ impl BatchTimer<'_, '_> {
         );
         let mut clock = DispatchClock::start(&self.ctx)?;
         if !self.resources.trusts_records {
-            clock.check(&self.resources.events[0])?;
+            check_records(&self.ctx, &mut clock, &self.resources.events[0])?;
             self.resources.trusts_records = true;
         }
         self.dispatch_clock = Some(clock);

@@ -13,7 +13,7 @@ const MOST_SAMPLES: usize = 100_000;
 /// A larger batch discards the samples so far, which is worth it only for at least this factor.
 const WORTHWHILE_GROWTH: f64 = 1.5;
 
-/// Records cost a kernel nothing, but they count in steps: at most this, on AMD's 25 MHz clock.
+/// Records add no fixed cost to a batch, but they count in steps: at most this, on AMD's 25 MHz clock.
 const RECORD_STEP_US: f64 = 0.04;
 
 /// The batch rule for this sampler's clock.
