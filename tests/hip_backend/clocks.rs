@@ -97,7 +97,7 @@ fn kernels_that_overlap_count_once_and_steps_in_order_have_their_own_times() {
 #[test]
 fn records_that_stop_or_cannot_be_believed_are_refused() {
     for (setting, cause) in [
-        (("RECORDS", "0"), "gave 0 of 3 records"),
+        (("RECORDS", "0"), "gave 0 of 2 records"),
         (("RECORDS", "12"), "a profiler may have taken its hook"),
         (("UNRECORDED", "quick"), "gave 2 of 3 records"),
         (("RECORD_SCALE", "4"), "that events time at"),
@@ -128,10 +128,19 @@ fn a_runtime_without_the_hook_and_a_loaded_profiler_are_refused() {
     let old = unsafe { Context::open_with_library(Device::Hip(0), folder.path("old.so")) }.unwrap();
     assert_mentions(measure_fn(&old, || Ok(()), &dispatch(Method::Auto)).unwrap_err(), &["old.so has no", "HIP 5.3"]);
 
-    folder.write("libroctracer64.so.4", &library);
-    // SAFETY: as above.
-    let _profiler = unsafe { libloading::Library::new(folder.path("libroctracer64.so.4")) }.unwrap();
-    assert_mentions(measure_fn(&rig.ctx, || rig.launch(), &dispatch(Method::Auto)).unwrap_err(), &["libroctracer64"]);
+    let load_as = |name: &str| {
+        folder.write(name, &library);
+        // SAFETY: as above.
+        unsafe { libloading::Library::new(folder.path(name)) }.unwrap()
+    };
+    let measured = || measure_fn(&rig.ctx, || rig.launch(), &dispatch(Method::Auto));
+    let _only_linked = load_as("librocprofiler-sdk.so.1");
+    assert_micros(measured().unwrap().time_us, 10.0);
+    rig.standin.take_log();
+    let _tracer = load_as("libroctracer64.so.4");
+    assert_mentions(measured().unwrap_err(), &["libroctracer64", "one hook"]);
+    let _tool = load_as("librocprofiler-sdk-tool.so.1");
+    assert_mentions(measured().unwrap_err(), &["librocprofiler-sdk-tool", "intercepts each dispatch"]);
     assert!(rig.standin.take_log().calls_of("hipRegisterTracerCallback").is_empty());
 }
 

@@ -17,18 +17,13 @@ const TRANSFER: u32 = 1;
 const KERNEL_KINDS: [u32; 2] = [0x11f0, 0x11f1];
 const FILL_KIND: u32 = 0x1207;
 
-/// Libraries that are loaded only while a profiler runs.
-const TOOLS: [&str; 7] = [
-    "librocprofiler-sdk-tool",
-    "libroctracer_tool",
-    "librocprofiler64",
-    "librocprof-sys",
-    "libomnitrace",
-    "libproton",
-    "librpd_tracer",
-];
-/// PyTorch links one of these, and starts it only inside its own profiler.
-const TRACERS: [&str; 2] = ["libroctracer64", "librocprofiler-sdk.so"];
+/// Libraries that are loaded only while a profiler runs, and that may have the hook.
+const TOOLS: [&str; 6] =
+    ["libroctracer_tool", "librocprofiler64", "librocprof-sys", "libomnitrace", "libproton", "librpd_tracer"];
+/// PyTorch links this, and starts it only inside its own profiler.
+const TRACER: &str = "libroctracer64";
+/// rocprofv3's library. It leaves the hook alone, as does the rocprofiler-sdk beneath it, which a program may just link.
+const INTERCEPTOR: &str = "librocprofiler-sdk-tool";
 
 /// `activity_record_t`, as far as its name.
 #[repr(C)]
@@ -83,8 +78,14 @@ fn register(runtime: &Runtime, callback: Option<Callback>) -> Result<()> {
 /// The hook has one slot, which cannot be read, so taking it would end a profiler's records for good.
 pub(super) fn start(runtime: &Runtime) -> Result<()> {
     const BUILT_IN_PROFILER: &str = "GPU_CLR_PROFILE_OUTPUT";
-    let tracers = TRACERS.into_iter().filter(|_| already_loaded("libtorch").is_none());
-    if let Some(library) = TOOLS.into_iter().chain(tracers).find_map(already_loaded) {
+    if let Some(library) = already_loaded(INTERCEPTOR) {
+        let library = library.display();
+        return Err(refusal(format_args!(
+            "the profiler {library} intercepts each dispatch, which may change its time; run without it"
+        )));
+    }
+    let tracer = if already_loaded("libtorch").is_some() { None } else { already_loaded(TRACER) };
+    if let Some(library) = TOOLS.into_iter().find_map(already_loaded).or(tracer) {
         let library = library.display();
         return Err(refusal(format_args!("the profiler {library} is loaded, and HIP has one hook; run without it")));
     }
