@@ -113,10 +113,15 @@ VECTOR(f16, u32, 2, asm("fma.rn.f16x2 %0, %0, %1, %2;" : "+r"(c) : "r"(a), "r"(b
 VECTOR(bf16, u32, 2, asm("fma.rn.bf16x2 %0, %0, %1, %2;" : "+r"(c) : "r"(a), "r"(b)))
 #endif
 #else
-// From gfx90a on, pairs of f32 go through one instruction.
 typedef f32 F32x2 __attribute__((ext_vector_type(2)));
 typedef _Float16 F16x2 __attribute__((ext_vector_type(2)));
 VECTOR(f64, f64, 1, c = c * a + b)
-VECTOR(f32, F32x2, 2, c = c * a + b)
 VECTOR(f16, F16x2, 2, c = c * a + b)
+#if defined(__GFX11__) || defined(__GFX12__)
+// RDNA 3 and 4 issue two multiply-adds at once, but only if each adds to its own destination.
+VECTOR(f32, F32x2, 2, c.x = fmaf(a.x, b.x, c.x); c.y = fmaf(a.y, b.y, c.y))
+#else
+// From gfx90a on, pairs of f32 go through one instruction.
+VECTOR(f32, F32x2, 2, c = c * a + b)
+#endif
 #endif

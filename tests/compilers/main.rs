@@ -8,6 +8,7 @@ mod rocm;
 
 mod installations;
 mod own_kernels;
+mod peaks;
 mod projects;
 mod users_source;
 
