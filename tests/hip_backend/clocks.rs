@@ -115,6 +115,12 @@ fn records_that_stop_or_cannot_be_believed_are_refused() {
 }
 
 #[test]
+fn records_are_believed_beside_events_as_costly_as_an_emulators() {
+    let rig = need!(Rig::new(&[("EVENT_US", "800")]));
+    assert_micros(measure(&rig.ctx, &of_quick(&rig), &dispatch(Method::Events)).unwrap().time_us, 10.0);
+}
+
+#[test]
 fn a_runtime_without_the_hook_and_a_loaded_profiler_are_refused() {
     if !is_own_process() {
         return rerun_with(&[]);
