@@ -11,17 +11,27 @@ if [[ ${1:-} != --pack ]]; then
 fi
 
 command -v maturin >/dev/null || { echo "packing needs maturin; pip install maturin" >&2 && exit 2; }
-mkdir -p "${2:?give the folder to pack into}/tests"
+mkdir -p "${2:?give the folder to pack into}"
 folder=$(cd "$2" && pwd)
 profile=${PROFILE:-release}
+most_mib=${MOST_MIB:-58}
 tests=(ops fills language methods clocks)
+stripped=$(mktemp -d)
+trap 'rm -rf "$stripped"' EXIT
 cd "$here/.."
 built=$(cargo test --profile "$profile" --no-run --message-format json-render-diagnostics "${tests[@]/#/--test=}")
 while read -r program; do
     name=${program##*/}
-    if [[ $name == hiptime ]]; then strip -o "$folder/hiptime" "$program"; else strip -o "$folder/tests/${name%-*}" "$program"; fi
+    if [[ $name == hiptime ]]; then strip -o "$folder/hiptime" "$program"; else strip -o "$stripped/${name%-*}" "$program"; fi
 done < <(sed -n 's/.*"executable":"\([^"]*\)".*/\1/p' <<<"$built")
+tar -czf "$folder/tests.tar.gz" -C "$stripped" "${tests[@]}"
 rm -f "$folder"/hiptime-*.whl
 maturin build --profile "$profile" --strip --compatibility linux --out "$folder"
-cp scripts/hardware{-report.sh,_report.py,_probes.py} examples/gemm{.hip,.toml,-reference.toml} "$folder"
-echo "copy $folder ($(du -sm "$folder" | cut -f1) MiB) to the machine with the GPU, and run hardware-report.sh in it"
+cp scripts/hardware{-report.sh,_report.py,_probes.py,_failures.hip,_failures.toml} examples/{gemm.hip,gemm.toml,gemm-reference.toml,triton_matmul.py} "$folder"
+uname -m >"$folder/processor"
+mib=$(du -sm --apparent-size "$folder" | cut -f1)
+if ((mib > most_mib)); then
+    echo "$folder has $mib MiB, and the limit is $most_mib; pack the release profile into an empty folder, or raise MOST_MIB" >&2
+    exit 1
+fi
+echo "copy $folder ($mib MiB) to the $(uname -m) machine with the GPU, and run hardware-report.sh in it"

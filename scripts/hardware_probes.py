@@ -1,4 +1,7 @@
-"""What hardware_report.py holds hiptime against. Each probe runs in a process of its own, and prints JSON."""
+"""What hardware_report.py holds hiptime against. Each probe runs in a process of its own.
+
+It prints a line of JSON for each row as soon as it has it, so that a later failure loses none.
+"""
 
 from __future__ import annotations
 
@@ -8,14 +11,20 @@ import json
 import statistics
 import sys
 import time
-from collections.abc import Callable
+import traceback
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 COPIES = 20
 ROUNDS = 5
 
+Row = dict[str, Any]
+Call = Callable[[], object]
+Timer = Callable[[Call], float]
 
-def copier(device: dict[str, Any], size: int) -> tuple[Callable[[], object], Callable[[], object]]:
+
+def copier(device: dict[str, Any], size: int) -> tuple[Call, Call]:
     """Functions that queue the runtime's own device-to-device copy, and that wait for it."""
     if device["backend"] == "cpu":
         first, second = ctypes.create_string_buffer(b"\1" * size), ctypes.create_string_buffer(size)
@@ -42,7 +51,7 @@ def copier(device: dict[str, Any], size: int) -> tuple[Callable[[], object], Cal
     return lambda: call(copy, target, source, length, None), lambda: call(wait)
 
 
-def copy_rate(device: dict[str, Any], size: int) -> float:
+def copy_rate(device: dict[str, Any], size: int) -> Iterator[Row]:
     """GB/s, counting the bytes read and the bytes written, as hiptime's ops do."""
     copy, wait = copier(device, size)
 
@@ -53,52 +62,127 @@ def copy_rate(device: dict[str, Any], size: int) -> float:
         wait()
         return time.perf_counter() - start
 
-    return 2 * size * COPIES / min(one_round() for _ in range(ROUNDS)) / 1e9
+    yield {"gb_per_s": 2 * size * COPIES / min(one_round() for _ in range(ROUNDS)) / 1e9}
 
 
-def peers(device: dict[str, Any], side: int) -> list[dict[str, Any]]:
-    """Each timer's figure, spread and wall time on the same PyTorch functions."""
+def needed(name: str) -> Any:
     try:
-        torch, benchmark, testing = map(importlib.import_module, ["torch", "torch.utils.benchmark", "triton.testing"])
+        return importlib.import_module(name)
     except ImportError as error:
         raise SystemExit(f"skipped: this Python has no {error.name}") from None
-    hiptime: Any = importlib.import_module("hiptime")
+
+
+def torch_on_gpu(device: dict[str, Any]) -> Any:
+    torch = needed("torch")
     if device["backend"] == "cpu" or not torch.cuda.is_available():
         raise SystemExit("skipped: this needs a GPU that PyTorch can use")
     torch.cuda.set_device(device["index"])
-    large, small = torch.rand(side, side, device="cuda"), torch.rand(1024, device="cuda")
-    square = torch.rand(2048, 2048, device="cuda", dtype=torch.float16)
-    functions: dict[str, Callable[[], object]] = {
+    return torch
+
+
+def attempt(step: Callable[[], Row]) -> Row:
+    """The step's row, or one with its error."""
+    try:
+        return step()
+    except Exception as error:
+        traceback.print_exc()
+        return {"error": f"{type(error).__name__}: {error}"}
+
+
+def repeated(timer: Timer, call: Call) -> Row:
+    timer(call)
+    start = time.perf_counter()
+    times = [timer(call) for _ in range(ROUNDS)]
+    wall_ms = (time.perf_counter() - start) * 1e3 / ROUNDS
+    middle = statistics.median(times)
+    spread = max(abs(one - middle) for one in times) / middle if middle else 0.0
+    return {"time_us": middle, "spread": spread, "wall_ms": wall_ms}
+
+
+def peers(device: dict[str, Any], side: int) -> Iterator[Row]:
+    """Each timer's figure, spread and wall time on the same PyTorch functions."""
+    torch = torch_on_gpu(device)
+    benchmark = needed("torch.utils.benchmark")
+    testing = needed("triton.testing")
+    hiptime: Any = importlib.import_module("hiptime")
+    large = torch.rand(side, side, device="cuda")
+    small = torch.rand(1024, device="cuda")
+    square_side = min(side, 4096)
+    square = torch.rand(square_side, square_side, device="cuda", dtype=torch.float16)
+    functions: dict[str, Call] = {
         "softmax": lambda: torch.softmax(large, -1),
-        "matmul f16:2048x2048": lambda: square @ square,
+        "matmul": lambda: square @ square,
         "add f32:1024": lambda: small + small,
     }
-    timers: dict[str, Callable[[Callable[[], object]], float]] = {
+    flops = {"matmul": 2 * square_side**3}
+    by_events: dict[str, Timer] = {
         "hiptime, warm": lambda call: hiptime.measure(call).time_us,
         "torch.utils.benchmark": lambda call: (
             benchmark.Timer("call()", globals={"call": call}).blocked_autorange().median * 1e6
         ),
         "hiptime, cold": lambda call: hiptime.measure(call, cold=True).time_us,
-        "hiptime, cold, dispatch": lambda call: hiptime.measure(call, cold=True, clock="dispatch").time_us,
         "do_bench": lambda call: testing.do_bench(call, return_mode="median") * 1e3,
     }
-    rows = []
-    for name, function in functions.items():
-        for timer, measure in timers.items():
-            try:
-                measure(function)
-            except hiptime.UnavailableError as error:
-                print(error, file=sys.stderr)
-                continue
-            start = time.perf_counter()
-            times = [measure(function) for _ in range(ROUNDS)]
-            wall_ms = (time.perf_counter() - start) * 1e3 / ROUNDS
-            middle = statistics.median(times)
-            spread = max(abs(one - middle) for one in times) / middle if middle else 0.0
-            rows.append({"function": name, "timer": timer, "time_us": middle, "spread": spread, "wall_ms": wall_ms})
-    return rows
+    by_records: dict[str, Timer] = {
+        "hiptime, cold, dispatch": lambda call: hiptime.measure(call, cold=True, clock="dispatch").time_us,
+    }
+    # CUPTI stays attached once it has been used, and slows every later launch.
+    for timers in [by_events, by_records]:
+        for function, call in functions.items():
+            for name, timer in timers.items():
+                row = attempt(partial(repeated, timer, call))
+                yield {"function": function, "timer": name, "flops": flops.get(function), **row}
+
+
+def interfaces(device: dict[str, Any], _: int) -> Iterator[Row]:
+    """The ways in which hiptime meets PyTorch and Triton. An output that is wrong raises an error."""
+    torch = torch_on_gpu(device)
+    needed("triton")
+    hiptime: Any = importlib.import_module("hiptime")
+    side = 256
+    values = torch.rand(side, side, device="cuda")
+
+    def tensor_argument() -> Row:
+        expected = {"out": (values * values).cpu().numpy()}
+        return {"time_us": hiptime.time_op("square", values, expect=expected).time_us}
+
+    def triton_program() -> Row:
+        matmul = importlib.import_module("triton_matmul").matmul
+        # Sums of small whole numbers are exact in any order.
+        whole = (4 * values).floor()
+        halves = whole.half().cpu().numpy()
+        tiles = {"ROWS": 64, "COLUMNS": 64, "DEPTH": 32}
+        grid = (side // tiles["ROWS"], side // tiles["COLUMNS"])
+        program = hiptime.Program.triton(matmul, f"f32:{side}x{side}:out", halves, halves, side, grid=grid, **tiles)
+        return {"time_us": hiptime.measure(program, expect={"arg0": (whole @ whole).cpu().numpy()}).time_us}
+
+    def do_bench() -> Row:
+        return {"time_us": 1e3 * hiptime.do_bench(lambda: values + values)}
+
+    def after_a_profile() -> Row:
+        known_us = 1000
+        with torch.profiler.profile():
+            values.sum().item()
+        time_us = hiptime.measure(lambda: hiptime.spin(known_us / 1e6), clock="dispatch").time_us
+        if abs(time_us / known_us - 1) > 0.05:
+            return {"error": f"it read as {time_us:.2f} µs"}
+        return {"time_us": time_us}
+
+    for name, step in {
+        "a tensor as an op's argument": tensor_argument,
+        "`Program.triton`": triton_program,
+        "`hiptime.do_bench`": do_bench,
+        "a 1 ms spin on the dispatch clock, after `torch.profiler`": after_a_profile,
+    }.items():
+        yield {"name": name, **attempt(step)}
 
 
 if __name__ == "__main__":
-    probes: dict[str, Callable[[dict[str, Any], int], object]] = {"copy": copy_rate, "peers": peers}
-    print(json.dumps(probes[sys.argv[1]](json.loads(sys.argv[2]), int(sys.argv[3]))))
+    probes: dict[str, Callable[[dict[str, Any], int], Iterator[Row]]] = {
+        "copy": copy_rate,
+        "peers": peers,
+        "interfaces": interfaces,
+    }
+    for found in probes[sys.argv[1]](json.loads(sys.argv[2]), int(sys.argv[3])):
+        # A library may print too, so a row begins a line and says what it is.
+        print(f"\nrow {json.dumps(found)}", flush=True)

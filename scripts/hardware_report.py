@@ -5,21 +5,25 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import platform
 import re
 import shutil
 import signal
 import subprocess
 import sys
+import tarfile
 import tempfile
 import time
 import traceback
 import zipfile
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 HERE = Path(__file__).resolve().parent
 ALL_SECONDS = 460
+# The last section has these to itself.
+FAILURES_SECONDS = 25
 # As `hiptime doctor` does. On a shorter spin, the gap between two kernels is itself near 1%.
 JUDGED_US = 1000
 TESTS = ["ops", "fills", "language", "methods", "clocks"]
@@ -29,15 +33,34 @@ class StepError(Exception):
     """A command gave no result. The report says why, and goes on."""
 
 
+class Probed(NamedTuple):
+    rows: list[dict[str, Any]]
+    # Why there are no more rows, as a paragraph. It is empty if the probe came to its end.
+    ending: str
+
+
 def table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
     names = list(header)
     return "\n".join("| " + " | ".join(map(str, row)) + " |" for row in [names, ["---"] * len(names), *rows])
 
 
+def cell(text: str) -> str:
+    """The start of a message, as a table can hold it."""
+    return text.partition("\n")[0].replace("|", "/")[:200]
+
+
 def codes(result: dict[str, Any]) -> str:
     """Its warnings, or the start of its error."""
-    error = (result.get("error") or "").partition("\n")[0].replace("|", "/")[:200]
-    return error or ", ".join(warning["code"] for warning in result["warnings"])
+    return cell(result.get("error") or "") or ", ".join(warning["code"] for warning in result["warnings"])
+
+
+def peak_rows(peaks: dict[str, Any]) -> list[list[str]]:
+    rates = {"memory": peaks["memory_gb_per_s"], "last cache": peaks["cache_gb_per_s"]}
+    rows = [[name, f"{rate:.0f} GB/s"] for name, rate in rates.items() if rate]
+    for one in peaks["arithmetic"]:
+        kind = "matrix" if one["is_matrix"] else "vector"
+        rows.append([f"{one['dtype']} {kind}", f"{one['gflop_per_s'] / 1e3:.2f} TFLOP/s"])
+    return [*rows, ["an empty launch", f"{peaks['launch_us']:.2f} µs"]]
 
 
 def micros(result: dict[str, Any]) -> str:
@@ -52,8 +75,10 @@ class Session:
         self.logs.mkdir()
         self.side = 256 if small else 10000
         self.environment = {**os.environ, "HIPTIME_DEVICE": device, "HIPTIME_WORKER": str(HERE / "hiptime")}
-        self.deadline = time.monotonic() + ALL_SECONDS
+        self.began = time.monotonic()
+        self.deadline = self.began + ALL_SECONDS - FAILURES_SECONDS
         self.device: dict[str, Any] = {}
+        self.peaks: dict[str, Any] = {}
         self.softmax_us: float | None = None
         self.targets: list[list[str]] = []
         self.failed = False
@@ -72,7 +97,7 @@ class Session:
         try:
             code = child.wait(seconds)
         except subprocess.TimeoutExpired:
-            raise StepError(f"stopped after {seconds:.0f} s") from None
+            return printed.read_text(errors="replace"), f"stopped after {seconds:.0f} s"
         finally:
             # It is not waited for: a process that the driver holds may never die.
             if child.poll() is None:
@@ -85,25 +110,32 @@ class Session:
         """A report counts even if some of its results failed."""
         brief = ["--max-time", 0.05] if self.small and words[0] != "doctor" else []
         printed, failure = self.run(name, seconds, HERE / "hiptime", *words, *brief, "--json")
-        if failure and not printed:
+        if failure and not printed.rstrip().endswith("}"):
             raise StepError(failure)
         self.failed |= failure is not None
         report = json.loads(printed)
         self.device = report["device"]
         return report
 
-    def probe(self, name: str, seconds: float, size: int) -> Any:
+    def probe(self, name: str, seconds: float, size: int) -> Probed:
+        """The rows that a probe gave count even if it then failed."""
         if not self.device:
             raise StepError("not run: hiptime could not open the device")
         probes = HERE / "hardware_probes.py"
         printed, failure = self.run(name, seconds, sys.executable, probes, name, json.dumps(self.device), size)
-        if failure:
-            raise StepError(failure[max(failure.find("skipped:"), 0) :])
-        # A library may have printed before it.
-        return json.loads(printed.splitlines()[-1])
+        rows = [json.loads(row) for row in re.findall(r"^row (.*)\n", printed, re.MULTILINE)]
+        self.failed |= any("error" in row for row in rows)
+        if not failure:
+            return Probed(rows, "")
+        error = StepError(failure[max(failure.find("skipped:"), 0) :])
+        if not rows:
+            raise error
+        return Probed(rows, f"\n\nThe probe ended early: {self.excuse(error)}")
 
     def unpack_wheel(self) -> None:
         """Makes the kit's package the one that probes import, with no pip and no change to that Python."""
+        if (self.scratch / "package").exists():
+            return
         wheel = next(HERE.glob("hiptime-*.whl"), None)
         if wheel is None:
             raise StepError("the kit has no wheel; make it again with --pack")
@@ -120,7 +152,7 @@ class Session:
         self.targets.append([what, seen, "met" if is_met else "**missed**"])
 
     def doctor(self) -> str:
-        report = self.hiptime("doctor", 30, "doctor")
+        report = self.hiptime("doctor", 45, "doctor")
         results, clocks = report["results"], report["clocks"]
         for result in results:
             if (result["method"], result["params"]["known_us"]) == ("auto", JUDGED_US):
@@ -129,26 +161,38 @@ class Session:
         rows = ([one["name"], one["method"], micros(one), codes(one)] for one in results)
         by_clock = ([one["name"], one["clock"], micros(one), codes(one)] for one in clocks)
         by_method = table(["kernel", "method", "µs", "warnings"], rows)
-        return f"{by_method}\n\n" + table(["kernel", "clock", "µs", "warnings"], by_clock)
+        self.peaks = report["peaks"] or {}
+        no_peaks = StepError("The peaks could not be measured; see doctor.err.")
+        parts = [
+            table(["part", "found"], ([one["topic"].strip(), cell(one["detail"])] for one in report["findings"])),
+            by_method,
+            table(["kernel", "clock", "µs", "warnings"], by_clock),
+            *(f"Warning `{one['code']}`: {one['message']}" for one in report["warnings"]),
+            table(["peak", "rate"], peak_rows(self.peaks)) if self.peaks else self.excuse(no_peaks),
+        ]
+        return "\n\n".join(parts)
 
     def clocks(self) -> str:
-        """A short op and a long one, on each clock and under each load."""
+        """A short op, one of many short blocks, which CUPTI may slow most, and a long one, on each clock."""
         side, load = (64, 0.02) if self.small else (4096, 3)
         short, long = ["add", "f32:1024", "f32:1024"], ["matmul", *[f"f32:{side}x{side}"] * 2]
+        wide = ["add", *[f"f32:{self.side}x{self.side}"] * 2]
         cases: list[tuple[list[str], str]] = [
             *((short, flags) for flags in ["", "--clock dispatch", "--cold", "--cold --clock dispatch"]),
+            *((wide, flags) for flags in ["", "--clock dispatch"]),
             *((long, flags) for flags in [f"--sustain {load}", f"--sustain {load} --clock dispatch"]),
         ]
         rows: list[list[object]] = []
         for place, (op, flags) in enumerate(cases):
+            name = " ".join(op[:2])
             try:
                 result = self.hiptime(f"clocks-{place}", 20, "op", *op, *flags.split())["results"][0]
             except StepError as error:
-                rows.append([op[0], flags, "", "", "", self.excuse(error)])
+                rows.append([name, flags, "", "", "", self.excuse(error)])
                 continue
             mhz = [reading["clock_mhz"] for reading in result.get("history", []) if "clock_mhz" in reading]
             burst = f"{result['burst_us']:.2f}" if "burst_us" in result else ""
-            rows.append([op[0], flags, micros(result), burst, f"{mhz[0]} to {mhz[-1]}" if mhz else "", codes(result)])
+            rows.append([name, flags, micros(result), burst, f"{mhz[0]} to {mhz[-1]}" if mhz else "", codes(result)])
         return table(["op", "flags", "µs", "in a burst", "MHz", "warnings"], rows)
 
     def softmax(self) -> str:
@@ -160,10 +204,15 @@ class Session:
 
     def bandwidth(self) -> str:
         try:
-            copy_rate = self.probe("copy", 20, 4 * self.side**2)
+            copy_rate = self.probe("copy", 20, 4 * self.side**2).rows[0]["gb_per_s"]
             lead = f"The runtime's own copy moves {copy_rate:.0f} GB/s."
         except StepError as error:
             copy_rate, lead = None, f"The runtime's own copy was not timed: {self.excuse(error)}"
+        if copy_rate and self.peaks.get("memory_gb_per_s"):
+            fraction = self.peaks["memory_gb_per_s"] / copy_rate
+            self.target(
+                "the memory's peak at 95% of a device-to-device copy's rate", f"{fraction:.0%}", fraction >= 0.95
+            )
         peak = self.device.get("peak_gb_per_s")
         shape, rows = f"f32:{self.side}x{self.side}", []
         pointwise = {"copy": 1, "square": 1, "add": 2, "relu(a*b+c)": 3}
@@ -211,36 +260,80 @@ class Session:
     def peers(self) -> str:
         self.unpack_wheel()
         found = self.probe("peers", 100, self.side)
-        on_softmax = {row["timer"]: row for row in found if row["function"] == "softmax"}
-        ours = on_softmax["hiptime, cold"]
-        share = ours["wall_ms"] / on_softmax["do_bench"]["wall_ms"]
-        seen = f"±{ours['spread']:.2%} in {share:.2f} of it, on softmax"
-        self.target("±1% in a tenth of `do_bench`'s wall time", seen, ours["spread"] <= 0.01 and share <= 0.1)
-        if self.softmax_us:
-            ratio = self.softmax_us / on_softmax["hiptime, warm"]["time_us"]
+        self.judge_beside_peers({(row["function"], row["timer"]): row for row in found.rows if "error" not in row})
+        rows = []
+        for row in sorted(found.rows, key=lambda row: row["function"]):
+            if "error" in row:
+                figures = [cell(row["error"]), "", ""]
+            else:
+                figures = [f"{row['time_us']:.2f}", f"±{row['spread']:.2%}", f"{row['wall_ms']:.0f}"]
+            rows.append([row["function"], row["timer"], *figures])
+        return table(["function", "timer", "µs", "between repeats", "wall ms"], rows) + found.ending
+
+    def judge_beside_peers(self, timed: dict[tuple[str, str], dict[str, Any]]) -> None:
+        """Each target whose rows are there, by function and timer."""
+        ours = timed.get(("softmax", "hiptime, cold"))
+        theirs = timed.get(("softmax", "do_bench"))
+        if ours and theirs:
+            fraction = ours["wall_ms"] / theirs["wall_ms"]
+            seen = f"±{ours['spread']:.2%} in {fraction:.2f} of it, on softmax"
+            self.target("±1% in a tenth of `do_bench`'s wall time", seen, ours["spread"] <= 0.01 and fraction <= 0.1)
+        softmax = timed.get(("softmax", "hiptime, warm"))
+        if softmax and self.softmax_us:
+            ratio = self.softmax_us / softmax["time_us"]
             self.target("softmax within 1.2x of PyTorch's time", f"{ratio:.2f}x", ratio <= 1.2)
-        rows = (
-            [row["function"], row["timer"], f"{row['time_us']:.2f}", f"±{row['spread']:.2%}", f"{row['wall_ms']:.0f}"]
-            for row in found
-        )
-        return table(["function", "timer", "µs", "between repeats", "wall ms"], rows)
+        matmul = timed.get(("matmul", "hiptime, warm"))
+        peaks = [one["gflop_per_s"] for one in self.peaks.get("arithmetic", []) if one["dtype"] == "f16"]
+        if matmul and peaks:
+            ratio = max(peaks) / (matmul["flops"] / matmul["time_us"] / 1e3)
+            self.target("f16's peak at least the rate of PyTorch's matmul", f"{ratio:.2f}x", ratio >= 1)
+
+    def interfaces(self) -> str:
+        self.unpack_wheel()
+        found = self.probe("interfaces", 45, 0)
+        rows = ([row["name"], cell(row["error"]) if "error" in row else f"{row['time_us']:.2f}"] for row in found.rows)
+        return table(["what", "µs"], rows) + found.ending
+
+    def unpack_test(self, name: str) -> Path:
+        program = self.scratch / f"test-{name}"
+        with tarfile.open(HERE / "tests.tar.gz") as archive:
+            packed = archive.extractfile(name)
+            program.write_bytes(packed.read() if packed else b"")
+        program.chmod(0o755)
+        return program
 
     def tests(self) -> str:
         rows = []
         for name in TESTS:
             try:
                 # Tests that share a GPU would hold each other's gates.
-                printed, failure = self.run(f"test-{name}", 90, HERE / "tests" / name, "--test-threads=1")
-                self.failed |= failure is not None
-                seen = re.findall(r"\d+ passed", printed) + re.findall(r"test (\S+ \.\.\. FAILED)", printed)
-                rows.append([name, ", ".join(seen) or failure or ""])
+                flags = ["--test-threads=1", "--show-output"]
+                printed, failure = self.run(f"test-{name}", 90, self.unpack_test(name), *flags)
             except (StepError, OSError) as error:
                 rows.append([name, self.excuse(error)])
+                continue
+            self.failed |= failure is not None
+            passed = re.findall(r"\d+ passed", printed)[-1:] or [failure or ""]
+            failed = re.findall(r"test (\S+ \.\.\. FAILED)", printed)
+            skipped = re.findall(r"^skipped: .*", printed, re.MULTILINE)
+            rows.append([name, ", ".join(passed + failed + skipped)])
         return table(["tests", "outcome"], rows)
+
+    def failures(self) -> str:
+        """It comes last, since a driver may not recover from a fault."""
+        self.deadline += FAILURES_SECONDS
+        late_ms = 5000
+        ticks = late_ms * (self.device.get("wall_clock_khz") or 100_000)
+        space = HERE / "hardware_failures.toml"
+        report = self.hiptime("failures", FAILURES_SECONDS, "tune", space, f"-Dticks={ticks}", "--timeout", 1)
+        expected = {"crash": "fault", "late": "timeout", "sound": "ok"}
+        seen = {one["params"]["KERNEL"]: one["status"] for one in report["results"]}
+        self.failed |= seen != expected
+        return table(["kernel", "expected", "seen"], ([name, due, seen.get(name)] for name, due in expected.items()))
 
     def summary(self) -> str:
         device = ", ".join(self.device[key] for key in ["name", "arch", "runtime"]) if self.device else "no device"
-        lead = f"On {device}, in {ALL_SECONDS - (self.deadline - time.monotonic()):.0f} s. "
+        lead = f"On {device}, in {time.monotonic() - self.began:.0f} s. "
         lead += "Some steps failed." if self.failed else "No step failed."
         if self.device.get("backend") == "cpu" or self.small:
             return f"{lead} The targets are for a GPU at full size, and this run says nothing of them."
@@ -258,7 +351,9 @@ def write_report(session: Session, path: Path) -> None:
             "Tuning": session.tuning,
             "Trace and capture": session.applications,
             "Beside PyTorch and Triton": session.peers,
+            "With PyTorch and Triton": session.interfaces,
             "Device-independent tests": session.tests,
+            "A fault and a timeout": session.failures,
             "Summary": session.summary,
         }.items():
             try:
@@ -281,6 +376,9 @@ def main() -> int:
     arguments = parser.parse_args()
     if not (HERE / "hiptime").is_file():
         parser.error(f"{HERE} has no hiptime binary; run this from the folder that --pack made")
+    noted = HERE / "processor"
+    if noted.is_file() and (packed_for := noted.read_text().strip()) != platform.machine():
+        parser.error(f"this kit is for {packed_for}; pack one on a machine with an {platform.machine()} processor")
     try:
         arguments.out.mkdir(parents=True, exist_ok=True)
     except OSError as error:

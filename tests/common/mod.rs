@@ -7,8 +7,13 @@ use assert_cmd::Command;
 use hiptime::{Context, Device, Options};
 use std::path::{Path, PathBuf};
 
+/// This build's command, unless HIPTIME_WORKER names one: the hardware report runs tests far from where they were built.
+fn command_path() -> PathBuf {
+    std::env::var_os("HIPTIME_WORKER").unwrap_or_else(|| env!("CARGO_BIN_EXE_hiptime").into()).into()
+}
+
 pub fn hiptime() -> Command {
-    Command::new(env!("CARGO_BIN_EXE_hiptime"))
+    Command::new(command_path())
 }
 
 /// The report of a command that succeeds.
@@ -45,7 +50,7 @@ pub fn cpu() -> Context {
 pub fn quick() -> Options {
     let mut options = Options::default();
     options.max_time = std::time::Duration::from_millis(50);
-    options.worker = vec![env!("CARGO_BIN_EXE_hiptime").into()];
+    options.worker = vec![command_path()];
     options
 }
 
