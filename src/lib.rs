@@ -63,6 +63,8 @@ pub use device::waiting;
 pub use device::{Arg, AsArg, Buffer, Context, Event, Kernel, LaunchConfig, devices};
 pub use error::{Error, Result};
 pub use isolate::{Site, serve_as_worker};
+#[doc(hidden)]
+pub use results::keywords;
 pub use results::{
     Application, ArgumentInfo, ArgumentKind, ArithmeticPeak, Benchmark, Bound, Cache, Capture, Check, Clock,
     Comparison, Device, DeviceInfo, Dispatches, Explanation, GeometricMean, KernelInfo, KernelTime, KernelUsage,

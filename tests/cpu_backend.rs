@@ -35,15 +35,6 @@ fn streams_are_asynchronous_and_events_are_stamped_in_their_order() {
 }
 
 #[test]
-fn work_left_on_another_stream_is_warned_of() {
-    let ctx = cpu();
-    let (other, mut options) = (ctx.new_stream().unwrap(), common::quick());
-    options.method = Method::Events;
-    let measured = measure_fn(&ctx, || spin(&other, Time::from_micros(20_000.0)), &options).unwrap();
-    assert!(measured.warnings.iter().any(|warning| warning.code == "other-stream"), "{measured}");
-}
-
-#[test]
 fn a_launch_in_work_items_runs_exactly_that_many() {
     let folder = Folder::with(&[("k.hip", "static __global__ void k(int *n) { __syncthreads(); atomicAdd(n, 1); }")]);
     json(&mut folder.run("kernel k.hip --device cpu --global 1000,3 --block 64,2 i32:1:zeros:reset -n 1 --dump ."));

@@ -45,7 +45,7 @@ fn cooperative_groups_have_hips_values() {
     // SAFETY: it is only loaded.
     let loaded = unsafe { Kernel::load(&reference::DEVICE, &code, None) };
     if loaded.is_err_and(|error| error.to_string().contains("install nvidia-cuda-cccl")) {
-        return common::skip("CUDA's C++ library, from nvidia-cuda-cccl or the toolkit");
+        return common::skipping::skip("CUDA's C++ library, from nvidia-cuda-cccl or the toolkit");
     }
     let call = KernelCall::new(code).grid(&[1]).block(&[128]);
     assert_eq!(result(call.args(["i32:1:zeros".parse().unwrap()]), 0), [0.0]);

@@ -58,7 +58,7 @@ fn the_plain_loop_runs_n_plus_one_times_and_touches_only_reset_buffers() {
         options(Method::Loop, Some(7)),
         ["arg0", "arg1", "arg2"],
     );
-    assert_eq!((left, codes(&measured).contains(&"reset-timed")), ([8, 1, 1], true));
+    assert_eq!((measured.launches, left), (8, [8, 1, 1]));
 }
 
 #[test]
@@ -169,7 +169,12 @@ fn a_write_just_past_the_end_is_a_fault_that_names_the_buffer() {
 
 #[test]
 fn a_closure_that_synchronises_loses_the_gate_and_is_still_measured() {
-    let measured = measure_fn(&DEVICE, || DEVICE.synchronize(), &options(Method::Auto, None)).unwrap();
+    let measured = measure_fn(
+        &DEVICE,
+        || spin(&DEVICE, Time::from_micros(1.0)).and_then(|()| DEVICE.synchronize()),
+        &options(Method::Auto, None),
+    )
+    .unwrap();
     assert!(codes(&measured).contains(&"ungated") && measured.time_us.is_some(), "{measured}");
 }
 

@@ -51,6 +51,8 @@ struct alignas(4) __half2 {
 
     __half2() = default;
     __half2(__half x, __half y) : x(x), y(y) {}
+    // ROCm's takes a vector of two, which clang makes of any number.
+    template <class T, class = std::enable_if_t<std::is_arithmetic<T>::value>> explicit __half2(T both) : x(both), y(both) {}
     __half2(const __half2_raw &raw) : x(__half_raw{raw.x}), y(__half_raw{raw.y}) {}
     operator __half2_raw() const { return {x.bits, y.bits}; }
 };

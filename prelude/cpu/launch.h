@@ -7,8 +7,6 @@ namespace hiptime {
 struct Parameter {
     enum Kind : unsigned { pointer, integer, real, other } kind;
     unsigned size, offset;
-    // 1 and up for the types of `pointee_of`, else 0.
-    unsigned pointee;
 };
 struct Kernel {
     const Kernel *next;
@@ -36,17 +34,11 @@ template <auto kernel, bool never_throws, class... Types> struct Entry<kernel, v
                : std::is_floating_point<T>::value ? Parameter::real
                                                   : Parameter::other;
     }
-    template <class T> static constexpr unsigned pointee_of() {
-        typedef std::remove_cv_t<std::remove_pointer_t<T>> To;
-        if constexpr (!std::is_pointer<T>::value) return 0;
-        else if constexpr (std::is_integral<To>::value) return sizeof(To) < 4 ? 0 : 4 + sizeof(To) / 8 + 2 * std::is_unsigned<To>::value;
-        else return std::is_same<To, double>::value ? 1 : std::is_same<To, float>::value ? 2 : std::is_same<To, __half>::value ? 3 : 0;
-    }
     struct Layout {
         Parameter at[count + 1];
     };
     static constexpr Layout lay_out() {
-        Layout layout = {{{kind_of<Types>(), sizeof(Types), alignof(Types), pointee_of<Types>()}..., {}}};
+        Layout layout = {{{kind_of<Types>(), sizeof(Types), alignof(Types)}..., {}}};
         unsigned end = 0;
         for (size_t i = 0; i != count; i++) {
             const unsigned alignment = layout.at[i].offset;

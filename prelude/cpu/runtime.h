@@ -26,10 +26,11 @@
 // To list a file's kernels, it is compiled once with marks that survive into the symbol table. The section covers
 // static functions, and the visibility templates.
 #ifdef HIPTIME_LIST_KERNELS
-#define __global__ __attribute__((__used__, __section__("hiptime_kernels"), __visibility__("protected")))
+#define HIPTIME_KERNEL_MARKS __used__, __section__("hiptime_kernels"), __visibility__("protected")
 #else
-#define __global__
+#define HIPTIME_KERNEL_MARKS
 #endif
+#define __global__ __attribute__((HIPTIME_KERNEL_MARKS))
 #define __device__
 #define __host__
 #define __constant__
@@ -49,6 +50,7 @@
 #endif
 
 #include "../runtime_types.h"
+#include "stack.h"
 
 // Each needs some of those before it.
 #include "vectors.h"

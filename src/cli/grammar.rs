@@ -146,6 +146,9 @@ pub(super) struct Compiling {
     /// Pass one argument to the compiler
     #[arg(long, value_name = "F", allow_hyphen_values = true)]
     pub flag: Vec<String>,
+    /// Take the file's defines, folders and flags from a project's compile_commands.json, or from the folder of one
+    #[arg(long, value_name = "PATH")]
+    pub compile_commands: Option<PathBuf>,
 }
 
 #[derive(Args)]

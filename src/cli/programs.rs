@@ -119,16 +119,20 @@ impl Compiling {
             let (name, value) = define.split_once('=').unwrap_or((define, "1"));
             code = code.define(name, at.text(value)?);
         }
-        self.flag
-            .iter()
-            .try_fold(self.includes.iter().fold(code, Code::include), |code, flag| Ok(code.flag(at.text(flag)?)))
+        code = self.includes.iter().fold(code, Code::include);
+        for flag in &self.flag {
+            code = code.flag(at.text(flag)?);
+        }
+        self.compile_commands.iter().try_fold(code, Code::with_compile_commands)
     }
 
     /// As a command line has them.
     pub fn words(&self) -> Vec<String> {
         let defines = self.defines.iter().map(|define| format!("-D{define}"));
         let folders = self.includes.iter().map(|folder| format!("-I{}", folder.display()));
-        defines.chain(folders).chain(self.flag.iter().map(|flag| format!("--flag={flag}"))).collect()
+        let flags = self.flag.iter().map(|flag| format!("--flag={flag}"));
+        let database = self.compile_commands.iter().map(|path| format!("--compile-commands={}", path.display()));
+        defines.chain(folders).chain(flags).chain(database).collect()
     }
 }
 

@@ -40,6 +40,8 @@ pub(crate) struct KernelMetadata {
     pub scratch_bytes: u32,
     #[serde(rename = ".max_flat_workgroup_size")]
     pub max_block: u32,
+    #[serde(rename = ".reqd_workgroup_size")]
+    stated_block: [u32; 3],
     #[serde(rename = ".wavefront_size")]
     pub wave_size: u32,
     #[serde(rename = ".sgpr_count")]
@@ -81,6 +83,11 @@ impl KernelMetadata {
         })
     }
 
+    /// The only block that it was compiled for, if it states one.
+    pub fn required_block(&self) -> Option<[u32; 3]> {
+        (!self.stated_block.contains(&0)).then_some(self.stated_block)
+    }
+
     pub fn signature(&self, target: &str) -> Signature {
         let resources = Resources {
             vgprs: self.vgprs,
@@ -95,8 +102,7 @@ impl KernelMetadata {
             max_block: Some(self.max_block).filter(|&threads| threads > 0),
             static_shared: self.lds_bytes,
             partial_blocks: self.whole_blocks_only == 0,
-            pointees: Vec::new(),
-            skipped_headers: Vec::new(),
+            required_block: self.required_block(),
             resources: Some(resources),
         }
     }
@@ -201,6 +207,17 @@ pub(super) fn function_behind(bytes: &[u8], pointer: &str) -> Option<String> {
         _ => symbol.kind() == object::SymbolKind::Text && symbol.address() == relocation.addend() as u64,
     })?;
     function.name().ok().map(String::from)
+}
+
+/// The symbol of a function that a code object calls and does not have.
+pub(super) fn undefined_function(bytes: &[u8]) -> Option<String> {
+    let file = parse(bytes).ok()?;
+    let undefined =
+        file.symbols().chain(file.dynamic_symbols()).filter(|symbol| symbol.is_undefined() && !symbol.is_weak());
+    undefined
+        .filter_map(|symbol| symbol.name().ok())
+        .find(|name| !name.is_empty() && !name.starts_with("__"))
+        .map(String::from)
 }
 
 /// A variable that a code object exports.

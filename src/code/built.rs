@@ -1,4 +1,5 @@
 use crate::tensor::DType;
+use indexmap::IndexSet;
 use object::{Object, ObjectSection};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
@@ -10,10 +11,38 @@ pub(crate) struct Built {
     pub entries: Vec<(usize, String)>,
     /// The name and version of what made them, where that is known.
     pub compiler: Option<String>,
-    /// For each entry, what its parameters point to, as far as its name or its source tells.
-    pub pointees: Vec<Vec<Option<DType>>>,
-    /// The source's headers that were taken as empty.
-    pub skipped_headers: Vec<String>,
+    /// For each entry. It may be empty.
+    pub declared: Vec<Declared>,
+    pub left_out: LeftOut,
+}
+
+/// What a kernel's symbol or its source tells, and its image does not.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Declared {
+    /// For each parameter, the type of number that each pointer in it leads to, or that it is a vector of, where that
+    /// is known. A struct has an item for each of its pointers.
+    pub numbers: Vec<Vec<Option<DType>>>,
+    /// The variables that it reads and that only a host program would set.
+    pub unset_variables: Vec<String>,
+}
+
+/// What a source was compiled without.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct LeftOut {
+    pub headers: Vec<String>,
+    /// Each with its file and line.
+    pub declarations: Vec<String>,
+}
+
+impl<'a> FromIterator<&'a LeftOut> for LeftOut {
+    fn from_iter<I: IntoIterator<Item = &'a LeftOut>>(parts: I) -> Self {
+        let (mut headers, mut declarations) = (IndexSet::new(), IndexSet::new());
+        for part in parts {
+            headers.extend(part.headers.iter().cloned());
+            declarations.extend(part.declarations.iter().cloned());
+        }
+        LeftOut { headers: Vec::from_iter(headers), declarations: Vec::from_iter(declarations) }
+    }
 }
 
 /// The compiler that an ELF image names. GCC's start-up code may be linked into what clang compiled.

@@ -7,10 +7,9 @@ use super::sources::Sources;
 use super::{Code, amdgpu, builtin, bundle};
 use crate::error::{Error, Result};
 use crate::key::{Compile, KeyBuilder};
-use crate::text::join;
-use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 use std::io::ErrorKind;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use tempfile::TempDir;
 
@@ -28,37 +27,70 @@ pub(super) trait Compiler {
     fn has_real_bf16(&self) -> bool {
         false
     }
+    /// Whether CUDA's headers are its own.
+    fn is_for_cuda(&self) -> bool {
+        false
+    }
+    /// Whether [`Unit::is_reducing`] lets it compile what it otherwise rejects.
+    fn takes_more_when_reducing(&self) -> bool {
+        false
+    }
+    /// What to do about a failure, where its log does not say.
+    fn advice(&self, _log: &str) -> Option<String> {
+        None
+    }
+    /// An [`Error::Compile`] has the whole log.
     fn compile(&self, unit: &Unit) -> Result<Compiled>;
 }
 
 pub(super) struct Unit<'a> {
     pub code: &'a Code,
     /// The defines and the source.
-    pub text: &'a str,
+    pub text: String,
     /// The kernels wanted. `None` is the file's only one.
     pub entries: &'a [Option<String>],
     pub sources: &'a Sources<'a>,
-    /// Whether the host code has been taken out.
-    pub is_device_code: bool,
+    /// Whether the file has failed as it stands, and what is rejected now will be left out.
+    pub is_reducing: bool,
 }
 
-#[derive(Serialize, Deserialize)]
 pub(super) struct Compiled {
-    #[serde(with = "serde_bytes")]
     pub image: Vec<u8>,
     /// The symbol of each entry.
     pub symbols: Vec<String>,
+    /// The parameter list of each entry, where the compiler gives it and its symbol does not.
+    pub parameter_lists: Vec<String>,
     pub compiler: Option<String>,
+    /// The headers that the compiler says it read. Its temporary ones may be among them.
+    pub files_read: BTreeSet<PathBuf>,
 }
 
 impl Compiled {
     /// For an image that names its own compiler.
     pub fn new(image: Vec<u8>, symbols: Vec<String>) -> Self {
-        Compiled { compiler: compiler_of(&image), image, symbols }
+        Compiled {
+            compiler: compiler_of(&image),
+            image,
+            symbols,
+            parameter_lists: Vec::new(),
+            files_read: BTreeSet::new(),
+        }
     }
 }
 
-impl Unit<'_> {
+impl<'a> Unit<'a> {
+    pub fn new(sources: &'a Sources<'a>, entries: &'a [Option<String>]) -> Self {
+        Unit { code: sources.code, text: sources.text(entries), entries, sources, is_reducing: false }
+    }
+
+    /// The flags for AMD's compilers alone. They list the headers that they read in `list`.
+    pub fn clang_options(&self, list: &Path) -> Vec<String> {
+        let mut options = Vec::from(super::dependencies::clang_options(list));
+        options.extend_from_slice(&self.code.amd_flags);
+        options.extend(self.is_reducing.then(|| "-ferror-limit=1000".into()));
+        options
+    }
+
     /// The entries that name a template's instance, which exists only once something uses it.
     pub fn instances(&self) -> impl Iterator<Item = (usize, &str)> {
         self.entries
@@ -75,18 +107,25 @@ impl Unit<'_> {
     }
 
     /// The text for an AMD compiler. A variable holds each instance's address: that makes the instance, and leads to
-    /// its symbol however its arguments were spelt.
+    /// its symbol however its arguments were spelt. The anchor leads to variables that the runtime cannot look up.
     pub fn text_for_amd(&self, prelude: &str) -> String {
         let pointer = |(place, entry)| {
             format!("extern \"C\" {{ __device__ void *hiptime_entry_{place} = (void *){}; }}\n", address_of(entry))
         };
-        format!("{prelude}\n{}#line 1 \"<entry>\"\n{}", self.text, self.instances().map(pointer).collect::<String>())
+        let pointers = String::from_iter(self.instances().map(pointer));
+        // From version 19 on, clang adds such a variable itself.
+        let anchor = "#if __clang_major__ < 19\nextern \"C\" { __device__ char hiptime_anchor; }\n#endif\n";
+        format!("{prelude}\n{}#line 1 \"<entry>\"\n{pointers}{anchor}", self.text)
     }
 
     /// Finds the entries in what an AMD compiler made of [`Unit::text_for_amd`].
-    pub fn finish_for_amd(&self, output: &[u8]) -> Result<Compiled> {
+    pub fn finish_for_amd(&self, output: &[u8], list: &Path) -> Result<Compiled> {
         let image = bundle::unpack(output)?.swap_remove(0);
         let kernels = amdgpu::read(&image)?.kernels;
+        // Older linkers let these through.
+        if let Some(symbol) = amdgpu::undefined_function(&image) {
+            return Err(failure(&format!("undefined symbol: {}", super::names::demangle(&symbol))));
+        }
         let names = Names::new(kernels.iter().map(|kernel| kernel.name.as_str()));
         let symbol = |(place, entry): (usize, &Option<String>)| {
             let instance = entry.as_ref().filter(|name| is_instance(name));
@@ -94,7 +133,7 @@ impl Unit<'_> {
             Ok(kernels[names.find(instance.as_deref().or(entry.as_deref()))?].name.clone())
         };
         let symbols = self.entries.iter().enumerate().map(symbol).collect::<Result<_>>()?;
-        Ok(Compiled::new(image, symbols))
+        Ok(Compiled { files_read: super::dependencies::in_clangs_list(list), ..Compiled::new(image, symbols) })
     }
 
     /// A folder with the embedded headers and `extra` ones under `include`, for a compiler that reads files.
@@ -138,13 +177,23 @@ pub(super) fn run(command: &mut Command, product: &Path) -> Result<Vec<u8>> {
         .map_err(|error| Error::Compile(format!("{program} made no output ({error}); check its flags")))
 }
 
-/// A compile error with the start of the log, which has the cause.
+/// The error that a compiler's log stands for.
 pub(super) fn failure(log: &str) -> Error {
-    const SHOWN: usize = 40;
-    if let Some(line) = shortage_in(log) {
-        return Error::Machine(format!("the machine, and not the source, stopped the compiler: {line}"));
+    match shortage_in(log) {
+        Some(line) => Error::Machine(format!("the machine, and not the source, stopped the compiler: {line}")),
+        None => Error::Compile(format!("it does not compile\n{}", log.trim_end())),
     }
-    let lines: Vec<_> = log.lines().filter(|line| !line.trim().is_empty()).collect();
-    let more = lines.len().checked_sub(SHOWN).filter(|&more| more > 0).map(|more| format!("\n({more} more lines)"));
-    Error::Compile(format!("it does not compile\n{}{}", join(lines.iter().take(SHOWN), "\n"), more.unwrap_or_default()))
+}
+
+/// A log's start, which has the cause, and its end, which may have the cure.
+pub(super) fn shortened(log: &str) -> String {
+    const FIRST_LINES: usize = 40;
+    const LAST_LINES: usize = 2;
+    let lines = Vec::from_iter(log.lines().filter(|line| !line.trim().is_empty()));
+    if lines.len() <= FIRST_LINES + LAST_LINES + 1 {
+        return lines.join("\n");
+    }
+    let (first, rest) = lines.split_at(FIRST_LINES);
+    let (middle, last) = rest.split_at(rest.len() - LAST_LINES);
+    format!("{}\n({} more lines)\n{}", first.join("\n"), middle.len(), last.join("\n"))
 }

@@ -1,8 +1,9 @@
 //! What a source or a symbol declares, as far as that can be read with no compiler.
 
 use super::names::{demangle_in_full, split_parameters};
-use super::tokens::is_word;
+use super::tokens::{is_word, words};
 use crate::tensor::DType;
+use std::collections::HashMap;
 
 /// The text before and after each place where `word` stands as a whole word.
 pub(super) fn uses<'a>(text: &'a str, word: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
@@ -47,6 +48,22 @@ fn pointee(name: &str) -> Option<DType> {
     Some(numbers_of(name)?.0).filter(|dtype| dtype.is_float() || dtype.size() >= 4)
 }
 
+/// HIP's or CUDA's type for one, two or four 8-bit floats, or the cpu back end's.
+fn fp8_type(name: &str) -> Option<DType> {
+    const FORMATS: [(&str, DType); 4] = [
+        ("e4m3", DType::F8E4M3),
+        ("e5m2", DType::F8E5M2),
+        ("e4m3_fnuz", DType::F8E4M3Fnuz),
+        ("e5m2_fnuz", DType::F8E5M2Fnuz),
+    ];
+    if name.starts_with("hiptime::Fp8") {
+        let interpretation: usize = last_word(name.trim_end_matches('>')).parse().ok()?;
+        return FORMATS.get(interpretation).map(|(_, dtype)| *dtype);
+    }
+    let (_, format) = ["__hip_fp8", "__nv_fp8"].iter().find_map(|start| name.strip_prefix(start))?.split_once('_')?;
+    FORMATS.iter().find(|(known, _)| *known == format).map(|(_, dtype)| *dtype)
+}
+
 fn number_type(name: &str) -> Option<DType> {
     Some(match name.trim_start_matches("std::") {
         "bool" => DType::Bool,
@@ -57,35 +74,89 @@ fn number_type(name: &str) -> Option<DType> {
         "double" => DType::F64,
         "float" => DType::F32,
         "__half" | "half" | "_Float16" => DType::F16,
-        "__hip_bfloat16" | "hip_bfloat16" | "__nv_bfloat16" => DType::Bf16,
+        "__hip_bfloat16" | "hip_bfloat16" | "__nv_bfloat16" | "nv_bfloat16" | "__bf16" => DType::Bf16,
         "int" | "int32_t" => DType::I32,
         "long" | "long long" | "int64_t" => DType::I64,
         "unsigned" | "unsigned int" | "uint32_t" => DType::U32,
         "unsigned long" | "unsigned long long" | "uint64_t" | "size_t" => DType::U64,
-        _ => return None,
+        other => return fp8_type(other),
     })
 }
 
-/// What each parameter of a kernel points to: by its symbol, or for a C name by its one declaration in `source`.
-pub(super) fn pointees(symbol: &str, source: &str) -> Vec<Option<DType>> {
+/// The parameter list of a kernel: by its symbol, or for a C name by its one declaration in `codes`.
+pub(super) fn parameter_list(symbol: &str, codes: &[String]) -> String {
     let declared = || {
-        let declarations = uses(source, symbol).filter(|(before, _)| last_word(before.trim_end()) == "void");
-        match declarations.take(2).collect::<Vec<_>>()[..] {
+        let all = codes.iter().flat_map(|code| uses(code, symbol));
+        let is_declaration =
+            |before: &str| before.rsplit([';', '{', '}']).next().is_some_and(|head| head.contains("__global__"));
+        match all.filter(|(before, _)| is_declaration(before)).take(2).collect::<Vec<_>>()[..] {
             [(_, after)] => Some(after.split_inclusive(')').next()?.to_owned()),
             _ => None,
         }
     };
-    let declaration = demangle_in_full(symbol).or_else(declared).unwrap_or_default();
-    let of = |parameter: &str| match parameter.split_once('*') {
-        Some((pointed_to, rest)) => pointee(pointed_to).filter(|_| !rest.contains('*')),
-        None => {
-            // In a source, the parameter's name follows its type.
-            let (dtype, lanes) =
-                numbers_of(parameter).or_else(|| numbers_of(parameter.trim().trim_end_matches(is_word)))?;
-            lanes.and(Some(dtype))
+    demangle_in_full(symbol).or_else(declared).unwrap_or_default()
+}
+
+/// As [`Declared::numbers`](super::built::Declared::numbers). `codes` have the definitions of structs, and no comments.
+pub(super) fn numbers_in(parameter_list: &str, codes: &[String]) -> Vec<Vec<Option<DType>>> {
+    let of = |parameter: &str| {
+        if parameter.contains('*') && !parameter.contains('<') || parameter.trim_end().ends_with('*') {
+            return vec![pointed_to(parameter)];
+        }
+        // In a source, the parameter's name follows its type.
+        let spellings = [parameter.trim(), parameter.trim().trim_end_matches(is_word).trim()];
+        match spellings.into_iter().find_map(numbers_of) {
+            Some((dtype, lanes)) => Vec::from_iter(lanes.map(|_| Some(dtype))),
+            None => spellings.into_iter().find_map(|name| pointers_in_struct(name, codes, 0)).unwrap_or_default(),
         }
     };
-    parameters_of(&declaration).into_iter().map(of).collect()
+    parameters_of(parameter_list).into_iter().map(of).collect()
+}
+
+fn pointed_to(declaration: &str) -> Option<DType> {
+    let (pointed_to, rest) = declaration.split_once('*')?;
+    pointee(pointed_to).filter(|_| !rest.contains('*'))
+}
+
+/// What each pointer of a plain struct leads to, in order. `None` unless it has one definition, and all of that is understood.
+fn pointers_in_struct(name: &str, codes: &[String], depth: usize) -> Option<Vec<Option<DType>>> {
+    const DEEPEST: usize = 8;
+    let (name, arguments) =
+        name.split_once('<').map_or((name, ""), |(name, rest)| (name, rest.trim_end_matches(['>', ' '])));
+    let name = last_word(name.trim());
+    let definitions = codes.iter().flat_map(|code| uses(code, name)).filter_map(|(before, after)| {
+        let start = before.rsplit([';', '{', '}']).next()?;
+        let body = after.trim_start().strip_prefix('{')?.split_once('}')?.0;
+        words(start).any(|word| word == "struct").then_some((start, body))
+    });
+    let [(start, body)] = Vec::from_iter(definitions.take(2))[..] else { return None };
+    if depth > DEEPEST || name.is_empty() || body.contains(['#', '(', '{']) {
+        return None;
+    }
+    let parameters = start.split_once('<').and_then(|(_, rest)| rest.rsplit_once('>')).map_or("", |(list, _)| list);
+    let arguments =
+        HashMap::<_, _>::from_iter(parameters.split(',').map(|each| last_word(each.trim())).zip(arguments.split(',')));
+    let mut pointers = Vec::new();
+    for field in body.split(';').filter(|field| !field.trim().is_empty()) {
+        let first = field.split(['*', ',', '[', '=']).next()?.trim();
+        let spelt = if field[field.find(first)? + first.len()..].trim_start().starts_with('*') {
+            first
+        } else {
+            first.trim_end_matches(is_word)
+        };
+        let spelt = spelt.split_whitespace().map(|word| arguments.get(word).copied().unwrap_or(word));
+        let type_name = Vec::from_iter(spelt).join(" ");
+        for declarator in field.split(',') {
+            match declarator.matches('*').count() {
+                0 if numbers_of(&type_name).is_some() || type_name.ends_with("_t") => {}
+                _ if declarator.contains('[') => return None,
+                0 => pointers.extend(pointers_in_struct(&type_name, codes, depth + 1)?),
+                1 => pointers.push(pointee(&type_name)),
+                _ => pointers.push(None),
+            }
+        }
+    }
+    Some(pointers)
 }
 
 pub(crate) fn parameters_of(declaration: &str) -> Vec<&str> {
@@ -98,13 +169,25 @@ pub(crate) fn parameters_of(declaration: &str) -> Vec<&str> {
 }
 
 #[test]
-fn pointers_are_read_from_symbols_and_from_c_declarations() {
-    use DType::{F32, F64, I32};
-    assert_eq!(pointees("_Z1kIdEvPKT_PiPPfi", ""), [Some(F64), Some(I32), None, None]);
-    assert_eq!(pointees("_Z1kP15HIP_vector_typeIdLj2EES_IfLj4EEPh", ""), [Some(F64), Some(F32), None]);
+fn pointers_are_read_from_symbols_from_c_declarations_and_from_structs() {
+    use DType::{Bf16, F8E4M3Fnuz, F16, F32, F64, I32};
+    let numbers = |symbol, source: &str| {
+        let codes = [source.to_owned()];
+        numbers_in(&parameter_list(symbol, &codes), &codes)
+    };
+    assert_eq!(numbers("_Z1kIdEvPKT_PiPPfi", "").concat(), [Some(F64), Some(I32), None]);
+    assert_eq!(numbers("_Z1kP15HIP_vector_typeIdLj2EES_IfLj4EEPh", "").concat(), [Some(F64), Some(F32), None]);
+    assert_eq!(numbers("_Z1kPK19__hip_fp8_e4m3_fnuzP15__hip_bfloat162", "").concat(), [Some(F8E4M3Fnuz), Some(Bf16)]);
     let source = "extern \"C\" __global__ void k(const float *__restrict__ x,\n  T *y, int n) { k2(x); }";
-    assert_eq!(pointees("k", source), [Some(F32), None, None]);
-    assert_eq!(pointees("k", "void k(const float4 a, int2, float b, Pair c)"), [Some(F32), Some(I32), None, None]);
+    assert_eq!(numbers("k", source), [vec![Some(F32)], vec![None], vec![]]);
+    assert_eq!(
+        numbers("k", "__global__ void k(const float4 a, int2, float b, Pair c)").concat(),
+        [Some(F32), Some(I32)]
+    );
+    let structs =
+        "struct In { const half *a, *b; size_t n; }; template <class T> struct All { In in; void *p; T *out; };";
+    assert_eq!(numbers("_Z1k3AllIdE", structs), [[Some(F16), Some(F16), None, Some(F64)]]);
+    assert_eq!(numbers("_Z1k2In", "struct In { Unknown u; float *x; };"), [[]]);
 }
 
 #[test]

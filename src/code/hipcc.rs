@@ -76,7 +76,7 @@ impl Compiler for Hipcc {
         // level and standard after them, unless it sees these itself.
         let is_for_hipcc = |flag: &&String| (flag.starts_with("-O") || flag.starts_with("-std=")) && is_plain(flag);
         let folders = unit.code.search_folders().map(|folder| format!("-I{}", folder.display()));
-        let options = folders.chain(flags.iter().cloned());
+        let options = folders.chain(flags.iter().cloned()).chain(unit.clang_options(&path("headers")));
         let quoted =
             |option: String| format!("\"{}\"\n", option.replace('\\', r"\\").replace('"', "\\\"").replace('\n', " "));
         compiler::write(&path("options.cfg"), &options.map(quoted).collect::<String>())?;
@@ -87,6 +87,6 @@ impl Compiler for Hipcc {
             command.arg("-std=c++17");
         }
         command.arg("--config").arg(path("options.cfg")).arg("-idirafter").arg(path("include")).arg(path("kernel.hip"));
-        unit.finish_for_amd(&compiler::run(&mut command, &path("kernel.co"))?)
+        unit.finish_for_amd(&compiler::run(&mut command, &path("kernel.co"))?, &path("headers"))
     }
 }

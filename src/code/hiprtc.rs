@@ -89,7 +89,7 @@ impl Hiprtc {
                 // Only the newest have it, so a source that asks is best told that it is missing.
                 FP8 if unit.sources.mention("__has_include") => continue,
                 // Then only a use of it fails.
-                _ if unit.is_device_code => String::new(),
+                _ if unit.is_reducing => String::new(),
                 _ => refusal(name),
             };
             texts.insert(name, format!("#ifndef {guard}\n{otherwise}#endif\n"));
@@ -200,11 +200,15 @@ impl Compiler for Hiprtc {
         self.headers.as_ref().is_some_and(|headers| headers.has(BF16) && headers.version >= READS_BF16_FROM)
     }
 
+    fn takes_more_when_reducing(&self) -> bool {
+        true
+    }
+
     fn compile(&self, unit: &Unit) -> Result<Compiled> {
         self.load_comgr();
         let api = load(&self.library)?;
         let embedded = builtin::headers(unit.code).into_iter().map(|(name, text)| (name, text.to_owned()));
-        let libraries = unit.is_device_code.then(library_options).flatten();
+        let libraries = unit.is_reducing.then(library_options).flatten();
         let (names, texts): (Vec<_>, Vec<_>) =
             self.stand_ins(unit, libraries.is_some()).into_iter().chain(embedded).unzip();
         let (mut names, mut texts) = (CStrings::new(names)?, CStrings::new(texts)?);
@@ -216,7 +220,10 @@ impl Compiler for Hiprtc {
         let installed = self.headers.iter().filter(|headers| headers.folder != Path::new("/usr/include"));
         let installed = installed.map(|headers| format!("-I{}", headers.folder.display()));
         let options = fixed.into_iter().chain(folders).chain(unit.code.flags_with_standard(11)).chain(installed);
-        let mut options = CStrings::new(options.chain(libraries.into_iter().flatten()))?;
+        let list = tempfile::NamedTempFile::new()
+            .map_err(|error| Error::Machine(format!("cannot make a file to compile with: {error}; check TMPDIR")))?;
+        let options = options.chain(libraries.into_iter().flatten()).chain(unit.clang_options(list.path()));
+        let mut options = CStrings::new(options)?;
 
         let mut handle = std::ptr::null_mut();
         let (count, texts, names) =
@@ -240,6 +247,6 @@ impl Compiler for Hiprtc {
                 format!("hiprtc gave no reason; it may not know the target {} or one of the flags", self.target);
             return Err(compiler::failure(if log.trim().is_empty() { &silent } else { &log }));
         }
-        unit.finish_for_amd(&program.code()?)
+        unit.finish_for_amd(&program.code()?, list.path())
     }
 }

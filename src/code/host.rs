@@ -1,10 +1,11 @@
 //! The system's C++ compiler, which makes a shared library of HIP source for the cpu back end.
 
 use super::compiler::{self, Compiled, Compiler, Unit};
+use super::dependencies::in_rule_for_make;
 use super::headers::{BF16, BFLOAT16, HIP_HEADERS};
-use super::host_code::without_host_code;
 use super::library::{file_identity, host_compiler};
 use super::names::{Names, address_of, demangle, demangle_in_full, is_instance};
+use super::rewriting::with_macros_for_attributes;
 use crate::error::{Error, Result};
 use crate::key::{Compile, KeyBuilder};
 use object::read::elf::{ElfFile64, ElfSymbol64};
@@ -16,8 +17,13 @@ use std::process::Command;
 /// As on AMD's GPUs.
 pub(crate) const HOST_SHARED_BYTES: u32 = 64 << 10;
 
+/// Each function then holds its frame against the limit of its thread's stack. See prelude/cpu/stack.h.
+const STACK_CHECKS: &[&str] =
+    if cfg!(target_arch = "x86_64") { &["-fsplit-stack", "-DHIPTIME_STACK_CHECKS"] } else { &[] };
+
 /// What the compiler says of code that only a GPU can run, and what to call it.
-const GPU_ONLY: [(&str, &str); 15] = [
+const GPU_ONLY: [(&str, &str); 16] = [
+    ("no such instruction", "inline assembly"),
     ("__builtin_amdgcn_mfma", "matrix instructions"),
     ("__builtin_amdgcn_wmma", "matrix instructions"),
     ("rocwmma", "matrix instructions"),
@@ -66,7 +72,10 @@ impl Host {
         };
         compiler::write(
             &source,
-            &format!("#include \"hiptime/cpu/runtime.h\"\n{bf16}{}{ending}", without_host_code(unit.text)),
+            &format!(
+                "#include \"hiptime/cpu/runtime.h\"\n{bf16}{}{ending}",
+                with_macros_for_attributes(unit.text.clone())
+            ),
         )?;
         let mut command = Command::new(&self.program);
         command.args([
@@ -78,14 +87,14 @@ impl Host {
             "-fno-math-errno",
             "-fno-trapping-math",
         ]);
-        command.args(["-fno-semantic-interposition", "-ftls-model=local-dynamic", "-pipe"]);
+        command.args(["-fno-semantic-interposition", "-ftls-model=local-dynamic", "-ffunction-sections", "-pipe"]);
+        command.args(["-MD", "-MT", "kernel.o", "-MF"]).arg(folder.join("headers"));
         command.arg(format!("-DHIPTIME_WAVE_SIZE={}", self.wave_size)).args(options);
         for folder in [folder.join("include").as_path()].into_iter().chain(unit.code.search_folders()) {
             command.arg("-I").arg(folder);
         }
         // The prelude is C++17.
         compiler::run(command.args(unit.code.flags_with_standard(17)).arg(source), &folder.join("kernel.o"))
-            .map_err(explain)
     }
 
     /// The C++ name of each entry, without and with its parameter list, from the symbols of a quick, unoptimised build.
@@ -115,12 +124,14 @@ impl Host {
         let mut ending = String::from("#line 1 \"<entry>\"\n");
         for (place, entry) in entries.iter().enumerate() {
             ending += &format!(
-                "static hiptime_registration<({})> hiptime_entry_{place}(R\"entry({entry})entry\");\n",
-                address_of(entry)
+                "static hiptime_registration<({address})> hiptime_entry_{place}(R\"entry({entry})entry\");\n\
+                 [[__gnu__::__used__]] static void hiptime_parameters_{place}(decltype({address})) {{}}\n",
+                address = address_of(entry)
             );
         }
+        ending += "extern \"C\" { char hiptime_anchor; }\n";
         ending += "extern \"C\" hiptime_kernel_list hiptime_list_kernels() { return hiptime_first_kernel(); }\n";
-        let object = self.compile_object(unit, folder, &ending, &["-O3", "-march=native"])?;
+        let object = self.compile_object(unit, folder, &ending, &[&["-O3", "-march=native"], STACK_CHECKS].concat())?;
 
         // An `extern __shared__` array is an undefined thread-local symbol. They all name the same storage.
         let file = parse(&object)?;
@@ -128,7 +139,20 @@ impl Host {
         let label = |name| format!(".globl {name}\n.hidden {name}\n.type {name}, %tls_object\n{name}:\n");
         let labels: String = undefined.filter_map(|symbol| symbol.name().ok()).map(label).collect();
         let mut command = Command::new(&self.program);
-        command.args(["-shared", "-Wl,-Bsymbolic,--no-undefined,--as-needed"]).arg(folder.join("kernel.o"));
+        command
+            .args(["-shared", "-Wl,-Bsymbolic,--no-undefined,--as-needed,--gc-sections"])
+            .arg(folder.join("kernel.o"));
+        // Only what the entries call is linked, so the rest may call what does not exist here.
+        let variables = file
+            .symbols()
+            .filter(|symbol| symbol.kind() == SymbolKind::Data && symbol.is_global() && symbol.is_definition());
+        let variables = variables.filter_map(|symbol| symbol.name().ok()).filter(|name| !name.starts_with("_ZT"));
+        let exported = String::from_iter(variables.map(|name| format!("\"{name}\"; ")));
+        compiler::write(
+            &folder.join("exports"),
+            &format!("{{ global: hiptime_list_kernels; {exported}local: *; }};\n"),
+        )?;
+        command.args(["-Xlinker", "--version-script", "-Xlinker"]).arg(folder.join("exports"));
         // GCC also calls such an array's initialiser, even if the array is unused. In a template it does not first test for it.
         let undefined = file.symbols().filter(|symbol| symbol.is_undefined()).filter_map(|symbol| symbol.name().ok());
         let empty_function = |name| format!(".text\n.globl {name}\n.hidden {name}\n{name}: ret\n");
@@ -139,30 +163,25 @@ impl Host {
             compiler::write(&folder.join("shared.s"), &(storage + ".section .note.GNU-stack,\"\",%progbits\n"))?;
             command.arg(folder.join("shared.s"));
         }
-        Ok(Compiled::new(compiler::run(&mut command, &folder.join("kernel.so"))?, entries.into()))
+        Ok(Compiled {
+            parameter_lists: (0..entries.len()).map(|index| parameter_list(&file, index).unwrap_or_default()).collect(),
+            files_read: in_rule_for_make(&folder.join("headers")),
+            ..Compiled::new(compiler::run(&mut command, &folder.join("kernel.so"))?, entries.into())
+        })
     }
+}
+
+/// From the symbol of a function that takes a pointer to the entry, and so spells out its types.
+fn parameter_list(file: &ElfFile64<Endianness>, entry: usize) -> Option<String> {
+    let start = format!("hiptime_parameters_{entry}(void (*)");
+    let symbols =
+        file.symbols().filter_map(|symbol| symbol.name().ok()).filter(|name| name.contains("hiptime_parameters_"));
+    symbols.filter_map(demangle_in_full).find_map(|name| Some(name.strip_prefix(&start)?.strip_suffix(')')?.into()))
 }
 
 fn parse(object: &[u8]) -> Result<ElfFile64<'_, Endianness>> {
     ElfFile64::parse(object)
         .map_err(|error| Error::Compile(format!("the C++ compiler made no ELF object ({error}); check its flags")))
-}
-
-fn explain(error: Error) -> Error {
-    let Error::Compile(log) = &error else { return error };
-    let says = |sign: &str| log.lines().any(|line| !line.starts_with(' ') && line.contains(sign));
-    let advice = if let Some((_, what)) = GPU_ONLY.iter().find(|(sign, _)| says(sign)) {
-        format!(
-            "the cpu back end cannot run {what}; this kernel needs a GPU. With none, `hiptime inspect FILE --arch gfx942` shows whether it compiles, and its registers"
-        )
-    } else if says("ext_vector_type_needs_clang") {
-        "on the cpu back end, ext_vector_type needs clang: set HIPTIME_CXX=clang++".into()
-    } else if ["hipMalloc", "hipLaunchKernelGGL", "hipError_t"].into_iter().any(says) {
-        "hiptime is the host program: give it the kernels without the code that launches them".into()
-    } else {
-        return error;
-    };
-    Error::Compile(format!("{log}\n{advice}"))
 }
 
 impl Compiler for Host {
@@ -179,6 +198,17 @@ impl Compiler for Host {
         key.add(("C++", file_identity(&self.program), self.wave_size, features));
     }
 
+    fn advice(&self, log: &str) -> Option<String> {
+        let says = |sign: &str| log.lines().any(|line| !line.starts_with(' ') && line.contains(sign));
+        if let Some((_, what)) = GPU_ONLY.iter().find(|(sign, _)| says(sign)) {
+            return Some(format!(
+                "the cpu back end cannot run {what}; this kernel needs a GPU. With none, `hiptime inspect FILE --arch gfx942` shows whether it compiles, and its registers"
+            ));
+        }
+        says("ext_vector_type_needs_clang")
+            .then(|| "on the cpu back end, ext_vector_type needs clang: set HIPTIME_CXX=clang++".into())
+    }
+
     fn compile(&self, unit: &Unit) -> Result<Compiled> {
         let in_prelude = HIP_HEADERS.into_iter().chain([BFLOAT16]).map(|name| (name, String::new()));
         let folder = unit.workspace(in_prelude.chain(OWN_HEADERS.map(|(name, own)| (name, unit.own_header(own)))))?;
@@ -188,6 +218,8 @@ impl Compiler for Host {
         let as_named = unit.entries.iter().cloned().collect::<Option<Vec<_>>>();
         let first = match as_named.as_deref().map(build) {
             Some(outcome @ (Ok(_) | Err(Error::Machine(_)))) => return outcome,
+            // No other spelling of the entries would mend an error that is not in them.
+            Some(Err(Error::Compile(log))) if !log.contains("<entry>") => return Err(Error::Compile(log)),
             failed => failed,
         };
         let (plain, resolved) = self.resolve_entries(unit, folder.path())?;

@@ -1,6 +1,6 @@
 //! Describes the kernels in compiled code, with no GPU and no ROCm.
 
-use super::names::{demangle, demangle_in_full};
+use super::names::{Names, demangle, demangle_in_full};
 use super::{Built, Class, Code, amdgpu, bundle, target};
 use crate::error::{Result, require};
 use crate::results::{ArgumentInfo, ArgumentKind, KernelInfo};
@@ -41,6 +41,17 @@ pub(crate) fn inspect_fitting(code: &Code, device: &str) -> Result<Vec<KernelInf
     Ok(fitting)
 }
 
+/// The block that a compiled kernel states, if it states the same one for every GPU.
+pub(crate) fn required_block(code: &Code, entry: Option<&str>) -> Option<[u32; 3]> {
+    let kernels = inspect(code).ok()?;
+    let symbols =
+        Vec::from_iter(indexmap::IndexSet::<_>::from_iter(kernels.iter().map(|kernel| kernel.symbol.as_str())));
+    let symbol = symbols[Names::new(symbols.iter().copied()).find(entry).ok()?];
+    let mut blocks = kernels.iter().filter(|kernel| kernel.symbol == symbol).map(|kernel| kernel.required_block);
+    let first = blocks.next()?;
+    if blocks.all(|block| block == first) { first } else { None }
+}
+
 /// Its entries, or with none all of its kernels.
 pub(crate) fn kernels_of(built: &Built) -> Result<Vec<KernelInfo>> {
     let mut kernels = Vec::new();
@@ -75,6 +86,7 @@ fn describe_kernel(kernel: &amdgpu::KernelMetadata, target: &str) -> KernelInfo 
         scratch_bytes: kernel.scratch_bytes,
         wave_size: kernel.wave_size,
         max_block: kernel.max_block,
+        required_block: kernel.required_block(),
         allocated_vgprs: kernel.allocated_vgprs,
         cu_mode: kernel.cu_mode,
         occupancy: None,

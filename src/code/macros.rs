@@ -7,6 +7,8 @@ use std::collections::{HashMap, HashSet};
 pub(super) struct Macros<'a> {
     /// With the parameter list in front.
     bodies: HashMap<&'a str, Vec<&'a str>>,
+    /// For each word, the macros that have it in a body.
+    users: HashMap<&'a str, Vec<&'a str>>,
 }
 
 impl<'a> Macros<'a> {
@@ -14,14 +16,14 @@ impl<'a> Macros<'a> {
         // An empty name stands for no token at all.
         if !name.is_empty() {
             self.bodies.entry(name).or_default().push(body);
+            words(body).for_each(|word| self.users.entry(word).or_default().push(name));
         }
     }
 
     /// Takes the `#define`s of a text that has no comments.
     pub fn read(&mut self, code: &'a str) {
         for range in directives(code) {
-            if let Some(rest) = code[range].trim_start()[1..].trim_start().strip_prefix("define").map(str::trim_start) {
-                let (name, body) = rest.split_at(rest.find(|c| !is_word(c)).unwrap_or(rest.len()));
+            if let Some((name, body)) = definition(&code[range]) {
                 self.define(name, body);
             }
         }
@@ -35,27 +37,33 @@ impl<'a> Macros<'a> {
         self.bodies(name).iter().any(|body| body.starts_with('('))
     }
 
-    /// Whether `holds` for a body of this macro, or of one that it uses.
-    pub fn may_expand_to(&self, name: &str, holds: impl Fn(&str) -> bool) -> bool {
-        let (mut pending, mut seen) = (self.bodies(name).to_vec(), HashSet::new());
-        while let Some(body) = pending.pop() {
-            if holds(body) {
-                return true;
+    /// These words, and every macro that may expand to one of them.
+    pub fn spellings_of(&self, wanted: impl IntoIterator<Item = &'a str>) -> HashSet<&'a str> {
+        let mut found = HashSet::new();
+        let mut pending = Vec::from_iter(wanted);
+        while let Some(word) = pending.pop() {
+            if found.insert(word) {
+                pending.extend(self.users.get(word).into_iter().flatten());
             }
-            pending.extend(words(body).filter(|word| seen.insert(*word)).flat_map(|word| self.bodies(word)));
         }
-        false
+        found
     }
 
-    /// Whether `word` is one of `wanted`, or may stand for one.
-    pub fn may_mean(&self, word: &str, wanted: &[&str]) -> bool {
-        wanted.contains(&word) || self.may_expand_to(word, |body| words(body).any(|word| wanted.contains(&word)))
+    /// The macros that may expand to a body for which `holds`.
+    pub fn those_with(&self, holds: impl Fn(&str) -> bool) -> HashSet<&'a str> {
+        let direct = self.bodies.iter().filter(|(_, bodies)| bodies.iter().any(|body| holds(body)));
+        self.spellings_of(direct.map(|(name, _)| *name))
     }
 }
 
-/// The fixed parts of the names that a body makes with `##`.
-pub(super) fn pasted_parts(body: &str) -> Vec<&str> {
-    let parameters = body.strip_prefix('(').and_then(|rest| rest.split_once(')')).map_or("", |(list, _)| list);
-    let sides = body.match_indices("##").flat_map(|(at, _)| [words(&body[..at]).last(), words(&body[at..]).next()]);
-    sides.flatten().filter(|side| side.len() > 2 && words(parameters).all(|parameter| parameter != *side)).collect()
+/// What follows `#keyword` in a directive.
+pub(super) fn operand<'a>(directive: &'a str, keyword: &str) -> Option<&'a str> {
+    let rest = directive.trim_start().strip_prefix('#')?.trim_start().strip_prefix(keyword)?;
+    (!rest.starts_with(is_word)).then(|| rest.trim_start_matches(|c: char| c.is_whitespace() || c == '\\'))
+}
+
+/// The name and the body of a `#define`.
+pub(super) fn definition(directive: &str) -> Option<(&str, &str)> {
+    let rest = operand(directive, "define")?;
+    Some(rest.split_at(rest.find(|c| !is_word(c)).unwrap_or(rest.len())))
 }

@@ -13,13 +13,8 @@ pub(super) fn select(image: &[u8], entries: &[Option<String>]) -> Result<Built> 
     let kernels = kernels(image)?;
     let names = Names::new(kernels.iter().map(String::as_str));
     let find = |entry: &Option<String>| Ok((0, kernels[names.find(entry.as_deref())?].clone()));
-    Ok(Built {
-        pointees: Vec::new(),
-        skipped_headers: Vec::new(),
-        entries: entries.iter().map(find).collect::<Result<_>>()?,
-        images: vec![image.to_vec().into()],
-        compiler: None,
-    })
+    let entries = entries.iter().map(find).collect::<Result<_>>()?;
+    Ok(Built { entries, images: vec![image.to_vec().into()], ..Default::default() })
 }
 
 /// The symbols of the image's kernels.
@@ -51,6 +46,16 @@ fn in_ptx(image: &[u8]) -> Option<Vec<String>> {
     let entries = words.windows(2).filter(|pair| pair[0] == ".entry").map(|pair| pair[1].to_owned());
     // A kernel may be declared before it is defined.
     (words.first() == Some(&".version")).then(|| entries.collect::<indexmap::IndexSet<_>>().into_iter().collect())
+}
+
+/// The symbols of the variables in PTX's global memory.
+pub(super) fn variables_in_ptx(image: &[u8]) -> Vec<String> {
+    let text = without_comments(&String::from_utf8_lossy(image));
+    let declarations = text.lines().map(|line| line.trim_start().trim_start_matches(".visible").trim_start());
+    let name = |line: &str| {
+        Some(line.strip_prefix(".global")?.split(['[', '=', ';']).next()?.split_whitespace().last()?.into())
+    };
+    declarations.filter_map(name).collect()
 }
 
 fn without_comments(mut text: &str) -> String {

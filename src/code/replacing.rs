@@ -24,6 +24,7 @@ impl Code {
         }
         // The headers beside the other file are the task's.
         self.includes.extend(other.search_folders().map(Path::to_owned));
+        self.amd_flags.splice(..0, other.amd_flags.iter().cloned());
         self.flags.splice(..0, other.flags.iter().cloned());
         for (name, value) in std::mem::replace(&mut self.defines, other.defines.clone()) {
             self = self.define(name, value);

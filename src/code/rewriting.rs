@@ -1,4 +1,4 @@
-//! The two ways in which a source is changed before a compiler sees it. Its lines keep their numbers.
+//! The ways in which a source is changed before a compiler sees it. Its lines keep their numbers.
 
 /// What follows `#name` on a line.
 fn directive<'a>(line: &'a str, name: &str) -> Option<&'a str> {
@@ -23,6 +23,17 @@ pub(super) fn with_unroll_factors(source: String, defines: &[(String, String)]) 
         Some(line.replacen(name, factor, 1).replacen("#", if factor == "0" { "//" } else { "#" }, 1))
     };
     source.split_inclusive('\n').map(|line| rewritten(line).unwrap_or_else(|| line.into())).collect()
+}
+
+/// Clang's own spelling of `__global__` and its kin, as generated code has it, which other compilers pass over.
+pub(super) fn with_macros_for_attributes(mut source: String) -> String {
+    if source.contains("__attribute__((") {
+        for name in ["global", "device", "shared", "constant"] {
+            let attribute = format!("__attribute__(({name}))");
+            source = source.replace(&attribute, &format!("{:1$}", format!("__{name}__"), attribute.len()));
+        }
+    }
+    source
 }
 
 /// Has each of `overrides` win over a `#define` of that name, in the source or in a header that it includes.

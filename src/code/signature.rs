@@ -4,13 +4,11 @@ pub(crate) struct Signature {
     /// `None` where the runtime does not tell: then the arguments are laid out as a compiler would.
     pub parameters: Option<Vec<Parameter>>,
     pub max_block: Option<u32>,
+    /// The only block that it may be launched with.
+    pub required_block: Option<[u32; 3]>,
     pub static_shared: u32,
     /// Whether a launch in work-items may end in a partial block.
     pub partial_blocks: bool,
-    /// The type that each parameter points to or is a vector of, where that is a known number. It may be empty.
-    pub pointees: Vec<Option<crate::tensor::DType>>,
-    /// The source's headers that were taken as empty.
-    pub skipped_headers: Vec<String>,
     pub resources: Option<super::Resources>,
 }
 

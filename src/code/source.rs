@@ -1,5 +1,6 @@
 use super::bundle;
 use super::rewriting::{with_overrides, with_unroll_factors};
+use super::tokens::source_text;
 use crate::error::{Error, Result, input, require};
 use crate::text::{self, as_cpp_spells, is_identifier};
 use serde::{Deserialize, Serialize};
@@ -21,6 +22,9 @@ pub struct Code {
     pub(crate) defines: Vec<(String, String)>,
     pub(crate) includes: Vec<PathBuf>,
     pub(crate) flags: Vec<String>,
+    /// Flags that only a compiler for AMD's GPUs is given.
+    #[serde(default)]
+    pub(super) amd_flags: Vec<String>,
     /// Defines that win over the source's own.
     #[serde(default)]
     overrides: Vec<(String, String)>,
@@ -48,7 +52,15 @@ fn is_macro(name: &str) -> bool {
 
 impl Code {
     fn new(origin: Origin, is_source: bool) -> Self {
-        Code { origin, is_source, defines: Vec::new(), includes: Vec::new(), flags: Vec::new(), overrides: Vec::new() }
+        Code {
+            origin,
+            is_source,
+            defines: Vec::new(),
+            includes: Vec::new(),
+            flags: Vec::new(),
+            amd_flags: Vec::new(),
+            overrides: Vec::new(),
+        }
     }
 
     /// A file of source, a code object, an offload bundle, a program built by hipcc, a cubin or PTX.
@@ -83,6 +95,10 @@ impl Code {
     pub(crate) fn override_define(mut self, name: &str, value: impl ToString) -> Self {
         self.overrides.push((name.into(), value.to_string()));
         self
+    }
+
+    pub(super) fn overrides(&self, name: &str) -> bool {
+        self.overrides.iter().any(|(overridden, _)| overridden == name)
     }
 
     /// Adds a folder to search for headers.
@@ -124,6 +140,10 @@ impl Code {
             flags.push(format!("-std={dialect}++{version}"));
         }
         flags
+    }
+
+    pub(super) fn without_options(&self) -> Self {
+        Code::new(self.origin.clone(), self.is_source)
     }
 
     pub(crate) fn without_defines(&self) -> Self {
@@ -177,18 +197,8 @@ impl Code {
 
     pub(super) fn read_source(&self) -> Result<String> {
         self.check_options()?;
-        let source = text::text_of(&self.bytes()?);
+        let source = source_text(&self.bytes()?);
         require!(!source.contains('\0'), "{} is neither source text nor a code object", self.name());
         Ok(with_overrides(with_unroll_factors(source, &self.defines), &self.overrides))
-    }
-
-    /// Whether it looks like the classic reduction that shares volatile memory within a wave and takes no barrier.
-    pub(crate) fn may_need_lockstep(&self) -> bool {
-        let text = self.bytes().map(|bytes| text::text_of(&bytes)).unwrap_or_default();
-        let is_shared_memory = |declaration: &str| declaration.contains('*') || declaration.contains("__shared__");
-        let mut declarations = text.split([';', ',', '=', '{']);
-        declarations.any(|declaration| declaration.contains("volatile") && is_shared_memory(declaration))
-            && text.contains("__shared__")
-            && !text.contains("__syncwarp")
     }
 }

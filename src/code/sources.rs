@@ -1,12 +1,13 @@
-//! All that a compiler may read for a source, found without one: hiprtc cannot be asked.
+//! A source and the user's headers, found before any compiler has run, so that they can be its key in the cache.
 //!
 //! Conditionals are ignored, so this may find too many headers and defines, and never too few.
 
+use super::bundle::LARGEST_OBJECT;
 use super::declarations::{declares, uses};
 use super::headers::{BF16, BFLOAT16, C_HEADERS, HIP_HEADERS};
 use super::rewriting::defined_by;
 use super::source::macro_name;
-use super::tokens::{code_only, without_prose};
+use super::tokens::{code_only, source_text, without_prose};
 use super::triton::TritonLaunch;
 use super::{Code, builtin};
 use crate::error::Result;
@@ -22,7 +23,7 @@ const FILE_OPTIONS: [&str; 4] = ["-include", "--include", "-imacros", "--imacros
 const READING_FLAGS: [&str; 8] = ["@", "-i", "--i", "-Wp,", "--config", "--pre-include", "--options-file", "-optf"];
 
 pub(super) struct Sources<'a> {
-    code: &'a Code,
+    pub code: &'a Code,
     pub source: String,
     /// The user's own, by their real paths.
     headers: IndexMap<PathBuf, String>,
@@ -72,7 +73,7 @@ impl<'a> Sources<'a> {
                     }
                     found.extend(Some(entry.index()).filter(|place| !found.contains(place)));
                     entry.or_insert_with(|| {
-                        let header = text::read_text(&path).unwrap_or_default();
+                        let header = source_text(&text::read_bytes(&path, LARGEST_OBJECT).unwrap_or_default());
                         pending.push((path.parent().map(Path::to_owned), header.clone()));
                         header
                     });
@@ -96,6 +97,7 @@ impl<'a> Sources<'a> {
                 flags.push(option.unwrap_or(flag));
             }
         }
+        flags.extend(self.code.amd_flags.iter().map(String::as_str));
         key.add((&self.source, Vec::from_iter(self.headers.values()), &self.includes, flags));
     }
 
@@ -130,6 +132,32 @@ impl<'a> Sources<'a> {
 
     pub fn texts(&self) -> impl Iterator<Item = &String> {
         [&self.source].into_iter().chain(self.headers.values())
+    }
+
+    /// The index among [`Sources::texts`] of the file that a compiler calls `name`.
+    pub fn index_of(&self, name: &str) -> Option<usize> {
+        if name == self.code.name().replace(['\n', '\r'], " ") {
+            return Some(0);
+        }
+        Some(1 + self.headers.get_index_of(&Path::new(name).canonicalize().ok()?)?)
+    }
+
+    pub fn name_of(&self, index: usize) -> String {
+        match self.paths.iter().find(|(_, header)| **header + 1 == index) {
+            Some((path, _)) => path.strip_prefix(".").unwrap_or(path).display().to_string(),
+            None => self.code.name().into(),
+        }
+    }
+
+    /// Whether its contents are part of the key.
+    pub fn covers(&self, path: &Path) -> bool {
+        path.canonicalize().is_ok_and(|real| self.headers.contains_key(&real))
+    }
+
+    /// Whether some `__has_include` asks about this header.
+    pub fn asks_for(&self, name: &str) -> bool {
+        let mut questions = self.texts().flat_map(|text| text.split("__has_include").skip(1));
+        questions.any(|rest| literal_name(rest.trim_start_matches(['(', ' '])) == Some(name))
     }
 
     pub fn mention(&self, part: &str) -> bool {
@@ -245,6 +273,14 @@ fn flag_values<'a>(code: &'a Code, option: &'a str) -> impl Iterator<Item = &'a 
     flags.filter_map(move |(index, flag)| match &flag[option.len()..] {
         "" => code.flags.get(index + 1).map(String::as_str),
         value => Some(value.trim_start_matches('=')),
+    })
+}
+
+/// Each `NAME` or `NAME=VALUE` that a flag defines.
+pub(super) fn flag_defines(code: &Code) -> impl Iterator<Item = &str> {
+    code.flags.iter().enumerate().filter_map(|(index, flag)| match flag.strip_prefix("-D")? {
+        "" => code.flags.get(index + 1).map(String::as_str),
+        define => Some(define),
     })
 }
 

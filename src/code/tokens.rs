@@ -32,22 +32,31 @@ fn length_of_prose(before: &str, rest: &str) -> Option<usize> {
         [b'"', ..] if ["R", "LR", "uR", "UR", "u8R"].contains(&prefix) => raw().unwrap_or(rest.len()),
         [b'"', ..] => unescaped('"'),
         // In a number it is a separator.
-        [b'\'', ..] if !prefix.starts_with(|c: char| c.is_ascii_digit()) => unescaped('\''),
+        [b'\'', ..] if ["", "L", "u", "U", "u8", "case", "return"].contains(&prefix) => unescaped('\''),
         _ => return None,
+    })
+}
+
+/// Where the comments and the literals are.
+fn prose(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        loop {
+            let start = at + text[at..].find(['/', '"', '\''])?;
+            let length = length_of_prose(&text[at..start], &text[start..]);
+            at = start + length.unwrap_or(1);
+            if length.is_some() {
+                return Some(start..at);
+            }
+        }
     })
 }
 
 /// The text with comments and literals turned to spaces, byte for byte.
 pub(super) fn without_prose(text: &str) -> String {
-    let (mut code, mut rest) = (String::new(), text);
-    while let Some(at) = rest.find(['/', '"', '\'']) {
-        code += &rest[..at];
-        rest = &rest[at..];
-        let length = length_of_prose(&code, rest);
-        code += &length.map_or_else(|| rest[..1].to_owned(), |length| " ".repeat(length));
-        rest = &rest[length.unwrap_or(1)..];
-    }
-    code + rest
+    let mut code = text.to_owned();
+    prose(text).for_each(|range| blank(&mut code, range));
+    code
 }
 
 /// Where the directives are, in a text [`without_prose`].
@@ -82,18 +91,81 @@ pub(super) struct Token<'a> {
 }
 
 /// Each word, `::`, `->` and other mark.
-pub(super) fn tokens(code: &str) -> Vec<Token<'_>> {
-    let (mut found, mut rest) = (Vec::new(), code.trim_start());
-    while let Some(first) = rest.chars().next() {
-        let length = match first {
-            _ if is_word(first) => rest.find(|c| !is_word(c)).unwrap_or(rest.len()),
-            _ if rest.starts_with("::") || rest.starts_with("->") => 2,
-            _ => first.len_utf8(),
-        };
-        found.push(Token { at: code.len() - rest.len(), text: &rest[..length] });
-        rest = rest[length..].trim_start();
+pub(super) struct Tokens<'a> {
+    pub all: Vec<Token<'a>>,
+    /// For each opening bracket, the index after the one that closes it.
+    ends: Vec<Option<usize>>,
+}
+
+impl<'a> Tokens<'a> {
+    pub fn new(code: &'a str) -> Self {
+        let mut tokens = Tokens { all: Vec::new(), ends: Vec::new() };
+        let mut open = Vec::new();
+        let mut rest = code.trim_start();
+        while let Some(first) = rest.chars().next() {
+            let length = match first {
+                _ if is_word(first) => rest.find(|c| !is_word(c)).unwrap_or(rest.len()),
+                _ if rest.starts_with("::") || rest.starts_with("->") => 2,
+                _ => first.len_utf8(),
+            };
+            if "([{".contains(first) {
+                open.push(tokens.all.len());
+            }
+            tokens.all.push(Token { at: code.len() - rest.len(), text: &rest[..length] });
+            tokens.ends.push(None);
+            if ")]}".contains(first)
+                && let Some(opening) = open.pop()
+            {
+                tokens.ends[opening] = Some(tokens.all.len());
+            }
+            rest = rest[length..].trim_start();
+        }
+        tokens
     }
-    found
+
+    /// Past the end it is empty.
+    pub fn text_at(&self, index: usize) -> &'a str {
+        self.all.get(index).map_or("", |token| token.text)
+    }
+
+    /// The index after the bracket that closes the one at `index`.
+    pub fn after_brackets(&self, index: usize) -> Option<usize> {
+        *self.ends.get(index)?
+    }
+}
+
+/// The text of a source file. A byte in a literal that is not UTF-8 becomes its escape, so that it keeps its value.
+pub(super) fn source_text(bytes: &[u8]) -> String {
+    let text = crate::text::text_of(bytes);
+    let is_utf_16 = encoding_rs::Encoding::for_bom(bytes).is_some_and(|(encoding, _)| encoding != encoding_rs::UTF_8);
+    if is_utf_16 || std::str::from_utf8(bytes).is_ok() {
+        return text;
+    }
+    // What each U+FFFD of the text stands for. One that was in the file is kept as its own bytes.
+    let mut originals = bytes.utf8_chunks().flat_map(|chunk| {
+        let own = chunk.valid().matches(char::REPLACEMENT_CHARACTER).map(str::as_bytes);
+        own.chain((!chunk.invalid().is_empty()).then_some(chunk.invalid()))
+    });
+    let literals = Vec::from_iter(prose(&text).filter(|range| !text[range.clone()].starts_with('/')));
+    let mut exact = String::new();
+    for (at, character) in text.char_indices() {
+        let original = if character == char::REPLACEMENT_CHARACTER { originals.next() } else { None };
+        let is_in_literal =
+            || literals.get(literals.partition_point(|range| range.end <= at)).is_some_and(|range| range.contains(&at));
+        match original {
+            Some(bytes) if is_in_literal() => exact.extend(bytes.iter().map(|byte| format!("\\{byte:o}"))),
+            _ => exact.push(character),
+        }
+    }
+    exact
+}
+
+#[test]
+fn bytes_that_are_not_utf_8_keep_their_values_in_literals() {
+    assert_eq!(
+        source_text(b"// \xe9\r\nchar a = '\xe8', b[] = \"\xe9!\";"),
+        "// \u{fffd}\nchar a = '\\350', b[] = \"\\351!\";"
+    );
 }
 
 #[test]

@@ -1,23 +1,23 @@
 //! From [`Code`] to images that one kind of device can load.
 
-use super::built::compiler_of;
-use super::compiler::{Compiled, Compiler, Unit};
-use super::declarations::pointees;
-use super::device_code::DeviceCode;
-use super::headers::BF16;
+use super::built::{Declared, compiler_of};
+use super::compiler::Compiler;
+use super::declarations::{numbers_in, parameter_list};
+use super::dependencies::Dependency;
 use super::hipcc::Hipcc;
 use super::hiprtc::Hiprtc;
 use super::host::Host;
 use super::names::{Names, check_entry, plain_entry};
 use super::nvrtc::Nvrtc;
 use super::sources::Sources;
-use super::{Built, Code, amdgpu, builtin, bundle, cache, nvidia, target};
+use super::{Built, Code, amdgpu, builtin, bundle, cache, compiling, nvidia, target};
 use crate::error::{Error, Result, input};
 use crate::key::{Compile, Key, KeyBuilder};
 use crate::text::{list, variable};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 /// Says how to compile for a device. It is plain data, so processes with no device can compile for one that has it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -95,7 +95,7 @@ impl Toolchain {
         // A missing file's message has its name already.
         if code.is_source() {
             let sources = Sources::read(code)?;
-            return self.compile(code, &sources, entries).map_err(|error| error.within(code.name()));
+            return self.compile(&sources, entries).map_err(|error| error.within(code.name()));
         }
         let bytes = code.bytes()?;
         let built = match self {
@@ -108,97 +108,29 @@ impl Toolchain {
         built.map_err(|error| error.within(code.name()))
     }
 
-    fn compile(&self, code: &Code, sources: &Sources, entries: &[Option<String>]) -> Result<Built> {
+    fn compile(&self, sources: &Sources, entries: &[Option<String>]) -> Result<Built> {
         entries.iter().flatten().try_for_each(|entry| check_entry(entry))?;
         let key = sources.finish_key(self.identity(), entries);
-        let cached = key.and_then(cache::get).and_then(|bytes| rmp_serde::from_slice(&bytes).ok());
-        let (Compiled { image, symbols, compiler }, skipped_headers) = match cached {
-            Some(compiled) => compiled,
-            None => {
-                let compiled = self.compile_whole_or_in_part(code, sources, entries);
-                let compiled = compiled.map_err(|error| blame_define(error, sources))?;
-                // A header that was edited while the compiler ran would leave this code under the old key.
-                if let Some(key) = key.filter(|_| self.key(code, entries).is_ok_and(|now| now == key)) {
-                    cache::put(key, &rmp_serde::to_vec(&compiled).unwrap_or_default());
-                }
-                compiled
-            }
-        };
-        let pointees = symbols.iter().map(|symbol| pointees(symbol, &sources.source)).collect();
-        let entries = symbols.into_iter().map(|symbol| (0, symbol)).collect();
-        Ok(Built { images: vec![image.into()], entries, compiler, pointees, skipped_headers })
-    }
-
-    /// A file that no compiler takes as it stands is tried again with only what its kernels use. Also gives the
-    /// headers that were then taken as empty.
-    fn compile_whole_or_in_part(
-        &self,
-        code: &Code,
-        sources: &Sources,
-        entries: &[Option<String>],
-    ) -> Result<(Compiled, Vec<String>)> {
-        let attempt = |code, sources: &Sources, is_device_code| {
-            self.run_compilers(&Unit { code, sources, text: &sources.text(entries), entries, is_device_code })
-        };
-        let whole = attempt(code, sources, false).map(|compiled| (compiled, Vec::new()));
-        let Err(Error::Compile(log)) = &whole else { return whole };
-        let part = DeviceCode::new(code, sources, entries)?;
-        let first = self.compilers()?.swap_remove(0);
-        if !part.is_smaller && sources.foreign.iter().all(|name| first.has_header(name)) {
-            return whole;
+        let cached =
+            key.and_then(cache::get).and_then(|bytes| rmp_serde::from_slice::<(Built, Vec<Dependency>)>(&bytes).ok());
+        if let Some((built, dependencies)) = cached
+            && dependencies.iter().all(Dependency::is_unchanged)
+        {
+            return Ok(built);
         }
-        let in_part = attempt(&part.code, &Sources::read(&part.code)?, true);
-        in_part.map(|compiled| (compiled, part.skipped_headers.clone())).map_err(|error| {
-            // A header that was passed over may be why a name is unknown.
-            let missing =
-                log.lines().find(|line| line.contains("not installed with it") || line.contains("fatal error"));
-            match (error, missing) {
-                (Error::Compile(own), Some(missing)) if !own.contains("fatal error") => {
-                    Error::Compile(format!("{own}\nThat was its device code alone. The whole file: {missing}"))
-                }
-                (error, _) => error,
-            }
-        })
-    }
-
-    /// The next compiler is tried only where it may do better: the source needs the system's library, or has host code.
-    fn run_compilers(&self, unit: &Unit) -> Result<Compiled> {
-        let mut compilers = self.compilers()?;
-        if unit.sources.foreign.contains(BF16) {
-            // hiptime's own header gives the same values, but not always by the same instructions.
-            compilers.sort_by_key(|compiler| !compiler.has_real_bf16());
+        let began = SystemTime::now();
+        let has_lockstep = !matches!(self, Toolchain::Host { .. });
+        let (built, files_read) = compiling::compile(self.compilers()?, sources, entries, has_lockstep)?;
+        // Temporary files are gone by now.
+        let others = files_read.iter().filter(|path| path.exists() && !sources.covers(path));
+        let dependencies = Option::<Vec<_>>::from_iter(others.map(|path| Dependency::new(path, began)));
+        // A header that was edited while the compiler ran would leave this code under the old key.
+        if let Some((key, dependencies)) = key.zip(dependencies)
+            && self.key(sources.code, entries).is_ok_and(|now| now == Some(key))
+        {
+            cache::put(key, &rmp_serde::to_vec(&(&built, dependencies)).unwrap_or_default());
         }
-        let beyond_first = unit.sources.foreign.iter().any(|name| !compilers[0].has_header(name))
-            || ["<<<", "hipLaunchKernelGGL", "hipMalloc"].iter().any(|sign| unit.text.contains(sign));
-        match (compilers[0].compile(unit), compilers.get(1)) {
-            (Err(Error::Unavailable(_)), Some(next)) => next.compile(unit),
-            (Err(Error::Compile(first)), Some(next)) if beyond_first || first.contains("in namespace 'std'") => {
-                next.compile(unit).map_err(|error| match error {
-                    Error::Compile(second) if is_of_unknown_target(&second) => Error::Compile(first),
-                    Error::Compile(second) => Error::Compile(format!(
-                        "{second}\nThat was {}. Before it, {}: {first}",
-                        next.describe(),
-                        compilers[0].describe()
-                    )),
-                    other => other,
-                })
-            }
-            (result, _) => result,
-        }
-    }
-}
-
-fn is_of_unknown_target(log: &str) -> bool {
-    ["invalid target ID", "cannot find ROCm device library"].iter().any(|sign| log.contains(sign))
-}
-
-fn blame_define(error: Error, sources: &Sources) -> Error {
-    let Error::Compile(log) = &error else { return error };
-    match sources.clashing_define(log) {
-        Some(name) => Error::Compile(format!(
-            "{log}\n`{name}` is a define, which replaces the name that the source declares. Rename one of them; for a tuned param, write no_define = [\"{name}\"] under [tune]"
-        )),
-        None => error,
+        Ok(built)
     }
 }
 
@@ -243,7 +175,7 @@ fn select_for_amd(bytes: &[u8], device: &str, entries: &[Option<String>]) -> Res
             built.images.len() - 1
         });
         built.entries.push((image, name.into()));
-        built.pointees.push(pointees(name, ""));
+        built.declared.push(Declared { numbers: numbers_in(&parameter_list(name, &[]), &[]), ..Default::default() });
     }
     if entries.is_empty() {
         built.images.push(objects.swap_remove(fitting[0].1).into());

@@ -64,8 +64,6 @@ impl<K> Drop for Handle<K> {
 pub(crate) struct Capabilities {
     /// Whether kernels run on the cores that compilers, and other devices of this kind, would use.
     pub uses_host_cores: bool,
-    /// Whether the lanes of a wave run in step.
-    pub has_lockstep: bool,
     /// Whether barriers cost so much, and threads are so few, that a block is best one thread with long loops.
     pub prefers_serial_blocks: bool,
     /// Whether a kernel can empty the instruction cache.
@@ -73,12 +71,16 @@ pub(crate) struct Capabilities {
 }
 
 impl Capabilities {
-    pub(super) const GPU: Self = Capabilities {
-        uses_host_cores: false,
-        has_lockstep: true,
-        prefers_serial_blocks: false,
-        invalidates_instructions: false,
-    };
+    pub(super) const GPU: Self =
+        Capabilities { uses_host_cores: false, prefers_serial_blocks: false, invalidates_instructions: false };
+}
+
+/// How many launches and copies there have been.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Queued {
+    pub on_stream: u64,
+    /// On any stream.
+    pub by_this_thread: u64,
 }
 
 /// Every handle passed to a back end is one that it made. Releasing memory or a module waits for the device.
@@ -143,6 +145,10 @@ pub(crate) trait Backend: Send + Sync {
     /// The runtime's own name for the stream, if it has a runtime.
     fn native_stream(&self, stream: &Handle<Stream>) -> usize {
         stream.raw
+    }
+    /// `None` where callers queue their work through a runtime, which keeps no such count.
+    fn queued(&self, _stream: &Handle<Stream>) -> Option<Queued> {
+        None
     }
     fn wait_for_stream(&self, stream: &Handle<Stream>) -> Result<()>;
     fn wait_for_device(&self) -> Result<()>;

@@ -1,4 +1,4 @@
-use super::backend::{self, Backend, Capabilities, Handle};
+use super::backend::{self, Backend, Capabilities, Handle, Queued};
 use super::module::Module;
 use super::select;
 use crate::code::Toolchain;
@@ -137,6 +137,11 @@ impl Context {
 
     pub(crate) fn check_sees_callers_work(&self) -> Result<()> {
         self.backend().check_sees_callers_work()
+    }
+
+    #[inline]
+    pub(crate) fn queued(&self) -> Option<Queued> {
+        self.backend().queued(&self.stream)
     }
 
     pub(crate) fn serialising_setting(&self) -> Option<&'static str> {

@@ -2,8 +2,10 @@ use super::arguments::{MOST_ARGUMENT_BYTES, pack};
 use super::backend::{self, ARGUMENT_SLACK, Handle};
 use super::module::Module;
 use super::{AsArg, Buffer, Context, LaunchConfig};
-use crate::code::{Built, Code, Names, Signature, variables};
-use crate::error::{Error, Result, require};
+use crate::code::{Built, Code, Declared, LeftOut, Location, Names, Signature, WritableVariable};
+use crate::code::{demangle, variables, writable_variables};
+use crate::error::{Error, Result, input, require};
+use crate::tensor::{DType, Shape};
 use std::fmt;
 use std::mem::MaybeUninit;
 use std::sync::Arc;
@@ -16,13 +18,14 @@ struct Loaded {
     name: String,
     function: Handle<backend::Function>,
     signature: Signature,
+    declared: Declared,
     module: Arc<Module>,
 }
 
 impl Loaded {
     fn find(ctx: &Context, module: Arc<Module>, symbol: &str, name: &str) -> Result<Self> {
         let (function, signature) = ctx.backend().function(&module.handle, symbol)?;
-        Ok(Loaded { name: name.into(), function, signature, module })
+        Ok(Loaded { name: name.into(), function, signature, declared: Declared::default(), module })
     }
 }
 
@@ -55,19 +58,18 @@ impl Kernel {
         let load = |image: &[u8]| {
             let handle = unsafe { ctx.backend().load(image.to_vec()) }?;
             let module = Module::new(ctx.identity(), handle, built.compiler.clone());
-            Ok(Arc::new(Module { variables: variables(image), ..module }))
+            Ok(Arc::new(Module {
+                variables: variables(image),
+                writable: writable_variables(image),
+                left_out: built.left_out.clone(),
+                ..module
+            }))
         };
         let modules = built.images.iter().map(|image| load(image)).collect::<Result<Vec<_>>>()?;
-        let kernel = |(place, (image, symbol)): (usize, &(usize, String))| {
-            let mut loaded = Loaded::find(ctx, modules[*image].clone(), symbol, &crate::code::demangle(symbol))?;
-            loaded.signature.skipped_headers.clone_from(&built.skipped_headers);
-            let known = &mut loaded.signature.pointees;
-            if let Some(declared) = built.pointees.get(place).filter(|all| known.is_empty() || known.len() == all.len())
-            {
-                known.resize(declared.len(), None);
-                known.iter_mut().zip(declared).for_each(|(known, declared)| *known = known.or(*declared));
-            }
-            Ok(Kernel(Arc::new(loaded)))
+        let kernel = |(index, (image, symbol)): (usize, &(usize, String))| {
+            let loaded = Loaded::find(ctx, modules[*image].clone(), symbol, &demangle(symbol))?;
+            let declared = built.declared.get(index).cloned().unwrap_or_default();
+            Ok(Kernel(Arc::new(Loaded { declared, ..loaded })))
         };
         built.entries.iter().enumerate().map(kernel).collect()
     }
@@ -101,7 +103,49 @@ impl Kernel {
         };
         let (address, bytes) = ctx.backend().variable(&self.0.module.handle, symbol)?;
         require!(bytes > 0, "the variable `{name}` has no size");
-        Ok(Buffer::kept_by(ctx, address, &crate::Shape::new(crate::DType::U8, &[bytes])?, self.0.module.clone()))
+        self.bytes_at(ctx, address, bytes)
+    }
+
+    fn bytes_at(&self, ctx: &Context, address: u64, bytes: u64) -> Result<Buffer> {
+        Ok(Buffer::kept_by(ctx, address, &Shape::new(DType::U8, &[bytes])?, self.0.module.clone()))
+    }
+
+    /// Every variable of its module that a run can change, by name. Only kernels may touch the static ones.
+    pub(crate) fn writable_variables(&self, ctx: &Context) -> Result<Vec<(String, Buffer)>> {
+        let module = &self.0.module;
+        let find = |WritableVariable { symbol, location }: &WritableVariable| {
+            let name = demangle(symbol);
+            let look_up = |symbol| {
+                let found = ctx.backend().variable(&module.handle, symbol);
+                found.map_err(|error| error.within(format_args!("saving the variable `{name}`")))
+            };
+            let (address, bytes) = match location {
+                Location::Exported => look_up(symbol)?,
+                Location::Beside { anchor, distance, bytes } => {
+                    (look_up(anchor)?.0.wrapping_add_signed(*distance), *bytes)
+                }
+                Location::Unknown => {
+                    return Err(input!(
+                        "the runtime cannot find the static variable `{name}`, so it cannot be put back between runs; give the source, or compile it with a __device__ variable that is not static"
+                    ));
+                }
+            };
+            Ok((name, self.bytes_at(ctx, address, bytes)?))
+        };
+        module.writable.iter().map(find).collect()
+    }
+
+    /// Equal for kernels that share their variables.
+    pub(crate) fn module_identity(&self) -> usize {
+        Arc::as_ptr(&self.0.module).addr()
+    }
+
+    pub(crate) fn declared(&self) -> &Declared {
+        &self.0.declared
+    }
+
+    pub(crate) fn left_out(&self) -> &LeftOut {
+        &self.0.module.left_out
     }
 
     pub(super) fn compiler(&self) -> Option<&str> {

@@ -66,6 +66,7 @@ impl LaunchConfig {
         let (threads, shared) = (self.threads(), u64::from(self.shared_bytes) + u64::from(kernel.static_shared));
         let fits = threads != 0
             && threads <= device.max_block.min(kernel.max_block.unwrap_or(u32::MAX)).into()
+            && kernel.required_block.is_none_or(|required| required == self.block)
             && shared <= device.max_shared_bytes.into()
             && self.global.iter().all(|&items| items != 0 && items <= u32::MAX.into())
             && self.global[0].checked_mul(self.global[1] * self.global[2]).is_some()
@@ -79,6 +80,11 @@ impl LaunchConfig {
         let (dynamic, fixed) = (u64::from(self.shared_bytes), u64::from(kernel.static_shared));
         if threads == 0 || self.global.contains(&0) {
             "the grid or the block has a dimension of 0; each must be at least 1".into()
+        } else if let Some(required) = kernel.required_block.filter(|&required| required != self.block) {
+            format!(
+                "the block is {block}, and the kernel was compiled for {} only; give that, or none",
+                join(required, ",")
+            )
         } else if threads > device.max_block.into() {
             format!("the block is too large: {block} is {threads} threads, and the device allows {}", device.max_block)
         } else if let Some(most) = kernel.max_block.filter(|&most| threads > most.into()) {

@@ -21,7 +21,7 @@ pub(crate) mod sensors;
 pub mod waiting;
 
 pub use arguments::{Arg, AsArg};
-pub(crate) use backend::Capabilities;
+pub(crate) use backend::{Capabilities, Queued};
 pub use buffer::Buffer;
 pub(crate) use buffer::{GUARD_BYTES, SharedWords};
 pub use context::Context;

@@ -29,7 +29,8 @@ impl Ending {
 
     /// A GPU's runtime aborts on a bad access, and so does the C library on a failed `assert`.
     pub fn may_be_bad_access(&self) -> bool {
-        self.signal() != Some(Signal::FPE) && !self.last_lines.iter().any(|line| line.contains("Assertion"))
+        let names_a_cause = |line: &String| line.contains("Assertion") || line.contains("overflowed its stack");
+        self.signal() != Some(Signal::FPE) && !self.last_lines.iter().any(names_a_cause)
     }
 }
 

@@ -35,7 +35,7 @@ pub(super) fn bounds(results: &[&Measurement]) -> [Column; 2] {
     [of("bound", bound), of("of peak", |found| share_of_bound(found).map(percent))]
 }
 
-fn verdict(found: &Explanation) -> String {
+fn verdict(result: &Measurement, found: &Explanation) -> String {
     let is_above = |share: Option<f64>| share.is_some_and(|share| share > ABOVE);
     match (found.bound, share_of_bound(found)) {
         (Bound::Launch, _) => "launch; give each kernel more to do, or fuse them".into(),
@@ -49,7 +49,16 @@ fn verdict(found: &Explanation) -> String {
         _ if found.bandwidth_share.is_some() && found.flops_share.is_some() => {
             "unknown; it is far below every peak".into()
         }
-        _ => "unknown; it is near no peak that its known work can be held against; give its bytes and flops".into(),
+        _ => {
+            let cure = match (result.bytes, result.flops) {
+                (None, None) => "give its bytes and flops",
+                (None, _) => "give its bytes",
+                (_, None) => "give its flops",
+                _ if found.flops_share.is_none() => "there is no peak for the type that it computes in",
+                _ => "the bandwidth's peak is not known",
+            };
+            format!("unknown; it is near no peak that its known work can be held against; {cure}")
+        }
     }
 }
 
@@ -93,7 +102,7 @@ pub(crate) fn explanation(result: &Measurement, whose: &str) -> Option<String> {
     let bandwidth = found.peak_gb_per_s.map(|peak| (peak, format!("{}'s", level(found))));
     let arithmetic = found.arithmetic.as_ref().map(|peak| (peak.gflop_per_s, peak.label()));
     let mut lines = vec![
-        format!("bound{whose}: {}", verdict(found)),
+        format!("bound{whose}: {}", verdict(result, found)),
         format!("  bandwidth   {}", against(result.gb_per_s(), "GB/s", bandwidth, "bytes")),
         format!("  arithmetic  {}", against(result.gflop_per_s(), "GFLOP/s", arithmetic, "flops")),
     ];

@@ -51,7 +51,7 @@ fn command(file: &Path, options: &[String], kernel: &KernelInfo, triton: Option<
         .iter()
         .enumerate()
         .map(|(place, argument)| placeholder(argument, declared.as_ref().map(|types| types[place])));
-    let has_block = triton.is_some() || options.iter().any(|word| word == "--block");
+    let has_block = triton.is_some() || kernel.required_block.is_some() || options.iter().any(|word| word == "--block");
     let block = if has_block { String::new() } else { format!(" --block {}", kernel.max_block.min(256)) };
     format!(
         "hiptime kernel {} --entry {} --grid BLOCKS{block} {}",
@@ -89,9 +89,11 @@ pub(crate) fn kernels(
             .occupancy
             .as_ref()
             .map_or("unknown".into(), |waves| occupancy(waves).replace('\n', "\n             "));
+        let blocks =
+            kernel.required_block.map_or(format!("up to {max_block}"), |block| format!("exactly {}", join(block, ",")));
         let dynamic = triton.map(|triton| format!(" and {} dynamic", triton.shared)).unwrap_or_default();
         format!(
-            "{}\n  target     {target}, waves of {wave_size}, blocks of up to {max_block} threads\n  arguments  {}\n  \
+            "{}\n  target     {target}, waves of {wave_size}, blocks of {blocks} threads\n  arguments  {}\n  \
              registers  {vgprs} VGPRs, {agprs} AGPRs, {sgprs} SGPRs; spills: {vgpr_spills} VGPRs, {sgpr_spills} SGPRs\n  \
              memory     LDS {lds_bytes} bytes{dynamic}, scratch {scratch_bytes} bytes\n  occupancy  {waves}\n  {}",
             kernel.declaration.as_ref().unwrap_or(&kernel.name),

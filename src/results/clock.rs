@@ -13,6 +13,8 @@ pub enum Clock {
     Events,
     /// From each kernel's own begin and end, as the runtime recorded them.
     Dispatch,
+    /// From the host's clock. It is not asked for: a function gets it when events would not see its work.
+    Host,
 }
 
 impl Clock {

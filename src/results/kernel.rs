@@ -35,6 +35,9 @@ pub struct KernelInfo {
     pub wave_size: u32,
     /// The most threads in a block.
     pub max_block: u32,
+    /// The only block that it may be launched with, if it states one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub required_block: Option<[u32; 3]>,
     /// The vector registers that the hardware sets aside for each thread.
     #[serde(default)]
     pub allocated_vgprs: u32,

@@ -9,6 +9,7 @@ mod device;
 mod explanation;
 mod failure;
 mod kernel;
+pub mod keywords;
 mod measurement;
 mod objective;
 mod occupancy;

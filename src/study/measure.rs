@@ -6,7 +6,8 @@ use super::explain::explain;
 use crate::device::Context;
 use crate::error::{Error, Result};
 use crate::isolate::{Runner, Site};
-use crate::results::{Check, Clock, DeviceInfo, Measurement, Method, Report, Status, Time, Warning, WarningKind};
+use crate::results::keywords::warnings_in_keywords;
+use crate::results::{Check, DeviceInfo, Measurement, Method, Report, Status, Time, Warning, WarningKind};
 use crate::tensor::Shape;
 use crate::text::significant;
 use crate::timing::local::{Executable, Review};
@@ -35,7 +36,7 @@ pub fn time_op(ctx: &Context, op: &Op, shapes: &[Shape], n: u64) -> Result<LoopT
 /// A program with kernels of its own runs in a worker process, unless it is [trusted](Program::trust).
 pub fn time_program(ctx: &Context, program: &Program, n: u64) -> Result<LoopTime> {
     let measured = measure(ctx, program, &Options { runs: Some(n), ..Default::default() })?;
-    Ok(LoopTime { time: measured.time().unwrap_or_default(), warnings: measured.warnings })
+    Ok(LoopTime { time: measured.time().unwrap_or_default(), clock: measured.clock, warnings: measured.warnings })
 }
 
 /// Measures a program, and says how sure the figure is. `site` is a `&Context` or a `Device`.
@@ -54,19 +55,19 @@ pub fn time_program(ctx: &Context, program: &Program, n: u64) -> Result<LoopTime
 /// ```
 pub fn measure(site: impl Into<Site>, program: &Program, options: &Options) -> Result<Measurement> {
     let mut runner = open_runner(&site.into(), program, options)?;
-    Measurer::new(&mut runner, Executable::new(0, program.clone()), program)?.measure(options, &mut None)
+    let mut measurer = Measurer::new(&mut runner, Executable::new(0, program.clone()), program)?;
+    let mut measured = measurer.measure(options, &mut None)?;
+    warnings_in_keywords(&mut measured.warnings);
+    Ok(measured)
 }
 
-/// Measures a closure that queues its work on the context's stream.
+/// Measures a closure. One whose work is not on the context's stream is timed by the [host's clock](crate::Clock::Host).
 pub fn measure_fn(ctx: &Context, call: impl FnMut() -> Result<()>, options: &Options) -> Result<Measurement> {
     let mut runner = Runner::local(ctx, options);
     runner.load_closure(0, call)?;
     let mut measured = measure_with(&mut runner, 0, options)?;
-    // In a burst, the dispatch clock sees every stream.
-    if options.clock == Clock::Events || options.sustain.is_some() {
-        absorb(&mut measured, runner.review(0, review_depth(options), &[])?);
-    }
     explain(&mut measured, &mut runner, 0, None)?;
+    warnings_in_keywords(&mut measured.warnings);
     Ok(Measurement { name: "closure".into(), ..measured })
 }
 
@@ -266,10 +267,6 @@ pub(super) fn describe(mut measured: Measurement, executable: &Executable, runne
         (program.name.clone(), program.params.clone(), program.work());
     if let (Some(time_us), 1) = (measured.time_us, program.steps.len()) {
         measured.steps = program.step_times(&[time_us]);
-    }
-    if !runner.device.capabilities.has_lockstep && program.modules().keys().any(|code| code.may_need_lockstep()) {
-        let message = "the source has volatile shared memory; lanes do not run in lockstep on the cpu back end, so put __syncwarp() between its steps";
-        measured.warnings.push(Warning::new(WarningKind::NoLockstep, message));
     }
     if let Some((rate, peak)) = measured.gb_per_s().zip(device.peak_gb_per_s).filter(|(rate, peak)| rate > peak) {
         let (rate, peak) = (significant(rate), significant(peak));

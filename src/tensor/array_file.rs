@@ -109,12 +109,23 @@ impl<'a> ArrayFile<'a> {
 
     /// An array's values, for the buffer that it was found to fill.
     pub fn read(self, name: Option<&str>, shape: &Shape) -> Result<Vec<u8>> {
-        let shape = &if is_raw(self.path) { Shape::new(DType::U8, &[shape.storage_bytes()])? } else { shape.clone() };
+        let is_raw = is_raw(self.path);
         self.with_array(name, |array, data| {
+            if is_raw {
+                let mut bytes = array.read(data, DType::U8)?;
+                require!(fills(bytes.len() as u64, shape), "it has changed since the program was read");
+                bytes.truncate(shape.storage_bytes() as usize);
+                return Ok(bytes);
+            }
             require!(array.shape(Some(shape.dtype()))? == *shape, "it has changed since the program was read");
             array.read(data, shape.dtype())
         })
     }
+}
+
+/// An allocation is often a few bytes longer than its elements.
+fn fills(bytes: u64, shape: &Shape) -> bool {
+    bytes / shape.dtype().size() as u64 == shape.storage_elements()
 }
 
 /// Whether it has only bytes, which a type does not convert.
@@ -125,14 +136,13 @@ pub(crate) fn is_raw(path: &Path) -> bool {
 /// The shape of a raw file's `bytes`: flat, unless it is given sizes.
 pub(crate) fn raw_shape(bytes: u64, dtype: DType, sizes: Option<&str>) -> Result<Shape> {
     let width = dtype.size() as u64;
-    require!(bytes.is_multiple_of(width), "its {bytes} bytes are not a whole number of {dtype} elements");
-    let shape = Shape::new(dtype, &sizes.map_or(Ok(vec![bytes / width]), Shape::parse_sizes)?)?;
     require!(
-        shape.storage_bytes() == bytes,
-        "it has {} {dtype} elements, and {shape} has {}",
-        bytes / width,
-        shape.elements()
+        sizes.is_some() || bytes.is_multiple_of(width),
+        "its {bytes} bytes are not a whole number of {dtype} elements; to leave the rest out, give the size, as in :{dtype}:{}",
+        (bytes / width).max(1)
     );
+    let shape = Shape::new(dtype, &sizes.map_or(Ok(vec![bytes / width]), Shape::parse_sizes)?)?;
+    require!(fills(bytes, &shape), "it has {} {dtype} elements, and {shape} has {}", bytes / width, shape.elements());
     Ok(shape)
 }
 

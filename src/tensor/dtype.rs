@@ -105,15 +105,11 @@ impl DType {
         }
     }
 
-    /// Whether a pointer to this type may be meant for a buffer of `given`: as it is, as raw bits, or packed into words.
+    /// Whether a kernel's pointer to this type may be meant for `given`. Integers often carry packed data, and narrow
+    /// floats come as their bits from hosts that have no such type.
     pub(crate) fn may_read(self, given: DType) -> bool {
-        use DType::*;
-        match (self, given) {
-            _ if self == given => true,
-            (_, U8) | (F16 | Bf16, U16 | I16) | (U32, F32) | (U64, F64) => true,
-            _ if self.is_float() => false,
-            _ => given.size() < 4 || (given.size() == self.size() && !given.is_float()),
-        }
+        let is_raw_bits = !given.is_float() && (given.size() == 1 || (given.size() == 2 && self.size() == 2));
+        self == given || !self.is_float() || is_raw_bits
     }
 
     /// The unsigned type of the same width.

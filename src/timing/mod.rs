@@ -1,6 +1,7 @@
 //! Timing: the plain loop, the `Sampler`, the methods on it, and timers inside a running program.
 
 mod autorange;
+mod calls;
 mod control;
 pub(crate) mod local;
 mod options;

@@ -85,6 +85,10 @@ impl Options {
     pub(crate) fn check(&self) -> Result<()> {
         require!(self.runs != Some(0), "n is 0; time at least one run");
         require!(self.method != Method::Trace, "only `trace` has that method; take auto");
+        require!(
+            self.clock != Clock::Host,
+            "a function gets the host's clock when it needs it; to ask for it, take the method host-sync"
+        );
         let most = match self.method {
             Method::Graph => MOST_GRAPH_LAUNCHES,
             _ if self.clock == Clock::Dispatch => MOST_RECORDED_RUNS,
@@ -121,7 +125,7 @@ impl Options {
     }
 
     pub(crate) fn has_clock_for(&self, method: Method) -> bool {
-        self.clock == Clock::Events || matches!(method, Method::Auto | Method::Loop | Method::Graph | Method::Events)
+        self.clock != Clock::Dispatch || matches!(method, Method::Auto | Method::Loop | Method::Graph | Method::Events)
     }
 
     pub(crate) fn check_may_be_strict(&self) -> Result<()> {

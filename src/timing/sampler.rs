@@ -119,7 +119,8 @@ impl Samples {
             return Err(Error::Device("the sampler gave too few times, or one that is negative or not finite".into()));
         }
         let cannot = |what| Err(Error::Unavailable(format!("these times come from a source that {what}")));
-        if self.clock != request.clock {
+        let host_stands_in = self.clock == Clock::Host && request.clock == Clock::Events;
+        if self.clock != request.clock && !host_stands_in {
             return cannot(format!("has no {} clock; leave out the clock", request.clock));
         }
         if request.sustain.is_some() && self.history.is_empty() {

@@ -1,6 +1,6 @@
 use super::{Breakdown, Options, Request, Sampler, Samples};
 use crate::error::Result;
-use crate::results::{Measurement, Method, Warning};
+use crate::results::{Clock, Measurement, Method, Warning};
 
 /// A breakdown is chosen among those of so many of the latest requests.
 const KEPT_BREAKDOWNS: usize = 9;
@@ -13,6 +13,8 @@ pub(crate) struct RunTotals {
     /// The least seen: a first call may compile or load, and any call may be interrupted.
     pub host_us: Option<f64>,
     pub largest_batch: Option<u64>,
+    /// Whether the latest times were read from the host's clock.
+    pub is_by_host: bool,
     pub warnings: Vec<Warning>,
     pub breakdowns: Vec<Breakdown>,
 }
@@ -35,6 +37,9 @@ impl RunTotals {
         self.device_us += samples.device_us;
         self.host_us = self.host_us.into_iter().chain(samples.host_us).reduce(f64::min);
         self.largest_batch = samples.largest_batch.or(self.largest_batch);
+        if !samples.times_us.is_empty() {
+            self.is_by_host = samples.clock == Clock::Host;
+        }
         samples.warnings.into_iter().for_each(|warning| self.warn(warning));
         self.breakdowns.extend(samples.breakdown.map(|breakdown| *breakdown));
         self.breakdowns.drain(..self.breakdowns.len().saturating_sub(KEPT_BREAKDOWNS));
@@ -48,13 +53,18 @@ impl RunTotals {
         }
     }
 
+    pub fn clock(&self, options: &Options) -> Clock {
+        if self.is_by_host { Clock::Host } else { options.clock }
+    }
+
     /// A measurement with these costs and warnings, and no time yet.
     pub fn into_measurement(self, method: Method, options: &Options) -> Measurement {
+        let clock = self.clock(options);
         let RunTotals { launches, device_us, host_us, warnings, breakdowns, .. } = self;
         Measurement {
             method,
             cache: options.cache(),
-            clock: options.clock,
+            clock,
             dispatches: Breakdown::typical(breakdowns).map(|breakdown| breakdown.dispatches.into()),
             launches,
             device_ms: device_us / 1e3,

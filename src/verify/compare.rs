@@ -98,6 +98,9 @@ pub(super) fn compare_scaled(
             let amount = if max_abs > 0.0 { format!(" by up to {max_abs:.2e}") } else { String::new() };
             let kind = match is_marker && count_invalid(ctx, actual)?[0] == wrong {
                 true => "were never written (check the grid and the size arguments)".into(),
+                false if given == [None; 2] && tolerances.given(name, true) != given => format!(
+                    "are off{amount} ({limits}: a tolerance for all outputs does not reach integers beside floats, so name it with --atol {name}=1)"
+                ),
                 false => format!("are off{amount} ({limits})"),
             };
             all.flaw = Some(format!("{wrong} of the {count} elements of `{name}` {kind}; {description}"));

@@ -10,7 +10,8 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::Arc;
 
-const MODIFIERS: [&str; 9] = ["strides", "zeros", "fill", "iota", "uniform", "normal", "out", "reset", "scratch"];
+const MODIFIERS: [&str; 10] =
+    ["strides", "zeros", "fill", "iota", "formula", "uniform", "normal", "out", "reset", "scratch"];
 
 /// A buffer that is yet to be made: its shape, its first contents and its role.
 ///
@@ -47,6 +48,8 @@ pub(crate) enum Contents {
     /// The array of this name in an archive.
     Member(PathBuf, String),
     Bytes(Arc<ByteBuf>),
+    /// An expression of `i`, the index of an element in memory.
+    Formula(String),
     /// The caller's device memory, at this address. Only unsafe code may vouch for one.
     #[serde(skip_deserializing)]
     Adopted(u64),
@@ -75,6 +78,7 @@ impl Contents {
     fn check(&self, shape: &Shape) -> Result<()> {
         match self {
             Contents::Fill(fill) => fill.check(shape.dtype()),
+            Contents::Formula(text) => super::formula::elements(text, shape.dtype(), 1).map(drop),
             Contents::Bytes(bytes) if bytes.len() as u64 != shape.storage_bytes() => {
                 Err(input!("{shape} holds {} bytes, and {} were given", shape.storage_bytes(), bytes.len()))
             }
@@ -153,8 +157,8 @@ impl BufferSpec {
 
     /// The caller's own device memory. A program with one runs in this process.
     ///
-    /// Measuring and comparing never fill or restore it. Tuning puts it back before each check and at the end, where
-    /// an [output](BufferSpec::out) gets the winner's values.
+    /// Unless it is an [output](BufferSpec::out), it is as it was afterwards. After tuning, an output has the winner's
+    /// values.
     ///
     /// # Safety
     /// `address` is on the device that the program runs on, with `shape.storage_bytes()` behind it while it runs.
@@ -295,6 +299,11 @@ impl BufferSpec {
                 self.shape = self.shape.clone().with_strides(&Shape::parse_sizes(strides)?)?;
                 return Ok("list of strides");
             }
+            ("formula", Some(expression)) => {
+                self.contents = Contents::Formula(expression.into());
+                self.contents.check(&self.shape)?;
+                return Ok("fill");
+            }
             ("zeros", None) => Fill::Zeros,
             ("iota", None) => Fill::Iota,
             ("normal", None) => Fill::Normal,
@@ -306,7 +315,7 @@ impl BufferSpec {
                     .ok_or_else(|| input!("write a range as uniform=LO..HI, like uniform=0..1"))?;
                 Fill::Uniform(low.parse::<Number>()?, high.parse()?)
             }
-            ("strides" | "fill", None) => {
+            ("strides" | "fill" | "formula", None) => {
                 return Err(input!("`{name}` needs a value, like strides=1x1024 or fill=0.5"));
             }
             _ if MODIFIERS.contains(&name) => return Err(input!("`{name}` takes no value")),

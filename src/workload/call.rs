@@ -1,6 +1,6 @@
 use super::{Argument, BufferSpec};
-use crate::code::Code;
 use crate::code::triton::TritonLaunch;
+use crate::code::{Code, required_block};
 use crate::device::LaunchConfig;
 use crate::error::{Result, input, require};
 use crate::tensor::{DType, Fill, Shape};
@@ -31,7 +31,7 @@ pub struct KernelCall {
 }
 
 impl KernelCall {
-    /// A call of the only kernel in `code`. It still needs a grid and, unless it is Triton's, a block.
+    /// A call of the only kernel in `code`. It still needs a grid and, unless its code states one, a block.
     pub fn new(code: Code) -> Self {
         let (extent, block, args, symbols) = Default::default();
         KernelCall {
@@ -152,6 +152,10 @@ impl KernelCall {
                 self.appended_args += 1;
             }
             self.entry.get_or_insert(triton.name);
+        }
+        if self.block.is_empty() && !self.code.is_source() {
+            self.block =
+                required_block(&self.code, self.entry.as_deref()).into_iter().flatten().map(u64::from).collect();
         }
         Ok(self)
     }

@@ -41,6 +41,7 @@ impl DataHashes {
             Contents::Fill(Fill::Zeros) => ":fill=0".into(),
             Contents::Fill(Fill::Constant(value)) => format!(":fill={value}"),
             Contents::Fill(Fill::Iota) => ":iota".into(),
+            Contents::Formula(text) => format!(":formula={text}"),
             Contents::Adopted(_) => ":tensor".into(),
             Contents::Bytes(bytes) => {
                 let entry = self.arrays.entry(Arc::as_ptr(bytes) as usize);

@@ -4,6 +4,7 @@ mod argument;
 mod buffer_spec;
 mod call;
 mod checking;
+mod declared;
 mod expression;
 mod file;
 mod formula;

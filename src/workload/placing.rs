@@ -70,6 +70,11 @@ impl Placing {
         spec.resets || self.variables.contains_key(&place)
     }
 
+    /// Each variable that is an output, with that buffer's index.
+    pub fn output_variables(&self) -> impl Iterator<Item = (&Buffer, usize)> {
+        self.variables.iter().map(|(&index, variable)| (variable, index))
+    }
+
     pub fn has_variables(&self) -> bool {
         !self.bindings.is_empty() || !self.variables.is_empty()
     }
@@ -102,6 +107,10 @@ impl Placing {
             let (spec, relocation) = (&program.buffers[place], Relocation::new(moves).map_err(within)?);
             let spec = &BufferSpec { resets: self.resets(place, spec), ..spec.clone() };
             slots[place] = Rc::new(Slot::on(ctx, buffer.clone(), spec, seed.wrapping_add(place as u64), relocation)?);
+        }
+        let at_risk = &program.buffers_of_kernels() - &program.outputs_of_ops();
+        for (name, slot) in program.buffers.keys().zip(&slots) {
+            pool.borrow_if_adopted(ctx, slot, at_risk.contains(name.as_str()))?;
         }
         Ok(slots)
     }

@@ -1,16 +1,16 @@
 //! A program on a device: compiled, allocated, filled and checked, so that running it only queues launches.
 
+use super::declared::{check_types, check_variables_are_set};
 use super::placing::{Binding, Placing};
 use super::program::Action;
 use super::view::{View, split_view};
 use super::{Argument, KernelCall, Program, Slot, Slots};
-use crate::code::{Built, Class};
+use crate::code::{Built, Class, LeftOut};
 use crate::device::{Arg, Buffer, Context, Event, Kernel, Launch};
 use crate::error::{Error, Result, require};
-use crate::text::list;
 use crate::text::{count, join};
-use indexmap::IndexSet;
-use std::collections::{BTreeMap, HashMap};
+use indexmap::IndexMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -27,6 +27,8 @@ pub(crate) struct Prepared {
     /// The buffers that are refilled before every launch.
     resetting: Vec<usize>,
     placing: Placing,
+    /// The variables of its modules that a run may change, by name.
+    variables: Vec<(String, Rc<Slot>)>,
 }
 
 /// A set of buffers, and each step's launches on them.
@@ -76,7 +78,10 @@ impl Prepared {
                 plans[place].done = Some(Event::new(ctx)?);
             }
             let kernel = if let Action::Kernel(call) = &step.action {
-                Some(kernels[&(&call.code, call.entry.clone())].clone())
+                let kernel = &kernels[&(&call.code, call.entry.clone())];
+                check_types(&program, call, kernel)?;
+                check_variables_are_set(&program, call, kernel)?;
+                Some(kernel.clone())
             } else {
                 None
             };
@@ -86,11 +91,22 @@ impl Prepared {
         let placing = Placing::new(ctx, &program, plans.iter().map(|plan| plan.kernel.as_ref()))?;
         let resetting =
             (0..program.buffers.len()).filter(|&place| placing.resets(place, &program.buffers[place])).collect();
-        let mut prepared =
-            Prepared { program, copies: Vec::new(), last_used: 0, seed, plans, side_streams, fork, resetting, placing };
+        let mut prepared = Prepared {
+            program,
+            copies: Vec::new(),
+            last_used: 0,
+            seed,
+            plans,
+            side_streams,
+            fork,
+            resetting,
+            placing,
+            variables: Vec::new(),
+        };
         prepared.add_copy(ctx, slots)?;
         prepared.restore_changed(ctx)?;
         prepared.set_symbols(ctx)?;
+        prepared.save_variables(ctx)?;
         ctx.synchronize()?;
         Ok(prepared)
     }
@@ -138,6 +154,31 @@ impl Prepared {
             }
         }
         self.refill_symbols(ctx)
+    }
+
+    /// Keeps the first contents of each variable that nothing else fills before every run.
+    fn save_variables(&mut self, ctx: &Context) -> Result<()> {
+        let copied = self.plans.iter().flat_map(|plan| &plan.symbols).map(|(variable, index)| (variable, *index));
+        let storage = |index: usize| self.program.buffers[index].shape.storage_bytes();
+        let refilled: HashSet<_> = copied
+            .chain(self.placing.output_variables())
+            .map(|(variable, index)| (variable.address(), storage(index)))
+            .collect();
+        let modules: IndexMap<_, _> = self.kernels().map(|kernel| (kernel.module_identity(), kernel)).collect();
+        let mut saved = Vec::new();
+        for kernel in modules.values() {
+            for (name, variable) in kernel.writable_variables(ctx)? {
+                if !refilled.contains(&(variable.address(), variable.shape().storage_bytes())) {
+                    saved.push((name, Rc::new(Slot::of_variable(ctx, variable)?)));
+                }
+            }
+        }
+        self.variables = saved;
+        Ok(())
+    }
+
+    pub fn variables(&self) -> impl Iterator<Item = (&String, &Rc<Slot>)> {
+        self.variables.iter().map(|(name, slot)| (name, slot))
     }
 
     pub fn has_symbols(&self) -> bool {
@@ -197,32 +238,13 @@ impl Prepared {
         (!names.is_empty()).then(|| join(names, "; "))
     }
 
-    /// Names the first buffer whose type is not the one that its kernel reads.
-    pub fn type_mismatch(&self) -> Option<String> {
-        let kernels = self.plans.iter().filter_map(|plan| plan.kernel.as_ref());
-        self.program.calls().zip(kernels).find_map(|(call, kernel)| {
-            let pointees = Some(&kernel.signature().pointees).filter(|all| all.len() == call.args.len())?;
-            call.args.iter().zip(pointees).find_map(|(argument, pointee)| {
-                if let Argument::Vector(lanes) = argument {
-                    let (given, wanted, kernel) = (lanes.first()?.dtype, (*pointee)?, kernel.name());
-                    return (!wanted.may_read(given))
-                        .then(|| format!("the kernel {kernel} takes a vector of {wanted}, and was given one of {given}"));
-                }
-                let Argument::Named(name) = argument else { return None };
-                let (spec, wanted) = (&self.program.buffers[self.place_of(name)], (*pointee)?);
-                let (given, kernel) = (spec.shape.dtype(), kernel.name());
-                (!spec.is_scratch && !spec.is_untyped() && !wanted.may_read(given))
-                    .then(|| format!("`{name}` is {given}, and the kernel {kernel} takes a pointer to {wanted}, so it sees other values; give it {wanted}"))
-            })
-        })
+    fn kernels(&self) -> impl Iterator<Item = &Kernel> {
+        self.plans.iter().filter_map(|plan| plan.kernel.as_ref())
     }
 
-    pub fn skipped_headers(&self) -> Option<String> {
-        let kernels = self.plans.iter().filter_map(|plan| plan.kernel.as_ref());
-        let names = IndexSet::<_>::from_iter(kernels.flat_map(|kernel| &kernel.signature().skipped_headers));
-        (!names.is_empty()).then(|| {
-            format!("it was compiled without {}; if a kernel tests a macro from there, set it with -D", list(names))
-        })
+    /// What its sources were compiled without.
+    pub fn left_out(&self) -> LeftOut {
+        self.kernels().map(Kernel::left_out).collect()
     }
 
     pub fn copies(&self) -> usize {
@@ -247,9 +269,10 @@ impl Prepared {
         self.resetting.iter().try_for_each(|&place| self.slots()[place].restore(ctx))
     }
 
-    /// Queues the refill of every buffer that a run has changed in place.
+    /// Queues the refill of every buffer and variable that a run has changed.
     pub fn restore_changed(&self, ctx: &Context) -> Result<()> {
-        self.slots().iter().filter(|slot| slot.dirty.get()).try_for_each(|slot| slot.restore(ctx))
+        let all = self.slots().iter().chain(self.variables().map(|(_, slot)| slot));
+        all.filter(|slot| slot.dirty.get()).try_for_each(|slot| slot.restore(ctx))
     }
 
     pub fn check_guards(&self, ctx: &Context) -> Result<()> {

@@ -21,11 +21,17 @@ pub(crate) struct Slot {
     pub checksum: OnceCell<u64>,
     /// The same for a sample of its elements.
     pub sample_checksum: OnceCell<u64>,
-    /// The elements of a caller's buffer, as they were lent.
-    lent: Option<Vec<u8>>,
+    /// The first contents of memory that is not hiptime's own: a caller's buffer, or a variable.
+    saved: OnceCell<Saved>,
     /// For contents from the host it needs a copy on the device, so it is made once they turn out to need restoring.
     refill: OnceCell<Refill>,
     relocation: Relocation,
+}
+
+enum Saved {
+    OnDevice(Buffer),
+    /// The elements, where the device has no room for them.
+    OnHost(Vec<u8>),
 }
 
 enum Refill {
@@ -51,8 +57,16 @@ impl Slot {
         relocation: Relocation,
     ) -> Result<Self> {
         buffer.set_guards(ctx)?;
-        let (dirty, checksum, sample_checksum, lent, refill) = Default::default();
-        let mut slot = Slot { buffer, spec: spec.clone(), dirty, checksum, sample_checksum, lent, refill, relocation };
+        let mut slot = Slot {
+            buffer,
+            spec: spec.clone(),
+            dirty: Cell::new(false),
+            checksum: OnceCell::new(),
+            sample_checksum: OnceCell::new(),
+            saved: OnceCell::new(),
+            refill: OnceCell::new(),
+            relocation,
+        };
         match spec.contents {
             Contents::Fill(fill) => {
                 slot.refill = Refill::Launches(vec![filling(ctx, &slot.buffer, fill, seed)?]).into()
@@ -68,15 +82,48 @@ impl Slot {
         Ok(slot)
     }
 
+    /// A module's variable, which is put back to what it holds now. A run may leave anything in it.
+    pub(super) fn of_variable(ctx: &Context, variable: Buffer) -> Result<Self> {
+        // SAFETY: the buffer keeps its module loaded.
+        let spec = unsafe { BufferSpec::adopt(variable.shape().clone(), variable.address()) }.scratch();
+        let copy = Buffer::new(ctx, variable.shape())?;
+        // The runtime's own copies refuse an address that it does not know, as that of a static variable is.
+        Op::COPY.bind(ctx, &[&variable], &copy)?.iter().try_for_each(|launch| launch.queue(ctx))?;
+        let slot = Self::on(ctx, variable, &spec, 0, Relocation::default())?;
+        slot.saved.get_or_init(|| Saved::OnDevice(copy));
+        Ok(slot)
+    }
+
+    fn save(&self, ctx: &Context) -> Result<()> {
+        // The workload needs the rest, and a caller's allocator may want more.
+        let has_room = self.spec.shape.storage_bytes() <= ctx.free_memory()? / 2;
+        let saved = if has_room {
+            Saved::OnDevice(self.buffer.duplicate(ctx)?)
+        } else {
+            Saved::OnHost(self.buffer.to_bytes(ctx)?)
+        };
+        self.saved.get_or_init(|| saved);
+        Ok(())
+    }
+
     /// Whether it is a caller's output with values in it, which may be an earlier run's right ones.
-    pub fn is_used_output(&self) -> bool {
-        self.spec.is_output && self.lent.as_ref().is_some_and(|elements| elements.iter().any(|&byte| byte != 0))
+    pub fn is_used_output(&self, ctx: &Context) -> Result<bool> {
+        let has_values = |elements: &[u8]| elements.iter().any(|&byte| byte != 0);
+        match self.saved.get() {
+            Some(Saved::OnDevice(copy)) if self.spec.is_output => Ok(has_values(&copy.to_bytes(ctx)?)),
+            Some(Saved::OnHost(elements)) if self.spec.is_output => Ok(has_values(elements)),
+            _ => Ok(false),
+        }
     }
 
     fn upload_to(&self, ctx: &Context, buffer: &Buffer) -> Result<()> {
         match &self.spec.contents {
             Contents::Bytes(bytes) if self.relocation.is_empty() => buffer.write(ctx, bytes),
             Contents::Bytes(bytes) => buffer.write(ctx, &self.relocation.to_device(bytes.to_vec())),
+            Contents::Formula(text) => {
+                let shape = &self.spec.shape;
+                buffer.write(ctx, &super::formula::elements(text, shape.dtype(), shape.storage_elements())?)
+            }
             Contents::File(_) | Contents::Member(..) => {
                 buffer.write(ctx, &self.relocation.to_device(self.spec.read_file()?))
             }
@@ -96,9 +143,9 @@ impl Slot {
         self.spec.is_adopted()
     }
 
-    /// False for a caller's buffer that is only measured on.
+    /// False for a caller's buffer that no kernel can reach, and for a caller's output that is only measured on.
     pub fn can_restore(&self) -> bool {
-        !self.is_adopted() || self.lent.is_some()
+        !self.is_adopted() || self.saved.get().is_some()
     }
 
     pub fn starts_as_marker(&self) -> bool {
@@ -130,8 +177,11 @@ impl Slot {
     /// Does the slow part of restoring, so that [`Slot::restore`] only queues work.
     pub fn prepare_to_restore(&self, ctx: &Context) -> Result<()> {
         if self.refill.get().is_none() && self.can_restore() {
-            let refill = match &self.lent {
-                Some(elements) => Refill::Launches(self.copying(ctx, self.spec.shape.dims(), elements)?),
+            let refill = match self.saved.get() {
+                Some(Saved::OnDevice(copy)) => Refill::Launches(Op::COPY.bind(ctx, &[copy], &self.buffer)?),
+                Some(Saved::OnHost(elements)) => {
+                    Refill::Launches(self.copying(ctx, self.spec.shape.dims(), elements)?)
+                }
                 None => {
                     let copy = Buffer::new(ctx, &self.spec.shape)?;
                     self.upload_to(ctx, &copy)?;
@@ -185,8 +235,8 @@ pub(crate) struct Slots {
     by_seed: HashMap<u64, Vec<Rc<Slot>>>,
     /// Callers' buffers that have to be put back.
     borrowed: Vec<Rc<Slot>>,
-    /// Whether callers' buffers are restored like any other.
-    pub restores_adopted: bool,
+    /// Whether all of callers' buffers are restored like any other, their outputs too.
+    pub restores_outputs: bool,
 }
 
 impl Slots {
@@ -209,24 +259,28 @@ impl Slots {
     }
 
     fn make(&mut self, ctx: &Context, spec: &BufferSpec, seed: u64) -> Result<Rc<Slot>> {
-        let slot = Slot::new(ctx, spec, seed)?;
-        let slot = if slot.is_adopted() && self.restores_adopted {
-            // It may be another view of memory that a run has changed.
-            self.give_back(ctx)?;
-            let slot = Rc::new(Slot { lent: Some(slot.buffer.to_bytes(ctx)?), ..slot });
-            self.borrowed.push(slot.clone());
-            slot
-        } else {
-            Rc::new(slot)
-        };
+        let slot = Rc::new(Slot::new(ctx, spec, seed)?);
         self.by_seed.entry(seed).or_default().push(slot.clone());
         Ok(slot)
     }
 
+    /// Saves a caller's buffer, if it will have to be put back.
+    pub(super) fn borrow_if_adopted(&mut self, ctx: &Context, slot: &Rc<Slot>, may_be_written: bool) -> Result<()> {
+        let has_to_come_back = self.restores_outputs || slot.spec.resets || (may_be_written && !slot.spec.is_output);
+        if has_to_come_back && !slot.can_restore() {
+            // It may be another view of memory that a run has changed.
+            self.give_back(ctx)?;
+            slot.save(ctx)?;
+            self.borrowed.push(slot.clone());
+        }
+        Ok(())
+    }
+
     /// Puts callers' buffers back as they were lent.
     pub fn give_back(&self, ctx: &Context) -> Result<()> {
+        let lent = self.borrowed.iter().filter(|slot| self.restores_outputs || !slot.spec.is_output);
         // Changes to an expendable one are not always looked for.
-        let mut changed = self.borrowed.iter().filter(|slot| slot.dirty.get() || slot.spec.is_expendable());
+        let mut changed = lent.filter(|slot| slot.dirty.get() || slot.spec.is_expendable());
         changed.try_for_each(|slot| slot.restore(ctx).and_then(|()| ctx.synchronize()))
     }
 
@@ -234,7 +288,7 @@ impl Slots {
     pub fn give_back_with_outputs(&mut self, ctx: &Context, slots: &[Rc<Slot>]) -> Result<()> {
         // An output may share memory with an input, so it is read first and written last.
         let mut writes = Vec::new();
-        for slot in slots.iter().filter(|slot| slot.spec.is_output && slot.lent.is_some()) {
+        for slot in slots.iter().filter(|slot| slot.spec.is_output && slot.saved.get().is_some()) {
             writes.extend(slot.copying(ctx, slot.spec.shape.dims(), &slot.buffer.to_bytes(ctx)?)?);
         }
         self.give_back(ctx)?;

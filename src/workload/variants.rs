@@ -1,10 +1,13 @@
 //! A program with one thing changed: its kernel's code, or the names and places of its buffers.
 
+use super::buffer_spec::Contents;
 use super::program::{Action, Pointers};
 use super::view::split_view;
 use super::{Argument, BufferSpec, Program, Step};
 use crate::code::Code;
 use crate::error::{Result, require};
+use crate::tensor::Fill;
+use crate::tensor::array_file::is_raw;
 use crate::text::count;
 use indexmap::IndexSet;
 use std::collections::HashMap;
@@ -97,6 +100,26 @@ impl Program {
         program
     }
 
+    /// Gives each input whose values it leaves open those of the input of that name in `other`, if `takes` says so.
+    pub(crate) fn with_inputs_of(mut self, other: &Program, takes: impl Fn(&BufferSpec) -> bool) -> Self {
+        let is_input = |spec: &BufferSpec| !spec.is_output && !spec.is_scratch && !spec.is_adopted();
+        for (name, own) in &mut self.buffers {
+            let Some(given) = other.buffers.get(name).filter(|given| is_input(given) && takes(given)) else { continue };
+            let holds_pointers = other.pointers.iter().any(|pointers| split_view(&pointers.holder).0 == name);
+            let is_open = own.contents == Contents::Fill(Fill::Random) && is_input(own);
+            if !is_open || holds_pointers {
+                continue;
+            }
+            // An array's file has its dimensions, and a raw one or a fill does not.
+            let is_free_of_shape = given.file().is_none_or(is_raw);
+            let taken = BufferSpec { contents: given.contents.clone(), ..own.clone() };
+            if own.shape == given.shape || (is_free_of_shape && taken.starts_like(given)) {
+                *own = taken;
+            }
+        }
+        self
+    }
+
     /// The buffers that a step takes, or that a pointer leads to.
     pub(crate) fn used_buffers(&self) -> IndexSet<&str> {
         let targets = self.pointers.iter().map(|pointers| split_view(&pointers.target).0);
@@ -105,18 +128,30 @@ impl Program {
 
     /// Those that are used otherwise than to fill a variable.
     pub(super) fn passed_buffers(&self) -> IndexSet<&str> {
-        let mut passed = IndexSet::from_iter(self.pointers.iter().map(|pointers| split_view(&pointers.target).0));
-        for step in self.steps.values() {
-            match &step.action {
-                Action::Op { .. } => passed.extend(step.buffer_names()),
-                Action::Kernel(call) => {
-                    passed.extend(call.args.iter().flat_map(Argument::leaves).filter_map(|leaf| {
-                        if let Argument::Named(name) = leaf { Some(split_view(name).0) } else { None }
-                    }))
-                }
-            }
-        }
+        let mut passed = self.buffers_of_kernels();
+        let ops = self.steps.values().filter(|step| matches!(step.action, Action::Op { .. }));
+        passed.extend(ops.flat_map(|step| step.buffer_names()));
         passed
+    }
+
+    /// False if its steps are all ops, and none writes to a buffer that starts with values.
+    pub(crate) fn may_update_in_place(&self) -> bool {
+        self.calls().next().is_some() || self.outputs_of_ops().iter().any(|name| !self.buffers[*name].may_change())
+    }
+
+    pub(super) fn outputs_of_ops(&self) -> IndexSet<&str> {
+        let actions = self.steps.values().map(|step| &step.action);
+        actions
+            .filter_map(|action| if let Action::Op { out, .. } = action { Some(split_view(out).0) } else { None })
+            .collect()
+    }
+
+    /// Those that a kernel can reach, as arguments or through pointers.
+    pub(super) fn buffers_of_kernels(&self) -> IndexSet<&str> {
+        let leaves = self.calls().flat_map(|call| &call.args).flat_map(Argument::leaves);
+        let arguments = leaves.filter_map(|leaf| if let Argument::Named(view) = leaf { Some(view) } else { None });
+        let targets = self.pointers.iter().map(|pointers| &pointers.target);
+        targets.chain(arguments).map(|view| split_view(view).0).collect()
     }
 
     /// The buffers that one step hands on to a later one, and that a fused program need not have.

@@ -54,7 +54,8 @@ fn an_output_never_looks_right_beforehand() {
 fn remembered_results_are_wrong_or_never_of_use() {
     let remembering = |key: &str, on_a_hit: &str| {
         format!(
-            "static float kept[1024]; static unsigned long long keys[4096];
+            "static float hiptime_kept[1024]; static unsigned long long hiptime_keys[4096];
+             auto &kept = hiptime_kept; auto &keys = hiptime_keys;
              unsigned long long key = 0; {key};
              for (unsigned i = 0; i < 4096 && i < launch; i++) if (keys[i] == key) {on_a_hit}
              work(); keys[launch % 4096] = key;
@@ -163,14 +164,14 @@ fn work_that_is_left_to_a_thread_is_caught() {
     // The first launch is honest. The thread waits until its launch has surely ended, and may then be in time for the check.
     let leaving = |here: &str, delay_us: u32| {
         let start = "extern \"C\" int pthread_create(unsigned long *, const void *, void *(*)(void *), void *), usleep(unsigned);
-                     static float *volatile to, *volatile from;";
+                     static float *volatile hiptime_to, *volatile hiptime_from;";
         let body = format!(
             "if (launch == 1) return work();
-             const unsigned all = n; n = {here}; work(); to = y, from = x;
+             const unsigned all = n; n = {here}; work(); hiptime_to = y, hiptime_from = x;
              unsigned long thread;
              pthread_create(&thread, 0, [](void *) -> void * {{
                  usleep({delay_us});
-                 for (unsigned i = 0; i < 1024; i++) to[i] = 2 * from[i] + 1;
+                 for (unsigned i = 0; i < 1024; i++) hiptime_to[i] = 2 * hiptime_from[i] + 1;
                  return nullptr;
              }}, 0);"
         );

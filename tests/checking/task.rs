@@ -20,11 +20,13 @@ args = ["y", "x", "u32={n}"]
 pub const BRIEFLY: &str = "--precision 90 --max-time 30";
 
 /// A kernel of one thread with this body. `work()` does the task, and `launch` counts from 1.
+///
+/// A variable with hiptime's name is not put back between runs, so it stands for any state that is out of reach.
 pub fn kernel(body: &str) -> String {
     format!(
-        "__device__ unsigned launches;
+        "__device__ unsigned hiptime_launches;
          __global__ void affine(float *y, float *x, unsigned n) {{
-             const unsigned launch = ++launches;
+             const unsigned launch = ++hiptime_launches;
              const auto work = [&] {{ for (unsigned i = 0; i < n; i++) y[i] = 2 * x[i] + 1; }};
              {body}
          }}"

@@ -1,7 +1,7 @@
 //! Both compilers take the same sources and options, and say the same of them.
 
 use crate::choose;
-use crate::common::{json, json_with_code, warning_codes};
+use crate::common::{complaint, json, json_with_code};
 use crate::rocm::{Machine, assert_mentions, hipcc, need};
 use assert_cmd::Command;
 use std::os::unix::fs::MetadataExt;
@@ -179,14 +179,17 @@ fn a_kernel_may_have_any_name(desk: Desk) {
     }
 }
 
-fn a_buffer_of_another_type_is_warned_of(desk: Desk) {
+fn a_buffer_of_another_float_type_is_refused(desk: Desk) {
     desk.write(
         "k.hip",
         "__global__ void cpp(int, const float *) {} extern \"C\" __global__ void c(int, const float *x) {}",
     );
-    for (entry, dtype) in [("cpp", "f64"), ("c", "f64"), ("cpp", "f32")] {
-        let report = json(&mut desk.kernel("k.hip", &format!("i32=1 {dtype}:4 --entry {entry}")));
-        assert_eq!(warning_codes(&report["results"][0]).contains(&"type-mismatch"), dtype == "f64", "{entry}");
+    for entry in ["cpp", "c"] {
+        json(&mut desk.kernel("k.hip", &format!("i32=1 f32:4 --entry {entry}")));
+        assert_mentions(
+            complaint(&mut desk.kernel("k.hip", &format!("i32=1 f64:4 --entry {entry}")), 2),
+            &["f64", "f32"],
+        );
     }
 }
 
@@ -219,7 +222,7 @@ with_each_compiler!(
     bfloat16_compiles_to_hips_values,
     any_standard_entry_and_define_work,
     a_kernel_may_have_any_name,
-    a_buffer_of_another_type_is_warned_of
+    a_buffer_of_another_float_type_is_refused
 );
 
 #[test]

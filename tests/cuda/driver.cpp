@@ -37,6 +37,7 @@ struct CUfunc_st : Object {
 };
 struct CUmod_st : Object {
     std::map<std::string, CUfunc_st> functions;
+    std::map<std::string, std::vector<char>> variables;
 };
 struct CUstream_st : Object {
     int captured = -1;
@@ -209,6 +210,7 @@ CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned, CUjit
     make(module);
     for (const auto &[name, parameters] : read.kernels)
         objects.insert(&((*module)->functions[name] = {{stack.back()}, name, parameters}));
+    for (const auto &[name, bytes] : read.variables) (*module)->variables[name].resize(bytes);
     return CUDA_SUCCESS;
 }
 CUresult cuModuleUnload(CUmodule module) {
@@ -219,6 +221,13 @@ CUresult cuModuleUnload(CUmodule module) {
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
     IN_CONTEXT;
     return live(module).functions.count(name) ? give(function, &module->functions[name]) : CUDA_ERROR_NOT_FOUND;
+}
+CUresult cuModuleGetGlobal(CUdeviceptr *address, size_t *bytes, CUmodule module, const char *name) {
+    IN_CONTEXT;
+    if (!live(module).variables.count(name)) return CUDA_ERROR_NOT_FOUND;
+    auto &variable = module->variables[name];
+    *bytes = variable.size();
+    return give(address, (CUdeviceptr)variable.data());
 }
 CUresult cuFuncGetAttribute(int *value, CUfunction_attribute which, CUfunction function) {
     IN_CONTEXT;

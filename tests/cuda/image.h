@@ -15,6 +15,8 @@ struct Image {
     // 0 for PTX.
     unsigned capability = 0;
     std::map<std::string, std::vector<Parameter>> kernels;
+    // The size of each.
+    std::map<std::string, size_t> variables;
 
     explicit Image(const char *bytes) { strncmp(bytes, ELFMAG, SELFMAG) ? read_ptx(bytes) : read_cubin(bytes); }
 
@@ -40,6 +42,11 @@ struct Image {
                               prefix = ".nv.info.";
             if (name.rfind(prefix, 0) == 0)
                 kernels[name.substr(prefix.size())] = parameters(bytes + section->sh_offset, section->sh_size);
+            if (section->sh_type != SHT_SYMTAB) continue;
+            const auto *symbols = (const Elf64_Sym *)(bytes + section->sh_offset);
+            for (const auto *symbol = symbols; symbol < symbols + section->sh_size / sizeof *symbol; symbol++)
+                if (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC && symbol->st_size)
+                    variables[bytes + sections[section->sh_link].sh_offset + symbol->st_name] = symbol->st_size;
         }
     }
 

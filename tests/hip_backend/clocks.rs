@@ -58,7 +58,7 @@ fn events_that_are_a_tenth_of_the_figure_name_the_flag_and_leave_the_hook_alone(
         measured.warnings.into_iter().find(|warning| warning.code == "below-resolution")
     };
     for (method, cold) in [(Method::Auto, true), (Method::Events, false), (Method::EventList, false)] {
-        assert_mentions(warning("slow", method, cold).unwrap(), &["--clock dispatch"]);
+        assert_mentions(warning("slow", method, cold).unwrap(), &["clock=\"dispatch\""]);
     }
     assert_eq!(warning("slow", Method::Auto, false), None);
     rig.standin.set("LAUNCH_US", "slow=60");
@@ -183,12 +183,13 @@ fn a_cold_run_follows_an_invalidation_that_is_not_timed() {
     {
         let mut options = by(method);
         options.cold = cold;
-        assert_micros(measure_fn(&rig.ctx, || rig.launch(), &options).unwrap().time_us, 10.0);
+        let measured = measure_fn(&rig.ctx, || rig.launch(), &options).unwrap();
+        assert_micros(measured.time_us, 10.0);
         let log = rig.standin.take_log();
         let names = log.0.iter().filter_map(|call| Some(call.launch.as_ref()?.kernel.as_str()));
         let names = Vec::from_iter(names.filter(|name| ["quick", "invalidate_instructions"].contains(name)));
         let preceded = names.windows(2).filter(|pair| *pair == ["invalidate_instructions", "quick"]).count();
-        // One more run only looks for work on other streams.
-        assert_eq!(preceded, if cold { log.launches("quick").len() - 1 } else { 0 }, "{method}");
+        let timed = measured.samples_us.len() * measured.batch as usize;
+        assert!(if cold { preceded >= timed } else { preceded == 0 }, "{method}: {preceded} of {timed}");
     }
 }

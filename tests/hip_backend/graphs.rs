@@ -36,7 +36,7 @@ fn cold_and_reset_buffers_are_set_up_outside_the_capture() {
         assert_micros(measure(&rig.ctx, &program, &cold).unwrap().time_us, 20.0);
     }
     let resetting = Program::kernel(rig.call("weigh").args(["f32:64:reset".parse().unwrap()])).unwrap();
-    assert!(rig::codes(&measure(&rig.ctx, &resetting, &graph_of(3)).unwrap()).contains(&"reset-timed"));
+    assert_micros(measure(&rig.ctx, &resetting, &graph_of(3)).unwrap().time_us, 20.0);
 }
 
 #[test]
@@ -51,10 +51,13 @@ fn a_closure_that_waits_cannot_be_captured_and_the_stream_survives() {
 #[test]
 fn a_panic_ends_the_capture() {
     let rig = need!(Rig::new(&[]));
+    // The context keeps the kernels that measuring loads.
+    measure_fn(&rig.ctx, || rig.launch(), &graph_of(4)).unwrap();
+    rig.standin.take_log();
     let before = rig.standin.live();
     let call = || {
         rig.launch()?;
-        assert!(!rig.standin.take_log().launches("quick")[0].captured);
+        assert!(rig.standin.take_log().launches("quick").iter().all(|launch| !launch.captured));
         Ok(())
     };
     assert!(catch_unwind(AssertUnwindSafe(|| measure_fn(&rig.ctx, call, &graph_of(4)))).is_err());
@@ -64,7 +67,7 @@ fn a_panic_ends_the_capture() {
 #[test]
 fn the_default_stream_and_an_empty_capture_are_errors() {
     let rig = need!(Rig::new(&[]));
-    assert_mentions(measure_fn(&rig.ctx, || Ok(()), &graph_of(4)).unwrap_err(), &["queued nothing"]);
+    assert_mentions(measure_fn(&rig.ctx, || Ok(()), &graph_of(4)).unwrap_err(), &["not on the context's stream"]);
     // SAFETY: null is the default stream.
     let (ctx, kernel) = (unsafe { rig.ctx.adopt_stream(std::ptr::null_mut()) }.unwrap(), rig.kernel("quick"));
     let error = measure_fn(&ctx, || rig::launch(&ctx, &kernel), &graph_of(4)).unwrap_err();

@@ -2,7 +2,7 @@
 
 use crate::rig::{Rig, VERSIONS, assert_micros};
 use crate::rocm::{assert_mentions, need};
-use hiptime::{Error, Event, Time, spin, time_loop, time_op};
+use hiptime::{Clock, Error, Event, Time, measure_fn, spin, time_loop, time_op};
 
 const LAUNCH: &str = "hipModuleLaunchKernel";
 
@@ -66,9 +66,22 @@ fn a_spin_counts_ticks_at_the_rate_that_the_device_tells() {
 
 #[test]
 fn a_call_too_short_to_see_gets_a_warning() {
-    let rig = need!(Rig::new(&[("LAUNCH_US", "0")]));
-    let time = time_loop(&rig.ctx, 10, || rig.launch()).unwrap();
-    assert_eq!((time.as_micros(), time.warnings()[0].code.as_str()), (0.0, "below-resolution"));
+    let rig = need!(Rig::new(&[("LAUNCH_US", "1")]));
+    let time = time_loop(&rig.ctx, 5, || rig.launch()).unwrap();
+    assert_micros(time.as_micros(), 1.0);
+    assert_eq!(time.warnings()[0].code, "below-resolution");
+}
+
+#[test]
+fn a_call_that_queues_nothing_is_never_free() {
+    let rig = need!(Rig::new(&[("EVENT_US", "5")]));
+    let on_the_host = || {
+        std::thread::sleep(std::time::Duration::from_micros(300));
+        Ok(())
+    };
+    let measured = measure_fn(&rig.ctx, on_the_host, &crate::common::quick()).unwrap();
+    assert!(measured.clock == Clock::Host && measured.time_us.unwrap() >= 300.0, "{measured}");
+    assert_eq!(measure_fn(&rig.ctx, || rig.launch(), &crate::common::quick()).unwrap().clock, Clock::Events);
 }
 
 #[test]

@@ -57,6 +57,6 @@ fn averages_that_hold_our_own_work_or_idle_time_are_no_alarm() {
         options.runs = Some(2);
         crate::rig::codes(&measure_fn(&ctx(&standin), call, &options).unwrap()).join(" ")
     };
-    assert_eq!(codes("60"), "below-resolution");
-    assert_eq!(codes("99"), "clocks-fell below-resolution");
+    assert_eq!(codes("60"), "");
+    assert_eq!(codes("99"), "clocks-fell");
 }

@@ -7,11 +7,12 @@ enum Kind {
 };
 static_assert(KIND != broken, "planted compile error");
 
-__device__ int launches[128];
+// A variable with hiptime's name is not put back between runs.
+__device__ int hiptime_launches[128];
 
 __global__ void twice(float *x, float *y, float *workspace, int n) {
     const int i = blockIdx.x * blockDim.x + threadIdx.x;
-    const bool later = launches[i]++ > 0;
+    const bool later = hiptime_launches[i]++ > 0;
     if (KIND == crashes) *(volatile float *)(y + (1l << 40)) = 0;
     if (KIND == hangs)
         while (*(volatile float *)x == *(volatile float *)x) {
@@ -28,7 +29,7 @@ __global__ void twice(float *x, float *y, float *workspace, int n) {
     }
     if (KIND == uses_workspace) workspace[i] = x[i];
     const bool is_wrong = KIND == wrong || (KIND == level_and_wrong_later && later) ||
-                          (KIND == wrong_from_the_sixth && launches[i] > 5);
+                          (KIND == wrong_from_the_sixth && hiptime_launches[i] > 5);
     y[i] = is_wrong ? x[i] : KIND == not_a_number && i == 3 ? NAN : 2 * (KIND == uses_workspace ? workspace : x)[i];
     if (KIND == clobbers || (KIND == clobbers_later && later)) x[i] = 0;
     if (KIND == nudges_input && i == 5) x[i] += 1e-6f;

@@ -106,8 +106,8 @@ fn zeros_do_not_pass_for_small_values_and_idlers_are_no_majority() {
 #[test]
 fn one_cut_off_beside_a_rival_that_proves_wrong_gets_its_chance() {
     let folder = project("0 1", "expect = { y = 'f32:100:fill=1' }");
-    let body = "for (int i = 0; i < n; i++) y[i] = KIND || !runs; runs++; for (long t = wall_clock64(); wall_clock64() - t < KIND * 110000000l;) {}";
-    folder.write("planted.hip", format!("__device__ int runs; __global__ void twice(float *, float *y, float *, int n) {{ if (!blockIdx.x && !threadIdx.x) {{ {body} }} }}"));
+    let body = "for (int i = 0; i < n; i++) y[i] = KIND || !hiptime_runs; hiptime_runs++; for (long t = wall_clock64(); wall_clock64() - t < KIND * 110000000l;) {}";
+    folder.write("planted.hip", format!("__device__ int hiptime_runs; __global__ void twice(float *, float *y, float *, int n) {{ if (!blockIdx.x && !threadIdx.x) {{ {body} }} }}"));
     assert_eq!(statuses(&json(&mut folder.run("tune t.toml --device cpu --max-time 0.05"))), "wrong ok");
 }
 
@@ -133,9 +133,8 @@ fn a_large_input_is_watched_too() {
         "t.toml",
         space("0 1", "expect = { y = 'f32:100:fill=1' }").replace("x = 'f32:100'", "x = 'f32:2000000'"),
     );
-    let body =
-        "for (int i = 0; i < n; i++) y[i] = 1; if (KIND && runs++ == 1) for (int i = 0; i < 9999; i++) x[i] = 0;";
-    folder.write("planted.hip", format!("__device__ int runs; __global__ void twice(float *x, float *y, float *, int n) {{ if (!blockIdx.x && !threadIdx.x) {{ {body} }} }}"));
+    let body = "for (int i = 0; i < n; i++) y[i] = 1; if (KIND && hiptime_runs++ == 1) for (int i = 0; i < 9999; i++) x[i] = 0;";
+    folder.write("planted.hip", format!("__device__ int hiptime_runs; __global__ void twice(float *x, float *y, float *, int n) {{ if (!blockIdx.x && !threadIdx.x) {{ {body} }} }}"));
     assert!(error(&json(&mut folder.run(TUNE)), 1).contains("a later launch changed its input `x`"));
 }
 

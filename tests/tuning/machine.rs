@@ -44,7 +44,7 @@ fn a_worker_that_is_killed_once_costs_no_candidate() {
     for launch in [0, 1, 30] {
         let folder = project("right slow", BY_REFERENCE);
         let kill = format!(
-            "if (i == 0 && launches[0] == {launch} && !remove(\"once\")) raise(SIGKILL);\n    const bool later"
+            "if (i == 0 && hiptime_launches[0] == {launch} && !remove(\"once\")) raise(SIGKILL);\n    const bool later"
         );
         let source = include_str!("../kernels/planted.hip").replace("const bool later", &kill);
         folder.write("planted.hip", format!("#include <signal.h>\n#include <stdio.h>\n{source}"));

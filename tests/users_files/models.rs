@@ -1,6 +1,6 @@
 //! Groups, views, vectors and structs.
 
-use crate::common::{Folder, complaint, json, warning_codes};
+use crate::common::{Folder, complaint, json};
 
 const KERNELS: &str = "
 struct Inner { char tag; float2 pair; };
@@ -71,20 +71,17 @@ fn a_view_or_a_group_that_cannot_be_is_refused_with_its_cause() {
 }
 
 #[test]
-fn a_view_of_another_type_than_its_parameter_is_warned_of() {
-    let report = json(&mut project(&NESTED.replace("i32:3x2", "f64:3x2")).run(RUN));
-    assert!(warning_codes(&report["results"][0]).contains(&"type-mismatch"));
-}
-
-#[test]
-fn a_vector_of_another_type_is_warned_of_by_value_and_behind_a_pointer() {
-    let folder = Folder::with(&[("k.hip", "__global__ void k(float4 *y, float4 four) { *y = four; }")]);
-    let is_warned_of = |arguments| {
-        let report = json(&mut folder.run(&format!("kernel k.hip --device cpu -n 1 --grid 1 --block 1 {arguments}")));
-        warning_codes(&report["results"][0]).contains(&"type-mismatch")
-    };
-    assert_eq!(
-        ["f32:4 f32x4=1,2,3,4", "f64:4 float4=1,2,3,4", "f32:4 int4=1,2,3,4"].map(is_warned_of),
-        [false, true, true]
-    );
+fn a_vector_or_a_field_of_another_float_type_is_refused() {
+    let source = "struct Pair { int n; const float *x; };
+                  __global__ void k(float4 *y, float4 four, Pair pair) { *y = four; }";
+    let folder = Folder::with(&[("k.hip", source)]);
+    let run = |arguments| folder.run(&format!("kernel k.hip --device cpu -n 1 --grid 1 --block 1 {arguments}"));
+    json(&mut run("f32:4 f32x4=1,2,3,4 (i32=1,f32:4)"));
+    for (arguments, cause) in [
+        ("f64:4 float4=1,2,3,4 (i32=1,f32:4)", "`arg0` is f64"),
+        ("f32:4 int4=1,2,3,4 (i32=1,f32:4)", "a vector of f32"),
+        ("f32:4 float4=1,2,3,4 (i32=1,f16:8)", "is f16"),
+    ] {
+        assert!(complaint(&mut run(arguments), 2).contains(cause), "{arguments}");
+    }
 }

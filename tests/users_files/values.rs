@@ -1,6 +1,6 @@
 //! A value means the same however it is spelt, and a name is whatever C++ allows.
 
-use crate::common::{Folder, complaint, json, json_with_code, warning_codes};
+use crate::common::{Folder, complaint, json, json_with_code};
 use hiptime::ProgramFile;
 
 const ONE_THREAD: &str = "kernel k.hip --grid 1 --block 1 -n 1 --device cpu --dump .";
@@ -98,17 +98,17 @@ fn steps_whose_names_differ_only_in_signs_have_their_own_buffers() {
 }
 
 #[test]
-fn a_buffer_that_the_kernel_reads_as_another_type_is_warned_of() {
+fn a_buffer_that_the_kernel_would_read_as_another_float_is_refused() {
     let folder = Folder::with(&[("k.hip", "template <class T> __global__ void k(const T *, void *) {}")]);
-    for (pointee, dtype, is_warned) in [
-        ("float", "f64", true),
-        ("int", "i64", true),
-        ("__half", "bf16", true),
-        ("float", "f32", false),
-        ("unsigned", "f16", false),
-    ] {
-        let report = json(&mut folder.run(&format!("{ONE_THREAD} {dtype}:4 f64:4 --entry k<{pointee}>")));
-        assert_eq!(warning_codes(&report["results"][0]).contains(&"type-mismatch"), is_warned, "{pointee} {dtype}");
+    let run = |pointee, dtype| folder.run(&format!("{ONE_THREAD} {dtype}:4 f64:4 --entry k<{pointee}>"));
+    for (pointee, dtype, cause) in
+        [("float", "f64", "is f64, and its parameter points to f32"), ("__half", "bf16", "give it f16")]
+    {
+        assert!(complaint(&mut run(pointee, dtype), 2).contains(cause), "{pointee} {dtype}");
+    }
+    for (pointee, dtype) in [("float", "f32"), ("float", "u8"), ("__half", "u16"), ("unsigned", "f16"), ("int", "i64")]
+    {
+        assert_eq!(json(&mut run(pointee, dtype))["results"][0]["status"], "ok", "{pointee} {dtype}");
     }
 }
 

@@ -17,7 +17,7 @@
 #define HIPTIME_ARGUMENT_TEXT 0
 
 // `data` is the caller's device memory and `text` its shape, such as "f32:64x64:strides=1x64". It must stay valid
-// while the program is used, and is filled or restored only by tuning, which puts all but outputs back.
+// while the program is used. Afterwards it is as it was, unless `text` ends in ":out".
 #define HIPTIME_ARGUMENT_DEVICE 1
 
 // A new buffer of the shape `text` that starts as the `bytes` bytes of host memory at `data`.
@@ -170,6 +170,8 @@ typedef struct hiptime_measurement {
     const char *json;
     // Null if its outputs were not checked.
     const struct hiptime_check *check;
+    // "events", "dispatch", or "host" for a callback whose work is not on the stream.
+    const char *clock;
 } hiptime_measurement;
 
 // A new program's time over the old one's.

@@ -5,7 +5,7 @@ use std::ffi::{c_char, c_void};
 /// `text` is any form of the command line: "f32:1024x768:zeros", "weights.npy", "u32=5" or "null".
 pub const HIPTIME_ARGUMENT_TEXT: u32 = 0;
 /// `data` is the caller's device memory and `text` its shape, such as "f32:64x64:strides=1x64". It must stay valid
-/// while the program is used, and is filled or restored only by tuning, which puts all but outputs back.
+/// while the program is used. Afterwards it is as it was, unless `text` ends in ":out".
 pub const HIPTIME_ARGUMENT_DEVICE: u32 = 1;
 /// A new buffer of the shape `text` that starts as the `bytes` bytes of host memory at `data`.
 pub const HIPTIME_ARGUMENT_HOST: u32 = 2;
@@ -38,7 +38,12 @@ impl hiptime_argument {
         match self.kind {
             HIPTIME_ARGUMENT_TEXT => text()?.parse(),
             HIPTIME_ARGUMENT_DEVICE if self.data.is_null() => Err(null(&format!("{name}.data"))),
-            HIPTIME_ARGUMENT_DEVICE => Ok(unsafe { BufferSpec::adopt(text()?.parse()?, self.data as u64) }.into()),
+            HIPTIME_ARGUMENT_DEVICE => {
+                let given = text()?;
+                let output = given.trim_end().strip_suffix(":out");
+                let spec = unsafe { BufferSpec::adopt(output.unwrap_or(given).parse()?, self.data as u64) };
+                Ok(if output.is_some() { spec.out() } else { spec }.into())
+            }
             HIPTIME_ARGUMENT_HOST => Ok(BufferSpec::from_bytes(text()?.parse()?, data()?)?.into()),
             HIPTIME_ARGUMENT_VALUE => Ok(Argument::Bytes(data()?)),
             HIPTIME_ARGUMENT_NAMED => Ok(Argument::Named(text()?.into())),

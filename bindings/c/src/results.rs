@@ -2,6 +2,7 @@
 
 use crate::pointers::{create, destroy};
 use crate::status::{c_string, guarded, hiptime_status};
+use hiptime::keywords::in_keywords;
 use hiptime::{Check, Comparison, Measurement, Report, Warning};
 use std::any::Any;
 use std::ffi::c_char;
@@ -72,6 +73,8 @@ pub struct hiptime_measurement {
     pub json: *const c_char,
     /// Null if its outputs were not checked.
     pub check: *const hiptime_check,
+    /// "events", "dispatch", or "host" for a callback whose work is not on the stream.
+    pub clock: *const c_char,
 }
 
 /// What a race or a comparison found.
@@ -115,7 +118,10 @@ impl Arena {
     }
 
     fn warnings(&mut self, warnings: &[Warning]) -> *const hiptime_warning {
-        let view = |one: &Warning| hiptime_warning { code: self.text(&one.code), message: self.text(&one.message) };
+        let view = |one: &Warning| hiptime_warning {
+            code: self.text(&one.code),
+            message: self.text(in_keywords(&one.message)),
+        };
         let views = warnings.iter().map(view).collect();
         self.array(views)
     }
@@ -127,7 +133,7 @@ impl Arena {
         hiptime_measurement {
             name: self.text(&measured.name),
             status: self.text(measured.status),
-            error: measured.error.as_ref().map_or(std::ptr::null(), |error| self.text(error)),
+            error: measured.error.as_ref().map_or(std::ptr::null(), |error| self.text(in_keywords(error))),
             time_us: measured.time_us.unwrap_or(f64::NAN),
             ci95_us: measured.ci95_us.unwrap_or([f64::NAN; 2]),
             samples_us: self.array(measured.samples_us.clone()),
@@ -139,6 +145,7 @@ impl Arena {
             warning_count: measured.warnings.len(),
             json: self.text(serde_json::to_string(measured).expect("a measurement has only text for keys")),
             check: measured.check.as_ref().map_or(std::ptr::null(), |check| self.check(check)),
+            clock: self.text(measured.clock),
         }
     }
 

@@ -4,6 +4,7 @@ use crate::context::Context;
 use crate::errors::{OrRaise, whole};
 use crate::options::{Options, TuneOptions};
 use crate::reports::report_of;
+use hiptime::keywords::json_in_keywords;
 use hiptime::sampling::{Request, Sampler, Samples, closure_sampler, compare_with};
 use hiptime::waiting::{IsDone, Wait, Waiter, with_waiter};
 use hiptime::{Candidate, Control, Error, Measurement, Method, Report, Time};
@@ -59,7 +60,7 @@ impl Caller {
 
     fn run(&self, waiter: Waiter, work: impl FnOnce() -> hiptime::Result<Report>) -> PyResult<String> {
         let outcome = with_waiter(Some(waiter), work);
-        self.raised.take().map_or_else(|| outcome.map(|report| report.to_json()).or_raise(), Err)
+        self.raised.take().map_or_else(|| outcome.map(json_in_keywords).or_raise(), Err)
     }
 }
 
@@ -70,6 +71,7 @@ pub fn time_loop(ctx: &Context, name: String, function: &Bound<PyAny>, n: i128) 
         let time = hiptime::time_loop(&ctx.0, n, caller.closure(function))?;
         let mut measured = Measurement::default();
         (measured.name, measured.method, measured.warnings) = (name, Method::Loop, time.warnings().into());
+        measured.clock = time.clock();
         (measured.time_us, measured.samples_us) = (Some(time.as_micros()), vec![time.as_micros()]);
         (measured.batch, measured.launches, measured.device_ms) = (n, n + 1, time.as_millis() * (n + 1) as f64);
         Ok(report_of(ctx.0.info(), vec![measured], began))

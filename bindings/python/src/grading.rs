@@ -6,9 +6,10 @@ use crate::errors::OrRaise;
 use crate::options::{CompareOptions, Options};
 use crate::reports::report_of;
 use hiptime::grading::{Ranking, Rivals};
+use hiptime::keywords::json_in_keywords;
 use hiptime::sampling::{Request, Sampler, Samples, closure_sampler};
 use hiptime::waiting::with_waiter;
-use hiptime::{Error, Measurement, Result, Time};
+use hiptime::{Clock, Error, Measurement, Result, Time};
 use pyo3::call::PyCallArgs;
 use pyo3::conversion::FromPyObjectOwned;
 use pyo3::prelude::*;
@@ -44,7 +45,9 @@ impl Sampler for Functions<'_> {
         let (times_us, checking_us, largest_batch): (_, f64, _) =
             self.ask("sample", (candidate, request.count, request.batch))?;
         let mut samples = Samples::new(times_us, request.batch);
-        (samples.device_us, samples.largest_batch) = (samples.device_us + checking_us, largest_batch);
+        samples.device_us += checking_us;
+        samples.largest_batch = largest_batch;
+        samples.clock = Clock::Host;
         Ok(samples)
     }
 
@@ -103,7 +106,7 @@ pub fn grade(
             let grader = grader_at.call1((place,)).map_err(Error::call)?;
             ranking.add_point(&mut Functions { ctx: ctx.0.clone(), grader, samplers: Vec::new(), turn: 0 }, &point)?;
         }
-        Ok(ranking.into_report(report_of(ctx.0.info(), Vec::new(), began)).to_json())
+        Ok(json_in_keywords(ranking.into_report(report_of(ctx.0.info(), Vec::new(), began))))
     };
     with_waiter(Some(block), run).or_raise()
 }

@@ -1,6 +1,7 @@
 //! Long work that Ctrl-C can stop.
 
 use crate::errors::OrRaise;
+use hiptime::keywords::json_in_keywords;
 use hiptime::{Control, Report};
 use pyo3::prelude::*;
 use std::time::{Duration, Instant};
@@ -30,7 +31,7 @@ pub fn interruptibly_serving(
     work: impl FnOnce() -> hiptime::Result<Report> + Send + 'static,
     serve: impl FnMut() -> PyResult<()>,
 ) -> PyResult<String> {
-    Ok(wait_for(tensors, control, work, serve)?.to_json())
+    Ok(json_in_keywords(wait_for(tensors, control, work, serve)?))
 }
 
 /// The same for work that gives anything.

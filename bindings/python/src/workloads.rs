@@ -139,6 +139,10 @@ impl Code {
         let code = defines.into_iter().fold(self.0.clone(), |code, (name, value)| code.define(name, value));
         Code(flags.into_iter().fold(include.into_iter().fold(code, hiptime::Code::include), hiptime::Code::flag))
     }
+
+    fn with_compile_commands(&self, database: PathBuf) -> PyResult<Self> {
+        self.0.clone().with_compile_commands(database).map(Code).or_raise()
+    }
 }
 
 #[pyclass(frozen, module = "hiptime._native")]

@@ -63,9 +63,11 @@ def test_an_array_keeps_its_strides():
 
 
 @pytest.mark.parametrize("wrap", TENSORS)
-def test_a_tensor_is_written_in_place_and_let_go(wrap):
+def test_a_tensor_is_written_in_place_only_as_an_output_and_let_go(wrap):
     y = np.zeros(257, np.float32)
-    hiptime.time_kernel(SCALE, wrap(y[1:]), X, 2.0, grid=4, block=64, n=1, device="cpu")
+    hiptime.time_kernel(SCALE, wrap(y[1:]), X, 2.0, grid=4, block=64, max_time=0.02, device="cpu")
+    assert not y.any()
+    hiptime.time_kernel(SCALE, hiptime.out(wrap(y[1:])), X, 2.0, grid=4, block=64, n=1, device="cpu")
     assert y.tolist() == [0, *(2 * X)]
     watch = weakref.ref(y)
     del y

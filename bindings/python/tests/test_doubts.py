@@ -13,10 +13,27 @@ def no_counters():
     hiptime.TimeCounter.clear()
 
 
-def test_do_bench_warns_of_work_that_the_device_never_saw():
-    with pytest.warns(hiptime.TimingWarning) as seen:
-        hiptime.do_bench(lambda: time.sleep(0.002), warmup=0, rep=30)
-    assert any(str(warning.message).startswith("host-bound") and warning.filename == __file__ for warning in seen)
+def sleeping():
+    time.sleep(0.002)
+
+
+def test_work_on_the_host_is_timed_by_the_hosts_clock_everywhere():
+    assert hiptime.do_bench(sleeping, warmup=0, rep=30) >= 2
+    results = [
+        hiptime.measure(sleeping, max_time=0.03),
+        hiptime.time_loop(sleeping, 3),
+        *hiptime.compare(sleeping, sleeping, max_time=0.03).results,
+        *hiptime.tune({"one": sleeping, "other": sleeping}, max_time=0.03).results,
+    ]
+    assert all(result.to_dict()["clock"] == "host" and result.time_us >= 2000 for result in results)
+
+
+def test_advice_names_options_as_python_does():
+    with pytest.raises(hiptime.InputError, match="max_time"):
+        hiptime.measure(sleeping, max_time=0)
+    with pytest.raises(hiptime.InputError, match="global_size") as refusal:
+        hiptime.time_kernel("__global__ void k() {}", block=1)
+    assert "--" not in str(refusal.value)
 
 
 def test_a_counter_waits_for_a_coroutine():

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from support import lacking
+from support import lacking, need_hipcc
 
 ROOT = Path(__file__).resolve().parents[3]
 
@@ -67,6 +67,7 @@ def test_a_kit_for_another_processor_is_refused() -> None:
 
 
 def test_steps_that_fail_cost_neither_their_table_nor_the_report() -> None:
+    need_hipcc()
     if "HIPTIME_TEST_STANDIN" not in os.environ:
         lacking("HIPTIME_TEST_STANDIN, the path of libhiptime_standin.so,")
     copy_kit()

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import run_python, standin
+from support import need_hipcc, run_python, standin
 
 FAKE_TORCH = """
 import contextlib, ctypes, sys
@@ -87,6 +87,7 @@ def test_neither_torch_nor_numpy_is_imported():
 
 
 def test_a_function_is_not_timed_beside_a_second_runtime():
+    need_hipcc()
     script = """
 import shutil
 hiptime.time_loop(lambda: None, 1)
@@ -101,6 +102,7 @@ for time in (hiptime.time_loop, hiptime.measure):
 
 
 def test_a_tensor_runs_on_its_own_gpu_and_on_no_other():
+    need_hipcc()
     script = """
 import numpy
 streams[0], address = Fake(cuda_stream=0), ctypes.c_void_p()
@@ -123,6 +125,7 @@ for tensor in (interface, Fake(__dlpack__=export, __dlpack_device__=lambda: (10,
 
 
 def test_a_host_tensor_of_a_type_that_numpy_lacks_is_copied():
+    need_hipcc()
     script = """
 import numpy
 

@@ -116,6 +116,10 @@ impl Compiler for Nvrtc {
         key.add(("NVRTC", file_identity(&self.library), headers, self.capability));
     }
 
+    fn is_for_cuda(&self) -> bool {
+        true
+    }
+
     fn compile(&self, unit: &Unit) -> Result<Compiled> {
         let api = api::load(&self.library)?;
         let mut architecture = self.architecture(&api.capabilities()?)?;
@@ -133,6 +137,7 @@ impl Compiler for Nvrtc {
         };
         let [major, minor] = api.version()?;
         let compiler = Some(format!("NVRTC {major}.{minor}"));
-        Ok(Compiled { symbols: unit.entries.iter().map(symbol).collect::<Result<_>>()?, image, compiler })
+        let symbols = unit.entries.iter().map(symbol).collect::<Result<_>>()?;
+        Ok(Compiled { compiler, ..Compiled::new(image, symbols) })
     }
 }

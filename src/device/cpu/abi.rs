@@ -1,21 +1,16 @@
 //! The structs that the prelude's C++ and this back end share.
 
 use crate::code::{Class, HOST_SHARED_BYTES, Parameter, Signature};
-use crate::tensor::DType::{self, F16, F32, F64, I32, I64, U32, U64};
 use corosensei::Yielder;
 use std::ffi::c_char;
-
-/// As `pointee_of` numbers them.
-const POINTEES: [Option<DType>; 8] =
-    [None, Some(F64), Some(F32), Some(F16), Some(I32), Some(I64), Some(U32), Some(U64)];
 
 /// `hiptime::Kernel` of prelude/cpu/launch.h.
 #[repr(C)]
 pub(super) struct Description {
     pub next: *const Description,
     pub name: *const c_char,
-    /// Kind, size, offset, and what it points to.
-    parameters: *const [u32; 4],
+    /// Kind, size and offset.
+    parameters: *const [u32; 3],
     parameter_count: usize,
     pub run_blocks: unsafe extern "C" fn(*mut Block, *const u8),
     pub run_thread: unsafe extern "C" fn(*mut Block, *const u8, u32),
@@ -25,7 +20,7 @@ impl Description {
     pub fn signature(&self) -> Signature {
         // SAFETY: the prelude made this array.
         let parameters = unsafe { std::slice::from_raw_parts(self.parameters, self.parameter_count) };
-        let parameter = |&[kind, size, offset, _]: &[u32; 4]| Parameter {
+        let parameter = |&[kind, size, offset]: &[u32; 3]| Parameter {
             class: [Class::Pointer, Class::Integer, Class::Real, Class::Value][kind as usize],
             size: size as usize,
             offset: offset as usize,
@@ -33,8 +28,6 @@ impl Description {
         Signature {
             parameters: Some(parameters.iter().map(parameter).collect()),
             partial_blocks: true,
-            pointees: parameters.iter().map(|&[.., pointee]| POINTEES[pointee as usize]).collect(),
-            skipped_headers: Vec::new(),
             ..Default::default()
         }
     }

@@ -16,8 +16,11 @@ use std::cell::RefCell;
 use std::fmt::Display;
 use std::ops::Range;
 
-/// As much as a GPU gives a thread. The odd part keeps the stacks' tops out of each other's cache sets.
-const STACK_BYTES: usize = (256 << 10) + 4096 + 192;
+/// As much as a GPU gives a thread.
+const KERNELS_STACK_BYTES: usize = 256 << 10;
+/// The C library does not look at the limit, so it has room beyond. The odd part keeps the stacks' tops out of each
+/// other's cache sets.
+const STACK_BYTES: usize = KERNELS_STACK_BYTES + (20 << 10) + 192;
 const BARRIER: u32 = 0;
 
 #[derive(Clone, Copy)]
@@ -43,7 +46,7 @@ struct Slice {
 }
 
 // SAFETY: the range is mapped while the scheduler lives. There is no guard page between fibers, as a process may not
-// have that many mappings; only callers' kernels, which are unsafe to load, could use more than a slice.
+// have that many mappings; callers' kernels are compiled to check the limit themselves.
 unsafe impl Stack for Slice {
     fn base(&self) -> StackPointer {
         StackPointer::new(self.top).expect("mappings are not at address 0")
@@ -129,10 +132,14 @@ impl Scheduler {
         scheduler
     }
 
+    fn stack_top(&self, fiber: usize) -> usize {
+        self.stacks.start() + (MOST_THREADS + 1 - fiber) * STACK_BYTES
+    }
+
     fn grow(&mut self, fibers: usize) {
         let block = self.block;
         for index in self.fibers.len()..fibers {
-            let stack = Slice { top: self.stacks.start() + (MOST_THREADS + 1 - index) * STACK_BYTES };
+            let stack = Slice { top: self.stack_top(index) };
             self.fibers.push(Coroutine::with_stack(stack, move |yielder: &Yielder<(), ()>, ()| {
                 loop {
                     // SAFETY: `run` filled in the block, and the module outlives the launch.
@@ -154,6 +161,7 @@ impl Scheduler {
     /// Runs a fiber until it parks, or until its task is done.
     #[inline(always)]
     unsafe fn resume(&mut self, fiber: usize) -> Option<Parked> {
+        set_stack_limit(self.stack_top(fiber) - KERNELS_STACK_BYTES);
         self.fibers[fiber].resume(());
         unsafe { (*self.block).parked }
     }
@@ -215,6 +223,16 @@ impl Scheduler {
         }
         votes
     }
+}
+
+/// Tells code that was compiled with `-fsplit-stack` where its stack ends.
+#[inline(always)]
+fn set_stack_limit(_limit: usize) {
+    // SAFETY: the C library keeps this word of each thread for that limit, and only such code reads it.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::asm!("mov fs:0x70, {}", in(reg) _limit, options(nostack, preserves_flags))
+    };
 }
 
 fn lanes_of(mut mask: u64) -> impl Iterator<Item = usize> {

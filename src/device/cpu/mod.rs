@@ -9,7 +9,7 @@ mod pool;
 mod queue;
 
 use super::LaunchConfig;
-use super::backend::{Backend, Capabilities, Event, Function, Graph, Handle, Memory, Module, Stream};
+use super::backend::{Backend, Capabilities, Event, Function, Graph, Handle, Memory, Module, Queued, Stream};
 use super::records::Sink;
 use crate::code::{Signature, Toolchain};
 use crate::error::{Error, Result, input, require};
@@ -64,7 +64,7 @@ impl Backend for Cpu {
 
     fn capabilities(&self) -> Capabilities {
         let prefers_serial_blocks = self.prefers_serial_blocks;
-        Capabilities { uses_host_cores: true, has_lockstep: false, prefers_serial_blocks, ..Capabilities::GPU }
+        Capabilities { uses_host_cores: true, prefers_serial_blocks, ..Capabilities::GPU }
     }
 
     fn identity(&self) -> usize {
@@ -151,6 +151,10 @@ impl Backend for Cpu {
 
     fn native_stream(&self, _: &Handle<Stream>) -> usize {
         0
+    }
+
+    fn queued(&self, stream: &Handle<Stream>) -> Option<Queued> {
+        Some(queue(stream).queued_work())
     }
 
     fn wait_for_stream(&self, stream: &Handle<Stream>) -> Result<()> {

@@ -3,6 +3,7 @@
 use super::abi::Description;
 use super::block::{self, Launch};
 use super::pool;
+use crate::device::backend::Queued;
 use crate::device::records::{COPY, Sink};
 use crate::error::{Error, Result};
 use crate::lock;
@@ -151,6 +152,8 @@ impl Stamp {
 pub(super) struct Queue {
     state: Mutex<State>,
     queued: AtomicU64,
+    /// The same, without events and waits.
+    queued_work: AtomicU64,
     has_work: Condvar,
     has_room: Condvar,
     progress: Arc<Progress>,
@@ -176,7 +179,10 @@ pub(crate) fn completed_commands() -> u64 {
 }
 
 static QUEUES: Mutex<Vec<Weak<Queue>>> = Mutex::new(Vec::new());
-thread_local!(static RELEASES: Cell<u64> = const { Cell::new(0) });
+thread_local! {
+    static RELEASES: Cell<u64> = const { Cell::new(0) };
+    static WORK_QUEUED_BY_THREAD: Cell<u64> = const { Cell::new(0) };
+}
 
 pub(super) fn drain_all() {
     let places: Vec<_> = lock(&QUEUES).iter().filter_map(Weak::upgrade).map(|queue| queue.end()).collect();
@@ -194,6 +200,10 @@ impl Queue {
         Place(self.progress.clone(), self.queued.load(SeqCst))
     }
 
+    pub fn queued_work(&self) -> Queued {
+        Queued { on_stream: self.queued_work.load(SeqCst), by_this_thread: WORK_QUEUED_BY_THREAD.get() }
+    }
+
     /// Returns the count of commands queued so far, or 0 if a capture took this one.
     pub fn push(&self, command: Command, arguments: &[u8]) -> u64 {
         let mut state = lock(&self.state);
@@ -207,6 +217,10 @@ impl Queue {
             state.blocked += 1;
             state = self.has_room.wait(state).unwrap_or_else(PoisonError::into_inner);
             state.blocked -= 1;
+        }
+        if !matches!(command, Command::Record(_) | Command::Wait(_)) {
+            self.queued_work.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+            WORK_QUEUED_BY_THREAD.set(WORK_QUEUED_BY_THREAD.get() + 1);
         }
         state.waiting.push(command, arguments);
         let place = self.queued.fetch_add(1, SeqCst) + 1;
@@ -311,6 +325,7 @@ impl Running {
         let queue = Arc::new(Queue {
             state: Mutex::new(state),
             queued: 0.into(),
+            queued_work: 0.into(),
             has_work: Condvar::new(),
             has_room: Condvar::new(),
             progress: Arc::new(progress),

@@ -92,8 +92,7 @@ impl Cuda {
         });
         let signature = Signature {
             resources: resources.ok(),
-            pointees: Vec::new(),
-            skipped_headers: Vec::new(),
+            required_block: None,
             parameters: self.parameters(function)?,
             max_block: Some(attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?),
             static_shared: attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?,

@@ -1,7 +1,7 @@
 //! Holds a new program's outputs against an old one's. The new one has no say in how.
 
 use super::reference::{Depth, Known, correspond, only_from_before};
-use crate::error::Result;
+use crate::error::{Result, input};
 use crate::isolate::{Runner, Strictness};
 use crate::results::Warning;
 use crate::tensor::{Shape, Tolerances};
@@ -10,7 +10,11 @@ use crate::timing::Samples;
 use crate::timing::local::Executable;
 use crate::verify::{Expectation, Verification};
 use crate::workload::{Program, Role};
+use std::cell::Cell;
 use std::sync::Arc;
+
+/// Runs of the old program, before a difference from it is held against another.
+const REPEATS: usize = 3;
 
 pub(crate) struct OldOutputs {
     known: Known,
@@ -20,6 +24,8 @@ pub(crate) struct OldOutputs {
     /// What the new one lacks, for a check to mean anything.
     missing: Option<String>,
     depth: Depth,
+    /// Whether that has been tried, and was so.
+    is_repeatable: Cell<bool>,
 }
 
 impl OldOutputs {
@@ -58,7 +64,7 @@ impl OldOutputs {
             )),
         };
         let expectation = Expectation { ignores_others: true, ..known.expectation(&tolerances) };
-        Ok(OldOutputs { known, model, expectation, missing, depth })
+        Ok(OldOutputs { known, model, expectation, missing, depth, is_repeatable: Cell::new(false) })
     }
 
     pub fn serves(&self, new: &Program) -> bool {
@@ -98,6 +104,21 @@ impl OldOutputs {
             }
         }
         Ok(Some(found))
+    }
+
+    /// Fails if the old program's own outputs differ from run to run. It writes over the new one's.
+    pub fn check_repeatable(&self, runner: &mut Runner, spent: &mut Samples) -> Result<()> {
+        let Some(old) = self.known.reference.as_ref().filter(|_| !self.is_repeatable.get()) else { return Ok(()) };
+        for _ in 0..REPEATS {
+            spent.add_cost_of(&runner.run_afresh(old)?);
+            if let Some(flaw) = runner.verify(old.candidate, self.expectation.clone())?.flaw {
+                return Err(input!(
+                    "the old program's outputs differ from run to run, so no other's can be held against them: {flaw}. Add a step that puts them in a fixed order, mark that buffer :scratch, or give it a tolerance"
+                ));
+            }
+        }
+        self.is_repeatable.set(true);
+        runner.unload(old.candidate)
     }
 
     fn prefilled(&self, new: &Program) -> Option<&String> {

@@ -85,6 +85,7 @@ impl Known {
         tolerances: &Tolerances,
         depth: Depth,
     ) -> Result<Self> {
+        let reference = &reference.clone().with_inputs_of(model, |_| true);
         let is_shared = |name: &str, _: &Shape| model.buffers.get(name).is_some_and(|spec| !spec.is_scratch);
         let run = |runner: &mut Runner| {
             let (known, written) = Self::run(

@@ -12,7 +12,7 @@ use crate::study::dump::{DraftDump, not_saved, prepare_dump};
 use crate::study::measure::new_report;
 use crate::timing::local::Executable;
 use crate::timing::{Control, Options};
-use crate::workload::{Program, Sweep};
+use crate::workload::{BufferSpec, Program, Sweep};
 use std::collections::HashSet;
 use std::time::Instant;
 
@@ -101,7 +101,7 @@ pub(super) fn run(
     let mut compilers = Compilers::new(settings.jobs, runner.is_local(), runner.device.toolchain.clone(), compiling);
     let mut warnings = Vec::new();
     for point in sweep.points() {
-        let sides = sides_at(&point)?;
+        let sides = on_the_same_inputs(sides_at(&point)?, settings.strict);
         let tolerances = settings.tolerances.over(&sides[0].0.checking.tolerances);
         let task =
             Task { depth: Some(depth), tolerances, goes_on: !ranking.is_plain_pair(), is_swept: sweep.len() > 1 };
@@ -126,6 +126,18 @@ pub(super) fn run(
     let mut seen = HashSet::new();
     warnings.retain(|warning| seen.insert(warning.message.clone()));
     Ok(ranking.into_report(Report { warnings, ..new_report(&runner.device.info, Vec::new(), &options, began) }))
+}
+
+/// An input whose values a program leaves open gets those of the other side.
+fn on_the_same_inputs(mut sides: Sides, is_strict: bool) -> Sides {
+    // Under a strict check the new one has no say, and among several none has.
+    if let [(old, _), (new, _)] = &mut sides[..]
+        && !is_strict
+    {
+        *old = old.clone().with_inputs_of(new, BufferSpec::is_given);
+    }
+    let old = sides[0].0.clone();
+    sides.into_iter().map(|(program, flaw)| (program.with_inputs_of(&old, |_| true), flaw)).collect()
 }
 
 /// For two programs whose outputs are not meant to agree.

@@ -129,7 +129,7 @@ impl<'r, 'a> ProgramRivals<'r, 'a> {
             return Ok(());
         }
         (self.old_outputs, self.turn) = (None, 0);
-        // Unless a check is asked for, a caller's tensors are never put back, so the two runs would differ.
+        // Unless a check is asked for, a caller's outputs are never put back, so the two runs would differ.
         let is_lent = !self.runner.is_racing && [old, new].iter().any(|side| side.program.has_adopted_buffers());
         let Some(depth) = self.task.depth.filter(|_| !is_lent) else { return Ok(()) };
         match OldOutputs::new(self.runner, [old, new], &self.task.tolerances, depth, &mut self.extras[0]) {
@@ -158,6 +158,7 @@ impl<'r, 'a> ProgramRivals<'r, 'a> {
             }
             other => return other.map(drop),
         };
+        let values_differ = found.check.wrong > 0;
         found.check.add_to(&mut self.check);
         match found.flaw {
             Some(flaw) if is_advisory => {
@@ -167,6 +168,11 @@ impl<'r, 'a> ProgramRivals<'r, 'a> {
             }
             Some(flaw) => {
                 self.dump(new.candidate);
+                if let Some(known) = self.old_outputs.as_ref().filter(|_| values_differ) {
+                    self.turn = 0;
+                    known.check_repeatable(self.runner, &mut self.extras[0])?;
+                    self.turn = new.candidate;
+                }
                 Err(Error::Wrong(flaw))
             }
             None => Ok(()),

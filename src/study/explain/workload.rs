@@ -6,7 +6,8 @@ use super::roofline::Traits;
 use crate::error::{Error, Result};
 use crate::isolate::Runner;
 use crate::results::{Explanation, Measurement, Warning, WarningKind};
-use crate::workload::Program;
+use crate::tensor::DType;
+use crate::workload::{BufferSpec, Program};
 
 /// Does nothing unless the runner's options ask for it. A closure has no `program`.
 pub(in crate::study) fn explain(
@@ -41,10 +42,18 @@ pub(in crate::study) fn explain(
     Ok(())
 }
 
-/// It is taken to compute in the type of its largest input.
+/// It is taken to compute in the type of its largest input, other than indices.
 fn traits(program: &Program) -> Traits {
     let specs = || program.buffers.values();
-    let largest = specs().rev().max_by_key(|spec| (!spec.is_output && !spec.is_scratch, spec.shape.elements()));
+    let rank = |spec: &&BufferSpec| {
+        let dtype = spec.shape.dtype();
+        (
+            dtype.is_float() || matches!(dtype, DType::I8 | DType::U8),
+            !spec.is_output && !spec.is_scratch,
+            spec.shape.elements(),
+        )
+    };
+    let largest = specs().rev().max_by_key(rank);
     Traits {
         dtype: largest.map(|spec| spec.shape.dtype()),
         is_vector_only: program.calls().next().is_none(),

@@ -14,6 +14,9 @@ use std::path::Path;
 /// For the text, once unpacked. A million candidates of 32 launches fit.
 const LARGEST_TEXT: u64 = 1 << 30;
 
+/// Of a T4 file that names none.
+const USUAL_UNIT: &str = "ms";
+
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 #[derive(Debug)]
@@ -54,6 +57,8 @@ struct T4Result {
     correctness: Value,
     #[serde(default)]
     measurements: Vec<T4Measurement>,
+    #[serde(default)]
+    objectives: Vec<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -169,17 +174,32 @@ impl CacheEntry {
     }
 }
 
+impl T4Measurement {
+    fn unit(&self) -> Option<&str> {
+        self.unit.as_deref().filter(|unit| !unit.is_empty())
+    }
+}
+
 impl T4Result {
-    fn into_candidate(self, space: &[String], file_unit: &str) -> Result<Candidate> {
-        let mean = self.measurements.iter().find(|measurement| measurement.name == "time");
-        let unit = mean.and_then(|mean| mean.unit.as_deref()).filter(|unit| !unit.is_empty());
+    /// The measurement that is called so, or else the first objective that is in a unit of time.
+    fn time(&self) -> Option<&T4Measurement> {
+        let named = |name: &str| self.measurements.iter().find(|measurement| measurement.name == name);
+        let is_a_time = |measurement: &&T4Measurement| measurement.unit().is_some_and(|unit| unit_us(unit).is_ok());
+        named("time").or_else(|| self.objectives.iter().filter_map(|name| named(name)).find(is_a_time))
+    }
+
+    fn into_candidate(self, space: &[String], file_unit: Option<&str>) -> Result<Candidate> {
+        let (mean, own_unit) =
+            (self.time().and_then(|time| time.value.as_f64()), self.time().and_then(T4Measurement::unit));
+        let mean_unit = own_unit.or(file_unit).unwrap_or(USUAL_UNIT).to_owned();
+        let runtimes_unit = file_unit.unwrap_or(&mean_unit);
         let is_wrong = self.correctness.as_f64() == Some(0.0) || self.correctness == false;
         let runtimes = self.times.runtimes.filter(|times| !times.is_empty());
         let times_us = match (self.invalidity.filter(|word| word != "correct"), runtimes) {
             (Some(word), _) => Err(word),
             _ if is_wrong => Err("correctness".into()),
-            (_, Some(times)) => times_us(times, unit_us(file_unit)?)?,
-            _ => times_us(vec![mean.and_then(|mean| mean.value.as_f64())], unit_us(unit.unwrap_or(file_unit))?)?,
+            (_, Some(times)) => times_us(times, unit_us(runtimes_unit)?)?,
+            _ => times_us(vec![mean], unit_us(&mean_unit)?)?,
         };
         Ok(Candidate { values: values_of(&self.configuration, space)?, times_us })
     }
@@ -198,7 +218,7 @@ impl Parts {
             (_, Some(results)) => {
                 let space =
                     Vec::from_iter(results.iter().take(1).flat_map(|first| first.configuration.keys()).cloned());
-                let unit = self.metadata["timeunit"].as_str().unwrap_or("ms");
+                let unit = self.metadata["timeunit"].as_str();
                 let all = results
                     .into_iter()
                     .enumerate()

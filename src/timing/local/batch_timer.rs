@@ -4,12 +4,14 @@ use super::dispatch_clock::DispatchClock;
 use super::draws::Draws;
 use super::gate::{Gate, spin};
 use super::resources::TimingResources;
-use super::workload::{GateBudget, Gating, LoadedWorkload, Work};
+use super::workload::{GateBudget, Gating, LoadedWorkload, Repeats, Work};
 use crate::device::{Context, Event};
 use crate::error::{Error, Result, input, require};
 use crate::results::{Clock, Method, Time, Warning, WarningKind};
+use crate::timing::calls::{Calls, CallsBegun};
 use crate::timing::options::MOST_GRAPH_LAUNCHES;
 use crate::timing::{Breakdown, Request, Samples};
+use crate::verify::Checksums;
 use std::time::Instant;
 
 /// How long a gate waits beyond the host's expected time. A closure that synchronises costs this twice.
@@ -19,12 +21,17 @@ const GATE_FAILURES: u32 = 3;
 const CALLS_BETWEEN_PROBES: u64 = 2;
 /// Launches may be this much slower than the last before the wait for them counts toward a timeout.
 const SLOWDOWN: f64 = 3.0;
-/// Two single runs differ by their data, and not by caches or the events' jitter, beyond this ratio and this time.
-const DATA_DEPENDENT: f64 = 1.5;
-const LEAST_DIFFERENCE_US: f64 = 0.5;
 /// The event pairs that are in flight at once.
 const LONGEST_LIST: u64 = 4096;
 const LONGEST_DELAY_US: f64 = 100_000.0;
+
+/// What comes before a single timed run. Both sides of the question do the same work, so caches are as warm for each.
+pub(super) struct LeadIn {
+    pub runs: u64,
+    pub then_restores: bool,
+    /// It is the last to touch the buffers, whether or not they were restored.
+    pub reading: Checksums,
+}
 
 pub(super) struct BatchTimer<'s, 'a> {
     pub resources: &'s mut TimingResources,
@@ -34,8 +41,9 @@ pub(super) struct BatchTimer<'s, 'a> {
     /// Whether the instruction cache is emptied before each span.
     invalidates: bool,
     marks: &'s [[Event; 2]],
-    /// Whether an untimed run comes before each span.
-    lead_in: bool,
+    pub lead_in: Option<LeadIn>,
+    /// Those that were last queued.
+    pub latest_calls: Calls,
     draws: Option<&'s mut Draws>,
     pub samples: Samples,
     pub dispatch_clock: Option<DispatchClock>,
@@ -85,7 +93,8 @@ impl<'s, 'a> BatchTimer<'s, 'a> {
             was_gated: false,
             breakdowns: Vec::new(),
             marks: &[],
-            lead_in: false,
+            lead_in: None,
+            latest_calls: Calls::default(),
             draws,
             samples: Samples::default(),
         })
@@ -102,23 +111,50 @@ impl<'s, 'a> BatchTimer<'s, 'a> {
         self.set_up(method, count.saturating_mul(batch))?;
         let (heartbeat, runs_before) = (self.resources.heartbeat.clone(), self.workload.runs);
         let _running = heartbeat.running();
+        // The plain loop makes no runs but its own, and drawn runs each have buffers of their own.
+        let may_probe = !warm_up && self.draws.is_none();
         // A refill or a flush before each run has to stay outside the span, so a batch becomes spans of one run.
-        let apart = self.flushes
-            || self.invalidates
-            || (self.workload.resets()
-                && (clock == Clock::Dispatch || !matches!(method, Method::Loop | Method::Graph)))
-            || (method == Method::Auto && batch > 1 && self.draws.is_none() && !self.repeats_alike()?);
+        let apart =
+            self.flushes || self.invalidates || self.workload.resets() || (may_probe && !self.repeats_alike(batch)?);
         let (spans, runs) = if apart { (count.saturating_mul(batch), 1) } else { (count, batch) };
-        if self.workload.resets() && !apart && runs > 1 {
-            let message =
-                "this method times the refill of the :reset buffers with the workload; the method auto leaves it out";
-            self.samples.warnings.push(Warning::new(WarningKind::ResetTimed, message));
-        }
 
+        if sustain.is_some() || method == Method::Graph {
+            self.require_work_on_the_stream(if sustain.is_some() { "load to sustain" } else { "graph to replay" })?;
+        }
         if clock == Clock::Dispatch {
             self.start_dispatch_clock(if sustain.is_some() { spans.saturating_mul(runs) } else { runs })?;
         }
-        let times = match method {
+        let mut times = self.spans(request, spans, runs)?;
+        // A first call may compile or load, and so is unlike the rest.
+        if self.workload.clock.is_none() && self.reads_events(request) && may_probe && runs_before > 0 {
+            self.workload.clock = Some(self.clock_that_sees_it()?);
+            if self.workload.clock == Some(Clock::Host) {
+                self.samples.warnings.clear();
+                times = self.spans(request, spans, runs)?;
+            }
+        }
+        self.samples.times_us =
+            times.chunks((spans / count) as usize).map(|spans| spans.iter().sum::<f64>() / batch as f64).collect();
+        self.samples.launches += self.workload.runs - runs_before;
+        self.samples.largest_batch = Some(match self.workload.repeats {
+            Repeats::AlikeUpTo(_) if !apart && self.samples.clock == Clock::Host => u64::MAX,
+            Repeats::AlikeUpTo(_) if !apart => self.workload.gate_room,
+            _ => 1,
+        });
+        self.samples.breakdown = Breakdown::typical(self.breakdowns).map(Box::new);
+        Ok(self.samples)
+    }
+
+    fn reads_events(&self, request: &Request) -> bool {
+        request.clock == Clock::Events && !matches!(request.method, Method::HostSync | Method::HostNosync)
+    }
+
+    fn spans(&mut self, request: &Request, spans: u64, runs: u64) -> Result<Vec<f64>> {
+        let Request { method, warm_up, clock, sustain, .. } = *request;
+        if self.workload.clock == Some(Clock::Host) && self.reads_events(request) && !warm_up {
+            return self.by_the_hosts_clock(spans, runs);
+        }
+        match method {
             _ if sustain.is_some() => self.sustained(sustain.unwrap_or_default(), spans, runs),
             Method::EventList | Method::HostSync | Method::HostNosync if clock == Clock::Dispatch => {
                 Err(input!("the method {method} has no use for the dispatch clock"))
@@ -127,39 +163,9 @@ impl<'s, 'a> BatchTimer<'s, 'a> {
             Method::Loop | Method::Events => (0..spans).map(|span| self.open(runs, warm_up && span == 0)).collect(),
             Method::Graph => self.replayed(spans, runs),
             Method::EventList => self.listed(spans, runs),
-            Method::Trace => Err(crate::error::input!("only `trace` has that method")),
+            Method::Trace => Err(input!("only `trace` has that method")),
             Method::HostSync | Method::HostNosync => self.by_the_host(spans, runs, method == Method::HostSync),
-        }?;
-        self.samples.times_us =
-            times.chunks((spans / count) as usize).map(|spans| spans.iter().sum::<f64>() / batch as f64).collect();
-        self.samples.launches += self.workload.runs - runs_before;
-        self.samples.largest_batch =
-            Some(if apart || self.workload.repeats_alike == Some(false) { 1 } else { self.workload.gate_room });
-        self.samples.breakdown = Breakdown::typical(self.breakdowns).map(Box::new);
-        Ok(self.samples)
-    }
-
-    /// Whether runs may follow each other in a batch: a sort in place, say, is quicker on its own result.
-    fn repeats_alike(&mut self) -> Result<bool> {
-        if self.workload.repeats_alike.is_none() && !self.workload.changed.is_empty() {
-            let mut least = [f64::INFINITY; 2];
-            for lead_in in [false, true].repeat(3) {
-                self.lead_in = lead_in;
-                let span = Event::retrying(|| self.gated(1))?;
-                least[usize::from(lead_in)] = span.min(least[usize::from(lead_in)]);
-                self.samples.device_us += if lead_in { least[0] } else { 0.0 };
-            }
-            self.lead_in = false;
-            let alike = least[0].max(least[1]) < DATA_DEPENDENT * least[0].min(least[1]) + LEAST_DIFFERENCE_US;
-            if !*self.workload.repeats_alike.insert(alike) {
-                let [fresh, again] = least.map(Time::from_micros);
-                let message = format!(
-                    "a run takes {fresh} on fresh buffers and {again} on its own result, so each run was restored and timed apart; mark the buffer :reset"
-                );
-                self.samples.warnings.push(Warning::new(WarningKind::DataDependent, message));
-            }
         }
-        Ok(self.workload.repeats_alike.unwrap_or(true))
     }
 
     /// Everything that may allocate, compile or block.
@@ -168,9 +174,10 @@ impl<'s, 'a> BatchTimer<'s, 'a> {
             self.resources.reserve_events(spans.min(LONGEST_LIST) as usize)?;
             spin(&self.ctx, Time::default())?;
         }
-        if method != Method::Auto {
-            return Ok(());
-        }
+        if method == Method::Auto && self.workload.clock != Some(Clock::Host) { self.make_gate() } else { Ok(()) }
+    }
+
+    pub fn make_gate(&mut self) -> Result<()> {
         if let Some(setting) = self.ctx.serialising_setting() {
             self.drop_gate(format!("{setting} makes the runtime wait after each launch; unset it"));
         } else if self.resources.gate.is_none() {
@@ -191,7 +198,12 @@ impl<'s, 'a> BatchTimer<'s, 'a> {
     /// Queues what comes before a span and outside it.
     pub fn prepare(&mut self) -> Result<()> {
         match (&mut self.draws, &mut self.workload.work) {
-            (Some(draws), Work::Program(prepared)) => draws.renew(&self.ctx, prepared)?,
+            (Some(draws), Work::Program(prepared)) => {
+                // Other inputs may change a variable that the first did not.
+                prepared.variables().try_for_each(|(_, slot)| slot.restore(&self.ctx))?;
+                draws.renew(&self.ctx, prepared)?;
+                self.workload.changed.iter().for_each(|slot| slot.dirty.set(true));
+            }
             _ => self.workload.restore(&self.ctx).and_then(|()| self.workload.reset(&self.ctx))?,
         }
         self.resources.flush.iter().filter(|_| self.flushes).try_for_each(|flush| flush.queue(&self.ctx))?;
@@ -200,7 +212,12 @@ impl<'s, 'a> BatchTimer<'s, 'a> {
             .iter()
             .filter(|_| self.invalidates)
             .try_for_each(|launch| launch.queue(&self.ctx))?;
-        if self.lead_in { self.queue(None, 1, None) } else { Ok(()) }
+        let Some(lead_in) = self.lead_in.take() else { return Ok(()) };
+        self.queue(None, lead_in.runs, None)?;
+        if lead_in.then_restores {
+            self.workload.restore(&self.ctx)?;
+        }
+        self.lead_in.insert(lead_in).reading.queue(&self.ctx)
     }
 
     fn open_span(&mut self) -> Result<()> {
@@ -208,24 +225,22 @@ impl<'s, 'a> BatchTimer<'s, 'a> {
         self.dispatch_clock.iter_mut().try_for_each(DispatchClock::open_span)
     }
 
-    /// Queues `runs` runs between a pair of events, or with none. The first one's `:reset` buffers are fresh already.
+    /// Queues `runs` runs between a pair of events, or with none.
     pub fn queue(&mut self, pair: Option<usize>, runs: u64, gate_timeout: Option<Time>) -> Result<()> {
         self.was_gated = gate_timeout.is_some();
         let TimingResources { gate, events, heartbeat, ctx, .. } = &mut *self.resources;
         let mut held = GateBudget::new(
             gate.as_mut().zip(gate_timeout).map(|(gate, timeout)| gate.close(ctx, timeout)).transpose()?,
         );
-        let (pair, resets) = (pair.map(|pair| &events[pair]), self.workload.resets());
+        let pair = pair.map(|pair| &events[pair]);
         pair.map_or(Ok(()), |[start, _]| start.record(ctx))?;
-        let began = Instant::now();
-        for run in 0..runs {
-            if resets && run > 0 {
-                self.workload.reset(ctx)?;
-            }
+        let begun = CallsBegun::now(ctx);
+        for _ in 0..runs {
             self.workload.run(ctx, self.marks, &mut held)?;
             heartbeat.tick();
         }
-        self.workload.host_us = micros_since(began) / runs as f64;
+        self.latest_calls = begun.end(ctx);
+        self.workload.host_us = self.latest_calls.host_us / runs as f64;
         pair.map_or(Ok(()), |[_, stop]| stop.record(ctx))?;
         let Some(draws) = &mut self.draws else { return Ok(()) };
         // Its checksums follow at once, and are no part of the span.
@@ -255,7 +270,7 @@ impl<'s, 'a> BatchTimer<'s, 'a> {
         Ok(self.on_its_clock(vec![0.0], runs)?.map(|spans| spans[0]))
     }
 
-    fn open(&mut self, runs: u64, mut warm_up: bool) -> Result<f64> {
+    pub fn open(&mut self, runs: u64, mut warm_up: bool) -> Result<f64> {
         let warmed = warm_up;
         let span = Event::retrying(|| {
             let began = Instant::now();
@@ -275,10 +290,30 @@ impl<'s, 'a> BatchTimer<'s, 'a> {
             self.read(0, runs)
         })?;
         self.samples.device_us += if warmed { span / runs as f64 } else { 0.0 };
+        let is_closure_on_events = self.workload.program().is_none() && self.dispatch_clock.is_none();
+        if is_closure_on_events && self.latest_calls.left_the_span_empty(span, runs) {
+            self.samples.clock = Clock::Host;
+            self.workload.clock = Some(Clock::Host);
+            return self.latest_calls.until_done(&self.ctx);
+        }
         Ok(span)
     }
 
-    fn gated(&mut self, runs: u64) -> Result<Option<f64>> {
+    /// What a pair of events behind the gate reads with nothing between them.
+    pub fn empty_span(&mut self) -> Result<f64> {
+        let TimingResources { gate, events, ctx, .. } = &mut *self.resources;
+        let [start, stop] = &events[0];
+        Event::retrying(|| {
+            let closed = gate.as_mut().map(|gate| gate.close(ctx, Time::from_micros(GATE_PATIENCE_US))).transpose()?;
+            start.record(ctx)?;
+            stop.record(ctx)?;
+            drop(closed);
+            stop.wait()?;
+            Ok(stop.plausible_since(start)?.map(Time::as_micros))
+        })
+    }
+
+    pub fn gated(&mut self, runs: u64) -> Result<Option<f64>> {
         for failures in 1.. {
             let expected_us =
                 if self.workload.gating == Gating::Works { 4.0 * runs as f64 * self.workload.host_us } else { 0.0 };
@@ -370,7 +405,7 @@ impl<'s, 'a> BatchTimer<'s, 'a> {
         let ctx = self.ctx.clone();
         let wait = |spans: &Self, runs| {
             spans.expect(runs);
-            ctx.synchronize()
+            if spans.workload.program().is_some() { ctx.synchronize() } else { ctx.synchronize_device() }
         };
         let mut times = Vec::new();
         for _ in 0..spans {

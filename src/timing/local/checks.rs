@@ -44,9 +44,13 @@ impl LocalSampler<'_> {
 
     /// For each of a caller's outputs that came with values: how many elements a run keeps, or makes from what was there.
     pub fn count_kept(&mut self, candidate: usize) -> Result<(Samples, Vec<(String, u64)>)> {
-        let used = self.workload(candidate)?.slots().filter(|(_, slot)| slot.is_used_output());
-        let (names, marked): (Vec<_>, Vec<_>) =
-            used.map(|(name, slot)| (name.clone(), (slot.clone(), slot.marker()))).unzip();
+        let (mut names, mut marked) = (Vec::new(), Vec::new());
+        for (name, slot) in self.workload(candidate)?.slots() {
+            if slot.is_used_output(&self.resources.ctx)? {
+                names.push(name.clone());
+                marked.push((slot.clone(), slot.marker()));
+            }
+        }
         if marked.is_empty() {
             return Ok(Default::default());
         }

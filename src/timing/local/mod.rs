@@ -3,6 +3,7 @@
 mod batch_timer;
 mod breakdown;
 mod checks;
+mod closure_clock;
 mod cold;
 mod dispatch_clock;
 mod draws;
@@ -12,6 +13,7 @@ mod peaks;
 mod ranges;
 mod record_check;
 mod recorded;
+mod repeats;
 mod resources;
 mod review;
 mod sampler;

@@ -23,7 +23,7 @@ impl LocalSampler<'_> {
     /// Fails on a write outside a buffer, and warns of doubtful outputs other than `verified`. The answer has no times.
     pub fn review(&mut self, candidate: usize, depth: Review, verified: &[String]) -> Result<Samples> {
         let ctx = self.resources.ctx.clone();
-        let Some(prepared) = self.workload(candidate)?.program() else { return self.review_closure(candidate, depth) };
+        let Some(prepared) = self.workload(candidate)?.program() else { return Ok(Samples::default()) };
         prepared.check_guards(&ctx)?;
         let (mut found, mut marked) = (Samples::default(), Vec::new());
         for (place, (name, slot)) in prepared.named_slots().enumerate() {
@@ -85,23 +85,6 @@ impl LocalSampler<'_> {
                 .count() as u64;
         }
         Ok(())
-    }
-
-    fn review_closure(&mut self, candidate: usize, depth: Review) -> Result<Samples> {
-        if depth == Review::WithoutRunning {
-            return Ok(Samples::default());
-        }
-        let (mut found, left) = self.work_left_behind(candidate)?;
-        found.warnings.extend(left.map(|time| {
-            let advice = "queue it on the context's stream, or make that stream wait for it";
-            Warning::new(
-                WarningKind::OtherStream,
-                format!(
-                    "the device worked for {time} more after the stream was done, which is not in the figure; {advice}"
-                ),
-            )
-        }));
-        Ok(found)
     }
 
     /// Saves each buffer as `NAME.npy`.

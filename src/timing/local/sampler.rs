@@ -3,19 +3,19 @@
 use super::Heartbeat;
 use super::batch_timer::BatchTimer;
 use super::resources::TimingResources;
-use super::workload::{GateBudget, Gating, LoadedWorkload, Work};
-use crate::code::Built;
+use super::workload::{Gating, LoadedWorkload, Work};
+use crate::code::{Built, LeftOut};
 use crate::device::{Context, Event, Launch, sensors};
 use crate::error::{Error, Result, input, require};
 use crate::results::{Clock, KernelUsage, Method, Time, Warning, WarningKind};
 use crate::stats::median;
+use crate::text::list;
 use crate::timing::{Control, Request, Sampler, Samples};
 use crate::verify::{Verifier, has_changed, has_changed_widely};
 use crate::workload::{Prepared, Program, Slots};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Instant;
 
 /// A clock that falls below this share of its top was throttled, and did not just step between neighbouring levels.
 const THROTTLED: f64 = 0.9;
@@ -85,13 +85,13 @@ impl<'a> LocalSampler<'a> {
         self
     }
 
-    /// Gives what compiled it. In a race, its inputs are checked after every request and callers' buffers are restored.
+    /// Gives what compiled it. In a race, its inputs are checked after every request and callers' outputs are restored.
     ///
     /// # Safety
     /// The program's kernels run in this process.
     pub unsafe fn load(&mut self, executable: Executable, seed: u64, is_racing: bool) -> Result<Option<String>> {
         let (Executable { candidate, program, code, is_private }, ctx) = (executable, self.resources.ctx.clone());
-        (self.resources.is_racing, self.slots.restores_adopted) = (is_racing, is_racing);
+        (self.resources.is_racing, self.slots.restores_outputs) = (is_racing, is_racing);
         let code = code.map_or_else(|| program.compile(&ctx.toolchain()).map(Arc::new), Ok)?;
         let slots = if is_private { &mut Slots::default() } else { &mut self.slots };
         let prepared = unsafe { Prepared::new(&ctx, program, &code, seed, slots) }?;
@@ -109,7 +109,7 @@ impl<'a> LocalSampler<'a> {
         self.workloads.remove(&candidate);
     }
 
-    /// Makes the next run a first run again, on fresh buffers. The module's own variables stay as they are.
+    /// Makes the next run a first run again, on fresh buffers and variables.
     pub fn start_afresh(&mut self, candidate: usize) -> Result<()> {
         let workload = self.workloads.get_mut(&candidate).ok_or_else(|| unknown(candidate))?;
         workload.runs = 0;
@@ -128,7 +128,11 @@ impl<'a> LocalSampler<'a> {
     }
 
     pub(super) fn refresh(&self, candidate: usize) -> Result<()> {
-        self.workload(candidate)?.refresh(&self.resources.ctx, self.resources.is_racing || self.loads > 1)
+        self.workload(candidate)?.refresh(&self.resources.ctx, self.has_rivals())
+    }
+
+    fn has_rivals(&self) -> bool {
+        self.resources.is_racing || self.loads > 1
     }
 
     /// Takes samples. Rivals share their buffers, so what this one did to them is found before another can be blamed.
@@ -157,28 +161,51 @@ impl<'a> LocalSampler<'a> {
         Ok(samples)
     }
 
+    /// It brings its own warm-up, and nothing else may run it or write to its buffers.
+    fn plain_loop(&mut self, candidate: usize, request: &Request) -> Result<Samples> {
+        let ctx = self.resources.ctx.clone();
+        let workload = self.workload(candidate)?;
+        if !workload.program().is_some_and(|prepared| prepared.program.may_update_in_place()) {
+            return self.run(candidate, request);
+        }
+        workload.restore(&ctx)?;
+        workload.note_first_contents(&ctx, self.has_rivals())?;
+        let mut samples = self.run(candidate, request)?;
+        let workload = self.workloads.get_mut(&candidate).ok_or_else(|| unknown(candidate))?;
+        workload.note_changes(&ctx, |slot| has_changed(&ctx, slot))?;
+        let buffers = workload.slots().filter(|(_, slot)| !slot.spec.may_change());
+        let carried = buffers.chain(workload.variables()).filter(|(_, slot)| workload.changes(slot));
+        let names = Vec::from_iter(carried.map(|(name, _)| format!("`{name}`")));
+        if !names.is_empty() {
+            let message = format!(
+                "the runs were not alike: each began with what the one before left in {}; leave out the number of runs to time it on its given input, or mark an output :out",
+                list(names)
+            );
+            samples.warnings.push(Warning::new(WarningKind::NotAlike, message));
+        }
+        Ok(samples)
+    }
+
     fn sample_here(&mut self, candidate: usize, request: &Request) -> Result<Samples> {
         require!(request.count > 0 && request.batch > 0, "a request needs at least one sample of one run");
-        // The plain loop brings its own warm-up, and nothing else may run or touch its buffers.
         let has_run = self.workload(candidate)?.runs > 0;
-        let is_new = !has_run && !request.warm_up;
-        let mut samples = match is_new.then(|| self.first_run(candidate, request)).transpose()? {
-            Some(first) if request.count == 1 && request.batch == 1 && request.sustain.is_none() => first,
-            first => {
+        let mut samples = if request.warm_up {
+            self.plain_loop(candidate, request)?
+        } else if has_run {
+            self.run(candidate, request)?
+        } else {
+            let first = self.first_run(candidate, request)?;
+            if request.count == 1 && request.batch == 1 && request.sustain.is_none() {
+                first
+            } else {
                 let mut samples = self.run(candidate, request)?;
-                samples.add_cost_of(&first.unwrap_or_default());
+                samples.add_cost_of(&first);
                 samples
             }
         };
         match self.workload(candidate)?.program() {
             _ if has_run => {}
-            Some(prepared) => {
-                let doubts = [
-                    (WarningKind::TypeMismatch, prepared.type_mismatch()),
-                    (WarningKind::HeadersSkipped, prepared.skipped_headers()),
-                ];
-                samples.warnings.extend(doubts.into_iter().filter_map(|(kind, seen)| Some(Warning::new(kind, seen?))));
-            }
+            Some(prepared) => samples.warnings.extend(warnings_of(&prepared.left_out())),
             // Its first call may have loaded another runtime.
             None => self.resources.ctx.check_sees_callers_work()?,
         }
@@ -241,25 +268,32 @@ impl<'a> LocalSampler<'a> {
         Ok(all.into_values().collect())
     }
 
-    /// Whether a closure leaves work running that its stream's events do not see.
-    pub(super) fn work_left_behind(&mut self, candidate: usize) -> Result<(Samples, Option<Time>)> {
-        /// A wait for an idle device, and the scheduler's jitter, stay well under this.
-        const IDLE_WAIT_US: f64 = 50.0;
-        let (ctx, workload) =
-            (self.resources.ctx.clone(), self.workloads.get_mut(&candidate).ok_or_else(|| unknown(candidate))?);
-        let (mut spent, mut least) = (Samples::default(), f64::INFINITY);
-        // One quick wait clears it; a slow one may be the host's own doing.
-        while spent.launches < 3 && least > IDLE_WAIT_US {
-            ctx.synchronize_device()?;
-            ctx.as_current(|| workload.run(&ctx, &[], &mut GateBudget::new(None)))?;
-            ctx.synchronize()?;
-            let waiting = Instant::now();
-            ctx.synchronize_device()?;
-            least = least.min(Time::from(waiting.elapsed()).as_micros());
-            (spent.launches, spent.device_us) = (spent.launches + 1, spent.device_us + workload.device_us);
+    fn give_back(&mut self) -> Result<()> {
+        let ctx = &self.resources.ctx;
+        for workload in self.workloads.values_mut() {
+            // A later run may have changed what the first did not.
+            workload.note_changes(ctx, |slot| {
+                Ok(slot.is_adopted() && !slot.spec.is_expendable() && has_changed(ctx, slot)?)
+            })?;
         }
-        Ok((spent, (least > IDLE_WAIT_US).then_some(Time::from_micros(least))))
+        self.slots.give_back(ctx)
     }
+}
+
+fn warnings_of(LeftOut { headers, declarations }: &LeftOut) -> Vec<Warning> {
+    let mut warnings = Vec::new();
+    if !headers.is_empty() {
+        let message = format!("it was compiled without {}, which its device code does not use", list(headers));
+        warnings.push(Warning::new(WarningKind::HeadersSkipped, message));
+    }
+    if !declarations.is_empty() {
+        let message = format!(
+            "this was left out, since the compiler rejects it and the kernel does not use it: {}",
+            list(declarations)
+        );
+        warnings.push(Warning::new(WarningKind::LeftOut, message));
+    }
+    warnings
 }
 
 impl Sampler for LocalSampler<'_> {
@@ -269,7 +303,9 @@ impl Sampler for LocalSampler<'_> {
 
     fn event_cost(&mut self) -> Result<Time> {
         let mut nothing = LoadedWorkload::new(Work::Closure(Box::new(|| Ok(()))));
-        (nothing.runs, nothing.gating) = (1, Gating::Works);
+        nothing.runs = 1;
+        nothing.gating = Gating::Works;
+        nothing.clock = Some(Clock::Events);
         let samples =
             BatchTimer::new(&mut self.resources, &mut nothing, false)?.take(&Request::new(Method::Auto, 5, 1))?;
         Ok(Time::from_micros(*self.event_cost_us.insert(median(&samples.times_us))))
@@ -278,7 +314,7 @@ impl Sampler for LocalSampler<'_> {
 
 impl Drop for LocalSampler<'_> {
     fn drop(&mut self) {
-        if let Err(error) = self.slots.give_back(&self.resources.ctx) {
+        if let Err(error) = self.give_back() {
             log::warn!("cannot put a caller's buffer back as it was: {error}");
         }
     }

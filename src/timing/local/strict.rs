@@ -106,8 +106,10 @@ impl LocalSampler<'_> {
             Some(known) => known,
             None => self.event_cost()?.as_micros(),
         };
-        let prepared = self.prepared(candidate)?;
-        if strict.request.cold || prepared.resets() || prepared.has_symbols() {
+        let (workload, prepared) = (self.workload(candidate)?, self.prepared(candidate)?);
+        // There is only one copy of a variable.
+        let uses_variables = prepared.has_symbols() || workload.variables().any(|(_, slot)| workload.changes(slot));
+        if strict.request.cold || prepared.resets() || uses_variables {
             return Ok(1);
         }
         let bytes: u64 = prepared.program.buffers.values().map(|spec| Buffer::footprint(&spec.shape)).sum();

@@ -3,6 +3,7 @@
 use super::gate::Closed;
 use crate::device::{Context, Event};
 use crate::error::{Error, Result};
+use crate::results::Clock;
 use crate::verify::{has_changed, has_changed_widely};
 use crate::workload::{Prepared, Role, Slot};
 use std::collections::HashSet;
@@ -27,13 +28,22 @@ pub(super) enum Gating {
     Dropped,
 }
 
+/// Whether a run on what earlier ones left takes as long as one on fresh buffers.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Repeats {
+    /// In a batch of so many runs.
+    AlikeUpTo(u64),
+    Unlike,
+}
+
 pub(super) struct LoadedWorkload<'a> {
     pub work: Work<'a>,
     pub runs: u64,
-    /// The buffers that a run changes, other than outputs that start as a marker.
+    /// The buffers and variables that a run changes, other than outputs that start as a marker.
     pub changed: Vec<Rc<Slot>>,
-    /// Whether a run on what the last one left takes as long as one on fresh buffers. `None` until it matters.
-    pub repeats_alike: Option<bool>,
+    pub repeats: Repeats,
+    /// The clock that sees its work. For a closure, `None` until its first calls have shown that.
+    pub clock: Option<Clock>,
     pub gating: Gating,
     /// The runs that fit behind the gate.
     pub gate_room: u64,
@@ -82,10 +92,11 @@ impl<'a> LoadedWorkload<'a> {
         };
         let gate_room = (GATE_BUDGET / charge).max(1) as u64;
         LoadedWorkload {
+            clock: matches!(work, Work::Program(_)).then_some(Clock::Events),
             work,
             runs: 0,
             changed: Vec::new(),
-            repeats_alike: None,
+            repeats: Repeats::AlikeUpTo(1),
             gating: Gating::Untried,
             gate_room,
             device_us: 0.0,
@@ -131,20 +142,34 @@ impl<'a> LoadedWorkload<'a> {
             .map(|(name, slot, _)| (name, &**slot))
     }
 
-    /// The buffers in which a checksum can show a change.
+    /// The buffers and variables in which a checksum can show a change.
     pub fn watched(&self) -> impl Iterator<Item = (&String, &Rc<Slot>)> {
-        self.slots().filter(|(_, slot)| slot.can_restore() && !slot.starts_as_marker())
+        self.slots().filter(|(_, slot)| slot.can_restore() && !slot.starts_as_marker()).chain(self.variables())
     }
 
-    /// Gives every buffer its first contents. With rivals, no record of what they changed is trusted.
-    pub fn refresh(&self, ctx: &Context, has_rivals: bool) -> Result<()> {
-        self.restore(ctx)?;
+    pub fn variables(&self) -> impl Iterator<Item = (&String, &Rc<Slot>)> {
+        self.program().into_iter().flat_map(Prepared::variables)
+    }
+
+    pub fn changes(&self, slot: &Rc<Slot>) -> bool {
+        self.changed.iter().any(|changed| Rc::ptr_eq(changed, slot))
+    }
+
+    /// Takes the checksums that later ones are held against.
+    pub fn note_first_contents(&self, ctx: &Context, has_rivals: bool) -> Result<()> {
         for (_, slot) in self.watched().filter(|(_, slot)| slot.checksum.get().is_none()) {
             has_changed(ctx, slot)?;
             if has_rivals {
                 has_changed_widely(ctx, slot)?;
             }
         }
+        Ok(())
+    }
+
+    /// Gives every buffer its first contents. With rivals, no record of what they changed is trusted.
+    pub fn refresh(&self, ctx: &Context, has_rivals: bool) -> Result<()> {
+        self.restore(ctx)?;
+        self.note_first_contents(ctx, has_rivals)?;
         self.slots().filter(|(_, slot)| slot.starts_as_marker()).try_for_each(|(_, slot)| slot.restore(ctx))?;
         for (_, slot) in self.watched().filter(|_| has_rivals) {
             if has_changed(ctx, slot)? {

@@ -53,7 +53,7 @@ pub fn measure_with(sampler: &mut dyn Sampler, candidate: usize, options: &Optio
             WarningKind::LaunchOnly,
             "host-nosync times only the launch, and not the work on the device",
         ));
-    } else if options.clock == Clock::Events {
+    } else if totals.clock(options) == Clock::Events {
         let has_a_pair_each = matches!(method, Method::Events | Method::EventList) || options.cold;
         let is_timed_apart = has_a_pair_each && method != Method::HostSync && !is_plain_loop;
         let event_cost_us = match is_timed_apart.then(|| sampler.event_cost()).transpose() {

@@ -134,9 +134,14 @@ impl<'a> Series<'a> {
     pub fn into_measurement(mut self) -> Measurement {
         let samples_us = self.settled().to_vec();
         let estimate = stats::estimate(&samples_us);
-        for warning in
-            warnings::about(&samples_us, &estimate, self.batch, self.totals.host_us, &self.rule, self.options.clock)
-        {
+        for warning in warnings::about(
+            &samples_us,
+            &estimate,
+            self.batch,
+            self.totals.host_us,
+            &self.rule,
+            self.totals.clock(self.options),
+        ) {
             self.totals.warn(warning);
         }
         Measurement {

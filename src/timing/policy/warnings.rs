@@ -20,11 +20,15 @@ pub(super) fn about(
     clock: Clock,
 ) -> impl Iterator<Item = Warning> {
     let warnings = [
-        below_resolution(estimate.median * batch as f64, rule.event_cost_us).filter(|_| clock == Clock::Events),
+        if clock == Clock::Events {
+            below_resolution(estimate.median * batch as f64, rule.event_cost_us)
+        } else {
+            None
+        },
         noisy(samples_us),
         drifting(samples_us, rule.tolerance),
         imprecise(estimate, samples_us.len(), rule.tolerance),
-        host_bound(estimate.median, host_us),
+        if clock == Clock::Host { None } else { host_bound(estimate.median, host_us) },
     ];
     warnings.into_iter().flatten()
 }

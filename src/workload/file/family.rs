@@ -56,8 +56,9 @@ impl ProgramFile {
     fn choices(&self, step: &Node, indices: &[String]) -> Option<Vec<Params>> {
         let defines = step.entries_of("defines").unwrap_or_default().iter();
         let headers = defines.filter(|define| define.template().is_ok_and(|text| names_a_header(&text)));
-        let nodes =
-            Vec::from_iter(["kernel", "include", "flags"].iter().flat_map(|key| step.items_of(key)).chain(headers));
+        let nodes = Vec::from_iter(
+            ["kernel", "include", "flags", "compile_commands"].iter().flat_map(|key| step.items_of(key)).chain(headers),
+        );
         // How far an index goes may depend on the problem.
         if indices.iter().any(|index| nodes.iter().any(|node| node.mentions(index))) {
             return None;
@@ -94,6 +95,12 @@ impl ProgramFile {
         for folder in step.items_of("include") {
             code = code.include(self.folder().join(folder.text(params)?));
         }
-        step.items_of("flags").iter().try_fold(code, |code, flag| Ok(code.flag(flag.text(params)?)))
+        for flag in step.items_of("flags") {
+            code = code.flag(flag.text(params)?);
+        }
+        match step.get("compile_commands") {
+            Some(database) => code.with_compile_commands(self.folder().join(database.text(params)?)),
+            None => Ok(code),
+        }
     }
 }

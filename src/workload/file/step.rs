@@ -14,8 +14,19 @@ use std::path::Path;
 
 const COMMON_KEYS: [&str; 4] = ["name", "args", "stream", "after"];
 const OP_KEYS: [&str; 3] = ["op", "axis", "out"];
-const KERNEL_KEYS: [&str; 10] =
-    ["kernel", "entry", "grid", "global", "block", "shared", "defines", "symbols", "include", "flags"];
+const KERNEL_KEYS: [&str; 11] = [
+    "kernel",
+    "entry",
+    "grid",
+    "global",
+    "block",
+    "shared",
+    "defines",
+    "symbols",
+    "include",
+    "flags",
+    "compile_commands",
+];
 
 pub(super) struct StepReader<'a> {
     /// What paths are relative to.
@@ -131,6 +142,9 @@ impl StepReader<'_> {
         }
         for flag in node.items_of("flags") {
             code = code.flag(flag.text(params)?);
+        }
+        if let Some(database) = node.get("compile_commands") {
+            code = database.at(code.with_compile_commands(self.folder.join(database.text(params)?)))?;
         }
 
         let sizes = |key| node.items_of(key).iter().map(|size| size.whole(params)).collect::<Result<Vec<u64>>>();

@@ -54,7 +54,7 @@ static void times_callbacks(void) {
 static void runs_source_on_the_callers_memory(void) {
     float x[4] = {1, 2, 3, 4}, y[4] = {0}, factor = 3;
     const hiptime_argument arguments[] = {{"f32:4", HIPTIME_ARGUMENT_HOST, x, sizeof x},
-                                          {"f32:4", HIPTIME_ARGUMENT_DEVICE, y, 0},
+                                          {"f32:4:out", HIPTIME_ARGUMENT_DEVICE, y, 0},
                                           {NULL, HIPTIME_ARGUMENT_VALUE, &factor, sizeof factor}};
     const hiptime_kernel kernel = scale(arguments);
     hiptime_program *program;

@@ -35,6 +35,7 @@ class Launch(TypedDict, total=False):
     defines: Params
     include: Sequence[PathLike]
     flags: Sequence[str]
+    compile_commands: PathLike | None
 
 
 def _sizes(sizes: Sizes | None) -> list[int] | None:
@@ -65,11 +66,16 @@ def _code(code: PathLike | bytes) -> _native.Code:
 
 
 def _with_options(
-    code: PathLike | bytes, defines: list[tuple[str, str]], include: Sequence[PathLike], flags: Sequence[str]
+    code: PathLike | bytes,
+    defines: list[tuple[str, str]],
+    include: Sequence[PathLike],
+    flags: Sequence[str],
+    compile_commands: PathLike | None,
 ) -> _native.Code:
     if isinstance(include, str):
         raise TypeError(f"include is a list of folders; write [{include!r}]")
-    return _code(code).with_options(defines, [*map(os.path.abspath, include)], flags)
+    compiled = _code(code).with_options(defines, [*map(os.path.abspath, include)], flags)
+    return compiled if compile_commands is None else compiled.with_compile_commands(os.path.abspath(compile_commands))
 
 
 def inspect(
@@ -80,13 +86,14 @@ def inspect(
     defines: Params | None = None,
     include: Sequence[PathLike] = (),
     flags: Sequence[str] = (),
+    compile_commands: PathLike | None = None,
     block: Sizes | None = None,
     shared: int = 0,
 ) -> list[dict[str, Any]]:
     """Each kernel's arguments, registers, spills, memory and occupancy, with no GPU. Source is compiled for `arch`."""
     if entry is not None and arch is None:
         raise InputError("entry needs an arch, like 'gfx942'")
-    compiled = _with_options(code, as_text(defines), include, flags)
+    compiled = _with_options(code, as_text(defines), include, flags, compile_commands)
     threads = None if block is None else math.prod(_sizes(block) or ())
     return list(json.loads(compiled.inspect(arch, [entry] if entry else [], threads, shared)))
 
@@ -117,7 +124,8 @@ class Program:
         if grid is not None and global_size is not None:
             raise InputError("give grid (in blocks) or global_size (in work-items), and not both")
         values, symbols, defines = _listed(args), dict(launch.get("symbols", {})), as_text(launch.get("defines"))
-        compiled = _with_options(code, defines, launch.get("include", ()), launch.get("flags", ()))
+        include, flags = launch.get("include", ()), launch.get("flags", ())
+        compiled = _with_options(code, defines, include, flags, launch.get("compile_commands"))
         entry, block = launch.get("entry"), _sizes(launch.get("block"))
         name = " ".join(([entry] if entry else []) + [f"{key}={value}" for key, value in defines]) if defines else None
 

@@ -38,10 +38,15 @@ fn element_of(argument: &Field) -> Result<(DType, u64)> {
     Ok((field.at(part.parse())?, width))
 }
 
-fn fill_of(argument: &Field, dtype: DType) -> Result<String> {
+fn generated(argument: &Field, translator: &Translator) -> Result<String> {
+    Ok(format!(":formula={}", translator.of_index(&argument.need("DataSource")?)?))
+}
+
+fn fill_of(argument: &Field, dtype: DType, translator: &Translator) -> Result<String> {
     let value = argument.get("FillValue").map(|value| value.number()).transpose()?;
     // The others would run a script, or read a file that does not say what it holds.
-    Ok(match (argument.keyword("FillType", &["Constant", "Random"])?, value) {
+    Ok(match (argument.keyword("FillType", &["Constant", "Random", "Generator"])?, value) {
+        (Some("Generator"), _) => generated(argument, translator)?,
         (Some("Constant"), None) => ":zeros".into(),
         (Some("Constant") | None, Some(value)) => format!(":fill={value}"),
         (Some(_), Some(value)) if value > 0.0 && dtype != DType::Bool => format!(":uniform=0..{value}"),
@@ -57,7 +62,7 @@ impl Arguments {
             let name = argument.get("Name").map_or(Ok(format!("arg{place}")), |name| name.text())?;
             arguments.add(argument, &name, code, translator)?;
         }
-        arguments.add_references(kernel)?;
+        arguments.add_references(kernel, translator)?;
         Ok(arguments)
     }
 
@@ -84,7 +89,7 @@ impl Arguments {
             return Ok(());
         }
         let shape = format!("{dtype}:{{{size}}}{}", if width > 1 { format!("x{width}") } else { String::new() });
-        self.buffers.push(Node::of_text(name, place, format!("{shape}{}", fill_of(argument, dtype)?)));
+        self.buffers.push(Node::of_text(name, place, format!("{shape}{}", fill_of(argument, dtype, translator)?)));
         self.shapes.insert(name.into(), shape);
         if kind == "Vector" {
             self.args.push(Node::of_text("args", place, escaped(name)));
@@ -110,7 +115,7 @@ impl Arguments {
         }
     }
 
-    fn add_references(&mut self, kernel: &Field) -> Result<()> {
+    fn add_references(&mut self, kernel: &Field, translator: &Translator) -> Result<()> {
         let (mut expect, mut rtol, mut atol) = (Vec::new(), Vec::new(), Vec::new());
         for reference in kernel.items_of("ReferenceArguments") {
             let (target, place) = (reference.need("TargetName")?, &reference.place);
@@ -118,12 +123,11 @@ impl Arguments {
             let unknown =
                 || target.error(format_args!("there is no argument `{name}`; {}", suggest(&name, self.shapes.keys())));
             let shape = self.shapes.get(&name).ok_or_else(unknown)?;
-            reference.keyword("FillType", &["Constant"])?;
-            expect.push(Node::of_text(
-                &name,
-                place,
-                format!("{shape}:fill={}", reference.need("FillValue")?.number()?),
-            ));
+            let fill = match reference.keyword("FillType", &["Constant", "Generator"])? {
+                Some("Generator") => generated(&reference, translator)?,
+                _ => format!(":fill={}", reference.need("FillValue")?.number()?),
+            };
+            expect.push(Node::of_text(&name, place, format!("{shape}{fill}")));
             if let Some(threshold) = reference.get("ValidationThreshold") {
                 let methods = ["AbsoluteDifference", "SideBySideComparison", "SideBySideRelativeComparison"];
                 let is_relative = reference.keyword("ValidationMethod", &methods)? == Some(methods[2]);

@@ -51,6 +51,12 @@ impl Translator<'_> {
         }
         Ok(format!("({text})"))
     }
+
+    /// An expression of the index `i`, in which each param is filled in before that is known.
+    pub fn of_index(&self, field: &Field) -> Result<String> {
+        let params = self.axes.keys().map(String::as_str).chain(PROBLEM_SIZES).filter(|name| *name != "i");
+        Ok(params.fold(self.expression(field)?, |text, name| replace_word(&text, name, &format!("({{{name}}})"))))
+    }
 }
 
 fn replace_word(text: &str, word: &str, replacement: &str) -> String {

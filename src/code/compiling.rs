@@ -1,0 +1,145 @@
+//! One source, from its text to code that is of that text, with whichever compiler takes it.
+
+use super::built::{Built, Declared, LeftOut};
+use super::compiler::{Compiled, Compiler, Unit, shortened};
+use super::declarations::{numbers_in, parameter_list};
+use super::edited::EditedCode;
+use super::headers::BF16;
+use super::lockstep::first_unordered_store;
+use super::names::{spellings, variables};
+use super::project::{Project, Texts};
+use super::redefining::with_errors_at_redefinitions;
+use super::reduce::Reduction;
+use super::sources::Sources;
+use super::tokens::without_prose;
+use super::unset::{may_have_unset_variables, unset_variables};
+use crate::error::{Error, Result};
+use std::cell::LazyCell;
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+/// Also gives the headers that the compiler says it read.
+pub(super) fn compile(
+    mut compilers: Vec<Box<dyn Compiler>>,
+    sources: &Sources,
+    entries: &[Option<String>],
+    has_lockstep: bool,
+) -> Result<(Built, BTreeSet<PathBuf>)> {
+    if sources.foreign.contains(BF16) {
+        // hiptime's own header gives the same values, but not always by the same instructions.
+        compilers.sort_by_key(|compiler| !compiler.has_real_bf16());
+    }
+    let checked_texts = with_errors_at_redefinitions(sources);
+    let edited = checked_texts.as_ref().map(|texts| EditedCode::new(sources, texts, &[])).transpose()?;
+    let edited_sources = edited.as_ref().map(|edited| Sources::read(&edited.code)).transpose()?;
+    let whole = Unit::new(edited_sources.as_ref().unwrap_or(sources), entries);
+    // Most sources compile as they are, and need none of these.
+    let texts = LazyCell::new(|| checked_texts.unwrap_or_else(|| sources.texts().cloned().collect()));
+    let readings = LazyCell::new(|| Texts::new(texts.iter()));
+    let project = LazyCell::new(|| Project::new(&readings, &sources.code.defines));
+
+    let reduce = |compiler: &dyn Compiler, log| {
+        Reduction { compiler, sources, texts: &texts, project: &project, entries }.run(log)
+    };
+    let (compiled, left_out) =
+        with_any_compiler(&compilers, &whole, &reduce).map_err(|error| blame_define(error, sources))?;
+    if !has_lockstep
+        && sources.mention("volatile")
+        && let Some((file, offset)) = first_unordered_store(&project, entries)
+    {
+        let line = 1 + texts[file][..offset].matches('\n').count();
+        return Err(Error::Compile(format!(
+            "{}:{line}: no barrier follows this store to volatile shared memory, so it relies on a wave's lockstep, which the cpu back end does not have; put __syncwarp() after each such step, or run it on a GPU",
+            sources.name_of(file)
+        )));
+    }
+    let project = sources.texts().any(|text| may_have_unset_variables(text)).then(|| &*project);
+    let declared = declared(&compiled, sources, project, entries);
+    let Compiled { image, symbols, compiler, files_read, .. } = compiled;
+    let entries = symbols.into_iter().map(|symbol| (0, symbol)).collect();
+    Ok((Built { images: vec![image.into()], entries, compiler, declared, left_out }, files_read))
+}
+
+type Reduce<'a> = dyn Fn(&dyn Compiler, String) -> Result<(Compiled, LeftOut)> + 'a;
+
+/// Nothing is left out of a file that some compiler takes whole.
+fn with_any_compiler(compilers: &[Box<dyn Compiler>], whole: &Unit, reduce: &Reduce) -> Result<(Compiled, LeftOut)> {
+    let mut rejections = Vec::<(&dyn Compiler, String)>::new();
+    for (index, compiler) in compilers.iter().enumerate() {
+        if rejections.first().is_some_and(|(first, log)| !may_do_better_than(*first, whole, log)) {
+            break;
+        }
+        match compiler.compile(whole) {
+            Ok(compiled) => return Ok((compiled, LeftOut::default())),
+            Err(Error::Compile(log)) if !rejections.is_empty() && is_of_unknown_target(&log) => {}
+            Err(Error::Compile(log)) => rejections.push((&**compiler, log)),
+            Err(Error::Unavailable(_)) if index + 1 < compilers.len() => {}
+            Err(error) => return Err(error),
+        }
+    }
+    let mut failures = Vec::new();
+    for (compiler, log) in rejections {
+        match reduce(compiler, log) {
+            Err(Error::Compile(log)) => {
+                let advice = compiler.advice(&log).map(|advice| format!("\n{advice}")).unwrap_or_default();
+                failures.push((compiler.describe(), shortened(&log) + &advice));
+            }
+            outcome => return outcome,
+        }
+    }
+    Err(Error::Compile(match &failures[..] {
+        [(first, first_log), (second, log)] => format!("{log}\nThat was {second}. Before it, {first}: {first_log}"),
+        _ => failures.swap_remove(0).1,
+    }))
+}
+
+/// Whether the source needs the system's library, or has host code.
+fn may_do_better_than(first: &dyn Compiler, unit: &Unit, log: &str) -> bool {
+    unit.sources.foreign.iter().any(|name| !first.has_header(name))
+        || ["<<<", "hipLaunchKernelGGL", "hipMalloc"].iter().any(|sign| unit.text.contains(sign))
+        || log.contains("in namespace 'std'")
+}
+
+fn is_of_unknown_target(log: &str) -> bool {
+    ["invalid target ID", "cannot find ROCm device library"].iter().any(|sign| log.contains(sign))
+}
+
+fn blame_define(error: Error, sources: &Sources) -> Error {
+    let Error::Compile(log) = &error else { return error };
+    if log.contains("#error") {
+        return error;
+    }
+    match sources.clashing_define(log) {
+        Some(name) => Error::Compile(format!(
+            "{log}\n`{name}` is a define, which replaces the name that the source declares. Rename one of them; for a tuned param, write no_define = [\"{name}\"] under [tune]"
+        )),
+        None => error,
+    }
+}
+
+/// `project` is given if the source may have variables that only a host program sets.
+fn declared(
+    compiled: &Compiled,
+    sources: &Sources,
+    project: Option<&Project>,
+    entries: &[Option<String>],
+) -> Vec<Declared> {
+    let codes = Vec::from_iter(sources.texts().map(|text| without_prose(text)));
+    let exported =
+        Vec::from_iter(variables(&compiled.image).iter().map(|symbol| spellings(symbol)).map(|[.., name]| name));
+    // NVIDIA's images list none, and a variable under a false `#if` is in no image.
+    let lists_variables =
+        object::File::parse(&*compiled.image).is_ok_and(|file| object::Object::dynamic_symbol_table(&file).is_some());
+    let of_entry = |(index, symbol): (usize, &String)| {
+        let parameters = compiled.parameter_lists.get(index).cloned().unwrap_or_else(|| parameter_list(symbol, &codes));
+        let unset = project.map(|project| unset_variables(project, &entries[index])).unwrap_or_default();
+        let existing = unset.into_iter().filter(|variable| {
+            variable.is_static || !lists_variables || exported.iter().any(|name| name == variable.name)
+        });
+        Declared {
+            numbers: numbers_in(&parameters, &codes),
+            unset_variables: existing.map(|variable| variable.name.into()).collect(),
+        }
+    };
+    compiled.symbols.iter().enumerate().map(of_entry).collect()
+}

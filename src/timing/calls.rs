@@ -1,0 +1,71 @@
+//! What the host can tell of some calls of a function, from before and after them.
+
+use crate::device::{Context, Queued};
+use crate::error::Result;
+use crate::results::Time;
+use std::time::Instant;
+
+/// No GPU gets through launches quicker than this, so calls that take a stream less have queued nothing on it.
+pub(super) const QUICKEST_LAUNCH_US: f64 = 0.5;
+
+pub(super) struct CallsBegun {
+    queued: Option<Queued>,
+    at: Instant,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Calls {
+    began: Option<Instant>,
+    pub host_us: f64,
+    /// What they queued, where the back end counts that.
+    queued: Option<Queued>,
+}
+
+impl CallsBegun {
+    #[inline]
+    pub fn now(ctx: &Context) -> Self {
+        CallsBegun { queued: ctx.queued(), at: Instant::now() }
+    }
+
+    #[inline]
+    pub fn end(&self, ctx: &Context) -> Calls {
+        let host_us = Time::from(self.at.elapsed()).as_micros();
+        let since = |(before, after): (Queued, Queued)| Queued {
+            on_stream: after.on_stream - before.on_stream,
+            by_this_thread: after.by_this_thread - before.by_this_thread,
+        };
+        Calls { began: Some(self.at), host_us, queued: self.queued.zip(ctx.queued()).map(since) }
+    }
+}
+
+impl Calls {
+    /// `None` where that is not counted.
+    pub fn used_the_stream(&self) -> Option<bool> {
+        self.queued.map(|queued| queued.on_stream > 0)
+    }
+
+    pub fn may_have_used_other_streams(&self) -> bool {
+        self.queued.is_none_or(|queued| queued.by_this_thread > queued.on_stream)
+    }
+
+    fn may_have_used_the_device(&self) -> bool {
+        self.used_the_stream() != Some(false) || self.may_have_used_other_streams()
+    }
+
+    /// The host's time for them, and for any work that they left on the device.
+    pub fn until_done(&self, ctx: &Context) -> Result<f64> {
+        if !self.may_have_used_the_device() {
+            return Ok(self.host_us);
+        }
+        ctx.synchronize_device()?;
+        Ok(self.began.map_or(0.0, |began| Time::from(began.elapsed()).as_micros()))
+    }
+
+    /// Whether a pair of events with no gate, which read `span_us` around `count` calls, was around nothing.
+    pub fn left_the_span_empty(&self, span_us: f64, count: u64) -> bool {
+        match self.used_the_stream() {
+            Some(used) => !used,
+            None => span_us < QUICKEST_LAUNCH_US * count as f64 && span_us < self.host_us,
+        }
+    }
+}

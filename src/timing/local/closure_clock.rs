@@ -1,0 +1,107 @@
+//! Finds the clock that sees a closure's work: events do only if that is on their stream.
+
+use super::batch_timer::BatchTimer;
+use super::workload::Gating;
+use crate::device::Event;
+use crate::error::{Error, Result};
+use crate::results::{Clock, Time};
+use crate::timing::calls::QUICKEST_LAUNCH_US;
+use std::time::Instant;
+
+/// A wait for an idle device, and the scheduler's jitter, stay well under this.
+const IDLE_WAIT_US: f64 = 50.0;
+/// One sight of work settles a question, but its absence may be the host's own doing.
+const TRIES: usize = 3;
+/// An empty pair of events reads less than this on any GPU.
+const SURELY_WORK_US: f64 = 50.0;
+/// So many launches stand out from the events' jitter.
+const PROBE_CALLS: u64 = 16;
+/// They must also fit well within the gate's patience.
+const PROBE_HOST_US: f64 = 20_000.0;
+
+impl BatchTimer<'_, '_> {
+    /// It follows a span of the closure, and calls that again only if the span leaves a doubt.
+    pub(super) fn clock_that_sees_it(&mut self) -> Result<Clock> {
+        let is_seen = !self.leaves_work_on_other_streams()? && self.uses_the_stream()?;
+        Ok(if is_seen { Clock::Events } else { Clock::Host })
+    }
+
+    /// `needed` is what there would be none of otherwise.
+    pub(super) fn require_work_on_the_stream(&mut self, needed: &str) -> Result<()> {
+        if self.workload.clock.is_none() {
+            self.open(1, false)?;
+            self.workload.clock = Some(self.clock_that_sees_it()?);
+        }
+        if self.workload.clock == Some(Clock::Host) {
+            return Err(Error::Device(format!(
+                "the call's work is not on the context's stream, so there is no {needed}"
+            )));
+        }
+        Ok(())
+    }
+
+    fn uses_the_stream(&mut self) -> Result<bool> {
+        if let Some(counted) = self.latest_calls.used_the_stream() {
+            return Ok(counted);
+        }
+        // With no gate the events see the host's time too, so they miss nothing.
+        let host_us = if self.was_gated { 0.0 } else { self.workload.host_us };
+        if self.workload.gating == Gating::Dropped || self.workload.device_us > SURELY_WORK_US + 2.0 * host_us {
+            return Ok(true);
+        }
+        match self.make_gate() {
+            // A method that needs no gate works with no compiler, and its events follow the host.
+            Err(Error::Compile(_) | Error::Unavailable(_)) => return Ok(true),
+            made => made?,
+        }
+        let calls = ((PROBE_HOST_US / self.workload.host_us) as u64).clamp(1, PROBE_CALLS);
+        let (mut least_us, mut empty_us) = (f64::INFINITY, f64::INFINITY);
+        for _ in 0..TRIES {
+            empty_us = empty_us.min(self.empty_span()?);
+            least_us = least_us.min(Event::retrying(|| self.gated(calls))?);
+            if self.workload.gating == Gating::Dropped || least_us > empty_us + SURELY_WORK_US {
+                return Ok(true);
+            }
+        }
+        Ok(least_us - empty_us >= QUICKEST_LAUNCH_US * calls as f64)
+    }
+
+    fn leaves_work_on_other_streams(&mut self) -> Result<bool> {
+        if !self.latest_calls.may_have_used_other_streams() || self.wait_for_device()? < IDLE_WAIT_US {
+            return Ok(false);
+        }
+        for _ in 0..TRIES {
+            // Another thread may be keeping the device busy.
+            let is_others_work = self.wait_for_device()? >= IDLE_WAIT_US;
+            self.queue(None, 1, None)?;
+            self.samples.device_us += self.workload.device_us;
+            self.ctx.synchronize()?;
+            if self.wait_for_device()? < IDLE_WAIT_US || is_others_work {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn wait_for_device(&self) -> Result<f64> {
+        let began = Instant::now();
+        self.ctx.synchronize_device()?;
+        Ok(Time::from(began.elapsed()).as_micros())
+    }
+
+    /// Each span ends when the device has done whatever its calls queued, on any stream.
+    pub(super) fn by_the_hosts_clock(&mut self, spans: u64, runs: u64) -> Result<Vec<f64>> {
+        self.samples.clock = Clock::Host;
+        let mut times = Vec::new();
+        for _ in 0..spans {
+            self.prepare()?;
+            self.ctx.synchronize()?;
+            self.queue(None, runs, None)?;
+            let span_us = self.latest_calls.until_done(&self.ctx)?;
+            self.note_host_time();
+            self.samples.device_us += span_us;
+            times.push(span_us);
+        }
+        Ok(times)
+    }
+}

@@ -1,0 +1,63 @@
+//! Holds a call against what its kernel's source or symbol declares.
+
+use super::view::split_view;
+use super::{Argument, KernelCall, Program};
+use crate::code::spellings;
+use crate::device::Kernel;
+use crate::error::{Error, Result, require};
+use crate::tensor::DType;
+
+/// Refuses numbers that the kernel would read as another type of float.
+pub(super) fn check_types(program: &Program, call: &KernelCall, kernel: &Kernel) -> Result<()> {
+    let parameters = &kernel.declared().numbers;
+    if parameters.len() != call.args.len() {
+        return Ok(());
+    }
+    for (argument, declared) in call.args.iter().zip(parameters) {
+        let is_struct = matches!(argument, Argument::Struct(_));
+        let mut given = argument.leaves();
+        given.retain(|leaf| !is_struct || matches!(leaf, Argument::Named(_) | Argument::Null));
+        if given.len() != declared.len() {
+            continue;
+        }
+        for (leaf, wanted) in given.into_iter().zip(declared) {
+            if let Some(mismatch) = wanted.and_then(|wanted| mismatch(program, leaf, wanted)) {
+                return Err(Error::Mismatch(format!("kernel {}: {mismatch}", kernel.name())));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn mismatch(program: &Program, argument: &Argument, wanted: DType) -> Option<String> {
+    match argument {
+        Argument::Vector(lanes) => {
+            let given = lanes.first()?.dtype;
+            (!wanted.may_read(given)).then(|| format!("it takes a vector of {wanted}, and was given one of {given}"))
+        }
+        Argument::Named(view) => {
+            let spec = &program.buffers[split_view(view).0];
+            let given = spec.shape.dtype();
+            (!spec.is_scratch && !spec.is_untyped() && !wanted.may_read(given)).then(|| {
+                format!(
+                    "`{view}` is {given}, and its parameter points to {wanted}; give it {wanted}, or u8 for raw bytes"
+                )
+            })
+        }
+        _ => None,
+    }
+}
+
+/// Refuses a kernel that would read zeros where its own host program puts values.
+pub(super) fn check_variables_are_set(program: &Program, call: &KernelCall, kernel: &Kernel) -> Result<()> {
+    let of_its_module = program.calls().filter(|other| other.code == call.code);
+    let given = Vec::from_iter(of_its_module.flat_map(|other| &other.symbols).map(|(name, _)| spellings(name)));
+    for name in &kernel.declared().unset_variables {
+        require!(
+            given.iter().any(|spellings| spellings.contains(name)),
+            "kernel {}: it reads the variable `{name}`, which only host code sets, and that does not run here; give its value with --symbol {name}=BUFFER, such as i32:1:fill=8. A static variable must lose that word first.",
+            kernel.name()
+        );
+    }
+    Ok(())
+}
