@@ -95,6 +95,7 @@ pub mod sampling {
 /// What the Python binding needs to check and rank functions by the same rules as programs.
 #[doc(hidden)]
 pub mod grading {
+    pub use crate::stats::difference;
     pub use crate::study::{Ranking, Rivals, secret_seed};
     pub use crate::verify::{Pair, TypicalSizes, Verification, compare, sample_checksum};
 }

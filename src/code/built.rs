@@ -24,6 +24,8 @@ pub(crate) struct Declared {
     pub numbers: Vec<Vec<Option<DType>>>,
     /// The variables that it reads and that only a host program would set.
     pub unset_variables: Vec<String>,
+    /// On a device with no lockstep, the file and line of what suggests that it may rely on that.
+    pub lockstep_sign: Option<String>,
 }
 
 /// What a source was compiled without.

@@ -10,9 +10,15 @@ const FILE_NAME: &str = "compile_commands.json";
 /// Options that take a path, which is relative to the command's folder.
 const PATH_OPTIONS: [&str; 6] = ["-I", "-isystem", "-iquote", "-idirafter", "-include", "-imacros"];
 /// Options that take a value and say nothing of the kernel. Their values must not be taken for options.
-const OTHER_OPTIONS_WITH_VALUES: [&str; 8] = ["-o", "-x", "-MF", "-MT", "-MQ", "-Xclang", "-Xcompiler", "-Xarch_host"];
+const OTHER_OPTIONS_WITH_VALUES: [&str; 8] =
+    ["-o", "-x", "-MF", "-MT", "-MQ", "-include-pch", "-Xcompiler", "-Xarch_host"];
 /// How the flags start that can change what a kernel computes or how quickly, and that any compiler takes.
-const CODE_FLAGS: [&str; 10] = [
+const CODE_FLAGS: [&str; 15] = [
+    "-fshort-enums",
+    "-funsigned-char",
+    "-fsigned-char",
+    "-funroll-loops",
+    "-fno-unroll-loops",
     "-std=",
     "-O",
     "-ffast-math",
@@ -52,7 +58,7 @@ impl Code {
         let database = if database.is_dir() { database.join(FILE_NAME) } else { database.into() };
         let (folder, arguments) = self.command_in(&database).map_err(|error| error.within(database.display()))?;
         let mut project = self.without_options();
-        let mut arguments = arguments.iter().skip(1).map(String::as_str);
+        let mut arguments = arguments.iter().skip(1).map(String::as_str).filter(|argument| *argument != "-Xclang");
         while let Some(argument) = arguments.next() {
             let mut value_of = |option: &str| match argument.strip_prefix(option)? {
                 "" => arguments.next(),
@@ -77,6 +83,8 @@ impl Code {
                 project.amd_flags.extend([argument, arguments.next().unwrap_or_default()].map(String::from));
             } else if OTHER_OPTIONS_WITH_VALUES.contains(&argument) {
                 arguments.next();
+            } else if argument.trim_start_matches('-') == "use_fast_math" {
+                project = project.flag("-ffast-math");
             } else if CODE_FLAGS.iter().any(|start| argument.starts_with(start)) {
                 project = project.flag(argument);
             } else if AMD_FLAGS.iter().any(|start| argument.starts_with(start)) {
@@ -106,12 +114,26 @@ impl Code {
         let entry = own_entries.first().ok_or_else(|| input!("it has no command for {}", self.name()))?;
         let words = entry.arguments.clone().or_else(|| shlex::split(entry.command.as_ref()?));
         let words = words.ok_or_else(|| input!("the command for {} is missing, or has an open quote", self.name()))?;
-        if let Some(response_file) = words.iter().find(|word| word.starts_with('@')) {
-            return Err(input!(
-                "the command for {} has its options in {response_file}; put them in the command itself",
-                self.name()
-            ));
-        }
-        Ok((folder_of(entry), words))
+        let folder = folder_of(entry);
+        Ok((folder.clone(), with_response_files(words, &folder)?))
     }
+}
+
+/// Puts the options of `@FILE`, and of nvcc's `--options-file FILE`, in their place.
+fn with_response_files(words: Vec<String>, folder: &Path) -> Result<Vec<String>> {
+    let mut expanded = Vec::new();
+    let mut words = words.into_iter();
+    while let Some(word) = words.next() {
+        let file = match word.as_str() {
+            "--options-file" | "-optf" => words.next(),
+            _ => word.strip_prefix('@').or(word.strip_prefix("--options-file=")).map(String::from),
+        };
+        let Some(file) = file else {
+            expanded.push(word);
+            continue;
+        };
+        let options = shlex::split(&read_text(&folder.join(&file))?);
+        expanded.extend(options.ok_or_else(|| input!("{file} has an open quote"))?);
+    }
+    Ok(expanded)
 }

@@ -5,7 +5,7 @@ use super::compiler::{Compiled, Compiler, Unit, shortened};
 use super::declarations::{numbers_in, parameter_list};
 use super::edited::EditedCode;
 use super::headers::BF16;
-use super::lockstep::first_unordered_store;
+use super::lockstep;
 use super::names::{spellings, variables};
 use super::project::{Project, Texts};
 use super::redefining::with_errors_at_redefinitions;
@@ -43,18 +43,15 @@ pub(super) fn compile(
     };
     let (compiled, left_out) =
         with_any_compiler(&compilers, &whole, &reduce).map_err(|error| blame_define(error, sources))?;
-    if !has_lockstep
-        && sources.mention("volatile")
-        && let Some((file, offset)) = first_unordered_store(&project, entries)
-    {
-        let line = 1 + texts[file][..offset].matches('\n').count();
-        return Err(Error::Compile(format!(
-            "{}:{line}: no barrier follows this store to volatile shared memory, so it relies on a wave's lockstep, which the cpu back end does not have; put __syncwarp() after each such step, or run it on a GPU",
-            sources.name_of(file)
-        )));
+    let may_have_unset = sources.texts().any(|text| may_have_unset_variables(text));
+    let mut declared = declared(&compiled, sources, may_have_unset.then(|| &*project), entries);
+    if !has_lockstep && lockstep::SIGNS.iter().any(|sign| sources.mention(sign)) {
+        for (declared, entry) in declared.iter_mut().zip(entries) {
+            declared.lockstep_sign = lockstep::first_sign(&project, entry).map(|(file, offset)| {
+                format!("{}:{}", sources.name_of(file), 1 + texts[file][..offset].matches('\n').count())
+            });
+        }
     }
-    let project = sources.texts().any(|text| may_have_unset_variables(text)).then(|| &*project);
-    let declared = declared(&compiled, sources, project, entries);
     let Compiled { image, symbols, compiler, files_read, .. } = compiled;
     let entries = symbols.into_iter().map(|symbol| (0, symbol)).collect();
     Ok((Built { images: vec![image.into()], entries, compiler, declared, left_out }, files_read))
@@ -132,13 +129,12 @@ fn declared(
         object::File::parse(&*compiled.image).is_ok_and(|file| object::Object::dynamic_symbol_table(&file).is_some());
     let of_entry = |(index, symbol): (usize, &String)| {
         let parameters = compiled.parameter_lists.get(index).cloned().unwrap_or_else(|| parameter_list(symbol, &codes));
-        let unset = project.map(|project| unset_variables(project, &entries[index])).unwrap_or_default();
-        let existing = unset.into_iter().filter(|variable| {
-            variable.is_static || !lists_variables || exported.iter().any(|name| name == variable.name)
-        });
+        let exported = lists_variables.then_some(&exported[..]);
+        let unset = project.map(|project| unset_variables(project, &entries[index], exported));
         Declared {
             numbers: numbers_in(&parameters, &codes),
-            unset_variables: existing.map(|variable| variable.name.into()).collect(),
+            unset_variables: unset.unwrap_or_default(),
+            lockstep_sign: None,
         }
     };
     compiled.symbols.iter().enumerate().map(of_entry).collect()

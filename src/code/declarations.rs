@@ -1,7 +1,7 @@
 //! What a source or a symbol declares, as far as that can be read with no compiler.
 
 use super::names::{demangle_in_full, split_parameters};
-use super::tokens::{is_word, words};
+use super::tokens::is_word;
 use crate::tensor::DType;
 use std::collections::HashMap;
 
@@ -115,7 +115,7 @@ pub(super) fn numbers_in(parameter_list: &str, codes: &[String]) -> Vec<Vec<Opti
 
 fn pointed_to(declaration: &str) -> Option<DType> {
     let (pointed_to, rest) = declaration.split_once('*')?;
-    pointee(pointed_to).filter(|_| !rest.contains('*'))
+    pointee(pointed_to.trim_end_matches(['(', ' '])).filter(|_| !rest.contains('*'))
 }
 
 /// What each pointer of a plain struct leads to, in order. `None` unless it has one definition, and all of that is understood.
@@ -126,18 +126,27 @@ fn pointers_in_struct(name: &str, codes: &[String], depth: usize) -> Option<Vec<
     let name = last_word(name.trim());
     let definitions = codes.iter().flat_map(|code| uses(code, name)).filter_map(|(before, after)| {
         let start = before.rsplit([';', '{', '}']).next()?;
-        let body = after.trim_start().strip_prefix('{')?.split_once('}')?.0;
-        words(start).any(|word| word == "struct").then_some((start, body))
+        let (bases, rest) = after.split_once('{')?;
+        let bases = if bases.trim().is_empty() { "" } else { bases.trim().strip_prefix(':')? };
+        let body = rest.split_once('}')?.0;
+        (last_word(start.trim_end()) == "struct" && !bases.starts_with(':')).then_some((start, bases, body))
     });
-    let [(start, body)] = Vec::from_iter(definitions.take(2))[..] else { return None };
+    let [(start, bases, body)] = Vec::from_iter(definitions.take(2))[..] else { return None };
     if depth > DEEPEST || name.is_empty() || body.contains(['#', '(', '{']) {
         return None;
     }
     let parameters = start.split_once('<').and_then(|(_, rest)| rest.rsplit_once('>')).map_or("", |(list, _)| list);
-    let arguments =
+    let mut arguments =
         HashMap::<_, _>::from_iter(parameters.split(',').map(|each| last_word(each.trim())).zip(arguments.split(',')));
     let mut pointers = Vec::new();
+    for base in bases.split(',').filter(|base| !base.trim().is_empty()) {
+        pointers.extend(pointers_in_struct(base, codes, depth + 1)?);
+    }
     for field in body.split(';').filter(|field| !field.trim().is_empty()) {
+        if let Some((alias, meaning)) = field.trim().strip_prefix("using ").and_then(|rest| rest.split_once('=')) {
+            arguments.insert(alias.trim(), arguments.get(meaning.trim()).copied().unwrap_or(meaning));
+            continue;
+        }
         let first = field.split(['*', ',', '[', '=']).next()?.trim();
         let spelt = if field[field.find(first)? + first.len()..].trim_start().starts_with('*') {
             first
@@ -149,6 +158,10 @@ fn pointers_in_struct(name: &str, codes: &[String], depth: usize) -> Option<Vec<
         for declarator in field.split(',') {
             match declarator.matches('*').count() {
                 0 if numbers_of(&type_name).is_some() || type_name.ends_with("_t") => {}
+                1 if declarator.contains('[') => {
+                    let length: u8 = declarator.split(['[', ']']).nth(1)?.trim().parse().ok()?;
+                    pointers.extend(vec![pointee(&type_name); length.into()]);
+                }
                 _ if declarator.contains('[') => return None,
                 0 => pointers.extend(pointers_in_struct(&type_name, codes, depth + 1)?),
                 1 => pointers.push(pointee(&type_name)),
@@ -187,6 +200,9 @@ fn pointers_are_read_from_symbols_from_c_declarations_and_from_structs() {
     let structs =
         "struct In { const half *a, *b; size_t n; }; template <class T> struct All { In in; void *p; T *out; };";
     assert_eq!(numbers("_Z1k3AllIdE", structs), [[Some(F16), Some(F16), None, Some(F64)]]);
+    let derived =
+        "struct Base { float *x[2]; }; struct In : public Base { using Element = half; Element *__restrict__ y; };";
+    assert_eq!(numbers("_Z1k2In", derived), [[Some(F32), Some(F32), Some(F16)]]);
     assert_eq!(numbers("_Z1k2In", "struct In { Unknown u; float *x; };"), [[]]);
 }
 

@@ -9,7 +9,16 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 /// A kernel can call only what has one of these, on a GPU.
-const FOR_DEVICE: [&str; 6] = ["__device__", "__constant__", "__shared__", "__managed__", "constexpr", "consteval"];
+const FOR_DEVICE: [&str; 8] = [
+    "__device__",
+    "__constant__",
+    "__shared__",
+    "__managed__",
+    "constexpr",
+    "consteval",
+    "C10_DEVICE",
+    "C10_HOST_DEVICE",
+];
 const FOR_KERNELS: [&str; 2] = ["__global__", "global"];
 
 /// The forms of each file's text that its declarations borrow from. All have the same offsets.
@@ -82,14 +91,42 @@ impl<'a> Project<'a> {
         self.head_has(located, &self.kernel_words)
     }
 
-    /// Whether it may be one of the kernels that are wanted. `None` is the file's only one.
+    /// Whether it may be one of the kernels that are wanted. `None` is the file's only one, and no entries are all of them.
     pub fn may_be_entry(&self, located: Located, entries: &[Option<String>]) -> bool {
         let (file, declaration) = located;
         let has_name = |entry: &String| {
             let identifier = identifier_of(entry);
             words(self.reading(file, declaration.head())).any(|word| word == identifier)
         };
-        self.may_be_kernel(located) && entries.iter().any(|entry| entry.as_ref().is_none_or(has_name))
+        let is_wanted = entries.is_empty() || entries.iter().any(|entry| entry.as_ref().is_none_or(has_name));
+        is_wanted && self.may_be_kernel(located)
+    }
+
+    /// The parts of what the entries may use, without the host's functions: each as a declaration and a text.
+    pub fn device_code(&self, entries: &[Option<String>]) -> Vec<(Located<'_, 'a>, &'a str)> {
+        let mut pending = self.reached_from(entries);
+        let mut parts = Vec::new();
+        while let Some(located @ (file, declaration)) = pending.pop() {
+            if !declaration.members.is_empty() {
+                parts.push((located, &self.code(file)[declaration.head()]));
+                pending.extend(declaration.members.iter().map(|member| (file, member)));
+            } else if declaration.kind != Kind::Function || self.may_be_for_device(located) {
+                parts.push((located, &self.code(file)[declaration.range.clone()]));
+            }
+        }
+        parts
+    }
+
+    /// The words of some texts, and of the macros that they use.
+    pub fn expanded_words(&self, texts: impl IntoIterator<Item = &'a str>) -> HashSet<&'a str> {
+        let mut pending = Vec::from_iter(texts);
+        let mut found = HashSet::new();
+        while let Some(text) = pending.pop() {
+            for word in words(text).filter(|word| found.insert(*word)) {
+                pending.extend(self.macros.bodies(word));
+            }
+        }
+        found
     }
 
     /// The declarations that the entries may use, going by names alone. It may have too many, so it is only ever a

@@ -4,8 +4,21 @@ use super::nvidia::variables_in_ptx;
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSection, ObjectSymbol, SymbolKind};
 
-/// How the symbols start that a toolchain adds, and no kernel writes. C++ keeps two underscores for them.
-const NOT_THE_USERS: [&str; 5] = ["__", "$", "completed.", "DW.ref.", "_ZStL8__ioinit"];
+/// How the symbols start that a toolchain adds, and no kernel writes.
+const NOT_THE_USERS: [&str; 12] = [
+    "__hip_",
+    "__clang_",
+    "__oclc_",
+    "__unnamed_",
+    "__cudart_",
+    "__nv_",
+    "__dso_handle",
+    "__TMC_END__",
+    "$",
+    "completed.",
+    "DW.ref.",
+    "_ZStL8__ioinit",
+];
 const WRITABLE_SECTIONS: [&str; 4] = [".data", ".bss", ".nv.global", ".nv.global.init"];
 
 /// One of an image's writable variables, and how to find it once that is loaded.

@@ -144,6 +144,10 @@ impl Context {
         self.backend().queued(&self.stream)
     }
 
+    pub(crate) fn reverse_lanes(&self, is_reversed: bool) {
+        self.backend().reverse_lanes(is_reversed);
+    }
+
     pub(crate) fn serialising_setting(&self) -> Option<&'static str> {
         self.backend().serialising_setting()
     }

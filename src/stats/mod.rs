@@ -2,6 +2,7 @@
 //!
 //! docs/statistics.md gives the rules in words.
 
+mod alike;
 mod batch;
 mod correlation;
 mod delays;
@@ -13,6 +14,7 @@ mod ratio;
 mod runs;
 mod settling;
 
+pub use alike::difference;
 pub(crate) use batch::BatchRule;
 pub(crate) use delays::{Delays, Noise};
 pub(crate) use elimination::{

@@ -61,7 +61,7 @@ impl Calls {
         Ok(self.began.map_or(0.0, |began| Time::from(began.elapsed()).as_micros()))
     }
 
-    /// Whether a pair of events with no gate, which read `span_us` around `count` calls, was around nothing.
+    /// Whether a pair of events, which read `span_us` around `count` calls, was around nothing.
     pub fn left_the_span_empty(&self, span_us: f64, count: u64) -> bool {
         match self.used_the_stream() {
             Some(used) => !used,

@@ -239,6 +239,11 @@ impl BufferSpec {
         self.is_output || self.resets || self.is_scratch
     }
 
+    /// Whether it is scratch whose first values were chosen, as a counter's are, and that nothing refills.
+    pub(crate) fn is_workspace_with_values(&self) -> bool {
+        self.is_scratch && !self.resets && !matches!(self.contents, Contents::Fill(Fill::Random) | Contents::Marker)
+    }
+
     /// Whether a run may change it without losing anything.
     pub(crate) fn is_expendable(&self) -> bool {
         self.may_change() || self.starts_as_zeros()

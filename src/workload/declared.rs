@@ -6,6 +6,7 @@ use crate::code::spellings;
 use crate::device::Kernel;
 use crate::error::{Error, Result, require};
 use crate::tensor::DType;
+use crate::tensor::array_file::is_raw;
 
 /// Refuses numbers that the kernel would read as another type of float.
 pub(super) fn check_types(program: &Program, call: &KernelCall, kernel: &Kernel) -> Result<()> {
@@ -21,7 +22,7 @@ pub(super) fn check_types(program: &Program, call: &KernelCall, kernel: &Kernel)
             continue;
         }
         for (leaf, wanted) in given.into_iter().zip(declared) {
-            if let Some(mismatch) = wanted.and_then(|wanted| mismatch(program, leaf, wanted)) {
+            if let Some(mismatch) = wanted.and_then(|wanted| mismatch(program, call, leaf, wanted)) {
                 return Err(Error::Mismatch(format!("kernel {}: {mismatch}", kernel.name())));
             }
         }
@@ -29,16 +30,20 @@ pub(super) fn check_types(program: &Program, call: &KernelCall, kernel: &Kernel)
     Ok(())
 }
 
-fn mismatch(program: &Program, argument: &Argument, wanted: DType) -> Option<String> {
+fn mismatch(program: &Program, call: &KernelCall, argument: &Argument, wanted: DType) -> Option<String> {
     match argument {
         Argument::Vector(lanes) => {
             let given = lanes.first()?.dtype;
             (!wanted.may_read(given)).then(|| format!("it takes a vector of {wanted}, and was given one of {given}"))
         }
         Argument::Named(view) => {
-            let spec = &program.buffers[split_view(view).0];
+            let name = split_view(view).0;
+            let spec = &program.buffers[name];
             let given = spec.shape.dtype();
-            (!spec.is_scratch && !spec.is_untyped() && !wanted.may_read(given)).then(|| {
+            // A captured allocation may hold several arrays, and has only one type.
+            let is_of_it = |leaf: &&Argument| matches!(leaf, Argument::Named(other) if split_view(other).0 == name);
+            let is_arena = spec.file().is_some_and(is_raw) && call.leaves().filter(is_of_it).count() > 1;
+            (!spec.is_scratch && !is_arena && !wanted.may_read(given)).then(|| {
                 format!(
                     "`{view}` is {given}, and its parameter points to {wanted}; give it {wanted}, or u8 for raw bytes"
                 )
@@ -55,7 +60,7 @@ pub(super) fn check_variables_are_set(program: &Program, call: &KernelCall, kern
     for name in &kernel.declared().unset_variables {
         require!(
             given.iter().any(|spellings| spellings.contains(name)),
-            "kernel {}: it reads the variable `{name}`, which only host code sets, and that does not run here; give its value with --symbol {name}=BUFFER, such as i32:1:fill=8. A static variable must lose that word first.",
+            "kernel {}: it reads the variable `{name}`, which only host code sets, and that does not run here; give its value with --symbol {name}=BUFFER, where a buffer is like i32:1:fill=8 or taps.npy. If it is static, remove that word first.",
             kernel.name()
         );
     }

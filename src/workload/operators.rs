@@ -8,7 +8,7 @@ use crate::text::{is_identifier, suggest};
 use Operand::{Real, Whole};
 use std::cmp::Ordering;
 
-const FUNCTIONS: [&str; 5] = ["min", "max", "ceil_div", "abs", "int"];
+const FUNCTIONS: [&str; 7] = ["min", "max", "ceil_div", "abs", "int", "float", "sqrt"];
 
 #[derive(Clone, Copy)]
 enum Operand {
@@ -111,7 +111,7 @@ fn calculate(name: &str, mut operands: impl ExactSizeIterator<Item = Result<Oper
     let is_known = !is_identifier(name) || FUNCTIONS.contains(&name);
     require!(is_known, "unknown function `{name}`; {}", suggest(name, FUNCTIONS));
     require!(name != "ceil_div" || count == 2, "ceil_div takes two operands");
-    require!(!matches!(name, "abs" | "int") || count == 1, "{name} takes one operand");
+    require!(!matches!(name, "abs" | "int" | "float" | "sqrt") || count == 1, "{name} takes one operand");
     let first = operands.next().ok_or_else(|| input!("`{name}` needs more operands"))??;
     if count > 1 {
         return operands.try_fold(first, |a, b| combine(name, a, b?));
@@ -122,6 +122,9 @@ fn calculate(name: &str, mut operands: impl ExactSizeIterator<Item = Result<Oper
         ("abs", Whole(value)) => value.checked_abs().map(Whole).ok_or_else(too_large),
         ("abs", Real(value)) => Ok(Real(value.abs())),
         ("int", Real(value)) => Param::Real(value.trunc()).as_whole().map(Whole).ok_or_else(too_large),
+        ("float", _) => Ok(Real(first.real())),
+        ("sqrt", _) if first.real() < 0.0 => Err(input!("a negative number has no square root")),
+        ("sqrt", _) => Ok(Real(first.real().sqrt())),
         _ => Ok(first),
     }
 }

@@ -242,6 +242,11 @@ impl Prepared {
         self.plans.iter().filter_map(|plan| plan.kernel.as_ref())
     }
 
+    /// The file and line of what suggests that a kernel relies on lockstep, where the device has none.
+    pub fn lockstep_sign(&self) -> Option<&String> {
+        self.kernels().find_map(|kernel| kernel.declared().lockstep_sign.as_ref())
+    }
+
     /// What its sources were compiled without.
     pub fn left_out(&self) -> LeftOut {
         self.kernels().map(Kernel::left_out).collect()

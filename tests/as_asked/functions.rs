@@ -68,3 +68,29 @@ fn what_needs_work_on_the_stream_refuses_a_function_with_none() {
         assert!(refusal.contains("not on the context's stream"), "{refusal}");
     }
 }
+
+#[test]
+fn functions_that_are_ranked_together_are_on_one_clock() {
+    let ctx = cpu();
+    let mut options = TuneOptions::default();
+    options.options = quick();
+    let mostly_host = || busy_for(400)().and_then(|()| spin(&ctx, Time::from_micros(1.0)));
+    let candidates = [Candidate::closure("host", busy_for(100)), Candidate::closure("both", mostly_host)];
+    let both = &tune(&ctx, candidates, &options).unwrap().results[1];
+    assert!(both.clock == Clock::Host && both.time_us.unwrap() >= 399.0, "{both}");
+}
+
+#[test]
+fn a_function_that_stops_queueing_is_not_free() {
+    let ctx = cpu();
+    let mut calls = 0;
+    let call = || {
+        calls += 1;
+        if calls <= 3 {
+            spin(&ctx, Time::from_micros(1.0))?
+        }
+        busy_for(200)()
+    };
+    let measured = measure_fn(&ctx, call, &quick()).unwrap();
+    assert!(measured.clock == Clock::Host && measured.time_us.unwrap() >= 200.0, "{measured}");
+}

@@ -96,7 +96,9 @@ fn a_projects_options_come_from_its_compile_commands() {
     let folder = with_kernel("#include <width.h>\n__global__ void k(int *y) { *y = WIDTH * SCALE * OWN; }");
     std::fs::create_dir(folder.path("include")).unwrap();
     folder.write("include/width.h", "#define WIDTH 4");
-    let command = "hipcc -Iinclude -DSCALE=3 -D OWN=9 -Wall -o k.o -c k.hip";
+    let command = "hipcc @folders.rsp -Xclang -include -Xclang scale.h -D OWN=9 -Wall -o k.o -c k.hip";
+    folder.write("folders.rsp", "-Iinclude");
+    folder.write("scale.h", "#define SCALE 3");
     folder.write(
         "compile_commands.json",
         serde_json::json!([{"directory": folder.path(""), "file": "k.hip", "command": command}]).to_string(),
@@ -127,10 +129,72 @@ fn a_thread_that_overflows_its_stack_is_a_fault_that_says_so() {
 
 #[test]
 fn code_that_relies_on_lockstep_is_refused_wherever_it_lies() {
+    let run = |body: &str| {
+        let folder = with_kernel(
+            "#include \"sum.h\"\n__global__ void k(int *y) { __shared__ int s[64]; s[threadIdx.x] = 1; __syncthreads(); sum(s, threadIdx.x); __syncthreads(); if (!threadIdx.x) *y = s[0]; }",
+        );
+        folder.write("sum.h", format!("\n__device__ void sum(volatile int *s, int t) {{ {body} }}"));
+        let mut command = folder.run(&format!("{} --json", RUN.replace("--block 1", "--block 64")));
+        let report: serde_json::Value = serde_json::from_slice(&command.output().unwrap().stdout).unwrap();
+        report["results"][0]["error"].as_str().map(String::from).ok_or_else(|| folder.values::<i32>("arg0.npy")[0])
+    };
+    for body in [
+        "if (t < 32) for (int by = 32; by; by /= 2) s[t] += s[t + by];",
+        "if (t < 32) { int x = s[t]; for (int by = 32; by; by /= 2) { x += s[t + by]; s[t] = x; } }",
+    ] {
+        let said = run(body).unwrap();
+        assert!(said.contains("sum.h:2") && said.contains("lockstep"), "{said}");
+    }
+    assert_eq!(run("for (int by = 32; by; by /= 2) { if (t < by) s[t] += s[t + by]; __syncwarp(); }"), Err(64));
+    assert_eq!(run("s[t] = 2; s[t] += 1;"), Err(3));
+}
+
+#[test]
+fn what_the_kernel_may_call_is_never_left_out_unseen() {
+    let with_marker = |marker: &str| {
+        with_kernel(&format!(
+            "#include <c10/macros/Macros.h>\n__device__ int pick(double) {{ return 1; }}\n{marker} int pick(float) {{ return 2; }}\n__global__ void k(int *y) {{ *y = pick(1.f); }}"
+        ))
+    };
+    assert_eq!(output(&with_marker("C10_HOST_DEVICE"), ""), 2);
+    assert!(compile_error(&with_marker("C10_UNKNOWN_MARKER"), "").contains("C10_UNKNOWN_MARKER"));
+}
+
+#[test]
+fn cudas_version_macros_do_not_count_as_zero() {
     let folder = with_kernel(
-        "#include \"sum.h\"\n__global__ void k(int *y) { __shared__ int s[64]; s[threadIdx.x] = 1; __syncthreads(); sum(s); *y = s[0]; }",
+        "#include <cuda_runtime.h>\n__global__ void k(int *y) {\n#if __CUDA_ARCH__ >= 530\n*y = 2;\n#endif\n}",
     );
-    folder.write("sum.h", "__device__ void sum(volatile int *s) {\n s[threadIdx.x] += s[threadIdx.x + 2];\n s[threadIdx.x] += s[threadIdx.x + 1]; }");
-    let said = compile_error(&folder, "");
-    assert!(said.contains("sum.h:2") && said.contains("lockstep"), "{said}");
+    assert!(compile_error(&folder, "").contains("__CUDA_ARCH__"));
+}
+
+#[test]
+fn a_variable_is_asked_for_only_if_the_kernel_reads_what_the_host_would_set() {
+    let copy = |value| format!("void set(int given) {{ int n = {value}; hipMemcpyToSymbol(HIP_SYMBOL(v), &n, 4); }}");
+    let reading = "__global__ void k(int *y) { *y = v; }";
+    for (source, is_refused) in [
+        (format!("__constant__ int v = 1; {reading} {}", copy("given")), true),
+        (format!("#define DECLARE(name) __device__ int name\nDECLARE(v); {reading} {}", copy("9")), true),
+        (
+            format!(
+                "#define SET(n) hipMemcpyToSymbol(v, &n, 4)\n__device__ int v; {reading} void set(int n) {{ SET(n); }}"
+            ),
+            true,
+        ),
+        (format!("__device__ int v; {reading} {}", copy("0")), false),
+        (format!("__constant__ int v = 0; {reading}"), false),
+        ("__constant__ int v; struct P { int v; }; __global__ void k(int *y) { *y = P{}.v; }".into(), false),
+    ] {
+        with_kernel(&source).run(RUN).assert().code(if is_refused { 2 } else { 0 });
+    }
+}
+
+#[test]
+fn a_define_is_held_to_its_value_in_a_header_that_a_macro_names() {
+    let folder = with_kernel(
+        "#define CONFIG \"w.h\"\n#include CONFIG\n#define NDEBUG\n__global__ void k(int *y) { *y = TILE; }",
+    );
+    folder.write("w.h", "#define TILE 8");
+    assert!(compile_error(&folder, "-D TILE=32 -D NDEBUG").contains("a header replaces it"));
+    assert_eq!(output(&folder, "-D NDEBUG"), 8);
 }

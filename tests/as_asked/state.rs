@@ -49,6 +49,7 @@ fn the_plain_loop_says_when_its_runs_were_not_alike() {
     let is_warned = |source, words| warning_codes(&result_of(source, words)).contains(&"not-alike");
     assert!(is_warned("__device__ int runs; __global__ void k(float *y) { *y = runs++; }", "f32:1:out -n 3"));
     assert!(is_warned("__global__ void k(float *x) { *x += 1; }", "f32:1 -n 3"));
+    assert!(is_warned("__global__ void k(float *x) { *x += 1; }", "f32:1:zeros:scratch -n 3"));
     assert!(!is_warned("__global__ void k(float *x) { *x += 1; }", "f32:1:reset -n 3"));
     assert!(!is_warned("__device__ int one = 1; __global__ void k(float *y) { *y = one; }", "f32:1:out -n 3"));
 }

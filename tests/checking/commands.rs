@@ -80,8 +80,8 @@ fn a_reference_with_other_inputs_is_the_one_that_is_blamed() {
         format!("[buffers]\n{name} = '{spec}'\n[[step]]\nop = '2 * a + 1'\nargs = ['{name}']\nout = 'y'")
     };
     for (text, cause) in [
-        (reference("input", "f32:1024"), "its input `input` has no namesake"),
-        (reference("x", "f32:1024:normal"), "its input `x` is f32:1024:normal, and its namesake is f32:1024"),
+        (reference("input", "f32:1024"), "its input `input` has no buffer of that name"),
+        (reference("x", "f32:1024:normal"), "its input `x` is f32:1024:normal, and the other side's is f32:1024"),
     ] {
         folder.write("reference.toml", text);
         for command in ["run", "tune"] {

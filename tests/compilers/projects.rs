@@ -45,8 +45,10 @@ fn a_file_of_a_framework_compiles_with_each_compiler_and_its_errors_keep_their_l
         let (variables, words) = (need!(choose(compiler)), format!("inspect {OPTIONS} --arch {arch}"));
         let kernel = json(project(HEADER).run(&words).envs(variables.clone()))["kernels"][0].take();
         assert_eq!((kernel["name"].as_str(), kernel["arch"].as_str()), (Some("twice<int, 3>"), Some(arch)));
-        let said = complaint(project(&HEADER.replace("x + x", "x + typo")).run(&words).envs(variables), 1);
+        let said = complaint(project(&HEADER.replace("x + x", "x + typo")).run(&words).envs(variables.clone()), 1);
         assert_mentions(said, &["common.h:9", "typo"]);
+        let broken = Folder::with(&[("k.hip", "__global__ void k(float *y) { *y = typo; }")]);
+        assert_mentions(complaint(broken.run(&format!("inspect k.hip --arch {arch}")).envs(variables), 1), &["typo"]);
     }
 }
 

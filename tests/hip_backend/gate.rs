@@ -74,15 +74,14 @@ fn a_closure_that_waits_only_in_its_first_calls_keeps_the_gate() {
 }
 
 #[test]
-fn a_runtime_that_waits_after_each_launch_gets_no_gate() {
+fn a_runtime_that_waits_after_each_launch_is_refused() {
     if !is_own_process() {
         rerun_with(&[("HIP_LAUNCH_BLOCKING", "1"), ("CAUSE", "HIP_LAUNCH_BLOCKING")]);
         return rerun_with(&[("HIP_LAUNCH_BLOCKING", "0"), ("AMD_SERIALIZE_KERNEL", "3"), ("CAUSE", "AMD_SERIALIZE")]);
     }
     let rig = need!(Rig::new(&[]));
-    let measured = measure(&rig.ctx, &crate::streams::forked(&rig, true), &by(Method::Auto)).unwrap();
-    let warning = measured.warnings.iter().find(|warning| warning.code == "ungated").unwrap();
-    assert_mentions(warning, &[&std::env::var("CAUSE").unwrap()]);
+    let refusal = measure(&rig.ctx, &crate::streams::forked(&rig, true), &by(Method::Auto)).unwrap_err();
+    assert_mentions(refusal, &[&std::env::var("CAUSE").unwrap(), "unset it"]);
     assert_eq!(rig.standin.take_log().launches("gate").len(), 0);
 }
 

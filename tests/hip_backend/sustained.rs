@@ -36,10 +36,11 @@ fn a_device_that_ramps_up_or_throttles_is_read_once_it_has_settled() {
 }
 
 #[test]
-fn a_call_that_waits_is_told_that_the_device_went_idle() {
+fn a_call_that_lets_the_device_go_idle_has_no_sustained_time() {
     let rig = need!(Rig::new(&[("LAUNCH_US", "200"), ("HOST_US", "1")]));
     let call = || rig.launch().map(|()| std::thread::sleep(Duration::from_micros(300)));
-    assert!(codes(&measure_fn(&rig.ctx, call, &sustained(Clock::Events)).unwrap()).contains(&"went-idle"));
+    let refusal = measure_fn(&rig.ctx, call, &sustained(Clock::Events)).unwrap_err().to_string();
+    assert!(refusal.contains("the device waited for it"), "{refusal}");
 }
 
 #[test]

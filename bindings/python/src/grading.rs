@@ -5,7 +5,7 @@ use crate::context::Context;
 use crate::errors::OrRaise;
 use crate::options::{CompareOptions, Options};
 use crate::reports::report_of;
-use hiptime::grading::{Ranking, Rivals};
+use hiptime::grading::{Ranking, Rivals, difference};
 use hiptime::keywords::json_in_keywords;
 use hiptime::sampling::{Request, Sampler, Samples, closure_sampler};
 use hiptime::waiting::with_waiter;
@@ -63,7 +63,13 @@ impl Rivals for Functions<'_> {
     fn enter(&mut self, new: usize) -> Result<()> {
         self.turn = new;
         self.samplers.clear();
-        for function in self.ask::<Vec<Bound<PyAny>>>("enter", (new,))? {
+        for candidate in self.ask::<Vec<usize>>("enter", (new,))? {
+            if difference(|| self.ask("time_fresh_and_again", (candidate,)))?.is_some() {
+                self.ask::<Bound<PyAny>>("draw_for_each_call", ())?;
+                break;
+            }
+        }
+        for function in self.ask::<Vec<Bound<PyAny>>>("calls_for_events", ())? {
             let call = move || function.call0().map(drop).map_err(Error::call);
             self.samplers.push(Box::new(closure_sampler(&self.ctx, call)?));
         }

@@ -89,7 +89,6 @@ def test_an_array_is_left_alone():
         (DLPackTensor(GRID[::-1]), "stride"),
         (DLPackTensor(GRID, (10, 1)), "on hip:1"),
         (DLPackTensor(GRID, (8, 0)), "device type 8"),
-        (hiptime.reset(DLPackTensor(GRID)), "never refilled"),
     ],
 )
 def test_what_cannot_be_used_is_refused(argument, words):

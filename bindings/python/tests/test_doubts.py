@@ -3,6 +3,7 @@
 import asyncio
 import time
 
+import numpy as np
 import pytest
 
 import hiptime
@@ -26,6 +27,16 @@ def test_work_on_the_host_is_timed_by_the_hosts_clock_everywhere():
         *hiptime.tune({"one": sleeping, "other": sleeping}, max_time=0.03).results,
     ]
     assert all(result.to_dict()["clock"] == "host" and result.time_us >= 2000 for result in results)
+
+
+def test_a_function_that_is_quicker_on_its_own_result_gets_fresh_inputs():
+    def mark(x):
+        if not x[0]:
+            sleeping()
+        x[0] = 1
+
+    report = hiptime.compare(mark, mark, inputs=lambda seed: np.zeros(4), max_time=0.03)
+    assert all(result.time_us >= 2000 for result in report.results)
 
 
 def test_advice_names_options_as_python_does():

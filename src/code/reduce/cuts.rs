@@ -34,6 +34,7 @@ pub(super) struct Cuts<'p, 'a> {
     by_name: HashMap<&'a str, Vec<Located<'p, 'a>>>,
     type_words: HashSet<&'a str>,
     assertion_words: HashSet<&'a str>,
+    device_words: HashSet<&'a str>,
     /// By file and offset.
     cuts: BTreeMap<(usize, usize), Cut<'p, 'a>>,
     /// Those of this round. A declaration goes one step further in a round, however many errors it has.
@@ -57,6 +58,7 @@ impl<'p, 'a> Cuts<'p, 'a> {
             by_name,
             type_words: project.macros.spellings_of(CLASSES.into_iter().chain(["enum", "typedef", "using"])),
             assertion_words: project.macros.spellings_of(["static_assert"]),
+            device_words: project.expanded_words(project.device_code(entries).into_iter().map(|(_, text)| text)),
             cuts: BTreeMap::new(),
             advanced: HashSet::new(),
         }
@@ -120,7 +122,12 @@ impl<'p, 'a> Cuts<'p, 'a> {
                 Some(_) => {}
             }
         }
-        let is_for_host = !self.project.may_be_for_device(located);
+        // A macro of a skipped header may stand for `__device__`, and a trait may ask whether a name exists.
+        let is_out_of_sight = match declaration.names[..] {
+            ["operator"] => !words(head).any(|word| word.contains('_') && !word.contains(char::is_lowercase)),
+            _ => !declaration.names.iter().any(|name| self.device_words.contains(name)),
+        };
+        let is_for_host = !self.project.may_be_for_device(located) && is_out_of_sight;
         let can_go_unseen = match declaration.kind {
             Kind::Statement => true,
             Kind::MacroUse => is_for_host && !is_member && !self.project.head_has(located, &self.type_words),

@@ -19,6 +19,13 @@ const PYTORCH: &str = "namespace c10 { struct Half; struct BFloat16; struct Floa
                        struct Float8_e5m2; struct Float8_e5m2fnuz; }
 namespace at { using namespace c10; class Tensor; }
 namespace torch { using namespace at; }
+#define C10_HOST __host__
+#define C10_DEVICE __device__
+#define C10_HOST_DEVICE __host__ __device__
+#define C10_RESTRICT __restrict
+#define C10_ALWAYS_INLINE __attribute__((__always_inline__)) inline
+#define C10_LAUNCH_BOUNDS_1(threads) __launch_bounds__(threads)
+#define C10_LAUNCH_BOUNDS_2(threads, blocks) __launch_bounds__(threads, blocks)
 ";
 
 const fn library(headers: &'static [&'static str], macros: &'static [&'static str]) -> Library {
@@ -61,6 +68,9 @@ const CUDA_RUNTIME_HEADERS: [&str; 4] =
     ["cuda_runtime.h", "cuda_runtime_api.h", "cuda.h", "device_launch_parameters.h"];
 const CUDA_RUNTIME: &str = "#include <hip/hip_runtime.h>\ntypedef struct CUstream_st *cudaStream_t;\n";
 
+/// What a source may expect beside CUDA's headers. Only NVRTC sets the last.
+const CUDA_MACROS: [&str; 3] = ["CUDART_VERSION", "CUDA_VERSION", "__CUDA_ARCH__"];
+
 /// CUDA's headers for device code, each in HIP's words.
 const COUNTERPARTS: [(&str, &str); 4] = [
     ("cuda_fp16.h", "#include <hip/hip_fp16.h>\n"),
@@ -73,14 +83,17 @@ const COUNTERPARTS: [(&str, &str); 4] = [
     ("cooperative_groups/reduce.h", "#include <hip/cooperative_groups/hip_reduce.h>\n"),
 ];
 
+/// Above any library's version, and true in a condition.
+const OTHER_VALUE: &str = "999999999";
+
 #[derive(Default)]
 pub(super) struct StandIns {
     /// Each header's name and text.
     pub headers: Vec<(String, String)>,
     /// Those whose contents are missing.
     pub skipped: Vec<String>,
-    /// The macros of the skipped libraries that the source tests, and that no option settles.
-    pub tested_macros: Vec<String>,
+    /// For each header, the macros that the real one may set, that the source tests, and that no option settles.
+    tested_macros: Vec<Vec<String>>,
 }
 
 fn is_among(name: &str, headers: &[&str]) -> bool {
@@ -90,33 +103,46 @@ fn is_among(name: &str, headers: &[&str]) -> bool {
 impl StandIns {
     pub fn new(sources: &Sources, is_cuda: bool) -> Self {
         let mut stand_ins = StandIns::default();
-        let mut prefixes = Vec::new();
+        let tested = tested_macros(sources);
+        let cuda_macros = if is_cuda { &CUDA_MACROS[..2] } else { &CUDA_MACROS };
         // A source that asks whether a header is there gets the true answer.
         for name in sources.foreign.iter().filter(|name| !sources.asks_for(name)) {
             let counterpart = COUNTERPARTS.iter().find(|(known, _)| known == name && !is_cuda);
-            let text = if let Some(library) = HOST_LIBRARIES.iter().find(|library| is_among(name, library.headers)) {
+            let library = HOST_LIBRARIES.iter().find(|library| is_among(name, library.headers));
+            let (text, prefixes) = if let Some(library) = library {
                 stand_ins.skipped.push(name.clone());
-                prefixes.extend(library.macros);
-                library.stand_in.into()
+                (library.stand_in.into(), library.macros)
             } else if is_among(name, &TEMPLATE_LIBRARIES) {
-                format!("#if __has_include_next(<{name}>)\n#include_next <{name}>\n#endif\n")
+                (format!("#if __has_include_next(<{name}>)\n#include_next <{name}>\n#endif\n"), &[][..])
             } else if is_among(name, &CUDA_RUNTIME_HEADERS) {
-                CUDA_RUNTIME.into()
+                (CUDA_RUNTIME.into(), cuda_macros)
             } else if let Some((_, text)) = counterpart {
-                (*text).into()
+                ((*text).into(), cuda_macros)
             } else {
                 continue;
             };
             stand_ins.headers.push((name.clone(), text));
-        }
-        if !prefixes.is_empty() {
-            stand_ins.tested_macros = tested_macros(sources, &prefixes);
+            let is_its_own = |name: &&String| prefixes.iter().any(|prefix| name.starts_with(prefix));
+            stand_ins.tested_macros.push(tested.iter().filter(is_its_own).cloned().collect());
         }
         stand_ins
     }
+
+    pub fn tested_macros(&self) -> IndexSet<&String> {
+        self.tested_macros.iter().flatten().collect()
+    }
+
+    /// The headers as they would be if they set each of those macros.
+    pub fn headers_with_macros(&self) -> Vec<(String, String)> {
+        let with_macros = |((name, text), macros): (&(String, String), &Vec<String>)| {
+            let lines = macros.iter().map(|name| format!("#ifndef {name}\n#define {name} {OTHER_VALUE}\n#endif\n"));
+            (name.clone(), format!("{text}\n{}", String::from_iter(lines)))
+        };
+        self.headers.iter().zip(&self.tested_macros).map(with_macros).collect()
+    }
 }
 
-fn tested_macros(sources: &Sources, prefixes: &[&str]) -> Vec<String> {
+fn tested_macros(sources: &Sources) -> Vec<String> {
     let code = sources.code;
     let is_settled = |name: &str| {
         code.define_names().any(|given| given == name)
@@ -128,8 +154,7 @@ fn tested_macros(sources: &Sources, prefixes: &[&str]) -> Vec<String> {
         let lines = directives(&text).into_iter().map(|range| &text[range]);
         let conditions =
             lines.filter_map(|line| ["if", "ifdef", "ifndef", "elif"].iter().find_map(|kind| operand(line, kind)));
-        let names = conditions.flat_map(words).filter(|name| prefixes.iter().any(|prefix| name.starts_with(prefix)));
-        tested.extend(names.filter(|name| !is_settled(name)).map(String::from));
+        tested.extend(conditions.flat_map(words).filter(|name| !is_settled(name)).map(String::from));
     }
     tested.into_iter().collect()
 }

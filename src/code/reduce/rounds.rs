@@ -15,8 +15,6 @@ use object::{Object, ObjectSection};
 
 /// A chain of declarations that each need the one before takes a round for each.
 const MOST_ROUNDS: usize = 24;
-/// Above any library's version, and true in a condition.
-const OTHER_VALUE: &str = "999999999";
 
 pub(in crate::code) struct Reduction<'a> {
     pub compiler: &'a dyn Compiler,
@@ -43,11 +41,14 @@ impl Reduction<'_> {
         let starts_anew =
             !stand_ins.headers.is_empty() || lacks_headers || (self.compiler.takes_more_when_reducing() && would_cut());
         let first_error = errors_in(&log).first().map(|error| error.lines.join("\n"));
-        let reduced = self.rounds(&stand_ins, &[], if starts_anew { None } else { Some(log) });
+        let reduced = self.rounds(&stand_ins.headers, if starts_anew { None } else { Some(log) });
         let (compiled, declarations) = reduced.map_err(|error| match (error, first_error) {
             // A header that this compiler lacks was taken as empty, and may be what the kernel misses.
             (Error::Compile(log), Some(first)) if first.contains("#error") && !log.contains("#error") => {
                 Error::Compile(format!("{log}\n{first}"))
+            }
+            (Error::Compile(log), _) if !stand_ins.skipped.is_empty() => {
+                Error::Compile(format!("{log}\nThese were taken as empty: {}", list(&stand_ins.skipped)))
             }
             (error, _) => error,
         })?;
@@ -57,29 +58,23 @@ impl Reduction<'_> {
 
     /// A skipped header would have set them, so the code must be the same with and without.
     fn check_macros_do_not_matter(&self, stand_ins: &StandIns, compiled: &Compiled) -> Result<()> {
-        let Some(first) = stand_ins.tested_macros.first() else { return Ok(()) };
-        match self.rounds(stand_ins, &stand_ins.tested_macros, None) {
+        let macros = stand_ins.tested_macros();
+        let Some(first) = macros.first() else { return Ok(()) };
+        match self.rounds(&stand_ins.headers_with_macros(), None) {
             Ok((other, _)) if instructions_and_data(&other.image) == instructions_and_data(&compiled.image) => Ok(()),
             Ok(_) | Err(Error::Compile(_)) => Err(Error::Compile(format!(
-                "its device code depends on {}, which may be set by {}, and that is not read; give each its value with -D {first}=VALUE, or say that it has none with --flag=-U{first}",
-                list(&stand_ins.tested_macros),
-                list(&stand_ins.skipped)
+                "its device code depends on {}, which a header that is not read here may set; give each its value with -D {first}=VALUE, or say that it has none with --flag=-U{first}",
+                list(&macros)
             ))),
             Err(other) => Err(other),
         }
     }
 
     /// `log` stands for the first round's, if there is one.
-    fn rounds(
-        &self,
-        stand_ins: &StandIns,
-        defined: &[String],
-        mut log: Option<String>,
-    ) -> Result<(Compiled, Vec<String>)> {
+    fn rounds(&self, stand_ins: &[(String, String)], mut log: Option<String>) -> Result<(Compiled, Vec<String>)> {
         let mut cuts = Cuts::new(self.project, self.entries);
         for _ in 0..MOST_ROUNDS {
-            let outcome =
-                log.take().map_or_else(|| self.compile(&cuts, stand_ins, defined), |log| Err(Error::Compile(log)));
+            let outcome = log.take().map_or_else(|| self.compile(&cuts, stand_ins), |log| Err(Error::Compile(log)));
             let log = match outcome {
                 Err(Error::Compile(log)) => log,
                 Err(Error::Input(_)) if !cuts.errors_in_reach().is_empty() => String::new(),
@@ -92,6 +87,7 @@ impl Reduction<'_> {
                 }
                 // What the kernel needs is gone, and the cause of that comes before its effects.
                 let effects = errors_in(&log).into_iter().map(|error| error.lines.join("\n"));
+                let effects = effects.filter(|effect| !effect.contains("namespace"));
                 return Err(failure(&join(causes.into_iter().chain(effects), "\n")));
             }
         }
@@ -100,10 +96,9 @@ impl Reduction<'_> {
         )))
     }
 
-    fn compile(&self, cuts: &Cuts, stand_ins: &StandIns, defined: &[String]) -> Result<Compiled> {
+    fn compile(&self, cuts: &Cuts, stand_ins: &[(String, String)]) -> Result<Compiled> {
         let texts = Vec::from_iter(self.texts.iter().enumerate().map(|(file, text)| cuts.applied_to(file, text)));
-        let mut edited = EditedCode::new(self.sources, &texts, &stand_ins.headers)?;
-        edited.code.defines.extend(defined.iter().map(|name| (name.clone(), OTHER_VALUE.into())));
+        let edited = EditedCode::new(self.sources, &texts, stand_ins)?;
         self.compiler.compile(&Unit { is_reducing: true, ..Unit::new(&Sources::read(&edited.code)?, self.entries) })
     }
 

@@ -29,6 +29,8 @@ pub(super) struct Launch {
     pub kernel: usize,
     pub config: LaunchConfig,
     pub wave_size: u32,
+    /// Whether the lanes of a wave take their turns from the last to the first.
+    pub reverses_lanes: bool,
 }
 
 unsafe extern "C" fn park(block: *mut Block, thread: u32, site: u32, value: u64) {
@@ -96,6 +98,7 @@ pub(super) fn run(launch: &Launch, arguments: &[u8], range: Range<u64>) {
             ((*block).block, (*block).global) = (launch.config.block, launch.config.global);
             ((*block).next, (*block).end) = (range.start, range.end);
             ((*block).kernel, (*block).arguments) = (launch.kernel as *const Description, arguments.as_ptr());
+            (*block).reverses_lanes = launch.reverses_lanes;
             while (*block).next < (*block).end {
                 (*block).task = None;
                 if let Some(first) = scheduler.resume(0) {
@@ -121,6 +124,7 @@ impl Scheduler {
             arrived: 0,
             votes: 0,
             shared: Box::new(SharedMemory([0; _])),
+            reverses_lanes: false,
             kernel: std::ptr::null(),
             arguments: std::ptr::null(),
             task: None,
@@ -199,7 +203,10 @@ impl Scheduler {
         let (mut sites, mut values) = ([0; 64], [0; 64]);
         let (mut ready, mut in_wave_operation, mut votes) = (*living, 0u64, 0);
         while ready != 0 {
-            for lane in lanes_of(ready) {
+            // The thread that has parked already is the first.
+            let is_reversed = unsafe { (*self.block).reverses_lanes } && already_parked.is_none();
+            for turn in lanes_of(if is_reversed { ready.reverse_bits() } else { ready }) {
+                let lane = if is_reversed { 63 - turn } else { turn };
                 let thread = base + lane;
                 unsafe { (*self.block).task = Some(thread as u32) };
                 match already_parked

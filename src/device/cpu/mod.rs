@@ -19,6 +19,7 @@ use memory::Mapping;
 use module::Library;
 pub(crate) use queue::completed_commands;
 use queue::{Batch, Command, Queue, Running, Stamp};
+use std::cell::Cell;
 use std::sync::Arc;
 
 pub(super) struct Cpu {
@@ -37,6 +38,8 @@ impl Cpu {
         Ok(Cpu { info: machine::describe()?, prefers_serial_blocks, sink: Arc::new(Sink::new()) })
     }
 }
+
+thread_local!(static REVERSES_LANES: Cell<bool> = const { Cell::new(false) });
 
 fn queue(stream: &Handle<Stream>) -> &Arc<Queue> {
     // SAFETY: `create_stream` made it.
@@ -135,9 +138,18 @@ impl Backend for Cpu {
         config: &LaunchConfig,
         arguments: &[u8],
     ) -> Result<()> {
-        let launch = block::Launch { kernel: function.raw, config: *config, wave_size: self.info.wave_size };
+        let launch = block::Launch {
+            kernel: function.raw,
+            config: *config,
+            wave_size: self.info.wave_size,
+            reverses_lanes: REVERSES_LANES.get(),
+        };
         queue(stream).push(Command::Launch(launch), arguments);
         Ok(())
+    }
+
+    fn reverse_lanes(&self, is_reversed: bool) {
+        REVERSES_LANES.set(is_reversed);
     }
 
     fn create_stream(&self) -> Result<Handle<Stream>> {

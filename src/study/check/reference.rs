@@ -49,7 +49,9 @@ pub(super) fn only_from_before(elements: u64, output: &str) -> String {
 }
 
 fn no_namesake(input: &str) -> String {
-    format!("its input `{input}` has no namesake, and so got other values; give the two buffers the same name")
+    format!(
+        "its input `{input}` has no buffer of that name on the other side, and so got other values; give the two buffers the same name"
+    )
 }
 
 impl Known {
@@ -215,7 +217,7 @@ fn unlike_input(reference: &Program, roles: &[Role], model: &Program) -> Result<
                 let (own, other) = (hashes.form(spec)?, hashes.form(other)?);
                 if own != other {
                     return Ok(Some(format!(
-                        "its input `{name}` is {own}, and its namesake is {other}, so it got other values"
+                        "its input `{name}` is {own}, and the other side's is {other}, so it got other values"
                     )));
                 }
             }

@@ -3,9 +3,10 @@
 use crate::error::Result;
 use crate::results::{Comparison, Measurement, Verdict};
 use crate::stats::{self, Estimate};
-use crate::timing::policy::{Budget, Series, batch_rule, sustained};
+use crate::timing::policy::{Budget, Series, batch_rule, on_one_clock, sustained};
 use crate::timing::{Options, Sampler};
 use rand::seq::SliceRandom;
+use std::collections::HashMap;
 
 /// Measures two of a sampler's candidates in turns, each pair in a shuffled order, so that drift favours neither.
 ///
@@ -29,6 +30,15 @@ pub(super) fn measure_pair(
     options: &Options,
 ) -> Result<([Measurement; 2], Estimate)> {
     options.check()?;
+    on_one_clock(sampler, HashMap::new(), options, |sampler, options| in_turns(sampler, pair, comparisons, options))
+}
+
+fn in_turns(
+    sampler: &mut dyn Sampler,
+    pair: [usize; 2],
+    comparisons: usize,
+    options: &Options,
+) -> Result<([Measurement; 2], Estimate)> {
     let rule = batch_rule(sampler, options)?;
     let mut sides = pair.map(|candidate| Series::new(candidate, rule, options));
     let mut budget = Budget::new(options.max_time);

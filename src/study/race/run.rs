@@ -7,7 +7,7 @@ use super::sustained::{self, Finalists};
 use super::{retests, rounds};
 use crate::error::{Blame, Error, Result};
 use crate::results::{Measurement, Status, Time, Warning, WarningKind};
-use crate::timing::policy::{Budget, Series};
+use crate::timing::policy::{Budget, Series, on_one_clock};
 use crate::timing::{Options, Sampler};
 
 /// The fresh samples that the leader gets once the time for the whole run is spent.
@@ -38,6 +38,18 @@ pub(crate) struct Outcome {
 
 /// Finds the fastest entrant. When it is stopped or out of time, it gives what it has.
 pub(crate) fn race(
+    sampler: &mut dyn Sampler,
+    entrants: Vec<Entrant>,
+    options: &Options,
+    is_out_of_time: &dyn Fn() -> bool,
+) -> Result<Outcome> {
+    let is_by_host = entrants.iter().map(|entrant| (entrant.candidate, entrant.totals.is_by_host)).collect();
+    on_one_clock(sampler, is_by_host, options, |sampler, options| {
+        run(sampler, entrants.clone(), options, is_out_of_time)
+    })
+}
+
+fn run(
     sampler: &mut dyn Sampler,
     entrants: Vec<Entrant>,
     options: &Options,

@@ -9,6 +9,7 @@ pub(super) const MOMENT_SAMPLES: usize = 24;
 pub(super) const MOMENT_US: f64 = 250_000.0;
 
 /// A candidate that has had its first launch, and whose outputs are right.
+#[derive(Clone)]
 pub(crate) struct Entrant {
     pub candidate: usize,
     pub first_us: f64,

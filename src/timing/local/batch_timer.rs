@@ -59,7 +59,7 @@ fn micros_since(start: Instant) -> f64 {
 impl<'s, 'a> BatchTimer<'s, 'a> {
     pub fn new(resources: &'s mut TimingResources, workload: &'s mut LoadedWorkload<'a>, cold: bool) -> Result<Self> {
         let flushes = resources.arrange_cache(workload, cold)?;
-        Self::with(resources, workload, [cold, flushes], None)
+        Ok(BatchTimer { flushes, ..Self::with(resources, workload, cold)? })
     }
 
     /// For one span, each of whose runs is on inputs of its own.
@@ -72,22 +72,17 @@ impl<'s, 'a> BatchTimer<'s, 'a> {
         if cold {
             resources.prepare_flush()?;
         }
-        Self::with(resources, workload, [cold; 2], Some(draws))
+        Ok(BatchTimer { flushes: cold, draws: Some(draws), ..Self::with(resources, workload, cold)? })
     }
 
-    fn with(
-        resources: &'s mut TimingResources,
-        workload: &'s mut LoadedWorkload<'a>,
-        [is_cold, flushes]: [bool; 2],
-        draws: Option<&'s mut Draws>,
-    ) -> Result<Self> {
+    fn with(resources: &'s mut TimingResources, workload: &'s mut LoadedWorkload<'a>, is_cold: bool) -> Result<Self> {
         resources.reserve_events(1)?;
         let invalidates = is_cold && resources.prepare_invalidation()?;
         Ok(BatchTimer {
             ctx: resources.ctx.clone(),
             resources,
             workload,
-            flushes,
+            flushes: false,
             invalidates,
             dispatch_clock: None,
             was_gated: false,
@@ -95,7 +90,7 @@ impl<'s, 'a> BatchTimer<'s, 'a> {
             marks: &[],
             lead_in: None,
             latest_calls: Calls::default(),
-            draws,
+            draws: None,
             samples: Samples::default(),
         })
     }
@@ -125,13 +120,15 @@ impl<'s, 'a> BatchTimer<'s, 'a> {
             self.start_dispatch_clock(if sustain.is_some() { spans.saturating_mul(runs) } else { runs })?;
         }
         let mut times = self.spans(request, spans, runs)?;
+        let last_span_us = times.last().copied().unwrap_or_default();
         // A first call may compile or load, and so is unlike the rest.
-        if self.workload.clock.is_none() && self.reads_events(request) && may_probe && runs_before > 0 {
-            self.workload.clock = Some(self.clock_that_sees_it()?);
-            if self.workload.clock == Some(Clock::Host) {
-                self.samples.warnings.clear();
-                times = self.spans(request, spans, runs)?;
-            }
+        if self.reads_events(request)
+            && may_probe
+            && runs_before > 0
+            && self.needs_the_hosts_clock(last_span_us, runs)?
+        {
+            self.samples.warnings.clear();
+            times = self.spans(request, spans, runs)?;
         }
         self.samples.times_us =
             times.chunks((spans / count) as usize).map(|spans| spans.iter().sum::<f64>() / batch as f64).collect();
@@ -151,7 +148,8 @@ impl<'s, 'a> BatchTimer<'s, 'a> {
 
     fn spans(&mut self, request: &Request, spans: u64, runs: u64) -> Result<Vec<f64>> {
         let Request { method, warm_up, clock, sustain, .. } = *request;
-        if self.workload.clock == Some(Clock::Host) && self.reads_events(request) && !warm_up {
+        let needs_host = self.workload.clock == Some(Clock::Host) && self.reads_events(request) && !warm_up;
+        if needs_host || clock == Clock::Host {
             return self.by_the_hosts_clock(spans, runs);
         }
         match method {
@@ -179,7 +177,13 @@ impl<'s, 'a> BatchTimer<'s, 'a> {
 
     pub fn make_gate(&mut self) -> Result<()> {
         if let Some(setting) = self.ctx.serialising_setting() {
-            self.drop_gate(format!("{setting} makes the runtime wait after each launch; unset it"));
+            let cause = format!("{setting} makes the runtime wait after each launch");
+            if self.samples.clock == Clock::Events {
+                return Err(Error::Unavailable(format!(
+                    "{cause}, so events would time the host; unset it, or use --clock dispatch"
+                )));
+            }
+            self.drop_gate(format!("{cause}; unset it"));
         } else if self.resources.gate.is_none() {
             self.resources.gate = Some(Gate::new(&self.ctx)?);
         }
@@ -206,12 +210,12 @@ impl<'s, 'a> BatchTimer<'s, 'a> {
             }
             _ => self.workload.restore(&self.ctx).and_then(|()| self.workload.reset(&self.ctx))?,
         }
-        self.resources.flush.iter().filter(|_| self.flushes).try_for_each(|flush| flush.queue(&self.ctx))?;
-        self.resources
-            .invalidation
-            .iter()
-            .filter(|_| self.invalidates)
-            .try_for_each(|launch| launch.queue(&self.ctx))?;
+        if self.flushes {
+            self.resources.flush.iter().try_for_each(|flush| flush.queue(&self.ctx))?;
+        }
+        if self.invalidates {
+            self.resources.invalidation.iter().try_for_each(|launch| launch.queue(&self.ctx))?;
+        }
         let Some(lead_in) = self.lead_in.take() else { return Ok(()) };
         self.queue(None, lead_in.runs, None)?;
         if lead_in.then_restores {

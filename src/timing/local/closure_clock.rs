@@ -20,8 +20,20 @@ const PROBE_CALLS: u64 = 16;
 const PROBE_HOST_US: f64 = 20_000.0;
 
 impl BatchTimer<'_, '_> {
+    /// Whether the span just taken, of `calls` calls, has shown that. A closure may also stop queueing later on.
+    pub(super) fn needs_the_hosts_clock(&mut self, span_us: f64, calls: u64) -> Result<bool> {
+        let clock = match self.workload.clock {
+            _ if self.workload.program().is_some() || self.samples.clock == Clock::Host => return Ok(false),
+            None => self.clock_that_sees_it()?,
+            Some(_) if self.latest_calls.left_the_span_empty(span_us, calls) => Clock::Host,
+            Some(known) => known,
+        };
+        self.workload.clock = Some(clock);
+        Ok(clock == Clock::Host)
+    }
+
     /// It follows a span of the closure, and calls that again only if the span leaves a doubt.
-    pub(super) fn clock_that_sees_it(&mut self) -> Result<Clock> {
+    fn clock_that_sees_it(&mut self) -> Result<Clock> {
         let is_seen = !self.leaves_work_on_other_streams()? && self.uses_the_stream()?;
         Ok(if is_seen { Clock::Events } else { Clock::Host })
     }

@@ -9,6 +9,7 @@ mod dispatch_clock;
 mod draws;
 mod gate;
 mod heartbeat;
+mod lockstep;
 mod peaks;
 mod ranges;
 mod record_check;

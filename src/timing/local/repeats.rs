@@ -5,14 +5,8 @@ use super::workload::Repeats;
 use crate::device::Event;
 use crate::error::Result;
 use crate::results::{Time, Warning, WarningKind};
-use crate::stats::median;
+use crate::stats;
 use crate::verify::Checksums;
-
-/// Times that are closer than this fraction are alike. It is the usual precision.
-const ALIKE: f64 = 0.01;
-const FEWEST_PAIRS: usize = 3;
-/// With so many, chance alone puts one side's median below all of the other's about once in a hundred times.
-const MOST_PAIRS: usize = 12;
 
 impl BatchTimer<'_, '_> {
     pub(super) fn repeats_alike(&mut self, batch: u64) -> Result<bool> {
@@ -33,7 +27,7 @@ impl BatchTimer<'_, '_> {
         };
         if let Some([fresh, again]) = difference {
             let message = format!(
-                "a run takes {fresh} on its given input and {again} on what earlier runs left, so each run was put back and timed apart; give it the input that it will really have"
+                "a run takes {fresh} on its given input and {again} on what earlier runs left, so each run was put back and timed apart; the figure is for that input"
             );
             self.samples.warnings.push(Warning::new(WarningKind::DataDependent, message));
         }
@@ -58,19 +52,8 @@ impl BatchTimer<'_, '_> {
 
     /// The times of a run on fresh buffers and of one after `earlier_runs`, if they differ.
     fn difference_after(&mut self, earlier_runs: u64) -> Result<Option<[Time; 2]>> {
-        let least = |times: &[f64]| times.iter().copied().fold(f64::INFINITY, f64::min);
-        let is_below = |time: f64, other: f64| time * (1.0 + ALIKE) < other;
-        let (mut fresh, mut again) = (Vec::new(), Vec::new());
-        for pairs in 1..=MOST_PAIRS {
-            fresh.push(self.time_after(1, true)?);
-            again.push(self.time_after(earlier_runs, false)?);
-            let least_agree = !is_below(least(&fresh), least(&again)) && !is_below(least(&again), least(&fresh));
-            if pairs >= FEWEST_PAIRS && least_agree {
-                return Ok(None);
-            }
-        }
-        let differ = is_below(median(&fresh), least(&again)) || is_below(median(&again), least(&fresh));
-        Ok(differ.then(|| [median(&fresh), median(&again)].map(Time::from_micros)))
+        let found = stats::difference(|| Ok([self.time_after(1, true)?, self.time_after(earlier_runs, false)?]))?;
+        Ok(found.map(|times| times.map(Time::from_micros)))
     }
 
     fn time_after(&mut self, runs: u64, then_restores: bool) -> Result<f64> {

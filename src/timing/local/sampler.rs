@@ -2,6 +2,7 @@
 
 use super::Heartbeat;
 use super::batch_timer::BatchTimer;
+use super::lockstep::check_order_of_lanes;
 use super::resources::TimingResources;
 use super::workload::{Gating, LoadedWorkload, Work};
 use crate::code::{Built, LeftOut};
@@ -173,7 +174,8 @@ impl<'a> LocalSampler<'a> {
         let mut samples = self.run(candidate, request)?;
         let workload = self.workloads.get_mut(&candidate).ok_or_else(|| unknown(candidate))?;
         workload.note_changes(&ctx, |slot| has_changed(&ctx, slot))?;
-        let buffers = workload.slots().filter(|(_, slot)| !slot.spec.may_change());
+        let buffers =
+            workload.slots().filter(|(_, slot)| !slot.spec.may_change() || slot.spec.is_workspace_with_values());
         let carried = buffers.chain(workload.variables()).filter(|(_, slot)| workload.changes(slot));
         let names = Vec::from_iter(carried.map(|(name, _)| format!("`{name}`")));
         if !names.is_empty() {
@@ -188,7 +190,12 @@ impl<'a> LocalSampler<'a> {
 
     fn sample_here(&mut self, candidate: usize, request: &Request) -> Result<Samples> {
         require!(request.count > 0 && request.batch > 0, "a request needs at least one sample of one run");
-        let has_run = self.workload(candidate)?.runs > 0;
+        let workload = self.workloads.get_mut(&candidate).ok_or_else(|| unknown(candidate))?;
+        let has_run = workload.runs > 0;
+        if !workload.lanes_were_checked {
+            check_order_of_lanes(&mut self.resources, workload)?;
+            workload.lanes_were_checked = true;
+        }
         let mut samples = if request.warm_up {
             self.plain_loop(candidate, request)?
         } else if has_run {
@@ -303,9 +310,8 @@ impl Sampler for LocalSampler<'_> {
 
     fn event_cost(&mut self) -> Result<Time> {
         let mut nothing = LoadedWorkload::new(Work::Closure(Box::new(|| Ok(()))));
-        nothing.runs = 1;
         nothing.gating = Gating::Works;
-        nothing.clock = Some(Clock::Events);
+        // As a first request, it does not ask which clock sees the work.
         let samples =
             BatchTimer::new(&mut self.resources, &mut nothing, false)?.take(&Request::new(Method::Auto, 5, 1))?;
         Ok(Time::from_micros(*self.event_cost_us.insert(median(&samples.times_us))))

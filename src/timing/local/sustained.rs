@@ -4,7 +4,7 @@ use super::batch_timer::BatchTimer;
 use super::dispatch_clock::DispatchClock;
 use crate::device::records::refusal;
 use crate::device::sensors;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::results::{Reading, Time, Warning, WarningKind};
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
@@ -65,10 +65,10 @@ impl BatchTimer<'_, '_> {
             }
             self.dispatch_clock.iter().for_each(DispatchClock::discard_unmarked);
         }
-        self.warn_if_idle(
+        self.check_was_kept_busy(
             crate::stats::median(&times) / runs as f64,
             (self.samples.device_us - device_before_us) / elapsed_us,
-        );
+        )?;
         self.on_its_clock(times, runs)?.ok_or_else(|| refusal("the runtime gave a record with an impossible time"))
     }
 
@@ -82,23 +82,24 @@ impl BatchTimer<'_, '_> {
         mark(self)
     }
 
-    /// `share` is the part of the whole time that lay within spans.
-    fn warn_if_idle(&mut self, run_us: f64, share: f64) {
-        let message = match self
-            .samples
-            .host_us
-            .filter(|&host_us| host_us >= HOST_SHARE * run_us)
-            .map(Time::from_micros)
-        {
+    /// `fraction` is the part of the whole time that lay within spans.
+    fn check_was_kept_busy(&mut self, run_us: f64, fraction: f64) -> Result<()> {
+        let slow_host = self.samples.host_us.filter(|&host_us| host_us >= HOST_SHARE * run_us);
+        let message = match slow_host.map(Time::from_micros) {
             Some(host) => format!(
-                "the host takes {host} to queue a run, so the device waited for it; give a run more work, and leave out any wait for the device"
+                "the host takes {host} to queue a run, so the device waited for it and had no sustained load; give a run more work, and leave out any wait for the device"
             ),
-            None if share < LEAST_SHARE => format!(
+            None if fraction < LEAST_SHARE => format!(
                 "the workload had only {:.0}% of the device's time, and flushes, refills or waits for the host the rest; give a run more work, or leave out cold and :reset",
-                100.0 * share
+                100.0 * fraction
             ),
-            None => return,
+            None => return Ok(()),
         };
+        // With no gate, the events have timed the host.
+        if slow_host.is_some() && self.dispatch_clock.is_none() {
+            return Err(Error::Device(message));
+        }
         self.samples.warnings.push(Warning::new(WarningKind::WentIdle, message));
+        Ok(())
     }
 }

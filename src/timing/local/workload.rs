@@ -44,6 +44,7 @@ pub(super) struct LoadedWorkload<'a> {
     pub repeats: Repeats,
     /// The clock that sees its work. For a closure, `None` until its first calls have shown that.
     pub clock: Option<Clock>,
+    pub lanes_were_checked: bool,
     pub gating: Gating,
     /// The runs that fit behind the gate.
     pub gate_room: u64,
@@ -97,6 +98,7 @@ impl<'a> LoadedWorkload<'a> {
             runs: 0,
             changed: Vec::new(),
             repeats: Repeats::AlikeUpTo(1),
+            lanes_were_checked: false,
             gating: Gating::Untried,
             gate_room,
             device_us: 0.0,

@@ -58,8 +58,9 @@ impl<'a> Series<'a> {
     /// Adds `count` samples.
     pub fn extend(&mut self, sampler: &mut dyn Sampler, count: usize, budget: &mut Budget) -> Result<()> {
         let batch = self.next_batch();
+        let was_by_host = self.totals.is_by_host;
         let times_us = self.take(sampler, count, batch, budget, false)?;
-        if batch != self.batch {
+        if batch != self.batch || self.totals.is_by_host != was_by_host {
             self.batch = batch;
             self.times_us.clear();
         }

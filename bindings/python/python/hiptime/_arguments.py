@@ -159,10 +159,7 @@ class Binder:
         return self.argument(value.copy(order="C") if is_numpy(value, "ndarray") else value)
 
     def _marked(self, marked: Marked) -> _native.Argument:
-        known = len(self.tensors)
         argument = self.argument(marked.value)
-        if marked.role == "reset" and len(self.tensors) > known:
-            raise InputError("a tensor is never refilled, so it cannot be reset; give a NumPy array")
         return {"out": argument.out, "reset": argument.reset, "scratch": argument.scratch}[marked.role]()
 
     def _from_dlpack(self, tensor: Any) -> _native.Argument:

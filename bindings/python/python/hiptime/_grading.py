@@ -40,6 +40,7 @@ class _Grader:
         self._seeds = random.SystemRandom()
         self._bound: dict[int, Callable[[], object]] = {}
         self._difference: str | None = None
+        self._changes_inputs = self._draws_each_call = False
 
     def _trusted(self, call: Callable[..., Any], *arguments: Any) -> Any:
         try:
@@ -47,15 +48,40 @@ class _Grader:
         except Exception as raised:
             raise _OldFailed from raised
 
-    def enter(self, new: int) -> list[Callable[[], object]]:
-        """Gives the calls that the library is to time with events, if it is to."""
+    def enter(self, new: int) -> list[int]:
+        """Gives those of the two that change their arguments, and so may be quicker on their own results."""
         self._task.comparer.take_check()
         self._difference, self._bound = None, {}
+        self._changes_inputs = self._draws_each_call = False
+        self._by_host = self._is_strict or self._task.is_on_host
         if new:
             self._check(new)
         for candidate in [] if self._is_strict else dict.fromkeys([0, new]):
             arguments = self._trusted(self._task.draw, self._task.seed)
             self._bound[candidate] = partial(self._functions[candidate][1], *arguments.positional, **arguments.by_name)
+        return list(self._bound) if self._task.in_place else [new] * self._changes_inputs
+
+    def _time_call(self, candidate: int, arguments: Arguments) -> float:
+        began = perf_counter_ns()
+        arguments.give_to(self._functions[candidate][1])
+        self._task.wait()
+        return (perf_counter_ns() - began) / 1e3
+
+    def _fresh_arguments(self) -> Arguments:
+        arguments: Arguments = self._trusted(self._task.draw, self._task.seed)
+        return arguments
+
+    def time_fresh_and_again(self, candidate: int) -> list[float]:
+        """Each follows another call, so that the code is as warm for both."""
+        used, fresh = self._fresh_arguments(), self._fresh_arguments()
+        self._time_call(candidate, used)
+        return [self._time_call(candidate, fresh), self._time_call(candidate, used)]
+
+    def draw_for_each_call(self) -> None:
+        self._draws_each_call = self._by_host = True
+
+    def calls_for_events(self) -> list[Callable[[], object]]:
+        """Those that the library is to time with events, if it is to."""
         return [] if self._by_host else list(self._bound.values())
 
     def _check(self, new: int) -> None:
@@ -85,6 +111,7 @@ class _Grader:
         task = self._task
         own = self._trusted(task.draw, seed)
         changed, began = task.changed_input(arguments, own), perf_counter_ns()
+        self._changes_inputs = changed is not None and not self._is_strict
         expected = self._trusted(task.run, task.old, own)
         spent_us = (perf_counter_ns() - began) / 1e3
         flaw = _outputs.compare(task.comparer, actual, expected)[0]
@@ -134,6 +161,9 @@ class _Grader:
             runs = [[self._strict_run(candidate) for _ in range(batch)] for _ in range(count)]
             times = [sum(time_us for time_us, _ in sample) / batch for sample in runs]
             return times, sum(checking_us for sample in runs for _, checking_us in sample), 1
+        if self._draws_each_call:
+            calls = [[self._time_call(candidate, self._fresh_arguments()) for _ in range(batch)] for _ in range(count)]
+            return [statistics.fmean(sample) for sample in calls], 0.0, 1
         call, times = self._bound[candidate], []
         for _ in range(count):
             began = perf_counter_ns()
