@@ -12,7 +12,7 @@ pub fn source(text: &str) {
     let project = project::Project::new(&texts, &defines);
     reduce::cut_everywhere(&project, text);
     for entry in [None, Some(name.into())] {
-        drop((unset::unset_variables(&project, &entry), lockstep::first_unordered_store(&project, &[entry])));
+        drop((unset::unset_variables(&project, &entry, None), lockstep::first_sign(&project, &entry)));
     }
     drop((names::check_entry(name), declarations::numbers_in(&declarations::parameter_list(name, &codes), &codes)));
     drop((names::address_of(name), names::plain_entry(name)));
