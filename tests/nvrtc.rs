@@ -247,6 +247,19 @@ fn an_old_standard_and_hiptimes_own_bfloat16_compile() {
 }
 
 #[test]
+fn a_projects_file_compiles_without_its_host_code_and_its_assertions_hold() {
+    let source = "#include <torch/extension.h>\n#include <cuda_fp16.h>\nstatic_assert(WIDTH > 2, \"too narrow\");
+        struct Plan { torch::Tensor scratch; };
+        template <class T> __global__ void k(T *y) { static int runs; *y = WIDTH + runs++; }
+        void launch(Plan &plan) { k<<<1, 1>>>(plan.scratch.data_ptr<float>()); }
+        int main() { return 0; }";
+    let Some(rig) = Rig::new(&[("k.cu", source)]) else { return };
+    let run = |width| rig.run(&format!("kernel k.cu --entry k<float> -D WIDTH={width} -n 1 --grid 1 --block 1 f32:1"));
+    assert!(json(&mut run(4))["results"][0]["warnings"].to_string().contains("`Plan` (k.cu:4)"));
+    assert!(complaint(&mut run(1), 1).contains("too narrow"));
+}
+
+#[test]
 fn a_toolkit_comes_before_a_wheel_and_has_libcu_in_a_subfolder() {
     let source = "#include <cuda/std/mock>\n__global__ void k(int *x) { *x = __any(*x) + sizeof(mock::__any); }";
     let Some(rig) = Rig::new(&[("k.hip", source)]) else { return };

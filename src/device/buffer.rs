@@ -66,6 +66,11 @@ impl Buffer {
         self.address
     }
 
+    /// For a buffer whose address goes to a kernel inside another argument, where a launch does not look.
+    pub(crate) fn address_on(&self, ctx: &Context) -> Result<u64> {
+        ctx.check_owns(self.identity, "buffer").map(|()| self.address)
+    }
+
     /// Replaces the whole storage, after the work queued on the stream.
     pub fn write(&self, ctx: &Context, bytes: &[u8]) -> Result<()> {
         ctx.check_owns(self.identity, "buffer")?;

@@ -19,7 +19,8 @@ impl Values {
             Encoding::Small(format) => (3, format),
         };
         let indexer = Dimensions::new(shape.dims(), &[shape.strides()]).merged().indexer(ctx)?;
-        let words = [&[buffer.address(), dtype.size() as u64, kind][..], &format.words(), &indexer.words].concat();
+        let words =
+            [&[buffer.address_on(ctx)?, dtype.size() as u64, kind][..], &format.words(), &indexer.words].concat();
         Ok(Values { bytes: as_bytes(&words), _table: indexer.table })
     }
 }

@@ -105,7 +105,6 @@ pub(crate) fn mentions(text: &str, name: &str) -> bool {
 }
 
 /// A number or an expression, with or without braces.
-#[cfg(feature = "cli")]
 pub(crate) fn amount(text: &str, params: &Params) -> Result<f64> {
     let text = substitute(text, params)?;
     let value = match text.trim().parse::<f64>() {

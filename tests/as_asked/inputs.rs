@@ -87,3 +87,10 @@ fn a_check_says_when_the_old_program_or_the_tolerance_is_the_cause() {
     let report = json_with_code(&mut folder.run(&format!("compare one.toml two.toml --check --atol 1 {QUICKLY}")), 1);
     assert!(report["results"][1]["error"].as_str().unwrap().contains("--atol when=1"));
 }
+
+#[test]
+fn a_files_flops_may_have_a_fraction() {
+    let file = format!("flops = 'n * 0.5'\n[params]\nn = 257\n{}", program("f32:4"));
+    let folder = Folder::with(&[("k.hip", TWICE), ("p.toml", &file)]);
+    assert_eq!(json(&mut folder.run("run p.toml --device cpu -n 1"))["results"][0]["flops"], 128.5);
+}

@@ -205,10 +205,6 @@ impl Node {
     }
 
     pub fn amount(&self, params: &Params) -> Result<f64> {
-        let value = match self.text(params)?.parse::<f64>() {
-            Ok(value) => value,
-            Err(_) => self.whole::<i64>(params)? as f64,
-        };
-        if value >= 0.0 && value.is_finite() { Ok(value) } else { Err(self.expected("a number that is not negative")) }
+        self.at(crate::workload::formula::amount(&self.template()?, params))
     }
 }
