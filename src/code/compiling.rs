@@ -47,9 +47,8 @@ pub(super) fn compile(
     let mut declared = declared(&compiled, sources, may_have_unset.then(|| &*project), entries);
     if !has_lockstep && lockstep::SIGNS.iter().any(|sign| sources.mention(sign)) {
         for (declared, entry) in declared.iter_mut().zip(entries) {
-            declared.lockstep_sign = lockstep::first_sign(&project, entry).map(|(file, offset)| {
-                format!("{}:{}", sources.name_of(file), 1 + texts[file][..offset].matches('\n').count())
-            });
+            let sign = lockstep::first_sign(&project, entry);
+            declared.lockstep_sign = sign.map(|(file, offset)| sources.file_and_line(file, &texts[file], offset));
         }
     }
     let Compiled { image, symbols, compiler, files_read, .. } = compiled;

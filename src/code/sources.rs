@@ -142,7 +142,12 @@ impl<'a> Sources<'a> {
         Some(1 + self.headers.get_index_of(&Path::new(name).canonicalize().ok()?)?)
     }
 
-    pub fn name_of(&self, index: usize) -> String {
+    /// `file:line` for an offset into `text`, which is that of the file at `index` or has the same lines.
+    pub fn file_and_line(&self, index: usize, text: &str, offset: usize) -> String {
+        format!("{}:{}", self.name_of(index), 1 + text[..offset].matches('\n').count())
+    }
+
+    fn name_of(&self, index: usize) -> String {
         match self.paths.iter().find(|(_, header)| **header + 1 == index) {
             Some((path, _)) => path.strip_prefix(".").unwrap_or(path).display().to_string(),
             None => self.code.name().into(),

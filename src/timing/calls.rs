@@ -8,6 +8,10 @@ use std::time::Instant;
 /// No GPU gets through launches quicker than this, so calls that take a stream less have queued nothing on it.
 pub(super) const QUICKEST_LAUNCH_US: f64 = 0.5;
 
+pub(super) fn micros_since(start: Instant) -> f64 {
+    Time::from(start.elapsed()).as_micros()
+}
+
 pub(super) struct CallsBegun {
     queued: Option<Queued>,
     at: Instant,
@@ -29,7 +33,7 @@ impl CallsBegun {
 
     #[inline]
     pub fn end(&self, ctx: &Context) -> Calls {
-        let host_us = Time::from(self.at.elapsed()).as_micros();
+        let host_us = micros_since(self.at);
         let since = |(before, after): (Queued, Queued)| Queued {
             on_stream: after.on_stream - before.on_stream,
             by_this_thread: after.by_this_thread - before.by_this_thread,
@@ -58,7 +62,7 @@ impl Calls {
             return Ok(self.host_us);
         }
         ctx.synchronize_device()?;
-        Ok(self.began.map_or(0.0, |began| Time::from(began.elapsed()).as_micros()))
+        Ok(self.began.map_or(0.0, micros_since))
     }
 
     /// Whether a pair of events, which read `span_us` around `count` calls, was around nothing.

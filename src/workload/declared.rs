@@ -55,11 +55,13 @@ fn mismatch(program: &Program, call: &KernelCall, argument: &Argument, wanted: D
 
 /// Refuses a kernel that would read zeros where its own host program puts values.
 pub(super) fn check_variables_are_set(program: &Program, call: &KernelCall, kernel: &Kernel) -> Result<()> {
-    let of_its_module = program.calls().filter(|other| other.code == call.code);
-    let given = Vec::from_iter(of_its_module.flat_map(|other| &other.symbols).map(|(name, _)| spellings(name)));
+    let is_given = |name: &String| {
+        let mut giving = program.calls().filter(|other| !other.symbols.is_empty() && other.code == call.code);
+        giving.any(|other| other.symbols.iter().any(|(given, _)| spellings(given).contains(name)))
+    };
     for name in &kernel.declared().unset_variables {
         require!(
-            given.iter().any(|spellings| spellings.contains(name)),
+            is_given(name),
             "kernel {}: it reads the variable `{name}`, which only host code sets, and that does not run here; give its value with --symbol {name}=BUFFER, where a buffer is like i32:1:fill=8 or taps.npy. If it is static, remove that word first.",
             kernel.name()
         );

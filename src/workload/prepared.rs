@@ -164,9 +164,8 @@ impl Prepared {
             .chain(self.placing.output_variables())
             .map(|(variable, index)| (variable.address(), storage(index)))
             .collect();
-        let modules: IndexMap<_, _> = self.kernels().map(|kernel| (kernel.module_identity(), kernel)).collect();
         let mut saved = Vec::new();
-        for kernel in modules.values() {
+        for kernel in self.one_kernel_of_each_module() {
             for (name, variable) in kernel.writable_variables(ctx)? {
                 if !refilled.contains(&(variable.address(), variable.shape().storage_bytes())) {
                     saved.push((name, Rc::new(Slot::of_variable(ctx, variable)?)));
@@ -242,6 +241,10 @@ impl Prepared {
         self.plans.iter().filter_map(|plan| plan.kernel.as_ref())
     }
 
+    fn one_kernel_of_each_module(&self) -> impl Iterator<Item = &Kernel> {
+        IndexMap::<_, _>::from_iter(self.kernels().map(|kernel| (kernel.module_identity(), kernel))).into_values()
+    }
+
     /// The file and line of what suggests that a kernel relies on lockstep, where the device has none.
     pub fn lockstep_sign(&self) -> Option<&String> {
         self.kernels().find_map(|kernel| kernel.declared().lockstep_sign.as_ref())
@@ -249,7 +252,7 @@ impl Prepared {
 
     /// What its sources were compiled without.
     pub fn left_out(&self) -> LeftOut {
-        self.kernels().map(Kernel::left_out).collect()
+        self.one_kernel_of_each_module().map(Kernel::left_out).collect()
     }
 
     pub fn copies(&self) -> usize {

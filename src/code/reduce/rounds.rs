@@ -148,8 +148,7 @@ impl Reduction<'_> {
 
     fn describe(&self, cuts: &Cuts) -> Vec<String> {
         let with_line = |(file, offset, what): (usize, usize, String)| {
-            let line = 1 + self.texts[file][..offset].matches('\n').count();
-            format!("{what} ({}:{line})", self.sources.name_of(file))
+            format!("{what} ({})", self.sources.file_and_line(file, &self.texts[file], offset))
         };
         cuts.described().map(with_line).collect()
     }

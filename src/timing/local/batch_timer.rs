@@ -2,20 +2,18 @@
 
 use super::dispatch_clock::DispatchClock;
 use super::draws::Draws;
-use super::gate::{Gate, spin};
+use super::gate::{GATE_PATIENCE_US, Gate, spin};
 use super::resources::TimingResources;
 use super::workload::{GateBudget, Gating, LoadedWorkload, Repeats, Work};
 use crate::device::{Context, Event};
 use crate::error::{Error, Result, input, require};
 use crate::results::{Clock, Method, Time, Warning, WarningKind};
-use crate::timing::calls::{Calls, CallsBegun};
+use crate::timing::calls::{Calls, CallsBegun, micros_since};
 use crate::timing::options::MOST_GRAPH_LAUNCHES;
 use crate::timing::{Breakdown, Request, Samples};
 use crate::verify::Checksums;
 use std::time::Instant;
 
-/// How long a gate waits beyond the host's expected time. A closure that synchronises costs this twice.
-const GATE_PATIENCE_US: f64 = 80_000.0;
 /// Timeouts in a row, at a batch of one, after which a gate that has worked is dropped.
 const GATE_FAILURES: u32 = 3;
 const CALLS_BETWEEN_PROBES: u64 = 2;
@@ -50,10 +48,6 @@ pub(super) struct BatchTimer<'s, 'a> {
     /// Whether the last span began with the gate, which then has a record.
     pub was_gated: bool,
     pub breakdowns: Vec<Breakdown>,
-}
-
-fn micros_since(start: Instant) -> f64 {
-    Time::from(start.elapsed()).as_micros()
 }
 
 impl<'s, 'a> BatchTimer<'s, 'a> {

@@ -4,8 +4,8 @@ use super::batch_timer::BatchTimer;
 use super::workload::Gating;
 use crate::device::Event;
 use crate::error::{Error, Result};
-use crate::results::{Clock, Time};
-use crate::timing::calls::QUICKEST_LAUNCH_US;
+use crate::results::Clock;
+use crate::timing::calls::{QUICKEST_LAUNCH_US, micros_since};
 use std::time::Instant;
 
 /// A wait for an idle device, and the scheduler's jitter, stay well under this.
@@ -98,7 +98,7 @@ impl BatchTimer<'_, '_> {
     fn wait_for_device(&self) -> Result<f64> {
         let began = Instant::now();
         self.ctx.synchronize_device()?;
-        Ok(Time::from(began.elapsed()).as_micros())
+        Ok(micros_since(began))
     }
 
     /// Each span ends when the device has done whatever its calls queued, on any stream.

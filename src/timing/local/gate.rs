@@ -5,6 +5,9 @@ use crate::error::{Result, require};
 use crate::results::Time;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 
+/// How long a gate waits beyond the host's expected time. A closure that synchronises costs this twice.
+pub(super) const GATE_PATIENCE_US: f64 = 80_000.0;
+
 fn ticks(ctx: &Context, time: Time) -> Arg<'static> {
     // HIP 5.2 does not tell the rate of `wall_clock64()`. It is lower on gfx9 before gfx940.
     let usual_khz = if ctx.info().arch.starts_with("gfx90") { 25_000 } else { 100_000 };

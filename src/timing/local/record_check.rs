@@ -1,7 +1,7 @@
 //! The runtime's records are not a published interface, so they are held against events before they are believed.
 
 use super::dispatch_clock::{DispatchClock, Expected};
-use super::gate::{Gate, spin};
+use super::gate::{GATE_PATIENCE_US, Gate, spin};
 use crate::device::records::{Record, refusal};
 use crate::device::{Context, Event};
 use crate::error::Result;
@@ -14,7 +14,6 @@ const SHORTEST_SPIN_US: f64 = 500.0;
 const MOST_SPINS: i32 = 10;
 /// A delay may hide a wrong scale at one length, but not at two.
 const AGREEMENTS: usize = 2;
-const GATE_TIMEOUT_US: f64 = 80_000.0;
 
 /// One spin on both clocks.
 #[derive(Default)]
@@ -41,7 +40,7 @@ fn time_spin(
 ) -> Result<SpinTimes> {
     let launches = 1 + usize::from(gate.is_some());
     clock.open_span()?;
-    let closed = gate.map(|gate| gate.close(ctx, Time::from_micros(GATE_TIMEOUT_US))).transpose()?;
+    let closed = gate.map(|gate| gate.close(ctx, Time::from_micros(GATE_PATIENCE_US))).transpose()?;
     start.record(ctx)?;
     spin(ctx, length)?;
     stop.record(ctx)?;

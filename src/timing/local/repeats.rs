@@ -17,7 +17,7 @@ impl BatchTimer<'_, '_> {
         }
         self.make_gate()?;
         let mut difference = if known == 1 { self.difference_after(1)? } else { None };
-        let is_steady = self.second_run_changes_nothing()?;
+        let is_steady = difference.is_none() && self.second_run_changes_nothing()?;
         if difference.is_none() && !is_steady && batch > 2 {
             difference = self.difference_after(batch - 1)?;
         }

@@ -176,7 +176,8 @@ impl<'a> LocalSampler<'a> {
         workload.note_changes(&ctx, |slot| has_changed(&ctx, slot))?;
         let buffers =
             workload.slots().filter(|(_, slot)| !slot.spec.may_change() || slot.spec.is_workspace_with_values());
-        let carried = buffers.chain(workload.variables()).filter(|(_, slot)| workload.changes(slot));
+        let is_changed = workload.is_changed();
+        let carried = buffers.chain(workload.variables()).filter(|(_, slot)| is_changed(slot));
         let names = Vec::from_iter(carried.map(|(name, _)| format!("`{name}`")));
         if !names.is_empty() {
             let message = format!(

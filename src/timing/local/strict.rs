@@ -107,8 +107,9 @@ impl LocalSampler<'_> {
             None => self.event_cost()?.as_micros(),
         };
         let (workload, prepared) = (self.workload(candidate)?, self.prepared(candidate)?);
+        let is_changed = workload.is_changed();
         // There is only one copy of a variable.
-        let uses_variables = prepared.has_symbols() || workload.variables().any(|(_, slot)| workload.changes(slot));
+        let uses_variables = prepared.has_symbols() || workload.variables().any(|(_, slot)| is_changed(slot));
         if strict.request.cold || prepared.resets() || uses_variables {
             return Ok(1);
         }

@@ -133,8 +133,8 @@ impl<'a> LoadedWorkload<'a> {
 
     /// Each buffer with its role, as the first run showed it.
     pub fn roles(&self) -> impl Iterator<Item = (&String, &Rc<Slot>, Role)> {
-        let changed: HashSet<_> = self.changed.iter().map(Rc::as_ptr).collect();
-        self.slots().map(move |(name, slot)| (name, slot, slot.spec.role(changed.contains(&Rc::as_ptr(slot)))))
+        let is_changed = self.is_changed();
+        self.slots().map(move |(name, slot)| (name, slot, slot.spec.role(is_changed(slot))))
     }
 
     /// Its outputs, and the buffers that it updates in place.
@@ -153,8 +153,10 @@ impl<'a> LoadedWorkload<'a> {
         self.program().into_iter().flat_map(Prepared::variables)
     }
 
-    pub fn changes(&self, slot: &Rc<Slot>) -> bool {
-        self.changed.iter().any(|changed| Rc::ptr_eq(changed, slot))
+    /// A test of whether a slot is among `changed`, which is quick however many there are.
+    pub fn is_changed(&self) -> impl Fn(&Rc<Slot>) -> bool + use<> {
+        let changed: HashSet<_> = self.changed.iter().map(Rc::as_ptr).collect();
+        move |slot| changed.contains(&Rc::as_ptr(slot))
     }
 
     /// Takes the checksums that later ones are held against.
@@ -183,8 +185,9 @@ impl<'a> LoadedWorkload<'a> {
 
     /// Adds the buffers that `differs` picks to `changed`, and gives the name of the first.
     pub fn note_changes(&mut self, ctx: &Context, differs: impl Fn(&Slot) -> Result<bool>) -> Result<Option<String>> {
-        let (known, mut found): (HashSet<_>, _) = (self.changed.iter().map(Rc::as_ptr).collect(), Vec::new());
-        for (name, slot) in self.watched().filter(|(_, slot)| !known.contains(&Rc::as_ptr(slot))) {
+        let is_known = self.is_changed();
+        let mut found = Vec::new();
+        for (name, slot) in self.watched().filter(|(_, slot)| !is_known(slot)) {
             if differs(slot)? {
                 slot.dirty.set(true);
                 slot.prepare_to_restore(ctx)?;
