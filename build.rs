@@ -1,4 +1,4 @@
-//! Compiles kernels/ for the host, and for AMD GPUs where hipcc is found, and embeds the sources for other devices.
+//! Compiles kernels/ for the host, and with hipcc for AMD GPUs, and embeds the sources for other devices.
 
 use anyhow::{Context, Result, ensure};
 use std::fmt::Write;
@@ -6,47 +6,34 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-const DEFAULT_GPU_TARGETS: &str = "gfx90a,gfx942,gfx1030,gfx1100,gfx1201";
+const LINKED_WAVE_SIZE: u32 = 64;
 
-fn main() -> Result<()> {
-    println!("cargo::rerun-if-changed=kernels");
-    println!("cargo::rerun-if-changed=prelude");
-    for variable in ["HIPTIME_GPU_TARGETS", "HIPTIME_HIPCC", "ROCM_PATH"] {
-        println!("cargo::rerun-if-env-changed={variable}");
-    }
-    let root = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?);
-    let out = PathBuf::from(env::var("OUT_DIR")?);
-    let (sources, headers): (Vec<_>, Vec<_>) =
-        files_under(&root.join("kernels"))?.into_iter().partition(|path| path.extension().is_some_and(|e| e == "hip"));
-
-    let mut table = String::new();
-    for (name, folder, files) in [
-        ("KERNEL_SOURCES", "kernels", &sources),
-        ("KERNEL_HEADERS", "kernels", &headers),
-        ("PRELUDE", "prelude", &files_under(&root.join("prelude"))?),
-    ] {
-        writeln!(table, "pub(crate) static {name}: &[(&str, &str)] = &[")?;
-        for file in files {
-            writeln!(table, "({:?}, include_str!({file:?})),", file.strip_prefix(root.join(folder))?)?;
-        }
-        writeln!(table, "];")?;
-    }
-    table += &compile_for_gpus(&sources, &out)?;
-    fs::write(out.join("embedded.rs"), table)?;
-    fs::write(out.join("linked.rs"), compile_for_host(&root, &sources, &out)?)?;
-    Ok(())
+/// For one target, a code object of each source.
+struct GpuObjects {
+    target: String,
+    files: Vec<PathBuf>,
 }
 
-fn files_under(folder: &Path) -> Result<Vec<PathBuf>> {
-    let mut files = Vec::new();
-    for entry in fs::read_dir(folder).with_context(|| format!("reading {}", folder.display()))? {
-        let path = entry?.path();
-        if path.is_dir() {
-            files.extend(files_under(&path)?);
-        } else if path.extension().is_some_and(|extension| extension == "h" || extension == "hip") {
-            files.push(path);
-        }
-    }
+fn main() -> Result<()> {
+    // ROCM_PATH is left out: any hipcc's code serves, and a change here rebuilds the library.
+    println!("cargo::rerun-if-changed=kernels");
+    println!("cargo::rerun-if-env-changed=HIPTIME_GPU_TARGETS");
+    let kernels = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("kernels");
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    // hipcc goes through a shell, so it gets only plain relative paths.
+    let _ = fs::remove_file(out.join("kernels"));
+    std::os::unix::fs::symlink(&kernels, out.join("kernels"))?;
+
+    let sources = files_in(&kernels, "hip")?;
+    let host_compiler = compile_for_host(&sources, &out)?;
+    let objects = compile_for_gpus(&sources, &out)?;
+    Ok(fs::write(out.join("kernels.rs"), table(&sources, &files_in(&kernels, "h")?, &objects, &host_compiler)?)?)
+}
+
+fn files_in(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
+    let entries = fs::read_dir(folder).with_context(|| format!("reading {}", folder.display()))?;
+    let mut files = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    files.retain(|path| path.extension().is_some_and(|found| found == extension));
     files.sort();
     Ok(files)
 }
@@ -55,76 +42,97 @@ fn stem(path: &Path) -> String {
     path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-/// Links each file's kernels into the library, and returns Rust that lists them.
-fn compile_for_host(root: &Path, sources: &[PathBuf], out: &Path) -> Result<String> {
+/// The Rust that src/kernels.rs includes.
+fn table(sources: &[PathBuf], headers: &[PathBuf], objects: &[GpuObjects], host_compiler: &str) -> Result<String> {
+    let mut table = String::from("unsafe extern \"C\" {\n");
+    for source in sources {
+        writeln!(table, "fn hiptime_linked_{}() -> *const std::ffi::c_void;", stem(source))?;
+    }
+    writeln!(table, "}}\nstatic OWN_KERNELS: OwnKernels = OwnKernels {{")?;
+    writeln!(table, "host_compiler: {host_compiler:?}, linked_wave_size: {LINKED_WAVE_SIZE}, headers: &[")?;
+    for header in headers {
+        writeln!(table, "(\"{}.h\", include_str!({header:?})),", stem(header))?;
+    }
+    writeln!(table, "], files: &[")?;
+    for (index, source) in sources.iter().enumerate() {
+        let name = stem(source);
+        writeln!(table, "OwnFile {{ name: \"{name}.hip\", source: include_str!({source:?}),")?;
+        writeln!(table, "linked: hiptime_linked_{name}, objects: &[")?;
+        for GpuObjects { target, files } in objects {
+            writeln!(table, "({target:?}, include_bytes!({:?})),", files[index])?;
+        }
+        writeln!(table, "] }},")?;
+    }
+    Ok(table + "] };\n")
+}
+
+/// Links each file's kernels into the library, and returns the compiler's name.
+fn compile_for_host(sources: &[PathBuf], out: &Path) -> Result<String> {
     fs::create_dir_all(out.join("hip"))?;
     for header in ["hip/hip_runtime.h", "hip/hip_fp16.h"] {
         fs::write(out.join(header), "")?;
     }
     let mut build = cc::Build::new();
-    let (mut declarations, mut rows) = (String::new(), String::new());
     for name in sources.iter().map(|source| stem(source)) {
         let wrapper = out.join(format!("{name}.cpp"));
-        let function = format!("hiptime_linked_{name}");
-        fs::write(
-            &wrapper,
-            format!(
-                "#include \"prelude/cpu/runtime.h\"\nnamespace {{\n#include \"kernels/{name}.hip\"\n}}\n\
-                 extern \"C\" const hiptime::Kernel *{function}() {{ return hiptime::first_kernel; }}\n"
-            ),
-        )?;
+        let text = format!(
+            "#include \"cpu/runtime.h\"\nnamespace {{\n#include \"kernels/{name}.hip\"\n}}\n\
+             extern \"C\" const hiptime::Kernel *hiptime_linked_{name}() {{ return hiptime::first_kernel; }}\n"
+        );
+        fs::write(&wrapper, text)?;
         build.file(wrapper);
-        write!(declarations, "fn {function}() -> *const Description;")?;
-        write!(rows, "(\"{name}.hip\", {function}),")?;
     }
-    build.cpp(true).std("c++17").opt_level(3).debug(false).warnings(false).include(root).include(out);
-    build.define("HIPTIME_WAVE_SIZE", "64");
+    build.cpp(true).std("c++17").opt_level(3).debug(false).warnings(false);
+    build.flag("-iquote").flag(env::var("DEP_HIPTIME_DEVICE_PRELUDE")?).include(out);
+    build.define("HIPTIME_WAVE_SIZE", &*LINKED_WAVE_SIZE.to_string());
     // With no exceptions or guarded statics the library needs no C++ runtime. Contraction would change the fills.
     build.cpp_link_stdlib(None).flags(["-fno-exceptions", "-fno-threadsafe-statics", "-ffp-contract=off"]);
     build.flags(["-fno-math-errno", "-fno-trapping-math", "-fno-strict-aliasing"]).try_compile("hiptime_kernels")?;
     let version = build.get_compiler().to_command().arg("--version").output()?.stdout;
-    let compiler = String::from_utf8_lossy(&version).lines().next().unwrap_or_default().to_owned();
-    println!("cargo::rustc-env=HIPTIME_HOST_COMPILER={compiler}");
-    Ok(format!("unsafe extern \"C\" {{ {declarations} }}\nstatic LINKED: &[(&str, ListKernels)] = &[{rows}];"))
+    Ok(String::from_utf8_lossy(&version).lines().next().unwrap_or_default().to_owned())
 }
 
-/// Returns Rust that embeds a code object for each file and each target that this hipcc knows.
-fn compile_for_gpus(sources: &[PathBuf], out: &Path) -> Result<String> {
-    let in_rocm = Path::new(&env::var_os("ROCM_PATH").unwrap_or("/opt/rocm".into())).join("bin/hipcc");
-    let hipcc = env::var_os("HIPTIME_HIPCC").unwrap_or(if in_rocm.exists() { in_rocm.into() } else { "hipcc".into() });
-    let asked = env::var("HIPTIME_GPU_TARGETS").ok();
-    // hipcc goes through a shell, so it gets only plain relative paths.
-    let compile = |source: &Path, target: &str| -> Result<PathBuf> {
-        let name = stem(source);
-        let object = format!("{name}-{target}.co");
-        let mut command = Command::new(&hipcc);
-        command.args(["--genco", "-O3", "-std=c++17", &format!("--offload-arch={target}")]);
-        let output = command.args([&format!("kernels/{name}.hip"), "-o", &object]).current_dir(out).output()?;
-        ensure!(output.status.success(), "{name}.hip for {target}: {}", String::from_utf8_lossy(&output.stderr));
-        Ok(out.join(object))
+/// The targets of the AMD GPUs that the kernel's driver lists. Any other GPU compiles the sources at run time.
+fn gpus_here() -> Vec<String> {
+    let nodes = fs::read_dir("/sys/class/kfd/kfd/topology/nodes").into_iter().flatten().flatten();
+    let target_of = |properties: String| {
+        let version = properties.lines().find_map(|line| line.strip_prefix("gfx_target_version "))?;
+        let version: u32 = version.trim().parse().ok().filter(|version| *version > 0)?;
+        Some(format!("gfx{}{:x}{:x}", version / 10_000, version / 100 % 100, version % 100))
     };
-    let _ = fs::remove_file(out.join("kernels"));
-    std::os::unix::fs::symlink(sources[0].parent().context("kernels/ has no parent")?, out.join("kernels"))?;
+    let targets = nodes.filter_map(|node| target_of(fs::read_to_string(node.path().join("properties")).ok()?));
+    Vec::from_iter(std::collections::BTreeSet::from_iter(targets))
+}
 
-    let targets: Vec<_> =
-        asked.as_deref().unwrap_or(DEFAULT_GPU_TARGETS).split(',').filter(|t| !t.is_empty()).collect();
-    let compiled: Vec<Result<Vec<_>>> = std::thread::scope(|scope| {
-        let all_files = |target| move || sources.iter().map(|source| compile(source, target)).collect();
-        let threads: Vec<_> = targets.iter().map(|target| scope.spawn(all_files(target))).collect();
+fn compile_for_gpus(sources: &[PathBuf], out: &Path) -> Result<Vec<GpuObjects>> {
+    let asked = env::var("HIPTIME_GPU_TARGETS").ok();
+    let targets = match &asked {
+        Some(list) => list.split(',').filter(|target| !target.is_empty()).map(String::from).collect(),
+        None => gpus_here(),
+    };
+    let compile_all = |target: String| {
+        let files = sources.iter().map(|source| hipcc(source, &target, out)).collect::<Result<_>>()?;
+        Ok(GpuObjects { target, files })
+    };
+    let outcomes: Vec<Result<_>> = std::thread::scope(|scope| {
+        let threads = Vec::from_iter(targets.into_iter().map(|target| scope.spawn(move || compile_all(target))));
         threads.into_iter().map(|thread| thread.join().expect("a compile thread panicked")).collect()
     });
-    let mut table = String::from("pub(crate) static AMD_OBJECTS: &[(&str, &str, &[u8])] = &[\n");
-    for (target, objects) in targets.iter().zip(compiled) {
-        match objects {
-            Ok(objects) => {
-                for (source, object) in sources.iter().zip(objects) {
-                    writeln!(table, "(\"{}.hip\", {target:?}, include_bytes!({object:?})),", stem(source))?;
-                }
-            }
-            Err(error) if asked.is_some() => return Err(error.context("compiling for HIPTIME_GPU_TARGETS")),
-            // No hipcc, or one that does not know this target: such a GPU compiles at run time.
-            Err(_) => {}
-        }
+    match asked {
+        Some(_) => outcomes.into_iter().collect::<Result<_>>().context("compiling for HIPTIME_GPU_TARGETS"),
+        // There may be no hipcc, or one that does not know a target.
+        None => Ok(outcomes.into_iter().flatten().collect()),
     }
-    Ok(table + "];\n")
+}
+
+fn hipcc(source: &Path, target: &str, out: &Path) -> Result<PathBuf> {
+    let in_rocm = Path::new(&env::var_os("ROCM_PATH").unwrap_or("/opt/rocm".into())).join("bin/hipcc");
+    let usual = if in_rocm.exists() { in_rocm.into() } else { "hipcc".into() };
+    let mut command = Command::new(env::var_os("HIPTIME_HIPCC").unwrap_or(usual));
+    let name = stem(source);
+    let object = format!("{name}-{target}.co");
+    command.args(["--genco", "-O3", "-std=c++17", &format!("--offload-arch={target}")]);
+    let output = command.args([&format!("kernels/{name}.hip"), "-o", &object]).current_dir(out).output()?;
+    ensure!(output.status.success(), "{name}.hip for {target}: {}", String::from_utf8_lossy(&output.stderr));
+    Ok(out.join(object))
 }

@@ -33,13 +33,9 @@ mod capture;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
-mod code;
-mod device;
-mod error;
 mod files;
 mod isolate;
-mod key;
-mod privacy;
+mod kernels;
 #[cfg(feature = "cli")]
 mod render;
 mod results;
@@ -53,6 +49,8 @@ mod text;
 mod timing;
 mod verify;
 mod workload;
+
+use hiptime_device::{code, device, error, key, lock, privacy};
 
 pub use capture::{CaptureOptions, TraceOptions, capture, trace};
 #[doc(hidden)]
@@ -109,11 +107,6 @@ pub mod fuzzing {
     pub fn read_values(spec: &crate::BufferSpec) {
         drop(spec.read_file());
     }
-}
-
-/// Locks a mutex whether or not a thread panicked holding it: no state here is left half changed.
-pub(crate) fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }
 
 /// Runs the manual's examples with the documentation's tests.

@@ -94,7 +94,7 @@ fn nvml_is_found_beside_the_driver() {
 #[test]
 fn the_threads_context_is_left_as_it_was_and_nothing_leaks() {
     let Some(rig) = Rig::new(&[]) else { return };
-    let driver = unsafe { libloading::Library::new(&rig.driver) }.unwrap();
+    let driver = unsafe { hip_sys::libloading::Library::new(&rig.driver) }.unwrap();
     let current = || unsafe {
         let mut context = std::ptr::null_mut();
         driver.get::<extern "C" fn(&mut *mut c_void) -> u32>(b"cuCtxGetCurrent").unwrap()(&mut context);

@@ -106,7 +106,7 @@ fn needs(source: &str) -> BTreeMap<Name, BTreeSet<Name>> {
 
 #[test]
 fn no_two_files_need_each_other() {
-    for source in ["src", "bindings/c/src", "bindings/python/src", "preload/library"] {
+    for source in ["src", "device/src", "bindings/c/src", "bindings/python/src", "preload/library"] {
         let mut left = needs(source);
         assert!(left.values().any(|needed| !needed.is_empty()));
         // Peeling off what needs nothing, and what nothing needs, leaves the cycles.
@@ -125,7 +125,7 @@ fn no_two_files_need_each_other() {
 #[test]
 fn a_folder_uses_only_those_before_it() {
     let rank = |name: &Name| FOLDERS.iter().position(|folder| name.first().is_some_and(|first| first == folder));
-    for (name, needed) in needs("src") {
+    for (name, needed) in needs("src").into_iter().chain(needs("device/src")) {
         assert!(name.len() < 2 || rank(&name).is_some(), "{name:?} is in an unknown folder");
         for other in needed {
             assert!(rank(&name).is_none() || rank(&other) <= rank(&name), "{name:?} uses {other:?}");
@@ -135,7 +135,7 @@ fn a_folder_uses_only_those_before_it() {
 
 #[test]
 fn the_manual_lists_every_warning() {
-    let file = syn::parse_file(include_str!("../src/results/warning.rs")).unwrap();
+    let file = syn::parse_file(include_str!("../device/src/results/warning.rs")).unwrap();
     let kinds =
         file.items.iter().find_map(|item| if let Item::Enum(kinds) = item { Some(kinds) } else { None }).unwrap();
     let manual = include_str!("../docs/measuring.md").replace('-', "");

@@ -13,6 +13,8 @@ mod generated {
     include!("generated/hiprtc.rs");
 }
 pub use generated::*;
+/// Its `Library` and `Error` are part of the bindings.
+pub use libloading;
 
 /// The rate of `wall_clock64()` in kHz. HIP 5.2 refuses it.
 pub const hipDeviceAttributeWallClockRate: hipDeviceAttribute_t = 10017;

@@ -229,12 +229,11 @@ impl Paused {
         let attribute =
             |which: u32| Ok((self.get("hipDeviceGetAttribute", &[which.into(), index])? as i32).max(0) as u32);
         let pci = self.try_call("hipDeviceGetPCIBusId", &[At(0), Value(63), Value(index)], &[0; 64], 64)?;
-        Ok(DeviceInfo {
-            index: index as u32,
-            pci: pci.map(|text| String::from_utf8_lossy(&text).trim_end_matches('\0').into()),
-            library: self.runtime_path()?,
-            ..amd_info_from(&properties, attribute, self.hip_version()?)?
-        })
+        let mut device = amd_info_from(&properties, attribute, self.hip_version()?)?;
+        device.index = index as u32;
+        device.pci = pci.map(|text| String::from_utf8_lossy(&text).trim_end_matches('\0').into());
+        device.library = self.runtime_path()?;
+        Ok(device)
     }
 
     fn runtime_path(&self) -> Result<Option<std::path::PathBuf>> {

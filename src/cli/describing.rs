@@ -23,7 +23,7 @@ pub(super) fn inspect(InspectArgs { file, arch, entry, block, shared, compiling,
     if kernels.is_empty() && code.is_source() {
         tell("a template has no code until it has an instance; name one, like --entry 'scale<float, 4>'");
     }
-    let triton = if code.is_source() { None } else { crate::code::triton::TritonLaunch::beside(file)? };
+    let triton = if code.is_source() { None } else { crate::workload::triton::TritonLaunch::beside(file)? };
     let threads = block
         .as_ref()
         .map(|sizes| sizes.iter().fold(1u32, |all, &size| all.saturating_mul(size.min(u32::MAX.into()) as u32)));

@@ -70,7 +70,7 @@ pub(super) fn occupancy(
         LimitedBy::Sgprs => ", limited by SGPRs",
         LimitedBy::Lds => ", limited by LDS",
         LimitedBy::Block => ", limited by that size",
-        LimitedBy::None => "",
+        _ => "",
     };
     let advice = next.iter().map(|next| {
         let amounts = [(next.vgprs, "VGPRs"), (next.sgprs, "SGPRs"), (next.lds_bytes, "bytes of LDS")];

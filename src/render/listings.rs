@@ -3,10 +3,10 @@
 use super::columns::time;
 use super::explanations::occupancy;
 use super::table::table_of_rows;
-use crate::code::triton::TritonLaunch;
 use crate::code::{numbers_of, parameters_of};
 use crate::study::doctor::{Finding, error_of};
 use crate::text::{join, shell_word, size};
+use crate::workload::triton::TritonLaunch;
 use crate::{ArgumentInfo, ArgumentKind, DeviceInfo, KernelInfo, Measurement, Method, Report};
 use std::path::Path;
 

@@ -36,7 +36,7 @@ pub fn time_op(ctx: &Context, op: &Op, shapes: &[Shape], n: u64) -> Result<LoopT
 /// A program with kernels of its own runs in a worker process, unless it is [trusted](Program::trust).
 pub fn time_program(ctx: &Context, program: &Program, n: u64) -> Result<LoopTime> {
     let measured = measure(ctx, program, &Options { runs: Some(n), ..Default::default() })?;
-    Ok(LoopTime { time: measured.time().unwrap_or_default(), clock: measured.clock, warnings: measured.warnings })
+    Ok(LoopTime::new(measured.time().unwrap_or_default(), measured.clock, measured.warnings))
 }
 
 /// Measures a program, and says how sure the figure is. `site` is a `&Context` or a `Device`.

@@ -1,24 +1,13 @@
-//! Element types, shapes and strides, fills and files of arrays: plain data, with no device.
+//! Fills, tolerances and files of arrays: plain data, with no device.
 
 pub(crate) mod array_file;
-mod dtype;
 mod fill;
-mod minifloat;
 pub(crate) mod npy;
-mod scalar;
-mod shape;
 mod stored;
 mod tolerances;
 
-pub use dtype::DType;
-pub(crate) use dtype::Encoding;
 pub use fill::Fill;
-pub(crate) use minifloat::Minifloat;
-pub use scalar::{Number, Scalar};
-pub use shape::Shape;
+pub use hiptime_device::tensor::{DType, Number, Scalar, Shape};
+pub(crate) use hiptime_device::tensor::{Encoding, Minifloat, as_bytes};
 pub use tolerances::Tolerances;
-
-/// Words as a device holds them, in a buffer or in a struct.
-pub(crate) fn as_bytes(words: &[u64]) -> Vec<u8> {
-    words.iter().flat_map(|word| word.to_le_bytes()).collect()
-}
+pub(crate) use tolerances::{least_tolerance, usual_tolerance};

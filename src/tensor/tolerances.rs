@@ -107,26 +107,24 @@ impl Tolerances {
     }
 }
 
-impl DType {
-    /// Room for another order of summation, and none for a narrower type or a wrong algorithm.
-    pub(crate) fn usual_tolerance(self) -> f64 {
-        match self {
-            DType::F64 => 1e-9,
-            DType::F32 => 1e-4,
-            DType::F16 => 1e-2,
-            DType::Bf16 => 5e-2,
-            _ if self.is_float() => 0.25,
-            _ => 0.0,
-        }
+/// Room for another order of summation, and none for a narrower type or a wrong algorithm.
+pub(crate) fn usual_tolerance(dtype: DType) -> f64 {
+    match dtype {
+        DType::F64 => 1e-9,
+        DType::F32 => 1e-4,
+        DType::F16 => 1e-2,
+        DType::Bf16 => 5e-2,
+        _ if dtype.is_float() => 0.25,
+        _ => 0.0,
     }
+}
 
-    /// GPUs may flush the subnormals of the wide types to zero. The narrow ones need theirs.
-    pub(crate) fn least_tolerance(self) -> f64 {
-        match self {
-            DType::F64 => f64::MIN_POSITIVE,
-            DType::F32 | DType::Bf16 => f32::MIN_POSITIVE.into(),
-            _ if self.is_float() => self.decode(1),
-            _ => 0.0,
-        }
+/// GPUs may flush the subnormals of the wide types to zero. The narrow ones need theirs.
+pub(crate) fn least_tolerance(dtype: DType) -> f64 {
+    match dtype {
+        DType::F64 => f64::MIN_POSITIVE,
+        DType::F32 | DType::Bf16 => f32::MIN_POSITIVE.into(),
+        _ if dtype.is_float() => dtype.decode(1),
+        _ => 0.0,
     }
 }

@@ -1,11 +1,10 @@
 use super::Control;
+use super::calls::MOST_RUNS;
 use crate::error::{Result, require};
 use crate::results::{Cache, Clock, Method, Settings};
 use std::path::PathBuf;
 use std::time::Duration;
 
-/// A plain loop keeps nothing for each run, so this only stops a negative count that C made unsigned.
-pub(super) const MOST_RUNS: u64 = 1_000_000_000_000_000_000;
 /// For the methods that keep a time for each run.
 const MOST_SAMPLES: u64 = 10_000_000;
 /// A graph holds every launch in memory.

@@ -121,10 +121,11 @@ impl Pair<'_> {
         scale: f64,
     ) -> Result<(Differences, String)> {
         let (own, other) = (self.actual.shape(), self.expected.shape());
-        let is_coarser = own.dtype().is_float() && other.dtype().usual_tolerance() > own.dtype().usual_tolerance();
+        let is_coarser = own.dtype().is_float()
+            && crate::tensor::usual_tolerance(other.dtype()) > crate::tensor::usual_tolerance(own.dtype());
         let dtype = if is_coarser { other.dtype() } else { own.dtype() };
-        let share = dtype.usual_tolerance();
-        let (rtol, least) = (rtol.unwrap_or(share), atol.unwrap_or(dtype.least_tolerance()));
+        let share = crate::tensor::usual_tolerance(dtype);
+        let (rtol, least) = (rtol.unwrap_or(share), atol.unwrap_or(crate::tensor::least_tolerance(dtype)));
         let (actual, expected) = (Values::new(ctx, self.actual)?, Values::new(ctx, self.expected)?);
         let run = |scales: Option<&Scales>| {
             let tolerance = as_bytes(

@@ -3,6 +3,7 @@
 use super::values::Values;
 use crate::device::{Arg, Buffer, Context, LaunchConfig};
 use crate::error::Result;
+use crate::kernels;
 use crate::tensor::{DType, Shape, as_bytes};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -96,7 +97,7 @@ impl Scales {
                 overall.map_or(Arg::Null, Arg::Buffer),
             ];
             let config = LaunchConfig::covering(line_count, THREADS.into(), THREADS);
-            ctx.builtin("compare.hip", "typical_levels")?.launch(ctx, &config, &arguments).map(|()| lines)
+            kernels::builtin(ctx, "compare.hip", "typical_levels")?.launch(ctx, &config, &arguments).map(|()| lines)
         };
         let whole = measure(1, count, 4, None)?;
         let overall = Some(&whole.levels);

@@ -2,6 +2,7 @@
 
 use crate::device::{Arg, Buffer, Context, Launch, LaunchConfig};
 use crate::error::Result;
+use crate::kernels;
 use crate::tensor::{DType, as_bytes};
 use crate::workload::{Dimensions, Slot};
 
@@ -15,7 +16,7 @@ const MOST_SAMPLED: u64 = 1 << 16;
 
 fn bind(ctx: &Context, (file, kernel): (&str, &str), count: u64, arguments: &[Arg], result: &Buffer) -> Result<Launch> {
     let config = LaunchConfig::covering(count, u64::from(THREADS) * PER_THREAD, THREADS);
-    ctx.builtin(file, kernel)?.bind(ctx, config, &[arguments, &[Arg::Buffer(result)]].concat())
+    kernels::builtin(ctx, file, kernel)?.bind(ctx, config, &[arguments, &[Arg::Buffer(result)]].concat())
 }
 
 /// Runs a launch whose last argument is some words, which start at zero and are returned.

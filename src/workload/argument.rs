@@ -124,8 +124,13 @@ impl From<Shape> for Argument {
     }
 }
 
-impl<T: Into<Scalar>> From<T> for Argument {
-    fn from(value: T) -> Self {
-        Argument::Scalar(value.into())
-    }
+macro_rules! from_scalars {
+    ($($type:ty),*) => {$(
+        impl From<$type> for Argument {
+            fn from(value: $type) -> Self {
+                Argument::Scalar(value.into())
+            }
+        }
+    )*};
 }
+from_scalars!(Scalar, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64);

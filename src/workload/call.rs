@@ -1,5 +1,5 @@
+use super::triton::TritonLaunch;
 use super::{Argument, BufferSpec};
-use crate::code::triton::TritonLaunch;
 use crate::code::{Code, required_block};
 use crate::device::LaunchConfig;
 use crate::error::{Result, input, require};

@@ -2,6 +2,7 @@
 
 use crate::device::{Arg, Buffer, Context, Launch, LaunchConfig};
 use crate::error::Result;
+use crate::kernels;
 use crate::tensor::{DType, Encoding, Fill, Minifloat, Shape, as_bytes};
 
 /// As in kernels/fill.hip.
@@ -53,7 +54,7 @@ impl Recipe {
             [&[count, self.key, self.base, self.range][..], &self.real_bounds.map(f64::to_bits), &self.format.words()]
                 .concat();
         let config = LaunchConfig::covering(count, u64::from(THREADS) * PER_THREAD, THREADS);
-        ctx.builtin("fill.hip", &format!("fill_{kernel}"))?.bind(
+        kernels::builtin(ctx, "fill.hip", &format!("fill_{kernel}"))?.bind(
             ctx,
             config,
             &[buffer.into(), Arg::Bytes(&as_bytes(&words))],

@@ -21,6 +21,7 @@ mod shared_arrays;
 mod slot;
 mod space;
 mod sweep;
+pub(crate) mod triton;
 mod variants;
 mod vectors;
 mod view;

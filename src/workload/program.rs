@@ -364,7 +364,8 @@ impl Program {
     pub(crate) fn files(&self) -> Vec<PathBuf> {
         let Checking { expect, reference, .. } = &self.checking;
         let specs = self.buffers.values().chain(expect.iter().map(|(_, spec)| spec));
-        let (data, code) = (specs.filter_map(BufferSpec::file), self.modules().into_keys().flat_map(Code::files));
+        let (data, code) =
+            (specs.filter_map(BufferSpec::file), self.modules().into_keys().flat_map(super::triton::files_of));
         data.map(PathBuf::from).chain(code).chain(reference.iter().flat_map(|reference| reference.files())).collect()
     }
 

@@ -32,11 +32,14 @@ fn everything_compiles(compiler: &'static str, target: &str) {
     let standin = StandIn::new(&[("ARCH", target)]);
     let ctx = rocm::open(&standin, 0).unwrap();
     // As hiptime compiles them when no embedded object fits: from memory, with the embedded headers.
+    let header =
+        |path: PathBuf| (&*path.file_name().unwrap().to_string_lossy().into_owned().leak(), &*read(&path).leak());
+    let headers = &*Vec::from_iter(files("kernels", "h").into_iter().map(header)).leak();
     for path in files("kernels", "hip") {
-        assert_compiles(&ctx, &Code::source(read(&path)), &path);
+        assert_compiles(&ctx, &Code::source(read(&path)).with_headers(headers), &path);
     }
 
-    let peaks = Code::source("#include \"peaks_matrix.h\"");
+    let peaks = Code::source("#include \"peaks_matrix.h\"").with_headers(headers);
     assert_compiles(&ctx, &peaks, Path::new("peaks_matrix.h"));
 
     // An example that a program file names may need its defines.

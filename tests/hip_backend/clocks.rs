@@ -137,7 +137,7 @@ fn a_runtime_without_the_hook_and_a_loaded_profiler_are_refused() {
     let load_as = |name: &str| {
         folder.write(name, &library);
         // SAFETY: as above.
-        unsafe { libloading::Library::new(folder.path(name)) }.unwrap()
+        unsafe { hip_sys::libloading::Library::new(folder.path(name)) }.unwrap()
     };
     let measured = || measure_fn(&rig.ctx, || rig.launch(), &dispatch(Method::Auto));
     let _only_linked = load_as("librocprofiler-sdk.so.1");

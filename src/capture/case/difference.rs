@@ -27,7 +27,7 @@ fn is_rounding(dtype: DType, found: &[u8], expected: &[u8]) -> bool {
     };
     let typical = pairs().map(|(_, expected)| expected.abs()).sum::<f64>() / pairs().count() as f64;
     let is_near = |(found, expected): (f64, f64)| {
-        (found - expected).abs() <= dtype.usual_tolerance() * (expected.abs() + typical)
+        (found - expected).abs() <= crate::tensor::usual_tolerance(dtype) * (expected.abs() + typical)
     };
     found.len().is_multiple_of(dtype.size()) && typical.is_finite() && typical > LEAST_FLOAT && pairs().all(is_near)
 }

@@ -53,8 +53,11 @@ impl Replayer {
         let runner = match first {
             Ok(runner) if is_same(&runner) => runner,
             first => {
-                let mut all =
-                    (0..).map_while(|index| Runner::like(&DeviceInfo { index, ..device.clone() }, options).ok());
+                let mut other = device.clone();
+                let mut all = (0..).map_while(|index| {
+                    other.index = index;
+                    Runner::like(&other, options).ok()
+                });
                 all.find(is_same).map_or(first, Ok)?
             }
         };

@@ -159,7 +159,7 @@ pub(crate) fn trace_with(launcher: Launcher, options: &TraceOptions) -> Result<(
     if let Some(Err(error)) = state.timeline.take().map(Timeline::save) {
         warnings.push(Warning::new(WarningKind::NotSaved, format!("the timeline was not saved: {error}")));
     }
-    let device = state.device.take().unwrap_or(DeviceInfo { backend: "hip".into(), ..Default::default() });
+    let device = state.device.take().unwrap_or_else(|| DeviceInfo::of_backend("hip"));
     let (wall_ms, application) = (Time::from(began.elapsed()).as_millis(), Some(application));
     Ok((exit_code, Ok(Report { wall_ms, warnings, application, ..Report::new(device, results) })))
 }

@@ -171,9 +171,11 @@ pub(crate) fn too_quick(time_us: f64, bytes: u64, device: &DeviceInfo) -> Option
 
 #[test]
 fn only_what_the_cache_cannot_hold_is_held_to_the_peak() {
-    let device = DeviceInfo { peak_gb_per_s: Some(1000.0), last_cache_bytes: 1_000_000, ..Default::default() };
+    let mut device = DeviceInfo::default();
+    device.last_cache_bytes = 1_000_000;
+    assert!(too_quick(1.9, 3_000_000, &device).is_none());
+    device.peak_gb_per_s = Some(1000.0);
     assert!(too_quick(0.001, 1_000_000, &device).is_none());
     assert!(too_quick(2.1, 3_000_000, &device).is_none());
     assert!(too_quick(1.9, 3_000_000, &device).unwrap().contains("1000 GB/s"));
-    assert!(too_quick(1.9, 3_000_000, &DeviceInfo { peak_gb_per_s: None, ..device }).is_none());
 }

@@ -110,7 +110,7 @@ fn tell_apart<'a>(sides: &mut Sides, paths: impl Iterator<Item = &'a Path>) {
 #[cfg(feature = "cli")]
 pub(crate) fn files_of(path: &Path) -> Vec<PathBuf> {
     match Code::in_file(path) {
-        Some(code) => code.files(),
+        Some(code) => crate::workload::triton::files_of(&code),
         None => ProgramFile::open(path).map_or_else(|_| vec![path.into()], |file| file.files()),
     }
 }

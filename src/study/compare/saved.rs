@@ -41,11 +41,7 @@ pub(crate) fn compare_several_reports(old: &Report, news: &[(String, Report)], p
         labelled.extend(more);
         all.results.extend(one.results);
         all.missing.extend(one.missing.into_iter().map(|name| format!("{label}: {name}")));
-        all.warnings.extend(
-            one.warnings
-                .into_iter()
-                .map(|warning| Warning { message: format!("{label}: {}", warning.message), ..warning }),
-        );
+        all.warnings.extend(one.warnings.into_iter().map(|warning| warning.within(label)));
     }
     let mut by_old = std::collections::HashMap::<_, Vec<_>>::new();
     for (found, Labelled { workload, point, .. }) in all.comparisons.iter_mut().zip(&labelled) {

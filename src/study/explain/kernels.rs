@@ -45,15 +45,10 @@ pub(super) fn warnings(kernel: &KernelUsage, units: u32) -> impl Iterator<Item =
 
 #[test]
 fn a_grid_is_warned_of_only_where_it_leaves_much_of_the_device_idle() {
-    use crate::results::{LimitedBy, Occupancy};
-    let occupancy = Occupancy {
-        waves_per_simd: 8,
-        max_waves_per_simd: 8,
-        limited_by: LimitedBy::None,
-        block: 1024,
-        blocks_per_unit: 2,
-        next: None,
-    };
+    let occupancy =
+        r#"{"waves_per_simd": 8, "max_waves_per_simd": 8, "limited_by": "none", "block": 1024, "blocks_per_unit": 2}"#;
+    let mut kernel = KernelUsage::default();
+    kernel.occupancy = serde_json::from_str(occupancy).unwrap();
     for (blocks, expected) in [
         (99, "small-grid"),
         (100, ""),
@@ -63,7 +58,7 @@ fn a_grid_is_warned_of_only_where_it_leaves_much_of_the_device_idle() {
         (810, "partial-wave"),
         (20_001, ""),
     ] {
-        let kernel = KernelUsage { blocks, occupancy: Some(occupancy.clone()), ..Default::default() };
+        kernel.blocks = blocks;
         assert_eq!(grid_warning(&kernel, 100).map(|warning| warning.code).unwrap_or_default(), expected, "{blocks}");
     }
 }

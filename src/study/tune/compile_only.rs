@@ -64,14 +64,10 @@ pub(super) fn compile_only(set: &dyn CandidateSet, arch: &str, tune: &TuneOption
         compile_ms: Time::from(began.elapsed()).as_millis(),
         ..plan.summary()
     };
-    let arch = target.split(':').next().unwrap_or_default().to_owned();
-    let device = DeviceInfo {
-        backend: "none".into(),
-        name: format!("compiled for {target}"),
-        arch,
-        target,
-        ..Default::default()
-    };
+    let mut device = DeviceInfo::of_backend("none");
+    device.name = format!("compiled for {target}");
+    device.arch = target.split(':').next().unwrap_or_default().into();
+    device.target = target;
     let report = new_report(&device, results, &tune.options, began);
     Ok(Report { tuning: Some(tuning), warnings: Vec::from_iter(cut_short), ..report })
 }

@@ -111,7 +111,7 @@ fn run(
     let mut standings = Standings { trials, ..Default::default() };
     standings.take_outcome(outcome);
 
-    let report = new_report(&DeviceInfo { backend: "replay".into(), ..Default::default() }, Vec::new(), options, began);
+    let report = new_report(&DeviceInfo::of_backend("replay"), Vec::new(), options, began);
     let tuning = plan.summary();
     let tuning = Tuning {
         checked_against: "nothing".into(),

@@ -237,8 +237,9 @@ mod tests {
             let status = if place == places[0] { Status::Ok } else { Status::Slower };
             Measurement { name: place.to_string(), status, time_us: Some(place as f64 + 1.0), ..Default::default() }
         };
-        let report =
-            Report::new(DeviceInfo { arch: arch.into(), ..Default::default() }, places.iter().map(result).collect());
+        let mut device = DeviceInfo::default();
+        device.arch = arch.into();
+        let report = Report::new(device, places.iter().map(result).collect());
         Report { best: report.results.first().cloned(), tuning: Some(Tuning::default()), ..report }
     }
 

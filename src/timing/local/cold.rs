@@ -3,6 +3,7 @@
 use super::workload::{LoadedWorkload, Work};
 use crate::device::{Arg, Buffer, Context, Launch, LaunchConfig};
 use crate::error::{Error, Result, input};
+use crate::kernels;
 use crate::tensor::{DType, Fill, Shape};
 use crate::text::variable;
 use crate::workload::generate_arguments;
@@ -28,7 +29,7 @@ pub(super) fn flush(ctx: &Context) -> Result<Launch> {
     let packs = bytes_to_evict(ctx)? / 16;
     let zeros: Buffer =
         generate_arguments(ctx, &[Shape::new(DType::U32, &[packs, 4])?], 0, Fill::Zeros)?.swap_remove(0);
-    ctx.builtin("scan.hip", "flush")?.bind(
+    kernels::builtin(ctx, "scan.hip", "flush")?.bind(
         ctx,
         LaunchConfig::covering(packs, 256, 256),
         &[Arg::Buffer(&zeros), packs.into()],
@@ -38,7 +39,7 @@ pub(super) fn flush(ctx: &Context) -> Result<Launch> {
 /// A launch that empties the instruction caches. It has blocks enough that some reach every compute unit.
 pub(super) fn invalidation(ctx: &Context) -> Result<Launch> {
     let config = LaunchConfig::blocks([60 * ctx.info().compute_units], [64]);
-    ctx.builtin("clock.hip", "invalidate_instructions")?.bind(ctx, config, &[0u32.into()])
+    kernels::builtin(ctx, "clock.hip", "invalidate_instructions")?.bind(ctx, config, &[0u32.into()])
 }
 
 /// Has the workload rotate through copies of its buffers if it can, or use one set. Returns whether it rotates.

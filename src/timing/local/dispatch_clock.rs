@@ -3,6 +3,7 @@
 use crate::device::records::{Record, refusal};
 use crate::device::{Context, Launch, LaunchConfig, Recorder};
 use crate::error::Result;
+use crate::kernels;
 use std::time::{Duration, Instant};
 
 const MARK: &str = "hiptime_mark";
@@ -38,7 +39,8 @@ pub(super) struct DispatchClock {
 
 impl DispatchClock {
     pub fn start(ctx: &Context) -> Result<Self> {
-        let mark = ctx.builtin("clock.hip", MARK)?.bind(ctx, LaunchConfig::blocks([1], [1]), &[0u32.into()])?;
+        let mark =
+            kernels::builtin(ctx, "clock.hip", MARK)?.bind(ctx, LaunchConfig::blocks([1], [1]), &[0u32.into()])?;
         let mut clock = DispatchClock { recorder: Recorder::start(ctx)?, ctx: ctx.clone(), mark, marks: 0 };
         clock.pass_impossible_records()?;
         Ok(clock)

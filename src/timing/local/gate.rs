@@ -2,6 +2,7 @@
 
 use crate::device::{Arg, Buffer, Context, Kernel, LaunchConfig, SharedWords};
 use crate::error::{Result, require};
+use crate::kernels;
 use crate::results::Time;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 
@@ -21,7 +22,7 @@ fn one_thread() -> LaunchConfig {
 /// Queues a kernel that takes `duration` by the device's own clock: a known quantity to try a timer on.
 pub fn spin(ctx: &Context, duration: Time) -> Result<()> {
     require!((0.0..=3600.0).contains(&duration.as_secs()), "a spin lasts from 0 to an hour, not {duration}");
-    ctx.builtin("clock.hip", "spin")?.launch(ctx, &one_thread(), &[ticks(ctx, duration)])
+    kernels::builtin(ctx, "clock.hip", "spin")?.launch(ctx, &one_thread(), &[ticks(ctx, duration)])
 }
 
 pub(super) struct Gate {
@@ -42,7 +43,8 @@ impl Drop for Closed<'_> {
 
 impl Gate {
     pub fn new(ctx: &Context) -> Result<Self> {
-        let gate = Gate { kernel: ctx.builtin("clock.hip", "gate")?, words: Buffer::shared_words(ctx)?, ticket: 0 };
+        let gate =
+            Gate { kernel: kernels::builtin(ctx, "clock.hip", "gate")?, words: Buffer::shared_words(ctx)?, ticket: 0 };
         gate.words.on_host().iter().for_each(|word| word.store(0, SeqCst));
         Ok(gate)
     }

@@ -6,6 +6,7 @@ use super::cold::last_cache_bytes;
 use super::workload::{Gating, LoadedWorkload, Work};
 use crate::device::{Arg, Buffer, Context, Kernel, Launch, LaunchConfig};
 use crate::error::{Error, Result};
+use crate::kernels;
 use crate::results::{ArithmeticPeak, Method, Peaks};
 use crate::tensor::{DType, Fill, Shape};
 use crate::timing::Request;
@@ -63,7 +64,7 @@ impl LocalSampler<'_> {
         let (mut kinds, mut arithmetic) = (Vec::new(), Vec::new());
         for (source, kind) in [(SOURCE, "vector"), (MATRIX_SOURCE, "matrix")] {
             for dtype in TYPES {
-                match ctx.generated(source, &format!("peak_{dtype}_{kind}")) {
+                match kernels::generated(&ctx, source, &format!("peak_{dtype}_{kind}")) {
                     Ok(kernel) => arithmetic.push(self.arithmetic_probe(&kernel)?),
                     // An old compiler may lack this GPU's matrix instructions.
                     Err(Error::Compile(_)) => break,
@@ -73,7 +74,11 @@ impl LocalSampler<'_> {
                 kinds.push((dtype, kind == "matrix"));
             }
         }
-        let empty = ctx.generated(SOURCE, "peak_empty")?.bind(&ctx, LaunchConfig::blocks([1], [1]), &[0u32.into()])?;
+        let empty = kernels::generated(&ctx, SOURCE, "peak_empty")?.bind(
+            &ctx,
+            LaunchConfig::blocks([1], [1]),
+            &[0u32.into()],
+        )?;
         let mut launch_us = f64::INFINITY;
         for _ in 0..TURNS {
             for probe in cache.iter_mut().chain(&mut memory).chain(&mut arithmetic) {
@@ -93,7 +98,7 @@ impl LocalSampler<'_> {
         let shape = Shape::new(DType::F32, &[tiles * TILE_BYTES / 4])?;
         let data = generate_arguments(&ctx, &[shape], 0, Fill::Random)?.swap_remove(0);
         let mut probe = |name| {
-            let kernel = ctx.generated(SOURCE, name)?;
+            let kernel = kernels::generated(&ctx, SOURCE, name)?;
             let bind = |passes: u32| {
                 let config = LaunchConfig::covering(tiles * u64::from(passes), 1, threads(&ctx));
                 kernel.bind(&ctx, config, &[Arg::Buffer(&data), (tiles as u32).into()])

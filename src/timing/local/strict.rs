@@ -207,7 +207,7 @@ impl LocalSampler<'_> {
         let (actual, ctx) = (self.outputs(run, expectation)?, self.resources.ctx.clone());
         let buffers = &self.prepared(reference)?.program.buffers;
         let varied = strict.range.iter().flat_map(|range| &range.places).filter_map(|&place| buffers.get_index(place));
-        let tolerance = varied.map(|(_, spec)| spec.shape.dtype().usual_tolerance()).fold(0.0, f64::max);
+        let tolerance = varied.map(|(_, spec)| crate::tensor::usual_tolerance(spec.shape.dtype())).fold(0.0, f64::max);
         let mut repeat = |seed, range| {
             let repeated = self.run_once(reference, seed, range).map_err(|error| error.within("the reference"))?;
             spent.device_us += repeated.device_us;

@@ -4,7 +4,7 @@ use super::{auto, sustained, warnings};
 use crate::error::Result;
 use crate::results::{Clock, Measurement, Method, Time, Warning, WarningKind};
 use crate::stats::estimate;
-use crate::timing::plain::below_resolution;
+use crate::timing::calls::below_resolution;
 use crate::timing::{Options, Request, RunTotals, Sampler};
 use std::time::Instant;
 
@@ -61,7 +61,10 @@ pub fn measure_with(sampler: &mut dyn Sampler, candidate: usize, options: &Optio
             Err(crate::Error::Compile(_) | crate::Error::Unavailable(_)) => 0.0,
             cost => cost?.unwrap_or_default().as_micros(),
         };
-        let warning = below_resolution(figure.median * batch as f64);
+        let warning = below_resolution(
+            figure.median * batch as f64,
+            "time more runs, or use the method auto or --clock dispatch",
+        );
         let warning = warning.or_else(|| warnings::below_resolution(figure.median, event_cost_us));
         warning.into_iter().for_each(|warning| totals.warn(warning));
     }

@@ -4,6 +4,7 @@ use super::indexer::Dimensions;
 use super::operands::{broadcast, kernel_type};
 use crate::device::{Arg, Buffer, Context, Launch, LaunchConfig};
 use crate::error::{Result, require};
+use crate::kernels;
 use crate::tensor::{Shape, as_bytes};
 
 const THREADS: u32 = 256;
@@ -59,6 +60,6 @@ pub(super) fn bind(ctx: &Context, a: &Buffer, b: &Buffer, out: &Buffer) -> Resul
     let (name, threads) =
         if ctx.capabilities().prefers_serial_blocks { ("matmul_serial", 1) } else { ("matmul", THREADS) };
     let config = LaunchConfig::covering(batches.elements() * rows.div_ceil(TILE) * columns.div_ceil(TILE), 1, threads);
-    let kernel = ctx.builtin("matmul.hip", &format!("{name}_{}", kernel_type(a_shape.dtype())))?;
+    let kernel = kernels::builtin(ctx, "matmul.hip", &format!("{name}_{}", kernel_type(a_shape.dtype())))?;
     Ok(vec![kernel.bind(ctx, config, &[a.into(), b.into(), out.into(), Arg::Bytes(&product)])?.keeping(&indexer.table)])
 }

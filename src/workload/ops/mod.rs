@@ -12,6 +12,7 @@ mod strips;
 use super::KernelCall;
 use crate::device::{Buffer, Context, Launch};
 use crate::error::{Error, Result, input, require};
+use crate::kernels;
 use crate::tensor::{DType, Shape};
 use crate::text::{count, is_identifier, list, suggest};
 use fused::Fused;
@@ -187,10 +188,10 @@ impl Op {
             Kind::Median => reductions::median(ctx, inputs[0], out, axis()?),
             Kind::Matmul => matmul::bind(ctx, inputs[0], inputs[1], out),
             Kind::Fused(fused) => pointwise::bind(ctx, inputs, out, |variant| {
-                ctx.generated(&fused.source(dtype)?, &format!("fused_{variant}_{dtype}"))
+                kernels::generated(ctx, &fused.source(dtype)?, &format!("fused_{variant}_{dtype}"))
             }),
             _ => pointwise::bind(ctx, inputs, out, |variant| {
-                ctx.builtin("pointwise.hip", &format!("{self}_{variant}_{stored}"))
+                kernels::builtin(ctx, "pointwise.hip", &format!("{self}_{variant}_{stored}"))
             }),
         }
     }

@@ -5,6 +5,7 @@ use super::operands::kernel_type;
 use super::strips::in_strips;
 use crate::device::{Arg, Buffer, Context, Kernel, Launch};
 use crate::error::{Result, require};
+use crate::kernels;
 use crate::tensor::{DType, Encoding, Shape};
 use crate::workload::generate::setting;
 
@@ -27,7 +28,7 @@ struct AlongAxis<'a> {
 impl AlongAxis<'_> {
     fn kernel(&self, file: &str, name: &str) -> Result<Kernel> {
         let packed = if self.lines.pack > 1 { "_packed" } else { "" };
-        self.ctx.builtin(file, &format!("{name}{packed}_{}", kernel_type(self.out.shape().dtype())))
+        kernels::builtin(self.ctx, file, &format!("{name}{packed}_{}", kernel_type(self.out.shape().dtype())))
     }
 
     /// The kernel's arguments are the input, the output, `before`, the lines and `after`.
@@ -86,7 +87,7 @@ pub(super) fn median(ctx: &Context, input: &Buffer, out: &Buffer, axis: usize) -
         Encoding::Signed => 1,
         Encoding::Ieee | Encoding::Small(_) => 2,
     });
-    let kernel = |name: &str| ctx.builtin("median.hip", &format!("median_{name}_{}", dtype.bits_type()));
+    let kernel = |name: &str| kernels::builtin(ctx, "median.hip", &format!("median_{name}_{}", dtype.bits_type()));
     if lines.length <= SHORT_LINE {
         return Ok(vec![AlongAxis { ctx, input, out, lines }.launch(&kernel("short")?, false, &[], &[ordering])?]);
     }

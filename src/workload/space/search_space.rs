@@ -3,7 +3,7 @@ use super::points::Points;
 use super::rules::RuleText;
 use crate::error::{Result, input, require};
 use crate::key::{Family, Key, KeyBuilder};
-use crate::results::{DeviceInfo, Measurement, Param, Params, Report, Tuning, Winner};
+use crate::results::{Measurement, Param, Params, Report, Tuning, Winner};
 use crate::text::suggest;
 use crate::workload::formula::from_python;
 
@@ -96,7 +96,6 @@ impl SearchSpace {
 
     /// The winner of a run on this space.
     pub(crate) fn winner(&self, best: &Measurement, report: &Report) -> Winner {
-        let DeviceInfo { backend, name, arch, target, compute_units, runtime, .. } = report.device.clone();
         let Tuning { objective, checked_against, .. } = report.tuning.clone().unwrap_or_default();
         let agreeing = report.results.iter().filter(|result| result.error.is_none() && result.same_as.is_none());
         let is_alone = checked_against == "majority" && agreeing.count() == 1;
@@ -111,7 +110,7 @@ impl SearchSpace {
             point: self.grid.problem(),
             program: self.name.clone(),
             family: self.family().map(|family| family.to_string()).unwrap_or_default(),
-            device: DeviceInfo { backend, name, arch, target, compute_units, runtime, ..Default::default() },
+            device: report.device.only_the_model(),
             date: report.date.clone().unwrap_or_default(),
         }
     }
