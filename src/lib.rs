@@ -16,6 +16,7 @@
 //! | get a figure with its interval | [`measure`], [`measure_fn`], [`report`] |
 //! | check what is timed | [`Program::expect`], [`Program::reference`], [`Tolerances`] |
 //! | tell which of two is faster | [`compare`], [`compare_reports`] |
+//! | fail a build on a regression | [`Report::gate`] |
 //! | rank candidates that may be wrong, or may cheat | [`compare_many`], [`compare_files`] |
 //! | find the fastest right candidate | [`tune`], [`tune_file`], [`tune_space`] |
 //! | choose candidates, and time them yourself | [`Search`] |
@@ -33,6 +34,7 @@ mod capture;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+mod expression;
 mod files;
 mod isolate;
 mod kernels;
@@ -53,21 +55,16 @@ mod workload;
 use hiptime_device::{code, device, error, key, lock, privacy};
 
 pub use capture::{CaptureOptions, TraceOptions, capture, trace};
-#[doc(hidden)]
-pub use code::library::set_package_folders;
 pub use code::{Code, inspect};
-#[doc(hidden)]
-pub use device::waiting;
 pub use device::{Arg, AsArg, Buffer, Context, Event, Kernel, LaunchConfig, devices};
 pub use error::{Error, Result};
 pub use isolate::{Site, serve_as_worker};
-#[doc(hidden)]
-pub use results::keywords;
 pub use results::{
     Application, ArgumentInfo, ArgumentKind, ArithmeticPeak, Benchmark, Bound, Cache, Capture, Check, Clock,
-    Comparison, Device, DeviceInfo, Dispatches, Explanation, GeometricMean, KernelInfo, KernelTime, KernelUsage,
-    LaunchShape, LimitedBy, Measurement, Method, NextOccupancy, Objective, Occupancy, Param, Params, Peaks, Reading,
-    Report, Settings, Status, StepTime, Time, Traced, Tuning, Verdict, Warning, Winner, WinnerChange, WrongElement,
+    Comparison, Device, DeviceInfo, Dispatches, Explanation, Gate, GateOutcome, GeometricMean, KernelInfo, KernelTime,
+    KernelUsage, LaunchShape, LimitedBy, Measurement, Method, NextOccupancy, Objective, Occupancy, Param, Params,
+    Peaks, Reading, Report, ReportKind, Settings, Status, StepTime, Time, Traced, Tuning, Verdict, Warning, Winner,
+    WinnerChange, WrongElement,
 };
 pub use search::Strategy;
 #[cfg(feature = "store")]
@@ -76,8 +73,6 @@ pub use study::{
     Candidate, CompareOptions, FuzzOptions, Suite, TuneOptions, compare, compare_files, compare_many, compare_reports,
     fuzz, inspect_for, measure, measure_fn, peaks, report, time_op, time_program, tune, tune_file, tune_space,
 };
-#[doc(hidden)]
-pub use study::{set_launch, shards};
 pub use tensor::{DType, Fill, Number, Scalar, Shape, Tolerances};
 pub use timing::{Control, LoopTime, Options, Progress, blocked_autorange, spin, time_loop, timers};
 pub use workload::{
@@ -86,16 +81,17 @@ pub use workload::{
 
 /// Measuring, comparing and racing on any source of times: a device, a recording or a simulation.
 pub mod sampling {
-    pub use crate::study::{Recording, closure_sampler, compare_with, race_with};
+    pub use crate::study::{Recording, closure_sampler, compare_with, race_with, rank_with};
     pub use crate::timing::{Request, Sampler, Samples, measure_with};
 }
 
-/// What the Python binding needs to check and rank functions by the same rules as programs.
+/// What serves only the bindings for C and Python. It changes with them.
 #[doc(hidden)]
-pub mod grading {
-    pub use crate::stats::difference;
-    pub use crate::study::{Ranking, Rivals, secret_seed};
-    pub use crate::verify::{Pair, TypicalSizes, Verification, compare, sample_checksum};
+pub mod binding {
+    pub use crate::code::library::set_package_folders;
+    pub use crate::device::waiting;
+    pub use crate::results::keywords;
+    pub use crate::study::{Functions, Tensor, Value, Values, compare_functions, set_launch, shards, sweep_with};
 }
 
 /// What .fuzz/ needs of the parsers that the public API runs only on the way to a compiler or a device.

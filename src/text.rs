@@ -34,6 +34,11 @@ pub(crate) fn parse_json<T: serde::de::DeserializeOwned>(text: &str) -> Result<T
     })
 }
 
+/// Names in backticks, as a [`list`].
+pub(crate) fn quoted_list(names: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
+    list(names.into_iter().map(|name| format!("`{name}`")))
+}
+
 /// One word for a POSIX shell.
 pub(crate) fn shell_word(text: &str) -> String {
     let plain = !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "_-+=:,./@".contains(c));

@@ -161,8 +161,9 @@ fn saved_reports_compare_and_a_regression_exits_with_3() {
 #[test]
 fn a_report_of_schema_1_opens_whole() {
     let text = include_str!("stored/report-1.json");
-    // The one field that every result has gained.
-    let again = hiptime::Report::from_json(text).unwrap().to_json().replace("\"clock\": \"events\",", "");
+    let again = hiptime::Report::from_json(text).unwrap().to_json();
+    // The fields that are filled in when it is read.
+    let again = again.replace("\"clock\": \"events\",", "").replace("\"kind\": \"tuning\",", "");
     assert_eq!(
         serde_json::from_str::<serde_json::Value>(&again).unwrap(),
         serde_json::from_str::<serde_json::Value>(text).unwrap()
@@ -240,7 +241,7 @@ fn bad_input_exits_with_2_and_names_its_cause() {
         ("op add f32:4 f16:4", "one type"),
         ("op matmul f32:2x3 f32:4x2", "3 columns"),
         ("op a+b f32:4", "takes 2 inputs"),
-        ("op system(a) f32:4", "no `system`"),
+        ("op system(a) f32:4", "unknown function `system`"),
         ("op copy f32:1000000x1000000x100", "not enough memory"),
         ("op copy none.npy", "cannot read none.npy"),
         ("op copy f32:4 --device hip:77", "hip:77"),

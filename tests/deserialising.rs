@@ -46,7 +46,7 @@ fn a_programs_steps_must_fit_its_buffers() {
     for (place, value, cause) in [
         ("/buffers/out/shape/dims/0", json!(1), "the result is f32:64"),
         ("/steps/a + 1/action/Op/inputs/0", json!("absent"), "unknown buffer"),
-        ("/steps/a + 1/action/Op/op/kind/Fused/text", json!("a + b"), "terms"),
+        ("/steps/a + 1/action/Op/op/kind/Fused", json!("a +"), "ends where"),
         ("/steps/a + 1/after", json!(["later"]), "not an earlier step"),
     ] {
         let error = from_value::<Program>(edited(&program, place, value)).unwrap_err().to_string();

@@ -6,9 +6,23 @@ use syn::visit::Visit;
 use syn::{Item, UseTree};
 
 /// Each may use only those before it.
-const FOLDERS: [&str; 15] = [
-    "tensor", "stats", "search", "results", "code", "device", "workload", "verify", "timing", "isolate", "store",
-    "study", "capture", "render", "cli",
+const FOLDERS: [&str; 16] = [
+    "tensor",
+    "stats",
+    "search",
+    "results",
+    "expression",
+    "code",
+    "device",
+    "workload",
+    "verify",
+    "timing",
+    "isolate",
+    "store",
+    "study",
+    "capture",
+    "render",
+    "cli",
 ];
 
 type Name = Vec<String>;

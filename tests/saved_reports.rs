@@ -34,10 +34,10 @@ fn only_another_problem_is_no_regression() {
     let folder = Folder::with(&[("p.toml", FILE)]);
     save(&folder, "old.json", "run p.toml", 1.0);
     for (change, code, verdict, warnings) in [
-        ("TILE=2", 3, "unsure", vec![]),
-        ("unroll=4", 3, "unsure", vec!["different-params"]),
-        ("n=4096", 0, "incomparable", vec!["different-params"]),
-        ("fill=zeros", 0, "incomparable", vec!["different-params"]),
+        ("TILE=2", 3, "slower", vec![]),
+        ("unroll=4", 3, "slower", vec!["different-params"]),
+        ("n=4096", 4, "incomparable", vec!["different-params"]),
+        ("fill=zeros", 4, "incomparable", vec!["different-params"]),
     ] {
         save(&folder, "new.json", &format!("run p.toml -D {change}"), 2.0);
         let report = json_with_code(&mut folder.run("compare old.json new.json --fail-slower 5"), code);

@@ -1,7 +1,7 @@
 //! What each command does.
 
 use super::describing::{devices, doctor, inspect};
-use super::exit::{DONE, REGRESSION, WORK_FAILED};
+use super::exit::{DONE, WORK_FAILED, tell_of_gate};
 use super::grammar::{Cli, Command, CompareArgs, FuzzArgs, TuneArgs};
 use super::invocation::Invocation;
 use super::output::{JOURNAL, STORE, print, save, tell_not_written};
@@ -13,7 +13,7 @@ use crate::render;
 use crate::sampling::Recording;
 use crate::study::{compare_several_reports, files_of};
 use crate::text::{is_json, read_text};
-use crate::{Code, CompareOptions, FuzzOptions, Options, Params, ProgramFile, Report, TuneOptions, Verdict};
+use crate::{Code, CompareOptions, FuzzOptions, Options, Params, ProgramFile, Report, TuneOptions};
 use anyhow::Result;
 use std::path::Path;
 
@@ -53,9 +53,12 @@ impl Invocation {
             arguments.overrides.params.iter().map(|(name, value)| (name.clone(), value.as_str().into())).collect();
         let tolerances = arguments.limits.tolerances();
         let are_reports = is_report(old)?;
-        for path in new.iter().filter(|_| are_reports || new.len() == 1) {
-            if is_report(path)? != are_reports {
-                return Err(input!("one file is a report and the other a program; compare two of a kind").into());
+        // Among several new programs, a file that is none is only that candidate's failure.
+        if are_reports || new.len() == 1 {
+            for path in new {
+                if is_report(path)? != are_reports {
+                    return Err(input!("one file is a report and the other a program; compare two of a kind").into());
+                }
             }
         }
         let make = |device, options: Options| {
@@ -82,20 +85,10 @@ impl Invocation {
             )
         };
         let (report, code) = self.produce(&arguments.sampling, &arguments.formats, Options::default(), make)?;
-        let Some(limit) = arguments.fail_slower.filter(|_| code == DONE) else { return Ok(code) };
-        let limit = limit.or(arguments.sampling.precision).unwrap_or(Options::default().precision);
-        // With no interval, as between two plain loops, the ratio is all that there is to go by.
-        let is_sure = |comparison: &crate::Comparison| {
-            comparison.verdict != Verdict::Incomparable && comparison.ci95.is_none_or(|[low, _]| low > 1.0)
-        };
-        let regressions: Vec<_> = report
-            .comparisons
-            .iter()
-            .filter(|comparison| is_sure(comparison) && comparison.ratio > 1.0 + limit / 100.0)
-            .collect();
-        regressions.iter().for_each(|comparison| tell(format_args!("regression of more than {limit}%: {comparison}")));
-        report.missing.iter().for_each(|name| tell(format_args!("missing from the new report: {name}")));
-        Ok(if regressions.is_empty() && report.missing.is_empty() { DONE } else { REGRESSION })
+        match arguments.fail_slower {
+            Some(limit) if code == DONE => Ok(tell_of_gate(&report.gate(limit))),
+            _ => Ok(code),
+        }
     }
 
     fn tune(&self, arguments: &TuneArgs) -> Result<u8> {

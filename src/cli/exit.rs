@@ -1,12 +1,16 @@
 //! The exit codes.
 
 use super::terminal::{stopping_signal, tell};
-use crate::results::{Report, WarningKind};
+use crate::results::{Gate, GateOutcome, Report, WarningKind};
 
 pub(super) const DONE: u8 = 0;
 pub(super) const WORK_FAILED: u8 = 1;
 pub(super) const BAD_INPUT: u8 = 2;
-pub(super) const REGRESSION: u8 = 3;
+const REGRESSION: u8 = 3;
+const UNDECIDED: u8 = 4;
+
+/// A suite on a noisy machine may have a doubt for each of its benchmarks.
+const MOST_DOUBTS_TOLD: usize = 5;
 
 /// What a shell gives for a program that the signal ended: 130 for Ctrl-C.
 fn stop_code() -> u8 {
@@ -30,6 +34,25 @@ pub(super) fn exit_code(report: &Report, stopped: bool) -> u8 {
         _ if failed => WORK_FAILED,
         _ if has(WarningKind::NotSaved) => BAD_INPUT,
         _ => DONE,
+    }
+}
+
+/// Tells why a gate did not pass, and gives the exit code that it calls for.
+pub(super) fn tell_of_gate(Gate { outcome, reasons }: &Gate) -> u8 {
+    match outcome {
+        GateOutcome::Passed => DONE,
+        GateOutcome::Regression => {
+            reasons.iter().for_each(tell);
+            REGRESSION
+        }
+        GateOutcome::Undecided => {
+            reasons.iter().take(MOST_DOUBTS_TOLD).for_each(tell);
+            tell(format_args!(
+                "the gate is undecided, with {}; it needs a higher limit, a quieter machine, or reports made with more --processes",
+                crate::text::count(reasons.len(), "doubt")
+            ));
+            UNDECIDED
+        }
     }
 }
 

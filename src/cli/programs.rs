@@ -4,8 +4,8 @@ use super::flags::{Expected, sizes, whole};
 use super::grammar::{Compiling, KernelArgs, OpArgs, Overrides, Work};
 use super::terminal::tell;
 use crate::error::{Result, input, require};
+use crate::expression::{amount, substitute};
 use crate::results::settings_text;
-use crate::workload::{amount, substitute};
 use crate::{Argument, BufferSpec, Code, KernelCall, Op, Params, Program, ProgramFile, Sweep};
 use std::path::{Path, PathBuf};
 

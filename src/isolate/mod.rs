@@ -9,6 +9,6 @@ mod worker;
 
 pub(crate) use protocol::Description;
 pub(crate) use remote::Remote;
+pub(crate) use runner::Runner;
 pub use runner::Site;
-pub(crate) use runner::{Runner, Strictness};
 pub use worker::serve_as_worker;

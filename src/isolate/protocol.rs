@@ -56,7 +56,7 @@ pub(super) enum Call {
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum SamplerCall {
-    Load { executable: Executable, seed: u64, is_racing: bool },
+    Load { executable: Executable },
     Unload { candidate: usize },
     Sample { candidate: usize, request: Request },
     SampleStrictly { candidate: usize, strict: Box<StrictRequest> },
@@ -67,7 +67,8 @@ pub(super) enum SamplerCall {
     StepTimes { candidate: usize, request: Request },
     Review { candidate: usize, depth: Review, verified: Vec<String> },
     Dump { candidate: usize, folder: PathBuf },
-    Roles { candidate: usize },
+    Changed { candidate: usize },
+    LaterChange { candidate: usize },
     SaveResults { candidate: usize, saved: SavedBuffers },
     SaveBuffers { buffers: Vec<(String, BufferSpec)>, saved: SavedBuffers },
     Verify { candidate: usize, expectation: Expectation },
@@ -112,9 +113,7 @@ impl SamplerCall {
     /// A program that is loaded runs in this process.
     pub unsafe fn serve(self, sampler: &mut LocalSampler) -> Result<Vec<u8>> {
         match self {
-            Self::Load { executable, seed, is_racing } => {
-                encode(&unsafe { sampler.load(executable, seed, is_racing) }?)
-            }
+            Self::Load { executable } => encode(&unsafe { sampler.load(executable) }?),
             Self::Unload { candidate } => {
                 sampler.unload(candidate);
                 encode(&())
@@ -129,7 +128,8 @@ impl SamplerCall {
             Self::StepTimes { candidate, request } => encode(&sampler.step_times(candidate, &request)?),
             Self::Review { candidate, depth, verified } => encode(&sampler.review(candidate, depth, &verified)?),
             Self::Dump { candidate, folder } => encode(&sampler.dump(candidate, &folder)?),
-            Self::Roles { candidate } => encode(&sampler.roles(candidate)?),
+            Self::Changed { candidate } => encode(&sampler.changed(candidate)?),
+            Self::LaterChange { candidate } => encode(&sampler.later_change(candidate)?),
             Self::SaveResults { candidate, saved } => encode(&sampler.save_results(candidate, saved)?),
             Self::SaveBuffers { buffers, saved } => encode(&sampler.save_buffers(&buffers, saved)?),
             Self::Verify { candidate, expectation } => encode(&sampler.verify(candidate, &expectation)?),

@@ -4,14 +4,14 @@ use super::protocol::{Call, SamplerCall, decode};
 use super::{Description, Remote};
 use crate::device::Context;
 use crate::error::{Error, Result, input, require};
-use crate::results::{Check, Device, DeviceInfo, KernelUsage, Method, Peaks, Time};
-use crate::timing::local::{Executable, InputRange, LocalSampler, Review, StrictCheck, StrictRequest, next_seed};
+use crate::results::{Device, DeviceInfo, KernelUsage, Method, Peaks, Time};
+use crate::timing::local::{Executable, LocalSampler, Review, StrictRequest};
 use crate::timing::{Options, Request, Sampler, Samples};
-use crate::verify::{Expectation, SavedFile, TypicalSizes, Verification};
+use crate::verify::{Expectation, SavedFile, TimedRuns, TypicalSizes, Verification};
 use crate::workload::{BufferSpec, Program, Role};
 use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
-use std::collections::HashMap;
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -53,24 +53,10 @@ pub(crate) struct Runner<'a> {
     endpoint: Endpoint<'a>,
     pub device: Description,
     pub options: Options,
-    /// See [`LocalSampler::load`].
-    pub is_racing: bool,
     /// The programs on the device, the longest unused first.
     loaded: IndexMap<usize, Loaded>,
-    /// With this, every sample but a program's first run is a strict one.
-    pub strictness: Option<Strictness>,
-    /// What each candidate's strict samples showed.
-    pub strict_checks: HashMap<usize, Check>,
-    /// The last seed of a strict request, which the next follows from.
-    drawn: Option<u64>,
     /// The device's, once they were needed; or why they could not be measured.
     pub peaks: Option<Result<Peaks, String>>,
-}
-
-#[derive(Clone)]
-pub(crate) struct Strictness {
-    pub check: StrictCheck,
-    pub reference: Option<Executable>,
 }
 
 struct Loaded {
@@ -113,18 +99,7 @@ impl<'a> Runner<'a> {
     }
 
     fn new(endpoint: Endpoint<'a>, device: Description, options: &Options) -> Self {
-        let (is_racing, loaded, strictness, strict_checks, drawn, peaks) = Default::default();
-        Runner {
-            endpoint,
-            device,
-            options: options.clone(),
-            is_racing,
-            loaded,
-            strictness,
-            strict_checks,
-            drawn,
-            peaks,
-        }
+        Runner { endpoint, device, options: options.clone(), loaded: IndexMap::new(), peaks: None }
     }
 
     /// Ends the worker, with all that its candidates left in it. The next call starts another.
@@ -198,10 +173,9 @@ impl<'a> Runner<'a> {
             ),
         }
         self.keep_at_most(MOST_LOADED - 1)?;
-        let (seed, is_racing) = (self.options.seed, self.is_racing);
-        let call = || SamplerCall::Load { executable: executable.clone(), seed, is_racing };
+        let call = || SamplerCall::Load { executable: executable.clone() };
         let compiler = match self.call(call()) {
-            Err(Error::OutOfMemory(_)) if is_racing && self.keep_at_most(0)? => self.call(call()),
+            Err(Error::OutOfMemory(_)) if executable.is_racing && self.keep_at_most(0)? => self.call(call()),
             loaded => loaded,
         }?;
         self.loaded.insert(*candidate, Loaded { program: program.clone(), compiler, launches: 0 });
@@ -270,8 +244,20 @@ impl<'a> Runner<'a> {
         self.call(SamplerCall::Dump { candidate, folder: folder.into() })
     }
 
-    pub fn roles(&mut self, candidate: usize) -> Result<Vec<Role>> {
-        self.call(SamplerCall::Roles { candidate })
+    /// The buffers that its first run changed, other than outputs that start as a marker.
+    pub fn changed(&mut self, candidate: usize) -> Result<Vec<String>> {
+        self.call(SamplerCall::Changed { candidate })
+    }
+
+    /// Of each buffer, in the program's order.
+    pub fn roles(&mut self, executable: &Executable) -> Result<Vec<Role>> {
+        let changed = HashSet::<String>::from_iter(self.changed(executable.candidate)?);
+        Ok(executable.program.buffers.iter().map(|(name, spec)| spec.role(changed.contains(name))).collect())
+    }
+
+    /// An input that has changed, and that its first run left as it was.
+    pub fn later_change(&mut self, candidate: usize) -> Result<Option<String>> {
+        self.call(SamplerCall::LaterChange { candidate })
     }
 
     pub fn save_results(&mut self, candidate: usize) -> Result<SavedFile> {
@@ -299,35 +285,17 @@ impl<'a> Runner<'a> {
         self.call(SamplerCall::RunOnSeed { candidate, seed, typical })
     }
 
-    /// Takes samples, with float inputs in `range` if that is given. A strict run that is wrong is [`Error::Wrong`].
-    pub fn sample_in(&mut self, candidate: usize, request: &Request, range: Option<InputRange>) -> Result<Samples> {
-        let samples = match self.strictness.clone() {
-            None => self.call(SamplerCall::Sample { candidate, request: *request })?,
-            Some(Strictness { check, reference }) => {
-                let mut seed = self.options.seed;
-                if let Some(reference) = &reference {
-                    self.load(reference)?;
-                    // The worker goes on from it by hashing, so the next request takes another path.
-                    seed = *self.drawn.insert(next_seed(!self.drawn.unwrap_or(seed)));
-                }
-                let strict = Box::new(StrictRequest { request: *request, check, seed, range: range.clone() });
-                let (samples, found): (Samples, Option<Verification>) =
-                    self.call(SamplerCall::SampleStrictly { candidate, strict })?;
-                if let Some(Verification { check, flaw, .. }) =
-                    found.filter(|found| range.is_none() || found.flaw.is_some())
-                {
-                    let mut known = self.strict_checks.remove(&candidate);
-                    check.add_to(&mut known);
-                    self.strict_checks.extend(known.map(|known| (candidate, known)));
-                    flaw.map_or(Ok(()), |flaw| Err(Error::Wrong(flaw)))?;
-                }
-                samples
-            }
-        };
+    /// Also gives what checking the runs showed, if any was checked.
+    pub fn sample_strictly(&mut self, candidate: usize, strict: StrictRequest) -> Result<(Samples, Option<TimedRuns>)> {
+        let (samples, runs) = self.call(SamplerCall::SampleStrictly { candidate, strict: strict.into() })?;
+        self.count_launches(candidate, &samples);
+        Ok((samples, runs))
+    }
+
+    fn count_launches(&mut self, candidate: usize, samples: &Samples) {
         if let Some(loaded) = self.loaded.get_mut(&candidate) {
             loaded.launches += samples.launches;
         }
-        Ok(samples)
     }
 
     pub fn count_kept(&mut self, candidate: usize) -> Result<(Samples, Vec<(String, u64)>)> {
@@ -341,7 +309,9 @@ impl<'a> Runner<'a> {
 
 impl Sampler for Runner<'_> {
     fn sample(&mut self, candidate: usize, request: &Request) -> Result<Samples> {
-        self.sample_in(candidate, request, None)
+        let samples = self.call(SamplerCall::Sample { candidate, request: *request })?;
+        self.count_launches(candidate, &samples);
+        Ok(samples)
     }
 
     fn event_cost(&mut self) -> Result<Time> {

@@ -1,11 +1,11 @@
 //! A report for people to read elsewhere: Markdown for a pull request, and HTML for a notebook.
 
-use super::kind::ReportKind;
 use super::ranking::ranking;
 use super::report::{errors, passes, warnings};
 use super::suites::{pairs, results, summary};
 use super::table::{Column, printable};
 use super::tuning::overview;
+use super::view::View;
 use crate::text::join;
 use crate::{Measurement, Report};
 use indexmap::IndexSet;
@@ -16,11 +16,11 @@ const MOST_NOTES: usize = 20;
 const MOST_IN_A_NOTE: usize = 500;
 
 fn columns(report: &Report) -> Vec<Column> {
-    let mut columns = match (ReportKind::of(report), &report.tuning) {
+    let mut columns = match (View::of(report), &report.tuning) {
         (_, Some(tuning)) => overview(report, tuning),
-        (ReportKind::Trace, _) => super::applications::columns(&report.results, usize::MAX),
-        (ReportKind::Ranking, _) => ranking(report),
-        (ReportKind::Comparison | ReportKind::Fuzz, _) => pairs(report),
+        (View::Trace, _) => super::applications::columns(&report.results, usize::MAX),
+        (View::Ranking, _) => ranking(report),
+        (View::Pairs | View::Fuzz, _) => pairs(report),
         _ => results(report, &report.results),
     };
     columns.retain(|column| !column.is_empty());

@@ -8,7 +8,6 @@ mod documents;
 mod explanations;
 mod exports;
 mod forms;
-mod kind;
 mod layouts;
 mod listings;
 mod measurements;
@@ -18,6 +17,7 @@ mod suites;
 mod table;
 mod trackers;
 mod tuning;
+mod view;
 mod winners;
 
 pub(crate) use applications::capture;

@@ -4,13 +4,13 @@ use super::applications::{capture_line, trace};
 use super::clocks::{dispatches, sustained};
 use super::columns::method;
 use super::explanations::explanation;
-use super::kind::ReportKind;
 use super::layouts::layouts;
 use super::measurements::{measurements, methods, steps};
 use super::ranking::{point, ranking, swept};
 use super::suites::{pairs, results, summary};
 use super::table::table;
 use super::tuning::tuning;
+use super::view::View;
 use crate::results::{WarningKind, settings_text};
 use crate::text::count;
 use crate::{Check, Measurement, Method, Report};
@@ -21,13 +21,13 @@ const MOST_EXPLAINED: usize = 3;
 
 /// What tells a result from the others of its report, in brackets. Nothing if it is the only one.
 fn whose(report: &Report) -> impl Fn(&Measurement) -> String {
-    let (kind, swept) = (ReportKind::of(report), swept(report));
+    let (kind, swept) = (View::of(report), swept(report));
     move |result| match kind {
-        ReportKind::Race if report.winners.len() > 1 => format!(" ({})", settings_text(&result.params)),
+        View::Race if report.winners.len() > 1 => format!(" ({})", settings_text(&result.params)),
         _ if report.results.len() == 1 => String::new(),
-        ReportKind::Race => String::new(),
-        ReportKind::Measurements => format!(" ({}, {})", result.method, result.cache),
-        ReportKind::Fuzz => format!(" ({})", result.name),
+        View::Race => String::new(),
+        View::Measurements => format!(" ({}, {})", result.method, result.cache),
+        View::Fuzz => format!(" ({})", result.name),
         _ => format!(" ({})", format!("{} {}", result.name, point(&swept, result)).trim_end()),
     }
 }
@@ -35,7 +35,7 @@ fn whose(report: &Report) -> impl Fn(&Measurement) -> String {
 /// A race's failures are counted in its table. Any other is what the user needs to see.
 pub(crate) fn errors(report: &Report) -> Vec<String> {
     let (whose, results) = (whose(report), if report.tuning.is_some() { &report.winners } else { &report.results });
-    let (is_suite, mut repeats) = (ReportKind::of(report) == ReportKind::Suite, IndexMap::<_, Vec<_>>::new());
+    let (is_suite, mut repeats) = (View::of(report) == View::Suite, IndexMap::<_, Vec<_>>::new());
     for (place, result) in results.iter().enumerate() {
         // Code that does not compile fails every point alike.
         result
@@ -71,15 +71,15 @@ fn checked(report: &Report) -> Option<String> {
 
 /// The lines to warn with. Of `fuzz` or a race, only those that bear on the whole.
 pub(crate) fn warnings(report: &Report) -> Vec<String> {
-    let results = match ReportKind::of(report) {
-        ReportKind::Race if report.winners.is_empty() => report.best.as_slice(),
-        ReportKind::Race => &report.winners,
-        ReportKind::Fuzz => &[],
+    let results = match View::of(report) {
+        View::Race if report.winners.is_empty() => report.best.as_slice(),
+        View::Race => &report.winners,
+        View::Fuzz => &[],
         _ => &report.results,
     };
-    let are_many = match ReportKind::of(report) {
-        ReportKind::Comparison => report.comparisons.len() > 1,
-        kind => kind != ReportKind::Measurements,
+    let are_many = match View::of(report) {
+        View::Pairs => report.comparisons.len() > 1,
+        kind => kind != View::Measurements,
     };
     let (whose, mut repeats) = (whose(report), IndexMap::<_, Vec<_>>::new());
     for (place, result) in results.iter().enumerate() {
@@ -126,16 +126,16 @@ pub(crate) fn details(result: &Measurement, whose: &str) -> Vec<String> {
 }
 
 pub(crate) fn text(report: &Report) -> String {
-    let mut parts = match ReportKind::of(report) {
-        ReportKind::Race => tuning(report),
-        ReportKind::Trace => trace(report),
-        ReportKind::Fuzz => layouts(report),
-        ReportKind::Ranking => vec![table(ranking(report))],
-        ReportKind::Suite => vec![suite(report)],
-        ReportKind::Comparison if report.comparisons.len() > 1 => vec![table(pairs(report))],
-        ReportKind::Comparison => vec![measurements(&report.results), crate::text::join(&report.comparisons, "\n")],
-        ReportKind::Measurements if report.results.len() == 2 * Method::ALL.len() => vec![methods(&report.results)],
-        ReportKind::Measurements => vec![measurements(&report.results)],
+    let mut parts = match View::of(report) {
+        View::Race => tuning(report),
+        View::Trace => trace(report),
+        View::Fuzz => layouts(report),
+        View::Ranking => vec![table(ranking(report))],
+        View::Suite => vec![suite(report)],
+        View::Pairs if report.comparisons.len() > 1 => vec![table(pairs(report))],
+        View::Pairs => vec![measurements(&report.results), crate::text::join(&report.comparisons, "\n")],
+        View::Measurements if report.results.len() == 2 * Method::ALL.len() => vec![methods(&report.results)],
+        View::Measurements => vec![measurements(&report.results)],
     };
     parts.extend(
         report
@@ -146,7 +146,7 @@ pub(crate) fn text(report: &Report) -> String {
     );
     parts.extend(Some(summary(report, &str::to_owned).join("\n")).filter(|lines| !lines.is_empty()));
     let (whose, explained) = (whose(report), report.main_results());
-    let has_column = matches!(ReportKind::of(report), ReportKind::Suite | ReportKind::Race);
+    let has_column = matches!(View::of(report), View::Suite | View::Race);
     if explained.len() <= MOST_EXPLAINED {
         parts.extend(explained.iter().flat_map(|result| details(result, &whose(result))));
     } else if !has_column && explained.iter().any(|result| result.explanation.is_some()) {

@@ -1,6 +1,6 @@
 //! Reports for the tools that track benchmarks: Google Benchmark's JSON, and Bencher's metric format.
 
-use super::kind::ReportKind;
+use super::view::View;
 use crate::text::join;
 use crate::{Measurement, Report};
 use serde_json::{Map, Value, json};
@@ -12,7 +12,7 @@ const LONGEST_NAME: usize = 1000;
 /// The results to track, each under a name of its own that a later run will have too, like `gemm/n:256`.
 fn benchmarks(report: &Report) -> Vec<(String, &Measurement)> {
     let is_old = HashSet::<_>::from_iter(report.comparisons.iter().map(|found| found.old));
-    let is_compared = matches!(ReportKind::of(report), ReportKind::Comparison | ReportKind::Ranking);
+    let is_compared = matches!(View::of(report), View::Pairs | View::Ranking);
     let all = report.main_results();
     // An old side with the name of its new one is that benchmark's past.
     let new_names =

@@ -29,15 +29,18 @@ pub struct Comparison {
     pub ratio: f64,
     /// The 95% interval of the ratio. `None` where a side has one sample.
     pub ci95: Option<[f64; 2]>,
+    /// The smallest slowdown that could have been seen, in percent: half the interval's width, on a scale of ratios.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub smallest_visible_percent: Option<f64>,
     /// What follows from the interval.
     pub verdict: Verdict,
-    /// The place of the old one among the report's results.
+    /// The index of the old one among the report's results.
     #[serde(default)]
     pub old: usize,
-    /// The place of the new one.
+    /// The index of the new one.
     #[serde(default)]
     pub new: usize,
-    /// Its place by ratio among those that have the same old result, from 1. `None` where there is no ranking.
+    /// Its position by ratio among those that have the same old result, from 1. `None` where there is no ranking.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rank: Option<usize>,
 }
@@ -71,13 +74,13 @@ pub struct WinnerChange {
     pub after: Params,
 }
 
-/// In a report from before comparisons had places, the i-th is of the results 2i and 2i + 1.
-pub(super) fn with_places<'de, D: serde::Deserializer<'de>>(source: D) -> Result<Vec<Comparison>, D::Error> {
-    let placed = |(place, stored): (usize, Comparison)| match stored.old == stored.new {
-        true => stored.of_pair(place),
+/// In a report from before comparisons had indices, the i-th is of the results 2i and 2i + 1.
+pub(super) fn with_indices<'de, D: serde::Deserializer<'de>>(source: D) -> Result<Vec<Comparison>, D::Error> {
+    let indexed = |(index, stored): (usize, Comparison)| match stored.old == stored.new {
+        true => stored.of_pair(index),
         false => stored,
     };
-    Ok(Vec::deserialize(source)?.into_iter().enumerate().map(placed).collect())
+    Ok(Vec::deserialize(source)?.into_iter().enumerate().map(indexed).collect())
 }
 
 impl Comparison {
@@ -89,7 +92,9 @@ impl Comparison {
             Some([_, high]) if high < 1.0 => Verdict::Faster,
             _ => Verdict::Unsure,
         };
-        Comparison { name, ratio, ci95, verdict, old: 0, new: 1, rank: None }
+        let smallest_visible_percent =
+            ci95.map(|[low, high]| 100.0 * ((high / low).sqrt() - 1.0)).filter(|percent| percent.is_finite());
+        Comparison { name, ratio, ci95, smallest_visible_percent, verdict, old: 0, new: 1, rank: None }
     }
 
     /// For results that stand in pairs.

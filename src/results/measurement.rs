@@ -78,7 +78,7 @@ pub enum Status {
     Fault,
     /// A launch did not end in time.
     Timeout,
-    /// At this point of a sweep, its buffers do not fit in the device's memory.
+    /// Its buffers do not fit in the device's memory.
     OutOfMemory,
 }
 
@@ -180,6 +180,7 @@ impl Measurement {
             Error::Fault(_) => Status::Fault,
             Error::Timeout(_) => Status::Timeout,
             Error::Wrong(_) => Status::Wrong,
+            Error::OutOfMemory(_) => Status::OutOfMemory,
             _ => Status::LaunchError,
         };
         let mut failed =

@@ -1,5 +1,6 @@
 use super::{
-    Application, Comparison, DeviceInfo, GeometricMean, Measurement, Objective, Params, Warning, WinnerChange,
+    Application, Comparison, DeviceInfo, GeometricMean, Measurement, Objective, Params, ReportKind, Warning,
+    WinnerChange,
 };
 use crate::error::{Result, input, require};
 use crate::text::{parse_json, read_text};
@@ -14,6 +15,9 @@ const SCHEMA: u32 = 1;
 pub struct Report {
     /// The version of the format.
     pub schema: u32,
+    /// What it is of.
+    #[serde(default)]
+    pub kind: ReportKind,
     /// The version of hiptime that wrote it.
     #[serde(default)]
     pub version: String,
@@ -34,7 +38,7 @@ pub struct Report {
     /// One for each workload, method or candidate.
     pub results: Vec<Measurement>,
     /// From `compare` and `fuzz`.
-    #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "super::comparison::with_places")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "super::comparison::with_indices")]
     pub comparisons: Vec<Comparison>,
     /// From `tune`: the winner, if any candidate was right.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -154,6 +158,7 @@ impl Report {
     pub fn new(device: DeviceInfo, results: Vec<Measurement>) -> Self {
         Report {
             schema: SCHEMA,
+            kind: ReportKind::Measurements,
             version: env!("CARGO_PKG_VERSION").into(),
             wall_ms: 0.0,
             device,
@@ -208,14 +213,45 @@ impl Report {
         #[derive(Deserialize)]
         struct Versioned {
             schema: u32,
+            kind: Option<serde::de::IgnoredAny>,
         }
         let not_a_report = |(_, cause)| input!("this is not a hiptime report ({cause}); write one with --json");
-        let Versioned { schema } = parse_json(text).map_err(not_a_report)?;
+        let Versioned { schema, kind } = parse_json(text).map_err(not_a_report)?;
         require!(
             schema == SCHEMA,
             "the report has schema {schema}, and this hiptime reads schema {SCHEMA}; upgrade hiptime"
         );
-        parse_json(text).map_err(not_a_report)
+        let mut report: Report = parse_json(text).map_err(not_a_report)?;
+        if kind.is_none() {
+            report.fill_in_kind();
+        }
+        Ok(report)
+    }
+
+    fn fill_in_kind(&mut self) {
+        self.kind = self.guess_kind();
+        self.shards.iter_mut().for_each(Report::fill_in_kind);
+    }
+
+    /// For a report that was written before there were kinds.
+    fn guess_kind(&self) -> ReportKind {
+        const PARAMS_OF_FUZZ: [&str; 7] = ["op", "dtype", "elements", "shape", "order", "steps", "command"];
+        let is_fuzzed = self.results.first().is_some_and(|first| first.params.keys().eq(PARAMS_OF_FUZZ));
+        // The variants of one workload differ in their method or their cache.
+        let has_two_workloads = matches!(&self.results[..], [a, b, ..] if (a.method, a.cache) == (b.method, b.cache));
+        if self.tuning.is_some() {
+            ReportKind::Tuning
+        } else if !self.comparisons.is_empty() {
+            if is_fuzzed { ReportKind::Fuzz } else { ReportKind::Comparison }
+        } else if self.application.is_some() {
+            ReportKind::Trace
+        } else if self.sweep.is_some() {
+            ReportKind::Suite
+        } else if has_two_workloads && !is_fuzzed {
+            ReportKind::Comparison
+        } else {
+            ReportKind::Measurements
+        }
     }
 
     /// Writes the report as JSON. The file is written whole or not at all, and never replaces a journal or a store.

@@ -3,8 +3,11 @@
 use super::correlation::effective_count;
 use super::order::{quantile_of_sorted, sorted};
 
+/// A shorter series cannot show its own correlation, so its interval is not trusted to end a measurement.
+pub(crate) const FEWEST_SAMPLES: usize = 20;
+
 /// The normal distribution's 97.5% point.
-const NORMAL_95: f64 = 1.96;
+pub(super) const NORMAL_95: f64 = 1.96;
 
 /// Sampling stops when the interval first looks tight, which favours intervals that are too tight by chance.
 const WIDENING: f64 = 1.25;
@@ -29,6 +32,11 @@ impl Estimate {
         let Some([low, high]) = self.interval else { return f64::INFINITY };
         let side = (high - self.median).max(self.median - low);
         if side == 0.0 { 0.0 } else { side / self.median }
+    }
+
+    /// With an interval that also covers `other`, if it has one.
+    pub fn spanning(self, other: [f64; 2]) -> Self {
+        Estimate { interval: self.interval.map(|[low, high]| [low.min(other[0]), high.max(other[1])]), ..self }
     }
 
     /// The interval, or the median alone where there is none.

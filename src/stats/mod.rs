@@ -20,9 +20,9 @@ pub(crate) use delays::{Delays, Noise};
 pub(crate) use elimination::{
     Contender, Cut, LEAST_FIRST_OVERSTATEMENT, early_time, is_beaten, may_overtake, overstatement,
 };
-pub(crate) use estimate::{Estimate, estimate};
+pub(crate) use estimate::{Estimate, FEWEST_SAMPLES, estimate};
 pub(crate) use order::{median, quantile};
 pub(crate) use random::{Random, seeded};
 pub(crate) use ratio::{among, independent_ratio, paired_ratio};
-pub(crate) use runs::{RunToRun, across_passes, gap_to_best, scatter_of_passes};
-pub(crate) use settling::{FEWEST_SAMPLES, drift, is_precise, next_count, settled, spread};
+pub(crate) use runs::{Replicates, across_passes, gap_to_best, ratios_of_runs};
+pub(crate) use settling::{drift, is_precise, next_count, settled, spread};

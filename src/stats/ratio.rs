@@ -1,6 +1,6 @@
 //! One time over another, with its interval.
 
-use super::{Estimate, estimate};
+use super::estimate::{Estimate, FEWEST_SAMPLES, estimate};
 
 /// A picosecond, which no timer resolves. It stands in for a time of 0, so that every ratio is finite.
 const LEAST_TIME_US: f64 = 1e-6;
@@ -27,10 +27,9 @@ pub(crate) fn independent_ratio(old: (f64, Option<[f64; 2]>), new: (f64, Option<
     (centre, interval)
 }
 
-/// The normal point that has this much probability above it, to 0.0005 (Abramowitz and Stegun, 26.2.23).
-fn upper_point(probability: f64) -> f64 {
-    let t = (-2.0 * probability.ln()).sqrt();
-    t - (2.515517 + t * (0.802853 + t * 0.010328)) / (1.0 + t * (1.432788 + t * (0.189269 + t * 0.001308)))
+/// Student's t for so many degrees of freedom, at which the intervals of all `comparisons` hold at once 95 times in 100.
+pub(super) fn student(degrees: f64, comparisons: usize) -> f64 {
+    distrs::StudentsT::ppf(1.0 - 0.025 / comparisons.max(1) as f64, degrees.max(1.0))
 }
 
 /// Widens a ratio's interval by Bonferroni's rule, so that those of all `comparisons` hold at once 95 times in 100.
@@ -38,9 +37,9 @@ pub(crate) fn among(ratio: Estimate, comparisons: usize, samples: usize) -> Esti
     if comparisons <= 1 {
         return ratio;
     }
-    // The first term by which Student's t exceeds the normal point.
-    let student = |tail: f64| upper_point(tail) * (1.0 + (upper_point(tail).powi(2) + 1.0) / (4.0 * samples as f64));
-    let widening = student(0.025 / comparisons as f64) / student(0.025);
+    // An interval of few samples is wide already, and is not widened as if they were fewer still.
+    let degrees = samples.max(FEWEST_SAMPLES) as f64;
+    let widening = student(degrees, comparisons) / student(degrees, 1);
     let widen = |end: f64| (ratio.median * (end / ratio.median).powf(widening)).min(f64::MAX);
     Estimate { interval: ratio.interval.map(|ends| ends.map(widen)), ..ratio }
 }

@@ -1,23 +1,13 @@
 //! What changes from one run to the next, which no interval within a measurement shows.
 
-use super::estimate::Estimate;
+use super::estimate::{Estimate, NORMAL_95};
 use super::order::{median, quantile, sorted};
-use super::ratio::{among, ratio};
+use super::ratio::{ratio, student};
 
+/// What two processes are taken to differ by, as a logarithm, where a report has one figure and so cannot show it.
+const UNREPLICATED: f64 = 0.04;
 /// Fewer ratios than this do not show their own scatter.
 const FEWEST_RATIOS: usize = 10;
-/// A whole run may be this much quicker or slower, as a logarithm, with nothing in it to show that.
-const UNSEEN_SHIFT: f64 = 0.04;
-/// The same in a suite, any part of which may meet it.
-const UNSEEN_SHIFT_IN_A_SUITE: f64 = 0.05;
-/// A machine may move a whole run by this many times what it moves one pass.
-const SHIFT_OVER_PASSES: f64 = 3.0;
-/// The tail is taken to fall no quicker than a normal one's, and little slower than an exponential one's.
-const TAIL_POWERS: [f64; 2] = [0.75, 1.1];
-
-/// A machine that moves figures between runs also widens their intervals within one. So scatter beyond this many of
-/// the wider intervals, for each tenfold of chances, is the code's. On `cpu`, 99.5% of pairs of runs stayed within 2.1.
-const OWN_INTERVALS: f64 = 2.5;
 
 /// How far above the least figure the one at `place` in their order lies, as a logarithm.
 pub(crate) fn gap_to_best(figures: &[f64], place: usize) -> Option<f64> {
@@ -33,69 +23,93 @@ pub(crate) fn across_passes(figures: &[f64], own: Option<[f64; 2]>) -> Option<[f
     Some([low.min(best / factor), high.max(best * factor)])
 }
 
-/// How far above their benchmark's best a quarter of the other passes lie, as a logarithm. No change of code is in that.
-pub(crate) fn scatter_of_passes<'a>(benchmarks: impl Iterator<Item = &'a [f64]>) -> f64 {
-    let gaps = |figures: &[f64]| {
-        let sorted = sorted(figures);
-        Vec::from_iter(sorted.iter().skip(1).map(|&figure| ratio(figure, sorted[0]).ln()))
+/// One benchmark in one run.
+pub(crate) struct Replicates<'a> {
+    pub time_us: f64,
+    /// The 95% interval that the figure has by itself.
+    pub interval: Option<[f64; 2]>,
+    /// The figure of each pass or process. It is empty if there was one.
+    pub figures: &'a [f64],
+}
+
+/// The mean of some logarithms, and how sure it is.
+struct Mean {
+    value: f64,
+    variance: f64,
+    degrees: f64,
+}
+
+impl Replicates<'_> {
+    fn mean(&self) -> Mean {
+        let [low, high] = self.interval.unwrap_or([self.time_us; 2]);
+        let own_variance = (ratio(high, low).ln() / 2.0 / NORMAL_95).powi(2);
+        if self.figures.len() < 2 {
+            let between_processes = (UNREPLICATED / NORMAL_95).powi(2) / 2.0;
+            return Mean {
+                value: self.time_us.ln(),
+                variance: own_variance + between_processes,
+                degrees: f64::INFINITY,
+            };
+        }
+        let logs = Vec::from_iter(self.figures.iter().map(|&figure| ratio(figure, 1.0).ln()));
+        let count = logs.len() as f64;
+        let value = logs.iter().sum::<f64>() / count;
+        let scatter = logs.iter().map(|log| (log - value).powi(2)).sum::<f64>() / (count - 1.0);
+        // A few figures may agree by chance, more closely than any one of them is known.
+        Mean { value, variance: scatter.max(own_variance) / count, degrees: count - 1.0 }
+    }
+}
+
+impl Mean {
+    /// By Welch's method.
+    fn minus(&self, other: &Mean) -> Mean {
+        let variance = self.variance + other.variance;
+        let degrees =
+            variance.powi(2) / (self.variance.powi(2) / self.degrees + other.variance.powi(2) / other.degrees);
+        Mean {
+            value: self.value - other.value,
+            variance,
+            degrees: if degrees.is_nan() { f64::INFINITY } else { degrees },
+        }
+    }
+}
+
+/// The variance of an unchanged benchmark's ratio that its replicates do not show, such as that of where a process's
+/// memory lies. Most benchmarks are unchanged by any one commit, so it is what the middle half of the ratios has beyond
+/// their own.
+fn hidden_variance(changes: &[Mean]) -> f64 {
+    if changes.len() < FEWEST_RATIOS {
+        return 0.0;
+    }
+    let centre = median(&Vec::from_iter(changes.iter().map(|change| change.value)));
+    let typical_distance = median(&Vec::from_iter(changes.iter().map(|change| (change.value - centre).abs())));
+    let seen = (typical_distance / distrs::Normal::ppf(0.75, 0.0, 1.0)).powi(2);
+    (seen - median(&Vec::from_iter(changes.iter().map(|change| change.variance)))).max(0.0)
+}
+
+/// For each pair of an old and a new run, the new time over the old. The intervals of `comparisons` such ratios hold at
+/// once 95 times in 100.
+pub(crate) fn ratios_of_runs(pairs: &[[Replicates; 2]], comparisons: usize) -> Vec<Estimate> {
+    let changes = Vec::from_iter(pairs.iter().map(|[old, new]| new.mean().minus(&old.mean())));
+    let hidden = hidden_variance(&changes);
+    let estimate = |([old, new], change): (&[Replicates; 2], &Mean)| {
+        let reach = student(change.degrees.min(1e6), comparisons) * (change.variance + hidden).sqrt();
+        let interval = [change.value - reach, change.value + reach].map(|end| end.exp().min(f64::MAX));
+        // The interval is of the passes' means, and the figures are their best.
+        let median = ratio(new.time_us, old.time_us);
+        Estimate { median, interval: Some(interval) }.spanning([median; 2])
     };
-    quantile(&Vec::from_iter(benchmarks.flat_map(gaps)), 0.75)
+    pairs.iter().zip(&changes).map(estimate).collect()
 }
 
-/// How far two runs' figures may lie apart with no change in the code, at every one of a suite's benchmarks at once.
-pub(crate) struct RunToRun {
-    /// As a logarithm.
-    allowance: f64,
-    /// Whether the suite itself showed it.
-    is_measured: bool,
-    comparisons: usize,
-}
-
-impl RunToRun {
-    /// Most benchmarks are unchanged by any one commit, so the scatter of their `ratios` is the machine's. `by_passes`
-    /// is the noisier run's [`scatter_of_passes`].
-    pub fn of(ratios: &[Estimate], by_passes: f64, comparisons: usize) -> Self {
-        if ratios.len() < FEWEST_RATIOS {
-            return RunToRun { allowance: UNSEEN_SHIFT, is_measured: false, comparisons };
-        }
-        let logs = Vec::from_iter(ratios.iter().map(|ratio| ratio.median.ln()));
-        let shift = median(&logs);
-        let deviations = Vec::from_iter(logs.iter().map(|log| log - shift));
-        let sizes = Vec::from_iter(deviations.iter().map(|deviation| deviation.abs()));
-        // Noise goes both ways. Many real changes in one direction must not hide each other.
-        let quieter_side = quantile(&deviations, 0.95).min(-quantile(&deviations, 0.05));
-        let (half, both_sides) = (median(&sizes), quantile(&sizes, 0.9));
-        let tenth = if both_sides > 4.0 * quieter_side { quieter_side } else { both_sides.min(2.0 * quieter_side) };
-        // A Weibull tail through the sizes that a half and a tenth exceed, followed to one in 20 suites.
-        #[expect(clippy::manual_clamp, reason = "equal ratios give NaN, which `clamp` would keep")]
-        let power = ((tenth / half).ln() / 10f64.log2().ln()).max(TAIL_POWERS[0]).min(TAIL_POWERS[1]);
-        let tenfolds = (20.0 * comparisons as f64).log10();
-        let half_width = |ratio: &Estimate| ratio.interval.map_or(f64::MAX, |[low, high]| (high / low).ln() / 2.0);
-        let most = OWN_INTERVALS * tenfolds * quantile(&Vec::from_iter(ratios.iter().map(half_width)), 0.9);
-        let rarest = (tenth * tenfolds.powf(power)).min(most);
-        // A machine that scatters the ratios also moves them all together.
-        let together = shift.abs().min(tenth.min(most / 2.0).max(SHIFT_OVER_PASSES * by_passes));
-        RunToRun {
-            allowance: rarest.max(by_passes).hypot(UNSEEN_SHIFT_IN_A_SUITE) + together,
-            is_measured: true,
-            comparisons,
-        }
-    }
-
-    /// `ratio` has the interval that its two sides' own give, from so many samples.
-    pub fn widened(&self, ratio: Estimate, samples: usize) -> Estimate {
-        if ratio.interval.is_none() && !self.is_measured {
-            return ratio;
-        }
-        let [low, high] = among(ratio, self.comparisons, samples).bounds();
-        let factor = |end: f64| (end / ratio.median).ln().hypot(self.allowance).exp();
-        Estimate { interval: Some([ratio.median / factor(low), (ratio.median * factor(high)).min(f64::MAX)]), ..ratio }
-    }
-
-    /// The fraction below which no change can be seen, if the suite showed it.
-    pub fn least_visible(&self) -> Option<f64> {
-        self.is_measured.then(|| self.allowance.exp_m1())
-    }
+#[test]
+fn the_interval_is_welchs() {
+    let run = |figures| Replicates { time_us: 100.0, interval: None, figures };
+    let logs = |values: &[f64]| Vec::from_iter(values.iter().map(|value| 100.0 * value.exp()));
+    let (old, new) = (logs(&[0.0, 0.01, 0.02]), logs(&[0.0, 0.01, 0.02]));
+    // The standard error is 0.01 × √(2/3), and Student's t for 4 degrees of freedom is 2.776.
+    let [low, high] = ratios_of_runs(&[[run(&old), run(&new)]], 1)[0].bounds().map(f64::ln);
+    assert!((high - 0.02267).abs() < 1e-4 && (low + high).abs() < 1e-9, "{low} to {high}");
 }
 
 #[test]

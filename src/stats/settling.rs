@@ -1,10 +1,7 @@
 //! When the warm-up is over, and when there are samples enough.
 
 use super::ratio::ratio;
-use super::{estimate, median, quantile};
-
-/// A shorter series cannot show its own correlation, so its interval is not trusted to end a measurement.
-pub(crate) const FEWEST_SAMPLES: usize = 20;
+use super::{FEWEST_SAMPLES, estimate, median, quantile};
 
 /// A calm stretch of a wandering series looks precise and is not. So fewer runs than this must beat the precision by
 /// as much as they fall short.

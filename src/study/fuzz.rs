@@ -5,7 +5,8 @@ use super::layouts::{Layout, Limits, SHORTEST_EXTENT};
 use super::measure::new_report;
 use crate::error::{Error, Result, require};
 use crate::isolate::{Runner, Site};
-use crate::results::{Comparison, Param, Params, Report, Warning, WarningKind};
+use crate::results::{Comparison, Measurement, Param, Params, Report, ReportKind, Warning, WarningKind};
+use crate::stats::{Random, seeded};
 use crate::tensor::{DType, Shape};
 use crate::text::{join, shell_word};
 use crate::timing::Options;
@@ -62,6 +63,15 @@ impl FuzzOptions {
         })
     }
 
+    /// One case, in each of the two types.
+    fn draw_case(&self, op: &Op, limits: &Limits, random: &mut Random) -> Result<[Program; 2]> {
+        let mut layouts = vec![Layout::draw(random, limits)];
+        for _ in 1..op.input_count() {
+            layouts.push(layouts[0].partner(random));
+        }
+        Ok([self.program(op, &layouts, self.dtypes[0])?, self.program(op, &layouts, self.dtypes[1])?])
+    }
+
     /// One case in one type. Its params describe the layout, and hold the command that repeats it.
     fn program(&self, op: &Op, layouts: &[Layout], dtype: DType) -> Result<Program> {
         let range = if dtype.is_float() {
@@ -106,41 +116,43 @@ impl FuzzOptions {
 pub fn fuzz(site: impl Into<Site>, settings: &FuzzOptions) -> Result<Report> {
     require!(settings.cases > 0 && !settings.ops.is_empty(), "there are no cases to fuzz; ask for at least one");
     let limits = settings.ops.iter().map(|op| settings.limits(op)).collect::<Result<Vec<_>>>()?;
-    let (began, options) =
-        (Instant::now(), Options { control: settings.options.control.silent(), ..settings.options.clone() });
+    let began = Instant::now();
+    let options = Options { control: settings.options.control.silent(), ..settings.options.clone() };
     let mut runner = Runner::open(&site.into(), true, &options)?;
-    let (mut results, mut failures, mut comparisons, mut warnings) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let mut found = Cases::default();
     // Each op has a generator of its own, so its cases do not depend on the other ops or on how many there are.
-    let mut generators = vec![crate::stats::seeded(options.seed); settings.ops.len()];
-    'cases: for case in 0..settings.cases {
-        for ((op, limits), rng) in settings.ops.iter().zip(&limits).zip(&mut generators) {
-            let first = Layout::draw(rng, limits);
-            let layouts: Vec<_> =
-                std::iter::once(first.clone()).chain((1..op.input_count()).map(|_| first.partner(rng))).collect();
-            let (old, new) = (
-                settings.program(op, &layouts, settings.dtypes[0])?,
-                settings.program(op, &layouts, settings.dtypes[1])?,
-            );
-            settings.options.control.report("fuzzing", case as f64 / settings.cases as f64, || old.name.clone());
-            match compare_unchecked(&mut runner, [&old, &new], &options) {
-                Ok((pair, Some(comparison))) => {
-                    let name = format!("{} {}", op.label(), old.params["shape"]);
-                    comparisons.push(Comparison { name, ..comparison.of_pair(comparisons.len()) });
-                    results.extend(pair);
-                }
-                Ok((failed, None)) => failures.extend(failed),
-                Err(error @ Error::OutOfMemory(_)) => failures.push(crate::Measurement::failed(&old.name, &error)),
-                Err(Error::Interrupted) => {
-                    warnings.push(Warning::new(
-                        WarningKind::Interrupted,
-                        format!("the run was stopped after {} cases", comparisons.len()),
-                    ));
-                    break 'cases;
-                }
-                Err(error) => return Err(error),
+    let mut generators = vec![seeded(options.seed); settings.ops.len()];
+    let mut warnings = Vec::new();
+    for (case, index) in (0..settings.cases).flat_map(|case| (0..settings.ops.len()).map(move |index| (case, index))) {
+        let op = &settings.ops[index];
+        let [old, new] = settings.draw_case(op, &limits[index], &mut generators[index])?;
+        settings.options.control.report("fuzzing", case as f64 / settings.cases as f64, || old.name.clone());
+        match compare_unchecked(&mut runner, [&old, &new], &options) {
+            Ok(pair) => found.add(format!("{} {}", op.label(), old.params["shape"]), pair),
+            Err(error @ Error::OutOfMemory(_)) => found.failures.push(Measurement::failed(&old.name, &error)),
+            Err(Error::Interrupted) => {
+                let message = format!("the run was stopped after {} cases", found.comparisons.len());
+                warnings.push(Warning::new(WarningKind::Interrupted, message));
+                break;
             }
+            Err(error) => return Err(error),
         }
     }
-    results.extend(failures);
-    Ok(Report { comparisons, warnings, ..new_report(&runner.device.info, results, &options, began) })
+    let report = new_report(&runner.device.info, [found.pairs, found.failures].concat(), &options, began);
+    Ok(Report { kind: ReportKind::Fuzz, comparisons: found.comparisons, warnings, ..report })
+}
+
+#[derive(Default)]
+struct Cases {
+    pairs: Vec<Measurement>,
+    comparisons: Vec<Comparison>,
+    failures: Vec<Measurement>,
+}
+
+impl Cases {
+    fn add(&mut self, name: String, mut pair: Report) {
+        let Some(comparison) = pair.comparisons.pop() else { return self.failures.extend(pair.results) };
+        self.comparisons.push(Comparison { name, rank: None, ..comparison.of_pair(self.comparisons.len()) });
+        self.pairs.extend(pair.results);
+    }
 }

@@ -1,18 +1,18 @@
 //! Timing one workload, from its description to its measurement.
 
-use super::check::{Checker, Depth};
+use super::check::ProgramChecker;
 use super::dump::{dump, not_saved, prepare_dump};
 use super::explain::explain;
 use crate::device::Context;
 use crate::error::{Error, Result};
 use crate::isolate::{Runner, Site};
 use crate::results::keywords::warnings_in_keywords;
-use crate::results::{Check, DeviceInfo, Measurement, Method, Report, Status, Time, Warning, WarningKind};
+use crate::results::{Check, DeviceInfo, Measurement, Method, Report, Status, Time, Warning, WarningKind, WarningList};
 use crate::tensor::Shape;
 use crate::text::significant;
 use crate::timing::local::{Executable, Review};
 use crate::timing::{LoopTime, Options, Request, Sampler, Samples, measure_with};
-use crate::workload::{DataHashes, Op, Program};
+use crate::workload::{Checking, DataHashes, Op, Program};
 use std::time::Instant;
 
 /// The most runs that go to timing a program's steps, and the share of `max_time` that they may take.
@@ -55,7 +55,8 @@ pub fn time_program(ctx: &Context, program: &Program, n: u64) -> Result<LoopTime
 /// ```
 pub fn measure(site: impl Into<Site>, program: &Program, options: &Options) -> Result<Measurement> {
     let mut runner = open_runner(&site.into(), program, options)?;
-    let mut measurer = Measurer::new(&mut runner, Executable::new(0, program.clone()), program)?;
+    let mut measurer =
+        Measurer::new(&mut runner, Executable::new(0, program.clone(), options.seed), &program.checking)?;
     let mut measured = measurer.measure(options, &mut None)?;
     warnings_in_keywords(&mut measured.warnings);
     Ok(measured)
@@ -82,16 +83,18 @@ pub fn closure_sampler<'a>(ctx: &Context, call: impl FnMut() -> Result<()> + 'a)
 ///
 /// A workload that does not compile, faults, hangs or is wrong is a result with that status. Bad input is still an error.
 pub fn report(site: impl Into<Site>, program: &Program, variants: &[Options]) -> Result<Report> {
-    let (began, usual) = (Instant::now(), [Options::default()]);
+    let began = Instant::now();
+    let usual = [Options::default()];
     let variants = if variants.is_empty() { &usual } else { variants };
     variants.iter().try_for_each(Options::check)?;
-    let (mut runner, mut results, mut warnings) =
-        (open_runner(&site.into(), program, &variants[0])?, Vec::new(), Vec::new());
-    match Measurer::new(&mut runner, Executable::new(0, program.clone()), program)?.measure_each(variants, &mut results)
+    let mut runner = open_runner(&site.into(), program, &variants[0])?;
+    let executable = Executable::new(0, program.clone(), variants[0].seed);
+    let mut results = Vec::new();
+    let warnings = match Measurer::new(&mut runner, executable, &program.checking)?.measure_each(variants, &mut results)
     {
-        Err(Error::Interrupted) if !results.is_empty() => warnings.push(stopped_after(results.len(), variants.len())),
-        outcome => outcome?,
-    }
+        Err(Error::Interrupted) if !results.is_empty() => vec![stopped_after(results.len(), variants.len())],
+        outcome => outcome.map(|()| Vec::new())?,
+    };
     Ok(Report { warnings, ..new_report(&runner.device.info, results, &variants[0], began) })
 }
 
@@ -123,8 +126,10 @@ pub(super) fn failure(program: &Program, error: Error, options: &Options) -> Res
 
 /// Adds what comparing showed, to a result that is wrong.
 pub(super) fn with_failed_check(failed: Measurement, check: Option<Check>) -> Measurement {
-    let check = check.filter(|_| failed.status == Status::Wrong).map(|check| Check { passed: false, ..check });
-    Measurement { check, ..failed }
+    if failed.status != Status::Wrong {
+        return failed;
+    }
+    Measurement { check: check.map(|check| Check { passed: false, ..check }), ..failed }
 }
 
 pub(super) fn failed_result(program: &Program, error: &Error, options: &Options) -> Measurement {
@@ -138,11 +143,6 @@ pub(super) fn failed_result(program: &Program, error: &Error, options: &Options)
     }
 }
 
-pub(super) fn point_failure(program: &Program, error: &Error, options: &Options) -> Measurement {
-    let failed = failed_result(program, error, options);
-    if matches!(error, Error::OutOfMemory(_)) { Measurement { status: Status::OutOfMemory, ..failed } } else { failed }
-}
-
 fn review_depth(options: &Options) -> Review {
     if options.runs.is_some() { Review::WithoutRunning } else { Review::MayRun }
 }
@@ -151,99 +151,111 @@ fn review_depth(options: &Options) -> Review {
 pub(super) struct Measurer<'r, 'a> {
     runner: &'r mut Runner<'a>,
     executable: Executable,
-    checker: Option<Checker>,
+    checker: Option<ProgramChecker>,
 }
 
 impl<'r, 'a> Measurer<'r, 'a> {
-    /// `program` is that of `executable`, with what it says of right outputs.
-    pub fn new(runner: &'r mut Runner<'a>, executable: Executable, program: &Program) -> Result<Self> {
-        let checking = &program.checking;
-        // A check has to put a caller's tensors back, as a race does.
-        let reference = checking.reference.as_deref();
-        runner.is_racing =
-            checking.is_asked() && [program].into_iter().chain(reference).any(Program::has_adopted_buffers);
-        let checker = checking.is_asked().then(|| Checker::new(runner, Some(program), checking, Depth::Checked));
-        Ok(Measurer { checker: checker.transpose()?, runner, executable })
+    pub fn new(runner: &'r mut Runner<'a>, mut executable: Executable, checking: &Checking) -> Result<Self> {
+        let mut checker = None;
+        if checking.is_asked() {
+            executable.restores_outputs = executable.program.has_adopted_buffers()
+                || checking.reference.as_deref().is_some_and(Program::has_adopted_buffers);
+            // The reference shares the buffers that the program is about to use.
+            let model = Executable { is_private: false, ..executable.clone() };
+            checker = Some(ProgramChecker::new(runner, &model, checking, false)?);
+        }
+        Ok(Measurer { runner, executable, checker })
     }
 
     /// Adds a result for each of `variants`, up to one whose failure the rest would share.
     pub fn measure_each(&mut self, variants: &[Options], results: &mut Vec<Measurement>) -> Result<()> {
         for options in variants {
-            let mut check = None;
-            let outcome = self.measure(options, &mut check);
-            let lost =
-                matches!(outcome, Err(Error::Compile(_) | Error::Fault(_) | Error::Timeout(_) | Error::Wrong(_)));
-            let failed = |error| failure(&self.executable.program, error, options);
-            results.push(outcome.or_else(|error| failed(error).map(|failed| with_failed_check(failed, check)))?);
-            if lost {
-                break;
+            let mut summary = None;
+            match self.measure(options, &mut summary) {
+                Ok(measured) => results.push(measured),
+                Err(error) => {
+                    let may_be_the_methods = matches!(error, Error::Device(_));
+                    results.push(with_failed_check(failure(&self.executable.program, error, options)?, summary));
+                    if !may_be_the_methods {
+                        break;
+                    }
+                }
             }
         }
         Ok(())
     }
 
-    /// What comparing showed is left in `check` if it fails.
-    fn measure(&mut self, options: &Options, check: &mut Option<Check>) -> Result<Measurement> {
+    /// What comparing showed is left in `summary` if it fails.
+    fn measure(&mut self, options: &Options, summary: &mut Option<Check>) -> Result<Measurement> {
         let Executable { candidate, program, .. } = self.executable.clone();
-        if let Some(folder) = options.dump.as_ref().filter(|_| options.dump != self.runner.options.dump) {
+        if options.dump != self.runner.options.dump
+            && let Some(folder) = &options.dump
+        {
             prepare_dump(folder, &program, None, || program.files())?;
         }
         options.control.report("preparing", 0.0, || program.name.clone());
         self.runner.load(&self.executable)?;
-        let before = self.check(options, check)?;
-        let runner = &mut *self.runner;
-        let mut measured = measure_with(runner, candidate, options)?;
-        if program.steps.len() > 1
-            && options.runs.is_none()
-            && options.sustain.is_none()
-            && measured.method != Method::HostNosync
-        {
-            let runs = STEP_SHARE * Time::from(options.max_time).as_micros() / measured.time_us.unwrap_or(0.0);
-            let steps = runner.step_times(
-                candidate,
-                Request::new(Method::Auto, runs.clamp(1.0, STEP_RUNS) as u64, 1).under(options),
-            )?;
-            measured.steps = program.step_times(&steps.times_us);
-            absorb(&mut measured, steps);
-        }
-        let verified = self.checker.as_ref().map(Checker::verified).unwrap_or_default();
-        absorb(&mut measured, runner.review(candidate, review_depth(options), &verified)?);
+        let mut other_runs = Samples::default();
+        let verdict = self.check_first_run(&mut other_runs, summary);
+        self.heed(verdict, options, summary)?;
+
+        let mut measured = measure_with(self.runner, candidate, options)?;
+        self.add_step_times(&mut measured, options)?;
+        let verified = self.checker.as_ref().map(ProgramChecker::verified).unwrap_or_default();
+        absorb(&mut measured, self.runner.review(candidate, review_depth(options), &verified)?);
         if let Some(folder) = &options.dump {
-            measured.warnings.extend(dump(runner, candidate, folder).err().map(not_saved));
+            measured.warnings.extend(dump(self.runner, candidate, folder).err().map(not_saved));
         }
-        let after = self.check(options, check).map_err(|error| match error {
-            Error::Wrong(_) => error.within("its first launch was right, and a later one was not"),
-            other => other,
-        })?;
-        [before, after].into_iter().for_each(|runs| absorb(&mut measured, runs));
-        if self.runner.is_racing {
+
+        if let Some(checker) = &self.checker {
+            let verdict = checker.check_after_timing(self.runner, &self.executable, &mut other_runs, summary);
+            measured.warnings.extend(checker.warnings());
+            self.heed(verdict, options, summary)?;
+        }
+        absorb(&mut measured, other_runs);
+        if self.executable.restores_outputs {
             absorb(&mut measured, self.runner.run_afresh(&self.executable)?);
             self.runner.leave_outputs(candidate)?;
         }
-        measured.warnings.extend(self.checker.iter().flat_map(Checker::warnings));
-        describe(Measurement { check: check.take(), ..measured }, &self.executable, self.runner)
+        describe(Measurement { check: summary.take(), ..measured }, &self.executable, self.runner)
     }
 
-    /// Checks one run on fresh buffers, if there is anything to hold it against. A wrong run is the one that is dumped.
-    fn check(&mut self, options: &Options, summary: &mut Option<Check>) -> Result<Samples> {
-        let Some(checker) = &self.checker else { return Ok(Samples::default()) };
-        let mut spent = self.runner.run_afresh(&self.executable)?;
-        let checked = checker.check(self.runner, &self.executable, "", &mut spent, summary).and_then(|result| {
-            checker.count(&result, &self.executable, spent.times_us[0]);
-            checker.objection()(&result).map_or(Ok(()), |flaw| Err(Error::Wrong(flaw)))
-        });
-        let Err(Error::Wrong(mut flaw)) = checked else { return checked.map(|()| spent) };
-        if let Some(error) =
-            summary.as_ref().filter(|check| check.wrong > 0).and_then(|_| checker.blame_reference(&flaw))
-        {
-            return Err(error);
-        }
-        if let Some(Err(error)) =
-            options.dump.as_ref().map(|folder| dump(self.runner, self.executable.candidate, folder))
+    fn check_first_run(&mut self, spent: &mut Samples, summary: &mut Option<Check>) -> Result<()> {
+        let Some(checker) = &self.checker else { return Ok(()) };
+        *spent = self.runner.run_afresh(&self.executable)?;
+        let result = checker.check_among_peers(self.runner, &self.executable, "", spent, summary)?;
+        // It has no peers, but they are what remembers what was left unchecked.
+        checker.peers.count(&result, &self.executable, spent.times_us[0]);
+        Ok(())
+    }
+
+    /// Acts on the checker's verdict on the run just made. A wrong run is the one that is dumped.
+    fn heed(&mut self, verdict: Result<()>, options: &Options, summary: &Option<Check>) -> Result<()> {
+        let Err(Error::Wrong(mut flaw)) = verdict else { return verdict };
+        if let Some(folder) = &options.dump
+            && let Err(error) = dump(self.runner, self.executable.candidate, folder)
         {
             flaw += &format!("; {}", not_saved(error).message);
         }
+        if let Some(checker) = &self.checker
+            && summary.as_ref().is_some_and(|summary| summary.wrong > 0)
+        {
+            checker.doubt_reference(self.runner, &flaw, &mut Samples::default())?;
+        }
         Err(Error::Wrong(flaw))
+    }
+
+    fn add_step_times(&mut self, measured: &mut Measurement, options: &Options) -> Result<()> {
+        let Executable { candidate, program, .. } = &self.executable;
+        let has_runs_to_spare = options.runs.is_none() && options.sustain.is_none();
+        if program.steps.len() > 1 && has_runs_to_spare && measured.method != Method::HostNosync {
+            let runs = STEP_SHARE * Time::from(options.max_time).as_micros() / measured.time_us.unwrap_or(0.0);
+            let request = Request::new(Method::Auto, runs.clamp(1.0, STEP_RUNS) as u64, 1).under(options);
+            let steps = self.runner.step_times(*candidate, request)?;
+            measured.steps = program.step_times(&steps.times_us);
+            absorb(measured, steps);
+        }
+        Ok(())
     }
 }
 
@@ -251,11 +263,7 @@ impl<'r, 'a> Measurer<'r, 'a> {
 pub(super) fn absorb(measured: &mut Measurement, extra: Samples) {
     measured.launches += extra.launches;
     measured.device_ms += extra.device_us / 1e3;
-    for warning in extra.warnings {
-        if measured.warnings.iter().all(|known| known.code != warning.code) {
-            measured.warnings.push(warning);
-        }
-    }
+    measured.warnings.add_new_codes(extra.warnings);
 }
 
 /// Fills in what the program knows of itself.

@@ -11,14 +11,15 @@ mod fuzz;
 mod inspect;
 mod layouts;
 mod measure;
+mod points;
 mod race;
 mod recording;
 mod suite;
 mod tune;
 
-pub use check::secret_seed;
+pub use check::{Functions, Tensor, Value, Values};
 pub use compare::{
-    CompareOptions, Ranking, Rivals, compare, compare_files, compare_many, compare_reports, compare_with,
+    CompareOptions, compare, compare_files, compare_functions, compare_many, compare_reports, compare_with, rank_with,
 };
 #[cfg(feature = "cli")]
 pub(crate) use compare::{compare_several_reports, files_of};
@@ -27,5 +28,5 @@ pub use fuzz::{FuzzOptions, fuzz};
 pub use inspect::{inspect_for, set_launch};
 pub use measure::{closure_sampler, measure, measure_fn, report, time_op, time_program};
 pub use recording::Recording;
-pub use suite::Suite;
+pub use suite::{Suite, sweep_with};
 pub use tune::{Candidate, TuneOptions, race_with, shards, tune, tune_file, tune_space};

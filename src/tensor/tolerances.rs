@@ -82,6 +82,15 @@ impl Tolerances {
         renamed
     }
 
+    /// With each buffer's tolerances under the name that `rename` gives.
+    pub(crate) fn with_names(&self, rename: impl Fn(&str) -> Result<String>) -> Result<Self> {
+        let renamed = |amounts: &Amounts| {
+            let by_buffer = amounts.by_buffer.iter().map(|(name, value)| Ok((rename(name)?, *value)));
+            Ok::<_, crate::Error>(Amounts { general: amounts.general, by_buffer: by_buffer.collect::<Result<_>>()? })
+        };
+        Ok(Tolerances { rtol: renamed(&self.rtol)?, atol: renamed(&self.atol)? })
+    }
+
     #[cfg(feature = "cli")]
     pub(crate) fn are_given(&self) -> bool {
         *self != Tolerances::default()

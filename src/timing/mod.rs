@@ -8,6 +8,7 @@ pub(crate) mod policy;
 mod sampler;
 pub mod timers;
 mod totals;
+pub(crate) mod values;
 
 pub use autorange::blocked_autorange;
 pub use control::{Control, Progress};

@@ -1,7 +1,8 @@
-use super::Control;
 use super::calls::MOST_RUNS;
+use super::{Control, values};
 use crate::error::{Result, require};
 use crate::results::{Cache, Clock, Method, Settings};
+use serde::Deserialize;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -21,40 +22,54 @@ const LONGEST_SUSTAIN: Duration = Duration::from_secs(3600);
 /// options.cold = true;
 /// options.precision = 0.5;
 /// ```
-#[derive(Clone, Debug)]
+///
+/// It deserialises from the keywords that Python takes: `runs` is `n` there, and durations are seconds.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Options {
     /// How to time.
+    #[serde(deserialize_with = "values::name")]
     pub method: Method,
     /// The runs of a fixed method. With [`Method::Auto`] it selects the plain loop. `None` is 100 runs, or as many as
     /// fit in `max_time`.
+    #[serde(rename = "n", deserialize_with = "values::optional_whole")]
     pub runs: Option<u64>,
     /// `auto` stops when the 95% interval is within this many percent of the figure. 1 by default.
     pub precision: f64,
     /// Or when it has spent this long. 2 seconds by default.
+    #[serde(deserialize_with = "values::seconds")]
     pub max_time: Duration,
     /// Whether inputs come from memory, and not from a cache.
     pub cold: bool,
     /// Buffer i is filled from `seed + i`. It also decides shuffled orders.
+    #[serde(deserialize_with = "values::whole")]
     pub seed: u64,
     /// For one launch that does not end, in a worker process. 60 seconds by default.
+    #[serde(deserialize_with = "values::seconds")]
     pub timeout: Duration,
     /// For compiling and preparing one program, in a worker process. 300 seconds by default.
+    #[serde(deserialize_with = "values::seconds")]
     pub compile_timeout: Duration,
     /// A folder to save each buffer in, as the last launch left it.
     pub dump: Option<PathBuf>,
     /// The command that starts a worker, to which `worker` is appended. If empty: `HIPTIME_WORKER`, else `hiptime` on
     /// the `PATH`.
+    #[serde(skip)]
     pub worker: Vec<PathBuf>,
     /// Reports progress, and stops a run.
+    #[serde(skip)]
     pub control: Control,
     /// Whether a result gets an [`Explanation`](crate::Explanation); in a tuning, only the winner's does.
     pub explain: bool,
     /// Where times are read.
+    #[serde(deserialize_with = "values::name")]
     pub clock: Clock,
     /// Keeps the device under the workload for this long before it is measured, and while it is. `None` times a burst.
+    #[serde(deserialize_with = "values::optional_seconds")]
     pub sustain: Option<Duration>,
     /// Set for the worker only.
+    #[serde(skip)]
     pub(crate) worker_variables: &'static [(&'static str, &'static str)],
 }
 

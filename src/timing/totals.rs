@@ -1,6 +1,6 @@
 use super::{Breakdown, Options, Request, Sampler, Samples};
 use crate::error::Result;
-use crate::results::{Clock, Measurement, Method, Warning};
+use crate::results::{Clock, Measurement, Method, Warning, WarningList};
 
 /// A breakdown is chosen among those of so many of the latest requests.
 const KEPT_BREAKDOWNS: usize = 9;
@@ -40,17 +40,10 @@ impl RunTotals {
         if !samples.times_us.is_empty() {
             self.is_by_host = samples.clock == Clock::Host;
         }
-        samples.warnings.into_iter().for_each(|warning| self.warn(warning));
+        self.warnings.add_new_codes(samples.warnings);
         self.breakdowns.extend(samples.breakdown.map(|breakdown| *breakdown));
         self.breakdowns.drain(..self.breakdowns.len().saturating_sub(KEPT_BREAKDOWNS));
         samples.times_us
-    }
-
-    /// Keeps the first warning of each code.
-    pub fn warn(&mut self, warning: Warning) {
-        if self.warnings.iter().all(|known| known.code != warning.code) {
-            self.warnings.push(warning);
-        }
     }
 
     pub fn clock(&self, options: &Options) -> Clock {

@@ -6,12 +6,12 @@ use super::values::Values;
 use crate::device::{Arg, Buffer, Context};
 use crate::error::Result;
 use crate::results::{Check, WrongElement};
-use crate::tensor::{Shape, Tolerances, as_bytes};
+use crate::tensor::{Shape, Tolerances, as_bytes, least_tolerance, usual_tolerance};
 use crate::text::join;
 use serde::{Deserialize, Serialize};
 
 /// An output, and what it should be.
-pub struct Pair<'a> {
+pub(crate) struct Pair<'a> {
     /// What messages and tolerances call it.
     pub name: &'a str,
     /// What the candidate wrote.
@@ -22,7 +22,7 @@ pub struct Pair<'a> {
 
 /// What comparing one run's outputs showed.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Verification {
+pub(crate) struct Verification {
     /// All but what they were held against.
     pub check: Check,
     /// Why it did not pass.
@@ -36,18 +36,13 @@ pub struct Verification {
 }
 
 impl Verification {
-    pub(crate) fn passed() -> Self {
+    pub fn passed() -> Self {
         Verification { check: Check { passed: true, ..Default::default() }, ..Default::default() }
     }
 
-    /// Adds a later run to what `known` sums up.
-    pub fn add_to(self, known: &mut Option<Verification>) {
-        *known = Some(match known.take() {
-            Some(earlier) => {
-                Verification { check: earlier.check.and(self.check), flaw: earlier.flaw.or(self.flaw), ..earlier }
-            }
-            None => self,
-        });
+    /// Sums up this run and a later one.
+    pub fn and(self, later: Verification) -> Self {
+        Verification { check: self.check.and(later.check), flaw: self.flaw.or(later.flaw), ..self }
     }
 
     /// Fails it, unless it has failed already.
@@ -61,7 +56,12 @@ impl Verification {
 type Differences = [u64; 7];
 
 /// Compares each pair on the device.
-pub fn compare(ctx: &Context, pairs: &[Pair], tolerances: &Tolerances, typical: &TypicalSizes) -> Result<Verification> {
+pub(crate) fn compare(
+    ctx: &Context,
+    pairs: &[Pair],
+    tolerances: &Tolerances,
+    typical: &TypicalSizes,
+) -> Result<Verification> {
     compare_scaled(ctx, pairs, tolerances, typical, 1.0)
 }
 
@@ -121,11 +121,10 @@ impl Pair<'_> {
         scale: f64,
     ) -> Result<(Differences, String)> {
         let (own, other) = (self.actual.shape(), self.expected.shape());
-        let is_coarser = own.dtype().is_float()
-            && crate::tensor::usual_tolerance(other.dtype()) > crate::tensor::usual_tolerance(own.dtype());
+        let is_coarser = own.dtype().is_float() && usual_tolerance(other.dtype()) > usual_tolerance(own.dtype());
         let dtype = if is_coarser { other.dtype() } else { own.dtype() };
-        let share = crate::tensor::usual_tolerance(dtype);
-        let (rtol, least) = (rtol.unwrap_or(share), atol.unwrap_or(crate::tensor::least_tolerance(dtype)));
+        let share = usual_tolerance(dtype);
+        let (rtol, least) = (rtol.unwrap_or(share), atol.unwrap_or(least_tolerance(dtype)));
         let (actual, expected) = (Values::new(ctx, self.actual)?, Values::new(ctx, self.expected)?);
         let run = |scales: Option<&Scales>| {
             let tolerance = as_bytes(

@@ -5,13 +5,14 @@ mod compare;
 mod saved;
 mod scales;
 mod scan;
+mod timed_runs;
 mod values;
 mod verifier;
 
 pub(crate) use checksums::Checksums;
-pub use compare::{Pair, Verification, compare};
+pub(crate) use compare::{Pair, Verification, compare};
 pub(crate) use saved::{SavedBuffers, SavedFile};
-pub use scales::TypicalSizes;
-pub use scan::sample_checksum;
-pub(crate) use scan::{count_invalid, has_changed, has_changed_widely};
+pub(crate) use scales::TypicalSizes;
+pub(crate) use scan::{count_invalid, has_changed, has_changed_widely, sample_checksum};
+pub(crate) use timed_runs::{TimedRuns, changed_later};
 pub(crate) use verifier::{Expectation, Verifier, not_finite};

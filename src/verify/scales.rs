@@ -26,7 +26,7 @@ const VISITS_OF_THE_WHOLE: u64 = 1024;
 /// A sum may happen to come out near zero. In a large output its neighbours show how large its terms were, and in a
 /// small one only other draws can.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct TypicalSizes(BTreeMap<String, (u32, Vec<f64>)>);
+pub(crate) struct TypicalSizes(BTreeMap<String, (u32, Vec<f64>)>);
 
 impl TypicalSizes {
     /// The draws that make a mean.

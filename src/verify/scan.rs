@@ -98,6 +98,6 @@ pub(crate) fn count_invalid(ctx: &Context, buffer: &Buffer) -> Result<[u64; 2]> 
 }
 
 /// The checksum of an even sample of about `most` elements.
-pub fn sample_checksum(ctx: &Context, buffer: &Buffer, most: u64) -> Result<u64> {
+pub(crate) fn sample_checksum(ctx: &Context, buffer: &Buffer, most: u64) -> Result<u64> {
     run(ctx, |sum| bind_elements(ctx, "checksum", buffer, most, &[], sum)).map(|[sum]| sum)
 }

@@ -78,7 +78,7 @@ impl Contents {
     fn check(&self, shape: &Shape) -> Result<()> {
         match self {
             Contents::Fill(fill) => fill.check(shape.dtype()),
-            Contents::Formula(text) => super::formula::elements(text, shape.dtype(), 1).map(drop),
+            Contents::Formula(text) => super::formula_fill::elements(text, shape.dtype(), 1).map(drop),
             Contents::Bytes(bytes) if bytes.len() as u64 != shape.storage_bytes() => {
                 Err(input!("{shape} holds {} bytes, and {} were given", shape.storage_bytes(), bytes.len()))
             }

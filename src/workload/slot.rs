@@ -122,7 +122,7 @@ impl Slot {
             Contents::Bytes(bytes) => buffer.write(ctx, &self.relocation.to_device(bytes.to_vec())),
             Contents::Formula(text) => {
                 let shape = &self.spec.shape;
-                buffer.write(ctx, &super::formula::elements(text, shape.dtype(), shape.storage_elements())?)
+                buffer.write(ctx, &super::formula_fill::elements(text, shape.dtype(), shape.storage_elements())?)
             }
             Contents::File(_) | Contents::Member(..) => {
                 buffer.write(ctx, &self.relocation.to_device(self.spec.read_file()?))

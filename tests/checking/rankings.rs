@@ -87,10 +87,7 @@ fn outputs_are_compared_where_names_and_forms_match() {
             (!is_comparable).into(),
         );
         let error = checked["results"][1]["error"].as_str().unwrap_or_default();
-        assert!(
-            is_comparable || error.contains("nothing to compare with the old program's `y` as f32:1024"),
-            "{error}"
-        );
+        assert!(is_comparable || error.contains("nothing to compare with the old one's `y` as f32:1024"), "{error}");
     }
 }
 

@@ -52,13 +52,12 @@ fn every_gpu_is_listed_and_can_be_named() {
 
 #[test]
 fn a_copy_that_is_already_loaded_comes_before_an_installed_one() {
-    need!(hipcc());
     let machine = Machine::with(&[]);
     let (installed, _) = (install(&machine, "rocm/lib"), install(&machine, "framework"));
     let library_used = |preload: &str| {
-        let mut command = with_listed_gpu(&machine, COPY);
-        let report = json(command.env("ROCM_PATH", machine.0.path("rocm")).env("LD_PRELOAD", preload));
-        PathBuf::from(report["device"]["library"].as_str().unwrap())
+        let mut command = with_listed_gpu(&machine, "devices");
+        let devices = json(command.env("ROCM_PATH", machine.0.path("rocm")).env("LD_PRELOAD", preload));
+        PathBuf::from(devices["devices"][0]["library"].as_str().unwrap())
     };
     assert_eq!(library_used(""), installed);
     // The loader splits this variable at spaces, which the folder's full path has.

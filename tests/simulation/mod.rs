@@ -1,8 +1,7 @@
 //! A seeded, made-up device, for the tests and the benchmarks.
 
-use hiptime::grading::{Ranking, Rivals};
-use hiptime::sampling::{Request, Sampler, Samples, compare_with, measure_with, race_with};
-use hiptime::{Clock, CompareOptions, Comparison, Error, Measurement, Options, Reading, Report, Result, Time, Verdict};
+use hiptime::sampling::{Request, Sampler, Samples, compare_with, measure_with, race_with, rank_with};
+use hiptime::{Clock, Comparison, Options, Reading, Result, Time, Verdict};
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 
@@ -218,27 +217,7 @@ pub fn best_lost(candidates: usize, step: f64, bursts: Bursts, seeds: u64) -> Re
     })
 }
 
-/// The new ones are the kernels after the first.
-impl Rivals for Simulation {
-    fn enter(&mut self, _: usize) -> Result<()> {
-        self.states.iter_mut().for_each(|(launches, _)| *launches = 0);
-        Ok(())
-    }
-
-    fn finish(&mut self, _: usize, _: &mut [Measurement]) -> Result<()> {
-        Ok(())
-    }
-
-    fn blame(&mut self, _: usize, error: Error) -> Result<(usize, Measurement)> {
-        Err(error)
-    }
-}
-
 /// Compares each kernel after the first with that one.
 pub fn ranked(kernels: &[Kernel], seed: u64) -> Result<Vec<Comparison>> {
-    let mut settings = CompareOptions::default();
-    settings.options = seeded(seed);
-    let mut ranking = Ranking::new(kernels.len() - 1, 1, &settings)?;
-    ranking.add_point(&mut Simulation::new(kernels, seed), &Default::default())?;
-    Ok(ranking.into_report(Report::new(Default::default(), Vec::new())).comparisons)
+    Ok(rank_with(&mut Simulation::new(kernels, seed), kernels.len() - 1, &seeded(seed))?.comparisons)
 }

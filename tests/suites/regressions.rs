@@ -1,8 +1,8 @@
 //! Comparing saved suites, whose times are made up.
 
-use crate::common::{Folder, json_with_code, warning_codes};
+use crate::common::{Folder, complaint, json_with_code, warning_codes};
 use crate::{assert_mentions, each, printed, read, run};
-use hiptime::{Error, Measurement, Report, Verdict, compare_reports};
+use hiptime::{Error, GateOutcome, Measurement, Report, Verdict, compare_reports};
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 
@@ -27,71 +27,112 @@ fn suite(times_us: impl IntoIterator<Item = f64>) -> Report {
     report
 }
 
-/// Each of 100 figures has an error of about `noise` with a long tail, and all share another.
-fn noisy_run(random: &mut StdRng, noise: f64, factor: impl Fn(usize) -> f64) -> Report {
-    let mut error = || noise * (random.random::<f64>() / random.random::<f64>()).ln() / 2f64.sqrt();
-    let shared = error() / 2.0;
-    let mut report = suite(Vec::from_iter((0..100).map(|place| 100.0 * factor(place) * (shared + error()).exp())));
-    // As on `cpu`, a machine that differs between runs is noisy within one too.
-    for result in report.results.iter_mut().filter(|_| noise > 0.005) {
-        result.ci95_us = result.time_us.map(|time| [time / noise.exp(), time * noise.exp()]);
-    }
-    report
+/// A made-up machine. All of its noise has long tails, and a result's own interval tells nothing of any of it.
+#[derive(Clone, Copy, Debug)]
+struct Machine {
+    /// Of each pass.
+    noise: f64,
+    /// Of all passes of one benchmark in one run, as where its memory lies. The passes do not show it.
+    placement: f64,
+    /// How often a pass is delayed by up to a half.
+    delays: f64,
 }
 
-/// Over 400 pairs of runs, how often the benchmarks that are found slower are as `holds` wants.
-fn share(noise: f64, factor: fn(usize) -> f64, holds: fn(&[usize]) -> bool) -> f64 {
-    let mut random = StdRng::seed_from_u64(16);
-    let held = (0..400).filter(|_| {
-        let report =
-            compare_reports(&noisy_run(&mut random, noise, |_| 1.0), &noisy_run(&mut random, noise, factor), 1.0)
-                .unwrap();
-        holds(&Vec::from_iter((0..100).filter(|&place| report.comparisons[place].verdict == Verdict::Slower)))
-    });
-    held.count() as f64 / 400.0
+const QUIET: Machine = Machine { noise: 0.003, placement: 0.0, delays: 0.0 };
+const BENCHMARKS: usize = 50;
+const TRIES: usize = 300;
+
+impl Machine {
+    fn run(self, random: &mut StdRng, factor: impl Fn(usize) -> f64) -> Report {
+        let error = |random: &mut StdRng| (random.random::<f64>() / random.random::<f64>()).ln() / 2f64.sqrt();
+        let mut report = suite([1.0; BENCHMARKS]);
+        for (index, result) in report.results.iter_mut().enumerate() {
+            let time_us = 100.0 * factor(index) * (self.placement * error(random)).exp();
+            for _ in 0..4 {
+                let delay = if random.random_bool(self.delays) { random.random_range(1.0..1.5) } else { 1.0 };
+                result.passes_us.push(time_us * delay * (self.noise * error(random)).exp());
+            }
+            let least = result.passes_us.iter().copied().fold(f64::INFINITY, f64::min);
+            result.time_us = Some(least);
+            result.ci95_us = Some([least * 0.999, least * 1.001]);
+        }
+        report
+    }
+
+    /// The fraction of pairs of runs whose comparison is as `holds` wants.
+    fn how_often(self, factor: fn(usize) -> f64, holds: impl Fn(&Report) -> bool) -> f64 {
+        let mut random = StdRng::seed_from_u64(16);
+        let mut compare =
+            || compare_reports(&self.run(&mut random, |_| 1.0), &self.run(&mut random, factor), 1.0).unwrap();
+        (0..TRIES).filter(|_| holds(&compare())).count() as f64 / TRIES as f64
+    }
+}
+
+fn slower(report: &Report) -> Vec<usize> {
+    (0..BENCHMARKS).filter(|&index| report.comparisons[index].verdict == Verdict::Slower).collect()
 }
 
 #[test]
 fn an_unchanged_suite_rarely_fails_however_noisy_the_machine() {
-    for noise in [0.002, 0.01, 0.03, 0.2] {
-        let failed = share(noise, |_| 1.0, |slower| !slower.is_empty());
-        assert!(failed < 0.05, "{failed} at a noise of {noise}");
+    for machine in [
+        QUIET,
+        Machine { noise: 0.2, ..QUIET },
+        Machine { delays: 0.3, ..QUIET },
+        Machine { placement: 0.02, ..QUIET },
+        Machine { noise: 0.02, placement: 0.05, delays: 0.1 },
+    ] {
+        let failed = machine.how_often(|_| 1.0, |report| report.gate(None).outcome == GateOutcome::Regression);
+        assert!(failed < 0.05, "{failed} on {machine:?}");
     }
 }
 
 #[test]
-fn passes_that_disagree_show_the_noise_that_the_ratios_hide() {
-    let slower_with = |gap: f64| {
-        let [old, new] = [1.0, 1.15].map(|factor| {
-            let mut report = suite((0..100).map(|place| if place == 7 { 100.0 * factor } else { 100.0 }));
-            report.results[50..].iter_mut().for_each(|result| result.passes_us = vec![100.0, 100.0 + gap]);
+fn the_benchmarks_that_got_slower_are_the_ones_that_are_flagged() {
+    let cases: [(fn(usize) -> f64, Vec<usize>); 3] = [
+        (|index| if index == 7 { 1.1 } else { 1.0 }, vec![7]),
+        (|index| if index < 10 { 1.1 } else { 1.0 }, (0..10).collect()),
+        (|_| 1.1, (0..BENCHMARKS).collect()),
+    ];
+    for (factor, planted) in cases {
+        let caught = QUIET.how_often(factor, |report| slower(report) == planted);
+        assert!(caught > 0.85, "{caught} of {planted:?}");
+    }
+}
+
+#[test]
+fn a_gate_never_passes_a_slowdown_well_over_its_limit() {
+    let cases: [fn(usize) -> f64; 3] = [
+        |index| if index == 7 { 1.06 } else { 1.0 },
+        |index| 1.06 + index as f64 / 100.0,
+        |index| if index == 0 { 1.3 } else { [0.5, 1.0][index % 2] },
+    ];
+    for machine in [QUIET, Machine { noise: 0.03, ..QUIET }, Machine { delays: 0.3, ..QUIET }] {
+        for factor in cases {
+            assert_eq!(machine.how_often(factor, |report| report.gate(Some(3.0)).outcome == GateOutcome::Passed), 0.0);
+        }
+    }
+}
+
+#[test]
+fn a_limit_below_what_could_be_seen_is_undecided() {
+    let outcome = |passes_us: &[f64], slowdown: f64, limit| {
+        let [old, new] = [1.0, slowdown].map(|factor| {
+            let mut report = suite([100.0 * factor]);
+            report.results[0].passes_us = passes_us.iter().map(|time| time * factor).collect();
             report
         });
-        compare_reports(&old, &new, 1.0).unwrap().comparisons[7].verdict
+        compare_reports(&old, &new, 1.0).unwrap().gate(limit).outcome
     };
-    assert_eq!([1.0, 20.0].map(slower_with), [Verdict::Slower, Verdict::Unsure]);
-}
+    let (steady, scattered) = ([100.0, 100.2, 100.4], [100.0, 104.0, 108.0]);
+    assert_eq!(outcome(&steady, 1.035, Some(3.0)), GateOutcome::Regression);
+    assert_eq!(outcome(&steady, 1.0, Some(3.0)), GateOutcome::Passed);
+    assert_eq!(outcome(&scattered, 1.0, Some(3.0)), GateOutcome::Undecided);
+    assert_eq!(outcome(&scattered, 0.5, Some(3.0)), GateOutcome::Passed);
+    assert_eq!(outcome(&[], 1.035, Some(3.0)), GateOutcome::Undecided);
+    assert_eq!(outcome(&[], 1.0, None), GateOutcome::Passed);
 
-#[test]
-fn a_tenth_slower_is_caught_in_one_benchmark_in_many_and_in_all() {
-    let factors: [fn(usize) -> f64; 3] =
-        [|place| if place == 7 { 1.1 } else { 1.0 }, |place| if place < 25 { 1.1 } else { 1.0 }, |_| 1.1];
-    for (case, factor) in factors.into_iter().enumerate() {
-        let caught = share(0.005, factor, |slower| !slower.is_empty());
-        assert!(caught > 0.98, "{caught} in case {case}");
-    }
-}
-
-#[test]
-fn changes_of_many_sizes_and_both_ways_are_not_taken_for_a_quiet_machines_noise() {
-    let cases: [fn(usize) -> f64; 3] = [
-        |place| 1.2 + place as f64 / 100.0,
-        |place| [1.5, 0.6].get(place / 10).copied().unwrap_or(1.0),
-        |place| if place == 0 { 1.3 } else { [0.5, 1.0][place % 2] },
-    ];
-    for factor in cases {
-        assert_eq!(share(0.003, factor, |slower| slower.first() == Some(&0)), 1.0);
-    }
+    let said = complaint(&mut run(&saved(&[1.0, 2.0], &[1.0, 2.0]), "compare old.json new.json --fail-slower 3"), 4);
+    assert_mentions(&said, &["cannot judge k at n=1", "the smallest that could be seen is 4.8%"]);
 }
 
 fn saved(old: &[f64], new: &[f64]) -> Folder {
@@ -130,8 +171,8 @@ fn the_summary_has_the_geometric_mean_and_where_the_winner_changes() {
 #[test]
 fn a_machine_too_noisy_to_show_a_tenth_is_warned_of() {
     let mut random = StdRng::seed_from_u64(1);
-    let codes = [0.005, 0.1].map(|noise| {
-        let [old, new] = [(); 2].map(|()| noisy_run(&mut random, noise, |_| 1.0));
+    let codes = [0.001, 0.1].map(|noise| {
+        let [old, new] = [(); 2].map(|()| Machine { noise, ..QUIET }.run(&mut random, |_| 1.0));
         Vec::from_iter(compare_reports(&old, &new, 1.0).unwrap().warnings.into_iter().map(|warning| warning.code))
     });
     assert_eq!(codes, [vec![], vec!["noisy-runs".to_owned()]]);

@@ -49,7 +49,9 @@ fn a_changed_input_is_wrong_and_a_workspace_is_not() {
         assert_eq!((statuses(&report).as_str(), warning_codes(&report)), ("wrong wrong slower ok", vec![]), "{check}");
         assert!(error(&report, 1).contains("changes its input `x`"));
 
-        folder.write("t.toml", space("clobbers slow", check).replace("x = 'f32:100'", "x = 'f32:100:reset'"));
+        let marked = |program: &str| program.replace("x = 'f32:100'", "x = 'f32:100:reset'");
+        folder.write("t.toml", marked(&space("clobbers slow", check)));
+        folder.write("plain.toml", marked(REFERENCE));
         assert_eq!(statuses(&json(&mut folder.run(TUNE))), "ok slower", "{check}");
     }
 }

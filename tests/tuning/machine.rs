@@ -61,7 +61,7 @@ fn too_little_memory_is_not_journalled() {
     folder.write("t.toml", file + &format!("\nBYTES = [400, {}]", 1u64 << 50));
     for resumed in [0, 1] {
         let report = json(&mut folder.run(&format!("{TUNE} --journal j")));
-        assert_eq!((statuses(&report).as_str(), &report["tuning"]["resumed"]), ("ok launch-error", &resumed.into()));
+        assert_eq!((statuses(&report).as_str(), &report["tuning"]["resumed"]), ("ok out-of-memory", &resumed.into()));
         assert_eq!(warning_codes(&report), ["not-measured"]);
     }
 }

@@ -4,6 +4,7 @@
 mod arguments;
 mod checking;
 mod context;
+mod gate;
 mod kernel;
 mod options;
 mod pointers;

@@ -33,6 +33,10 @@ pub struct hiptime_options {
     pub clock: *const c_char,
     /// Keeps the device under the workload for this long before it is measured, and while it is. 0 times a burst.
     pub sustain_seconds: f64,
+    /// For compiling and preparing one program, in a worker. 300 by default.
+    pub compile_timeout_seconds: f64,
+    /// Has a result's JSON say what bounds it.
+    pub explain: bool,
 }
 
 /// The library's options, and where kernels run.
@@ -54,6 +58,9 @@ impl Plan {
         options.dump = unsafe { optional_path(given.dump) };
         options.clock = unsafe { optional_text(given.clock, "clock") }?.map_or(Ok(options.clock), str::parse)?;
         options.sustain = duration(given.sustain_seconds, "sustain_seconds")?;
+        options.compile_timeout =
+            duration(given.compile_timeout_seconds, "compile_timeout_seconds")?.unwrap_or(options.compile_timeout);
+        options.explain = given.explain;
         Ok(Plan { options, in_worker: given.in_worker })
     }
 

@@ -69,8 +69,12 @@ unsafe fn tune_options(plan: &Plan, race: *const hiptime_race_options) -> Result
         tune.objective = optional_text(given.objective, "objective")?.map(str::parse).transpose()?;
         tune.strategy = optional_text(given.strategy, "strategy")?.map(str::parse).transpose()?;
     }
-    [tune.rtol, tune.atol] =
-        [given.rtol, given.atol].map(|tolerance| unless_zero(tolerance).or(given.exact.then_some(0.0)));
+    if given.rtol != 0.0 || given.exact {
+        tune.tolerances = tune.tolerances.rtol(given.rtol);
+    }
+    if given.atol != 0.0 || given.exact {
+        tune.tolerances = tune.tolerances.atol(given.atol);
+    }
     [tune.jobs, tune.sample, tune.trials] = [given.jobs, given.sample, given.trials].map(unless_zero);
     (tune.strict, tune.no_check) = (given.strict != 0, given.no_check != 0);
     tune.budget = duration(given.budget_seconds, "budget_seconds")?;

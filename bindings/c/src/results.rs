@@ -2,7 +2,7 @@
 
 use crate::pointers::{create, destroy};
 use crate::status::{c_string, guarded, hiptime_status};
-use hiptime::keywords::in_keywords;
+use hiptime::binding::keywords::in_keywords;
 use hiptime::{Check, Comparison, Measurement, Report, Warning};
 use std::any::Any;
 use std::ffi::c_char;

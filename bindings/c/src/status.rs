@@ -59,7 +59,7 @@ pub(crate) fn c_string(text: impl ToString) -> CString {
 pub(crate) fn guarded(body: impl FnOnce() -> Result<()>) -> hiptime_status {
     let (status, message) = match catch_unwind(AssertUnwindSafe(body)) {
         Ok(Ok(())) => return HIPTIME_OK,
-        Ok(Err(error)) => (status_of(&error), hiptime::keywords::in_keywords(&error.to_string())),
+        Ok(Err(error)) => (status_of(&error), hiptime::binding::keywords::in_keywords(&error.to_string())),
         Err(panic) => {
             let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
             (HIPTIME_ERROR_INTERNAL, format!("a bug in hiptime: {}", cause.unwrap_or("it panicked")))

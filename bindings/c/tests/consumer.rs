@@ -2,6 +2,8 @@
 
 #[path = "../../../tests/common/skipping.rs"]
 mod skipping;
+#[path = "../../../tests/checking/table.rs"]
+mod table;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -73,6 +75,22 @@ impl Project {
     }
 }
 
+fn assert_statuses_of_the_table(project: &Project) {
+    fs::write(project.path("all.hip"), table::source()).unwrap();
+    let candidates = table::candidates();
+    let mut command = project.program("statuses");
+    for kind in 0..candidates.len() {
+        let file = project.path(&format!("{kind}.toml"));
+        fs::write(&file, table::program(kind)).unwrap();
+        command.arg(file);
+    }
+    let printed = run(&mut command);
+    assert_eq!(printed.lines().count(), candidates.len());
+    for (statuses, candidate) in printed.lines().zip(candidates) {
+        assert_eq!(statuses, [candidate.status; 3].join(" "), "{}", candidate.name);
+    }
+}
+
 #[test]
 fn a_cmake_project_uses_the_installed_library() {
     if !has_program("cmake") {
@@ -87,6 +105,7 @@ fn a_cmake_project_uses_the_installed_library() {
     run(&mut project.program("from_cpp"));
     assert!(run(&mut project.program("documented")).contains("us, between"));
     assert!(run(&mut project.program("tuner")).contains("block "));
+    assert_statuses_of_the_table(&project);
 
     // A real code object, on the stand-in for HIP's runtime.
     let runtime = built("libhiptime_standin.so");

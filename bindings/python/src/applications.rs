@@ -2,7 +2,6 @@
 
 use crate::errors::{bad_input, whole};
 use crate::interrupting::{interruptibly, wait_for};
-use crate::options::duration;
 use hiptime::{CaptureOptions, TraceOptions};
 use pyo3::prelude::*;
 use std::ffi::OsString;
@@ -52,4 +51,9 @@ pub fn capture(
     let made =
         wait_for(py.None().into_bound(py), control, move || hiptime::capture(command, folder, &options), || Ok(()))?;
     serde_json::to_string(&made).map_err(|error| bad_input(error.to_string()))
+}
+
+fn duration(name: &str, seconds: f64) -> PyResult<std::time::Duration> {
+    let refusal = |_| crate::errors::bad_input(format!("{name} is {seconds}; give a finite number of seconds above 0"));
+    std::time::Duration::try_from_secs_f64(seconds).map_err(refusal)
 }

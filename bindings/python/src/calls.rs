@@ -4,10 +4,10 @@ use crate::context::Context;
 use crate::errors::{OrRaise, whole};
 use crate::options::{Options, TuneOptions};
 use crate::reports::report_of;
-use hiptime::keywords::json_in_keywords;
+use hiptime::binding::keywords::json_in_keywords;
+use hiptime::binding::waiting::{IsDone, Wait, Waiter, with_waiter};
 use hiptime::sampling::{Request, Sampler, Samples, closure_sampler, compare_with};
-use hiptime::waiting::{IsDone, Wait, Waiter, with_waiter};
-use hiptime::{Candidate, Control, Error, Measurement, Method, Report, Time};
+use hiptime::{Candidate, Control, Error, Measurement, Method, Report, ReportKind, Time};
 use pyo3::prelude::*;
 use std::cell::Cell;
 use std::time::{Duration, Instant};
@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 const CALLS_PER_SIGNAL_CHECK: u32 = 64;
 const LONGEST_NAP: Duration = Duration::from_millis(20);
 
-pub fn block(wait: Wait, _: Option<IsDone>) -> hiptime::Result<()> {
+fn block(wait: Wait, _: Option<IsDone>) -> hiptime::Result<()> {
     Python::attach(|py| py.detach(wait).and_then(|()| py.check_signals().map_err(Error::call)))
 }
 
@@ -36,29 +36,45 @@ fn poll(wait: Wait, is_done: Option<IsDone>) -> hiptime::Result<()> {
     block(wait, None)
 }
 
-/// Keeps the exception of a timed function, which a race would otherwise take for one candidate's failure.
+/// Leaves signals to the functions: one that was raised in a wait would count against a candidate.
+pub fn block_quietly(wait: Wait, _: Option<IsDone>) -> hiptime::Result<()> {
+    Python::attach(|py| py.detach(wait))
+}
+
+/// Keeps an exception that ends a run, which the library would otherwise take for one candidate's failure.
 #[derive(Default)]
-struct Caller {
+pub struct Caller {
     raised: Cell<Option<PyErr>>,
     control: Control,
+    calls: Cell<u32>,
 }
 
 impl Caller {
+    pub fn stopping(control: &Control) -> Self {
+        Caller { control: control.clone(), ..Default::default() }
+    }
+
+    pub fn stop_with(&self, raised: PyErr) -> Error {
+        self.raised.set(self.raised.take().or(Some(raised)));
+        self.control.stop();
+        Error::Interrupted
+    }
+
+    /// Ask before each call.
+    #[inline]
+    pub fn look_for_signals(&self, py: Python) -> PyResult<()> {
+        self.calls.set(self.calls.get().wrapping_add(1));
+        if self.calls.get().is_multiple_of(CALLS_PER_SIGNAL_CHECK) { py.check_signals() } else { Ok(()) }
+    }
+
     fn closure<'a>(&'a self, function: &'a Bound<PyAny>) -> impl FnMut() -> hiptime::Result<()> + 'a {
-        let mut calls = 0u32;
         move || {
-            calls = calls.wrapping_add(1);
-            let checked =
-                if calls.is_multiple_of(CALLS_PER_SIGNAL_CHECK) { function.py().check_signals() } else { Ok(()) };
-            checked.and_then(|()| function.call0().map(drop)).map_err(|raised| {
-                self.raised.set(self.raised.take().or(Some(raised)));
-                self.control.stop();
-                Error::Interrupted
-            })
+            let called = self.look_for_signals(function.py()).and_then(|()| function.call0());
+            called.map(drop).map_err(|raised| self.stop_with(raised))
         }
     }
 
-    fn run(&self, waiter: Waiter, work: impl FnOnce() -> hiptime::Result<Report>) -> PyResult<String> {
+    pub fn run(&self, waiter: Waiter, work: impl FnOnce() -> hiptime::Result<Report>) -> PyResult<String> {
         let outcome = with_waiter(Some(waiter), work);
         self.raised.take().map_or_else(|| outcome.map(json_in_keywords).or_raise(), Err)
     }
@@ -127,7 +143,8 @@ pub fn compare_calls<'py>(ctx: &Context, old: Named<'py>, new: Named<'py>, optio
         let (mut before, mut after, mut comparison) = compare_with(&mut Pair([first?, second?]), 0, 1, &options)?;
         (before.name, after.name, comparison.name) = (old.0.clone(), new.0.clone(), format!("{} / {}", new.0, old.0));
         let mut report = report_of(ctx.0.info(), vec![before, after], began);
-        (report.comparisons, report.seed) = (vec![comparison], options.seed);
+        (report.kind, report.comparisons, report.seed) = (ReportKind::Comparison, vec![comparison], options.seed);
+        report.options.precision = options.precision;
         Ok(report)
     })
 }
@@ -135,9 +152,7 @@ pub fn compare_calls<'py>(ctx: &Context, old: Named<'py>, new: Named<'py>, optio
 #[pyfunction]
 pub fn tune_calls(ctx: &Context, functions: Vec<Named>, tune: &TuneOptions, options: &Options) -> PyResult<String> {
     let tune = tune.with(options);
-    let caller = Caller { control: tune.options.control.clone(), ..Default::default() };
-    // Signals are left to the functions: one raised in a wait would count against a candidate.
-    let block_quietly: Waiter = |wait, _| Python::attach(|py| py.detach(wait));
+    let caller = Caller::stopping(&tune.options.control);
     let candidates = functions.iter().map(|(name, function)| Candidate::closure(name, caller.closure(function)));
     caller.run(block_quietly, || hiptime::tune(&ctx.0, candidates, &tune))
 }

@@ -1,7 +1,7 @@
 //! Devices and streams.
 
 use crate::errors::OrRaise;
-use hiptime::waiting::with_waiter;
+use hiptime::binding::waiting::with_waiter;
 use hiptime::{Device, Time};
 use pyo3::prelude::*;
 use std::sync::{Mutex, PoisonError};

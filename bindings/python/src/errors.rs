@@ -19,7 +19,7 @@ pub fn bad_input(message: impl Into<String>) -> PyErr {
 }
 
 fn exception(error: Error) -> PyErr {
-    let message = hiptime::keywords::in_keywords(&error.to_string());
+    let message = hiptime::binding::keywords::in_keywords(&error.to_string());
     let class = match error {
         Error::Input(_) => "InputError",
         Error::Unavailable(_) | Error::Machine(_) => "UnavailableError",

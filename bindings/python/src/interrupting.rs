@@ -1,7 +1,7 @@
 //! Long work that Ctrl-C can stop.
 
 use crate::errors::OrRaise;
-use hiptime::keywords::json_in_keywords;
+use hiptime::binding::keywords::json_in_keywords;
 use hiptime::{Control, Report};
 use pyo3::prelude::*;
 use std::time::{Duration, Instant};

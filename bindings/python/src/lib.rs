@@ -6,11 +6,10 @@ mod applications;
 mod calls;
 mod context;
 mod errors;
-mod grading;
+mod functions;
 mod interrupting;
 mod launches;
 mod options;
-mod outputs;
 mod reports;
 mod spaces;
 mod stores;
@@ -32,7 +31,7 @@ fn main(py: Python, arguments: Vec<OsString>, worker: Vec<PathBuf>) -> u8 {
 
 #[pyfunction]
 fn set_package_folders(folders: Vec<PathBuf>) {
-    hiptime::set_package_folders(folders);
+    hiptime::binding::set_package_folders(folders);
 }
 
 #[pymodule]
@@ -42,14 +41,12 @@ mod _native {
         applications::{capture, trace},
         calls::{compare_calls, measure_call, time_loop, tune_calls},
         context::{Context, devices},
-        grading::{grade, secret_seed},
+        functions::{Tensor, compare_functions, sweep_functions},
         launches::{Buffer, Event, Kernel, Launch},
         main,
         options::{CompareOptions, Options, TuneOptions},
-        outputs::{Comparer, Tensor, type_name},
         reports::{
-            compare_reports, comparison_text, empty_report, failed_result, load_report, measurement_text, report_as,
-            report_text, save_report,
+            compare_reports, comparison_text, gate, load_report, measurement_text, report_as, report_text, save_report,
         },
         set_package_folders,
         spaces::{Search, Space},

@@ -7,11 +7,11 @@ use crate::workloads::{Argument, Program};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use std::path::PathBuf;
-use std::time::Duration;
 
-pub fn duration(name: &str, seconds: f64) -> PyResult<Duration> {
-    Duration::try_from_secs_f64(seconds)
-        .map_err(|_| bad_input(format!("{name} is {seconds}; give a finite number of seconds above 0")))
+/// The library's own type says which options there are, and what each takes.
+fn from_json<T: serde::de::DeserializeOwned>(keywords: &str) -> PyResult<T> {
+    let value: serde_json::Value = serde_json::from_str(keywords).map_err(|error| bad_input(error.to_string()))?;
+    serde_path_to_error::deserialize(value).map_err(|error| bad_input(error.to_string()))
 }
 
 pub type Axes = Vec<(String, Vec<String>)>;
@@ -24,25 +24,13 @@ pub fn sweep_of(axes: &Axes) -> PyResult<hiptime::Sweep> {
 }
 
 #[pyclass(frozen, module = "hiptime._native")]
-pub struct Options {
-    options: hiptime::Options,
-    has_max_time: bool,
-}
+pub struct Options(hiptime::Options);
 
 impl Options {
     /// With a control of its own: stopping one run must not stop the next.
     pub fn fresh(&self) -> hiptime::Options {
-        let mut options = self.options.clone();
+        let mut options = self.0.clone();
         options.control = Default::default();
-        options
-    }
-
-    /// For a study whose own default time differs from the usual one.
-    pub fn fresh_or(&self, max_time: Duration) -> hiptime::Options {
-        let mut options = self.fresh();
-        if !self.has_max_time {
-            options.max_time = max_time;
-        }
         options
     }
 }
@@ -50,37 +38,10 @@ impl Options {
 #[pymethods]
 impl Options {
     #[new]
-    #[pyo3(signature = (worker, *, method=None, n=None, precision=None, max_time=None, cold=false, seed=0,
-        timeout=None, compile_timeout=None, dump=None, explain=false, clock=None, sustain=None))]
-    #[allow(clippy::too_many_arguments)]
-    fn new(
-        worker: Vec<PathBuf>,
-        method: Option<&str>,
-        n: Option<i128>,
-        precision: Option<f64>,
-        max_time: Option<f64>,
-        cold: bool,
-        seed: i128,
-        timeout: Option<f64>,
-        compile_timeout: Option<f64>,
-        dump: Option<PathBuf>,
-        explain: bool,
-        clock: Option<&str>,
-        sustain: Option<f64>,
-    ) -> PyResult<Self> {
-        let mut options = hiptime::Options::default();
-        let seconds = |name, given: Option<f64>, usual| given.map_or(Ok(usual), |given| duration(name, given));
-        options.method = method.map_or(Ok(options.method), str::parse).or_raise()?;
-        options.runs = n.map(|n| whole("n", n)).transpose()?;
-        options.precision = precision.unwrap_or(options.precision);
-        options.max_time = seconds("max_time", max_time, options.max_time)?;
-        options.timeout = seconds("timeout", timeout, options.timeout)?;
-        options.compile_timeout = seconds("compile_timeout", compile_timeout, options.compile_timeout)?;
-        (options.cold, options.seed, options.dump, options.worker) = (cold, whole("seed", seed)?, dump, worker);
-        options.explain = explain;
-        options.clock = clock.map_or(Ok(options.clock), str::parse).or_raise()?;
-        options.sustain = sustain.map(|seconds| duration("sustain", seconds)).transpose()?;
-        Ok(Options { options, has_max_time: max_time.is_some() })
+    fn new(worker: Vec<PathBuf>, keywords: &str) -> PyResult<Self> {
+        let mut options: hiptime::Options = from_json(keywords)?;
+        options.worker = worker;
+        Ok(Options(options))
     }
 }
 
@@ -98,46 +59,24 @@ impl TuneOptions {
 #[pymethods]
 impl TuneOptions {
     #[new]
-    #[pyo3(signature = (expect, reference, only, tolerances, *, jobs=None, devices=None, journal=None, budget=None,
-        sample=None, strict=false, trials=None, strategy=None, store=None, sweep=None, first=None,
-        objective=None, check=true, arch=None))]
-    #[allow(clippy::too_many_arguments)]
     fn new(
         expect: Vec<(String, PyRef<Argument>)>,
         reference: Option<&Program>,
         only: Option<Vec<usize>>,
         tolerances: &Tolerances,
-        jobs: Option<i128>,
-        devices: Option<Vec<String>>,
-        journal: Option<PathBuf>,
-        budget: Option<f64>,
-        sample: Option<i128>,
-        strict: bool,
-        trials: Option<i128>,
-        strategy: Option<&str>,
-        store: Option<PathBuf>,
-        sweep: Option<Axes>,
-        first: Option<Vec<Bound<PyDict>>>,
-        objective: Option<&str>,
-        check: bool,
-        arch: Option<String>,
+        sweep: Axes,
+        first: Vec<Bound<PyDict>>,
+        keywords: &str,
     ) -> PyResult<Self> {
-        let mut tune = hiptime::TuneOptions::default();
-        tune.compile_only = arch;
-        tune.trials = trials.map(|trials| whole("trials", trials)).transpose()?;
-        tune.strategy = strategy.map(str::parse).transpose().or_raise()?;
-        (tune.objective, tune.no_check) = (objective.map(str::parse).transpose().or_raise()?, !check);
-        tune.first = first.iter().flatten().map(params_of).collect::<PyResult<_>>()?;
-        (tune.store, tune.sweep) = (store, sweep_of(&sweep.unwrap_or_default())?);
+        let mut tune: hiptime::TuneOptions = from_json(keywords)?;
         for (name, argument) in expect {
             tune.expect.push((name, argument.buffer()?));
         }
         tune.reference = reference.map(|reference| reference.0.clone());
-        tune.devices = devices.iter().flatten().map(|name| name.parse().or_raise()).collect::<PyResult<_>>()?;
-        tune.jobs = jobs.map(|jobs| whole("jobs", jobs)).transpose()?;
-        tune.sample = sample.map(|sample| whole("sample", sample)).transpose()?;
-        tune.budget = budget.map(|budget| duration("budget", budget)).transpose()?;
-        (tune.only, tune.tolerances, tune.journal, tune.strict) = (only, tolerances.0.clone(), journal, strict);
+        tune.only = only;
+        tune.tolerances = tolerances.0.clone();
+        tune.sweep = sweep_of(&sweep)?;
+        tune.first = first.iter().map(params_of).collect::<PyResult<_>>()?;
         Ok(TuneOptions(tune))
     }
 }

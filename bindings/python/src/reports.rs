@@ -66,12 +66,10 @@ pub fn report_as(report: &str, form: &str) -> PyResult<String> {
 }
 
 #[pyfunction]
-pub fn empty_report(ctx: &crate::context::Context) -> String {
-    Report::new(ctx.0.info().clone(), Vec::new()).to_json()
-}
-
-#[pyfunction]
-pub fn failed_result(name: &str, status: &str, message: &str) -> PyResult<String> {
-    let failed = serde_json::json!({"name": name, "status": status, "error": message});
-    Ok(serde_json::json!(serde_json::from_value::<Measurement>(failed).map_err(malformed)?).to_string())
+pub fn gate(report: &str, limit: Option<f64>) -> PyResult<(String, Vec<String>)> {
+    if let Some(limit) = limit.filter(|limit| !(0.0..f64::INFINITY).contains(limit)) {
+        return Err(bad_input(format!("the limit is {limit}; give a percentage, like 2.5")));
+    }
+    let gate = Report::from_json(report).or_raise()?.gate(limit);
+    Ok((gate.outcome.to_string(), gate.reasons))
 }

@@ -7,7 +7,7 @@ use crate::options::{Axes, CompareOptions, Options, TuneOptions, sweep_of};
 use crate::reports::report_of;
 use crate::spaces::{Space, dict_of};
 use crate::workloads::{Program, ProgramFile, op_named};
-use hiptime::shards::{self, Candidates, Reference, Split};
+use hiptime::binding::shards::{self, Candidates, Reference, Split};
 use hiptime::{Control, Error, FuzzOptions, Params, Report, Suite};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -209,6 +209,7 @@ pub fn tune_shards(
 }
 
 #[pyfunction]
+#[allow(clippy::too_many_arguments)]
 pub fn fuzz(
     ctx: &Bound<Context>,
     ops: Vec<String>,
@@ -217,6 +218,7 @@ pub fn fuzz(
     cases: Option<i128>,
     max_elements: Option<i128>,
     options: &Options,
+    has_max_time: bool,
 ) -> PyResult<String> {
     let mut settings = FuzzOptions::default();
     if !ops.is_empty() {
@@ -228,7 +230,11 @@ pub fn fuzz(
     }
     settings.cases = cases.map_or(Ok(settings.cases), |cases| whole("cases", cases))?;
     settings.max_elements = max_elements.map_or(Ok(settings.max_elements), |most| whole("max_elements", most))?;
-    settings.options = options.fresh_or(settings.options.max_time);
+    let usual_time = settings.options.max_time;
+    settings.options = options.fresh();
+    if !has_max_time {
+        settings.options.max_time = usual_time;
+    }
     let (no_tensors, ctx) = (ctx.py().None().into_bound(ctx.py()), ctx.get().0.clone());
     interruptibly(no_tensors, settings.options.control.clone(), move || hiptime::fuzz(&ctx, &settings))
 }

@@ -130,7 +130,7 @@ impl Code {
         });
         let (mut kernels, block) = (kernels.or_raise()?, block.map(|block| whole("block", block)).transpose()?);
         if block.is_some() || shared != 0 {
-            hiptime::set_launch(&mut kernels, block, whole("shared", shared)?).or_raise()?;
+            hiptime::binding::set_launch(&mut kernels, block, whole("shared", shared)?).or_raise()?;
         }
         Ok(serde_json::json!(kernels).to_string())
     }

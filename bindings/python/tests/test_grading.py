@@ -59,14 +59,14 @@ def test_candidates_are_checked_and_ranked_and_a_failure_stops_no_other():
     def raises(x, by):
         raise SystemExit("no")
 
-    rivals = {
+    candidates = {
         "same": affine,
         "off": lambda x, by: by * x,
         "raises": raises,
         "other order": lambda x, by: (x + 0.5) * by,
     }
-    report = hiptime.compare(affine, rivals, inputs=make, check=True, **BRIEFLY)
-    assert [result.name for result in report.results] == ["affine", *rivals]
+    report = hiptime.compare(affine, candidates, inputs=make, check=True, **BRIEFLY)
+    assert [result.name for result in report.results] == ["affine", *candidates]
     assert [result.status for result in report.results] == ["ok", "ok", "wrong", "launch-error", "ok"]
     assert [(found.old, found.new) for found in report.comparisons] == [(0, 1), (0, 4)]
     assert [found.rank for found in sorted(report.comparisons, key=lambda found: found.ratio)] == [1, 2]
@@ -84,10 +84,10 @@ def test_without_check_a_difference_is_a_warning():
 @pytest.mark.parametrize("mode", ["check", "strict"])
 def test_a_result_must_have_the_old_ones_form(mode):
     candidates = [
-        (lambda x, by: affine(x, by).astype(np.float16), "f16[1000] on the host, and f32[1000]"),
+        (lambda x, by: affine(x, by).astype(np.float16), "as f32[1000] on the host: its own is f16[1000]"),
         (lambda x, by: affine(x, by).astype(np.float16).astype(np.float32), "are off"),
         (lambda x, by: affine(x, by)[None], "f32[1, 1000]"),
-        (lambda x, by: None, "it has no `result`"),
+        (lambda x, by: None, "it has no output of that name"),
         (lambda x, by: "done", "is a str"),
         (lambda x, by: affine(x[::-1], by)[::-1], "ok"),
         (lambda x, by: (affine(x, by), x.fill(0))[0], "changes its input `args[0]`"),
@@ -176,7 +176,7 @@ def test_in_place_functions_and_several_results_with_their_own_tolerances():
     found = outcomes(off(), off(top=0.01), off(order=1), off(last=1), old=old, strict=True, rtol=0.02)
     assert_outcomes(["ok", "ok", "`result['order']`", "`args[0]`"], found)
     assert outcomes(off(order=1), old=old, check=True, atol={"order": 1}) == ["ok"]
-    with pytest.raises(hiptime.InputError, match="names 'odrer', and the outputs are"):
+    with pytest.raises(hiptime.InputError, match="names `odrer`, and the outputs are"):
         outcomes(old, old=old, check=True, atol={"odrer": 1})
 
 

@@ -62,3 +62,15 @@ def test_programs_and_functions_are_explained():
     function = hiptime.measure(lambda: hiptime.spin(50e-6), explain=True, flops=1e3, dtype="float64", **QUICK)
     assert function.explanation["arithmetic"] == peaks["arithmetic"][0]
     assert "f64 vector peak" in repr(function)
+
+
+def test_a_gate_judges_saved_reports():
+    def saved(time_us):
+        passes_us = [time_us, time_us * 1.001, time_us * 1.002]
+        result = {**hiptime.time_op("copy", "f32:8", n=1).to_dict(), "time_us": time_us, "passes_us": passes_us}
+        return hiptime.Report({"schema": 1, "wall_ms": 0, "device": result.pop("device"), "results": [result]})
+
+    slower = hiptime.compare(saved(100), saved(105))
+    assert [slower.gate(limit).outcome for limit in (None, 3, 10)] == ["regression", "regression", "passed"]
+    assert "regression of more than 3%" in slower.gate(3).reasons[0]
+    assert hiptime.compare(saved(100), saved(100)).gate(0.01).outcome == "undecided"

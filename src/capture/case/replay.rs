@@ -78,7 +78,7 @@ impl Replayer {
         case.write(&folder, pages, &[])?;
         // Each trial's files have the same names, so it shares no buffer with the one before.
         let executable =
-            Executable { is_private: true, ..Executable::new(0, Program::load(folder.join(PROGRAM_FILE))?) };
+            Executable { is_private: true, ..Executable::new(0, Program::load(folder.join(PROGRAM_FILE))?, 0) };
         let ran = self.runner.run_afresh(&executable).map(drop);
         let dumped = if ran.is_ok() { self.runner.dump(0, &dump) } else { Ok(()) };
         self.runner.unload(0).and(dumped)?;

@@ -161,5 +161,14 @@ pub(crate) fn trace_with(launcher: Launcher, options: &TraceOptions) -> Result<(
     }
     let device = state.device.take().unwrap_or_else(|| DeviceInfo::of_backend("hip"));
     let (wall_ms, application) = (Time::from(began.elapsed()).as_millis(), Some(application));
-    Ok((exit_code, Ok(Report { wall_ms, warnings, application, ..Report::new(device, results) })))
+    Ok((
+        exit_code,
+        Ok(Report {
+            kind: crate::results::ReportKind::Trace,
+            wall_ms,
+            warnings,
+            application,
+            ..Report::new(device, results)
+        }),
+    ))
 }

@@ -5,8 +5,8 @@ use super::part::{Part, part};
 use super::scale::{Quantity, Scale};
 use super::{history, roofline, samples, sweep, tuning};
 use crate::render::columns::{method, param, time, uncertainty};
-use crate::render::kind::ReportKind;
 use crate::render::ranking::{point, swept};
+use crate::render::view::View;
 use crate::{Comparison, Measurement, Report, StepTime, Verdict};
 use anyhow::Result;
 use indexmap::IndexMap;
@@ -80,7 +80,7 @@ pub(crate) fn chart(report: &Report) -> Result<String> {
         format!("{}: {} {}", shorten(&result.name, 80), time(result.time_us), uncertainty(result))
     };
     let curves = sweep::parts(report);
-    let (title, mut parts) = match (ReportKind::of(report), &report.tuning, &timed[..]) {
+    let (title, mut parts) = match (View::of(report), &report.tuning, &timed[..]) {
         (_, Some(tuning), _) => (
             report.best.as_ref().map_or_else(
                 || format!("tuning at {} points", report.winners.len()),
@@ -92,13 +92,13 @@ pub(crate) fn chart(report: &Report) -> Result<String> {
             let names = indexmap::IndexSet::<_>::from_iter(timed.iter().map(|result| &result.name));
             (shorten(&crate::text::list(names), 90), curves)
         }
-        (ReportKind::Fuzz, ..) => ("layouts".into(), vec![layouts(&timed)]),
-        (ReportKind::Comparison, ..) if report.comparisons.len() > 1 => {
+        (View::Fuzz, ..) => ("layouts".into(), vec![layouts(&timed)]),
+        (View::Pairs, ..) if report.comparisons.len() > 1 => {
             (format!("{} comparisons", report.comparisons.len()), comparisons(report))
         }
         _ if !report.comparisons.is_empty() => (format!("old is {}", headline(timed[0])), comparisons(report)),
         (_, _, [only]) => (headline(only), single(only)),
-        (ReportKind::Suite, ..) => (format!("{} results", timed.len()), vec![several(&timed)]),
+        (View::Suite, ..) => (format!("{} results", timed.len()), vec![several(&timed)]),
         _ => (shorten(&timed[0].name, 100), vec![several(&timed)]),
     };
     parts.splice(..0, history::parts(report).into_iter().chain(roofline::part_for(report)));

@@ -31,7 +31,11 @@ pub(crate) enum GroupName {
 }
 
 /// A candidate's group, those that it was found not to agree with, and how it compared with the largest.
-pub(super) type Placement = (GroupName, Vec<GroupName>, Check);
+pub(super) struct Placement {
+    pub group: GroupName,
+    pub unlike: Vec<GroupName>,
+    pub check: Check,
+}
 
 #[derive(Clone)]
 enum Outputs {
@@ -85,11 +89,12 @@ pub(super) struct Groups(Mutex<State>);
 
 impl Groups {
     /// The group that the run just made agrees with, or else a new one that is named after `new_name`.
-    pub fn place(
+    pub fn find_group(
         &self,
         runner: &mut Runner,
         executable: &Executable,
-        (results, tolerances): (&[&String], &Tolerances),
+        results: &[&String],
+        tolerances: &Tolerances,
         new_name: &str,
         spent: &mut Samples,
     ) -> Result<Placement> {
@@ -109,11 +114,8 @@ impl Groups {
                 }
                 state.add(&Like(name.clone()), executable, Some(saved));
                 let elements = results.iter().map(|&name| executable.program.buffers[name].shape.elements()).sum();
-                return Ok((
-                    Like(name),
-                    tried,
-                    first_check.unwrap_or(Check { passed: true, elements, ..Default::default() }),
-                ));
+                let check = first_check.unwrap_or(Check { passed: true, elements, ..Default::default() });
+                return Ok(Placement { group: Like(name), unlike: tried, check });
             };
             let mut outputs = state.by_name[&name].outputs.clone();
             drop(state);
@@ -128,7 +130,7 @@ impl Groups {
                 let agrees = check.passed;
                 let first_check = first_check.get_or_insert(check);
                 if agrees {
-                    return Ok((name, tried, first_check.clone()));
+                    return Ok(Placement { group: name, unlike: tried, check: first_check.clone() });
                 }
             }
             tried.push(name);
@@ -183,11 +185,14 @@ impl Groups {
         let state = lock(&self.0);
         let groups = || state.compared.iter().chain([&Right]).filter_map(|name| state.by_name.get(name));
         let is_settled = state.by_name.contains_key(&Right) || groups().any(|group| group.members > 1);
-        groups().map(|group| group.best_us).filter(|time| time.is_finite() && is_settled).reduce(f64::max)
+        if !is_settled {
+            return None;
+        }
+        groups().map(|group| group.best_us).filter(|time| time.is_finite()).reduce(f64::max)
     }
 
     /// Says why a member of a group is wrong, by the groups as they are now.
-    pub fn objection(&self) -> impl Fn(&GroupName) -> Option<String> + use<> {
+    pub fn judge(&self) -> impl Fn(&GroupName) -> Option<String> + use<> {
         let state = lock(&self.0);
         let eligible = || state.by_name.iter().filter(|(name, _)| **name != Idle || state.by_name.len() == 1);
         let most = eligible().map(|(_, group)| group.members).max().unwrap_or(0);

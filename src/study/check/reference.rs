@@ -1,67 +1,47 @@
-//! Expected values that are known before any candidate runs.
+//! The right outputs of a program's task: given values, or those that a reference program writes.
 
-use crate::error::{Blame, Error, Result, input, require};
+use super::contract::{Contract, Redrawing, Reference};
+use super::ranges::integers_in_one_range;
+use crate::error::{Blame, Result, input, require};
 use crate::isolate::Runner;
-use crate::results::{Warning, WarningKind};
 use crate::tensor::{Shape, Tolerances};
-use crate::text::{count, list, suggest};
+use crate::text::suggest;
 use crate::timing::Samples;
 use crate::timing::local::{Executable, next_seed};
-use crate::verify::{Expectation, SavedFile, TypicalSizes};
+use crate::verify::{Expectation, SavedFile, TypicalSizes, Verification};
 use crate::workload::{BufferSpec, DataHashes, Program, Role};
 
 /// No candidate has this number.
 const REFERENCE: usize = usize::MAX;
 
-/// How much is asked of a check.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub(crate) enum Depth {
-    /// A difference is only worth a warning, and so is not worth many runs.
-    Advisory,
-    Checked,
-    Strict,
-}
-
-pub(super) struct Known {
-    pub values: SavedFile,
-    pub typical: TypicalSizes,
-    /// The buffers that a reference leaves as they are, but for those of zeros that it does not read.
-    pub inputs: Vec<String>,
-    /// What made the values, with its buffers in the candidates' places.
+pub(super) struct RightOutputs {
+    /// It holds the values for as long as they are expected.
+    _file: SavedFile,
+    pub expectation: Expectation,
+    /// What made the values, with its buffers in the candidates' order.
     pub reference: Option<Executable>,
-    /// Why the reference may have had other inputs than the candidates.
-    pub unlike_input: Option<String>,
-    /// See [`CheckResult::keeps`](super::CheckResult::keeps).
-    pub keeps: Vec<(String, u64)>,
-    pub warnings: Vec<Warning>,
-    /// The reference's runs.
-    pub spent: Samples,
 }
 
 /// Whether two shapes hold their elements alike: the same dimensions, those of size 1 aside, or one of them flat.
 pub(super) fn correspond(a: &Shape, b: &Shape) -> bool {
-    let [a_dims, b_dims] = [a, b].map(|shape| shape.dims().iter().filter(|&&dim| dim > 1).collect::<Vec<_>>());
+    let [a_dims, b_dims] = [a, b].map(|shape| Vec::from_iter(shape.dims().iter().filter(|&&dim| dim > 1)));
     a.elements() == b.elements() && (a_dims == b_dims || a_dims.len().min(b_dims.len()) <= 1)
 }
 
-pub(super) fn only_from_before(elements: u64, output: &str) -> String {
-    format!("{} of `{output}` that others write had only the value from before", count(elements, "element"))
-}
-
-fn no_namesake(input: &str) -> String {
-    format!(
-        "its input `{input}` has no buffer of that name on the other side, and so got other values; give the two buffers the same name"
-    )
-}
-
-impl Known {
-    fn new(values: SavedFile) -> Self {
-        let (typical, inputs, reference, unlike_input, keeps, warnings, spent) = Default::default();
-        Known { values, typical, inputs, reference, unlike_input, keeps, warnings, spent }
+impl RightOutputs {
+    fn new(file: SavedFile, tolerances: &Tolerances, reference: Option<Executable>) -> Self {
+        let expectation =
+            Expectation { values: file.contents.clone(), tolerances: tolerances.clone(), ..Default::default() };
+        RightOutputs { _file: file, expectation, reference }
     }
 
     /// `model` is one of the candidates.
-    pub fn from_buffers(runner: &mut Runner, expect: &[(String, BufferSpec)], model: &Program) -> Result<Self> {
+    pub fn given(
+        runner: &mut Runner,
+        expect: &[(String, BufferSpec)],
+        model: &Program,
+        tolerances: &Tolerances,
+    ) -> Result<Self> {
         let mut typed = Vec::new();
         for (name, spec) in expect {
             let own = model.buffers.get(name).ok_or_else(|| {
@@ -77,144 +57,217 @@ impl Known {
             require!(spec.shape.is_row_major(), "`expect` must give `{name}` in row-major order");
             typed.push((name.clone(), spec));
         }
-        Ok(Known::new(runner.save_buffers(&typed)?))
+        Ok(Self::new(runner.save_buffers(&typed)?, tolerances, None))
     }
 
-    pub fn from_reference(
+    /// Runs `reference` on the inputs that `model` gets, and keeps the results that `is_shared` picks. Also gives the
+    /// names of all of its results. It is left loaded.
+    pub fn made_by(
         runner: &mut Runner,
-        reference: &Program,
+        reference: Executable,
         model: &Program,
         tolerances: &Tolerances,
-        depth: Depth,
-    ) -> Result<Self> {
-        let reference = &reference.clone().with_inputs_of(model, |_| true);
-        let is_shared = |name: &str, _: &Shape| model.buffers.get(name).is_some_and(|spec| !spec.is_scratch);
-        let run = |runner: &mut Runner| {
-            let (known, written) = Self::run(
-                runner,
-                &Executable::new(REFERENCE, reference.clone()),
-                model,
-                is_shared,
-                (tolerances, depth),
-            )?;
-            let Some(executable) = &known.reference else { return Ok((known, written)) };
-            let is_own = |name: &&String| !model.buffers.contains_key(*name) && reference.buffers[*name].is_seeded();
-            for name in known.inputs.iter().filter(is_own) {
-                require!(!reads(runner, executable, name, &known.values)?, "{}", no_namesake(name));
-            }
-            runner.unload(REFERENCE).map(|()| (known, written))
-        };
-        let (known, written) = run(runner).map_err(|error: Error| error.within("the reference"))?;
-        require!(
-            known.has_outputs(),
-            "no buffer is named like one that the reference writes ({}); rename that to one of {}",
-            list(written),
-            list(model.buffers.keys())
-        );
-        Ok(known)
-    }
-
-    /// Keeps the results that `is_shared` picks, and also gives the names of all. The reference is not left loaded.
-    pub fn run(
-        runner: &mut Runner,
-        reference: &Executable,
-        model: &Program,
         is_shared: impl Fn(&str, &Shape) -> bool,
-        (tolerances, depth): (&Tolerances, Depth),
+        spent: &mut Samples,
     ) -> Result<(Self, Vec<String>)> {
         let program = reference.program.aligned_with(model)?.into();
-        let executable =
-            Executable { candidate: REFERENCE, program, is_private: depth == Depth::Strict, ..reference.clone() };
+        let reference = Executable { candidate: REFERENCE, program, ..reference };
         runner.unload(REFERENCE)?;
-        let spent = runner.run_afresh(&executable)?;
-        let (buffers, roles) = (&executable.program.buffers, runner.roles(REFERENCE)?);
-        let mut known = Known { spent, ..Known::new(runner.save_results(REFERENCE)?) };
-        let written = Vec::from_iter(known.values.contents.names().cloned());
-        known.values.contents.buffers.retain(|(name, shape, _)| is_shared(name, shape));
-        if known.has_outputs() {
-            known.unlike_input = unlike_input(&executable.program, &roles, model)?;
-            known.try_other_seeds(runner, &executable.program, tolerances, depth)?;
-            for ((name, spec), _) in
-                buffers.iter().zip(roles).filter(|(_, role)| *role == Role::Input && depth > Depth::Advisory)
-            {
-                if !spec.starts_as_zeros() || reads(runner, &executable, name, &known.values)? {
-                    known.inputs.push(name.clone());
+        spent.add_cost_of(&runner.run_afresh(&reference)?);
+        let mut file = runner.save_results(REFERENCE)?;
+        let written = Vec::from_iter(file.contents.names().cloned());
+        file.contents.buffers.retain(|(name, shape, _)| is_shared(name, shape));
+        Ok((Self::new(file, tolerances, Some(reference)), written))
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        self.expectation.values.names()
+    }
+
+    pub fn has(&self, output: &str) -> bool {
+        self.names().any(|name| name == output)
+    }
+
+    /// The least that a run must move: its outputs, or what the reference says that it moves, if it has that much.
+    pub fn least_bytes(&self, model: &Program) -> u64 {
+        let outputs = self.names().filter_map(|name| model.buffers.get(name));
+        let task = self.reference.as_ref().map_or(model, |reference| &reference.program);
+        let intermediates = task.intermediates();
+        let held =
+            task.buffers.iter().filter(|(name, spec)| !spec.is_scratch && !intermediates.contains(name.as_str()));
+        let held: u64 = held.map(|(_, spec)| spec.shape.distinct_bytes()).sum();
+        let written: u64 = outputs.filter(|spec| spec.is_output).map(|spec| spec.shape.distinct_bytes()).sum();
+        written.max(held.min(task.work().1.unwrap_or(0.0) as u64))
+    }
+}
+
+/// A reference program on a device. It is unloaded by [`LoadedReference::finish`].
+pub(super) struct LoadedReference<'r, 'a> {
+    runner: &'r mut Runner<'a>,
+    executable: &'r Executable,
+    /// Of its first run.
+    first: Expectation,
+    /// That of its latest run.
+    seed: u64,
+    typical: TypicalSizes,
+    spent: &'r mut Samples,
+}
+
+impl<'r, 'a> LoadedReference<'r, 'a> {
+    /// `None` if the values were given.
+    pub fn new(runner: &'r mut Runner<'a>, right: &'r RightOutputs, spent: &'r mut Samples) -> Option<Self> {
+        let executable = right.reference.as_ref()?;
+        let first = Expectation { ignores_others: true, ..right.expectation.clone() };
+        Some(LoadedReference {
+            runner,
+            executable,
+            first,
+            seed: executable.seed,
+            typical: TypicalSizes::default(),
+            spent,
+        })
+    }
+
+    /// Gives the typical sizes that it learnt.
+    pub fn finish(self) -> Result<TypicalSizes> {
+        self.runner.unload(REFERENCE).map(|()| self.typical)
+    }
+
+    /// What its first run, which it has just made, asks of candidates like `model`. Its outputs stay as they were.
+    pub fn contract(&mut self, model: &Program, written: &[String]) -> Result<Contract> {
+        let program = &*self.executable.program;
+        let has_outputs = self.first.values.names().next().is_some();
+        let mut contract = Contract {
+            has_outputs,
+            final_outputs: final_outputs(program, written, has_outputs),
+            redrawing: redrawing(program),
+            ..Default::default()
+        };
+        if !has_outputs {
+            return Ok(contract);
+        }
+        let roles = self.runner.roles(self.executable)?;
+        contract.unlike_input = unlike_input(program, &roles, model)?;
+        let mut has_run_since = false;
+        for ((name, spec), role) in program.buffers.iter().zip(roles) {
+            if role == Role::Input && !spec.may_change() {
+                // Zeros may be a counter or a workspace that only the candidates use.
+                has_run_since |= spec.starts_as_zeros();
+                if !spec.starts_as_zeros() || self.reads(name)? {
+                    contract.inputs.push(name.clone());
                 }
             }
-            if executable.program.has_adopted_buffers() && runner.is_racing {
-                runner.run_afresh(&executable)?;
-                known.keeps = runner.count_kept(REFERENCE)?.1;
-            }
         }
-        runner.unload(REFERENCE)?;
-        Ok((Known { reference: Some(executable), ..known }, written))
+        if self.executable.restores_outputs && program.has_adopted_buffers() {
+            self.run_again()?;
+            contract.kept = self.runner.count_kept(REFERENCE)?.1;
+            has_run_since = true;
+        }
+        if has_run_since {
+            self.run_again()?;
+        }
+        Ok(contract)
     }
 
-    pub fn has_outputs(&self) -> bool {
-        !self.values.contents.buffers.is_empty()
-    }
-
-    pub fn expectation(&self, tolerances: &Tolerances) -> Expectation {
-        let (values, typical) = (self.values.contents.clone(), self.typical.clone());
-        Expectation { values, tolerances: tolerances.clone(), typical, ignores_others: false }
-    }
-
-    /// Learns the typical size of small outputs, and whether the task can tell right from wrong. The reference has just run.
-    fn try_other_seeds(
-        &mut self,
-        runner: &mut Runner,
-        program: &Program,
-        tolerances: &Tolerances,
-        depth: Depth,
-    ) -> Result<()> {
-        let expectation = Expectation { ignores_others: true, ..self.expectation(tolerances) };
-        let mut checks_nothing = |why: &str| {
-            self.warnings.push(Warning::new(WarningKind::ChecksNothing, format!("the task checks nothing: {why}")));
-        };
-        let is_significant = depth == Depth::Advisory || runner.verify(REFERENCE, expectation.clone())?.is_significant;
-        if !is_significant {
-            checks_nothing(
-                "the right outputs are all within the tolerance of zero, or not finite; tighten atol, or give the inputs another range",
-            );
-        }
-        let used = program.used_buffers();
-        if program.has_adopted_buffers() || !used.iter().any(|&name| program.buffers[name].is_seeded()) {
-            return Ok(());
-        }
-        let has_small = expectation.values.buffers.iter().any(|(_, shape, _)| TypicalSizes::is_needed_for(shape));
-        let (mut seed, mut is_constant) = (runner.options.seed, depth == Depth::Strict && is_significant);
-        for draw in 0..TypicalSizes::DRAWS {
-            if !has_small && !is_constant {
-                break;
-            }
-            seed = next_seed(seed);
-            let (run, typical) = match runner.run_on_seed(REFERENCE, seed, self.typical.clone()) {
-                // Its inputs may be valid only for the seed that its author chose.
-                Err(error) if error.blame() == Blame::Workload && depth < Depth::Strict => return Ok(()),
-                drawn => drawn?,
-            };
-            self.spent.add_cost_of(&run);
-            self.typical = typical;
-            is_constant = is_constant && runner.verify(REFERENCE, expectation.clone())?.flaw.is_none();
-            if is_constant && draw + 1 == TypicalSizes::DRAWS {
-                checks_nothing(
-                    "the right outputs are the same whatever the inputs, so a constant passes; compare an earlier result too, or give the inputs another range",
-                );
+    /// Refuses a random input that it reads and that `model` has no name for.
+    pub fn check_has_no_input_of_its_own(&mut self, inputs: &[String], model: &Program) -> Result<()> {
+        for name in inputs {
+            if !model.buffers.contains_key(name) && self.executable.program.buffers[name].is_seeded() {
+                require!(!self.reads(name)?, "{}", not_on_the_other_side(name));
             }
         }
         Ok(())
     }
+
+    /// Whether ones in a buffer change its outputs.
+    fn reads(&mut self, buffer: &str) -> Result<bool> {
+        self.run_again()?;
+        match self.runner.run_with(REFERENCE, buffer, 1).and_then(|_| self.compare_with_first()) {
+            Ok(found) => Ok(found.flaw.is_some()),
+            Err(error) if error.blame() == Blame::Workload => Ok(true),
+            Err(error) => Err(error),
+        }
+    }
+}
+
+impl Reference for LoadedReference<'_, '_> {
+    fn compare_with_first(&mut self) -> Result<Verification> {
+        self.runner.verify(REFERENCE, self.first.clone())
+    }
+
+    fn run_again(&mut self) -> Result<()> {
+        self.runner.run_afresh(self.executable).map(|run| self.spent.add_cost_of(&run))
+    }
+
+    fn can_redraw(&self) -> bool {
+        let program = &self.executable.program;
+        !program.has_adopted_buffers() && has_random_input(program)
+    }
+
+    fn has_small_output(&self) -> bool {
+        self.first.values.buffers.iter().any(|(_, shape, _)| TypicalSizes::is_needed_for(shape))
+    }
+
+    fn run_on_other_inputs(&mut self) -> Result<()> {
+        self.seed = next_seed(self.seed);
+        let (run, typical) = self.runner.run_on_seed(REFERENCE, self.seed, self.typical.clone())?;
+        self.spent.add_cost_of(&run);
+        self.typical = typical;
+        Ok(())
+    }
+}
+
+/// A fused program need not have what one step only hands on to the next.
+fn final_outputs(program: &Program, written: &[String], shares_an_output: bool) -> Vec<(String, String)> {
+    let intermediates = program.intermediates();
+    let is_marked = |name: &&String| program.buffers[*name].is_output;
+    let is_final = |name: &&String| is_marked(name) && !intermediates.contains(name.as_str());
+    let names = if !shares_an_output {
+        Vec::from_iter(written)
+    } else if written.iter().any(|name| is_final(&name)) {
+        written.iter().filter(is_final).collect()
+    } else {
+        written.iter().filter(is_marked).collect()
+    };
+    names.into_iter().map(|name| (name.clone(), program.buffers[name].shape.to_string())).collect()
+}
+
+fn has_random_input(program: &Program) -> bool {
+    program.used_buffers().iter().any(|&name| program.buffers[name].is_seeded())
+}
+
+fn redrawing(reference: &Program) -> Redrawing {
+    let used = reference.used_buffers();
+    let given = Vec::from_iter(used.into_iter().filter(|&name| reference.buffers[name].is_given()).map(String::from));
+    let integers = integers_in_one_range(reference);
+    if !given.is_empty() {
+        Redrawing::AllBut(given)
+    } else if !has_random_input(reference) {
+        Redrawing::None
+    } else if !integers.is_empty() {
+        Redrawing::InOneRange(integers)
+    } else {
+        Redrawing::All
+    }
+}
+
+fn not_on_the_other_side(input: &str) -> String {
+    format!(
+        "its input `{input}` has no buffer of that name on the other side, and so got other values; give the two buffers the same name"
+    )
 }
 
 /// Describes the first buffer that `reference` may read, and that starts otherwise in `model`.
 fn unlike_input(reference: &Program, roles: &[Role], model: &Program) -> Result<Option<String>> {
-    let (used, mut hashes) = (reference.used_buffers(), DataHashes::default());
+    let used = reference.used_buffers();
+    let mut hashes = DataHashes::default();
     for ((name, spec), role) in reference.buffers.iter().zip(roles) {
         match model.buffers.get(name) {
             _ if !matches!(role, Role::Input | Role::InPlace) || !used.contains(name.as_str()) => {}
-            None if spec.is_seeded() => return Ok(Some(no_namesake(name))),
+            None if spec.is_seeded() => return Ok(Some(not_on_the_other_side(name))),
             Some(other) if !other.starts_like(spec) => {
-                let (own, other) = (hashes.form(spec)?, hashes.form(other)?);
+                let own = hashes.form(spec)?;
+                let other = hashes.form(other)?;
                 if own != other {
                     return Ok(Some(format!(
                         "its input `{name}` is {own}, and the other side's is {other}, so it got other values"
@@ -225,15 +278,4 @@ fn unlike_input(reference: &Program, roles: &[Role], model: &Program) -> Result<
         }
     }
     Ok(None)
-}
-
-/// Tells an input from a counter or a workspace that only the candidates use: ones in it change the outputs.
-fn reads(runner: &mut Runner, reference: &Executable, buffer: &str, outputs: &SavedFile) -> Result<bool> {
-    runner.run_afresh(reference)?;
-    let expectation = Expectation { values: outputs.contents.clone(), ignores_others: true, ..Default::default() };
-    match runner.run_with(REFERENCE, buffer, 1).and_then(|_| runner.verify(REFERENCE, expectation)) {
-        Ok(found) => Ok(found.flaw.is_some()),
-        Err(error) if error.blame() == Blame::Workload => Ok(true),
-        Err(error) => Err(error),
-    }
 }

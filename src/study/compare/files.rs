@@ -1,9 +1,9 @@
 //! From the files of a comparison to its programs.
 
 use super::CompareOptions;
-use super::programs::{Sides, run};
+use super::programs::{NewProgram, Programs, compare_programs};
 use crate::code::Code;
-use crate::error::{Error, Result, require};
+use crate::error::{Error, Result, input, require};
 use crate::isolate::Site;
 use crate::results::{Params, Report};
 use crate::text::open_file;
@@ -29,80 +29,93 @@ pub fn compare_files(
     (params, sweep): (&Params, &Sweep),
     options: &CompareOptions,
 ) -> Result<Report> {
-    let old_path = old.as_ref();
-    require!(
-        Code::in_file(old_path).is_none(),
-        "{} is code, with no launch and no arguments; the old one must be a program file",
-        old_path.display()
-    );
-    let old = ProgramFile::open(old_path)?;
-    // One bad file among many is that candidate's failure. A name that is no file is the caller's.
-    let goes_on = new.len() > 1;
-    let open = |path: &PathBuf| match open_file(path).map(|_| Code::in_file(path))? {
-        Some(code) => old.unchecked_program()?.check_has_one_kernel(&code).map(|()| NewFile::Code(code)),
-        None => match ProgramFile::open(path) {
-            Err(error) if goes_on => Ok(NewFile::Invalid(error.to_string())),
-            file => Ok(NewFile::Program(file?.into())),
-        },
-    };
-    let files = new.iter().map(open).collect::<Result<Vec<_>>>()?;
-    let is_in_new =
-        |name: &str| files.iter().any(|file| matches!(file, NewFile::Program(file) if file.has_param(name)));
-    if let Some(name) = sweep.points().next().unwrap_or_default().keys().find(|name| params.contains_key(*name)) {
-        return Err(crate::error::input!("`{name}` is both set and swept; give it once"));
+    let files = Files::open(old.as_ref(), new)?;
+    if let Some(name) = sweep.names().find(|name| params.contains_key(*name)) {
+        return Err(input!("`{name}` is both set and swept; give it once"));
+    }
+    let sweep = sweep.over(&files.old.sweep.only(|name| !params.contains_key(name)))?;
+    compare_programs(&site.into(), new.len(), &sweep, |point| files.programs_at(params, point), options)
+}
+
+struct Files<'p> {
+    old: ProgramFile,
+    new: Vec<(&'p Path, NewFile)>,
+}
+
+impl<'p> Files<'p> {
+    fn open(old: &Path, new: &'p [PathBuf]) -> Result<Self> {
+        require!(
+            Code::in_file(old).is_none(),
+            "{} is code, with no launch and no arguments; the old one must be a program file",
+            old.display()
+        );
+        let mut files = Files { old: ProgramFile::open(old)?, new: Vec::new() };
+        for path in new {
+            // A name that is no file is the caller's mistake. One bad file among many is that candidate's failure.
+            open_file(path)?;
+            let file = match Code::in_file(path) {
+                Some(code) => {
+                    files.old.unchecked_program()?.check_has_one_kernel(&code).map(|()| NewFile::Code(code))?
+                }
+                None => match ProgramFile::open(path) {
+                    Err(error) if new.len() > 1 => NewFile::Invalid(error.to_string()),
+                    file => NewFile::Program(file?.into()),
+                },
+            };
+            files.new.push((path, file));
+        }
+        Ok(files)
     }
 
-    let sweep = &sweep.over(&old.sweep.only(|name| !params.contains_key(name)))?;
-    let sides_at = |point: &Params| {
-        let set = |file: &ProgramFile, must_have: &dyn Fn(&str) -> bool| {
-            let mut values = params.iter().chain(point).filter(|(name, _)| file.has_param(name) || must_have(name));
+    fn programs_at(&self, params: &Params, point: &Params) -> Result<Programs> {
+        let with_values = |file: &ProgramFile, takes: &dyn Fn(&str) -> bool| {
+            let mut values = params.iter().chain(point).filter(|(name, _)| takes(name));
             values.try_fold(file.clone(), |file, (name, value)| file.set(name, value.clone()))
         };
-        let old = set(&old, &|name| !is_in_new(name))?.program()?;
-        let mut sides: Sides = Vec::new();
-        for (file, path) in files.iter().zip(new) {
+        // The old file refuses a param that no file has.
+        let old =
+            with_values(&self.old, &|name| self.old.has_param(name) || !self.is_param_of_a_new_one(name))?.program()?;
+        let mut new = Vec::new();
+        for (path, file) in &self.new {
             let program = match file {
-                NewFile::Program(file) => set(file, &|_| false).and_then(|file| file.unchecked_program()),
+                NewFile::Program(file) => {
+                    with_values(file, &|name| file.has_param(name)).and_then(|file| file.unchecked_program())
+                }
                 NewFile::Code(code) => old.with_code(code.clone()),
                 NewFile::Invalid(flaw) => Err(Error::Input(flaw.clone())),
             };
-            sides.push(match program {
-                Err(error) if goes_on => {
+            new.push(match program {
+                Err(error) if self.new.len() > 1 => {
                     let name = path.file_stem().unwrap_or_default().to_string_lossy();
-                    (Program::new(name).with_params(point.clone()), Some(error.to_string()))
+                    NewProgram { program: Program::new(name).with_params(point.clone()), flaw: Some(error.to_string()) }
                 }
-                program => (program?, None),
+                program => NewProgram { program: program?, flaw: None },
             });
         }
-        sides.insert(0, (old, None));
-        if goes_on {
-            tell_apart(&mut sides, [old_path].into_iter().chain(new.iter().map(PathBuf::as_path)));
+        let mut programs = Programs { old, new };
+        if self.new.len() > 1 {
+            self.tell_apart(&mut programs);
         }
-        Ok(sides)
-    };
-    // Bad input is an error only if it is so at every point.
-    let usual = match sweep.points().find_map(|point| sides_at(&point).ok()) {
-        Some(sides) => sides,
-        None => sides_at(&sweep.points().next().unwrap_or_default())?,
-    };
-    let or_failure = |point: &Params| {
-        let flawed = |error: &Error| {
-            let side = |(program, _): &(Program, _)| {
-                (Program::new(&*program.name).with_params(point.clone()), Some(error.to_string()))
-            };
-            usual.iter().map(side).collect()
-        };
-        Ok(sides_at(point).unwrap_or_else(|error| flawed(&error)))
-    };
-    run(&site.into(), sweep, or_failure, options)
-}
+        Ok(programs)
+    }
 
-/// Programs that have one name are named by their files.
-fn tell_apart<'a>(sides: &mut Sides, paths: impl Iterator<Item = &'a Path>) {
-    let mut uses = HashMap::<_, usize>::new();
-    sides.iter().for_each(|(program, _)| *uses.entry(program.name.clone()).or_default() += 1);
-    for ((program, _), path) in sides.iter_mut().zip(paths).filter(|((program, _), _)| uses[&program.name] > 1) {
-        program.name = path.display().to_string();
+    fn is_param_of_a_new_one(&self, name: &str) -> bool {
+        self.new.iter().any(|(_, file)| matches!(file, NewFile::Program(file) if file.has_param(name)))
+    }
+
+    /// Programs that have one name are named by their files.
+    fn tell_apart(&self, Programs { old, new }: &mut Programs) {
+        let programs = Vec::from_iter([old].into_iter().chain(new.iter_mut().map(|new| &mut new.program)));
+        let paths = [self.old.path()].into_iter().chain(self.new.iter().map(|(path, _)| *path));
+        let mut uses = HashMap::<_, usize>::new();
+        for program in &programs {
+            *uses.entry(program.name.clone()).or_default() += 1;
+        }
+        for (program, path) in programs.into_iter().zip(paths) {
+            if uses[&program.name] > 1 {
+                program.name = path.display().to_string();
+            }
+        }
     }
 }
 

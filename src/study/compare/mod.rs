@@ -1,23 +1,26 @@
 //! New workloads against an old one. Start reading at `programs.rs`.
 
 mod files;
+mod functions;
 mod options;
 mod paired;
 mod pairing;
+mod program_candidates;
 mod programs;
 mod ranking;
-mod rivals;
+mod report;
 mod saved;
 mod summary;
 
 pub use files::compare_files;
 #[cfg(feature = "cli")]
 pub(crate) use files::files_of;
+pub use functions::compare_functions;
 pub use options::CompareOptions;
 pub use paired::compare_with;
 pub(super) use programs::compare_unchecked;
 pub use programs::{compare, compare_many};
-pub use ranking::{Ranking, Rivals};
+pub use report::rank_with;
 pub use saved::compare_reports;
 #[cfg(feature = "cli")]
 pub(crate) use saved::compare_several_reports;

@@ -1,6 +1,5 @@
 use crate::error::{Result, require};
-use crate::results::Method;
-use crate::study::check::Depth;
+use crate::results::{Method, Warning, WarningKind};
 use crate::tensor::Tolerances;
 use crate::timing::Options;
 
@@ -23,12 +22,8 @@ pub struct CompareOptions {
 }
 
 impl CompareOptions {
-    pub(super) fn depth(&self) -> Depth {
-        match (self.strict, self.check) {
-            (true, _) => Depth::Strict,
-            (_, true) => Depth::Checked,
-            _ => Depth::Advisory,
-        }
+    pub(super) fn is_checked(&self) -> bool {
+        self.check || self.strict
     }
 
     pub(super) fn check_values(&self) -> Result<()> {
@@ -37,6 +32,17 @@ impl CompareOptions {
             self.options.method == Method::Auto && self.options.runs.is_none(),
             "a comparison samples by the method auto; leave out the method and the number of runs"
         );
+        if self.strict {
+            self.options.check_may_be_strict()?;
+        }
         self.options.check()
     }
+}
+
+/// What becomes of a flaw when no check was asked for.
+pub(super) fn outputs_differ(flaw: &str) -> Warning {
+    Warning::new(
+        WarningKind::OutputsDiffer,
+        format!("{flaw}; the ratio may compare different work, and --check refuses that"),
+    )
 }

@@ -1,23 +1,54 @@
 //! One comparison of programs, from its options to its report.
 
 use super::CompareOptions;
-use super::ranking::Ranking;
-use super::rivals::{Entry, ProgramRivals, Task};
+use super::program_candidates::{ProgramCandidates, Side, Terms};
+use super::ranking::{PointResults, Ranking};
+use super::report::role_name;
 use crate::error::{Result, require};
 use crate::isolate::{Runner, Site};
-use crate::results::{Comparison, Measurement, Params, Report};
-use crate::study::check::{Depth, NO_CALLERS_TENSORS, secret_seed};
+use crate::results::{Params, Report};
+use crate::study::check::{NO_CALLERS_TENSORS, secret_seed};
 use crate::study::compilers::Compilers;
 use crate::study::dump::{DraftDump, not_saved, prepare_dump};
 use crate::study::measure::new_report;
+use crate::study::points::{SweepPoint, visit_each};
 use crate::timing::local::Executable;
 use crate::timing::{Control, Options};
 use crate::workload::{BufferSpec, Program, Sweep};
-use std::collections::HashSet;
+use std::path::PathBuf;
 use std::time::Instant;
 
-/// The old program at one point of a sweep, and then the new ones. One that is no program has a name, and why not.
-pub(super) type Sides = Vec<(Program, Option<String>)>;
+/// The programs at one point of a sweep.
+pub(super) struct Programs {
+    pub old: Program,
+    pub new: Vec<NewProgram>,
+}
+
+pub(super) struct NewProgram {
+    pub program: Program,
+    /// Why its file is no program. It then has only a name.
+    pub flaw: Option<String>,
+}
+
+impl Programs {
+    fn all(&self) -> impl Iterator<Item = &Program> {
+        [&self.old].into_iter().chain(self.new.iter().map(|new| &new.program))
+    }
+
+    /// An input whose values a program leaves open gets those of the other side.
+    fn on_the_same_inputs(mut self, is_strict: bool) -> Self {
+        // Under a strict check the new one has no say, and among several none has.
+        if let [only] = &self.new[..]
+            && !is_strict
+        {
+            self.old = self.old.with_inputs_of(&only.program, BufferSpec::is_given);
+        }
+        for new in &mut self.new {
+            new.program = std::mem::take(&mut new.program).with_inputs_of(&self.old, |_| true);
+        }
+        self
+    }
+}
 
 /// Measures two programs interleaved, in shuffled order, on the same inputs.
 ///
@@ -49,109 +80,128 @@ pub fn compare(site: impl Into<Site>, old: &Program, new: &Program, options: &Op
 /// # Ok::<(), hiptime::Error>(())
 /// ```
 pub fn compare_many(site: impl Into<Site>, old: &Program, new: &[Program], options: &CompareOptions) -> Result<Report> {
-    let sides = |_: &Params| Ok([old].into_iter().chain(new).map(|program| (program.clone(), None)).collect());
-    run(&site.into(), &Sweep::default(), sides, options)
+    let programs_at = |_: &Params| {
+        let new = new.iter().map(|program| NewProgram { program: program.clone(), flaw: None });
+        Ok(Programs { old: old.clone(), new: new.collect() })
+    };
+    compare_programs(&site.into(), new.len(), &Sweep::default(), programs_at, options)
 }
 
-pub(super) fn run(
+pub(super) fn compare_programs(
     site: &Site,
+    new_ones: usize,
     sweep: &Sweep,
-    sides_at: impl Fn(&Params) -> Result<Sides>,
+    programs_at: impl Fn(&Params) -> Result<Programs>,
     settings: &CompareOptions,
 ) -> Result<Report> {
-    // All that can be refused with no device.
-    let (began, depth) = (Instant::now(), settings.depth());
-    let mut with_an_old = sweep
-        .points()
-        .map(|point| sides_at(&point))
-        .filter(|sides| !sides.as_ref().is_ok_and(|sides| sides[0].1.is_some()));
-    let first = with_an_old.next().transpose()?.unwrap_or_default();
-    let programs = || first.iter().map(|(program, _)| program);
-    require!(first.len() > 1, "there is no new program to compare");
-    let mut ranking = Ranking::new(first.len() - 1, sweep.len(), settings)?;
-    let is_lent = programs().any(Program::has_adopted_buffers);
-    require!(!(settings.strict && is_lent), "{NO_CALLERS_TENSORS}");
-    settings.tolerances.over(&first[0].0.checking.tolerances).check(first[0].0.buffers.keys())?;
-    let folder_of = |place: usize| {
-        let name = if place == 0 {
-            "old".into()
-        } else if first.len() == 2 {
-            "new".into()
-        } else {
-            format!("new{place}")
-        };
-        settings.options.dump.as_ref().map(|folder| folder.join(name))
-    };
+    let began = Instant::now();
+    require!(new_ones > 0, "there is no new program to compare");
     require!(
-        folder_of(0).is_none() || sweep.len() == 1,
+        settings.options.dump.is_none() || sweep.len() == 1,
         "a dump is of one point; give its values with -D, in place of the sweep"
     );
-    for (folder, program) in programs().enumerate().filter_map(|(place, program)| Some((folder_of(place)?, program))) {
-        prepare_dump(&folder, program, None, || programs().flat_map(Program::files).collect())?;
+    let ranking = Ranking::new(new_ones, sweep.len(), settings)?;
+    let seed = if settings.strict { secret_seed() } else { settings.options.seed };
+    let mut comparison = ProgramComparison { site, ranking: &ranking, seed, device: None };
+    let visits = visit_each(SweepPoint::all(sweep.points()), &settings.options.control, |point| {
+        comparison.compare_at(point, programs_at(&point.params)?)
+    });
+    let visits = visits.unless_all_failed()?;
+    let device = comparison.device.map(|(runner, _)| runner.device.info).unwrap_or_default();
+    Ok(ranking.report(visits, Report { seed, ..new_report(&device, Vec::new(), &settings.options, began) }))
+}
+
+struct ProgramComparison<'c> {
+    site: &'c Site,
+    ranking: &'c Ranking<'c>,
+    seed: u64,
+    /// It is opened for the first point that is valid.
+    device: Option<(Runner<'static>, Compilers)>,
+}
+
+impl ProgramComparison<'_> {
+    fn compare_at(&mut self, point: &SweepPoint, programs: Programs) -> Result<PointResults> {
+        let settings = self.ranking.settings;
+        let programs = programs.on_the_same_inputs(settings.strict);
+        let is_lent = programs.all().any(Program::has_adopted_buffers);
+        require!(!(settings.strict && is_lent), "{NO_CALLERS_TENSORS}");
+        let tolerances = settings.tolerances.over(&programs.old.checking.tolerances);
+        tolerances.check(programs.old.buffers.keys())?;
+        self.prepare_dumps(&programs)?;
+
+        let mut device = self.device.take().map_or_else(|| self.open(&programs), Ok)?;
+        // Unless a check is asked for, a caller's outputs are never put back, so two runs would differ.
+        let can_compare = !is_lent || settings.is_checked();
+        let terms =
+            Terms { settings, tolerances: can_compare.then_some(tolerances), goes_on: !self.ranking.is_plain_pair() };
+        let sides = self.sides(programs, is_lent && settings.is_checked());
+        let mut candidates = ProgramCandidates::new(&mut device.0, Some(&mut device.1), sides, terms);
+        let found = self.ranking.compare_at(&mut candidates, point.index);
+        let ProgramCandidates { mut warnings, dumps, .. } = candidates;
+        self.device = Some(device);
+
+        let found = found?;
+        if !settings.options.control.is_stopped() {
+            warnings.extend(publish(dumps).err().map(not_saved));
+        }
+        Ok(PointResults { warnings, ..found })
     }
 
-    let options = Options {
-        seed: if settings.strict { secret_seed() } else { settings.options.seed },
-        ..settings.options.clone()
-    };
-    let mut runner = Runner::open(site, programs().all(|program| program.calls().all(|call| call.trusted)), &options)?;
-    // A check has to put a caller's tensors back, as a race does.
-    runner.is_racing = is_lent && depth > Depth::Advisory;
-    let compiling = Options { control: Control::default(), ..options.clone() };
-    let mut compilers = Compilers::new(settings.jobs, runner.is_local(), runner.device.toolchain.clone(), compiling);
-    let mut warnings = Vec::new();
-    for point in sweep.points() {
-        let sides = on_the_same_inputs(sides_at(&point)?, settings.strict);
-        let tolerances = settings.tolerances.over(&sides[0].0.checking.tolerances);
-        let task =
-            Task { depth: Some(depth), tolerances, goes_on: !ranking.is_plain_pair(), is_swept: sweep.len() > 1 };
-        let entry = |(place, (program, flaw))| Entry {
-            executable: Executable::new(place, program),
+    fn dump_folder(&self, candidate: usize) -> Option<PathBuf> {
+        Some(self.ranking.settings.options.dump.as_ref()?.join(role_name(candidate, self.ranking.candidates)))
+    }
+
+    fn prepare_dumps(&self, programs: &Programs) -> Result<()> {
+        for (candidate, program) in programs.all().enumerate() {
+            if let Some(folder) = self.dump_folder(candidate) {
+                prepare_dump(&folder, program, None, || programs.all().flat_map(Program::files).collect())?;
+            }
+        }
+        Ok(())
+    }
+
+    fn open(&self, programs: &Programs) -> Result<(Runner<'static>, Compilers)> {
+        let settings = self.ranking.settings;
+        let is_trusted = programs.all().all(|program| program.calls().all(|call| call.trusted));
+        let runner = Runner::open(self.site, is_trusted, &settings.options)?;
+        let compiling = Options { control: Control::default(), ..settings.options.clone() };
+        let compilers = Compilers::new(settings.jobs, runner.is_local(), runner.device.toolchain.clone(), compiling);
+        Ok((runner, compilers))
+    }
+
+    fn sides(&self, programs: Programs, restores_outputs: bool) -> Vec<Side> {
+        let all = [NewProgram { program: programs.old, flaw: None }].into_iter().chain(programs.new);
+        let side = |(candidate, NewProgram { program, flaw })| Side {
+            executable: Executable { restores_outputs, ..Executable::new(candidate, program, self.seed) },
             flaw,
-            dump: folder_of(place),
+            dump: self.dump_folder(candidate),
         };
-        let entries = sides.into_iter().enumerate().map(entry).collect();
-        let mut rivals = ProgramRivals::new(&mut runner, Some(&mut compilers), entries, task);
-        let goes_on = ranking.add_point(&mut rivals, &point)?;
-        warnings.append(&mut rivals.warnings);
-        if !options.control.is_stopped() {
-            let drafts = rivals.dumps.into_iter().collect::<Result<Vec<_>>>();
-            let published = drafts.and_then(|drafts| drafts.into_iter().try_for_each(DraftDump::publish));
-            warnings.extend(published.err().map(not_saved));
-        }
-        if !goes_on {
-            break;
-        }
+        all.enumerate().map(side).collect()
     }
-    let mut seen = HashSet::new();
-    warnings.retain(|warning| seen.insert(warning.message.clone()));
-    Ok(ranking.into_report(Report { warnings, ..new_report(&runner.device.info, Vec::new(), &options, began) }))
 }
 
-/// An input whose values a program leaves open gets those of the other side.
-fn on_the_same_inputs(mut sides: Sides, is_strict: bool) -> Sides {
-    // Under a strict check the new one has no say, and among several none has.
-    if let [(old, _), (new, _)] = &mut sides[..]
-        && !is_strict
-    {
-        *old = old.clone().with_inputs_of(new, BufferSpec::is_given);
-    }
-    let old = sides[0].0.clone();
-    sides.into_iter().map(|(program, flaw)| (program.with_inputs_of(&old, |_| true), flaw)).collect()
+/// All of them, or none.
+fn publish(dumps: Vec<Result<DraftDump>>) -> Result<()> {
+    dumps.into_iter().collect::<Result<Vec<_>>>()?.into_iter().try_for_each(DraftDump::publish)
 }
 
-/// For two programs whose outputs are not meant to agree.
+/// For two programs whose outputs are not meant to agree. The report has only their results and their comparison.
 pub(in crate::study) fn compare_unchecked(
     runner: &mut Runner,
     programs: [&Program; 2],
     options: &Options,
-) -> Result<(Vec<Measurement>, Option<Comparison>)> {
-    let mut ranking = Ranking::new(1, 1, &CompareOptions { options: options.clone(), ..Default::default() })?;
-    let entry =
-        |place: usize| Entry { executable: Executable::new(place, programs[place].clone()), flaw: None, dump: None };
-    let task = Task { depth: None, tolerances: Default::default(), goes_on: false, is_swept: false };
-    ranking.add_point(&mut ProgramRivals::new(runner, None, vec![entry(0), entry(1)], task), &Params::new())?;
-    let Report { results, mut comparisons, .. } =
-        ranking.into_report(Report::new(runner.device.info.clone(), Vec::new()));
-    Ok((results, comparisons.pop().map(|comparison| Comparison { rank: None, ..comparison })))
+) -> Result<Report> {
+    let settings = CompareOptions { options: options.clone(), ..Default::default() };
+    let ranking = Ranking::new(1, 1, &settings)?;
+    let side = |candidate: usize| Side {
+        executable: Executable::new(candidate, programs[candidate].clone(), options.seed),
+        flaw: None,
+        dump: None,
+    };
+    let report = Report::new(runner.device.info.clone(), Vec::new());
+    let terms = Terms { settings: &settings, tolerances: None, goes_on: false };
+    let mut candidates = ProgramCandidates::new(runner, None, vec![side(0), side(1)], terms);
+    let only_point = SweepPoint::all([Params::new()].into_iter());
+    let visits = visit_each(only_point, &options.control, |_| ranking.compare_at(&mut candidates, 0));
+    Ok(ranking.report(visits.unless_all_failed()?, report))
 }

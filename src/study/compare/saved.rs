@@ -3,21 +3,21 @@
 use super::pairing::partners;
 use super::summary::{Labelled, summarised};
 use crate::error::{Result, require};
-use crate::results::{Comparison, Measurement, Params, Report, Verdict, Warning, WarningKind, settings_text};
-use crate::stats::{Estimate, RunToRun, independent_ratio, scatter_of_passes};
-use crate::text::{count, list};
+use crate::results::{
+    Comparison, MUST_SEE_PERCENT, Measurement, Params, Report, ReportKind, Verdict, Warning, WarningKind, WarningList,
+    settings_text,
+};
+use crate::stats::{Estimate, Replicates, independent_ratio, ratios_of_runs};
+use crate::text::list;
 use std::collections::HashSet;
-
-/// A suite that would hide a change as large as this is warned of.
-const VISIBLE: f64 = 0.1;
 
 /// Compares two saved reports. `precision` is the percentage within which two times count as the same.
 ///
 /// Results are paired by their benchmark, or else by name and point, and by method and cache. Reports of one result each
-/// are paired whatever their names. A pair for two sizes of a problem is [`Verdict::Incomparable`]. The intervals allow
-/// for what changes between two runs, and for the number of pairs.
+/// are paired whatever their names. A pair for two sizes of a problem is [`Verdict::Incomparable`]. The intervals come
+/// from how each result's passes differ, and allow for the number of pairs.
 pub fn compare_reports(old: &Report, new: &Report, precision: f64) -> Result<Report> {
-    let (report, labelled) = compare_among(old, ("new", new), precision, 1)?;
+    let (report, labelled) = compare_among(old, new, "new", precision, 1)?;
     Ok(summarised(report, labelled))
 }
 
@@ -28,11 +28,10 @@ pub(crate) fn compare_several_reports(old: &Report, news: &[(String, Report)], p
     if let [(_, new)] = news {
         return compare_reports(old, new, precision);
     }
-    let (options, sweep, mut labelled) = (old.options.clone(), old.sweep.clone(), Vec::new());
-    let mut all = Report { seed: old.seed, options, sweep, ..Report::new(old.device.clone(), Vec::new()) };
+    let mut all = empty_comparison(old, old, precision);
+    let mut labelled = Vec::new();
     for (label, new) in news {
-        let (one, more) =
-            compare_among(old, (label, new), precision, news.len()).map_err(|error| error.within(label))?;
+        let (one, more) = compare_among(old, new, label, precision, news.len()).map_err(|error| error.within(label))?;
         let start = all.results.len();
         for found in one.comparisons {
             let name = format!("{label}: {}", found.name);
@@ -49,7 +48,7 @@ pub(crate) fn compare_several_reports(old: &Report, news: &[(String, Report)], p
             by_old.entry((workload, settings_text(point))).or_default().push(found);
         }
     }
-    by_old.into_values().for_each(super::ranking::rank);
+    by_old.into_values().for_each(super::summary::rank);
     Ok(summarised(all, labelled))
 }
 
@@ -63,101 +62,177 @@ fn is_timed(result: &Measurement) -> bool {
     result.error.is_none() && result.time_us.is_some_and(|time| time > 0.0)
 }
 
+fn empty_comparison(old: &Report, new: &Report, precision: f64) -> Report {
+    let mut report = Report::new(new.device.clone(), Vec::new());
+    report.kind = ReportKind::Comparison;
+    report.seed = new.seed;
+    report.options = new.options.clone();
+    report.options.precision = precision;
+    report.sweep = new.sweep.clone().or(old.sweep.clone());
+    report
+}
+
+/// `new` is one of so many `reports`, among which it is called `label`.
 fn compare_among(
     old: &Report,
-    (label, new): (&str, &Report),
+    new: &Report,
+    label: &str,
     precision: f64,
     reports: usize,
 ) -> Result<(Report, Vec<Labelled>)> {
-    let (olds, news, partners) = (old.main_results(), new.main_results(), partners(old, new));
-    let sides = || news.iter().zip(&partners).map(|(after, partner)| (partner.map(|place| &olds[place]), after));
-    let pairs =
-        Vec::from_iter(sides().filter_map(|(before, after)| {
-            Some([before?, after]).filter(|pair| pair.iter().all(|side| is_timed(side)))
-        }));
-    let estimates = Vec::from_iter(pairs.iter().map(|pair| {
-        let [old, new] = pair.map(|result| (result.time_us.unwrap_or_default(), result.ci95_us));
-        let (median, interval) = independent_ratio(old, new);
-        Estimate { median, interval }
-    }));
-    let by_passes = |side: usize| scatter_of_passes(pairs.iter().map(|pair| &pair[side].passes_us[..]));
-    let noise = RunToRun::of(&estimates, by_passes(0).max(by_passes(1)), reports * pairs.len());
-
-    let (options, sweep) = (new.options.clone(), new.sweep.clone().or(old.sweep.clone()));
-    let mut report = Report { seed: new.seed, options, sweep, ..Report::new(new.device.clone(), Vec::new()) };
-    let has_variants = news.iter().any(|result| result.conditions() != news[0].conditions());
-    let has_several_names = new.tuning.is_none() && news.iter().any(|result| result.name != news[0].name);
-    let how = |result: &Measurement| {
-        if has_variants { format!(" ({})", result.conditions().join(", ")) } else { String::new() }
-    };
-    let mut labelled = Vec::new();
-    for (&[before, after], estimate) in pairs.iter().zip(&estimates) {
-        let samples = before.samples_us.len().min(after.samples_us.len()).max(1);
-        let (ratio, point) = (noise.widened(*estimate, samples), new.point_of(after));
-        let at = if point.is_empty() { String::new() } else { format!(" at {}", settings_text(&point)) };
-        let name =
-            if before.name == after.name { after.name.clone() } else { format!("{} / {}", after.name, before.name) };
-        let mut found = Comparison::new(name + &how(after) + &at, ratio.median, ratio.interval, precision / 100.0);
-        // Two runs that agree closely were not disturbed.
-        if Comparison::new(String::new(), estimate.median, estimate.interval, precision / 100.0).verdict
-            == Verdict::Same
-        {
-            found.verdict = Verdict::Same;
-        }
-        let comparison =
-            with_doubts(found, [(old, before), (new, after)], &mut report.warnings).of_pair(labelled.len());
-        let workload = (has_several_names || has_variants).then(|| after.name.clone() + &how(after));
-        report.comparisons.push(comparison.clone());
-        report.results.extend([before.clone(), after.clone()]);
-        labelled.push(Labelled { workload, point, old: "old".into(), new: label.into(), comparison });
-    }
-
-    // A workload that has stopped working must not pass for one that did not get slower.
-    let (known, fresh): (Vec<_>, Vec<_>) = sides()
-        .filter(|(_, after)| after.error.is_some())
-        .partition(|(before, _)| !pairs.is_empty() && before.is_some_and(|before| before.error.is_some()));
-    report.results.extend(fresh.into_iter().map(|(_, after)| after.clone()));
+    let two = TwoReports::new(old, new);
+    let mut report = empty_comparison(old, new, precision);
+    let labelled = two.add_comparisons(&mut report, label, reports);
+    two.add_failures(&mut report);
     require!(
         !report.results.is_empty(),
         "the reports have no measured result in common: the old one has {}, and the new one {}; results are paired by name, point, method, cache and clock",
         contents(old),
         contents(new)
     );
-    if !known.is_empty() {
-        let message =
-            format!("these fail in both reports: {}", list(known.iter().map(|(_, after)| new.label_of(after))));
-        report.warnings.push(Warning::new(WarningKind::StillFailing, message));
-    }
-    let kept = HashSet::<usize>::from_iter(
-        partners
-            .iter()
-            .zip(news)
-            .filter_map(|(partner, after)| partner.filter(|_| is_timed(after) || after.error.is_some())),
-    );
-    let gone = olds.iter().enumerate().filter(|(place, before)| is_timed(before) && !kept.contains(place));
-    report.missing = gone.map(|(_, before)| old.label_of(before) + &how(before)).collect();
-    let added = sides().filter(|(before, after)| is_timed(after) && !before.is_some_and(is_timed)).count();
-    if let unpaired @ 1.. = added + report.missing.len() {
-        let message = format!("{unpaired} of the results are in only one report, and were not compared");
-        report.warnings.push(Warning::new(WarningKind::Unpaired, message));
-    }
-    if let Some(share) = noise.least_visible().filter(|&share| share > VISIBLE) {
-        let message = format!(
-            "among {} on this machine, a change of under {:.0}% cannot be told from what differs between two runs; quiet it, raise --processes, or compare the two program files",
-            count(pairs.len(), "benchmark"),
-            100.0 * share
-        );
-        report.warnings.push(Warning::new(WarningKind::NoisyRuns, message));
-    }
-    let (from, to) = (&old.device, &new.device);
-    if (&from.backend, &from.name, &from.arch) != (&to.backend, &to.name, &to.arch) {
-        let message =
-            format!("the old report is from {from}, and the new one from {to}; the ratio compares the devices too");
-        report.warnings.push(Warning::new(WarningKind::DifferentDevices, message));
-    }
-    let mut seen = HashSet::new();
-    report.warnings.retain(|warning| seen.insert(warning.message.clone()));
+    two.add_unpaired(&mut report);
+    report.warnings.extend(noisy_runs(&report.comparisons));
+    report.warnings.extend(different_devices(old, new));
     Ok((report, labelled))
+}
+
+struct TwoReports<'r> {
+    old: &'r Report,
+    new: &'r Report,
+    /// For each of the new one's main results, the index of its partner among the old one's.
+    partners: Vec<Option<usize>>,
+    /// Whether the new one's results differ in how they were timed, and in their names.
+    has_variants: bool,
+    has_several_names: bool,
+}
+
+impl<'r> TwoReports<'r> {
+    fn new(old: &'r Report, new: &'r Report) -> Self {
+        let results = new.main_results();
+        TwoReports {
+            old,
+            new,
+            partners: partners(old, new),
+            has_variants: results.iter().any(|result| result.conditions() != results[0].conditions()),
+            has_several_names: new.tuning.is_none() && results.iter().any(|result| result.name != results[0].name),
+        }
+    }
+
+    /// Each new result, after the old one that it goes with.
+    fn sides(&self) -> impl Iterator<Item = (Option<&'r Measurement>, &'r Measurement)> {
+        let old_results = self.old.main_results();
+        self.partners.iter().map(move |partner| partner.map(|index| &old_results[index])).zip(self.new.main_results())
+    }
+
+    /// How a result was timed, in brackets, if that tells it from another.
+    fn conditions_of(&self, result: &Measurement) -> String {
+        if self.has_variants { format!(" ({})", result.conditions().join(", ")) } else { String::new() }
+    }
+
+    fn add_comparisons(&self, report: &mut Report, label: &str, reports: usize) -> Vec<Labelled> {
+        let pairs = self.sides().filter_map(|(before, after)| Some([before?, after]));
+        let pairs = Vec::from_iter(pairs.filter(|pair| pair.iter().all(|side| is_timed(side))));
+        let ratios =
+            ratios_of_runs(&Vec::from_iter(pairs.iter().map(|pair| pair.map(replicates))), reports * pairs.len());
+        let mut labelled = Vec::new();
+        for (index, ([before, after], ratio)) in pairs.into_iter().zip(ratios).enumerate() {
+            let mut comparison =
+                self.comparison(before, after, &ratio, report.options.precision / 100.0).of_pair(index);
+            report.warnings.add_distinct(doubts(&mut comparison, [(self.old, before), (self.new, after)]));
+            report.comparisons.push(comparison.clone());
+            report.results.extend([before.clone(), after.clone()]);
+            let workload =
+                (self.has_several_names || self.has_variants).then(|| after.name.clone() + &self.conditions_of(after));
+            labelled.push(Labelled {
+                workload,
+                point: self.new.point_of(after),
+                old: "old".into(),
+                new: label.into(),
+                comparison,
+            });
+        }
+        labelled
+    }
+
+    fn comparison(&self, before: &Measurement, after: &Measurement, ratio: &Estimate, precision: f64) -> Comparison {
+        let mut name =
+            if before.name == after.name { after.name.clone() } else { format!("{} / {}", after.name, before.name) };
+        name += &self.conditions_of(after);
+        let point = self.new.point_of(after);
+        if !point.is_empty() {
+            name += &format!(" at {}", settings_text(&point));
+        }
+        let mut comparison = Comparison::new(name, ratio.median, ratio.interval, precision);
+        // Two runs that agree closely were not disturbed.
+        let [old, new] = [before, after].map(|result| (result.time_us.unwrap_or_default(), result.ci95_us));
+        if Comparison::new(String::new(), ratio.median, independent_ratio(old, new).1, precision).verdict
+            == Verdict::Same
+        {
+            comparison.verdict = Verdict::Same;
+        }
+        comparison
+    }
+
+    /// A workload that has stopped working must not pass for one that did not get slower.
+    fn add_failures(&self, report: &mut Report) {
+        let mut still_failing = Vec::new();
+        for (before, after) in self.sides().filter(|(_, after)| after.error.is_some()) {
+            if !report.comparisons.is_empty() && before.is_some_and(|before| before.error.is_some()) {
+                still_failing.push(self.new.label_of(after));
+            } else {
+                report.results.push(after.clone());
+            }
+        }
+        if !still_failing.is_empty() {
+            let message = format!("these fail in both reports: {}", list(still_failing));
+            report.warnings.push(Warning::new(WarningKind::StillFailing, message));
+        }
+    }
+
+    fn add_unpaired(&self, report: &mut Report) {
+        let mut kept = HashSet::new();
+        for (partner, after) in self.partners.iter().zip(self.new.main_results()) {
+            if is_timed(after) || after.error.is_some() {
+                kept.extend(*partner);
+            }
+        }
+        let gone = self
+            .old
+            .main_results()
+            .iter()
+            .enumerate()
+            .filter(|(index, before)| is_timed(before) && !kept.contains(index));
+        report.missing = gone.map(|(_, before)| self.old.label_of(before) + &self.conditions_of(before)).collect();
+        let added = self.sides().filter(|(before, after)| is_timed(after) && !before.is_some_and(is_timed)).count();
+        if let unpaired @ 1.. = added + report.missing.len() {
+            let message = format!("{unpaired} of the results are in only one report, and were not compared");
+            report.warnings.push(Warning::new(WarningKind::Unpaired, message));
+        }
+    }
+}
+
+fn replicates(result: &Measurement) -> Replicates<'_> {
+    Replicates { time_us: result.time_us.unwrap_or_default(), interval: result.ci95_us, figures: &result.passes_us }
+}
+
+fn noisy_runs(comparisons: &[Comparison]) -> Option<Warning> {
+    let visible = comparisons.iter().filter_map(|comparison| comparison.smallest_visible_percent);
+    let too_large = Vec::from_iter(visible.filter(|&percent| percent > MUST_SEE_PERCENT));
+    let largest = too_large.iter().copied().reduce(f64::max)?;
+    let message = format!(
+        "in {} of {} benchmarks a change of {MUST_SEE_PERCENT}% cannot be told from what differs between two runs, and in one not even {largest:.0}%; quiet the machine, raise --processes, or compare the two program files",
+        too_large.len(),
+        comparisons.len()
+    );
+    Some(Warning::new(WarningKind::NoisyRuns, message))
+}
+
+fn different_devices(old: &Report, new: &Report) -> Option<Warning> {
+    let (from, to) = (&old.device, &new.device);
+    let message =
+        || format!("the old report is from {from}, and the new one from {to}; the ratio compares the devices too");
+    ((&from.backend, &from.name, &from.arch) != (&to.backend, &to.name, &to.arch))
+        .then(|| Warning::new(WarningKind::DifferentDevices, message()))
 }
 
 /// A report from before there were benchmarks tells only which params were tuned.
@@ -176,12 +251,11 @@ fn do_the_same_work(before: &Measurement, after: &Measurement) -> bool {
     }
 }
 
-fn with_doubts(
-    mut comparison: Comparison,
-    sides: [(&Report, &Measurement); 2],
-    warnings: &mut Vec<Warning>,
-) -> Comparison {
-    let ([(_, before), (_, after)], [old_params, new_params]) = (sides, sides.map(problem_params));
+/// Makes the comparison incomparable if the two are for different problems.
+fn doubts(comparison: &mut Comparison, sides: [(&Report, &Measurement); 2]) -> Vec<Warning> {
+    let [(_, before), (_, after)] = sides;
+    let [old_params, new_params] = sides.map(problem_params);
+    let mut warnings = Vec::new();
     if before.conditions() != after.conditions() {
         let [old, new] = [before, after].map(|result| result.conditions().join(", "));
         let message = format!("the old result is by {old}, and the new one by {new}; measure both alike");
@@ -213,5 +287,5 @@ fn with_doubts(
         );
         warnings.push(Warning::new(WarningKind::DifferentInputs, message));
     }
-    comparison
+    warnings
 }

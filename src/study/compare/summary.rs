@@ -17,6 +17,12 @@ pub(super) fn summarised(report: Report, mut all: Vec<Labelled>) -> Report {
     Report { geometric_means: geometric_means(&all), winner_changes: winner_changes(&all), ..report }
 }
 
+/// Numbers comparisons that have one old side, from the quickest.
+pub(super) fn rank(mut comparisons: Vec<&mut Comparison>) {
+    comparisons.sort_by(|a, b| a.ratio.total_cmp(&b.ratio));
+    comparisons.into_iter().zip(1..).for_each(|(comparison, rank)| comparison.rank = Some(rank));
+}
+
 fn geometric_means(all: &[Labelled]) -> Vec<GeometricMean> {
     let mut logs = IndexMap::<_, Vec<_>>::new();
     all.iter().for_each(|one| logs.entry(&one.new).or_default().push(one.comparison.ratio.ln()));
@@ -29,14 +35,14 @@ fn geometric_means(all: &[Labelled]) -> Vec<GeometricMean> {
 }
 
 /// The side that is clearly quicker than every other at one point.
-fn winner<'a>(rivals: &[&'a Labelled]) -> Option<&'a String> {
-    let best = *rivals.iter().min_by(|a, b| a.comparison.ratio.total_cmp(&b.comparison.ratio))?;
-    if rivals.iter().all(|one| one.comparison.verdict == Verdict::Slower) {
+fn winner<'a>(at_point: &[&'a Labelled]) -> Option<&'a String> {
+    let best = *at_point.iter().min_by(|a, b| a.comparison.ratio.total_cmp(&b.comparison.ratio))?;
+    if at_point.iter().all(|one| one.comparison.verdict == Verdict::Slower) {
         return Some(&best.old);
     }
     let [_, high] = best.comparison.ci95.filter(|_| best.comparison.verdict == Verdict::Faster)?;
     let is_behind = |one: &&Labelled| one.new == best.new || one.comparison.ci95.is_some_and(|[low, _]| low > high);
-    rivals.iter().all(is_behind).then_some(&best.new)
+    at_point.iter().all(is_behind).then_some(&best.new)
 }
 
 /// Along the first param, for each value of the others.
@@ -48,7 +54,8 @@ fn winner_changes(all: &[Labelled]) -> Vec<WinnerChange> {
     }
     let mut changes = Vec::new();
     for ((workload, _), points) in lines {
-        let decided = Vec::from_iter(points.values().filter_map(|rivals| Some((winner(rivals)?, &rivals[0].point))));
+        let decided =
+            Vec::from_iter(points.values().filter_map(|at_point| Some((winner(at_point)?, &at_point[0].point))));
         for (&(from, before), &(to, after)) in decided.iter().zip(decided.iter().skip(1)).filter(|(a, b)| a.0 != b.0) {
             let (from, to, before, after) = (from.clone(), to.clone(), before.clone(), after.clone());
             changes.push(WinnerChange { workload: workload.clone(), from, to, before, after });

@@ -5,7 +5,7 @@ use super::peaks::cached_peaks;
 use super::roofline::Traits;
 use crate::error::{Error, Result};
 use crate::isolate::Runner;
-use crate::results::{Explanation, Measurement, Warning, WarningKind};
+use crate::results::{Explanation, Measurement, Warning, WarningKind, WarningList};
 use crate::tensor::DType;
 use crate::workload::{BufferSpec, Program};
 
@@ -21,11 +21,8 @@ pub(in crate::study) fn explain(
     }
     let kernels = runner.usage(candidate)?;
     let launches = kernels.iter().map(|kernel| kernel.launches).sum::<u64>().max(1);
-    for warning in kernels.iter().flat_map(|kernel| kernels::warnings(kernel, runner.device.info.compute_units)) {
-        if measured.warnings.iter().all(|known| known.code != warning.code) {
-            measured.warnings.push(warning);
-        }
-    }
+    let units = runner.device.info.compute_units;
+    measured.warnings.add_new_codes(kernels.iter().flat_map(|kernel| kernels::warnings(kernel, units)));
     let peaks = match runner.peaks.take().map_or_else(|| cached_peaks(runner).map(Ok), Ok) {
         Err(Error::Interrupted) => return Err(Error::Interrupted),
         peaks => runner.peaks.insert(peaks.unwrap_or_else(|error| Err(error.to_string()))),

@@ -5,4 +5,4 @@ mod entries;
 mod passes;
 mod run;
 
-pub use run::Suite;
+pub use run::{Suite, sweep_with};

@@ -45,13 +45,17 @@ impl Passes {
         if let Passes::Exactly(count @ 2..) = self { Some(count) } else { None }
     }
 
-    /// How many a quiet machine needs, and the most.
-    pub fn counts(self) -> (u32, u32) {
-        if let Passes::Exactly(count) = self { (count, count) } else { (AGREEING, MOST_PASSES) }
+    /// How many a quiet machine needs.
+    pub fn usual(self) -> u32 {
+        if let Passes::Exactly(count) = self { count } else { AGREEING }
+    }
+
+    pub fn most(self) -> u32 {
+        if let Passes::Exactly(count) = self { count } else { MOST_PASSES }
     }
 
     /// The time to measure for in one pass.
-    pub fn share_of(self, max_time: Duration) -> Duration {
+    pub fn time_for_one(self, max_time: Duration) -> Duration {
         if let Passes::Exactly(_) = self { max_time } else { max_time / AGREEING }
     }
 
@@ -172,7 +176,7 @@ mod tests {
         let passes = |millis| {
             let max_time = Duration::from_millis(millis);
             let passes = Passes::new(None, 2, &[Options { max_time, ..Default::default() }]).unwrap();
-            (passes.counts().1, passes.share_of(max_time).as_millis())
+            (passes.most(), passes.time_for_one(max_time).as_millis())
         };
         assert_eq!([14, 15].map(passes), [(1, 14), (6, 5)]);
     }

@@ -3,15 +3,15 @@
 use super::code::CompiledCode;
 use super::entries::{Entry, of_files};
 use super::passes::{Passes, PointResults};
-use crate::error::{Blame, Error, Result, input, require};
+use crate::error::{Blame, Error, Result, require};
 use crate::isolate::{Runner, Site};
-use crate::results::{Measurement, Params, Report, Warning, WarningKind, settings_text};
-use crate::study::measure::{Measurer, new_report, point_failure, stopped_after};
+use crate::results::{DeviceInfo, Measurement, Params, Report, ReportKind, Warning, WarningKind};
+use crate::study::measure::{Measurer, failed_result, new_report, stopped_after};
+use crate::study::points::{SweepPoint, visit_each};
+use crate::text::distinct;
 use crate::timing::Options;
 use crate::timing::local::Executable;
 use crate::workload::{MOST_POINTS, Program, ProgramFile, Sweep};
-use indexmap::IndexSet;
-use std::ops::ControlFlow;
 use std::time::Instant;
 
 /// Programs to time one after another, each at every point of its sweep.
@@ -74,68 +74,50 @@ impl<'a> Suite<'a> {
     /// By the method `auto`, several points are built and measured in up to six passes, and each keeps its best figure.
     /// A point that fails has its status, and the rest go on. Bad input is an error only if it is so at every point. A
     /// run that is stopped gives what it has.
-    pub fn report(mut self, site: impl Into<Site>, variants: &[Options]) -> Result<Report> {
-        let (began, usual) = (Instant::now(), [Options::default()]);
+    pub fn report(self, site: impl Into<Site>, variants: &[Options]) -> Result<Report> {
+        let began = Instant::now();
+        let usual = [Options::default()];
         let variants = if variants.is_empty() { &usual } else { variants };
-        let (options, points) = (&variants[0], self.entries.iter().map(|entry| entry.sweep.len()).sum::<usize>());
         variants.iter().try_for_each(Options::check)?;
-        require!(points <= MOST_POINTS, "the sweeps have {points} points in all; the limit is 10,000");
-        let passes = Passes::new(self.processes, points, variants)?;
-        require!(options.dump.is_none(), "a dump is of one program, at one point, in one process; measure that alone");
+        require!(
+            variants[0].dump.is_none(),
+            "a dump is of one program, at one point, in one process; measure that alone"
+        );
+        let swept = distinct(self.entries.iter().flat_map(|entry| entry.sweep.names().cloned()));
+        let mut run = SuiteRun::new(self, site.into(), variants)?;
 
-        let for_a_pass = |one: &Options| Options {
-            control: one.control.silent(),
-            max_time: passes.share_of(one.max_time),
-            ..one.clone()
-        };
-        let (variants, processes) = (Vec::from_iter(variants.iter().map(for_a_pass)), passes.processes());
-        let (found, bad_input, open) = Default::default();
-        let mut run = SuiteRun {
-            site: site.into(),
-            variants: &variants,
-            needs_worker: processes.is_some(),
-            found,
-            bad_input,
-            open,
-        };
-        let ((usual_passes, most_passes), mut stopped_in) = (passes.counts(), None);
-        'all: for pass in 0..most_passes {
-            run.open.iter_mut().filter(|_| processes.is_some()).for_each(|(runner, _)| runner.restart());
-            let mut places = 0..;
-            for Entry { name, sweep, build } in &mut self.entries {
-                for (point, place) in sweep.points().zip(&mut places) {
-                    if run.found.get(place).is_some_and(|known| !passes.wants_another(known)) {
-                        continue;
-                    }
-                    let share_done = (pass as usize * points + place) as f64 / (usual_passes as usize * points) as f64;
-                    options.control.report("measuring", share_done.min(1.0), || label(name, &point));
-                    let built = options.control.check().and_then(|()| build(&point));
-                    if run.add_pass(place, name, &point, built)?.is_break() {
-                        stopped_in = Some(pass + 1);
-                        break 'all;
-                    }
-                }
-            }
-        }
-        let SuiteRun { found, bad_input, open, .. } = run;
-        let results = Vec::from_iter(found.into_iter().flat_map(|point| point.finish(&variants)));
+        let stopped_in = run.make_passes()?;
+
+        let points = run.points.len();
+        let results = Vec::from_iter(run.found.into_iter().flat_map(|point| point.finish(variants)));
         let warnings = Vec::from_iter(stopped_in.map(|pass| stopped(pass, results.len(), points * variants.len())));
-        let processes = processes.map(|count| stopped_in.unwrap_or(count)).filter(|&count| count > 1);
-        let Some((runner, _)) = open.filter(|_| bad_input.len() < results.len()) else {
-            return Err(bad_input.into_iter().next().unwrap_or_else(|| first_error(results.iter())));
-        };
-        let names = IndexSet::<_>::from_iter(self.entries.iter().flat_map(|entry| entry.sweep.names().cloned()));
-        let sweep = (points > 1 || !names.is_empty()).then(|| names.into_iter().collect());
-        Ok(Report { warnings, sweep, processes, ..new_report(&runner.device.info, results, options, began) })
+        let processes = run.passes.processes().map(|count| stopped_in.unwrap_or(count)).filter(|&count| count > 1);
+        let sweep = (points > 1 || !swept.is_empty()).then_some(swept);
+        let kind = if sweep.is_some() { ReportKind::Suite } else { ReportKind::Measurements };
+        let device = run.device.map(|(runner, _)| runner.device.info).unwrap_or_default();
+        Ok(Report { kind, warnings, sweep, processes, ..new_report(&device, results, &variants[0], began) })
     }
 }
 
-fn first_error<'m>(mut results: impl Iterator<Item = &'m Measurement>) -> Error {
-    input!("{}", results.find_map(|result| result.error.as_deref()).unwrap_or("the suite has no program"))
-}
-
-fn label(name: &str, point: &Params) -> String {
-    format!("{name} {}", settings_text(point))
+/// Has `measure` time whatever it likes at each point of a sweep, once, and reports that as a suite is reported.
+pub fn sweep_with(
+    name: &str,
+    sweep: &Sweep,
+    device: &DeviceInfo,
+    options: &Options,
+    mut measure: impl FnMut(usize) -> Result<Measurement>,
+) -> Result<Report> {
+    let began = Instant::now();
+    let visits = visit_each(SweepPoint::all(sweep.points()), &options.control, |point| measure(point.index))
+        .unless_all_failed()?;
+    let result = |(point, outcome): (SweepPoint, Result<_>)| match outcome {
+        Ok(measured) => Measurement { name: name.into(), params: point.params, ..measured },
+        Err(error) => point.failure(name, &error),
+    };
+    let results = Vec::from_iter(visits.outcomes.into_iter().map(result));
+    let warnings = Vec::from_iter(visits.ended_early.then(|| stopped_after(results.len(), sweep.len())));
+    let sweep = Some(sweep.names().cloned().collect());
+    Ok(Report { kind: ReportKind::Suite, warnings, sweep, ..new_report(device, results, options, began) })
 }
 
 fn at_point(mut program: Program, point: &Params) -> Program {
@@ -154,48 +136,108 @@ fn stopped(pass: u32, results: usize, planned: usize) -> Warning {
     Warning::new(WarningKind::Interrupted, format!("the run was stopped in pass {pass}; every point has a result"))
 }
 
-struct SuiteRun<'v> {
+struct SuiteRun<'a> {
+    entries: Vec<Entry<'a>>,
+    /// Each with the index of its entry.
+    points: Vec<(SweepPoint, usize)>,
     site: Site,
-    variants: &'v [Options],
-    needs_worker: bool,
+    /// Those of the whole run.
+    options: Options,
+    /// Those of one pass.
+    variants: Vec<Options>,
+    passes: Passes,
     /// For each point that has been reached.
     found: Vec<PointResults>,
-    bad_input: Vec<Error>,
-    /// Opened for the first program.
-    open: Option<(Runner<'static>, CompiledCode)>,
+    /// It is opened for the first program.
+    device: Option<(Runner<'static>, CompiledCode)>,
 }
 
-impl SuiteRun<'_> {
-    /// Measures the point at `place` once more. Breaks if the run cannot go on, and fails if it also has no result.
-    fn add_pass(
-        &mut self,
-        place: usize,
-        name: &str,
-        point: &Params,
-        built: Result<Program>,
-    ) -> Result<ControlFlow<()>> {
-        let (mut results, mut program) = (Vec::new(), Program::new(name).with_params(point.clone()));
-        let outcome = built.and_then(|built| {
-            program = at_point(built, point);
-            self.measure(&program, &mut results)
-        });
-        let ends = outcome.as_ref().is_err_and(|error| error.blame() == Blame::Run);
-        let is_first = place == self.found.len();
-        self.found.extend(is_first.then(PointResults::default));
-        match outcome {
-            Err(error) if ends && is_first && place == 0 && results.is_empty() => return Err(error),
-            Ok(()) | Err(Error::Interrupted) => {}
-            Err(error @ Error::Input(_)) if !is_first => self.found[place].close(&error.to_string()),
-            Err(error) => {
-                let variant = &self.variants[results.len().min(self.variants.len() - 1)];
-                results.push(point_failure(&program, &error, variant));
-                if is_first && matches!(error, Error::Input(_) | Error::Mismatch(_)) {
-                    self.bad_input.push(error.within(label(name, point).trim_end()));
-                }
+impl<'a> SuiteRun<'a> {
+    fn new(Suite { entries, processes }: Suite<'a>, site: Site, variants: &[Options]) -> Result<Self> {
+        let count: usize = entries.iter().map(|entry| entry.sweep.len()).sum();
+        require!(count > 0, "the suite has no program");
+        require!(count <= MOST_POINTS, "the sweeps have {count} points in all; the limit is 10,000");
+        let mut points = Vec::new();
+        for (entry, Entry { name, sweep, .. }) in entries.iter().enumerate() {
+            for params in sweep.points() {
+                points.push((SweepPoint { index: points.len(), workload: name.clone(), params }, entry));
             }
         }
-        self.found[place].add(results);
-        Ok(if ends { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+        let passes = Passes::new(processes, count, variants)?;
+        let for_a_pass = |whole: &Options| Options {
+            control: whole.control.silent(),
+            max_time: passes.time_for_one(whole.max_time),
+            ..whole.clone()
+        };
+        let options = variants[0].clone();
+        let variants = variants.iter().map(for_a_pass).collect();
+        Ok(SuiteRun { entries, points, site, options, variants, passes, found: Vec::new(), device: None })
+    }
+
+    /// Gives the pass that it was stopped in, from 1, if it was.
+    fn make_passes(&mut self) -> Result<Option<u32>> {
+        let control = self.options.control.clone();
+        for pass in 0..self.passes.most() {
+            if self.passes.processes().is_some()
+                && let Some((runner, _)) = &mut self.device
+            {
+                runner.restart();
+            }
+            let mut visits =
+                visit_each(self.points_to_measure().into_iter(), &control, |point| self.measure_point(point, pass));
+            if pass == 0 {
+                visits = visits.unless_all_failed()?;
+                self.found.resize_with(visits.outcomes.len(), PointResults::default);
+            }
+            for (point, outcome) in visits.outcomes {
+                self.add(&point, outcome, pass);
+            }
+            if visits.ended_early {
+                return Ok(Some(pass + 1));
+            }
+        }
+        Ok(None)
+    }
+
+    fn points_to_measure(&self) -> Vec<SweepPoint> {
+        let is_wanted =
+            |point: &SweepPoint| self.found.get(point.index).is_none_or(|known| self.passes.wants_another(known));
+        self.points.iter().map(|(point, _)| point).filter(|point| is_wanted(point)).cloned().collect()
+    }
+
+    fn add(&mut self, point: &SweepPoint, outcome: Result<Vec<Measurement>>, pass: u32) {
+        let found = &mut self.found[point.index];
+        match outcome {
+            Ok(results) => found.add(results),
+            Err(error @ Error::Input(_)) if pass > 0 => found.close(&error.to_string()),
+            Err(error) => {
+                let unbuilt = Program::new(&*point.workload).with_params(point.params.clone());
+                found.add(vec![failed_result(&unbuilt, &error, &self.variants[0])]);
+            }
+        }
+    }
+
+    /// A result for each variant, up to one that fails. It is an error if the input is bad, or nothing more can run.
+    fn measure_point(&mut self, point: &SweepPoint, pass: u32) -> Result<Vec<Measurement>> {
+        let done = pass as usize * self.points.len() + point.index;
+        let expected = self.passes.usual() as usize * self.points.len();
+        self.options.control.report("measuring", done as f64 / expected as f64, || point.label());
+        self.options.control.check()?;
+        let entry = &mut self.entries[self.points[point.index].1];
+        let program = at_point((entry.build)(&point.params)?, &point.params);
+        let mut results = Vec::new();
+        match self.measure(&program, &mut results) {
+            Ok(()) => {}
+            Err(Error::Interrupted) if !results.is_empty() => {}
+            Err(error) if error.blame() == Blame::Run || matches!(error, Error::Input(_) | Error::Mismatch(_)) => {
+                return Err(error);
+            }
+            Err(error) => {
+                let variant = &self.variants[results.len().min(self.variants.len() - 1)];
+                results.push(failed_result(&program, &error, variant));
+            }
+        }
+        Ok(results)
     }
 
     fn measure(&mut self, program: &Program, results: &mut Vec<Measurement>) -> Result<()> {
@@ -203,18 +245,21 @@ impl SuiteRun<'_> {
         program.checking.tolerances.check(program.buffers.keys())?;
         let suits =
             |runner: &Runner| if runner.is_local() { program.is_trusted() } else { !program.has_adopted_buffers() };
-        if !self.open.as_ref().is_some_and(|(runner, _)| suits(runner)) {
-            let runner = Runner::open(&self.site, program.is_trusted() && !self.needs_worker, options)?;
-            let code = CompiledCode::new(&runner);
-            self.open = Some((runner, code));
-        }
-        let Some((runner, code)) = &mut self.open else { return Ok(()) };
+        let (runner, code) = match &mut self.device {
+            Some(device) if suits(&device.0) => device,
+            device => {
+                let runner =
+                    Runner::open(&self.site, program.is_trusted() && self.passes.processes().is_none(), options)?;
+                let code = CompiledCode::new(&runner);
+                device.insert((runner, code))
+            }
+        };
+        let mut executable = Executable::new(0, program.clone(), options.seed);
         // With buffers of its own, a point starts as it would alone.
-        let mut executable =
-            Executable { is_private: !program.has_adopted_buffers(), ..Executable::new(0, program.clone()) };
+        executable.is_private = !program.has_adopted_buffers();
         executable.code = code.of(&executable.program, &options.control)?;
-        let outcome =
-            Measurer::new(runner, executable, program).and_then(|mut one| one.measure_each(self.variants, results));
+        let outcome = Measurer::new(runner, executable, &program.checking)
+            .and_then(|mut one| one.measure_each(&self.variants, results));
         outcome.and(runner.keep_at_most(0).map(drop))
     }
 }

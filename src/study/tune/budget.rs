@@ -21,10 +21,6 @@ impl TuningBudget {
         TuningBudget { began: Instant::now(), allowed, trials: 0.into(), has_right_one: false.into() }
     }
 
-    pub fn is_limited(&self) -> bool {
-        self.allowed.is_some()
-    }
-
     pub fn count_trial(&self, is_right: bool) {
         self.has_right_one.fetch_or(is_right, Relaxed);
         self.trials.fetch_add(1, Relaxed);

@@ -7,7 +7,7 @@ use super::plan::Plan;
 use crate::code::{Built, kernels_of};
 use crate::device::toolchain_for;
 use crate::error::{Blame, Error, Result};
-use crate::results::{DeviceInfo, Measurement, Report, Time, Tuning, Warning, WarningKind};
+use crate::results::{DeviceInfo, Measurement, Report, ReportKind, Time, Tuning, Warning, WarningKind};
 use crate::search::Strategy;
 use crate::study::compilers::Compilers;
 use crate::study::measure::new_report;
@@ -20,9 +20,11 @@ pub(super) fn compile_only(set: &dyn CandidateSet, arch: &str, tune: &TuneOption
     let (began, control) = (Instant::now(), &tune.options.control);
     let (target, toolchain) = toolchain_for(arch)?;
     // With no times, a model has nothing to learn from.
-    let strategy =
-        Some(tune.chosen_strategy()).map(|chosen| if chosen == Strategy::Model { Strategy::Random } else { chosen });
-    let tune = &TuneOptions { strategy, ..tune.clone() };
+    let strategy = match tune.chosen_strategy() {
+        Strategy::Model => Strategy::Random,
+        other => other,
+    };
+    let tune = &TuneOptions { strategy: Some(strategy), ..tune.clone() };
     let listing = set.choices().list(tune.chosen_strategy(), &tune.options.control)?;
     set.model(listing.as_ref())?;
     let mut plan = Plan::new(&set.choices(), listing, tune)?;
@@ -69,7 +71,7 @@ pub(super) fn compile_only(set: &dyn CandidateSet, arch: &str, tune: &TuneOption
     device.arch = target.split(':').next().unwrap_or_default().into();
     device.target = target;
     let report = new_report(&device, results, &tune.options, began);
-    Ok(Report { tuning: Some(tuning), warnings: Vec::from_iter(cut_short), ..report })
+    Ok(Report { kind: ReportKind::Tuning, tuning: Some(tuning), warnings: Vec::from_iter(cut_short), ..report })
 }
 
 fn describe(modules: &[Built]) -> Result<Measurement> {

@@ -1,5 +1,6 @@
 //! One device of a tuning run. It answers from the journal where it can, and journals the rest.
 
+use super::TuneOptions;
 use super::budget::TuningBudget;
 use super::journal::{Journal, Record};
 use super::rough::rough_time;
@@ -9,8 +10,9 @@ use crate::error::{Blame, Error, Result};
 use crate::isolate::Runner;
 use crate::lock;
 use crate::results::{Failure, Method, Objective, Status, Time};
-use crate::study::check::Checker;
+use crate::study::check::{ProgramChecker, StrictSampler, secret_seed};
 use crate::study::compilers::Compiling;
+use crate::timing::local::Executable;
 use crate::timing::{Control, Options, Request, Sampler, Samples};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -34,6 +36,20 @@ pub(super) struct Shared {
     pub machine_failures: Mutex<Vec<Error>>,
 }
 
+impl Shared {
+    pub fn new(tune: &TuneOptions, journal: Arc<Journal>, needs_rough_times: bool, budget: TuningBudget) -> Self {
+        Shared {
+            options: tune.options.clone(),
+            input_seed: if tune.strict && tune.expect.is_empty() { secret_seed() } else { tune.options.seed },
+            objective: tune.objective.unwrap_or_default(),
+            journal,
+            needs_rough_times,
+            budget,
+            machine_failures: Mutex::default(),
+        }
+    }
+}
+
 /// Where the wall time went.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Spent {
@@ -44,6 +60,8 @@ pub(super) struct Spent {
 
 pub(super) struct DeviceWorker<'a> {
     pub runner: Runner<'a>,
+    /// With this, every sample but a program's first run is a strict one.
+    pub strict: Option<StrictSampler>,
     pub shared: Arc<Shared>,
     pub spent: Spent,
     /// The first results that came from the journal.
@@ -63,53 +81,62 @@ pub(super) fn first_record_key(trial: &Trial) -> Option<String> {
 }
 
 impl<'a> DeviceWorker<'a> {
-    pub fn new(mut runner: Runner<'a>, shared: Arc<Shared>) -> Self {
-        (runner.is_racing, runner.options.seed) = (true, shared.input_seed);
-        DeviceWorker { runner, shared, spent: Spent::default(), resumed: 0, originals: Originals::default() }
+    pub fn new(runner: Runner<'a>, shared: Arc<Shared>) -> Self {
+        DeviceWorker {
+            runner,
+            strict: None,
+            shared,
+            spent: Spent::default(),
+            resumed: 0,
+            originals: Originals::default(),
+        }
     }
 
     /// Gives a candidate its first launch, and checks what that wrote. `searching` ends the wait for its code.
     pub fn evaluate(
         &mut self,
-        checker: &Checker,
+        checker: &ProgramChecker,
         trial: &mut Trial,
         code: Option<Compiling>,
         searching: &Control,
     ) -> Result<()> {
-        let (key, cut_off) = (first_record_key(trial), self.cut_off(checker).filter(|_| !trial.was_cut_off()));
-        // What was cut off beside faster rivals than it has now gets its chance.
+        let cut_off = if trial.was_cut_off() { None } else { self.cut_off(checker) };
+        // What was cut off beside faster candidates than it has now gets its chance.
         let is_cut_off_still = |then_us: f64| cut_off.is_some_and(|now| Time::from(now).as_micros() <= then_us);
-        let journalled = self.served(&key, |record| record.cut_off_us.is_none_or(is_cut_off_still));
+        let journalled = self.served(&first_record_key(trial), |record| record.cut_off_us.is_none_or(is_cut_off_still));
         let record = match journalled.clone().map(|record| self.resume(checker, trial, record)).transpose()?.flatten() {
             Some(record) => record,
             None => {
                 let launched =
                     self.receive(trial, code, searching).and_then(|()| self.first_result(checker, trial, cut_off));
-                let record = self.record(key, &trial.result.name, None, launched)?;
+                let record = self.record(first_record_key(trial), &trial.result.name, None, launched)?;
                 if let Some(journalled) = journalled {
-                    checker.relate(&journalled.check, &record.check);
+                    checker.peers.relate(&journalled.check, &record.check);
                 }
                 record
             }
         };
         trial.twin_of = self.originals.add(trial.point, &record);
-        trial.cut_off_us = record.cut_off_us.filter(|_| trial.twin_of.is_none());
-        (trial.check, trial.result.compiler) = (record.check, record.compiler);
-        (trial.result.check, trial.rough_us) = (record.outputs, record.rough_us);
+        trial.cut_off_us = if trial.twin_of.is_some() { None } else { record.cut_off_us };
+        trial.check = record.check;
+        trial.rough_us = record.rough_us;
+        trial.result.compiler = record.compiler;
+        trial.result.check = record.outputs;
         trial.start(record.samples, &self.shared.options);
         if let Some(failure) = record.failure {
             trial.fail(failure);
         } else if let Some((executable, time_us)) = trial.executable.as_ref().zip(trial.result.time_us)
             && trial.twin_of.is_none()
         {
-            checker.count(&trial.check, executable, time_us);
+            checker.peers.count(&trial.check, executable, time_us);
         }
         Ok(())
     }
 
     /// A journalled first result, if it can be counted beside this run's.
-    fn resume(&mut self, checker: &Checker, trial: &Trial, mut record: Record) -> Result<Option<Record>> {
-        let recognised = trial.executable.as_ref().and_then(|executable| checker.recognise(&record.check, executable));
+    fn resume(&mut self, checker: &ProgramChecker, trial: &Trial, mut record: Record) -> Result<Option<Record>> {
+        let recognised =
+            trial.executable.as_ref().and_then(|executable| checker.peers.recognise(&record.check, executable));
         let Some(check) = recognised else { return Ok(None) };
         self.resumed += 1;
         if check.group != record.check.group {
@@ -127,7 +154,7 @@ impl<'a> DeviceWorker<'a> {
     }
 
     /// A twin's, if it has one. A failure that is its own has its identity too, so that no twin of it hangs again.
-    fn first_result(&mut self, checker: &Checker, trial: &Trial, cut_off: Option<Duration>) -> Result<Record> {
+    fn first_result(&mut self, checker: &ProgramChecker, trial: &Trial, cut_off: Option<Duration>) -> Result<Record> {
         let identity = identity(trial);
         if let Some(record) = self.originals.record_for(trial.point, &identity) {
             return Ok(record);
@@ -149,12 +176,12 @@ impl<'a> DeviceWorker<'a> {
         }
     }
 
-    fn cut_off(&self, checker: &Checker) -> Option<Duration> {
-        let hopeless = Duration::try_from_secs_f64(HOPELESS * checker.bound_us()? / 1e6).ok()?;
+    fn cut_off(&self, checker: &ProgramChecker) -> Option<Duration> {
+        let hopeless = Duration::try_from_secs_f64(HOPELESS * checker.peers.bound_us()? / 1e6).ok()?;
         Some(hopeless.max(SHORTEST_CUT_OFF)).filter(|limit| *limit < self.shared.options.timeout)
     }
 
-    fn first_launch(&mut self, checker: &Checker, trial: &Trial, cut_off: Option<Duration>) -> Result<Record> {
+    fn first_launch(&mut self, checker: &ProgramChecker, trial: &Trial, cut_off: Option<Duration>) -> Result<Record> {
         let launch = |worker: &mut Self| {
             worker.runner.unload(trial.point)?;
             worker.load(trial)?;
@@ -181,16 +208,10 @@ impl<'a> DeviceWorker<'a> {
     }
 
     /// Checks a launch after the first: a kernel that keeps state may be right only once, and fast because of it.
-    pub fn recheck(&mut self, checker: &Checker, trial: &Trial) -> Result<Record> {
+    pub fn recheck(&mut self, checker: &ProgramChecker, trial: &Trial) -> Result<Record> {
         let Some(executable) = &trial.executable else { return Ok(Record::default()) };
-        if self.runner.strictness.is_some() {
-            let (mut samples, time_us) =
-                (self.measure(trial, &Request::new(Method::Events, 1, 1))?, trial.result.time_us);
-            let finish = || {
-                checker.finish_strictly(&mut self.runner, executable, time_us.unwrap_or(f64::INFINITY), &mut samples)
-            };
-            timed(&mut self.spent.checking, finish)?;
-            return Ok(Record { samples, ..Default::default() });
+        if self.strict.is_some() {
+            return self.finish_strictly(trial, executable).map(|samples| Record { samples, ..Default::default() });
         }
         // A race that came from the journal has not aged this module.
         let missing = trial.result.launches.saturating_sub(self.runner.launches(trial.point));
@@ -200,12 +221,23 @@ impl<'a> DeviceWorker<'a> {
         self.check(checker, trial, samples)
     }
 
-    fn check(&mut self, checker: &Checker, trial: &Trial, samples: Samples) -> Result<Record> {
+    fn finish_strictly(&mut self, trial: &Trial, executable: &Executable) -> Result<Samples> {
+        let mut samples = self.measure(trial, &Request::new(Method::Events, 1, 1))?;
+        let time_us = trial.result.time_us.unwrap_or(f64::INFINITY);
+        if let Some(strict) = &mut self.strict {
+            timed(&mut self.spent.checking, || {
+                strict.finish(&mut self.runner, executable, time_us, None, &mut samples)
+            })?;
+        }
+        Ok(samples)
+    }
+
+    fn check(&mut self, checker: &ProgramChecker, trial: &Trial, samples: Samples) -> Result<Record> {
         let mut record = Record { samples, compiler: self.runner.compiler(trial.point), ..Default::default() };
         let Some(executable) = &trial.executable else { return Ok(record) };
         let name = trial.key.map_or_else(|| format!("point {}", trial.point), |key| key.to_string());
         match timed(&mut self.spent.checking, || {
-            checker.check(&mut self.runner, executable, &name, &mut record.samples, &mut record.outputs)
+            checker.check_among_peers(&mut self.runner, executable, &name, &mut record.samples, &mut record.outputs)
         }) {
             Ok(check) => record.check = check,
             Err(error) if error.blame() == Blame::Workload => record.failure = Some((&error).into()),
@@ -220,7 +252,10 @@ impl<'a> DeviceWorker<'a> {
     }
 
     fn sample(&mut self, trial: &Trial, request: &Request) -> Result<Samples> {
-        timed(&mut self.spent.measuring, || self.runner.sample(trial.point, request))
+        timed(&mut self.spent.measuring, || match &mut self.strict {
+            Some(strict) => strict.sample(&mut self.runner, trial.point, request),
+            None => self.runner.sample(trial.point, request),
+        })
     }
 
     /// Takes samples after a candidate's first. If it has to be loaded again, the launch that does the loading is not one.

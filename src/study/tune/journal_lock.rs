@@ -2,7 +2,7 @@ use crate::error::{Error, Result, require};
 use crate::lock;
 use rustix::fs::{FlockOperation, fcntl_lock};
 use rustix::io::Errno;
-use std::fs::{File, Metadata, TryLockError};
+use std::fs::{File, Metadata};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -30,11 +30,8 @@ impl LockedFile {
         let file = File::options().read(true).append(true).create(true).open(path).map_err(failed)?;
         let metadata = file.metadata().map_err(failed)?;
         require!(metadata.is_file(), "the journal {} is not a regular file", path.display());
-        // hiptime 0.1.0 holds an `flock`.
-        let is_flocked = matches!(file.try_lock(), Err(TryLockError::WouldBlock));
-        drop(file.unlock());
         let locked = fcntl_lock(&file, FlockOperation::NonBlockingLockExclusive);
-        require!(!is_flocked && !matches!(locked, Err(Errno::AGAIN | Errno::ACCESS)), "{in_use}");
+        require!(!matches!(locked, Err(Errno::AGAIN | Errno::ACCESS)), "{in_use}");
         let id = id_of(metadata);
         open.push(id);
         Ok(LockedFile { path: path.into(), file, _listed: Listed(id) })

@@ -1,6 +1,6 @@
 use super::device_worker::DeviceWorker;
 use super::journal::Record;
-use super::trial::{Trial, place_of};
+use super::trial::{Trial, index_of};
 use crate::error::Result;
 use crate::key::{Key, KeyBuilder, Kind};
 use crate::results::Time;
@@ -39,7 +39,7 @@ impl<'s, 'a> JournalledSampler<'s, 'a> {
 
 impl Sampler for JournalledSampler<'_, '_> {
     fn sample(&mut self, point: Point, request: &Request) -> Result<Samples> {
-        let trial = &self.trials[place_of(self.trials, point)];
+        let trial = &self.trials[index_of(self.trials, point)];
         let ordinal = *self.asked.entry(point).and_modify(|asked| *asked += 1).or_default();
         let key = trial.key.map(|key| format!("{key} {} {ordinal}", self.race_key));
         let record = match self.worker.served(&key, |record| record.request == Some(*request)) {

@@ -56,7 +56,8 @@ pub(super) fn candidate_key(
 /// What a model's choices depend on, but for how many it may make, and how many at once.
 pub(super) fn search_key(
     run: &KeyBuilder<Candidate>,
-    (choices, objective): (&Choices, Objective),
+    choices: &Choices,
+    objective: Objective,
     model: &Program,
     device: &Description,
     hashes: &mut DataHashes,

@@ -10,6 +10,8 @@ mod devices;
 mod journal;
 mod journal_lock;
 mod journalled_sampler;
+#[cfg_attr(not(feature = "store"), path = "keeping_nothing.rs")]
+mod keeping;
 mod keys;
 mod options;
 mod pipeline;

@@ -3,48 +3,62 @@ use crate::results::{Device, Method, Objective, Params};
 use crate::search::Strategy;
 use crate::tensor::Tolerances;
 use crate::timing::Options;
+use crate::timing::values;
 use crate::workload::{BufferSpec, Checking, Program, ProgramFile, Sweep};
+use serde::Deserialize;
 use std::path::PathBuf;
 use std::time::Duration;
 
 /// How to tune. Start from the default and set what differs.
-#[derive(Clone, Debug, Default)]
+///
+/// Its plain values deserialise as those of [`Options`] do.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct TuneOptions {
     /// How candidates are measured.
+    #[serde(skip)]
     pub options: Options,
     /// What named buffers must hold after one run.
+    #[serde(skip)]
     pub expect: Vec<(String, BufferSpec)>,
     /// A program whose outputs the candidates must match. With neither this nor `expect`, they are held against the
     /// largest group of them that agree.
+    #[serde(skip)]
     pub reference: Option<Program>,
-    /// The relative tolerance. By default it follows the type.
-    pub rtol: Option<f64>,
-    /// The absolute tolerance. By default it follows the type.
-    pub atol: Option<f64>,
     /// Compilers at once. By default one for each core.
+    #[serde(deserialize_with = "values::optional_whole")]
     pub jobs: Option<usize>,
     /// Devices of one model to share the candidates among, in place of the site. The finalists race on the first.
+    #[serde(deserialize_with = "values::names")]
     pub devices: Vec<Device>,
     /// A file that takes each result as it comes, and that a later run goes on from.
     pub journal: Option<PathBuf>,
     /// The wall time after which the best so far wins.
+    #[serde(deserialize_with = "values::optional_seconds")]
     pub budget: Option<Duration>,
     /// Tries only this many candidates, chosen by the seed.
+    #[serde(deserialize_with = "values::optional_whole")]
     pub sample: Option<usize>,
-    /// Tries only the candidates at these places, in place of a sample: one machine's shard of a space.
+    /// Tries only the candidates at these indices, in place of a sample: one machine's shard of a space.
+    #[serde(skip)]
     pub only: Option<Vec<usize>>,
-    /// Tolerances that may differ by buffer. `rtol` and `atol` come before those that it has for all.
+    /// How far outputs may be off. By default that follows their type.
+    #[serde(skip)]
     pub tolerances: Tolerances,
     /// Whether every timed run is checked, on inputs that the candidate has never seen. It needs `reference` or `expect`.
     pub strict: bool,
     /// Tries at most this many candidates, failed ones included.
+    #[serde(deserialize_with = "values::optional_whole")]
     pub trials: Option<usize>,
     /// By default the model with `trials` or `budget`, random with `sample`, and else exhaustive.
+    #[serde(deserialize_with = "values::optional_name")]
     pub strategy: Option<Strategy>,
     /// The params of candidates that the model tries before any of its own choice, where the space has them.
+    #[serde(skip)]
     pub first: Vec<Params>,
     /// What to rank the candidates by. By default what a program file says, and else time.
+    #[serde(deserialize_with = "values::optional_name")]
     pub objective: Option<Objective>,
     /// Leaves the outputs unchecked, for candidates that are meant to differ in them.
     pub no_check: bool,
@@ -52,6 +66,7 @@ pub struct TuneOptions {
     pub compile_only: Option<String>,
     /// Tunes a space for each of these problems in turn. The limits are for each, and [`Report::winners`](crate::Report)
     /// has the winners.
+    #[serde(skip)]
     pub sweep: Sweep,
     /// A [`Store`](crate::Store) that takes the winners, and whose winners the model starts from. It is made if need be.
     #[cfg(feature = "store")]
@@ -111,9 +126,14 @@ impl TuneOptions {
         let no_check = self.no_check || (file.waives_check()? && !self.strict && !self.checking().is_asked());
         let mut tune = TuneOptions { objective, no_check, ..self.clone() };
         let has_no_limit = (self.trials, self.sample, self.budget, self.strategy) == (None, None, None, None);
-        if let Some(limits) = file.t1_limits.as_ref().filter(|_| has_no_limit && self.only.is_none()) {
-            let share = limits.share.map(|share| file.candidates().map(|all| (share * all as f64).ceil() as usize));
-            (tune.trials, tune.budget) = (limits.trials.into_iter().chain(share.transpose()?).min(), limits.duration);
+        if has_no_limit
+            && self.only.is_none()
+            && let Some(limits) = &file.t1_limits
+        {
+            let by_fraction =
+                limits.share.map(|fraction| file.candidates().map(|all| (fraction * all as f64).ceil() as usize));
+            tune.trials = limits.trials.into_iter().chain(by_fraction.transpose()?).min();
+            tune.budget = limits.duration;
         }
         Ok(tune)
     }
@@ -136,9 +156,11 @@ impl TuneOptions {
     }
 
     pub(super) fn checking(&self) -> Checking {
-        let [rtol, atol] = [self.rtol, self.atol].map(|value| Vec::from_iter(value.map(|value| (None, value))));
-        let tolerances = Tolerances::from_lists(&rtol, &atol).over(&self.tolerances);
-        Checking { expect: self.expect.clone(), reference: self.reference.clone().map(Box::new), tolerances }
+        Checking {
+            expect: self.expect.clone(),
+            reference: self.reference.clone().map(Box::new),
+            tolerances: self.tolerances.clone(),
+        }
     }
 
     /// With what `base` says of right outputs, where it says nothing itself.
@@ -147,13 +169,6 @@ impl TuneOptions {
             return self.clone();
         }
         let Checking { expect, reference, tolerances } = self.checking().over(base);
-        TuneOptions {
-            expect,
-            reference: reference.map(|reference| *reference),
-            tolerances,
-            rtol: None,
-            atol: None,
-            ..self.clone()
-        }
+        TuneOptions { expect, reference: reference.map(|reference| *reference), tolerances, ..self.clone() }
     }
 }

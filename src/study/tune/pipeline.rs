@@ -14,7 +14,7 @@ use crate::key::{Candidate, KeyBuilder};
 use crate::lock;
 use crate::results::Time;
 use crate::search::Point;
-use crate::study::check::Checker;
+use crate::study::check::ProgramChecker;
 use crate::study::compilers::{Compilers, Compiling};
 use crate::timing::local::Executable;
 use crate::timing::{Control, Options};
@@ -26,8 +26,8 @@ use std::time::Duration;
 /// The candidates in flight for each compiler and each device, if no strategy waits for their results.
 const AHEAD: usize = 8;
 
-/// A model learns nothing from those in flight. Unless the compilers are asked for, they are at most this share of all.
-const MOST_BLIND_SHARE: usize = 10;
+/// A model learns nothing from those in flight. Unless the compilers are asked for, only one in so many is.
+const TRIALS_FOR_EACH_BLIND_ONE: usize = 10;
 
 /// Once the machine has failed so many candidates, and most of them, no more are tried.
 const MOST_MACHINE_FAILURES: usize = 10;
@@ -35,7 +35,7 @@ const MOST_MACHINE_FAILURES: usize = 10;
 pub(super) struct Pipeline<'p, 'a> {
     set: &'p dyn CandidateSet,
     devices: &'p mut Devices<'a>,
-    checker: &'p Arc<Checker>,
+    checker: &'p Arc<ProgramChecker>,
     shared: &'p Arc<Shared>,
     compiles: Compiles,
     planned: usize,
@@ -57,11 +57,29 @@ pub(super) struct Pipeline<'p, 'a> {
     pub waited: Duration,
 }
 
+fn most_in_flight(plan: &Plan, tune: &TuneOptions, jobs: usize, devices: &Devices) -> usize {
+    let other_devices = devices.count() - 1;
+    let in_batches = devices.description.capabilities.uses_host_cores;
+    if !plan.learns() {
+        // A large batch could spend the whole budget on compiling.
+        return if in_batches && tune.budget.is_some() {
+            jobs
+        } else {
+            AHEAD.saturating_mul(jobs.saturating_add(other_devices))
+        };
+    }
+    // Compiles differ in length, and their results are taken in order.
+    let busy = if in_batches { jobs } else { jobs.saturating_add(jobs.div_ceil(2)) };
+    let blind = if tune.jobs.is_some() { busy } else { busy.min((plan.planned / TRIALS_FOR_EACH_BLIND_ONE).max(2)) };
+    blind.saturating_add(other_devices)
+}
+
 impl<'p, 'a> Pipeline<'p, 'a> {
     pub fn new(
         set: &'p dyn CandidateSet,
         devices: &'p mut Devices<'a>,
-        (checker, shared): (&'p Arc<Checker>, &'p Arc<Shared>),
+        checker: &'p Arc<ProgramChecker>,
+        shared: &'p Arc<Shared>,
         tune: &TuneOptions,
         plan: &Plan,
     ) -> Result<Self> {
@@ -71,46 +89,37 @@ impl<'p, 'a> Pipeline<'p, 'a> {
         let options = Options { control: searching.clone(), ..tune.options.clone() };
         let compilers = Compilers::new(tune.jobs, devices.is_local(), devices.description.toolchain.clone(), options);
         let run_key = run_key(tune, &devices.description, &mut hashes)?;
-        let (jobs, others) = (compilers.jobs(), devices.count() - 1);
-        let in_batches = devices.description.capabilities.uses_host_cores;
-        let most_in_flight = match (plan.learns(), tune.jobs) {
-            // A large batch could spend the whole budget on compiling.
-            (false, _) if in_batches && shared.budget.is_limited() => jobs,
-            (false, _) => AHEAD.saturating_mul(jobs.saturating_add(others)),
-            (true, asked) => {
-                // Compiles differ in length, and their results are taken in order.
-                let busy = if in_batches { jobs } else { jobs.saturating_add(jobs.div_ceil(2)) };
-                busy.min(asked.map_or((plan.planned / MOST_BLIND_SHARE).max(2), |_| busy)).saturating_add(others)
-            }
-        };
-        let (search_key, submitted, device_of, next_device, compiling, in_flight, waited) = Default::default();
         Ok(Pipeline {
+            most_in_flight: most_in_flight(plan, tune, compilers.jobs(), devices),
             set,
             devices,
             checker,
             shared,
             compiles: Compiles::new(compilers),
             planned: plan.planned,
-            most_in_flight,
             searching,
             run_key,
-            search_key,
+            search_key: None,
             hashes,
-            submitted,
-            device_of,
-            next_device,
-            compiling,
-            in_flight,
-            waited,
+            submitted: 0,
+            device_of: HashMap::new(),
+            next_device: 0,
+            compiling: Vec::new(),
+            in_flight: VecDeque::new(),
+            waited: Duration::ZERO,
         })
     }
 
     /// Has a model first choose what the journal says that it chose, whatever the jobs and the store are now.
     pub fn resume(&mut self, plan: &mut Plan, model: &Program) {
-        let Some(run) = self.run_key.as_ref().filter(|_| plan.learns()) else { return };
+        let Some(run) = &self.run_key else { return };
+        if !plan.learns() {
+            return;
+        }
         self.search_key = search_key(
             run,
-            (&self.set.choices(), self.shared.objective),
+            &self.set.choices(),
+            self.shared.objective,
             model,
             &self.devices.description,
             &mut self.hashes,
@@ -135,25 +144,28 @@ impl<'p, 'a> Pipeline<'p, 'a> {
         (trial.result.name, trial.result.params) = self.set.label(point);
         (trial.result.cache, trial.result.clock) = (self.shared.options.cache(), self.shared.options.clock);
         match self.set.program(point) {
-            Ok(Some(program)) => {
-                let (result, device) = (&mut trial.result, &self.devices.description);
-                (result.flops, result.bytes) = program.work();
-                result.benchmark = program.benchmark(&mut self.hashes).ok();
-                trial.key = self
-                    .run_key
-                    .as_ref()
-                    .and_then(|run| candidate_key(run, &result.name, &program, device, &mut self.hashes));
-                trial.launch_key = program.launch_key(&mut self.hashes).ok();
-                match self.shared.objective.work(program.work()) {
-                    Some(work) => (trial.work, trial.executable) = (Some(work), Some(Executable::new(point, program))),
-                    None => trial.fail((&self.shared.objective.lacks_work()).into()),
-                }
-            }
+            Ok(Some(program)) => self.give_program(&mut trial, program),
             Ok(None) => {}
             Err(Error::Interrupted) => return None,
             Err(error) => trial.fail((&error).into()),
         }
         Some(trial)
+    }
+
+    fn give_program(&mut self, trial: &mut Trial, program: Program) {
+        (trial.result.flops, trial.result.bytes) = program.work();
+        trial.result.benchmark = program.benchmark(&mut self.hashes).ok();
+        trial.launch_key = program.launch_key(&mut self.hashes).ok();
+        if let Some(run) = &self.run_key {
+            trial.key = candidate_key(run, &trial.result.name, &program, &self.devices.description, &mut self.hashes);
+        }
+        trial.work = self.shared.objective.work(program.work());
+        match trial.work {
+            Some(_) => {
+                trial.executable = Some(Executable::new(trial.point, program, self.shared.input_seed).for_a_race())
+            }
+            None => trial.fail((&self.shared.objective.lacks_work()).into()),
+        }
     }
 
     fn choose_device(&mut self, trial: &Trial, keys: &Option<CodeKeys>) -> usize {
@@ -162,9 +174,9 @@ impl<'p, 'a> Pipeline<'p, 'a> {
             self.next_device += 1;
             (self.next_device - 1) % count
         };
-        match keys.clone().zip(trial.launch_key).filter(|_| count > 1) {
-            Some((keys, launch)) => *self.device_of.entry((keys, launch.0)).or_insert_with(next),
-            None => next(),
+        match keys.clone().zip(trial.launch_key) {
+            Some((keys, launch)) if count > 1 => *self.device_of.entry((keys, launch.0)).or_insert_with(next),
+            _ => next(),
         }
     }
 
@@ -187,11 +199,14 @@ impl<'p, 'a> Pipeline<'p, 'a> {
 
     fn note(&mut self, trial: &mut Trial) {
         self.shared.budget.count_trial(trial.result.time_us.is_some());
-        trial.executable.take_if(|_| trial.twin_of.is_some());
+        if trial.twin_of.is_some() {
+            trial.executable = None;
+        }
         if let Some(executable) = &mut trial.executable {
             let images = executable.code.iter().flat_map(|code| code.iter()).flat_map(|built| &built.images);
-            let is_kept = self.compiles.may_keep(images.map(|image| image.len()).sum());
-            executable.code.take_if(|_| !is_kept);
+            if !self.compiles.may_keep(images.map(|image| image.len()).sum()) {
+                executable.code = None;
+            }
         }
         let failures = lock(&self.shared.machine_failures);
         let is_failing = failures.len() >= MOST_MACHINE_FAILURES.max(self.shared.budget.trials() / 2 + 1);
@@ -204,7 +219,11 @@ impl<'p, 'a> Pipeline<'p, 'a> {
     fn report_progress(&self) {
         let (done, all) = (self.shared.budget.trials(), self.planned);
         let best = || {
-            self.checker.best_us().map(|best| format!(", best so far {}", Time::from_micros(best))).unwrap_or_default()
+            self.checker
+                .peers
+                .best_us()
+                .map(|best| format!(", best so far {}", Time::from_micros(best)))
+                .unwrap_or_default()
         };
         self.shared
             .options

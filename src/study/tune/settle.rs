@@ -4,14 +4,14 @@ use super::device_worker::DeviceWorker;
 use super::devices::Devices;
 use super::journal::Record;
 use super::journalled_sampler::{JournalledSampler, Race};
-use super::trial::{Trial, place_of};
+use super::trial::{Trial, index_of};
 use super::twins::copy_results;
 use super::weights::race_for_the_same_work;
 use crate::error::{Error, Result};
 use crate::key::Key;
-use crate::results::{Failure, Method, Report, Status, Tuning, Warning};
+use crate::results::{Failure, Method, Report, ReportKind, Status, Tuning, Warning};
 use crate::search::Point;
-use crate::study::check::Checker;
+use crate::study::check::{ProgramChecker, RIGHT_ONLY_AT_FIRST};
 use crate::study::race::Outcome;
 use crate::timing::{Request, Sampler};
 use std::sync::Arc;
@@ -35,7 +35,7 @@ pub(super) struct Standings {
 impl Standings {
     pub fn take_outcome(&mut self, outcome: Outcome) {
         for (point, result) in outcome.results {
-            let place = place_of(&self.trials, point);
+            let place = index_of(&self.trials, point);
             self.trials[place].update(result);
         }
         self.leaders = outcome.winner.into_iter().chain(outcome.ties).collect();
@@ -50,16 +50,16 @@ impl Standings {
         report.warnings.extend(self.warning);
         self.trials.sort_unstable_by_key(|trial| trial.order);
         let results = self.trials.into_iter().map(|trial| trial.final_result()).collect();
-        Report { results, tuning: Some(Tuning { ties, ..tuning }), ..report }
+        Report { kind: ReportKind::Tuning, results, tuning: Some(Tuning { ties, ..tuning }), ..report }
     }
 
     pub fn trial(&self, point: Point) -> &Trial {
-        &self.trials[place_of(&self.trials, point)]
+        &self.trials[index_of(&self.trials, point)]
     }
 }
 
 /// Those that were cut off beside a rival that proved wrong get their whole timeout, and then all race again.
-pub(super) fn settle(devices: &mut Devices, checker: &Arc<Checker>, trials: Vec<Trial>) -> Result<Standings> {
+pub(super) fn settle(devices: &mut Devices, checker: &Arc<ProgramChecker>, trials: Vec<Trial>) -> Result<Standings> {
     let mut standings = rank(devices, checker, trials)?;
     let cost = |trial: &Trial, time_us: f64| time_us / trial.work.unwrap_or(1.0);
     let winner = standings.leaders.first().map(|&winner| standings.trial(winner));
@@ -79,7 +79,7 @@ pub(super) fn settle(devices: &mut Devices, checker: &Arc<Checker>, trials: Vec<
     rank(devices, checker, trials)
 }
 
-fn evaluate_again(worker: &mut DeviceWorker, checker: &Checker, mut trial: Trial) -> Result<Trial> {
+fn evaluate_again(worker: &mut DeviceWorker, checker: &ProgramChecker, mut trial: Trial) -> Result<Trial> {
     let control = worker.shared.options.control.clone();
     if control.is_stopped() || worker.shared.budget.is_spent() {
         return Ok(trial);
@@ -91,10 +91,10 @@ fn evaluate_again(worker: &mut DeviceWorker, checker: &Checker, mut trial: Trial
 }
 
 /// Times from two devices are never ranked together: each races its own, and the best of each race again on the first.
-fn rank(devices: &mut Devices, checker: &Arc<Checker>, mut trials: Vec<Trial>) -> Result<Standings> {
-    let objection = checker.objection();
-    for trial in &mut trials {
-        if let Some(flaw) = objection(&trial.check).filter(|_| trial.result.error.is_none()) {
+fn rank(devices: &mut Devices, checker: &Arc<ProgramChecker>, mut trials: Vec<Trial>) -> Result<Standings> {
+    let flaw_beside_peers = checker.peers.judge();
+    for trial in trials.iter_mut().filter(|trial| trial.result.error.is_none()) {
+        if let Some(flaw) = flaw_beside_peers(&trial.check) {
             trial.fail(Failure(Status::Wrong, flaw));
         }
     }
@@ -124,7 +124,7 @@ fn rank(devices: &mut Devices, checker: &Arc<Checker>, mut trials: Vec<Trial>) -
     }
 }
 
-fn on_each_device(devices: &mut Devices, checker: &Arc<Checker>, trials: Vec<Trial>) -> Result<Vec<Standings>> {
+fn on_each_device(devices: &mut Devices, checker: &Arc<ProgramChecker>, trials: Vec<Trial>) -> Result<Vec<Standings>> {
     let mut by_device: Vec<Vec<_>> = (0..devices.count()).map(|_| Vec::new()).collect();
     trials.into_iter().for_each(|trial| by_device[trial.device].push(trial));
     let start = |(device, trials)| {
@@ -136,7 +136,7 @@ fn on_each_device(devices: &mut Devices, checker: &Arc<Checker>, trials: Vec<Tri
 }
 
 /// Each finalist first gets a time on this device.
-fn run_final(worker: &mut DeviceWorker, checker: &Checker, mut finalists: Vec<Trial>) -> Result<Standings> {
+fn run_final(worker: &mut DeviceWorker, checker: &ProgramChecker, mut finalists: Vec<Trial>) -> Result<Standings> {
     let request = Request::new(Method::Auto, 1, 1).under(&worker.shared.options);
     let mut sampler = JournalledSampler::new(worker, &finalists);
     let firsts: Vec<_> = finalists.iter().map(|trial| sampler.sample(trial.point, &request)).collect();
@@ -155,7 +155,7 @@ fn run_final(worker: &mut DeviceWorker, checker: &Checker, mut finalists: Vec<Tr
 }
 
 /// A winner that fails its second check dropped the others by a false time, so all of them race again.
-fn race_and_recheck(worker: &mut DeviceWorker, checker: &Checker, trials: Vec<Trial>) -> Result<Standings> {
+fn race_and_recheck(worker: &mut DeviceWorker, checker: &ProgramChecker, trials: Vec<Trial>) -> Result<Standings> {
     let (shared, mut standings) = (worker.shared.clone(), Standings { trials, ..Default::default() });
     loop {
         let mut sampler = JournalledSampler::new(worker, &standings.trials);
@@ -164,32 +164,32 @@ fn race_and_recheck(worker: &mut DeviceWorker, checker: &Checker, trials: Vec<Tr
         let (race_key, winner, runners_up) = (sampler.race_key, outcome.winner, outcome.runners_up.clone());
         standings.take_outcome(outcome);
         for point in [standings.leaders.clone(), runners_up].concat() {
-            let place = place_of(&standings.trials, point);
+            let place = index_of(&standings.trials, point);
             match recheck(worker, checker, &mut standings.trials[place], race_key) {
                 Err(Error::Interrupted) => break,
                 checked => checked?,
             }
         }
-        for trial in &mut standings.trials {
-            trial.add_check(worker.runner.strict_checks.remove(&trial.point));
+        if let Some(strict) = &mut worker.strict {
+            standings.trials.iter_mut().for_each(|trial| trial.add_check(strict.take_summary(trial.point)));
         }
         let trials = &standings.trials;
-        standings.leaders.retain(|&point| trials[place_of(trials, point)].result.error.is_none());
+        standings.leaders.retain(|&point| trials[index_of(trials, point)].result.error.is_none());
         if standings.leaders.first() == winner.as_ref() {
             return Ok(standings);
         }
     }
 }
 
-fn recheck(worker: &mut DeviceWorker, checker: &Checker, trial: &mut Trial, race_key: Key<Race>) -> Result<()> {
+fn recheck(worker: &mut DeviceWorker, checker: &ProgramChecker, trial: &mut Trial, race_key: Key<Race>) -> Result<()> {
     let key = trial.key.map(|key| format!("{key} {race_key} last"));
     let record = match worker.served(&key, |_| true) {
         Some(record) => record,
         None => {
             worker.shared.options.control.check()?;
             let checked = worker.retrying(|worker| worker.recheck(checker, trial)).map(|record| {
-                let objection = checker.objection()(&record.check).map(|flaw| Failure(Status::Wrong, flaw));
-                Record { failure: record.failure.clone().or(objection), ..record }
+                let beside_peers = checker.peers.judge()(&record.check).map(|flaw| Failure(Status::Wrong, flaw));
+                Record { failure: record.failure.clone().or(beside_peers), ..record }
             });
             worker.record(key, &trial.result.name, None, checked)?
         }
@@ -197,9 +197,9 @@ fn recheck(worker: &mut DeviceWorker, checker: &Checker, trial: &mut Trial, race
     trial.add_cost_of(&record.samples);
     trial.add_check(record.outputs);
     match record.failure {
-        Some(failure) if worker.runner.strictness.is_some() => trial.fail(failure),
+        Some(failure) if worker.strict.is_some() => trial.fail(failure),
         Some(Failure(status @ (Status::Wrong | Status::Fault | Status::Timeout), flaw)) => {
-            trial.fail(Failure(status, format!("its first launch was right, and a later one was not: {flaw}")));
+            trial.fail(Failure(status, format!("{RIGHT_ONLY_AT_FIRST}: {flaw}")));
         }
         Some(failure) => trial.fail(failure),
         None => {}

@@ -4,7 +4,7 @@ use super::TuneOptions;
 use super::plan::{Choices, Plan};
 use super::settle::FINALISTS_OF_EACH;
 use crate::error::{Result, require};
-use crate::results::{Measurement, Params, Report, Status, Time, Tuning};
+use crate::results::{DeviceInfo, Measurement, Params, Report, Status, Time, WarningList};
 use crate::search::{Listing, Strategy};
 use crate::workload::{Program, ProgramFile, too_many_candidates};
 use std::collections::HashMap;
@@ -48,7 +48,7 @@ pub type Reference = Option<(usize, Params)>;
 
 struct Shard {
     /// Ascending, as the report's results are.
-    places: Vec<usize>,
+    indices: Vec<usize>,
     report: Report,
 }
 
@@ -58,7 +58,7 @@ impl Shard {
     }
 
     fn results(&self) -> impl Iterator<Item = (usize, &Measurement)> {
-        self.places.iter().copied().zip(&self.report.results)
+        self.indices.iter().copied().zip(&self.report.results)
     }
 
     /// The winner first.
@@ -78,71 +78,116 @@ pub fn tune(split: &Split, mut run: impl FnMut(&[Vec<usize>], &Reference) -> Res
     if let Candidates::File(file) = split.candidates {
         require!(file.sweep.is_empty(), "a cluster tunes one problem at a time; set each param of the file's [sweep]");
     }
-    let (began, mut search) = (Instant::now(), ClusterSearch::new(split)?);
-    let mut first_device = None;
-    let mut run = |mut shards: Vec<Vec<usize>>, reference: &Reference| {
-        shards.iter_mut().for_each(|places| places.sort_unstable());
-        let reports = run(&shards, reference)?;
+    let began = Instant::now();
+    let mut cluster = Cluster {
+        run: &mut run,
+        search: ClusterSearch::new(split)?,
+        device: None,
+        reference: None,
+        shards: Vec::new(),
+    };
+    if !split.is_checked {
+        cluster.vote()?;
+    }
+    cluster.search_in_rounds(split.workers)?;
+    let last = cluster.race_finalists()?;
+    Ok(Report { wall_ms: Time::from(began.elapsed()).as_millis(), ..cluster.into_report(last) })
+}
+
+type Run<'r> = &'r mut dyn FnMut(&[Vec<usize>], &Reference) -> Result<Vec<Report>>;
+
+struct Cluster<'r> {
+    run: Run<'r>,
+    search: ClusterSearch,
+    /// That of the first shard.
+    device: Option<DeviceInfo>,
+    reference: Reference,
+    shards: Vec<Shard>,
+}
+
+impl Cluster<'_> {
+    fn tune_each(&mut self, mut shards: Vec<Vec<usize>>) -> Result<Vec<Shard>> {
+        shards.iter_mut().for_each(|indices| indices.sort_unstable());
+        let reports = (self.run)(&shards, &self.reference)?;
         require!(
             reports.iter().map(|report| report.results.len()).eq(shards.iter().map(Vec::len)),
             "a shard's report does not have a result for each of its candidates"
         );
         for Report { device, .. } in &reports {
-            let first = first_device.get_or_insert_with(|| device.clone());
+            let first = self.device.get_or_insert_with(|| device.clone());
             require!(
                 device.is_same_model(first),
                 "the shards ran on different models, whose winners may differ: [{first}] and [{device}]; give the run one kind"
             );
         }
-        Ok(Vec::from_iter(shards.into_iter().zip(reports).map(|(places, report)| Shard { places, report })))
-    };
-
-    // Shards that each held their own vote could come to different right outputs.
-    let (mut shards, mut reference, mut is_checked) = (Vec::new(), None, split.is_checked);
-    while !is_checked && reference.is_none() {
-        let voters = search.take(VOTERS)?;
-        if voters.is_empty() {
-            break;
-        }
-        let vote = run(vec![voters], &None)?.swap_remove(0);
-        search.tell(&vote);
-        // The programs may say themselves what is right.
-        is_checked = vote
-            .report
-            .tuning
-            .as_ref()
-            .is_some_and(|tuning| ["expect", "reference", "nothing"].contains(&&*tuning.checked_against));
-        reference =
-            vote.report.best.as_ref().filter(|_| !is_checked).map(|best| (vote.finalists()[0], best.params.clone()));
-        shards.push(vote);
-    }
-    let learns = search.plan.learns();
-    loop {
-        let places = search.take(if learns { TRIALS_IN_A_ROUND * split.workers } else { usize::MAX })?;
-        if places.is_empty() {
-            break;
-        }
-        let parts = places.len().div_ceil(LARGEST_SHARD).max(split.workers).min(places.len());
-        let part = |first| places[first..].iter().step_by(parts).copied().collect();
-        let round = run((0..parts).map(part).collect(), &reference)?;
-        round.iter().for_each(|shard| search.tell(shard));
-        shards.extend(round);
+        Ok(shards.into_iter().zip(reports).map(|(indices, report)| Shard { indices, report }).collect())
     }
 
-    let cost = |shard: &Shard| shard.report.best.as_ref().and_then(|best| shard.cost(best)).unwrap_or(f64::INFINITY);
-    let least = shards.iter().map(cost).fold(f64::INFINITY, f64::min);
-    let contenders = shards.iter().filter(|shard| !learns || cost(shard) <= CLEARLY_SLOWER * least);
-    let finalists: Vec<_> = contenders.flat_map(Shard::finalists).collect();
-    let last = if finalists.is_empty() { None } else { run(vec![finalists], &reference)?.pop() };
-    if !search.plan.reports_in_order_tried {
-        search.taken.sort_unstable();
+    /// Finds the reference. Shards that each held their own vote could come to different right outputs.
+    fn vote(&mut self) -> Result<()> {
+        while self.reference.is_none() {
+            let voters = self.search.take(VOTERS)?;
+            if voters.is_empty() {
+                break;
+            }
+            let vote = self.tune_each(vec![voters])?.swap_remove(0);
+            self.search.tell(&vote);
+            // The programs may say themselves what is right.
+            let needs_no_vote = vote
+                .report
+                .tuning
+                .as_ref()
+                .is_some_and(|tuning| ["expect", "reference", "nothing"].contains(&&*tuning.checked_against));
+            if !needs_no_vote {
+                self.reference = vote.report.best.as_ref().map(|best| (vote.finalists()[0], best.params.clone()));
+            }
+            self.shards.push(vote);
+            if needs_no_vote {
+                break;
+            }
+        }
+        Ok(())
     }
-    let mut merged = merge(shards, last, &search.taken);
-    if let Some(tuning) = &mut merged.tuning {
-        let Tuning { strategy, search_ms, .. } = search.plan.summary();
-        (tuning.strategy, tuning.search_ms) = (search.name.map(|name| name.to_string()).or(strategy), search_ms);
+
+    fn search_in_rounds(&mut self, workers: usize) -> Result<()> {
+        let in_a_round = if self.search.plan.learns() { TRIALS_IN_A_ROUND * workers } else { usize::MAX };
+        loop {
+            let indices = self.search.take(in_a_round)?;
+            if indices.is_empty() {
+                return Ok(());
+            }
+            let parts = indices.len().div_ceil(LARGEST_SHARD).max(workers).min(indices.len());
+            let part = |first| indices[first..].iter().step_by(parts).copied().collect();
+            let round = self.tune_each((0..parts).map(part).collect())?;
+            round.iter().for_each(|shard| self.search.tell(shard));
+            self.shards.extend(round);
+        }
     }
-    Ok(Report { wall_ms: Time::from(began.elapsed()).as_millis(), ..merged })
+
+    /// `None` if no shard has a winner.
+    fn race_finalists(&mut self) -> Result<Option<Shard>> {
+        let cost =
+            |shard: &Shard| shard.report.best.as_ref().and_then(|best| shard.cost(best)).unwrap_or(f64::INFINITY);
+        let least = self.shards.iter().map(cost).fold(f64::INFINITY, f64::min);
+        let contenders =
+            self.shards.iter().filter(|shard| !self.search.plan.learns() || cost(shard) <= CLEARLY_SLOWER * least);
+        let finalists = Vec::from_iter(contenders.flat_map(Shard::finalists));
+        Ok(if finalists.is_empty() { None } else { self.tune_each(vec![finalists])?.pop() })
+    }
+
+    fn into_report(self, last: Option<Shard>) -> Report {
+        let ClusterSearch { plan, mut taken, name, .. } = self.search;
+        if !plan.reports_in_order_tried {
+            taken.sort_unstable();
+        }
+        let mut merged = merge(self.shards, last, &taken);
+        if let Some(tuning) = &mut merged.tuning {
+            let summary = plan.summary();
+            tuning.strategy = name.map(|name| name.to_string()).or(summary.strategy);
+            tuning.search_ms = summary.search_ms;
+        }
+        merged
+    }
 }
 
 /// One plan for all shards, in terms of places.
@@ -197,8 +242,15 @@ impl ClusterSearch {
 fn merge(shards: Vec<Shard>, last: Option<Shard>, order: &[usize]) -> Report {
     let untimed = |result: &Measurement| {
         let status = if result.status == Status::Ok { Status::Slower } else { result.status };
-        let (time_us, ci95_us, samples_us, host_us, steps) = Default::default();
-        Measurement { status, time_us, ci95_us, samples_us, host_us, steps, ..result.clone() }
+        Measurement {
+            status,
+            time_us: None,
+            ci95_us: None,
+            samples_us: Vec::new(),
+            host_us: None,
+            steps: Vec::new(),
+            ..result.clone()
+        }
     };
     let mut results: HashMap<_, _> =
         shards.iter().flat_map(Shard::results).map(|(place, result)| (place, untimed(result))).collect();
@@ -211,8 +263,7 @@ fn merge(shards: Vec<Shard>, last: Option<Shard>, order: &[usize]) -> Report {
     let reports: Vec<_> = shards.iter().chain(&last).map(|shard| &shard.report).collect();
     let mut merged = reports[reports.len() - 1].clone();
     merged.best = last.as_ref().and_then(|last| last.finalists().first().map(|winner| results[winner].clone()));
-    let by_code = reports.iter().flat_map(|report| &report.warnings).map(|warning| (&warning.code, warning.clone()));
-    merged.warnings = indexmap::IndexMap::<_, _>::from_iter(by_code).into_values().collect();
+    merged.warnings.add_new_codes(reports.iter().flat_map(|report| report.warnings.clone()));
     if let Some(tuning) = &mut merged.tuning {
         for earlier in reports.iter().rev().skip(1).filter_map(|report| report.tuning.as_ref()) {
             tuning.add_costs_of(earlier);
@@ -229,7 +280,7 @@ fn merge(shards: Vec<Shard>, last: Option<Shard>, order: &[usize]) -> Report {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::results::DeviceInfo;
+    use crate::results::Tuning;
 
     /// Candidate i takes i + 1 µs.
     fn report(places: &[usize], arch: &str) -> Report {

@@ -69,8 +69,10 @@ impl Trial {
     }
 
     pub fn add_check(&mut self, later: Option<Check>) {
-        if let Some((known, later)) = self.result.check.take_if(|_| later.is_some()).zip(later) {
-            self.result.check = Some(Check { against: known.against.clone(), ..known.and(later) });
+        if let Some(later) = later
+            && self.result.check.is_some()
+        {
+            later.add_to(&mut self.result.check);
         }
     }
 
@@ -92,12 +94,14 @@ impl Trial {
     }
 
     pub fn entrant(&self) -> Option<Entrant> {
-        let first_us = self.result.time_us.filter(|_| self.twin_of.is_none())?;
-        Some(Entrant { candidate: self.point, first_us, totals: (&self.result).into() })
+        if self.twin_of.is_some() {
+            return None;
+        }
+        Some(Entrant { candidate: self.point, first_us: self.result.time_us?, totals: (&self.result).into() })
     }
 }
 
 /// The place of a point's trial among trials that are in order.
-pub(super) fn place_of(trials: &[Trial], point: Point) -> usize {
+pub(super) fn index_of(trials: &[Trial], point: Point) -> usize {
     trials.binary_search_by_key(&point, |trial| trial.point).expect("only trials are raced")
 }

@@ -11,20 +11,23 @@ use super::plan::Plan;
 use super::search_loop::search;
 use super::settle::{Standings, settle};
 use super::starts::Starts;
-use super::trial::place_of;
+use super::trial::{Trial, index_of};
 use super::{Candidate, TuneOptions};
 use crate::error::{Error, Result, require};
 use crate::isolate::{Runner, Site};
 use crate::lock;
 use crate::results::{Report, Status, Time, Tuning, Warning, WarningKind};
 use crate::search::Point;
-use crate::study::check::{Checker, Depth, NO_CALLERS_TENSORS, secret_seed};
+use crate::study::check::{Against, NO_CALLERS_TENSORS, ProgramChecker};
 use crate::study::dump::{dump, not_saved, prepare_dump};
 use crate::study::explain::explain;
 use crate::study::measure::new_report;
 use crate::text::count;
+use crate::timing::Samples;
+use crate::timing::local::Executable;
 use crate::workload::Program;
 use std::sync::Arc;
+use std::time::Duration;
 
 /// Races candidates. The report has a result for each, and [`Report::best`] unless none was right.
 ///
@@ -54,104 +57,80 @@ pub(super) fn run(
     tune: &TuneOptions,
     earlier: &mut Earlier,
 ) -> Result<Report> {
-    // All that can be refused with no device.
     let budget = TuningBudget::start(tune.budget);
     tune.check()?;
     if let Some(arch) = &tune.compile_only {
         require!(closures.is_empty(), "closures have nothing to compile");
         return compile_only(set, arch, tune);
     }
-    require!(
-        closures.is_empty() || (tune.journal.is_none() && tune.devices.is_empty()),
-        "closures cannot be journalled, or shared among devices"
-    );
+    let (plan, model) = make_plan(set, tune)?;
+    let tune = &tune.over(&model.as_ref().map(|model| model.checking.clone()).unwrap_or_default());
+    check_without_a_device(set, tune, model.as_ref(), !closures.is_empty())?;
+
+    let can_run = model.is_some() || !closures.is_empty();
+    let shared = Arc::new(Shared::new(tune, earlier.open_journal(tune)?, plan.learns(), budget));
+    let mut devices = open_devices(site, set.is_trusted(model.as_ref()), closures, tune, &shared)?;
+    let checker = make_checker(&mut devices, tune, model.as_ref(), shared.input_seed)?;
+    let mut run = TuningRun { set, tune, plan, model, shared, devices, checker, compiles: 0, waited: Duration::ZERO };
+
+    let trials = run.search(&earlier.starts)?;
+    let mut standings = settle(&mut run.devices, &run.checker, trials)?;
+    run.doubt_reference(&standings)?;
+
+    let mut warnings = run.warnings(&standings)?;
+    if can_run {
+        warnings.extend(run.checker.warnings());
+    }
+    warnings.extend(run.leave_winners_buffers(&standings));
+    run.explain_winner(&mut standings);
+    run.report(standings, warnings)
+}
+
+impl Earlier {
+    fn open_journal(&mut self, tune: &TuneOptions) -> Result<Arc<Journal>> {
+        if self.journal.is_none() {
+            self.journal = tune.journal.as_deref().map(Journal::open).transpose()?.map(Arc::new);
+        }
+        Ok(self.journal.clone().unwrap_or_default())
+    }
+}
+
+/// Also gives a candidate that is a valid program, if there is one: the model for all of them.
+fn make_plan(set: &dyn CandidateSet, tune: &TuneOptions) -> Result<(Plan, Option<Program>)> {
     let listing = set.choices().list(tune.chosen_strategy(), &tune.options.control)?;
     let model = set.model(listing.as_ref())?;
     let mut plan = Plan::new(&set.choices(), listing, tune)?;
     let model = if model.is_some() { model } else { set.model_among_first(&mut plan)? };
-    let (has_closures, tune) =
-        (!closures.is_empty(), &tune.over(&model.as_ref().map(|model| model.checking.clone()).unwrap_or_default()));
-    let can_run = model.is_some() || has_closures;
-    if can_run {
-        check_task(tune, model.as_ref(), has_closures)?;
+    Ok((plan, model))
+}
+
+fn check_without_a_device(
+    set: &dyn CandidateSet,
+    tune: &TuneOptions,
+    model: Option<&Program>,
+    has_closures: bool,
+) -> Result<()> {
+    require!(
+        !has_closures || (tune.journal.is_none() && tune.devices.is_empty()),
+        "closures cannot be journalled, or shared among devices"
+    );
+    if model.is_some() || has_closures {
+        check_task(tune, model, has_closures)?;
     }
-    if let Some((folder, model)) = tune.options.dump.as_ref().zip(model.as_ref()) {
+    if let Some((folder, model)) = tune.options.dump.as_ref().zip(model) {
         prepare_dump(folder, model, tune.journal.as_ref(), || [set.files(), tune.files()].concat())?;
     }
-    if earlier.journal.is_none() {
-        earlier.journal = tune.journal.as_deref().map(Journal::open).transpose()?.map(Arc::new);
-    }
-    let input_seed = if tune.strict && tune.expect.is_empty() { secret_seed() } else { tune.options.seed };
-    let shared = Arc::new(Shared {
-        options: tune.options.clone(),
-        input_seed,
-        objective: tune.objective.unwrap_or_default(),
-        journal: earlier.journal.clone().unwrap_or_default(),
-        needs_rough_times: plan.learns(),
-        budget,
-        machine_failures: Default::default(),
-    });
-
-    // The devices, and what outputs are held against.
-    let mut devices = open_devices(site, set.is_trusted(model.as_ref()), closures, tune, &shared)?;
-    let (checking, example, depth) =
-        (tune.checking(), model.clone(), if tune.strict { Depth::Strict } else { Depth::Checked });
-    let checker = Arc::new(match tune.no_check {
-        true => Checker::waived(),
-        false => devices.run(0, move |worker| {
-            timed(&mut worker.spent.checking, || Checker::new(&mut worker.runner, example.as_ref(), &checking, depth))
-        })?,
-    });
-    for device in 0..devices.count() {
-        let strictness = model.as_ref().and_then(|model| checker.strictness(model));
-        devices.run(device, move |worker| {
-            worker.runner.strictness = strictness;
-            Ok(())
-        })?;
-    }
-
-    // Each point that the strategy proposes is built, compiled, launched once and checked.
-    let starts = earlier.starts.on(&devices.description.info);
-    let mut pipeline = Pipeline::new(set, &mut devices, (&checker, &shared), tune, &plan)?;
-    if let Some(model) = &model {
-        pipeline.resume(&mut plan, model);
-    }
-    plan.prefer(&tune.first)?;
-    plan.prefer(&starts)?;
-    let trials = search(&mut plan, &mut pipeline)?;
-    let (waited, compiles) = (pipeline.waited, pipeline.compiles());
-    drop(pipeline);
-
-    // The right ones race, and the finalists are checked again.
-    let mut standings = settle(&mut devices, &checker, trials)?;
-    let mismatch =
-        standings.trials.iter().find(|trial| trial.result.status == Status::Wrong && standings.leaders.is_empty());
-    if let Some(error) = mismatch.and_then(|trial| checker.blame_reference(trial.result.error.as_ref()?)) {
-        return Err(error);
-    }
-    let mut warnings = warnings(&standings, plan.planned, &shared)?;
-    warnings.extend(checker.warnings().filter(|_| can_run));
-    warnings.extend(leave_winners_buffers(&mut devices, &standings, &shared));
-
-    explain_winner(&mut devices, &mut standings, &shared);
-
-    let tuning = Tuning {
-        space: set.tuned_names(),
-        checked_against: checker.basis().into(),
-        family: model.and_then(|_| set.family().ok()).map(|key| key.to_string()),
-        compiles: Some(compiles),
-        objective: shared.objective,
-        ..with_costs(plan.summary(), &mut devices, waited)?
-    };
-    let mut report = new_report(&devices.description.info, Vec::new(), &tune.options, shared.budget.began);
-    (report.seed, report.options.strict) = (input_seed, tune.strict);
-    Ok(standings.into_report(tuning, Report { warnings, ..report }))
+    Ok(())
 }
 
 /// Refuses an objective, or what is said of right outputs, if the candidates cannot be held to it.
 fn check_task(tune: &TuneOptions, model: Option<&Program>, has_closures: bool) -> Result<()> {
-    let (checking, objective) = (tune.checking(), tune.objective.unwrap_or_default());
-    let work = model.filter(|_| !has_closures).map(Program::work).unwrap_or_default();
+    let checking = tune.checking();
+    let objective = tune.objective.unwrap_or_default();
+    let work = match model {
+        Some(model) if !has_closures => model.work(),
+        _ => Default::default(),
+    };
     objective.work(work).ok_or_else(|| objective.lacks_work())?;
     checking.tolerances.check(model.iter().flat_map(|model| model.buffers.keys()))?;
     if tune.strict {
@@ -180,80 +159,177 @@ fn open_devices<'a>(
     Ok(Devices::one(runner, shared))
 }
 
-/// Fails if there is no winner and the machine is why.
-fn warnings(standings: &Standings, planned: usize, shared: &Shared) -> Result<Vec<Warning>> {
-    let (tried, mut failures, mut warnings) = (standings.trials.len(), lock(&shared.machine_failures), Vec::new());
-    if shared.options.control.is_stopped() {
-        let cure = match shared.journal.is_kept() {
-            true => "the same command goes on from here",
-            false => "with a journal, a run can go on where it stopped",
-        };
-        let message = format!(
-            "the run was stopped after {tried} of {planned} candidates, so its best is only the best so far, and may not have had its second check; {cure}"
-        );
-        warnings.push(Warning::new(WarningKind::Interrupted, message));
-    } else if standings.was_cut_short || (tried < planned && shared.budget.ends_search()) {
-        let race = if standings.was_cut_short { ", and not all of their race" } else { "" };
-        let message =
-            format!("the budget covered {tried} of {planned} candidates{race}; raise it to be sure of the best");
-        warnings.push(Warning::new(WarningKind::BudgetSpent, message));
+/// Runs the reference on the first device. Under a strict check, each device gets a sampler that checks.
+fn make_checker(
+    devices: &mut Devices,
+    tune: &TuneOptions,
+    model: Option<&Program>,
+    seed: u64,
+) -> Result<Arc<ProgramChecker>> {
+    let model = match model {
+        _ if tune.no_check => return Ok(ProgramChecker::without_values(Against::Waived, Default::default()).into()),
+        None => return Ok(ProgramChecker::without_values(Against::Nothing, Default::default()).into()),
+        Some(model) => Executable::new(0, model.clone(), seed).for_a_race(),
+    };
+    let (checking, is_strict, own_model) = (tune.checking(), tune.strict, model.clone());
+    let checker = devices.run(0, move |worker| {
+        timed(&mut worker.spent.checking, || ProgramChecker::new(&mut worker.runner, &own_model, &checking, is_strict))
+    })?;
+    for device in 0..devices.count() {
+        let strict = checker.strict_sampler(&model);
+        devices.run(device, move |worker| {
+            worker.strict = strict;
+            Ok(())
+        })?;
     }
-    if let Some(place) =
-        failures.iter().position(|error| matches!(error, Error::Machine(_))).filter(|_| standings.leaders.is_empty())
-    {
-        return Err(failures.swap_remove(place));
-    }
-    if let Some(first) = failures.first() {
-        let seen = format!(
-            "the machine kept {} from being measured, and a later run may do better",
-            count(failures.len(), "candidate")
-        );
-        warnings.push(Warning::new(WarningKind::NotMeasured, format!("{seen}; the first was {first}")));
-    }
-    Ok(warnings)
+    Ok(checker.into())
 }
 
-/// Runs the winner once more where its buffers are wanted: for a dump, or in a caller's outputs. That failing is no
-/// reason to lose the report.
-fn leave_winners_buffers(devices: &mut Devices, standings: &Standings, shared: &Shared) -> Option<Warning> {
-    let winner = standings.leaders.first().and_then(|&winner| standings.trial(winner).executable.clone());
-    let folder = shared.options.dump.clone();
-    let winner = winner.filter(|winner| folder.is_some() || winner.program.has_adopted_buffers())?;
-    let left = devices.run(0, move |worker| {
-        worker.shared.options.control.check()?;
-        worker.runner.run_afresh(&winner)?;
-        let dumped = folder.map_or(Ok(()), |folder| dump(&mut worker.runner, winner.candidate, &folder));
-        worker.runner.leave_outputs(winner.candidate).and(dumped)
-    });
-    left.err().map(not_saved)
+struct TuningRun<'t, 'a> {
+    set: &'t dyn CandidateSet,
+    tune: &'t TuneOptions,
+    plan: Plan,
+    model: Option<Program>,
+    shared: Arc<Shared>,
+    devices: Devices<'a>,
+    checker: Arc<ProgramChecker>,
+    compiles: u64,
+    /// The time spent waiting for compilers, and not on a device.
+    waited: Duration,
 }
 
-fn explain_winner(devices: &mut Devices, standings: &mut Standings, shared: &Shared) {
-    let is_wanted = shared.options.explain && !shared.options.control.is_stopped();
-    let Some(&winner) = standings.leaders.first().filter(|_| is_wanted) else { return };
-    let place = place_of(&standings.trials, winner);
-    let trial = &mut standings.trials[place];
-    let (mut result, executable) = (trial.final_result(), trial.executable.clone());
-    let explained = devices.run(0, move |worker| {
-        executable.iter().try_for_each(|executable| worker.runner.load(executable).map(drop))?;
-        let program = executable.as_ref().map(|executable| &*executable.program);
-        explain(&mut result, &mut worker.runner, winner, program).map(|()| result)
-    });
-    match explained {
-        Ok(result) => (trial.result.explanation, trial.result.warnings) = (result.explanation, result.warnings),
-        Err(Error::Interrupted) => {}
-        Err(error) => {
-            trial.result.warnings.push(Warning::new(WarningKind::NoPeaks, format!("it was not explained: {error}")))
+impl TuningRun<'_, '_> {
+    /// Each point that the strategy proposes is built, compiled, launched once and checked.
+    fn search(&mut self, starts: &Starts) -> Result<Vec<Trial>> {
+        let starts = starts.on(&self.devices.description.info);
+        let mut pipeline =
+            Pipeline::new(self.set, &mut self.devices, &self.checker, &self.shared, self.tune, &self.plan)?;
+        if let Some(model) = &self.model {
+            pipeline.resume(&mut self.plan, model);
+        }
+        self.plan.prefer(&self.tune.first)?;
+        self.plan.prefer(&starts)?;
+        let trials = search(&mut self.plan, &mut pipeline)?;
+        self.compiles = pipeline.compiles();
+        self.waited = pipeline.waited;
+        Ok(trials)
+    }
+
+    /// If no candidate is right, it may be the reference that is not.
+    fn doubt_reference(&mut self, standings: &Standings) -> Result<()> {
+        if !standings.leaders.is_empty() || self.shared.options.control.is_stopped() {
+            return Ok(());
+        }
+        let wrong = standings.trials.iter().find(|trial| trial.result.status == Status::Wrong);
+        let Some(flaw) = wrong.and_then(|trial| trial.result.error.clone()) else { return Ok(()) };
+        let checker = self.checker.clone();
+        self.devices.run(0, move |worker| checker.doubt_reference(&mut worker.runner, &flaw, &mut Samples::default()))
+    }
+
+    /// Fails if there is no winner and the machine is why.
+    fn warnings(&self, standings: &Standings) -> Result<Vec<Warning>> {
+        let mut warnings = Vec::from_iter(self.warning_of_early_end(standings));
+        let mut failures = lock(&self.shared.machine_failures);
+        if standings.leaders.is_empty()
+            && let Some(index) = failures.iter().position(|error| matches!(error, Error::Machine(_)))
+        {
+            return Err(failures.swap_remove(index));
+        }
+        if let Some(first) = failures.first() {
+            let message = format!(
+                "the machine kept {} from being measured, and a later run may do better; the first was {first}",
+                count(failures.len(), "candidate")
+            );
+            warnings.push(Warning::new(WarningKind::NotMeasured, message));
+        }
+        Ok(warnings)
+    }
+
+    fn warning_of_early_end(&self, standings: &Standings) -> Option<Warning> {
+        let tried = standings.trials.len();
+        let planned = self.plan.planned;
+        if self.shared.options.control.is_stopped() {
+            let cure = match self.shared.journal.is_kept() {
+                true => "the same command goes on from here",
+                false => "with a journal, a run can go on where it stopped",
+            };
+            let message = format!(
+                "the run was stopped after {tried} of {planned} candidates, so its best is only the best so far, and may not have had its second check; {cure}"
+            );
+            Some(Warning::new(WarningKind::Interrupted, message))
+        } else if standings.was_cut_short || (tried < planned && self.shared.budget.ends_search()) {
+            let race = if standings.was_cut_short { ", and not all of their race" } else { "" };
+            let message =
+                format!("the budget covered {tried} of {planned} candidates{race}; raise it to be sure of the best");
+            Some(Warning::new(WarningKind::BudgetSpent, message))
+        } else {
+            None
         }
     }
-}
 
-/// The wall times are the first device's, since the others work meanwhile.
-fn with_costs(tuning: Tuning, devices: &mut Devices, waited: std::time::Duration) -> Result<Tuning> {
-    let each = (0..devices.count()).map(|device| devices.run(device, |worker| Ok((worker.spent, worker.resumed))));
-    let each = each.collect::<Result<Vec<_>>>()?;
-    let Spent { compiling, checking, measuring } = each[0].0;
-    let [compile_ms, check_ms, measure_ms] =
-        [compiling + waited, checking, measuring].map(|spent| Time::from(spent).as_millis());
-    Ok(Tuning { resumed: each.iter().map(|(_, resumed)| resumed).sum(), compile_ms, check_ms, measure_ms, ..tuning })
+    /// Runs the winner once more where its buffers are wanted: for a dump, or in a caller's outputs. That failing is no
+    /// reason to lose the report.
+    fn leave_winners_buffers(&mut self, standings: &Standings) -> Option<Warning> {
+        let winner = standings.trial(*standings.leaders.first()?).executable.clone()?;
+        let folder = self.shared.options.dump.clone();
+        if folder.is_none() && !winner.program.has_adopted_buffers() {
+            return None;
+        }
+        let left = self.devices.run(0, move |worker| {
+            worker.shared.options.control.check()?;
+            worker.runner.run_afresh(&winner)?;
+            let dumped = folder.map_or(Ok(()), |folder| dump(&mut worker.runner, winner.candidate, &folder));
+            worker.runner.leave_outputs(winner.candidate).and(dumped)
+        });
+        left.err().map(not_saved)
+    }
+
+    fn explain_winner(&mut self, standings: &mut Standings) {
+        let Some(&winner) = standings.leaders.first() else { return };
+        if !self.shared.options.explain || self.shared.options.control.is_stopped() {
+            return;
+        }
+        let index = index_of(&standings.trials, winner);
+        let trial = &mut standings.trials[index];
+        let mut result = trial.final_result();
+        let executable = trial.executable.clone();
+        let explained = self.devices.run(0, move |worker| {
+            executable.iter().try_for_each(|executable| worker.runner.load(executable).map(drop))?;
+            let program = executable.as_ref().map(|executable| &*executable.program);
+            explain(&mut result, &mut worker.runner, winner, program).map(|()| result)
+        });
+        match explained {
+            Ok(result) => {
+                trial.result.explanation = result.explanation;
+                trial.result.warnings = result.warnings;
+            }
+            Err(Error::Interrupted) => {}
+            Err(error) => {
+                trial.result.warnings.push(Warning::new(WarningKind::NoPeaks, format!("it was not explained: {error}")))
+            }
+        }
+    }
+
+    fn report(mut self, standings: Standings, warnings: Vec<Warning>) -> Result<Report> {
+        // The wall times are the first device's, since the others work meanwhile.
+        let Spent { compiling, checking, measuring } = self.devices.run(0, |worker| Ok(worker.spent))?;
+        let resumed = (0..self.devices.count()).map(|device| self.devices.run(device, |worker| Ok(worker.resumed)));
+        let tuning = Tuning {
+            resumed: resumed.sum::<Result<u64>>()?,
+            space: self.set.tuned_names(),
+            checked_against: self.checker.against().to_string(),
+            family: self.model.and_then(|_| self.set.family().ok()).map(|key| key.to_string()),
+            compiles: Some(self.compiles),
+            objective: self.shared.objective,
+            compile_ms: Time::from(compiling + self.waited).as_millis(),
+            check_ms: Time::from(checking).as_millis(),
+            measure_ms: Time::from(measuring).as_millis(),
+            ..self.plan.summary()
+        };
+        let mut report =
+            new_report(&self.devices.description.info, Vec::new(), &self.tune.options, self.shared.budget.began);
+        report.seed = self.shared.input_seed;
+        report.options.strict = self.tune.strict;
+        Ok(standings.into_report(tuning, Report { warnings, ..report }))
+    }
 }

@@ -1,7 +1,7 @@
 //! Candidates with the same code and the same launch are measured once.
 
 use super::journal::Record;
-use super::trial::{Trial, place_of};
+use super::trial::{Trial, index_of};
 use crate::key::{Candidate, KeyBuilder};
 use crate::results::Measurement;
 use crate::search::Point;
@@ -39,7 +39,7 @@ pub(super) fn copy_results(trials: &mut [Trial], leaders: &mut Vec<Point>) {
     let originals = leaders.clone();
     for place in 0..trials.len() {
         let Some(original) = trials[place].twin_of else { continue };
-        let result = trials[place_of(trials, original)].result.clone();
+        let result = trials[index_of(trials, original)].result.clone();
         let twin = &mut trials[place];
         twin.result.check.clone_from(&result.check);
         twin.update(Measurement { launches: 0, device_ms: 0.0, same_as: Some(result.name.clone()), ..result });

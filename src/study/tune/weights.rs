@@ -1,6 +1,6 @@
 //! A race knows only times. For another objective, it is shown what each candidate would take for the same work.
 
-use super::trial::{Trial, place_of};
+use super::trial::{Trial, index_of};
 use crate::error::Result;
 use crate::results::{Measurement, Time};
 use crate::search::Point;
@@ -35,7 +35,7 @@ pub(super) fn race_for_the_same_work(
     let cost = |trial: &Trial| trial.result.time_us.map_or(f64::INFINITY, |time_us| time_us / work(trial));
     // Batches are sized by the leader's time, so that stays about what it is.
     let common = trials.iter().min_by(|a, b| cost(a).total_cmp(&cost(b))).map_or(1.0, work);
-    let weight_of = |point| common / work(&trials[place_of(trials, point)]);
+    let weight_of = |point| common / work(&trials[index_of(trials, point)]);
     let weighted = |entrant: Entrant| Entrant { first_us: entrant.first_us * weight_of(entrant.candidate), ..entrant };
     let entrants = Vec::from_iter(trials.iter().filter_map(Trial::entrant).map(weighted));
     let weights = Vec::from_iter(entrants.iter().map(|entrant| weight_of(entrant.candidate)));

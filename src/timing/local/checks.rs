@@ -4,14 +4,24 @@ use super::sampler::{LocalSampler, unknown};
 use crate::error::{Result, input};
 use crate::results::Method;
 use crate::timing::{Request, Samples};
-use crate::verify::{Expectation, SavedBuffers, Verification, count_invalid};
-use crate::workload::{BufferSpec, Role, Slot};
+use crate::verify::{Expectation, SavedBuffers, Verification, count_invalid, has_changed};
+use crate::workload::{BufferSpec, Slot};
 use std::rc::Rc;
 
 impl LocalSampler<'_> {
-    /// Of each buffer, in the program's order.
-    pub fn roles(&self, candidate: usize) -> Result<Vec<Role>> {
-        Ok(self.workload(candidate)?.roles().map(|(.., role)| role).collect())
+    /// The buffers that its first run changed, other than outputs that start as a marker.
+    pub fn changed(&self, candidate: usize) -> Result<Vec<String>> {
+        let workload = self.workload(candidate)?;
+        let is_changed = workload.is_changed();
+        Ok(workload.slots().filter(|(_, slot)| is_changed(slot)).map(|(name, _)| name.clone()).collect())
+    }
+
+    /// An input that has changed, and that its first run left as it was.
+    pub fn later_change(&mut self, candidate: usize) -> Result<Option<String>> {
+        let ctx = &self.resources.ctx;
+        let workload = self.workloads.get_mut(&candidate).ok_or_else(|| unknown(candidate))?;
+        workload
+            .note_changes(ctx, |slot| Ok(!slot.spec.is_expendable() && !slot.dirty.get() && has_changed(ctx, slot)?))
     }
 
     pub fn save_results(&self, candidate: usize, mut saved: SavedBuffers) -> Result<SavedBuffers> {
@@ -69,9 +79,9 @@ impl LocalSampler<'_> {
             slot.dirty.set(false);
         }
         // A race would take the alteration for the candidate's own.
-        let is_racing = std::mem::take(&mut self.resources.is_racing);
+        let is_racing = std::mem::take(&mut self.workload_mut(candidate)?.is_racing);
         let run = self.run(candidate, &Request::new(Method::Events, 1, 1));
-        self.resources.is_racing = is_racing;
+        self.workload_mut(candidate)?.is_racing = is_racing;
         altered.iter().for_each(|(slot, _)| slot.dirty.set(true));
         run
     }

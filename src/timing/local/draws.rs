@@ -15,13 +15,13 @@ const SAMPLED_OUTPUTS: u64 = 256;
 pub(crate) struct InputRange {
     pub low: f64,
     pub high: f64,
-    /// The reference's buffers choose these, so that a candidate has no say.
-    pub places: Vec<usize>,
+    /// The indices of those inputs. The reference's buffers choose them, so that a candidate has no say.
+    pub buffers: Vec<usize>,
 }
 
 impl InputRange {
     fn fill_at(&self, place: usize) -> Option<Fill> {
-        self.places.contains(&place).then(|| Fill::Uniform(self.low.into(), self.high.into()))
+        self.buffers.contains(&place).then(|| Fill::Uniform(self.low.into(), self.high.into()))
     }
 }
 
@@ -31,7 +31,7 @@ pub(crate) fn next_seed(earlier: u64) -> u64 {
     u64::from_le_bytes(std::array::from_fn(|place| hash[place])) >> 12
 }
 
-/// The places of some of a program's buffers.
+/// The indices of some of a program's buffers.
 #[derive(Default)]
 pub(super) struct Watched {
     pub inputs: Vec<usize>,
@@ -46,8 +46,8 @@ pub(super) struct Draws {
     is_fresh: bool,
     range: Option<InputRange>,
     watched: Watched,
-    /// Of the inputs before the span, and of the outputs at its end.
-    checksums: Option<[Checksums; 2]>,
+    inputs_before: Option<Checksums>,
+    outputs_at_the_end: Option<Checksums>,
 }
 
 impl Draws {
@@ -58,7 +58,14 @@ impl Draws {
     }
 
     pub fn repeating(seed: u64, runs: u64, range: Option<InputRange>) -> Self {
-        Draws { seeds: vec![seed; runs as usize], is_fresh: false, range, watched: Watched::default(), checksums: None }
+        Draws {
+            seeds: vec![seed; runs as usize],
+            is_fresh: false,
+            range,
+            watched: Watched::default(),
+            inputs_before: None,
+            outputs_at_the_end: None,
+        }
     }
 
     pub fn watching(self, watched: Watched) -> Self {
@@ -88,7 +95,8 @@ impl Draws {
         }
         prepared.refill_symbols(ctx)?;
         inputs.queue(ctx)?;
-        self.checksums = Some([inputs, outputs]);
+        self.inputs_before = Some(inputs);
+        self.outputs_at_the_end = Some(outputs);
         prepared.rewind();
         Ok(())
     }
@@ -96,21 +104,22 @@ impl Draws {
     /// Queues what follows the stop event at once.
     pub fn end_span(&mut self, ctx: &Context, runs: u64) -> Result<()> {
         self.seeds.truncate(runs as usize);
-        self.checksums.iter().try_for_each(|[_, outputs]| outputs.queue(ctx))
+        self.outputs_at_the_end.iter().try_for_each(|outputs| outputs.queue(ctx))
     }
 
     /// The place of an input that the span changed.
     pub fn changed_input(&self, ctx: &Context) -> Result<Option<usize>> {
-        self.first_changed(ctx, 0, &self.watched.inputs)
+        first_changed(ctx, &self.inputs_before, &self.watched.inputs)
     }
 
     /// The place of an output that has changed since the span ended.
     pub fn late_output(&self, ctx: &Context) -> Result<Option<usize>> {
-        self.first_changed(ctx, 1, &self.watched.outputs)
+        first_changed(ctx, &self.outputs_at_the_end, &self.watched.outputs)
     }
+}
 
-    fn first_changed(&self, ctx: &Context, which: usize, places: &[usize]) -> Result<Option<usize>> {
-        let Some(checksums) = &self.checksums else { return Ok(None) };
-        Ok(checksums[which].first_changed(ctx)?.map(|found| places[found % places.len()]))
-    }
+/// The checksums are of `buffers` in each copy.
+fn first_changed(ctx: &Context, checksums: &Option<Checksums>, buffers: &[usize]) -> Result<Option<usize>> {
+    let Some(checksums) = checksums else { return Ok(None) };
+    Ok(checksums.first_changed(ctx)?.map(|found| buffers[found % buffers.len()]))
 }

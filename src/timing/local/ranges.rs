@@ -16,45 +16,61 @@ const WRONG_FOR_EACH_UNSURE: u64 = 4;
 /// Runs the reference on the inputs of a seed, and gives its outputs. Each call overwrites the last one's.
 type Repeat<'a> = &'a mut dyn FnMut(u64, Option<InputRange>) -> Result<Vec<Buffer>>;
 
-/// `tolerance` is that of the inputs' type.
-pub(super) fn judge_on_range(
-    ctx: &Context,
-    (actual, expectation): (&[Buffer], &Expectation),
-    (seed, range, tolerance): (u64, &InputRange, f64),
-    repeat: Repeat,
-) -> Result<Verification> {
-    let (expected, mut typical) = (repeat(seed, Some(range.clone()))?, TypicalSizes::default());
-    let found = expectation.compare(ctx, [actual, &expected], &typical, 1.0)?;
-    if found.flaw.is_none() {
-        return Ok(found);
-    }
-    let expected = expected.iter().map(|buffer| buffer.duplicate(ctx)).collect::<Result<Vec<_>>>()?;
-    // A mask's infinities are there on any range, and are no overflow.
-    let not_finite = |buffers: &[Buffer]| {
-        buffers.iter().map(|buffer| Ok(count_invalid(ctx, buffer)?.iter().sum::<u64>())).sum::<Result<u64>>()
-    };
-    if found.expects_not_finite && not_finite(&expected)? > not_finite(&repeat(seed, None)?)? {
-        return Ok(Verification::passed());
-    }
-    if !found.is_only_inexact || tolerance == 0.0 {
-        return Ok(found);
-    }
-    let has_small = expected.iter().any(|buffer| TypicalSizes::is_needed_for(buffer.shape()));
-    let other_seeds = std::iter::successors(Some(seed), |&seed| Some(next_seed(seed))).skip(1);
-    for (_, other_seed) in (0..TypicalSizes::DRAWS).zip(other_seeds).filter(|_| has_small) {
-        let drawn = repeat(other_seed, Some(range.clone()))?;
-        expectation.values.names().zip(&drawn).try_for_each(|(name, buffer)| typical.add(ctx, name, buffer))?;
-    }
-    let found = expectation.compare(ctx, [actual, &expected], &typical, 1.0)?;
-    for scale in INPUT_SHIFTS.map(|shift| 1.0 + shift * tolerance) {
-        let moved =
-            repeat(seed, Some(InputRange { low: range.low * scale, high: range.high * scale, ..range.clone() }))?;
-        let unsure = expectation.compare(ctx, [&moved, &expected], &typical, 1.0 / SENSITIVITY_ALLOWANCE)?.check;
-        if found.check.max_abs_error <= SENSITIVITY_ALLOWANCE * unsure.max_abs_error
-            && found.check.wrong <= WRONG_FOR_EACH_UNSURE * (unsure.wrong + 1)
-        {
+/// A candidate's run on an unusual range.
+pub(super) struct RunOnRange<'a> {
+    pub outputs: &'a [Buffer],
+    pub seed: u64,
+    pub range: &'a InputRange,
+    /// The usual tolerance of the inputs' type.
+    pub input_tolerance: f64,
+}
+
+impl RunOnRange<'_> {
+    pub fn compare(&self, ctx: &Context, expectation: &Expectation, repeat: Repeat) -> Result<Verification> {
+        let expected = repeat(self.seed, Some(self.range.clone()))?;
+        let found = expectation.compare(ctx, [self.outputs, &expected], &TypicalSizes::default(), 1.0)?;
+        if found.flaw.is_none() {
+            return Ok(found);
+        }
+        let expected = expected.iter().map(|buffer| buffer.duplicate(ctx)).collect::<Result<Vec<_>>>()?;
+        // A mask's infinities are there on any range, and are no overflow.
+        if found.expects_not_finite && not_finite(ctx, &expected)? > not_finite(ctx, &repeat(self.seed, None)?)? {
             return Ok(Verification::passed());
         }
+        if !found.is_only_inexact || self.input_tolerance == 0.0 {
+            return Ok(found);
+        }
+        let has_small = expected.iter().any(|buffer| TypicalSizes::is_needed_for(buffer.shape()));
+        let typical = if has_small { self.typical_sizes(ctx, expectation, repeat)? } else { TypicalSizes::default() };
+        let found = expectation.compare(ctx, [self.outputs, &expected], &typical, 1.0)?;
+        for shift in INPUT_SHIFTS {
+            let scale = 1.0 + shift * self.input_tolerance;
+            let shifted =
+                InputRange { low: self.range.low * scale, high: self.range.high * scale, ..self.range.clone() };
+            let moved = repeat(self.seed, Some(shifted))?;
+            let unsure = expectation.compare(ctx, [&moved, &expected], &typical, 1.0 / SENSITIVITY_ALLOWANCE)?.check;
+            if found.check.max_abs_error <= SENSITIVITY_ALLOWANCE * unsure.max_abs_error
+                && found.check.wrong <= WRONG_FOR_EACH_UNSURE * (unsure.wrong + 1)
+            {
+                return Ok(Verification::passed());
+            }
+        }
+        Ok(found)
     }
-    Ok(found)
+
+    fn typical_sizes(&self, ctx: &Context, expectation: &Expectation, repeat: Repeat) -> Result<TypicalSizes> {
+        let mut typical = TypicalSizes::default();
+        let mut seed = self.seed;
+        for _ in 0..TypicalSizes::DRAWS {
+            seed = next_seed(seed);
+            for (name, buffer) in expectation.values.names().zip(&repeat(seed, Some(self.range.clone()))?) {
+                typical.add(ctx, name, buffer)?;
+            }
+        }
+        Ok(typical)
+    }
+}
+
+fn not_finite(ctx: &Context, buffers: &[Buffer]) -> Result<u64> {
+    buffers.iter().map(|buffer| Ok(count_invalid(ctx, buffer)?.iter().sum::<u64>())).sum()
 }

@@ -18,9 +18,6 @@ pub(super) struct TimingResources {
     pub trusts_records: bool,
     /// Stops a sustained load, which is one long request.
     pub control: Control,
-    /// Whether the workloads are a race's. Its many candidates could not all have copies of their buffers, and must be
-    /// timed alike.
-    pub is_racing: bool,
 }
 
 impl TimingResources {
@@ -33,7 +30,7 @@ impl TimingResources {
 
     /// Sets up for cold or warm runs, and says whether each run needs a flush.
     pub fn arrange_cache(&mut self, workload: &mut LoadedWorkload, is_cold: bool) -> Result<bool> {
-        let may_rotate = is_cold && !self.is_racing;
+        let may_rotate = is_cold && !workload.is_racing;
         let flushes = !cold::arrange(&self.ctx, workload, may_rotate)? && is_cold;
         if flushes {
             self.prepare_flush()?;

@@ -12,7 +12,7 @@ use crate::results::{Clock, KernelUsage, Method, Time, Warning, WarningKind};
 use crate::stats::median;
 use crate::text::list;
 use crate::timing::{Control, Request, Sampler, Samples};
-use crate::verify::{Verifier, has_changed, has_changed_widely};
+use crate::verify::{Verifier, changed_later, has_changed, has_changed_widely};
 use crate::workload::{Prepared, Program, Slots};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
@@ -42,13 +42,33 @@ pub(crate) struct Executable {
     pub program: Arc<Program>,
     /// Without it, loading compiles.
     pub code: Option<Arc<Vec<Built>>>,
+    /// Buffer i is filled from `seed + i`.
+    pub seed: u64,
     /// Whether its buffers are its own, and not shared with programs that have the same.
     pub is_private: bool,
+    /// Whether it is one of a race's many candidates. Its inputs are then watched after every request, and it gets no
+    /// copies of its buffers, which they could not all have.
+    pub is_racing: bool,
+    /// Whether a caller's outputs are put back like any other buffer, as a check needs.
+    pub restores_outputs: bool,
 }
 
 impl Executable {
-    pub fn new(candidate: usize, program: Program) -> Self {
-        Executable { candidate, program: Arc::new(program.unchecked()), code: None, is_private: false }
+    pub fn new(candidate: usize, program: Program, seed: u64) -> Self {
+        let program = Arc::new(program.unchecked());
+        Executable {
+            candidate,
+            program,
+            code: None,
+            seed,
+            is_private: false,
+            is_racing: false,
+            restores_outputs: false,
+        }
+    }
+
+    pub fn for_a_race(self) -> Self {
+        Executable { is_racing: true, restores_outputs: true, ..self }
     }
 }
 
@@ -67,7 +87,6 @@ impl<'a> LocalSampler<'a> {
             invalidation: None,
             trusts_records: false,
             control: Control::default(),
-            is_racing: false,
         };
         LocalSampler {
             workloads: HashMap::new(),
@@ -86,19 +105,21 @@ impl<'a> LocalSampler<'a> {
         self
     }
 
-    /// Gives what compiled it. In a race, its inputs are checked after every request and callers' outputs are restored.
+    /// Gives what compiled it.
     ///
     /// # Safety
     /// The program's kernels run in this process.
-    pub unsafe fn load(&mut self, executable: Executable, seed: u64, is_racing: bool) -> Result<Option<String>> {
-        let (Executable { candidate, program, code, is_private }, ctx) = (executable, self.resources.ctx.clone());
-        (self.resources.is_racing, self.slots.restores_outputs) = (is_racing, is_racing);
+    pub unsafe fn load(&mut self, executable: Executable) -> Result<Option<String>> {
+        let Executable { candidate, program, code, seed, is_private, is_racing, restores_outputs } = executable;
+        let ctx = self.resources.ctx.clone();
+        self.slots.restores_outputs = restores_outputs;
         let code = code.map_or_else(|| program.compile(&ctx.toolchain()).map(Arc::new), Ok)?;
         let slots = if is_private { &mut Slots::default() } else { &mut self.slots };
         let prepared = unsafe { Prepared::new(&ctx, program, &code, seed, slots) }?;
         let compiler = prepared.compiler();
         self.loads += 1;
-        self.workloads.insert(candidate, LoadedWorkload::new(Work::Program(Box::new(prepared))));
+        self.workloads
+            .insert(candidate, LoadedWorkload { is_racing, ..LoadedWorkload::new(Work::Program(prepared.into())) });
         Ok(compiler)
     }
 
@@ -122,6 +143,10 @@ impl<'a> LocalSampler<'a> {
         self.workloads.get(&candidate).ok_or_else(|| unknown(candidate))
     }
 
+    pub(super) fn workload_mut(&mut self, candidate: usize) -> Result<&mut LoadedWorkload<'a>> {
+        self.workloads.get_mut(&candidate).ok_or_else(|| unknown(candidate))
+    }
+
     /// The first run: on fresh buffers and with no gate, since it may compile or load. It shows what a run changes.
     fn first_run(&mut self, candidate: usize, request: &Request) -> Result<Samples> {
         self.refresh(candidate)?;
@@ -129,16 +154,18 @@ impl<'a> LocalSampler<'a> {
     }
 
     pub(super) fn refresh(&self, candidate: usize) -> Result<()> {
-        self.workload(candidate)?.refresh(&self.resources.ctx, self.has_rivals())
+        self.workload(candidate)?.refresh(&self.resources.ctx, self.shares_buffers())
     }
 
-    fn has_rivals(&self) -> bool {
-        self.resources.is_racing || self.loads > 1
+    /// Whether another program, or the caller, may have written to a workload's buffers.
+    fn shares_buffers(&self) -> bool {
+        self.slots.restores_outputs || self.loads > 1
     }
 
-    /// Takes samples. Rivals share their buffers, so what this one did to them is found before another can be blamed.
+    /// Takes samples. Candidates share their buffers, so what this one did to them is found before another can be blamed.
     pub(super) fn run(&mut self, candidate: usize, request: &Request) -> Result<Samples> {
-        let (ctx, is_racing) = (self.resources.ctx.clone(), self.resources.is_racing);
+        let ctx = self.resources.ctx.clone();
+        let shares_buffers = self.shares_buffers();
         let workload = self.workloads.get_mut(&candidate).ok_or_else(|| unknown(candidate))?;
         let is_first = workload.runs == 0 && !request.warm_up;
         let taken = BatchTimer::new(&mut self.resources, workload, request.cold).and_then(|timer| timer.take(request));
@@ -146,18 +173,18 @@ impl<'a> LocalSampler<'a> {
             (Error::Fault(message), Some(prepared)) => Error::Fault(message + &prepared.program.fault_hint()),
             (error, _) => error,
         })?;
-        if let Some(prepared) =
-            workload.program().filter(|prepared| prepared.copies() == 1 && (is_first || self.loads > 1 || is_racing))
+        if (is_first || shares_buffers)
+            && let Some(prepared) = workload.program().filter(|prepared| prepared.copies() == 1)
         {
             prepared.check_guards(&ctx).map_err(|error| workload.after_failure(error))?;
         }
         if is_first {
             workload.note_changes(&ctx, |slot| has_changed(&ctx, slot))?;
-        } else if is_racing
-            && let Some(name) =
+        } else if workload.is_racing
+            && let Some(input) =
                 workload.note_changes(&ctx, |slot| Ok(!slot.spec.is_expendable() && has_changed_widely(&ctx, slot)?))?
         {
-            return Err(Error::Wrong(format!("a later launch changed its input `{name}`, which the first did not")));
+            return Err(changed_later(&input));
         }
         Ok(samples)
     }
@@ -170,7 +197,7 @@ impl<'a> LocalSampler<'a> {
             return self.run(candidate, request);
         }
         workload.restore(&ctx)?;
-        workload.note_first_contents(&ctx, self.has_rivals())?;
+        workload.note_first_contents(&ctx, self.shares_buffers())?;
         let mut samples = self.run(candidate, request)?;
         let workload = self.workloads.get_mut(&candidate).ok_or_else(|| unknown(candidate))?;
         workload.note_changes(&ctx, |slot| has_changed(&ctx, slot))?;

@@ -2,14 +2,15 @@
 
 use super::batch_timer::BatchTimer;
 use super::draws::{Draws, InputRange, Watched, next_seed};
-use super::ranges::judge_on_range;
+use super::ranges::RunOnRange;
 use super::sampler::{LocalSampler, unknown};
 use super::workload::Work;
 use crate::device::Buffer;
 use crate::error::Result;
 use crate::results::Method;
+use crate::tensor::usual_tolerance;
 use crate::timing::{Request, Sampler, Samples};
-use crate::verify::{Expectation, TypicalSizes, Verification};
+use crate::verify::{Expectation, TimedRuns, TypicalSizes, Verification};
 use crate::workload::{Prepared, Slots};
 use serde::{Deserialize, Serialize};
 
@@ -48,7 +49,7 @@ impl LocalSampler<'_> {
         &mut self,
         candidate: usize,
         strict: &StrictRequest,
-    ) -> Result<(Samples, Option<Verification>)> {
+    ) -> Result<(Samples, Option<TimedRuns>)> {
         let (Request { method, count, batch, .. }, mut samples) = (strict.request, Samples::default());
         if self.workload(candidate)?.runs == 0 {
             let first = self.sample(candidate, &strict.request.alike(method, 1, 1))?;
@@ -58,8 +59,8 @@ impl LocalSampler<'_> {
             samples = Samples { times_us: Vec::new(), ..first };
         }
         let room = self.room(candidate, strict)?;
-        let (mut secret, mut summary) = (strict.seed, None::<Verification>);
-        while (samples.times_us.len() as u64) < count && summary.as_ref().is_none_or(|found| found.flaw.is_none()) {
+        let (mut secret, mut summary) = (strict.seed, None::<TimedRuns>);
+        while (samples.times_us.len() as u64) < count && summary.as_ref().is_none_or(|runs| !runs.is_wrong()) {
             let mut total_us = 0.0;
             for runs in (0..batch).step_by(room as usize).map(|done| room.min(batch - done)) {
                 secret = next_seed(secret);
@@ -115,7 +116,7 @@ impl LocalSampler<'_> {
         }
         let bytes: u64 = prepared.program.buffers.values().map(|spec| Buffer::footprint(&spec.shape)).sum();
         let in_cache = self.resources.ctx.info().last_cache_bytes / CACHE_SHARE / bytes.max(1);
-        let repeater = strict.check.reference.filter(|_| strict.check.exempt != Some(candidate));
+        let repeater = if strict.check.exempt == Some(candidate) { None } else { strict.check.reference };
         let affordable = match repeater.map(|reference| self.workload(reference)).transpose()? {
             Some(reference) => (SPAN_IN_EVENT_COSTS * event_cost_us / reference.least_drawn_us) as u64,
             None => u64::MAX,
@@ -162,65 +163,51 @@ impl LocalSampler<'_> {
         draws: &Draws,
         strict: &StrictRequest,
         spent: &mut Samples,
-    ) -> Result<Verification> {
+    ) -> Result<TimedRuns> {
         let mut summary = None;
         for (copy, &seed) in draws.seeds.iter().enumerate() {
-            let mut found = self.check_run((candidate, copy), seed, strict, spent)?;
-            if let Some(flaw) = &mut found.flaw {
-                let run = match &strict.range {
-                    Some(InputRange { low, high, places }) => {
-                        let buffers = &self.prepared(candidate)?.program.buffers;
-                        let which =
-                            places.first().filter(|_| places.len() == 1).and_then(|&place| buffers.get_index(place));
-                        let which = which.map_or("its inputs".into(), |(name, _)| format!("`{name}`"));
-                        format!("with {which} in {low}..{high}, from the seed {seed}")
-                    }
-                    None => format!("in a timed run on the inputs of the seed {seed}"),
-                };
-                *flaw = format!("{run}, {flaw}");
-            }
-            found.add_to(&mut summary);
+            let outputs = self.check_run(candidate, copy, seed, strict, spent)?;
+            TimedRuns { outputs, seed, ..Default::default() }.add_to(&mut summary);
         }
-        let (mut summary, ctx) = (summary.unwrap_or_default(), &self.resources.ctx);
+        let ctx = &self.resources.ctx;
         let buffers = &self.prepared(candidate)?.program.buffers;
-        let name = |place: usize| buffers.keys()[place].clone();
-        // Asked last, when any work that was left running has had the most time to show.
-        if let Some(late) = draws.late_output(ctx)?.map(name) {
-            summary.flaw = None;
-            summary.fail(format!("it was still writing `{late}` after its timed span had ended"));
-        }
-        if let Some(input) = draws.changed_input(ctx)?.map(name) {
-            summary.fail(format!("a timed run changed its input `{input}`"));
-        }
-        Ok(summary)
+        let name = |index: usize| buffers.keys()[index].clone();
+        // These are asked last, when any work that was left running has had the most time to show.
+        let late_output = draws.late_output(ctx)?.map(name);
+        let changed_input = draws.changed_input(ctx)?.map(name);
+        Ok(TimedRuns { late_output, changed_input, ..summary.unwrap_or_default() })
     }
 
     fn check_run(
         &mut self,
-        run: (usize, usize),
+        candidate: usize,
+        copy: usize,
         seed: u64,
         strict: &StrictRequest,
         spent: &mut Samples,
     ) -> Result<Verification> {
         let expectation = &strict.check.expectation;
-        let Some(reference) = strict.check.reference else { return self.verify_copy(run, expectation) };
-        let (actual, ctx) = (self.outputs(run, expectation)?, self.resources.ctx.clone());
+        let Some(reference) = strict.check.reference else { return self.verify_copy(candidate, copy, expectation) };
+        let actual = self.outputs(candidate, copy, expectation)?;
+        let ctx = self.resources.ctx.clone();
         let buffers = &self.prepared(reference)?.program.buffers;
-        let varied = strict.range.iter().flat_map(|range| &range.places).filter_map(|&place| buffers.get_index(place));
-        let tolerance = varied.map(|(_, spec)| crate::tensor::usual_tolerance(spec.shape.dtype())).fold(0.0, f64::max);
+        let varied = strict.range.iter().flat_map(|range| &range.buffers).filter_map(|&index| buffers.get_index(index));
+        let input_tolerance = varied.map(|(_, spec)| usual_tolerance(spec.shape.dtype())).fold(0.0, f64::max);
         let mut repeat = |seed, range| {
             let repeated = self.run_once(reference, seed, range).map_err(|error| error.within("the reference"))?;
             spent.device_us += repeated.device_us;
-            self.outputs((reference, 0), expectation)
+            self.outputs(reference, 0, expectation)
         };
         match &strict.range {
-            Some(range) => judge_on_range(&ctx, (&actual, expectation), (seed, range, tolerance), &mut repeat),
+            Some(range) => {
+                RunOnRange { outputs: &actual, seed, range, input_tolerance }.compare(&ctx, expectation, &mut repeat)
+            }
             None => expectation.compare(&ctx, [&actual, &repeat(seed, None)?], &expectation.typical, 1.0),
         }
     }
 
     /// In the order of the expected values.
-    fn outputs(&self, (candidate, copy): (usize, usize), expectation: &Expectation) -> Result<Vec<Buffer>> {
+    fn outputs(&self, candidate: usize, copy: usize, expectation: &Expectation) -> Result<Vec<Buffer>> {
         let prepared = self.prepared(candidate)?;
         let output = |name: &String| {
             let place = prepared.program.buffers.get_index_of(name);
@@ -230,7 +217,7 @@ impl LocalSampler<'_> {
         expectation.values.names().map(output).collect()
     }
 
-    fn verify_copy(&mut self, (candidate, copy): (usize, usize), expectation: &Expectation) -> Result<Verification> {
+    fn verify_copy(&mut self, candidate: usize, copy: usize, expectation: &Expectation) -> Result<Verification> {
         let prepared = self.workloads.get(&candidate).and_then(|workload| workload.program());
         let prepared = prepared.ok_or_else(|| unknown(candidate))?;
         let buffer_named = |name: &str| Some(&*prepared.slots_of(copy)[prepared.program.buffers.get_index_of(name)?]);

@@ -38,6 +38,8 @@ pub(super) enum Repeats {
 
 pub(super) struct LoadedWorkload<'a> {
     pub work: Work<'a>,
+    /// See [`Executable::is_racing`](super::Executable::is_racing).
+    pub is_racing: bool,
     pub runs: u64,
     /// The buffers and variables that a run changes, other than outputs that start as a marker.
     pub changed: Vec<Rc<Slot>>,
@@ -95,6 +97,7 @@ impl<'a> LoadedWorkload<'a> {
         LoadedWorkload {
             clock: matches!(work, Work::Program(_)).then_some(Clock::Events),
             work,
+            is_racing: false,
             runs: 0,
             changed: Vec::new(),
             repeats: Repeats::AlikeUpTo(1),
@@ -160,22 +163,25 @@ impl<'a> LoadedWorkload<'a> {
     }
 
     /// Takes the checksums that later ones are held against.
-    pub fn note_first_contents(&self, ctx: &Context, has_rivals: bool) -> Result<()> {
+    pub fn note_first_contents(&self, ctx: &Context, is_shared: bool) -> Result<()> {
         for (_, slot) in self.watched().filter(|(_, slot)| slot.checksum.get().is_none()) {
             has_changed(ctx, slot)?;
-            if has_rivals {
+            if is_shared {
                 has_changed_widely(ctx, slot)?;
             }
         }
         Ok(())
     }
 
-    /// Gives every buffer its first contents. With rivals, no record of what they changed is trusted.
-    pub fn refresh(&self, ctx: &Context, has_rivals: bool) -> Result<()> {
+    /// Gives every buffer its first contents. If others share them, no record of what those changed is trusted.
+    pub fn refresh(&self, ctx: &Context, is_shared: bool) -> Result<()> {
         self.restore(ctx)?;
-        self.note_first_contents(ctx, has_rivals)?;
+        self.note_first_contents(ctx, is_shared)?;
         self.slots().filter(|(_, slot)| slot.starts_as_marker()).try_for_each(|(_, slot)| slot.restore(ctx))?;
-        for (_, slot) in self.watched().filter(|_| has_rivals) {
+        if !is_shared {
+            return Ok(());
+        }
+        for (_, slot) in self.watched() {
             if has_changed(ctx, slot)? {
                 slot.restore(ctx)?;
             }

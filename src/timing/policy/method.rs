@@ -1,8 +1,8 @@
 //! Chooses the method, and runs those that make a fixed number of runs.
 
 use super::{auto, sustained, warnings};
-use crate::error::Result;
-use crate::results::{Clock, Measurement, Method, Time, Warning, WarningKind};
+use crate::error::{Error, Result};
+use crate::results::{Clock, Measurement, Method, Time, Warning, WarningKind, WarningList};
 use crate::stats::estimate;
 use crate::timing::calls::below_resolution;
 use crate::timing::{Options, Request, RunTotals, Sampler};
@@ -25,23 +25,10 @@ pub fn measure_with(sampler: &mut dyn Sampler, candidate: usize, options: &Optio
     options.control.report("measuring", 0.0, || method.to_string());
     let mut totals = RunTotals::default();
     let is_plain_loop = method == Method::Loop && options.runs.is_some();
-    let mut one_run = || {
-        let began = Instant::now();
-        let device_us = totals.take(sampler, candidate, &Request::new(Method::Events, 1, 1).under(options))?[0];
-        Ok::<_, crate::Error>(device_us.max(Time::from(began.elapsed()).as_micros()))
-    };
     let runs = match options.runs {
         Some(runs) if is_plain_loop => runs,
-        Some(runs) => one_run().map(|_| runs)?,
-        None => {
-            let budget_us = Time::from(options.max_time).as_micros() / if method == Method::Graph { 2.0 } else { 1.0 };
-            let mut each_us = one_run()?;
-            // The first run may have been spent on loading, or on setting up cold memory.
-            if each_us * USUAL_RUNS > budget_us && each_us < budget_us {
-                each_us = each_us.min(one_run()?);
-            }
-            (budget_us / each_us).clamp(1.0, USUAL_RUNS) as u64
-        }
+        Some(runs) => time_one_run(sampler, candidate, options, &mut totals).map(|_| runs)?,
+        None => affordable_runs(method, options, || time_one_run(sampler, candidate, options, &mut totals))?,
     };
     let (count, batch) = if matches!(method, Method::Loop | Method::Graph) { (1, runs) } else { (runs, 1) };
     let request = Request { warm_up: is_plain_loop, ..Request::new(method, count, batch).under(options) };
@@ -49,24 +36,10 @@ pub fn measure_with(sampler: &mut dyn Sampler, candidate: usize, options: &Optio
     let samples_us = totals.take(sampler, candidate, &request)?;
     let figure = estimate(&samples_us);
     if method == Method::HostNosync {
-        totals.warn(Warning::new(
-            WarningKind::LaunchOnly,
-            "host-nosync times only the launch, and not the work on the device",
-        ));
+        let message = "host-nosync times only the launch, and not the work on the device";
+        totals.warnings.push(Warning::new(WarningKind::LaunchOnly, message));
     } else if totals.clock(options) == Clock::Events {
-        let has_a_pair_each = matches!(method, Method::Events | Method::EventList) || options.cold;
-        let is_timed_apart = has_a_pair_each && method != Method::HostSync && !is_plain_loop;
-        let event_cost_us = match is_timed_apart.then(|| sampler.event_cost()).transpose() {
-            // It is only for a warning, and takes a kernel that these methods have no other need of.
-            Err(crate::Error::Compile(_) | crate::Error::Unavailable(_)) => 0.0,
-            cost => cost?.unwrap_or_default().as_micros(),
-        };
-        let warning = below_resolution(
-            figure.median * batch as f64,
-            "time more runs, or use the method auto or --clock dispatch",
-        );
-        let warning = warning.or_else(|| warnings::below_resolution(figure.median, event_cost_us));
-        warning.into_iter().for_each(|warning| totals.warn(warning));
+        totals.warnings.add_new_codes(warning_of_resolution(sampler, &request, figure.median)?);
     }
     Ok(Measurement {
         time_us: Some(figure.median),
@@ -75,4 +48,35 @@ pub fn measure_with(sampler: &mut dyn Sampler, candidate: usize, options: &Optio
         batch,
         ..totals.into_measurement(method, options)
     })
+}
+
+/// The longer of its device time and its wall time.
+fn time_one_run(sampler: &mut dyn Sampler, candidate: usize, options: &Options, totals: &mut RunTotals) -> Result<f64> {
+    let began = Instant::now();
+    let device_us = totals.take(sampler, candidate, &Request::new(Method::Events, 1, 1).under(options))?[0];
+    Ok(device_us.max(Time::from(began.elapsed()).as_micros()))
+}
+
+fn affordable_runs(method: Method, options: &Options, mut time_one_run: impl FnMut() -> Result<f64>) -> Result<u64> {
+    // A graph is replayed once before it is timed.
+    let budget_us = Time::from(options.max_time).as_micros() / if method == Method::Graph { 2.0 } else { 1.0 };
+    let mut each_us = time_one_run()?;
+    // The first run may have been spent on loading, or on setting up cold memory.
+    if each_us * USUAL_RUNS > budget_us && each_us < budget_us {
+        each_us = each_us.min(time_one_run()?);
+    }
+    Ok((budget_us / each_us).clamp(1.0, USUAL_RUNS) as u64)
+}
+
+fn warning_of_resolution(sampler: &mut dyn Sampler, request: &Request, time_us: f64) -> Result<Option<Warning>> {
+    let has_a_pair_each = matches!(request.method, Method::Events | Method::EventList) || request.cold;
+    let is_timed_apart = has_a_pair_each && request.method != Method::HostSync && !request.warm_up;
+    let event_cost_us = match is_timed_apart.then(|| sampler.event_cost()).transpose() {
+        // It is only for a warning, and takes a kernel that these methods have no other need of.
+        Err(Error::Compile(_) | Error::Unavailable(_)) => 0.0,
+        cost => cost?.unwrap_or_default().as_micros(),
+    };
+    let cure = "time more runs, or use the method auto or --clock dispatch";
+    Ok(below_resolution(time_us * request.batch as f64, cure)
+        .or_else(|| warnings::below_resolution(time_us, event_cost_us)))
 }

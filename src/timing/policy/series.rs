@@ -2,7 +2,7 @@
 
 use super::{Budget, warnings};
 use crate::error::Result;
-use crate::results::{Clock, Measurement, Method, Time};
+use crate::results::{Clock, Measurement, Method, Time, WarningList};
 use crate::stats::{self, BatchRule};
 use crate::timing::{Options, Request, RunTotals, Sampler};
 use std::time::Instant;
@@ -135,16 +135,9 @@ impl<'a> Series<'a> {
     pub fn into_measurement(mut self) -> Measurement {
         let samples_us = self.settled().to_vec();
         let estimate = stats::estimate(&samples_us);
-        for warning in warnings::about(
-            &samples_us,
-            &estimate,
-            self.batch,
-            self.totals.host_us,
-            &self.rule,
-            self.totals.clock(self.options),
-        ) {
-            self.totals.warn(warning);
-        }
+        let clock = self.totals.clock(self.options);
+        let doubts = warnings::about(&samples_us, &estimate, self.batch, self.totals.host_us, &self.rule, clock);
+        self.totals.warnings.add_new_codes(doubts);
         Measurement {
             time_us: Some(estimate.median),
             ci95_us: estimate.interval,

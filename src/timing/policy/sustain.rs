@@ -2,7 +2,7 @@
 
 use super::{batch_rule, warnings};
 use crate::error::Result;
-use crate::results::{Measurement, Method, Reading, Time, Warning, WarningKind};
+use crate::results::{Measurement, Method, Reading, Time, Warning, WarningKind, WarningList};
 use crate::stats;
 use crate::timing::{Options, Request, RunTotals, Sampler};
 
@@ -36,10 +36,8 @@ pub(crate) fn sustained(
     let (rule, mut totals) = (batch_rule(sampler, options)?, RunTotals::from(&burst));
     // It shows how many runs may follow each other.
     totals.take(sampler, candidate, &Request::new(Method::Auto, 1, burst.batch.max(1)).under(options))?;
-    totals.warnings.extend(burst.warnings.iter().cloned());
-    let earlier = std::mem::take(&mut totals.warnings);
-    let holds = |warning: &Warning| !OF_THE_BURST.iter().any(|&kind| warning.is(kind));
-    earlier.into_iter().filter(holds).for_each(|warning| totals.warn(warning));
+    totals.warnings.add_new_codes(burst.warnings.iter().cloned());
+    totals.warnings.retain(|warning| !OF_THE_BURST.iter().any(|&kind| warning.is(kind)));
     totals.breakdowns.clear();
 
     let batch = ((SAMPLE_US / burst_us) as u64).clamp(1, totals.largest_batch.unwrap_or(4096).max(1));
@@ -51,10 +49,10 @@ pub(crate) fn sustained(
     let history = std::mem::take(&mut samples.history);
     let samples_us = totals.add(samples);
     let estimate = stats::estimate(&samples_us);
-    unsettled(&history, &samples_us, rule.tolerance).into_iter().for_each(|warning| totals.warn(warning));
+    totals.warnings.add_new_codes(unsettled(&history, &samples_us, rule.tolerance));
     for mut warning in warnings::about(&samples_us, &estimate, batch, None, &rule, options.clock) {
         warning.message = warning.message.replace("max-time", "sustain and max-time");
-        totals.warn(warning);
+        totals.warnings.add_new_codes([warning]);
     }
     Ok(Measurement {
         time_us: Some(estimate.median),

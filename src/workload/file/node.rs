@@ -1,10 +1,10 @@
 //! A program file's values, each of which knows where it stands.
 
 use crate::error::{Error, Result, input};
+use crate::expression::{Formula, amount, mentions, substitute};
 use crate::key::{KeyBuilder, Kind};
 use crate::results::{Param, Params};
 use crate::text::suggest;
-use crate::workload::formula::{Formula, mentions, substitute};
 use toml::de::{DeTable, DeValue};
 
 #[derive(Clone, Debug)]
@@ -205,6 +205,6 @@ impl Node {
     }
 
     pub fn amount(&self, params: &Params) -> Result<f64> {
-        self.at(crate::workload::formula::amount(&self.template()?, params))
+        self.at(amount(&self.template()?, params))
     }
 }

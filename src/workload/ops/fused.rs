@@ -1,125 +1,144 @@
 //! Turns a pointwise expression into the source of one kernel. Only parsed terms reach the source, never the text.
 
 use crate::error::{Error, Result, input, require};
+use crate::expression::{self, Dialect, Expression, Function, Kind, Link, Node, Operator, Unary};
 use crate::tensor::{DType, Number};
-use crate::text::{count, suggest};
-use crate::workload::expression::{self, Term};
 use serde::{Deserialize, Serialize};
 
 /// The inputs are `a` to `p`.
 const MOST_INPUTS: u8 = 16;
 
-/// Each name as written, its operands, its name in kernels/arithmetic.h, and whether integers have it.
-const FUNCTIONS: [(&str, usize, &str, bool); 15] = [
-    ("+", 2, "add", true),
-    ("-", 2, "subtract", true),
-    ("*", 2, "multiply", true),
-    ("/", 2, "divide", true),
-    ("-", 1, "negate", true),
-    ("abs", 1, "abs", true),
-    ("relu", 1, "relu", true),
-    ("min", 2, "min", true),
-    ("max", 2, "max", true),
-    ("exp", 1, "exp", false),
-    ("log", 1, "log", false),
-    ("sqrt", 1, "sqrt", false),
-    ("tanh", 1, "tanh", false),
-    ("gelu", 1, "gelu", false),
-    ("sigmoid", 1, "sigmoid", false),
-];
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "UncheckedFused")]
+#[serde(try_from = "String", into = "String")]
 pub(super) struct Fused {
     pub text: String,
     pub inputs: usize,
-    terms: Vec<Term>,
+    /// For each element.
+    pub operations: u64,
+    expression: Expression,
 }
 
-#[derive(Deserialize)]
-struct UncheckedFused {
-    text: String,
-    inputs: usize,
-    terms: Vec<Term>,
-}
-
-impl TryFrom<UncheckedFused> for Fused {
+impl TryFrom<String> for Fused {
     type Error = Error;
 
-    fn try_from(UncheckedFused { text, inputs, terms }: UncheckedFused) -> Result<Self> {
-        let parsed = Fused::parse(&text)?;
-        require!(parsed.inputs == inputs && parsed.terms == terms, "the terms are not those of `{text}`");
-        Ok(parsed)
+    fn try_from(text: String) -> Result<Self> {
+        Fused::parse(&text)
+    }
+}
+
+impl From<Fused> for String {
+    fn from(fused: Fused) -> String {
+        fused.text
     }
 }
 
 pub(super) fn is_function(name: &str) -> bool {
-    crate::text::is_identifier(name) && FUNCTIONS.iter().any(|function| function.0 == name)
+    Dialect::Pointwise.function(name).is_some()
 }
 
-fn input_place(name: &str) -> Result<usize> {
+fn input_index(name: &str) -> Result<usize> {
     match name.as_bytes() {
         [letter @ b'a'..=b'z'] if letter - b'a' < MOST_INPUTS => Ok((letter - b'a').into()),
         _ => Err(input!("unknown name `{name}`; the inputs are a, b, c and so on, up to p")),
     }
 }
 
-fn function(name: &str, operands: usize, dtype: DType) -> Result<&'static str> {
-    let named = || FUNCTIONS.iter().filter(|function| function.0 == name);
-    match (named().find(|function| function.1 == operands), named().next()) {
-        (Some((.., false)), _) if !dtype.is_float() => Err(input!("{name} needs a float type, not {dtype}")),
-        (Some((_, _, in_source, _)), _) => Ok(in_source),
-        (_, Some((_, wanted, ..))) => Err(input!("{name} takes {}", count(wanted, "operand"))),
-        _ => Err(input!(
-            "there is no `{name}` in pointwise expressions; {}",
-            suggest(name, FUNCTIONS.map(|function| function.0))
-        )),
-    }
-}
-
 impl Fused {
     pub fn parse(text: &str) -> Result<Self> {
-        let mut terms = expression::parse(text)?;
-        terms.retain(|term| !matches!(term, Term::Apply(name, 1) if name == "+"));
+        let expression = expression::parse(text, Dialect::Pointwise)?;
         let mut inputs = 0;
-        for term in &terms {
-            if let Term::Name(name) = term {
-                inputs = inputs.max(input_place(name)? + 1);
-            }
+        for name in &expression.names {
+            inputs = inputs.max(input_index(name)? + 1);
         }
         require!(inputs > 0, "the expression uses no input; they are a, b, c and so on");
-        let fused = Fused { text: text.into(), inputs, terms };
-        fused.source(DType::F64)?;
-        Ok(fused)
-    }
-
-    pub fn operations(&self) -> u64 {
-        self.terms.iter().filter(|term| matches!(term, Term::Apply(..))).count() as u64
+        let operations = Body::of(&expression, DType::F64)?.operations;
+        Ok(Fused { text: text.into(), inputs, operations, expression })
     }
 
     pub fn source(&self, dtype: DType) -> Result<String> {
-        let (mut stack, mut body) = (Vec::new(), String::new());
-        for (place, term) in self.terms.iter().enumerate() {
-            let value = match term {
-                Term::Name(name) => format!("x[{}]", input_place(name)?),
-                Term::Text(_) => return Err(input!("a pointwise expression has no strings")),
-                Term::Number(text) if dtype.is_float() => format!("(W){:e}", text.parse::<Number>()?.real()),
-                Term::Number(text) => format!("(W){}ull", text.parse::<Number>()?.bits(dtype)?),
-                Term::Apply(name, operands) => {
-                    format!(
-                        "pointwise::{}({})",
-                        function(name, *operands, dtype)?,
-                        stack.split_off(stack.len() - operands).join(", ")
-                    )
-                }
-            };
-            body += &format!("    const W t{place} = {value};\n");
-            stack.push(format!("t{place}"));
-        }
-        let (inputs, result) = (self.inputs, stack.concat());
+        let Body { statements, variables, .. } = Body::of(&self.expression, dtype)?;
+        let inputs = self.inputs;
+        let last = variables - 1;
         Ok(format!(
-            "#include \"pointwise.h\"\ntemplate <class W> INLINE W expression(const W (&x)[{inputs}]) {{\n{body}    return {result};\n}}\n\
+            "#include \"pointwise.h\"\ntemplate <class W> INLINE W expression(const W (&x)[{inputs}]) {{\n{statements}    return t{last};\n}}\n\
              POINTWISE(fused, {dtype}, {inputs}, expression(x))\n"
         ))
     }
+}
+
+/// A function's statements. Each term has a variable, so that a long expression does not nest in the source.
+struct Body<'a> {
+    names: &'a [String],
+    dtype: DType,
+    statements: String,
+    variables: usize,
+    operations: u64,
+}
+
+impl<'a> Body<'a> {
+    fn of(expression: &'a Expression, dtype: DType) -> Result<Self> {
+        let mut body = Body { names: &expression.names, dtype, statements: String::new(), variables: 0, operations: 0 };
+        body.add(&expression.root)?;
+        Ok(body)
+    }
+
+    /// Gives the variable that holds the node's value.
+    fn add(&mut self, node: &Node) -> Result<String> {
+        let value = match &node.kind {
+            Kind::Name(name) => format!("x[{}]", input_index(&self.names[*name])?),
+            Kind::Number { text, .. } if self.dtype.is_float() => format!("(W){:e}", text.parse::<Number>()?.real()),
+            Kind::Number { text, .. } => format!("(W){}ull", text.parse::<Number>()?.bits(self.dtype)?),
+            Kind::Unary(Unary::Plus, operand) => return self.add(operand),
+            Kind::Unary(Unary::Minus, operand) => {
+                let operand = self.add(operand)?;
+                return Ok(self.call("negate", &[operand]));
+            }
+            Kind::Chain(first, links) => {
+                let first = self.add(first)?;
+                return links.iter().try_fold(first, |left, link| self.add_link(left, link));
+            }
+            Kind::Call(function, operands) => return self.add_function(*function, operands),
+            Kind::Text(_) => return Err(input!("a pointwise expression has no strings")),
+            Kind::Unary(Unary::Not, _) | Kind::Choice { .. } | Kind::Item { .. } => return Err(no_conditions()),
+        };
+        Ok(self.define(&value))
+    }
+
+    fn add_link(&mut self, left: String, link: &Link) -> Result<String> {
+        let Link::Arithmetic { operator, operand, .. } = link else { return Err(no_conditions()) };
+        let function = match operator {
+            Operator::Add => "add",
+            Operator::Subtract => "subtract",
+            Operator::Multiply => "multiply",
+            Operator::Divide => "divide",
+            other => return Err(input!("there is no `{other}` in pointwise expressions; they have + - * and /")),
+        };
+        let right = self.add(operand)?;
+        Ok(self.call(function, &[left, right]))
+    }
+
+    fn add_function(&mut self, function: Function, operands: &[Node]) -> Result<String> {
+        let takes_integers = matches!(function, Function::Abs | Function::Relu | Function::Min | Function::Max);
+        let dtype = self.dtype;
+        require!(takes_integers || dtype.is_float(), "{} needs a float type, not {dtype}", function.name());
+        let operands = operands.iter().map(|operand| self.add(operand)).collect::<Result<Vec<_>>>()?;
+        Ok(self.call(function.name(), &operands))
+    }
+
+    /// `function` is one of kernels/arithmetic.h.
+    fn call(&mut self, function: &str, operands: &[String]) -> String {
+        self.operations += 1;
+        self.define(&format!("pointwise::{function}({})", operands.join(", ")))
+    }
+
+    fn define(&mut self, value: &str) -> String {
+        let variable = format!("t{}", self.variables);
+        self.variables += 1;
+        self.statements += &format!("    const W {variable} = {value};\n");
+        variable
+    }
+}
+
+fn no_conditions() -> Error {
+    input!("a pointwise expression has no comparisons or conditions; it has min, max and relu")
 }

@@ -172,7 +172,7 @@ impl Op {
             Kind::Sum => (1, inputs[0]),
             Kind::Matmul => (2 * inputs[0].dims().last().unwrap_or(&1), out),
             Kind::Add | Kind::Square => (1, out),
-            Kind::Fused(fused) => (fused.operations(), out),
+            Kind::Fused(fused) => (fused.operations, out),
             Kind::Median | Kind::Copy | Kind::Kernel(_) => (0, out),
         };
         each as f64 * over.elements() as f64

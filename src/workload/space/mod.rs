@@ -1,6 +1,5 @@
 //! Spaces of named params, over the numbered points of `search`.
 
-mod bounds;
 mod grid;
 mod layout;
 mod points;

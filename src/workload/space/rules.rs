@@ -1,12 +1,9 @@
 //! The `restrict` rules.
 
-use super::bounds::Bounds;
 use super::grid::ParamGrid;
 use crate::error::{Result, input};
-use crate::results::Param;
+use crate::expression::{Bounds, Formula, substitute};
 use crate::search::Restriction;
-use crate::workload::expression::Term;
-use crate::workload::formula::{Formula, literal, substitute};
 use std::sync::Arc;
 
 /// A rule as a program file has it. Its braces are still to be replaced.
@@ -17,16 +14,17 @@ pub(crate) struct RuleText {
     pub text: String,
 }
 
-enum Instruction {
+/// What a name in a rule stands for.
+enum Operand {
     Axis(usize),
-    Push(Bounds),
-    Apply(String, usize),
+    Fixed(Bounds),
 }
 
 struct Rule {
     place: String,
     formula: Formula,
-    instructions: Vec<Instruction>,
+    /// For each of the formula's names.
+    operands: Vec<Operand>,
 }
 
 pub(super) struct Rules {
@@ -51,42 +49,27 @@ impl RuleText {
 
 impl Rules {
     pub fn read(grid: &Arc<ParamGrid>, texts: &[RuleText]) -> Result<Self> {
-        let instruction = |term: &Term| match term {
-            Term::Name(name) => grid
-                .axes
-                .get_index_of(name)
-                .map_or_else(|| Instruction::Push(Bounds::Exactly(grid.params[name].clone())), Instruction::Axis),
-            Term::Text(text) => Instruction::Push(Bounds::Exactly(Param::Text(text.clone()))),
-            Term::Number(text) => Instruction::Push(literal(text).map_or(Bounds::Unknown, Bounds::Exactly)),
-            Term::Apply(name, count) => Instruction::Apply(name.clone(), *count),
+        let operand = |name: &String| match grid.axes.get_index_of(name) {
+            Some(axis) => Ok(Operand::Axis(axis)),
+            None => Formula::value_of(name, &grid.params).map(|value| Operand::Fixed(Bounds::Exactly(value))),
         };
-        let rule = |text: &RuleText| {
+        let mut rules = Vec::new();
+        for text in texts {
             let formula = text.formula(grid)?;
-            Ok(Rule { place: text.place.clone(), instructions: formula.0.iter().map(instruction).collect(), formula })
-        };
-        let rules = texts.iter().map(rule).collect::<Result<_>>()?;
+            let operands = formula.names().iter().map(operand).collect::<Result<_>>()?;
+            rules.push(Rule { place: text.place.clone(), formula, operands });
+        }
         Ok(Rules { rules, open: grid.axes.values().map(|values| Bounds::of(values)).collect(), grid: grid.clone() })
     }
 
     fn holds(&self, rule: &Rule, chosen: &[usize]) -> Option<bool> {
-        let mut stack = Vec::with_capacity(8);
-        for instruction in &rule.instructions {
-            let value = match instruction {
-                Instruction::Axis(axis) => match chosen.get(*axis) {
-                    Some(&place) => Bounds::Exactly(self.grid.axes[*axis][place].clone()),
-                    None => self.open[*axis].clone(),
-                },
-                Instruction::Push(bounds) => bounds.clone(),
-                Instruction::Apply(name, count) => {
-                    let start = stack.len() - count;
-                    let value = Bounds::apply(name, &stack[start..]);
-                    stack.truncate(start);
-                    value.unwrap_or(Bounds::Unknown)
-                }
-            };
-            stack.push(value);
-        }
-        stack[0].is_true()
+        rule.formula.holds_within(&|name| match &rule.operands[name] {
+            Operand::Axis(axis) => match chosen.get(*axis) {
+                Some(&index) => Bounds::Exactly(self.grid.axes[*axis][index].clone()),
+                None => self.open[*axis].clone(),
+            },
+            Operand::Fixed(bounds) => bounds.clone(),
+        })
     }
 
     /// The slow way, which gives the message of an error.
@@ -115,6 +98,7 @@ impl Restriction for Rules {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::results::Param;
     use crate::search::Space;
     use crate::workload::space::grid::Axes;
     use proptest::prelude::*;
@@ -123,7 +107,7 @@ mod tests {
     fn formula() -> impl Strategy<Value = String> {
         let leaf =
             prop::sample::select(vec!["A", "B", "C", "0", "2", "5", "F", "0.5", "(T == 'x')"]).prop_map(String::from);
-        let forms = "(@ + #),(@ - #),(@ * #),(@ / #),(@ % #),(@ < #),(@ >= #),(@ == #),(@ != #),(@ and #),(@ or #),(not @),(-@),(@ ** #),abs(@),int(@),(@ in range(#))";
+        let forms = "(@ + #),(@ - #),(@ * #),(@ / #),(@ % #),(@ < #),(@ >= #),(@ == #),(@ != #),(@ and #),(@ or #),(not @),(-@),(@ ** #),abs(@),int(@),(@ in range(#)),(@ < # <= 5),(@ if # else 2),(@ << #),(@ >> #),(@ // #)";
         let forms: Vec<_> =
             forms.split(',').chain(["min(@, #)", "max(@, #, 1)", "ceil_div(@, #)", "(@ in [#, 2])"]).collect();
         leaf.prop_recursive(3, 12, 2, move |inner| {

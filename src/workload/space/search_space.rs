@@ -2,10 +2,10 @@ use super::grid::{ParamGrid, check_axis, check_param_name};
 use super::points::Points;
 use super::rules::RuleText;
 use crate::error::{Result, input, require};
+use crate::expression::from_python;
 use crate::key::{Family, Key, KeyBuilder};
 use crate::results::{Measurement, Param, Params, Report, Tuning, Winner};
 use crate::text::suggest;
-use crate::workload::formula::from_python;
 
 /// The values that each tuned param may take, the rules among them, and the params of the problem.
 ///
@@ -50,7 +50,9 @@ impl SearchSpace {
 
     /// Adds a rule over the params so far. It is written as in Python, and is never run as code.
     pub fn restrict(mut self, rule: &str) -> Result<Self> {
-        let rule = RuleText { place: format!("the rule `{rule}`"), text: from_python(rule) };
+        let place = format!("the rule `{rule}`");
+        let text = from_python(rule).map_err(|error| error.within(&place))?;
+        let rule = RuleText { place, text };
         rule.formula(&self.grid)?;
         self.rules.push(rule);
         Ok(self)

@@ -12,7 +12,7 @@ include(documented.cmake)
 add_executable(from_c from_c.c)
 target_link_libraries(from_c PRIVATE hiptime::static)
 
-foreach(source from_cpp.cpp documented.c time_op.cpp overhead.c)
+foreach(source from_cpp.cpp documented.c time_op.cpp overhead.c statuses.c)
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE hiptime::hiptime m)

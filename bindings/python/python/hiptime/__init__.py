@@ -20,7 +20,7 @@ from ._errors import (
 )
 from ._native import VERSION as __version__
 from ._programs import Program, inspect
-from ._results import Capture, Comparison, Measurement, Report
+from ._results import Capture, Comparison, Gate, Measurement, Report
 from ._spaces import Search
 from ._stores import Store, Winner, Winners
 from ._sweeps import sweep
@@ -36,6 +36,7 @@ __all__ = [
     "DeviceError",
     "Error",
     "FaultError",
+    "Gate",
     "InputError",
     "LaunchTimeoutError",
     "Measurement",

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from . import _native
 from ._errors import InputError
-from ._grading import Inputs, grade
 from ._options import CompareOptions, PathLike, native_options, sweep_axes, sweep_texts, tolerances
 from ._programs import Program, Run, as_program, is_in_memory
 from ._results import Report, report_from
+from ._task import Inputs, Task
 from ._timing import callers_stream, name_of
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ def _named(new: Any, more: Iterable[Side]) -> list[tuple[str | None, Any]]:
 def _function_names(named: list[tuple[str | None, Any]]) -> list[str]:
     names = [name_of(function) if name is None else name for name, function in named]
     return [
-        f"{name} #{place}" if names.count(name) > 1 and len(names) > 2 else name for place, name in enumerate(names)
+        f"{name} #{index}" if names.count(name) > 1 and len(names) > 2 else name for index, name in enumerate(names)
     ]
 
 
@@ -75,8 +76,13 @@ def compare(
         functions: list[tuple[str, Any]] = list(zip(names, sides, strict=True))
         if is_plain and len(sides) == 2:
             return report_from(_native.compare_calls(callers_stream(options), functions[0], functions[1], settings))
-        rules = _native.CompareOptions(check, strict, tolerances({}), None, texts)
-        return grade(functions, inputs, (check or strict, strict), axes, rules, options)
+        if inputs is not None and not callable(inputs):
+            raise TypeError(f"inputs is a {type(inputs).__name__}; give a function that makes the arguments from a seed")
+        rules = _native.CompareOptions(check, strict, tolerances(options), None, texts)
+        points = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
+        return report_from(
+            _native.compare_functions(names, sides, lambda index: Task(inputs, points[index], options), rules, settings)
+        )
     if all(isinstance(side, Report) for side in sides):
         if not is_plain or len(sides) > 2:
             raise InputError("saved reports are compared two at a time, and have no outputs to check")

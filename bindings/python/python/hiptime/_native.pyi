@@ -26,23 +26,7 @@ class Context:
 
 @final
 class Options:
-    def __new__(
-        cls,
-        worker: Sequence[_Path],
-        *,
-        method: str | None = None,
-        n: int | None = None,
-        precision: float | None = None,
-        max_time: float | None = None,
-        cold: bool = False,
-        seed: int = 0,
-        timeout: float | None = None,
-        compile_timeout: float | None = None,
-        dump: _Path | None = None,
-        explain: bool = False,
-        clock: str | None = None,
-        sustain: float | None = None,
-    ) -> Options: ...
+    def __new__(cls, worker: Sequence[_Path], keywords: str) -> Options: ...
 
 @final
 class TuneOptions:
@@ -52,21 +36,9 @@ class TuneOptions:
         reference: Program | None,
         only: Sequence[int] | None,
         tolerances: Tolerances,
-        *,
-        jobs: int | None = None,
-        devices: Sequence[str] | None = None,
-        journal: _Path | None = None,
-        budget: float | None = None,
-        sample: int | None = None,
-        strict: bool = False,
-        trials: int | None = None,
-        strategy: str | None = None,
-        store: _Path | None = None,
-        sweep: Sequence[tuple[str, Sequence[str]]] | None = None,
-        first: Sequence[_Params] | None = None,
-        objective: str | None = None,
-        check: bool = True,
-        arch: str | None = None,
+        sweep: _Axes,
+        first: Sequence[_Params],
+        keywords: str,
     ) -> TuneOptions: ...
 
 @final
@@ -118,16 +90,6 @@ class CompareOptions:
 @final
 class Tensor:
     def __new__(cls, ctx: Context, layout: _Layout, address: int, owner: object) -> Tensor: ...
-    def sample(self) -> int: ...
-
-@final
-class Comparer:
-    def __new__(cls, tolerances: Tolerances) -> Comparer: ...
-    @staticmethod
-    def draws_for(output: Tensor) -> int: ...
-    def learn(self, name: str, output: Tensor) -> None: ...
-    def compare(self, pairs: Sequence[tuple[str, Tensor, Tensor]]) -> tuple[str | None, bool]: ...
-    def take_check(self) -> str | None: ...
 
 @final
 class Argument:
@@ -263,11 +225,13 @@ def compare(
     ctx: Context, programs: Sequence[Program], compare: CompareOptions, options: Options, tensors: object
 ) -> str: ...
 def compare_files(ctx: Context, paths: Sequence[_Path], compare: CompareOptions, options: Options) -> str: ...
-def grade(
-    ctx: Context, grader_at: Callable[[int], object], candidates: int, compare: CompareOptions, options: Options
+def compare_functions(
+    names: Sequence[str],
+    functions: Sequence[Callable[..., object]],
+    task_at: Callable[[int], object],
+    compare: CompareOptions,
+    options: Options,
 ) -> str: ...
-def secret_seed() -> int: ...
-def type_name(name: str) -> str: ...
 def tune(ctx: Context, programs: Sequence[Program], tune: TuneOptions, options: Options, tensors: object) -> str: ...
 def tune_file(ctx: Context, file: ProgramFile, tune: TuneOptions, options: Options, tensors: object) -> str: ...
 def tune_space(
@@ -294,6 +258,7 @@ def fuzz(
     cases: int | None,
     max_elements: int | None,
     options: Options,
+    has_max_time: bool,
 ) -> str: ...
 def load_report(path: _Path) -> str: ...
 def save_report(report: str, path: _Path) -> None: ...
@@ -302,13 +267,13 @@ def report_text(report: str) -> str: ...
 def measurement_text(measurement: str, device: str) -> str: ...
 def comparison_text(comparison: str) -> str: ...
 def report_as(report: str, form: str) -> str: ...
-def empty_report(ctx: Context) -> str: ...
-def failed_result(name: str, status: str, message: str) -> str: ...
+def gate(report: str, limit: float | None) -> tuple[str, list[str]]: ...
 def peaks(ctx: Context, options: Options) -> str: ...
 
 _Axes: TypeAlias = Sequence[tuple[str, Sequence[str]]]
 
 def sweep_points(axes: _Axes) -> list[_Params]: ...
+def sweep_functions(ctx: Context, name: str, axes: _Axes, result_at: Callable[[int], str], options: Options) -> str: ...
 def sweep_built(
     ctx: Context,
     suite: tuple[str, _Axes, int | None],

@@ -1,5 +1,7 @@
 """The keyword arguments that the timing functions share."""
 
+import json
+import math
 import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
@@ -91,22 +93,38 @@ def _check_no_profiler() -> None:
         raise UnavailableError("the dispatch clock cannot be used: PyTorch's profiler is running; measure outside it")
 
 
+def _plain(value: Any) -> Any:
+    """A value that JSON can hold. One that is of no use becomes its text, which the library refuses by name."""
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, list | tuple):
+        return [*map(_plain, value)]
+    # NumPy's scalars.
+    value = value.item() if hasattr(value, "item") and getattr(value, "ndim", None) == 0 else value
+    is_plain = isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value))
+    return value if is_plain else repr(value)
+
+
+def _as_json(given: Mapping[str, Any], names: Iterable[str]) -> str:
+    return json.dumps({name: _plain(given[name]) for name in names if given.get(name) is not None})
+
+
 def native_options(given: Mapping[str, Any], kind: type = Options) -> _native.Options:
     check_names(given, kind)
     if str(given.get("clock")).strip().lower() == "dispatch":
         _check_no_profiler()
     sampling = Options.__annotations__.keys() - {"device", "stream"}
-    return _native.Options(worker_command(), **{name: given[name] for name in sampling & given.keys()})
+    return _native.Options(worker_command(), _as_json(given, sampling))
 
 
-def by_output(amount: float | Mapping[Any, float] | None) -> list[tuple[Any, float]]:
+def _by_output(amount: float | Mapping[Any, float] | None) -> list[tuple[str | None, float]]:
     if isinstance(amount, Mapping):
-        return list(amount.items())
+        return [(None if key is None else str(key), value) for key, value in amount.items()]
     return [] if amount is None else [(None, amount)]
 
 
 def tolerances(given: Mapping[str, Any]) -> _native.Tolerances:
-    return _native.Tolerances(by_output(given.get("rtol")), by_output(given.get("atol")))
+    return _native.Tolerances(_by_output(given.get("rtol")), _by_output(given.get("atol")))
 
 
 def sweep_axes(sweep: Mapping[str, Iterable[Any]] | None) -> dict[str, list[Any]]:
@@ -125,9 +143,10 @@ def race_options(
     only: Sequence[int] | None,
     given: Mapping[str, Any],
 ) -> _native.TuneOptions:
-    chosen = {name: given[name] for name in RaceOptions.__annotations__.keys() & given.keys()}
-    if bool(chosen.pop("compile_only", False)) != (chosen.get("arch") is not None):
+    if bool(given.get("compile_only")) != (given.get("arch") is not None):
         raise InputError("arch and compile_only go together, like arch='gfx942', compile_only=True")
-    chosen["sweep"] = sweep_texts(sweep_axes(given.get("sweep")))
-    chosen["first"] = [*map(plain_params, given.get("first") or ())]
-    return _native.TuneOptions(expect, reference, only, tolerances(given), **chosen)
+    respelt = {**given, "compile_only": given.get("arch"), "no_check": not given.get("check", True)}
+    names = RaceOptions.__annotations__.keys() - {"arch", "check", "sweep", "first"} | {"no_check"}
+    sweep = sweep_texts(sweep_axes(given.get("sweep")))
+    first = [*map(plain_params, given.get("first") or ())]
+    return _native.TuneOptions(expect, reference, only, tolerances(given), sweep, first, _as_json(respelt, names))

@@ -6,7 +6,7 @@ import copy
 import json
 import os
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from . import _native
 from ._options import PathLike
@@ -90,7 +90,7 @@ class Measurement(_Result):
 class Comparison(_Result):
     """The new time over the old, and the verdict: faster, slower, same, unsure or incomparable.
 
-    `old` and `new` are places in the report's results, and `rank` counts from 1 for the quickest.
+    `old` and `new` are indices into the report's results, and `rank` counts from 1 for the quickest.
     """
 
     def __init__(self, data: dict[str, Any]) -> None:
@@ -98,6 +98,7 @@ class Comparison(_Result):
         self.name: str = data["name"]
         self.ratio: float = data["ratio"]
         self.ci95 = _pair(data["ci95"])
+        self.smallest_visible_percent: float | None = data.get("smallest_visible_percent")
         self.verdict: str = data["verdict"]
         self.old: int = data.get("old", 0)
         self.new: int = data.get("new", 1)
@@ -107,11 +108,19 @@ class Comparison(_Result):
         return _native.comparison_text(json.dumps(self._data))
 
 
+class Gate(NamedTuple):
+    """`outcome` is "passed", "regression" or "undecided". `reasons` has each regression, or else each doubt."""
+
+    outcome: str
+    reasons: list[str]
+
+
 class Report(_Result):
     """What `sweep`, `compare`, `tune`, `fuzz` or `trace` found. It prints as the command's tables do."""
 
     def __init__(self, data: dict[str, Any]) -> None:
         super().__init__(data)
+        self.kind: str | None = data.get("kind")
         self.device: dict[str, Any] = data["device"]
         self.wall_ms: float = data["wall_ms"]
         self.seed: int = data.get("seed", 0)
@@ -140,6 +149,10 @@ class Report(_Result):
     def save(self, path: PathLike) -> None:
         """Writes the JSON to a file, whole or not at all."""
         _native.save_report(self.to_json(), path)
+
+    def gate(self, limit: float | None = None) -> Gate:
+        """Judges the comparisons as `--fail-slower` does, against a limit in percent."""
+        return Gate(*_native.gate(self.to_json(), limit))
 
     def to_records(self) -> list[dict[str, Any]]:
         """A flat dict for each result, its params among the keys: for `pandas.DataFrame` or `polars.DataFrame`."""

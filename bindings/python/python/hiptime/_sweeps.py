@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 import json
 import os
-import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
@@ -56,30 +55,15 @@ class _Points:
         raise cast(Exception, next(iter(self._ahead.values())))
 
 
-def _sweep_functions(name: str, points: _Points, options: Mapping[str, Any]) -> Report:
-    began, report = time.monotonic(), json.loads(_native.empty_report(callers_stream(options)))
-
-    def result_at(point: Mapping[str, Value]) -> dict[str, Any]:
-        built = points.built(point)
+def _sweep_functions(name: str, axes: Mapping[str, list[Any]], points: _Points, options: Mapping[str, Any]) -> Report:
+    def result_at(index: int) -> str:
+        built = points.built(points.params[index])
         if isinstance(built, Exception):
             raise built
-        return measure(built[0], **cast(MeasureOptions, {**options, **built[1]})).to_dict()
+        return json.dumps(measure(built[0], **cast(MeasureOptions, {**options, **built[1]})).to_dict())
 
-    errors = []
-    for point in points.params:
-        try:
-            result = result_at(point)
-            del result["device"]
-        except Exception as error:
-            is_full = isinstance(error, MemoryError) or "OutOfMemory" in type(error).__name__
-            status = "out-of-memory" if is_full else "launch-error"
-            result = json.loads(_native.failed_result(name, status, f"{type(error).__name__}: {error}"))
-            # Its frames may hold the very tensors that filled the device.
-            errors.append(error.with_traceback(None))
-        report["results"].append({**result, "name": name, "params": point})
-    if len(errors) == len(points.params):
-        raise errors[0]
-    return Report({**report, "sweep": list(points.params[0]), "wall_ms": 1e3 * (time.monotonic() - began)})
+    ctx = callers_stream(options)
+    return report_from(_native.sweep_functions(ctx, name, sweep_texts(axes), result_at, native_options(options)))
 
 
 def _sweep_programs(
@@ -127,4 +111,4 @@ def sweep(
         return _sweep_programs((name_of(work), sweep_texts(values), processes), points, options)
     if processes not in (None, 1):
         raise InputError("a function runs only in this process; leave processes out")
-    return _sweep_functions(name_of(work), points, options)
+    return _sweep_functions(name_of(work), values, points, options)

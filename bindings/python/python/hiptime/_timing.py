@@ -146,4 +146,5 @@ def fuzz(
     settings = native_options(options)
     if options.get("dump") is not None:
         raise InputError("fuzz saves no buffers; leave dump out")
-    return report_from(_native.fuzz(Run([], options).ctx, ops, axis, dtypes, cases, max_elements, settings))
+    ctx = Run([], options).ctx
+    return report_from(_native.fuzz(ctx, ops, axis, dtypes, cases, max_elements, settings, "max_time" in options))

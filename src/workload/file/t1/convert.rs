@@ -1,13 +1,13 @@
 use super::arguments::Arguments;
 use super::expressions::{PROBLEM_SIZES, Translator};
 use super::field::{Field, escaped};
-use super::{options, values};
+use super::options;
 use crate::code::Code;
 use crate::error::{Result, input};
+use crate::expression::{from_python, python_list};
 use crate::results::Param;
 use crate::text::{join, parse_json};
 use crate::workload::file::node::Node;
-use crate::workload::formula::from_python;
 use crate::workload::space::{Axes, check_axis};
 use indexmap::IndexSet;
 use serde_json::Value;
@@ -67,7 +67,7 @@ fn read_space(space: &Field) -> Result<(Axes, Vec<Node>, Vec<Node>)> {
         let is_bool =
             param.get("Type").is_some_and(|kind| kind.text().is_ok_and(|kind| kind.eq_ignore_ascii_case("bool")));
         let typed = |value: Param| if is_bool { value.typed_like(&Param::Bool(true)) } else { value };
-        let values = Vec::from_iter(IndexSet::<_>::from_iter(list.at(values::read(&text))?.into_iter().map(typed)));
+        let values = Vec::from_iter(IndexSet::<_>::from_iter(list.at(python_list(&text))?.into_iter().map(typed)));
         param.at(check_axis(&name, &values))?;
         let default =
             param.get("Default").and_then(|default| default.text().ok()).map(|text| Param::from(&*text).canonical());
@@ -91,7 +91,7 @@ fn read_space(space: &Field) -> Result<(Axes, Vec<Node>, Vec<Node>)> {
     }
     let rule = |condition: Field| {
         let expression = if condition.value.is_string() { condition } else { condition.need("Expression")? };
-        Ok(Node::of_text("restrict", &expression.place, from_python(&expression.text()?)))
+        Ok(Node::of_text("restrict", &expression.place, expression.at(from_python(&expression.text()?))?))
     };
     let rules = space.items_of("Conditions").into_iter().map(rule).collect::<Result<_>>()?;
     let tune = vec![Node::of_table("space", &space.place, lists), Node::of_list("restrict", &space.place, rules)];

@@ -2,8 +2,8 @@
 
 use super::field::Field;
 use crate::error::Result;
+use crate::expression::{Dialect, Function, Kind, Node, translate};
 use crate::results::Param;
-use crate::workload::formula::from_python;
 use crate::workload::space::Axes;
 
 /// The params that hold `ProblemSize`.
@@ -27,43 +27,52 @@ pub(super) struct Translator<'a> {
 }
 
 impl Translator<'_> {
-    /// In brackets. As in Kernel Tuner, `max(p)`, `min(p)` and `p[0]` ask about a tuned param's list.
+    /// In brackets.
     pub fn expression(&self, field: &Field) -> Result<String> {
-        let mut text = from_python(&field.text()?);
-        for sign in ["(", ")", "[", "]"] {
-            text = crate::text::join(text.split(sign).map(str::trim), sign);
+        let mut text = field.text()?;
+        // The text is part of a store's key, which blanks beside a bracket must not change.
+        for bracket in ["(", ")", "[", "]"] {
+            text = crate::text::join(text.split(bracket).map(str::trim), bracket);
         }
-        for (place, size) in self.problem.iter().enumerate() {
-            text = replace_word(&text, &format!("ProblemSize[{place}]"), size);
-        }
-        if let [size] = &self.problem[..] {
-            text = replace_word(&text, "ProblemSize", size);
-        }
-        for (name, values) in self.axes {
-            let order = |a: &&Param, b: &&Param| a.as_real().unwrap_or(0.0).total_cmp(&b.as_real().unwrap_or(0.0));
-            // The param stays in, since -D may give it a value that is not on the list.
-            for (function, extreme) in [("max", values.iter().max_by(order)), ("min", values.iter().min_by(order))] {
-                let listed = extreme.filter(|_| values.len() > 1).map(|value| format!(", {value}")).unwrap_or_default();
-                text = replace_word(&text, &format!("{function}({name})"), &format!("{function}({name}{listed})"));
-            }
-            let first = if values.len() > 1 { values[0].to_string() } else { name.clone() };
-            text = replace_word(&text, &format!("{name}[0]"), &first);
-        }
-        Ok(format!("({text})"))
+        let translated = field.at(translate(&text, Dialect::Python, &|node, names| self.replacement(node, names)))?;
+        Ok(format!("({translated})"))
     }
 
     /// An expression of the index `i`, in which each param is filled in before that is known.
     pub fn of_index(&self, field: &Field) -> Result<String> {
-        let params = self.axes.keys().map(String::as_str).chain(PROBLEM_SIZES).filter(|name| *name != "i");
-        Ok(params.fold(self.expression(field)?, |text, name| replace_word(&text, name, &format!("({{{name}}})"))))
+        let in_braces = |node: &Node, names: &[String]| {
+            let Kind::Name(name) = node.kind else { return None };
+            let name = names[name].as_str();
+            let is_param = name != "i" && (self.axes.contains_key(name) || PROBLEM_SIZES.contains(&name));
+            is_param.then(|| format!("({{{name}}})"))
+        };
+        field.at(translate(&self.expression(field)?, Dialect::ProgramFile, &in_braces))
     }
-}
 
-fn replace_word(text: &str, word: &str, replacement: &str) -> String {
-    let (is_word, mut parts) = (|c: char| c.is_ascii_alphanumeric() || c == '_', text.split(word));
-    let first = parts.next().unwrap_or_default().to_owned();
-    parts.fold(first, |before, after| {
-        let is_part = before.ends_with(is_word) || (word.ends_with(is_word) && after.starts_with(is_word));
-        before + if is_part { word } else { replacement } + after
-    })
+    /// As in Kernel Tuner, `max(p)`, `min(p)` and `p[0]` ask about a tuned param's list.
+    fn replacement(&self, node: &Node, names: &[String]) -> Option<String> {
+        match &node.kind {
+            Kind::Name(name) if names[*name] == "ProblemSize" && self.problem.len() == 1 => {
+                Some(self.problem[0].clone())
+            }
+            Kind::Item { name, index } if names[*name] == "ProblemSize" => self.problem.get(*index).cloned(),
+            Kind::Item { name, index: 0 } => match &self.axes.get(&names[*name])?[..] {
+                [_] => Some(names[*name].clone()),
+                values => Some(values[0].to_string()),
+            },
+            Kind::Call(function @ (Function::Min | Function::Max), operands) => match &operands[..] {
+                [Node { kind: Kind::Name(name), .. }] => self.extreme_of_list(*function, &names[*name]),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    fn extreme_of_list(&self, function: Function, name: &str) -> Option<String> {
+        let values = self.axes.get(name).filter(|values| values.len() > 1)?;
+        let order = |a: &&Param, b: &&Param| a.as_real().unwrap_or(0.0).total_cmp(&b.as_real().unwrap_or(0.0));
+        let extreme = if function == Function::Max { values.iter().max_by(order) } else { values.iter().min_by(order) };
+        // The param stays in, since -D may give it a value that is not on the list.
+        Some(format!("{}({name}, {})", function.name(), extreme?))
+    }
 }

@@ -5,7 +5,6 @@ mod convert;
 mod expressions;
 mod field;
 mod options;
-mod values;
 
 pub(crate) use convert::Limits;
 pub(super) use convert::convert;

@@ -1,0 +1,404 @@
+//! Puts another language's functions before the [`Checker`]. The old one, number 0, is the reference.
+
+use super::checker::Checker;
+use super::contract::{Against, Contract, Mismatch, Redrawing, Reference, Rules, Run};
+use super::strict::secret_seed;
+use super::tensors::{Value, Values, compare_values};
+use crate::device::Context;
+use crate::error::{Result, input, require};
+use crate::results::{Check, Device, Time, Warning};
+use crate::tensor::Tolerances;
+use crate::text::list;
+use crate::verify::{TimedRuns, TypicalSizes, Verification, changed_later};
+use std::time::Instant;
+
+/// Every common generator takes a seed below this.
+const SEEDS: u64 = 1 << 31;
+
+/// Functions that take the same arguments, at one point of a sweep.
+pub trait Functions {
+    /// What a function is called with.
+    type Arguments;
+    /// What it gives back.
+    type Returned;
+
+    /// Whether a function makes the arguments. If not, there are none.
+    fn has_inputs(&self) -> bool;
+
+    /// The arguments for a seed, in new memory, and the tensors among them.
+    fn draw(&self, seed: u64) -> Result<(Self::Arguments, Values)>;
+
+    /// A new function's own failure is [`Error::Device`](crate::Error::Device).
+    fn call(&self, candidate: usize, arguments: &Self::Arguments) -> Result<Self::Returned>;
+
+    /// What is in a call's result. `arguments` are the tensors that the call was given.
+    fn values_in(&self, candidate: usize, returned: &Self::Returned, arguments: &Values) -> Result<Values>;
+
+    /// The caller's own stream on a device, or on the device that the caller would use.
+    fn context(&self, device: Option<Device>) -> Result<Context>;
+}
+
+/// The arguments of one call.
+pub(crate) struct Call<F: Functions> {
+    pub arguments: F::Arguments,
+    tensors: Values,
+}
+
+/// The old function and its inputs: what the new ones are held to.
+struct OldFunction<'f, F: Functions> {
+    functions: &'f F,
+    seed: u64,
+    /// The GPU that its arguments or results are on.
+    gpu: Option<Context>,
+    /// The arguments that it changes, which are outputs too.
+    in_place: Vec<String>,
+    first_outputs: Values,
+    latest_outputs: Values,
+    /// The other seeds that it has run on.
+    draws: u64,
+    can_redraw: bool,
+    tolerances: Tolerances,
+    typical: TypicalSizes,
+}
+
+pub(crate) struct FunctionChecker<'f, F: Functions> {
+    checker: Checker,
+    old: OldFunction<'f, F>,
+}
+
+/// One call under strict checking.
+pub(crate) struct StrictCall {
+    pub time_us: f64,
+    /// The old function's time for the same inputs.
+    pub checking_us: f64,
+}
+
+fn micros_since(began: Instant) -> f64 {
+    Time::from(began.elapsed()).as_micros()
+}
+
+fn draw<F: Functions>(functions: &F, seed: u64) -> Result<Call<F>> {
+    let (arguments, tensors) = functions.draw(seed)?;
+    if let Some(gpu) = tensors.values().find_map(Value::gpu) {
+        gpu.synchronize_device()?;
+    }
+    Ok(Call { arguments, tensors })
+}
+
+/// The names of the tensors that differ between two sets of arguments.
+fn differing(one: &Values, other: &Values) -> Result<Vec<String>> {
+    let mut names = Vec::new();
+    for (name, value) in one {
+        if !value.is_equal_to(other.get(name))? {
+            names.push(name.clone());
+        }
+    }
+    Ok(names)
+}
+
+/// A tolerance may name an output by its key or its index alone.
+fn with_full_names(tolerances: &Tolerances, outputs: &Values) -> Result<Tolerances> {
+    tolerances.with_names(|name| {
+        let spellings = [name.into(), format!("result[{name}]"), format!("result['{name}']")];
+        let found = spellings.into_iter().find(|spelling: &String| outputs.contains_key(spelling));
+        found.ok_or_else(|| input!("a tolerance names `{name}`, and the outputs are {}", list(outputs.keys())))
+    })
+}
+
+impl<'f, F: Functions> OldFunction<'f, F> {
+    /// Runs it once, to learn what it reads and writes.
+    fn new(functions: &'f F, seed: u64, tolerances: &Tolerances) -> Result<(Self, Contract)> {
+        let call = draw(functions, seed)?;
+        let untouched = draw(functions, seed)?;
+        if let Some(name) = differing(&call.tensors, &untouched.tensors)?.first() {
+            return Err(input!("inputs({seed}) gave two different `{name}`; draw every value from the seed"));
+        }
+        let returned = functions.values_in(0, &functions.call(0, &call.arguments)?, &call.tensors)?;
+        for (name, value) in call.tensors.iter().chain(&returned) {
+            let is_tensor = matches!(value, Value::Tensor(_));
+            require!(is_tensor, "`{name}` is {}; only arrays, tensors and numbers can be compared", value.form());
+        }
+        let mut old = OldFunction {
+            functions,
+            seed,
+            gpu: call.tensors.values().chain(returned.values()).find_map(Value::gpu).cloned(),
+            in_place: Vec::new(),
+            first_outputs: Values::new(),
+            latest_outputs: Values::new(),
+            draws: 0,
+            can_redraw: false,
+            tolerances: Tolerances::default(),
+            typical: TypicalSizes::default(),
+        };
+        old.wait()?;
+        old.in_place = differing(&call.tensors, &untouched.tensors)?;
+        old.first_outputs = old.with_changed_arguments(returned, &call);
+        old.latest_outputs = old.first_outputs.clone();
+        old.tolerances = with_full_names(tolerances, &old.first_outputs)?;
+        old.can_redraw = !differing(&untouched.tensors, &draw(functions, (seed + 1) % SEEDS)?.tensors)?.is_empty();
+        let contract = old.contract(&call, &untouched);
+        Ok((old, contract))
+    }
+
+    fn contract(&self, call: &Call<F>, other_call: &Call<F>) -> Contract {
+        let is_reused = |name: &&String| {
+            let address = call.tensors[*name].address();
+            address.is_some() && address == other_call.tensors[*name].address()
+        };
+        let reused = Vec::from_iter(call.tensors.keys().filter(is_reused).cloned());
+        Contract {
+            has_outputs: !self.first_outputs.is_empty(),
+            final_outputs: self.first_outputs.iter().map(|(name, value)| (name.clone(), value.form())).collect(),
+            inputs: call.tensors.keys().filter(|name| !self.in_place.contains(name)).cloned().collect(),
+            redrawing: match (reused.is_empty(), self.can_redraw) {
+                (false, _) => Redrawing::AllBut(reused),
+                (true, false) => Redrawing::None,
+                (true, true) => Redrawing::All,
+            },
+            ..Default::default()
+        }
+    }
+
+    /// Waits for all of the device's streams.
+    fn wait(&self) -> Result<()> {
+        self.gpu.iter().try_for_each(Context::synchronize_device)
+    }
+
+    fn with_changed_arguments(&self, mut outputs: Values, call: &Call<F>) -> Values {
+        let changed = call.tensors.iter().filter(|(name, _)| self.in_place.contains(name));
+        outputs.extend(changed.map(|(name, value)| (name.clone(), value.clone())));
+        outputs
+    }
+
+    /// The outputs in a call's result, once they can be read.
+    fn outputs_in(&self, candidate: usize, returned: &F::Returned, call: &Call<F>) -> Result<Values> {
+        let values = self.functions.values_in(candidate, returned, &call.tensors)?;
+        self.wait()?;
+        Ok(self.with_changed_arguments(values, call))
+    }
+
+    fn run(&self, candidate: usize, call: &Call<F>) -> Result<Values> {
+        self.outputs_in(candidate, &self.functions.call(candidate, &call.arguments)?, call)
+    }
+
+    /// Runs it only after the candidate, so that its results cannot be found in memory.
+    fn beside(&self, seed: u64, call: &Call<F>, outputs: Values) -> Result<FunctionRun<'_>> {
+        let own = draw(self.functions, seed)?;
+        let changed = differing(&call.tensors, &own.tensors)?;
+        let began = Instant::now();
+        let expected = self.run(0, &own)?;
+        Ok(FunctionRun {
+            old_us: micros_since(began),
+            outputs,
+            expected,
+            old_arguments: own.tensors,
+            changed,
+            tolerances: &self.tolerances,
+            typical: &self.typical,
+        })
+    }
+}
+
+impl<F: Functions> Reference for OldFunction<'_, F> {
+    fn compare_with_first(&mut self) -> Result<Verification> {
+        compare_values(&self.latest_outputs, &self.first_outputs, &self.tolerances, &self.typical)
+    }
+
+    fn run_again(&mut self) -> Result<()> {
+        self.latest_outputs = self.run(0, &draw(self.functions, self.seed)?)?;
+        Ok(())
+    }
+
+    fn can_redraw(&self) -> bool {
+        self.can_redraw
+    }
+
+    fn has_small_output(&self) -> bool {
+        let mut buffers = self.first_outputs.values().filter_map(Value::contents);
+        buffers.any(|(_, buffer)| TypicalSizes::is_needed_for(buffer.shape()))
+    }
+
+    fn run_on_other_inputs(&mut self) -> Result<()> {
+        self.draws += 1;
+        self.latest_outputs = self.run(0, &draw(self.functions, (self.seed + self.draws) % SEEDS)?)?;
+        for (name, value) in &self.latest_outputs {
+            if let Some((ctx, buffer)) = value.contents() {
+                self.typical.add(ctx, name, buffer)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A new function's call, and the old one's on the same inputs.
+struct FunctionRun<'a> {
+    outputs: Values,
+    expected: Values,
+    old_arguments: Values,
+    old_us: f64,
+    changed: Vec<String>,
+    tolerances: &'a Tolerances,
+    typical: &'a TypicalSizes,
+}
+
+impl Run for FunctionRun<'_> {
+    fn mismatch(&self, output: &str) -> Option<Mismatch> {
+        let right = self.expected.get(output)?;
+        let Some(own) = self.outputs.get(output) else { return Some(Mismatch::Missing) };
+        let is_an_argument = self.old_arguments.values().any(|argument| argument.address() == right.address());
+        if own.form() != right.form() {
+            Some(Mismatch::Form(own.form()))
+        } else {
+            (own.address().is_some() && own.address() == right.address() && !is_an_argument)
+                .then_some(Mismatch::SameMemory)
+        }
+    }
+
+    fn compare(&mut self) -> Result<Verification> {
+        compare_values(&self.outputs, &self.expected, self.tolerances, self.typical)
+    }
+
+    /// A function makes its own outputs, so none starts as a marker, has values beforehand, or is a workspace.
+    fn unwritten(&mut self) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    fn changed(&mut self) -> Result<Vec<String>> {
+        Ok(self.changed.clone())
+    }
+
+    fn needs(&mut self, _argument: &str) -> Result<bool> {
+        Ok(true)
+    }
+
+    fn prefilled_output(&self) -> Option<String> {
+        None
+    }
+
+    fn kept(&mut self) -> Result<Vec<(String, u64)>> {
+        Ok(Vec::new())
+    }
+}
+
+impl<'f, F: Functions> FunctionChecker<'f, F> {
+    /// A seed for strict checking, which no candidate can have seen.
+    pub fn secret_seed() -> u64 {
+        secret_seed() % SEEDS
+    }
+
+    /// With `must_compare`, it is a flaw that there is nothing to compare.
+    pub fn new(
+        functions: &'f F,
+        seed: u64,
+        tolerances: &Tolerances,
+        is_strict: bool,
+        must_compare: bool,
+    ) -> Result<Self> {
+        let (mut old, contract) = OldFunction::new(functions, seed, tolerances)?;
+        // What a function returns is its interface, so it has no other way to name an output.
+        let rules =
+            Rules { against: Against::Old, is_strict, needs_every_output: must_compare || contract.has_outputs };
+        let mut checker = Checker::new(rules, contract);
+        checker.examine(&mut old)?;
+        Ok(FunctionChecker { checker, old })
+    }
+
+    /// The device that the functions work on, if their arguments or results show it.
+    pub fn device(&self) -> Option<Device> {
+        match &self.old.gpu {
+            Some(gpu) => Some(gpu.info().device()),
+            None => (self.old.functions.has_inputs() || self.checker.contract.has_outputs).then_some(Device::Cpu),
+        }
+    }
+
+    pub fn old_works_in_place(&self) -> bool {
+        !self.old.in_place.is_empty()
+    }
+
+    /// The task's own inputs.
+    pub fn fresh_call(&self) -> Result<Call<F>> {
+        draw(self.old.functions, self.old.seed)
+    }
+
+    /// One call by the host's clock, until the device has done its work.
+    pub fn time_call(&self, candidate: usize, call: &Call<F>) -> Result<f64> {
+        let began = Instant::now();
+        self.old.functions.call(candidate, &call.arguments)?;
+        self.old.wait().map(|()| micros_since(began))
+    }
+
+    fn run_afresh(&self, candidate: usize) -> Result<FunctionRun<'_>> {
+        let call = self.fresh_call()?;
+        self.old.beside(self.old.seed, &call, self.old.run(candidate, &call)?)
+    }
+
+    /// Judges one call on the task's own inputs. What comparing showed is added to `summary`.
+    pub fn check(&self, candidate: usize, summary: &mut Option<Check>) -> Result<()> {
+        self.checker.check(&mut self.run_afresh(candidate)?, summary)
+    }
+
+    /// Judges what the timed calls did to the arguments that they shared, and then one more call.
+    pub fn check_after_timing(
+        &self,
+        candidate: usize,
+        timed: Option<&Call<F>>,
+        summary: &mut Option<Check>,
+    ) -> Result<()> {
+        if let Some(timed) = timed {
+            let changed = differing(&timed.tensors, &self.fresh_call()?.tensors)?;
+            if let Some(input) = changed.iter().find(|name| self.checker.contract.inputs.contains(name)) {
+                return Err(changed_later(input));
+            }
+        }
+        self.checker.check_again(&mut self.run_afresh(candidate)?, summary)
+    }
+
+    /// Asked before a mismatch is held against a candidate. It fails if the old function may be at fault.
+    pub fn doubt_old(&mut self, flaw: &str) -> Result<()> {
+        self.checker.doubt(&mut self.old, flaw)
+    }
+
+    /// Times one call on inputs of its own, and checks it unless it is the old function's.
+    pub fn call_strictly(&self, candidate: usize, summary: &mut Option<Check>) -> Result<StrictCall> {
+        let seed = Self::secret_seed();
+        let call = draw(self.old.functions, seed)?;
+        let began = Instant::now();
+        let outputs = self.old.run(candidate, &call)?;
+        let at_the_end = samples_of(&outputs)?;
+        let time_us = micros_since(began);
+        if candidate == 0 {
+            return Ok(StrictCall { time_us, checking_us: 0.0 });
+        }
+        let mut run = self.old.beside(seed, &call, outputs)?;
+        self.checker.check_has_outputs(&run)?;
+        let compared = run.compare()?;
+        let now = samples_of(&run.outputs)?;
+        let late = (0..now.len()).find(|&index| now[index] != at_the_end[index]);
+        let runs = TimedRuns {
+            outputs: compared,
+            seed,
+            late_output: late.map(|index| run.outputs.keys()[index].clone()),
+            changed_input: run.changed.iter().find(|name| self.checker.contract.inputs.contains(name)).cloned(),
+        };
+        self.checker.check_timed(runs, None, summary)?;
+        Ok(StrictCall { time_us, checking_us: run.old_us })
+    }
+
+    /// What a strict span takes with no work in it.
+    pub fn time_empty_strict_span(&self) -> Result<f64> {
+        let call = self.fresh_call()?;
+        let returned = self.old.functions.call(0, &call.arguments)?;
+        self.old.wait()?;
+        let began = Instant::now();
+        samples_of(&self.old.outputs_in(0, &returned, &call)?)?;
+        Ok(micros_since(began))
+    }
+
+    pub fn warnings(&self) -> Vec<Warning> {
+        self.checker.warnings()
+    }
+}
+
+fn samples_of(values: &Values) -> Result<Vec<u64>> {
+    values.values().map(Value::sample).collect()
+}
