@@ -59,6 +59,16 @@ typedef enum hiptime_status {
     HIPTIME_ERROR_WRONG = 11,
 } hiptime_status;
 
+// Only HIPTIME_GATE_PASSED says that nothing got slower.
+typedef enum hiptime_gate {
+    // Every pair was judged, and none is slower by more than the limit.
+    HIPTIME_GATE_PASSED,
+    // A pair is, or the new side fails or lacks a benchmark.
+    HIPTIME_GATE_REGRESSION,
+    // None is known to be, but a pair could not be judged, or there was none.
+    HIPTIME_GATE_UNDECIDED,
+} hiptime_gate;
+
 // A device, and the stream on it that is timed.
 typedef struct hiptime_context hiptime_context;
 
@@ -109,6 +119,10 @@ typedef struct hiptime_options {
     const char *clock;
     // Keeps the device under the workload for this long before it is measured, and while it is. 0 times a burst.
     double sustain_seconds;
+    // For compiling and preparing one program, in a worker. 300 by default.
+    double compile_timeout_seconds;
+    // Has a result's JSON say what bounds it.
+    bool explain;
 } hiptime_options;
 
 // How to compare. Where a function takes these, null means the defaults.
@@ -379,6 +393,17 @@ void hiptime_context_free(struct hiptime_context *ctx);
 
 // Queues a kernel that keeps the device busy for a known time.
 enum hiptime_status hiptime_spin(const struct hiptime_context *ctx, double time_us);
+
+// Compares two saved reports, given as their JSON. `precision` is the percentage within which two times count as the
+// same, or 0 for the default.
+enum hiptime_status hiptime_compare_reports(const char *old_json,
+                                            const char *new_json,
+                                            double precision,
+                                            struct hiptime_report **report);
+
+// Judges a report's comparisons as --fail-slower does, against a limit in percent. With NaN, any slowdown that is seen
+// and is beyond the precision is a regression.
+enum hiptime_status hiptime_report_gate(const struct hiptime_report *report, double limit, enum hiptime_gate *gate);
 
 // One op, such as "softmax" or "relu(a*b+c)". Its inputs are named arg0 and up, and its result out.
 enum hiptime_status hiptime_program_from_op(const char *op,
