@@ -26,53 +26,79 @@ const TYPE_CODES: [(&str, DType); 12] = [
     ("b1", DType::Bool),
 ];
 
+/// The three entries of the Python dictionary that a file starts with.
+struct Header<'a> {
+    /// The byte order and the type, like `<f4`.
+    description: &'a str,
+    is_fortran_order: bool,
+    dims: Vec<u64>,
+}
+
+impl<'a> Header<'a> {
+    fn parse(text: &'a str) -> Result<Self> {
+        let value_of = |key: &str| {
+            let after_key = text.split_once(key).and_then(|(_, rest)| rest.split_once(':'));
+            after_key
+                .map(|(_, value)| value.trim_start())
+                .ok_or_else(|| input!("the header is corrupt: it has no {key}"))
+        };
+        let description = enclosed(value_of("descr")?, &['\'', '"'], &['\'', '"'])
+            .ok_or_else(|| input!("the header is corrupt, or describes records; save a plain array of numbers"))?;
+        let order = value_of("fortran_order")?;
+        require!(order.starts_with("True") || order.starts_with("False"), "the header is corrupt: it has no order");
+        let sizes = enclosed(value_of("shape")?, &['('], &[')'])
+            .ok_or_else(|| input!("the header is corrupt: it has no shape"))?;
+        let dims = sizes.split(',').map(str::trim).filter(|dim| !dim.is_empty()).map(str::parse);
+        let dims =
+            dims.collect::<Result<_, _>>().map_err(|_| input!("the header is corrupt: ({sizes}) is not a shape"))?;
+        Ok(Header { description, is_fortran_order: order.starts_with("True"), dims })
+    }
+}
+
+/// What stands between the sign that `text` starts with and the first that closes it.
+fn enclosed<'a>(text: &'a str, opening: &[char], closing: &[char]) -> Option<&'a str> {
+    Some(text.strip_prefix(opening)?.split_once(closing)?.0)
+}
+
+/// Gives the header's text, and the offset of the data.
+fn read_header_text(file: &mut dyn Read) -> Result<(String, u64)> {
+    let mut read = |count| {
+        let mut bytes = Vec::new();
+        file.take(count).read_to_end(&mut bytes).map_err(|error| input!("{error}"))?;
+        Result::<_>::Ok(bytes)
+    };
+    let start = read(MAGIC.len() as u64 + 2)?;
+    let Some(&[major_version, _]) = start.strip_prefix(MAGIC) else {
+        return Err(input!("this is not a .npy file; write one with numpy.save"));
+    };
+    let length_type = if major_version == 1 { DType::U16 } else { DType::U32 };
+    let length: u64 = length_type.elements(&read(length_type.size() as u64)?).sum();
+    let text = read(length.min(LONGEST_HEADER))?;
+    require!(text.len() as u64 == length, "the header is cut short, or longer than any plain array's");
+    Ok((String::from_utf8_lossy(&text).into(), (start.len() + length_type.size()) as u64 + length))
+}
+
 /// Reads up to the data, and holds the file's `length` against the header.
 pub(super) fn read_header(file: &mut dyn Read, length: u64) -> Result<StoredArray> {
-    let mut start = Vec::new();
-    let mut read_more =
-        |start: &mut Vec<u8>, count| file.take(count).read_to_end(start).map_err(|error| input!("{error}"));
-    read_more(&mut start, 12)?;
-    require!(start.starts_with(MAGIC) && start.len() == 12, "this is not a .npy file; write one with numpy.save");
-    let (width, at) = if start[6] == 1 { (DType::U16, 10) } else { (DType::U32, 12) };
-    let end = at as u64 + width.elements(&start[8..at]).sum::<u64>();
-    read_more(&mut start, end.min(LONGEST_HEADER).saturating_sub(12))?;
-    require!(start.len() as u64 == end, "the header is cut short, or longer than any plain array's");
-    refuse_costly_header(&start[at..])?;
-    // ml_dtypes saves one of its 8-bit floats under a code that NumPy itself cannot read.
-    if let Some(code) = start.windows(3).position(|code| code == b"f1'") {
-        start[code] = b'V';
-    }
-    let header = npyz::NpyHeader::from_reader(&start[..]).map_err(|error| input!("the header is corrupt: {error}"))?;
-
-    let (description, dims) = (header.dtype().descr(), header.shape());
-    let (order, code) = description.trim_matches('\'').split_at_checked(1).unwrap_or_default();
+    let (text, data_offset) = read_header_text(file)?;
+    let Header { description, is_fortran_order, dims } = Header::parse(&text)?;
+    let (byte_order, code) = description.split_at_checked(1).unwrap_or_default();
+    // NumPy itself has no such types. ml_dtypes saves its floats under these codes.
+    let is_opaque = matches!(code, "V1" | "V2" | "f1");
     let mut stored = match (code, TYPE_CODES.iter().find(|(known, _)| code == *known)) {
-        (_, Some((_, dtype))) => Shape::new(*dtype, dims),
-        ("c8", _) => Shape::complex(DType::F32, dims),
-        ("c16", _) => Shape::complex(DType::F64, dims),
-        ("V1", _) => Shape::new(DType::U8, dims),
-        ("V2", _) => Shape::new(DType::U16, dims),
-        _ => Err(input!("NumPy's type {description} has no match; save floats, complex numbers, integers or bools")),
+        (_, Some((_, dtype))) => Shape::new(*dtype, &dims),
+        ("c8", _) => Shape::complex(DType::F32, &dims),
+        ("c16", _) => Shape::complex(DType::F64, &dims),
+        ("V1" | "f1", _) => Shape::new(DType::U8, &dims),
+        ("V2", _) => Shape::new(DType::U16, &dims),
+        _ => Err(input!("NumPy's type '{description}' has no match; save floats, complex numbers, integers or bools")),
     }?;
-    if header.order() == npyz::Order::Fortran {
+    if is_fortran_order {
         // The two parts of a complex number stay together.
         let axes = (dims.len()..stored.dims().len()).chain(0..dims.len());
         stored = stored.dense_in_order(axes);
     }
-    StoredArray { stored, is_opaque: code.starts_with('V'), big_endian: order == ">" }
-        .check_length(length.saturating_sub(end))
-}
-
-/// The header's parser is recursive, and multiplies the sizes unchecked.
-fn refuse_costly_header(text: &[u8]) -> Result<()> {
-    let brackets = text.iter().filter(|byte| b"{[(".contains(byte)).count();
-    require!(brackets <= 2, "the header is corrupt, or describes records; save a plain array of numbers");
-    let text = String::from_utf8_lossy(text);
-    let sizes = text.split_once('(').and_then(|(_, rest)| rest.split_once(')')).map(|(sizes, _)| sizes);
-    let sizes = sizes.ok_or_else(|| input!("the header is corrupt: it has no shape"))?;
-    let dims =
-        sizes.split(',').map(str::trim).filter(|dim| !dim.is_empty()).map(str::parse).collect::<Result<Vec<_>, _>>();
-    Shape::new(DType::U8, &dims.map_err(|_| input!("the header is corrupt: ({sizes}) is not a shape"))?).map(drop)
+    StoredArray { stored, is_opaque, big_endian: byte_order == ">" }.check_length(length.saturating_sub(data_offset))
 }
 
 /// Where a dump puts a buffer.
