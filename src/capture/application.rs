@@ -12,12 +12,13 @@ use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{Pid, Signal, kill_process};
 use std::ffi::{CStr, OsString};
 use std::fs::File;
-use std::io::Write;
+use std::io::{self, Write};
+use std::net::Shutdown;
 use std::os::unix::fs::PermissionsExt;
-use std::os::unix::net::UnixListener;
+use std::os::unix::net::{UnixListener, UnixStream};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command};
+use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
 /// A ring holds some 20 ms of the quickest launches.
@@ -41,12 +42,12 @@ impl From<Command> for Launcher<'_> {
 }
 
 /// The folder in which the application's processes find this one.
-pub(super) struct Recording {
+pub(super) struct MeetingFolder {
     folder: tempfile::TempDir,
     _reader: File,
 }
 
-fn no_folder(cause: std::io::Error) -> Error {
+fn no_folder(cause: io::Error) -> Error {
     Error::Machine(format!("cannot make a folder to record in: {cause}; check TMPDIR"))
 }
 
@@ -66,28 +67,102 @@ fn install_library(private: &Path) -> Result<PathBuf> {
     let is_plain = !path.to_string_lossy().contains([' ', ':']);
     require!(is_plain, "LD_PRELOAD cannot name {}, which has a space or a colon; {CURE}", path.display());
     if !is_own(&path) || !std::fs::read(&path).is_ok_and(|bytes| bytes == LIBRARY) {
-        let save = || {
-            let mut file = tempfile::NamedTempFile::new_in(folder)?;
-            file.write_all(LIBRARY)?;
-            // An application may change its user before it starts another.
-            file.as_file().set_permissions(PermissionsExt::from_mode(0o644))?;
-            std::io::Result::Ok(file.persist(&path)?)
-        };
-        save().map_err(|error| input!("{}; {CURE}", Error::writing(&path, error)))?;
+        write_library(folder, &path).map_err(|error| input!("{}; {CURE}", Error::writing(&path, error)))?;
     }
     Ok(path)
 }
 
+fn write_library(folder: &Path, path: &Path) -> io::Result<()> {
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(LIBRARY)?;
+    // An application may change its user before it starts another.
+    file.as_file().set_permissions(PermissionsExt::from_mode(0o644))?;
+    file.persist(path)?;
+    Ok(())
+}
+
 /// The application's own come first, as a sanitizer's must.
 fn preload_list(command: &Command, library: &Path) -> OsString {
-    let given = command.get_envs().find(|(name, _)| *name == "LD_PRELOAD").map(|(_, value)| value.map(OsString::from));
-    let mut list = given.unwrap_or_else(|| std::env::var_os("LD_PRELOAD")).unwrap_or_default();
-    list.push(if list.is_empty() { "" } else { ":" });
+    let own = match command.get_envs().find(|(name, _)| *name == "LD_PRELOAD") {
+        Some((_, value)) => value.map(OsString::from),
+        None => std::env::var_os("LD_PRELOAD"),
+    };
+    let mut list = own.unwrap_or_default();
+    if !list.is_empty() {
+        list.push(":");
+    }
     list.push(library);
     list
 }
 
-impl Recording {
+fn words_of(command: &Command) -> Vec<String> {
+    let words = std::iter::once(command.get_program()).chain(command.get_args());
+    words.map(|word| word.to_string_lossy().into_owned()).collect()
+}
+
+/// Waits one tick at most for a process to pause.
+fn next_connection(listener: &UnixListener) -> Option<UnixStream> {
+    let ready = poll(&mut [PollFd::new(listener, PollFlags::IN)], TICK.try_into().ok().as_ref()).ok()?;
+    if ready == 0 {
+        return None;
+    }
+    let (socket, _) = listener.accept().ok()?;
+    Some(socket)
+}
+
+/// Ends the connection for all copies of the socket.
+fn hang_up(copy: io::Result<UnixStream>) {
+    if let Ok(socket) = copy {
+        drop(socket.shutdown(Shutdown::Both));
+    }
+}
+
+fn answer_pause(socket: UnixStream, answer: impl Fn(Paused)) {
+    // The copy that `serve` holds would keep it open.
+    let copy = socket.try_clone();
+    if let Ok(paused) = Paused::accept(socket) {
+        answer(paused);
+    }
+    hang_up(copy);
+}
+
+/// Answers each pause on a thread of its own, until `child` has ended.
+fn serve(
+    listener: UnixListener,
+    child: &mut Child,
+    control: &Control,
+    on_process: &dyn Fn(Option<u32>),
+    answer: &(impl Fn(Paused) + Sync),
+    mut tick: impl FnMut(),
+) -> io::Result<ExitStatus> {
+    std::thread::scope(|scope| {
+        let mut answering = Vec::new();
+        let mut stopping = None;
+        let status = loop {
+            if let Some(socket) = next_connection(&listener) {
+                let copy = socket.try_clone();
+                let thread = scope.spawn(move || answer_pause(socket, answer));
+                answering.push((thread, copy));
+            }
+            answering.retain(|(thread, _)| !thread.is_finished());
+            tick();
+            if control.is_stopped() {
+                stopping.get_or_insert_with(Stopping::begin).signal_if_due(child);
+            }
+            if let Some(status) = child.try_wait().transpose() {
+                break status;
+            }
+        };
+        on_process(None);
+        drop(listener);
+        for (_, copy) in answering {
+            hang_up(copy);
+        }
+        status
+    })
+}
+
+impl MeetingFolder {
     pub fn new() -> Result<Self> {
         let folder = temporary_folder().map_err(no_folder)?;
         let is_short = folder.path().as_os_str().len() <= LONGEST_FOLDER;
@@ -96,8 +171,9 @@ impl Recording {
             "the path {} is too long for a socket; set TMPDIR to a shorter one",
             folder.path().display()
         );
-        let reader = File::create(folder.path().join(READER)).and_then(|file| file.lock().map(|()| file));
-        Ok(Recording { folder, _reader: reader.map_err(no_folder)? })
+        let reader = File::create(folder.path().join(READER)).map_err(no_folder)?;
+        reader.lock().map_err(no_folder)?;
+        Ok(MeetingFolder { folder, _reader: reader })
     }
 
     pub fn path(&self) -> &Path {
@@ -107,13 +183,14 @@ impl Recording {
     /// Returns when the application's first process has ended. Each pause is answered on a thread of its own.
     pub fn run(
         &self,
-        Launcher { mut command, on_process }: Launcher,
-        (variable, control): (&CStr, &Control),
+        launcher: Launcher,
+        variable: &CStr,
+        control: &Control,
         answer: impl Fn(Paused) + Sync,
-        mut tick: impl FnMut(),
+        tick: impl FnMut(),
     ) -> Result<Application> {
-        let words = [command.get_program()].into_iter().chain(command.get_args());
-        let words = Vec::from_iter(words.map(|word| word.to_string_lossy().into_owned()));
+        let Launcher { mut command, on_process } = launcher;
+        let words = words_of(&command);
         let listener = UnixListener::bind(self.path().join(SOCKET)).map_err(no_folder)?;
         command.env("LD_PRELOAD", preload_list(&command, &install_library(self.path())?));
         for other in [TRACE_VARIABLE, CAPTURE_VARIABLE] {
@@ -124,39 +201,7 @@ impl Recording {
         drop(command);
         on_process(Some(child.id()));
 
-        let status = std::thread::scope(|scope| {
-            let (mut answering, mut stopped) = (Vec::new(), None);
-            let status = loop {
-                let is_asked = poll(&mut [PollFd::new(&listener, PollFlags::IN)], TICK.try_into().ok().as_ref());
-                if is_asked.is_ok_and(|ready| ready > 0)
-                    && let Ok((socket, _)) = listener.accept()
-                {
-                    let (own, answer) = (socket.try_clone(), &answer);
-                    let serve = move || {
-                        // The copy below would keep it open.
-                        let closing = socket.try_clone();
-                        Paused::accept(socket).into_iter().for_each(answer);
-                        drop(closing.and_then(|socket| socket.shutdown(std::net::Shutdown::Both)));
-                    };
-                    answering.push((scope.spawn(serve), own));
-                }
-                answering.retain(|(thread, _)| !thread.is_finished());
-                tick();
-                if control.is_stopped() {
-                    end_in_time(&child, stopped.get_or_insert((Instant::now(), 0)));
-                }
-                if let Some(status) = child.try_wait().transpose() {
-                    break status;
-                }
-            };
-            on_process(None);
-            drop(listener);
-            answering
-                .into_iter()
-                .flat_map(|(_, socket)| socket)
-                .for_each(|socket| drop(socket.shutdown(std::net::Shutdown::Both)));
-            status
-        });
+        let status = serve(listener, &mut child, control, on_process, &answer, tick);
         let status = status.map_err(|error| Error::Machine(format!("cannot wait for the application: {error}")))?;
         let exit_code = status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)) as u8;
         Ok(Application { command: words, exit_code, signal: status.signal() })
@@ -168,49 +213,70 @@ impl Recording {
 
     /// Why no launch was seen, as far as the processes' notes tell.
     pub fn why_no_launch(&self, application: &Application) -> String {
-        let cause = match () {
-            _ if self.has(note::TOO_NEW) => "its HIP runtime is newer than 7, whose hook hiptime does not know",
-            _ if self.has(note::NO_HOOK) => "its HIP runtime has no hipRegisterTracerCallback, which came with HIP 5.3",
-            _ if !self.has(note::LOADED) => {
-                "hiptime's library was not loaded into it; it may be statically linked or setuid, or the cache may be on a noexec file system"
-            }
-            _ if !self.has(note::HOOKED) => {
-                "it never loaded libamdhip64; it may run on the CPU or on CUDA, or start its work where LD_PRELOAD does not follow, as with sudo, ssh, docker or env -i"
-            }
-            _ if self.has(note::PROFILER) => "a profiler in it took HIP's one hook; run it without the profiler",
-            _ => "it loaded HIP, but may have found no GPU, run on the CPU, or ended before its first launch",
+        let cause = if self.has(note::TOO_NEW) {
+            "its HIP runtime is newer than 7, whose hook hiptime does not know"
+        } else if self.has(note::NO_HOOK) {
+            "its HIP runtime has no hipRegisterTracerCallback, which came with HIP 5.3"
+        } else if !self.has(note::LOADED) {
+            "hiptime's library was not loaded into it; it may be statically linked or setuid, or the cache may be on a noexec file system"
+        } else if !self.has(note::HOOKED) {
+            "it never loaded libamdhip64; it may run on the CPU or on CUDA, or start its work where LD_PRELOAD does not follow, as with sudo, ssh, docker or env -i"
+        } else if self.has(note::PROFILER) {
+            "a profiler in it took HIP's one hook; run it without the profiler"
+        } else {
+            "it loaded HIP, but may have found no GPU, run on the CPU, or ended before its first launch"
         };
         let ending = failure(application).map(|ending| format!(". It {ending}")).unwrap_or_default();
         format!("no kernel launch was seen in `{}`: {cause}{ending}", application.command[0])
     }
 
     pub fn warnings(&self, application: &Application) -> Vec<Warning> {
-        let failed = failure(application)
-            .map(|ending| Warning::new(WarningKind::ApplicationFailed, format!("the application {ending}")));
-        let unseen = [
-            (
-                note::PROFILER,
-                "a profiler in the application may have taken HIP's one hook, and launches from then on were not seen",
-            ),
-            (note::TOO_NEW, "launches through a HIP runtime newer than 7 were not seen"),
-        ];
-        let unseen = unseen.into_iter().filter(|(note, _)| self.has(note));
-        failed.into_iter().chain(unseen.map(|(_, message)| Warning::new(WarningKind::Incomplete, message))).collect()
+        let mut warnings = Vec::new();
+        if let Some(ending) = failure(application) {
+            warnings.push(Warning::new(WarningKind::ApplicationFailed, format!("the application {ending}")));
+        }
+        if self.has(note::PROFILER) {
+            let message =
+                "a profiler in the application may have taken HIP's one hook, and launches from then on were not seen";
+            warnings.push(Warning::new(WarningKind::Incomplete, message));
+        }
+        if self.has(note::TOO_NEW) {
+            let message = "launches through a HIP runtime newer than 7 were not seen";
+            warnings.push(Warning::new(WarningKind::Incomplete, message));
+        }
+        warnings
     }
 }
 
 fn failure(application: &Application) -> Option<String> {
-    match (application.signal, application.exit_code) {
-        (Some(signal), _) => Some(format!("was ended by signal {signal}")),
-        (_, 0) => None,
-        (_, code) => Some(format!("exited with {code}")),
+    if let Some(signal) = application.signal {
+        Some(format!("was ended by signal {signal}"))
+    } else if application.exit_code != 0 {
+        Some(format!("exited with {}", application.exit_code))
+    } else {
+        None
     }
 }
 
-fn end_in_time(child: &Child, (since, sent): &mut (Instant, usize)) {
-    if let Some((_, signal)) = ENDINGS.get(*sent).filter(|(after, _)| since.elapsed() >= *after) {
-        *sent += 1;
-        kill_process(Pid::from_child(child), *signal)
-            .unwrap_or_else(|error| log::debug!("cannot end the application: {error}"));
+/// How far a stopped application is through [`ENDINGS`].
+struct Stopping {
+    since: Instant,
+    signals_sent: usize,
+}
+
+impl Stopping {
+    fn begin() -> Self {
+        Stopping { since: Instant::now(), signals_sent: 0 }
+    }
+
+    fn signal_if_due(&mut self, child: &Child) {
+        if let Some(&(delay, signal)) = ENDINGS.get(self.signals_sent)
+            && self.since.elapsed() >= delay
+        {
+            self.signals_sent += 1;
+            if let Err(error) = kill_process(Pid::from_child(child), signal) {
+                log::debug!("cannot end the application: {error}");
+            }
+        }
     }
 }

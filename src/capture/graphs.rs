@@ -1,9 +1,9 @@
 //! The application's executable graphs. The runtime tells nothing of what one holds, so each is read as it is made.
 
-use super::paused::Arg::{At, Value};
+use super::paused::Arg::{self, At, Value};
 use super::paused::{Paused, half_word, word};
-use crate::error::Result;
-use hiptime_preload::protocol::{Launch, Shape};
+use crate::error::{Result, require};
+use hiptime_preload::protocol::{Launch, SCRATCH_BYTES, Shape};
 use std::collections::{HashMap, HashSet};
 
 pub(super) const KERNEL_NODE: u32 = 0;
@@ -63,7 +63,10 @@ pub(super) enum Change {
 
 fn launch_of(params: &[u8]) -> Launch {
     let sizes = |offset: usize| [0, 4, 8].map(|axis| half_word(params, offset + axis));
-    let shape = Shape::of_blocks(sizes(32), sizes(0), half_word(params, 56));
+    let block = sizes(0);
+    let grid = sizes(32);
+    let shared_bytes = half_word(params, 56);
+    let shape = Shape::of_blocks(grid, block, shared_bytes);
     Launch {
         function: word(params, 24),
         parameters: word(params, 48),
@@ -77,127 +80,165 @@ fn words(bytes: &[u8]) -> Vec<u64> {
     crate::DType::U64.elements(bytes).collect()
 }
 
+/// The handles of a graph's nodes or edges come back in one reply, whose size is limited.
+fn checked_count(count: u64) -> Result<usize> {
+    const MOST: u64 = SCRATCH_BYTES as u64 / 16 - 1;
+    require!(count <= MOST, "a graph has more than {MOST} nodes or edges");
+    Ok(count as usize)
+}
+
+/// The arguments of a function that tells one thing about a node.
+fn query_of(node: &u64) -> [Arg; 2] {
+    [Value(*node), At(0)]
+}
+
+/// Whether an edge leads from each node to the next. `edges` is as [`Paused::edges_of`] gives it.
+fn is_linked_in_order(nodes: &[u64], edges: &[u64]) -> bool {
+    let (from, to) = edges.split_at(edges.len() / 2);
+    let edges: HashSet<_> = from.iter().zip(to).collect();
+    nodes.windows(2).all(|pair| edges.contains(&(&pair[0], &pair[1])))
+}
+
 impl Paused {
     pub fn nodes_of(&self, graph: u64) -> Result<Vec<u64>> {
         let count = word(&self.call("hipGraphGetNodes", &[Value(graph), Value(0), At(0)], &[0; 8], 8)?, 0);
-        let bytes = 8 + 8 * self.fitting(count)?;
-        Ok(words(&self.call("hipGraphGetNodes", &[Value(graph), At(8), At(0)], &count.to_le_bytes(), bytes)?[8..]))
+        let output_bytes = 8 + 8 * checked_count(count)?;
+        let arguments = [Value(graph), At(8), At(0)];
+        let output = self.call("hipGraphGetNodes", &arguments, &count.to_le_bytes(), output_bytes)?;
+        Ok(words(&output[8..]))
     }
 
     /// The nodes that each edge leads from, and then those that it leads to.
     pub fn edges_of(&self, graph: u64) -> Result<Vec<u64>> {
         let count = word(&self.call("hipGraphGetEdges", &[Value(graph), Value(0), Value(0), At(0)], &[0; 8], 8)?, 0);
-        let (arguments, bytes) = ([Value(graph), At(8), At(8 + 8 * count), At(0)], 8 + 16 * self.fitting(count)?);
-        Ok(words(&self.call("hipGraphGetEdges", &arguments, &count.to_le_bytes(), bytes)?[8..]))
-    }
-
-    fn fitting(&self, count: u64) -> Result<usize> {
-        const MOST: u64 = hiptime_preload::protocol::SCRATCH_BYTES as u64 / 16 - 1;
-        crate::error::require!(count <= MOST, "a graph has more than {MOST} nodes or edges");
-        Ok(count as usize)
+        let arguments = [Value(graph), At(8), At(8 + 8 * count), At(0)];
+        let output_bytes = 8 + 16 * checked_count(count)?;
+        let output = self.call("hipGraphGetEdges", &arguments, &count.to_le_bytes(), output_bytes)?;
+        Ok(words(&output[8..]))
     }
 
     pub fn kernel_node(&self, node: u64) -> Result<Launch> {
         Ok(launch_of(&self.call("hipGraphKernelNodeGetParams", &[Value(node), At(0)], &[], PARAMS_BYTES)?))
     }
 
-    fn read_graph(&self, graph: u64, symbols: &mut HashMap<u64, String>) -> Result<Graph> {
-        let (handles, edges) = (self.nodes_of(graph)?, self.edges_of(graph)?);
-        let (from, to) = edges.split_at(edges.len() / 2);
-        let edges = HashSet::<_>::from_iter(from.iter().zip(to));
-        let mut is_chain = handles.windows(2).all(|pair| edges.contains(&(&pair[0], &pair[1])));
-        let of_node = |node: &u64| [Value(*node), At(0)];
-        let kinds = self.call_each("hipGraphNodeGetType", &handles, of_node, 4)?;
-        let kinds = Vec::from_iter(
-            handles.into_iter().zip(kinds.iter().map(|kind| kind.as_ref().map(|kind| half_word(kind, 0)))),
-        );
-        let kernel_nodes =
-            Vec::from_iter(kinds.iter().filter(|(_, kind)| *kind == Some(KERNEL_NODE)).map(|(node, _)| *node));
-        let mut params =
-            self.call_each("hipGraphKernelNodeGetParams", &kernel_nodes, of_node, PARAMS_BYTES)?.into_iter();
+    /// The nodes with their kinds, and no kernels yet.
+    fn bare_nodes(&self, handles: &[u64]) -> Result<Vec<Node>> {
+        let outputs = self.call_each("hipGraphNodeGetType", handles, query_of, 4)?;
         let mut nodes = Vec::new();
-        for (handle, kind) in kinds {
-            let mut kernels = Vec::new();
-            if kind == Some(GRAPH_NODE) {
-                let child = word(&self.call("hipGraphChildGraphNodeGetGraph", &of_node(&handle), &[], 8)?, 0);
-                let child = self.read_graph(child, symbols)?;
+        for (&handle, output) in handles.iter().zip(outputs) {
+            let kind = output.map(|output| half_word(&output, 0));
+            nodes.push(Node { handle, kernels: Vec::new(), kind, is_enabled: true });
+        }
+        Ok(nodes)
+    }
+
+    fn cached_symbol(&self, function: u64, symbols: &mut HashMap<u64, String>) -> Result<String> {
+        if let Some(symbol) = symbols.get(&function) {
+            return Ok(symbol.clone());
+        }
+        let symbol = self.kernel_symbol(function)?;
+        symbols.insert(function, symbol.clone());
+        Ok(symbol)
+    }
+
+    fn read_graph(&self, graph: u64, symbols: &mut HashMap<u64, String>) -> Result<Graph> {
+        let handles = self.nodes_of(graph)?;
+        let mut is_chain = is_linked_in_order(&handles, &self.edges_of(graph)?);
+        let mut nodes = self.bare_nodes(&handles)?;
+        let kernel_nodes: Vec<u64> =
+            nodes.iter().filter(|node| node.kind == Some(KERNEL_NODE)).map(|node| node.handle).collect();
+        let mut kernel_params =
+            self.call_each("hipGraphKernelNodeGetParams", &kernel_nodes, query_of, PARAMS_BYTES)?.into_iter();
+        for node in &mut nodes {
+            if node.kind == Some(GRAPH_NODE) {
+                let output = self.call("hipGraphChildGraphNodeGetGraph", &query_of(&node.handle), &[], 8)?;
+                let child = self.read_graph(word(&output, 0), symbols)?;
                 is_chain &= child.is_chain;
-                kernels.extend(child.kernels().map(|(_, kernel)| kernel.clone()));
-            } else if kind == Some(KERNEL_NODE)
-                && let Some(launch) = params.next().flatten().as_deref().map(launch_of)
+                node.kernels.extend(child.kernels().map(|(_, kernel)| kernel.clone()));
+            } else if node.kind == Some(KERNEL_NODE)
+                && let Some(params) = kernel_params.next().flatten()
             {
-                let symbol =
-                    symbols.get(&launch.function).cloned().map_or_else(|| self.kernel_symbol(launch.function), Ok)?;
-                symbols.insert(launch.function, symbol.clone());
-                kernels.push(GraphKernel { symbol, launch });
+                let launch = launch_of(&params);
+                let symbol = self.cached_symbol(launch.function, symbols)?;
+                node.kernels.push(GraphKernel { symbol, launch });
             }
-            nodes.push(Node { handle, kernels, kind, is_enabled: true });
         }
         Ok(Graph { nodes, is_chain })
     }
 
     /// The executable graph that the function which has just returned changed, and how.
     pub fn graph_change(&self) -> Result<Option<(u64, Change)>> {
-        let ([first, second, third, _, fifth], name) = (self.pause.arguments, self.name.as_str());
-        let whole = |source, is_update| {
-            Ok(Change::Whole { source, graph: self.read_graph(source, &mut HashMap::new())?, is_update })
-        };
+        let [first, second, third, _, fifth] = self.pause.arguments;
+        let name = self.name.as_str();
+        if name.starts_with("hipGraphInstantiate") {
+            let executable = self.read_word(first)?;
+            let graph = self.read_graph(third, &mut HashMap::new())?;
+            return Ok(Some((executable, Change::Whole { source: third, graph, is_update: false })));
+        }
         let change = match name {
-            _ if name.starts_with("hipGraphInstantiate") => {
-                return Ok(Some((self.read_word(first)?, whole(third, false)?)));
+            "hipGraphExecUpdate" => {
+                let has_failed = half_word(&self.read(fifth, 4)?, 0) != 0;
+                if has_failed {
+                    return Ok(None);
+                }
+                let graph = self.read_graph(second, &mut HashMap::new())?;
+                Change::Whole { source: second, graph, is_update: true }
             }
-            "hipGraphExecUpdate" if half_word(&self.read(fifth, 4)?, 0) == 0 => whole(second, true),
             "hipGraphExecKernelNodeSetParams" => {
                 let launch = launch_of(&self.read(third, PARAMS_BYTES as u64)?);
                 let kernel = GraphKernel { symbol: self.kernel_symbol(launch.function)?, launch };
-                Ok(Change::Kernel { node: second, params: third, kernel })
+                Change::Kernel { node: second, params: third, kernel }
             }
-            "hipGraphNodeSetEnabled" => Ok(Change::Enabled { node: second, is_enabled: third as u32 != 0 }),
-            "hipGraphExecDestroy" => Ok(Change::Destroyed),
+            "hipGraphNodeSetEnabled" => Change::Enabled { node: second, is_enabled: third as u32 != 0 },
+            "hipGraphExecDestroy" => Change::Destroyed,
             _ if name.contains("GraphExec") && name.contains("Set") => {
-                Ok(Change::Other { may_change_kernels: name.contains("ChildGraph") || name.contains("ExecNode") })
+                Change::Other { may_change_kernels: name.contains("ChildGraph") || name.contains("ExecNode") }
             }
             _ => return Ok(None),
         };
-        change.map(|change| Some((first, change)))
+        Ok(Some((first, change)))
     }
 }
 
 impl Graph {
-    /// Those that a launch runs, each with its node's place.
+    /// Those that a launch runs, each with its node's index.
     pub fn kernels(&self) -> impl Iterator<Item = (usize, &GraphKernel)> {
         let enabled = self.nodes.iter().enumerate().filter(|(_, node)| node.is_enabled);
-        enabled.flat_map(|(place, node)| node.kernels.iter().map(move |kernel| (place, kernel)))
+        enabled.flat_map(|(index, node)| node.kernels.iter().map(move |kernel| (index, kernel)))
     }
 
-    pub fn place_of(&self, node: u64) -> Option<usize> {
-        self.nodes.iter().position(|known| known.handle == node)
+    pub fn index_of(&self, handle: u64) -> Option<usize> {
+        self.nodes.iter().position(|node| node.handle == handle)
     }
 
     /// `None` if it is gone, or no longer known.
-    pub fn after(known: Option<Graph>, change: &Change) -> Option<Graph> {
-        match (change, known) {
-            (Change::Whole { graph, is_update: true, .. }, Some(old)) => {
-                // The application goes on naming the nodes as it did.
+    pub fn after(before: Option<Graph>, change: &Change) -> Option<Graph> {
+        match change {
+            Change::Whole { graph, is_update, .. } => {
                 let mut graph = graph.clone();
-                for (node, old) in graph.nodes.iter_mut().zip(old.nodes) {
-                    (node.handle, node.is_enabled) = (old.handle, old.is_enabled);
+                if *is_update && let Some(before) = before {
+                    // The application goes on naming the nodes as it did.
+                    for (node, old) in graph.nodes.iter_mut().zip(before.nodes) {
+                        node.handle = old.handle;
+                        node.is_enabled = old.is_enabled;
+                    }
                 }
                 Some(graph)
             }
-            (Change::Whole { graph, .. }, _) => Some(graph.clone()),
-            (Change::Kernel { node, kernel, .. }, Some(mut graph)) => {
-                let place = graph.place_of(*node)?;
-                graph.nodes[place].kernels = vec![kernel.clone()];
+            Change::Kernel { node, kernel, .. } => {
+                let mut graph = before?;
+                let index = graph.index_of(*node)?;
+                graph.nodes[index].kernels = vec![kernel.clone()];
                 Some(graph)
             }
-            (Change::Enabled { node, is_enabled }, Some(mut graph)) => {
-                let place = graph.place_of(*node)?;
-                graph.nodes[place].is_enabled = *is_enabled;
+            Change::Enabled { node, is_enabled } => {
+                let mut graph = before?;
+                let index = graph.index_of(*node)?;
+                graph.nodes[index].is_enabled = *is_enabled;
                 Some(graph)
             }
-            (Change::Other { may_change_kernels: false }, known) => known,
-            _ => None,
+            Change::Other { may_change_kernels: false } => before,
+            Change::Other { may_change_kernels: true } | Change::Destroyed => None,
         }
     }
 }

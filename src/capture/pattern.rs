@@ -8,7 +8,9 @@ pub(crate) struct Pattern(WildMatch);
 impl Pattern {
     /// `*` stands for any text and `?` for any character. Spaces do not count.
     pub fn new(text: &str) -> Self {
-        Pattern(WildMatch::new(&String::from_iter(text.trim().trim_start_matches("void ").split_whitespace())))
+        let name = text.trim().trim_start_matches("void ");
+        let without_spaces: String = name.split_whitespace().collect();
+        Pattern(WildMatch::new(&without_spaces))
     }
 
     /// Whether it is the symbol, or the name with or without its namespaces, template arguments and parameters.

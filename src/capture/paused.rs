@@ -6,8 +6,11 @@ use crate::error::{Error, Result, input};
 use crate::results::DeviceInfo;
 use crate::text::read_bytes;
 use hiptime_preload::protocol::{LONGEST_NAME, Pause, Plain, Request};
+use std::ffi::OsString;
 use std::io::{Read, Write};
+use std::os::unix::ffi::OsStringExt;
 use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
 use std::time::Duration;
 
 /// Few enough that neither side's socket fills before the other reads.
@@ -25,6 +28,24 @@ pub(super) struct Paused {
     socket: UnixStream,
     pub pause: Pause,
     pub name: String,
+}
+
+/// What the application sends back for a request.
+struct Reply {
+    /// All 64 bits of what the function returned.
+    returned: u64,
+    output: Vec<u8>,
+}
+
+impl Reply {
+    /// A `hipError_t` fills only the low half.
+    fn error_code(&self) -> u32 {
+        self.returned as u32
+    }
+
+    fn output_if_successful(self) -> Option<Vec<u8>> {
+        if self.error_code() == 0 { Some(self.output) } else { None }
+    }
 }
 
 fn gone(cause: std::io::Error) -> Error {
@@ -46,10 +67,14 @@ fn encode(kind: u32, function: &str, arguments: &[Arg], input: &[u8], output_byt
     let mut request =
         Request { kind, input_bytes: input.len() as u32, output_bytes: output_bytes as u32, ..Request::zeroed() };
     request.function[..function.len()].copy_from_slice(function.as_bytes());
-    for (place, argument) in arguments.iter().enumerate() {
-        let (Value(value) | At(value)) = *argument;
-        request.arguments[place] = value;
-        request.offsets |= u32::from(matches!(argument, At(_))) << place;
+    for (index, argument) in arguments.iter().enumerate() {
+        match *argument {
+            Value(value) => request.arguments[index] = value,
+            At(offset) => {
+                request.arguments[index] = offset;
+                request.offsets |= 1 << index;
+            }
+        }
     }
     [request.bytes(), input].concat()
 }
@@ -67,18 +92,16 @@ impl Paused {
         (&self.socket).write_all(requests).map_err(gone)
     }
 
-    fn receive(&self, output_bytes: usize) -> Result<(u64, Vec<u8>)> {
-        let (mut result, mut output) = (0u64, vec![0; output_bytes]);
-        (&self.socket)
-            .read_exact(result.bytes_mut())
-            .and_then(|()| (&self.socket).read_exact(&mut output))
-            .map_err(gone)?;
-        Ok((result, output))
+    fn receive(&self, output_bytes: usize) -> Result<Reply> {
+        let mut reply = Reply { returned: 0, output: vec![0; output_bytes] };
+        (&self.socket).read_exact(reply.returned.bytes_mut()).map_err(gone)?;
+        (&self.socket).read_exact(&mut reply.output).map_err(gone)?;
+        Ok(reply)
     }
 
     pub fn request(&self, kind: u32, arguments: &[Arg], input: &[u8]) -> Result<u64> {
         self.send(&encode(kind, "", arguments, input, 0))?;
-        Ok(self.receive(0)?.0)
+        Ok(self.receive(0)?.returned)
     }
 
     pub fn resume(&self, verdict: u64) -> Result<()> {
@@ -90,8 +113,7 @@ impl Paused {
         drop(self.receive(0));
     }
 
-    /// Gives all 64 bits of what the function returns, and its output.
-    fn call_raw(&self, function: &str, arguments: &[Arg], input: &[u8], output_bytes: usize) -> Result<(u64, Vec<u8>)> {
+    fn call_raw(&self, function: &str, arguments: &[Arg], input: &[u8], output_bytes: usize) -> Result<Reply> {
         self.send(&encode(Request::CALL, function, arguments, input, output_bytes))?;
         self.receive(output_bytes)
     }
@@ -104,28 +126,30 @@ impl Paused {
         input: &[u8],
         output_bytes: usize,
     ) -> Result<Option<Vec<u8>>> {
-        let (code, output) = self.call_raw(function, arguments, input, output_bytes)?;
-        Ok((code as u32 == 0).then_some(output))
+        Ok(self.call_raw(function, arguments, input, output_bytes)?.output_if_successful())
     }
 
     pub fn call(&self, function: &str, arguments: &[Arg], input: &[u8], output_bytes: usize) -> Result<Vec<u8>> {
-        match self.call_raw(function, arguments, input, output_bytes)? {
-            (code, output) if code as u32 == 0 => Ok(output),
-            (code, _) => {
-                Err(Error::Device(format!("{function} failed in the application, with the code {}", code as u32)))
-            }
+        let reply = self.call_raw(function, arguments, input, output_bytes)?;
+        match reply.error_code() {
+            0 => Ok(reply.output),
+            code => Err(Error::Device(format!("{function} failed in the application, with the code {code}"))),
         }
     }
 
     /// For a function with no output.
-    pub fn run(&self, function: &str, arguments: &[u64]) -> Result<()> {
-        self.call(function, &Vec::from_iter(arguments.iter().copied().map(Value)), &[], 0).map(drop)
+    pub fn run(&self, function: &str, values: &[u64]) -> Result<()> {
+        let arguments: Vec<Arg> = values.iter().copied().map(Value).collect();
+        self.call(function, &arguments, &[], 0)?;
+        Ok(())
     }
 
     /// For a function whose first argument points to its result.
-    pub fn get(&self, function: &str, arguments: &[u64]) -> Result<u64> {
-        let arguments = Vec::from_iter([At(0)].into_iter().chain(arguments.iter().copied().map(Value)));
-        Ok(word(&self.call(function, &arguments, &[0; 8], 8)?, 0))
+    pub fn get(&self, function: &str, values: &[u64]) -> Result<u64> {
+        let mut arguments = vec![At(0)];
+        arguments.extend(values.iter().copied().map(Value));
+        let output = self.call(function, &arguments, &[0; 8], 8)?;
+        Ok(word(&output, 0))
     }
 
     /// [`Paused::try_call`] for each item, without waiting for each answer.
@@ -137,13 +161,14 @@ impl Paused {
         output_bytes: usize,
     ) -> Result<Vec<Option<Vec<u8>>>> {
         let mut outputs = Vec::new();
-        for some in items.chunks(CALLS_AT_ONCE) {
-            let requests =
-                some.iter().flat_map(|item| encode(Request::CALL, function, &arguments(item), &[], output_bytes));
-            self.send(&Vec::from_iter(requests))?;
-            for _ in some {
-                let (code, output) = self.receive(output_bytes)?;
-                outputs.push((code as u32 == 0).then_some(output));
+        for batch in items.chunks(CALLS_AT_ONCE) {
+            let mut requests = Vec::new();
+            for item in batch {
+                requests.extend(encode(Request::CALL, function, &arguments(item), &[], output_bytes));
+            }
+            self.send(&requests)?;
+            for _ in batch {
+                outputs.push(self.receive(output_bytes)?.output_if_successful());
             }
         }
         Ok(outputs)
@@ -152,7 +177,7 @@ impl Paused {
     /// The host's memory. A bad address ends the pause, and does not harm the application.
     pub fn read(&self, address: u64, bytes: u64) -> Result<Vec<u8>> {
         self.send(&encode(Request::READ, "", &[Value(address)], &[], bytes as usize))?;
-        Ok(self.receive(bytes as usize)?.1)
+        Ok(self.receive(bytes as usize)?.output)
     }
 
     pub fn read_word(&self, address: u64) -> Result<u64> {
@@ -165,7 +190,8 @@ impl Paused {
             return Ok(Vec::new());
         }
         // The runtime's handle finds libc's functions too.
-        self.read(address, self.call_raw("strlen", &[Value(address)], &[], 0)?.0)
+        let length = self.call_raw("strlen", &[Value(address)], &[], 0)?.returned;
+        self.read(address, length)
     }
 
     /// A code object or a bundle in the host's memory.
@@ -185,9 +211,15 @@ impl Paused {
 
     /// Of a host function or a `hipFunction_t`.
     pub fn kernel_symbol(&self, function: u64) -> Result<String> {
-        let lookup = |name| self.read_text(self.call_raw(name, &[Value(function), Value(0)], &[], 0)?.0);
-        let name = Some(lookup("hipKernelNameRefByPtr")?).filter(|name| !name.is_empty());
-        Ok(String::from_utf8_lossy(&name.map_or_else(|| lookup("hipKernelNameRef"), Ok)?).into())
+        let look_up = |getter| {
+            let address = self.call_raw(getter, &[Value(function), Value(0)], &[], 0)?.returned;
+            self.read_text(address)
+        };
+        let mut symbol = look_up("hipKernelNameRefByPtr")?;
+        if symbol.is_empty() {
+            symbol = look_up("hipKernelNameRef")?;
+        }
+        Ok(String::from_utf8_lossy(&symbol).into())
     }
 
     /// The thread that serves the calls is new, and starts on device 0.
@@ -226,8 +258,10 @@ impl Paused {
             self.call("hipGetDeviceProperties", &[At(0), Value(index)], &[], size_of::<hip_sys::hipDeviceProp_t>())?;
         // SAFETY: the struct is plain numbers, and that is its size.
         let properties = unsafe { bytes.as_ptr().cast::<hip_sys::hipDeviceProp_t>().read_unaligned() };
-        let attribute =
-            |which: u32| Ok((self.get("hipDeviceGetAttribute", &[which.into(), index])? as i32).max(0) as u32);
+        let attribute = |which: u32| {
+            let value = self.get("hipDeviceGetAttribute", &[which.into(), index])? as i32;
+            Ok(value.max(0) as u32)
+        };
         let pci = self.try_call("hipDeviceGetPCIBusId", &[At(0), Value(63), Value(index)], &[0; 64], 64)?;
         let mut device = amd_info_from(&properties, attribute, self.hip_version()?)?;
         device.index = index as u32;
@@ -236,14 +270,14 @@ impl Paused {
         Ok(device)
     }
 
-    fn runtime_path(&self) -> Result<Option<std::path::PathBuf>> {
+    fn runtime_path(&self) -> Result<Option<PathBuf>> {
         let path = self.read_text(self.request(Request::RUNTIME_PATH, &[], &[])?)?;
         Ok(self.path_of(path).canonicalize().ok().filter(|path| path.is_file()))
     }
 
     /// A path of the application's, which may have another working folder.
-    fn path_of(&self, path: Vec<u8>) -> std::path::PathBuf {
-        let path: std::ffi::OsString = std::os::unix::ffi::OsStringExt::from_vec(path);
-        std::path::PathBuf::from(format!("/proc/{}/cwd", self.pause.process)).join(path)
+    fn path_of(&self, path: Vec<u8>) -> PathBuf {
+        let path = OsString::from_vec(path);
+        PathBuf::from(format!("/proc/{}/cwd", self.pause.process)).join(path)
     }
 }

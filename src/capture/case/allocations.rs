@@ -1,6 +1,6 @@
 //! Which of the application's allocations an address is in. Only the runtime knows, so it is asked.
 
-use super::memory::{Addresses, chunks, length};
+use super::memory::{Addresses, chunks, length, range_from, split_at};
 use crate::capture::paused::Arg::{At, Value};
 use crate::capture::paused::{Paused, half_word, word};
 use crate::error::Result;
@@ -28,46 +28,58 @@ pub(super) struct Mappings {
     seen_by_device: RangeMap<u64, u64>,
 }
 
+fn range_around(map: &RangeMap<u64, u64>, address: u64) -> Option<Addresses> {
+    map.get_key_value(&address).map(|(range, _)| range.clone())
+}
+
 impl Mappings {
     /// Learns from the function that has just returned.
     pub fn learn(&mut self, paused: &Paused) -> Result<()> {
-        let ([first, second, third, ..], range) =
-            (paused.pause.arguments, |start: u64, bytes: u64| start..start.saturating_add(bytes));
-        let (set, range, is_added) = match paused.name.as_str() {
-            "hipMemAddressReserve" => (&mut self.reserved, range(paused.read_word(first)?, third), true),
-            "hipMemAddressFree" => (&mut self.reserved, range(first, second), false),
-            "hipMemMap" => (&mut self.mapped, range(first, second), true),
-            "hipMemUnmap" => (&mut self.mapped, range(first, second), false),
+        let [first, second, third, ..] = paused.pause.arguments;
+        let name = paused.name.as_str();
+        let range = match name {
+            "hipMemAddressReserve" => range_from(paused.read_word(first)?, third),
+            "hipMemAddressFree" | "hipMemMap" | "hipMemUnmap" => range_from(first, second),
             _ => return self.learn_of_host(paused),
         };
         self.starts.insert(range.start);
-        match is_added {
-            _ if range.is_empty() => {}
-            true => set.insert(range),
-            false => set.remove(range),
+        if range.is_empty() {
+            return Ok(());
+        }
+        match name {
+            "hipMemAddressReserve" => self.reserved.insert(range),
+            "hipMemAddressFree" => self.reserved.remove(range),
+            "hipMemMap" => self.mapped.insert(range),
+            "hipMemUnmap" => self.mapped.remove(range),
+            _ => {}
         }
         Ok(())
     }
 
     fn learn_of_host(&mut self, paused: &Paused) -> Result<()> {
         let [first, second, third, ..] = paused.pause.arguments;
-        let registered = |address| self.registered.get_key_value(&address).map(|(range, _)| range.clone());
-        match (paused.name.as_str(), registered(first), registered(third)) {
-            ("hipHostRegister", ..) if second > 0 => self.registered.insert(first..first.saturating_add(second), first),
-            ("hipHostUnregister", Some(range), _) => {
-                let seen = Vec::from_iter(
-                    self.seen_by_device.iter().filter(|(_, host)| **host == range.start).map(|(seen, _)| seen.clone()),
-                );
-                seen.into_iter().for_each(|seen| self.seen_by_device.remove(seen));
-                self.registered.remove(range);
-            }
-            ("hipHostGetDevicePointer", _, Some(range)) => {
-                let start = paused.read_word(first)?.saturating_sub(third - range.start);
-                self.seen_by_device.insert(start..start.saturating_add(length(&range)), range.start);
+        match paused.name.as_str() {
+            "hipHostRegister" if second > 0 => self.registered.insert(range_from(first, second), first),
+            "hipHostUnregister" => self.unregister(first),
+            "hipHostGetDevicePointer" => {
+                if let Some(on_host) = range_around(&self.registered, third) {
+                    let start = paused.read_word(first)?.saturating_sub(third - on_host.start);
+                    self.seen_by_device.insert(range_from(start, length(&on_host)), on_host.start);
+                }
             }
             _ => {}
         }
         Ok(())
+    }
+
+    fn unregister(&mut self, address: u64) {
+        let Some(on_host) = range_around(&self.registered, address) else { return };
+        let views = self.seen_by_device.iter().filter(|(_, host_start)| **host_start == on_host.start);
+        let views: Vec<Addresses> = views.map(|(view, _)| view.clone()).collect();
+        for view in views {
+            self.seen_by_device.remove(view);
+        }
+        self.registered.remove(on_host);
     }
 }
 
@@ -85,8 +97,9 @@ impl<'a> Allocations<'a> {
     }
 
     pub fn add(&mut self, range: Addresses) {
-        self.neighbourhoods
-            .extend((range.start >> NEIGHBOURHOOD_BITS).saturating_sub(1)..=(range.end >> NEIGHBOURHOOD_BITS) + 1);
+        let first = (range.start >> NEIGHBOURHOOD_BITS).saturating_sub(1);
+        let last = (range.end >> NEIGHBOURHOOD_BITS) + 1;
+        self.neighbourhoods.extend(first..=last);
         // A variable is known first, and stays apart from its module's memory.
         for gap in Vec::from_iter(self.known.gaps(&range)) {
             self.known.insert(gap.clone(), gap.start);
@@ -95,18 +108,19 @@ impl<'a> Allocations<'a> {
 
     /// A pointer may be just past the end.
     pub fn get(&self, address: u64) -> Option<Addresses> {
-        let at = |address| self.known.get_key_value(&address).map(|(range, _)| range.clone());
-        at(address).or_else(|| at(address.checked_sub(1)?))
+        range_around(&self.known, address).or_else(|| range_around(&self.known, address.checked_sub(1)?))
     }
 
     /// The parts of `range` that can each be copied at once.
     pub fn copies_of(&self, range: &Addresses) -> Vec<Addresses> {
-        let cut = |(part, _): (Addresses, Addresses)| {
+        let mut copies = Vec::new();
+        for (part, _) in self.parts_of(range) {
             let cuts = self.mappings.starts.range(part.start + 1..part.end).copied();
-            let bounds = Vec::from_iter([part.start].into_iter().chain(cuts).chain([part.end]));
-            Vec::from_iter(bounds.windows(2).flat_map(|pair| chunks(pair[0]..pair[1], BYTES_AT_ONCE)))
-        };
-        self.parts_of(range).into_iter().flat_map(cut).collect()
+            for mapping in split_at(&part, cuts) {
+                copies.extend(chunks(mapping, BYTES_AT_ONCE));
+            }
+        }
+        copies
     }
 
     /// Each part of `range`, with its allocation.
@@ -123,45 +137,57 @@ impl<'a> Allocations<'a> {
     fn ask(&self, addresses: &[u64]) -> Result<Vec<Addresses>> {
         let answers =
             self.paused.call_each("hipMemGetAddressRange", addresses, |&address| [At(0), At(8), Value(address)], 16)?;
-        let range = |(answer, address): (Option<Vec<u8>>, &u64)| {
-            if self.mappings.reserved.contains(address) {
-                return self.mappings.mapped.get(address).cloned();
-            }
-            if let Some((range, _)) = self.mappings.seen_by_device.get_key_value(address) {
-                return Some(range.clone());
-            }
-            let (start, bytes) = answer.map(|answer| (word(&answer, 0), word(&answer, 8)))?;
-            // For an address that only the driver knows, HIP gives one range of all memory.
-            Some(start..start.checked_add(bytes)?).filter(|range| start >= LEAST_ADDRESS && range.contains(address))
-        };
-        Ok(answers.into_iter().zip(addresses).filter_map(range).collect())
+        let pairs = addresses.iter().zip(answers);
+        Ok(pairs.filter_map(|(&address, answer)| self.allocation_of(address, answer)).collect())
+    }
+
+    /// `answer` is the output of `hipMemGetAddressRange`.
+    fn allocation_of(&self, address: u64, answer: Option<Vec<u8>>) -> Option<Addresses> {
+        if self.mappings.reserved.contains(&address) {
+            return self.mappings.mapped.get(&address).cloned();
+        }
+        if let Some(range) = range_around(&self.mappings.seen_by_device, address) {
+            return Some(range);
+        }
+        let answer = answer?;
+        let start = word(&answer, 0);
+        let range = start..start.checked_add(word(&answer, 8))?;
+        // For an address that only the driver knows, HIP gives one range of all memory.
+        if start < LEAST_ADDRESS || !range.contains(&address) {
+            return None;
+        }
+        Some(range)
     }
 
     /// Learns the allocations of those that are in one.
     pub fn look_up(&mut self, addresses: impl IntoIterator<Item = u64>) -> Result<()> {
-        let mut left = BTreeSet::from_iter(addresses.into_iter().filter(|&address| address >= LEAST_ADDRESS))
-            .into_iter()
-            .peekable();
+        let in_order: BTreeSet<u64> = addresses.into_iter().filter(|&address| address >= LEAST_ADDRESS).collect();
+        let mut left = in_order.into_iter().peekable();
         while left.peek().is_some() {
-            let unknown = Vec::from_iter(
-                left.by_ref().filter(|address| !self.known.contains_key(address)).take(QUESTIONS_AT_ONCE),
-            );
-            self.ask(&unknown)?.into_iter().for_each(|range| self.add(range));
+            let unknown = left.by_ref().filter(|address| !self.known.contains_key(address));
+            let questions: Vec<u64> = unknown.take(QUESTIONS_AT_ONCE).collect();
+            for range in self.ask(&questions)? {
+                self.add(range);
+            }
         }
         Ok(())
+    }
+
+    fn pointer_attribute(&self, address: u64, attribute: u64) -> Result<Option<u32>> {
+        let arguments = [At(0), Value(attribute), Value(address)];
+        let answer = self.paused.try_call("hipPointerGetAttribute", &arguments, &[0; 8], 4)?;
+        Ok(answer.map(|answer| half_word(&answer, 0)))
     }
 
     /// Whether it is pinned or managed, and so not simply in the device's memory.
     pub fn is_on_host(&self, address: u64) -> Result<bool> {
         const MEMORY_TYPE: u64 = 2;
         const IS_MANAGED: u64 = 8;
-        let attribute =
-            |which| self.paused.try_call("hipPointerGetAttribute", &[At(0), Value(which), Value(address)], &[0; 8], 4);
-        let is = |answer: Option<Vec<u8>>, value| answer.is_some_and(|answer| half_word(&answer, 0) == value);
+        let [major, ..] = self.paused.hip_version()?;
         // HIP 6 gave the types new numbers.
-        let host = u32::from(self.paused.hip_version()?[0] >= 6);
+        let host_type = if major >= 6 { 1 } else { 0 };
         Ok(self.mappings.seen_by_device.contains_key(&address)
-            || is(attribute(MEMORY_TYPE)?, host)
-            || is(attribute(IS_MANAGED)?, 1))
+            || self.pointer_attribute(address, MEMORY_TYPE)? == Some(host_type)
+            || self.pointer_attribute(address, IS_MANAGED)? == Some(1))
     }
 }

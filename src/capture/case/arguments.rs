@@ -7,82 +7,136 @@ use crate::text::join;
 use crate::workload::Argument;
 use hiptime_preload::protocol::Launch;
 
+/// What a launch was given for one parameter.
 pub(super) struct Given {
     pub is_pointer: bool,
     pub bytes: Vec<u8>,
 }
 
+/// An argument as a program file has it.
+pub(super) enum ArgumentText {
+    Single(String),
+    Struct(Vec<String>),
+}
+
 /// A struct up to this size is written as numbers, and a larger one as bytes.
 const LONGEST_NUMBERS: usize = 64;
+/// The size of `hipLaunchAttribute`, which has its kind first and its value from byte 8 on.
+const ATTRIBUTE_BYTES: usize = 72;
+
+fn asks_for_cooperation(attribute: &[u8]) -> bool {
+    const COOPERATIVE: u32 = 2;
+    half_word(attribute, 0) == COOPERATIVE && half_word(attribute, 8) != 0
+}
+
+fn asks_for_clusters(attribute: &[u8]) -> bool {
+    const CLUSTER: u32 = 4;
+    half_word(attribute, 0) == CLUSTER && (0..3).any(|axis| half_word(attribute, 8 + 4 * axis) > 1)
+}
 
 /// Refuses what a program file could not launch the same way.
 pub(super) fn check_is_plain(paused: &Paused, launch: &Launch) -> Result<()> {
-    const ATTRIBUTE_BYTES: u64 = 72;
-    const COOPERATIVE: u32 = 2;
-    const CLUSTER: u32 = 4;
     require!(
         launch.form != Launch::ON_SEVERAL_DEVICES,
         "it is launched on several devices at once, which a program file cannot do"
     );
-    let attributes = paused.read(launch.attributes, ATTRIBUTE_BYTES * u64::from(launch.attribute_count))?;
-    let has = |which, least| {
-        let values = |attribute: &[u8]| {
-            (0..if which == CLUSTER { 3 } else { 1 }).any(|place| half_word(attribute, 8 + 4 * place) >= least)
-        };
-        attributes
-            .chunks(ATTRIBUTE_BYTES as usize)
-            .any(|attribute| half_word(attribute, 0) == which && values(attribute))
-    };
-    require!(
-        launch.form == Launch::PLAIN && !has(COOPERATIVE, 1),
-        "it is a cooperative launch, which a program file cannot make"
-    );
-    require!(!has(CLUSTER, 2), "it is launched in clusters, which a program file cannot do");
+    let attributes = paused.read(launch.attributes, ATTRIBUTE_BYTES as u64 * u64::from(launch.attribute_count))?;
+    let is_cooperative = launch.form != Launch::PLAIN || attributes.chunks(ATTRIBUTE_BYTES).any(asks_for_cooperation);
+    require!(!is_cooperative, "it is a cooperative launch, which a program file cannot make");
+    let has_clusters = attributes.chunks(ATTRIBUTE_BYTES).any(asks_for_clusters);
+    require!(!has_clusters, "it is launched in clusters, which a program file cannot do");
     Ok(())
 }
 
-pub(super) fn read(paused: &Paused, launch: &Launch, parameters: &[Parameter]) -> Result<Vec<Given>> {
+/// The arguments that a launch passes as one buffer, in `extra`. Zeros stand for what that lacks.
+fn read_packed(paused: &Paused, launch: &Launch, parameters: &[Parameter]) -> Result<Vec<u8>> {
     let end = parameters.iter().map(|parameter| parameter.offset + parameter.size).max().unwrap_or(0);
     let mut packed = Vec::new();
     if launch.parameters == 0 && launch.extra != 0 {
         let extra = paused.read(launch.extra, 32)?;
-        packed = paused.read(word(&extra, 8), paused.read_word(word(&extra, 24))?.min(end as u64))?;
+        let address = word(&extra, 8);
+        let size = paused.read_word(word(&extra, 24))?;
+        packed = paused.read(address, size.min(end as u64))?;
     }
     packed.resize(end, 0);
-    let given = |(place, Parameter { class, size, offset }): (usize, &Parameter)| {
-        let bytes = match launch.parameters {
-            0 => packed[*offset..offset + size].into(),
-            pointers => paused.read(paused.read_word(pointers + 8 * place as u64)?, *size as u64)?,
+    Ok(packed)
+}
+
+pub(super) fn read(paused: &Paused, launch: &Launch, parameters: &[Parameter]) -> Result<Vec<Given>> {
+    let packed = read_packed(paused, launch, parameters)?;
+    let mut arguments = Vec::new();
+    for (index, Parameter { class, size, offset }) in parameters.iter().enumerate() {
+        let bytes = if launch.parameters == 0 {
+            packed[*offset..offset + size].into()
+        } else {
+            let address = paused.read_word(launch.parameters + 8 * index as u64)?;
+            paused.read(address, *size as u64)?
         };
-        Ok(Given { is_pointer: *class == Class::Pointer && *size == 8, bytes })
-    };
-    parameters.iter().enumerate().map(given).collect()
+        arguments.push(Given { is_pointer: *class == Class::Pointer && *size == 8, bytes });
+    }
+    Ok(arguments)
 }
 
 fn hexadecimal(bytes: &[u8]) -> String {
     format!("bytes={}", join(bytes.iter().map(|byte| format!("{byte:02x}")), ""))
 }
 
+/// One pattern of bits, read as an integer and as a float.
+struct Readings {
+    integer: i64,
+    float: String,
+    /// A larger integer is more likely a float.
+    largest_usual_integer: u64,
+}
+
+impl Readings {
+    /// `None` unless there are 4 or 8 bytes.
+    fn of(bytes: &[u8]) -> Option<Self> {
+        if let Ok(bytes) = bytes.try_into() {
+            let float = format!("{:?}", f32::from_le_bytes(bytes));
+            Some(Readings { integer: i32::from_le_bytes(bytes).into(), float, largest_usual_integer: 1 << 28 })
+        } else if let Ok(bytes) = bytes.try_into() {
+            let float = format!("{:?}", f64::from_le_bytes(bytes));
+            Some(Readings { integer: i64::from_le_bytes(bytes), float, largest_usual_integer: 1 << 48 })
+        } else {
+            None
+        }
+    }
+
+    fn is_likely_float(&self) -> bool {
+        let is_usual_float = self.float.parse().is_ok_and(|float: f64| (1e-12..1e12).contains(&float.abs()));
+        is_usual_float && self.integer.unsigned_abs() > self.largest_usual_integer
+    }
+}
+
 /// The same bits, as the number that they most likely are. Zero could be any type's.
 fn number(bytes: &[u8]) -> String {
-    let (whole, real, widest) = match *bytes {
-        [a, b, c, d] => {
-            (i32::from_le_bytes([a, b, c, d]).into(), format!("{:?}", f32::from_le_bytes([a, b, c, d])), 1 << 28)
-        }
-        [_, _, _, _, _, _, _, _] => (word(bytes, 0) as i64, format!("{:?}", f64::from_bits(word(bytes, 0))), 1 << 48),
-        [byte] => return format!("u8={byte}"),
-        _ => return hexadecimal(bytes),
+    if let [byte] = bytes {
+        return format!("u8={byte}");
+    }
+    let Some(readings) = Readings::of(bytes) else { return hexadecimal(bytes) };
+    if readings.integer == 0 {
+        return hexadecimal(bytes);
+    }
+    let bits = 8 * bytes.len();
+    let text = if readings.is_likely_float() {
+        format!("f{bits}={}", readings.float)
+    } else {
+        format!("i{bits}={}", readings.integer)
     };
-    let (bits, is_usual_real) =
-        (8 * bytes.len(), real.parse().is_ok_and(|real: f64| (1e-12..1e12).contains(&real.abs())));
-    let text = match whole {
-        0 => return hexadecimal(bytes),
-        _ if whole.unsigned_abs() > widest && is_usual_real => format!("f{bits}={real}"),
-        _ => format!("i{bits}={whole}"),
-    };
-    let is_exact =
-        text.parse::<Argument>().ok().and_then(|argument| argument.to_bytes()).is_some_and(|parsed| parsed == bytes);
-    if is_exact { text } else { hexadecimal(bytes) }
+    let packed = text.parse::<Argument>().ok().and_then(|argument| argument.to_bytes());
+    if packed.as_deref() == Some(bytes) { text } else { hexadecimal(bytes) }
+}
+
+/// The fields for a stretch of a struct that has no pointer.
+fn plain_fields(bytes: &[u8], as_numbers: bool) -> Vec<String> {
+    if as_numbers {
+        bytes.chunks(4).map(number).collect()
+    } else if bytes.is_empty() {
+        Vec::new()
+    } else {
+        vec![hexadecimal(bytes)]
+    }
 }
 
 impl Given {
@@ -93,27 +147,26 @@ impl Given {
         words.iter().map(|word| u64::from_le_bytes(*word))
     }
 
-    /// One text, or with `true` the fields of a struct. `view_at` names the memory at an address.
-    pub fn fields(&self, view_at: impl Fn(u64) -> Option<String>) -> (Vec<String>, bool) {
+    /// `view_at` names the memory at an address.
+    pub fn text(&self, view_at: impl Fn(u64) -> Option<String>) -> ArgumentText {
         let views = Vec::from_iter(self.words().map(view_at));
         if self.is_pointer {
-            return (vec![views[0].clone().unwrap_or_else(|| "null".into())], false);
+            return ArgumentText::Single(views[0].clone().unwrap_or_else(|| "null".into()));
         }
         let is_short = self.bytes.len() <= LONGEST_NUMBERS && self.bytes.len().is_multiple_of(4);
         if views.iter().all(Option::is_none) && (self.bytes.len() <= 8 || !is_short) {
-            return (vec![number(&self.bytes)], false);
+            return ArgumentText::Single(number(&self.bytes));
         }
-        let plain = |bytes: &[u8]| match is_short {
-            true => Vec::from_iter(bytes.chunks(4).map(number)),
-            false => Vec::from_iter((!bytes.is_empty()).then(|| hexadecimal(bytes))),
-        };
-        let (mut fields, mut start) = (Vec::new(), 0);
-        for (place, view) in views.into_iter().enumerate().filter_map(|(place, view)| Some((place, view?))) {
-            fields.extend(plain(&self.bytes[start..8 * place]).into_iter().chain([view]));
-            start = 8 * place + 8;
+        let mut fields = Vec::new();
+        let mut start = 0;
+        for (index, view) in views.into_iter().enumerate() {
+            let Some(view) = view else { continue };
+            fields.extend(plain_fields(&self.bytes[start..8 * index], is_short));
+            fields.push(view);
+            start = 8 * index + 8;
         }
-        fields.extend(plain(&self.bytes[start..]));
-        (fields, true)
+        fields.extend(plain_fields(&self.bytes[start..], is_short));
+        ArgumentText::Struct(fields)
     }
 }
 
@@ -134,8 +187,11 @@ mod tests {
         let mut random = crate::stats::seeded(1);
         for length in (1..100).cycle().take(5000) {
             let bytes = Vec::from_iter((0..length).map(|_| if random.random() { random.random() } else { 0u8 }));
-            let (fields, _) =
-                Given { is_pointer: false, bytes: bytes.clone() }.fields(|word| (word == 0).then(|| "null".into()));
+            let given = Given { is_pointer: false, bytes: bytes.clone() };
+            let fields = match given.text(|word| (word == 0).then(|| "null".into())) {
+                ArgumentText::Single(text) => vec![text],
+                ArgumentText::Struct(fields) => fields,
+            };
             let packed = Argument::Struct(fields.iter().map(|field| field.parse().unwrap()).collect()).to_bytes();
             assert_eq!(packed, Some(bytes), "{fields:?}");
         }

@@ -1,16 +1,23 @@
 //! The buffers and the steps of a case, from its launches' snapshots and layouts.
 
-use super::layout::{Layout, place_among};
+use super::layout::{SnapshotLayout, index_among};
 use super::memory::{Addresses, Memory, Pages, length};
-use super::snapshot::{ALIGNMENT, Snapshot};
+use super::snapshot::{ALIGNMENT, Snapshot, align_down};
 use crate::code::demangle;
 use crate::device::GUARD_BYTES;
 use crate::error::Result;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
 const PAGE_BYTES: u64 = 4096;
+
+/// A number of bytes on each side of a buffer.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Sides {
+    pub front: u64,
+    pub back: u64,
+}
 
 #[derive(Clone)]
 pub(super) struct CaseBuffer {
@@ -23,8 +30,8 @@ pub(super) struct CaseBuffer {
     pub after: Arc<Memory>,
     pub is_written: bool,
     /// How many bytes of [`Case::poison`] come before it and after it.
-    pub margins: [u64; 2],
-    /// The places of the buffers that its pointers lead to.
+    pub margins: Sides,
+    /// The indices of the buffers that its pointers lead to.
     pub targets: Vec<usize>,
     pub is_variable: bool,
 }
@@ -32,8 +39,8 @@ pub(super) struct CaseBuffer {
 #[derive(Clone)]
 pub(super) struct CaseStep<'a> {
     pub snapshot: &'a Snapshot,
-    pub layout: Layout,
-    /// The place of each piece's buffer.
+    pub layout: SnapshotLayout,
+    /// The index of each piece's buffer.
     pub buffers: Vec<usize>,
 }
 
@@ -51,10 +58,10 @@ pub(super) struct Case<'a> {
 
 impl CaseStep<'_> {
     pub fn buffer_at(&self, address: u64) -> Option<usize> {
-        place_among(&self.layout.pieces, address).map(|piece| self.buffers[piece])
+        index_among(&self.layout.pieces, address).map(|piece| self.buffers[piece])
     }
 
-    /// Each variable that is set, with its buffer's place.
+    /// Each variable that is set, with its buffer's index.
     pub fn symbols(&self) -> impl Iterator<Item = (&String, usize)> {
         self.snapshot.regions.iter().filter_map(|region| {
             let symbol = region.variable.as_ref().filter(|symbol| self.layout.variables.contains(symbol))?;
@@ -63,99 +70,157 @@ impl CaseStep<'_> {
     }
 }
 
+/// A variable's name as a buffer may have it.
+fn plain_name(symbol: &str) -> String {
+    let name = demangle(symbol).replace(|character: char| !character.is_ascii_alphanumeric(), "_");
+    name.chars().take(64).collect()
+}
+
 /// After the first argument that points into it, as the `kernel` command names them.
-fn names(snapshot: &Snapshot, layout: &Layout) -> Vec<String> {
+fn names(snapshot: &Snapshot, layout: &SnapshotLayout) -> Vec<String> {
     let mut names = vec![None; layout.pieces.len()];
-    let mut name = |address, text: String| {
-        if let Some(place) = place_among(&layout.pieces, address) {
-            names[place].get_or_insert(text);
+    let mut propose = |address, name: String| {
+        if let Some(piece) = index_among(&layout.pieces, address) {
+            names[piece].get_or_insert(name);
         }
     };
-    for (place, given) in snapshot.arguments.iter().enumerate() {
-        for (field, address) in given.words().filter(|&word| snapshot.region_of(word).is_some()).enumerate() {
-            name(address, if given.bytes.len() == 8 { format!("arg{place}") } else { format!("arg{place}_{field}") });
+    for (index, given) in snapshot.arguments.iter().enumerate() {
+        let pointers = given.words().filter(|&word| snapshot.region_of(word).is_some());
+        for (field, address) in pointers.enumerate() {
+            let name = if given.bytes.len() == 8 { format!("arg{index}") } else { format!("arg{index}_{field}") };
+            propose(address, name);
         }
     }
-    for region in snapshot.regions.iter().filter(|region| layout.pieces.contains(&region.range)) {
-        let plain = |symbol: &String| {
-            demangle(symbol).replace(|c: char| !c.is_ascii_alphanumeric(), "_").chars().take(64).collect()
-        };
-        region
-            .variable
-            .iter()
-            .map(plain)
-            .filter(|plain: &String| plain != "null")
-            .for_each(|plain| name(region.range.start, plain));
+    for region in &snapshot.regions {
+        if let Some(symbol) = &region.variable
+            && layout.pieces.contains(&region.range)
+        {
+            let name = plain_name(symbol);
+            if name != "null" {
+                propose(region.range.start, name);
+            }
+        }
     }
-    let mut others = 0..;
-    names.into_iter().map(|name| name.unwrap_or_else(|| format!("data{}", others.next().unwrap_or_default()))).collect()
+    for (number, unnamed) in names.iter_mut().filter(|name| name.is_none()).enumerate() {
+        *unnamed = Some(format!("data{number}"));
+    }
+    names.into_iter().flatten().collect()
+}
+
+impl CaseBuffer {
+    /// `start` is what it starts as, if not as in the application.
+    fn new(
+        name: String,
+        range: &Addresses,
+        snapshot: &Snapshot,
+        start: Option<&Arc<Memory>>,
+        targets: Vec<usize>,
+    ) -> Self {
+        CaseBuffer {
+            name,
+            range: range.clone(),
+            before: start.unwrap_or(&snapshot.before).clone(),
+            original: if start.is_some() { Some(snapshot.before.clone()) } else { None },
+            after: snapshot.after.clone(),
+            is_written: start.is_some(),
+            margins: Sides::default(),
+            targets,
+            is_variable: snapshot.region_of(range.start).is_some_and(|region| region.variable.is_some()),
+        }
+    }
 }
 
 impl<'a> Case<'a> {
-    pub fn of(snapshot: &'a Snapshot, layout: &Layout, pages: &Pages) -> Result<Self> {
+    pub fn of(snapshot: &'a Snapshot, layout: &SnapshotLayout, pages: &Pages) -> Result<Self> {
         let mut case = Case::default();
-        case.add_step(snapshot, layout.clone(), &Starts::new(), pages).map(|()| case)
+        case.add_step(snapshot, layout.clone(), &Starts::new(), pages)?;
+        Ok(case)
+    }
+
+    pub fn writes_anything(&self) -> bool {
+        self.buffers.iter().any(|buffer| buffer.is_written)
+    }
+
+    /// For each piece, the earlier step's buffer that still holds what this launch found there.
+    fn reusable_buffers(
+        &self,
+        snapshot: &Snapshot,
+        layout: &SnapshotLayout,
+        starts: &Starts,
+        pages: &Pages,
+    ) -> Result<Vec<Option<usize>>> {
+        let latest: HashMap<_, _> =
+            self.buffers.iter().enumerate().map(|(index, buffer)| (&buffer.range, index)).collect();
+        let mut reused = vec![None; layout.pieces.len()];
+        for (piece, range) in layout.pieces.iter().enumerate() {
+            if let Some(&index) = latest.get(range)
+                && !starts.contains_key(&piece)
+                && self.buffers[index].after.agrees_with(&snapshot.before, pages, range)?
+            {
+                reused[piece] = Some(index);
+            }
+        }
+        Ok(reused)
+    }
+
+    /// A piece whose reused buffer has pointers that do not lead to this step's buffers. `targets` is by piece.
+    fn find_stale_pointers(&self, reused: &[Option<usize>], targets: &[BTreeSet<usize>]) -> Option<usize> {
+        (0..reused.len()).find(|&piece| {
+            let Some(index) = reused[piece] else { return false };
+            let old_targets = &self.buffers[index].targets;
+            let is_led_to = |&target: &usize| reused[target].is_some_and(|buffer| old_targets.contains(&buffer));
+            !targets[piece].iter().all(is_led_to)
+        })
+    }
+
+    /// The index of each piece's buffer. New ones come after all that there are.
+    fn buffer_indices(&self, reused: &[Option<usize>]) -> Vec<usize> {
+        let mut indices = Vec::new();
+        let mut next_new = self.buffers.len();
+        for &buffer in reused {
+            if let Some(index) = buffer {
+                indices.push(index);
+            } else {
+                indices.push(next_new);
+                next_new += 1;
+            }
+        }
+        indices
     }
 
     /// A piece is an earlier step's buffer if that still holds what this launch found there. If anything else in the
     /// application has changed it since, it is a new one.
-    pub fn add_step(&mut self, snapshot: &'a Snapshot, layout: Layout, starts: &Starts, pages: &Pages) -> Result<()> {
-        let latest: HashMap<_, _> =
-            self.buffers.iter().enumerate().map(|(place, buffer)| (&buffer.range, place)).collect();
-        let mut shared = Vec::new();
-        for (number, piece) in layout.pieces.iter().enumerate() {
-            let agrees = |&place: &usize| {
-                Ok(self.buffers[place].after.agrees_with(&snapshot.before, pages, piece)?.then_some(place))
-            };
-            shared.push(
-                latest
-                    .get(piece)
-                    .filter(|_| !starts.contains_key(&number))
-                    .map_or(Ok::<_, crate::Error>(None), agrees)?,
-            );
-        }
-        let targets = Vec::from_iter((0..shared.len()).map(|piece| layout.targets_of(snapshot, piece)));
-        // Its pointers must lead to this step's buffers.
-        while let Some(piece) = (0..shared.len()).find(|&piece| {
-            let leads_to = |place: usize, target: &usize| {
-                shared[*target].is_some_and(|target| self.buffers[place].targets.contains(&target))
-            };
-            shared[piece].is_some_and(|place| !targets[piece].iter().all(|target| leads_to(place, target)))
-        }) {
-            shared[piece] = None;
+    pub fn add_step(
+        &mut self,
+        snapshot: &'a Snapshot,
+        layout: SnapshotLayout,
+        starts: &Starts,
+        pages: &Pages,
+    ) -> Result<()> {
+        let mut reused = self.reusable_buffers(snapshot, &layout, starts, pages)?;
+        let targets = Vec::from_iter((0..reused.len()).map(|piece| layout.targets_of(snapshot, piece)));
+        while let Some(piece) = self.find_stale_pointers(&reused, &targets) {
+            reused[piece] = None;
         }
 
-        let mut new_places = self.buffers.len()..;
-        let buffers =
-            Vec::from_iter(shared.iter().map(|place| place.or_else(|| new_places.next()).unwrap_or_default()));
-        let mut taken = HashSet::<_>::from_iter(self.buffers.iter().map(|buffer| buffer.name.clone()));
-        let roots = HashSet::<_>::from_iter(snapshot.roots());
+        let buffers = self.buffer_indices(&reused);
+        let mut taken_names: HashSet<String> = self.buffers.iter().map(|buffer| buffer.name.clone()).collect();
+        let roots: HashSet<u64> = snapshot.roots().collect();
         for (piece, (range, mut name)) in layout.pieces.iter().zip(names(snapshot, &layout)).enumerate() {
-            if shared[piece].is_none() {
-                while !taken.insert(name.clone()) {
+            if reused[piece].is_none() {
+                while !taken_names.insert(name.clone()) {
                     name = format!("{name}_step{}", self.steps.len() + 1);
                 }
-                self.buffers.push(CaseBuffer {
-                    name,
-                    range: range.clone(),
-                    before: starts.get(&piece).unwrap_or(&snapshot.before).clone(),
-                    original: starts.get(&piece).map(|_| snapshot.before.clone()),
-                    after: snapshot.after.clone(),
-                    is_written: starts.contains_key(&piece),
-                    margins: [0, 0],
-                    targets: targets[piece].iter().map(|&target| buffers[target]).collect(),
-                    is_variable: snapshot.region_of(range.start).is_some_and(|region| region.variable.is_some()),
-                });
+                let target_buffers = targets[piece].iter().map(|&target| buffers[target]).collect();
+                self.buffers.push(CaseBuffer::new(name, range, snapshot, starts.get(&piece), target_buffers));
             }
             let buffer = &mut self.buffers[buffers[piece]];
-            (buffer.after, buffer.is_written) =
-                (snapshot.after.clone(), buffer.is_written || snapshot.changed.overlaps(range));
+            buffer.after = snapshot.after.clone();
+            buffer.is_written |= snapshot.changed.overlaps(range);
             // A view cannot start at the end of its buffer, as an argument may.
-            if roots.contains(&range.end)
-                && place_among(&layout.pieces, range.end) == Some(piece)
-                && !buffer.is_variable
-            {
-                buffer.margins[1] = 8;
+            let has_root_at_end = roots.contains(&range.end) && index_among(&layout.pieces, range.end) == Some(piece);
+            if has_root_at_end && !buffer.is_variable {
+                buffer.margins.back = 8;
             }
         }
         self.steps.push(CaseStep { snapshot, layout, buffers });
@@ -163,33 +228,37 @@ impl<'a> Case<'a> {
     }
 
     /// Each buffer of a one-step case, with how much of its allocation is cut off before it and after it.
-    fn cuts(&mut self) -> impl Iterator<Item = (&mut CaseBuffer, [u64; 2])> {
+    fn cuts(&mut self) -> impl Iterator<Item = (&mut CaseBuffer, Sides)> {
         let snapshot = self.steps[0].snapshot;
         self.buffers.iter_mut().filter_map(|buffer| {
             let Addresses { start, end } = buffer.range;
-            let (first, last) = snapshot.region_of(start).zip(snapshot.region_of(end - 1))?;
-            Some((buffer, [start - first.allocation.start, last.allocation.end - end]))
+            let first = snapshot.region_of(start)?;
+            let last = snapshot.region_of(end - 1)?;
+            Some((buffer, Sides { front: start - first.allocation.start, back: last.allocation.end - end }))
         })
     }
 
     pub fn is_cut(&mut self) -> bool {
-        self.cuts().any(|(_, cuts)| cuts != [0, 0])
+        self.cuts().any(|(_, cut)| cut.front > 0 || cut.back > 0)
     }
 
     /// With `poison` beside each cut, so that a kernel which uses what it reads there, or writes there, goes wrong.
     pub fn with_margins(mut self, poison: u8) -> Self {
-        for (buffer, [before, after]) in self.cuts() {
-            let back = after.min(length(&buffer.range).max(4 * PAGE_BYTES)).max(buffer.margins[1]);
-            buffer.margins = [before.min(PAGE_BYTES).next_multiple_of(ALIGNMENT), back];
+        for (buffer, cut) in self.cuts() {
+            let longest_back = length(&buffer.range).max(4 * PAGE_BYTES);
+            buffer.margins.front = cut.front.min(PAGE_BYTES).next_multiple_of(ALIGNMENT);
+            buffer.margins.back = cut.back.min(longest_back).max(buffer.margins.back);
         }
         Case { poison, ..self }
     }
 
     /// With each cut end as near to the unmapped page after it as its guard band lets it be.
     pub fn against_guard_pages(mut self) -> Self {
-        for (buffer, _) in self.cuts().filter(|(_, [_, after])| *after > 0) {
-            let bytes = length(&buffer.range) + buffer.margins[1] + 2 * GUARD_BYTES;
-            buffer.margins[0] = (bytes.next_multiple_of(PAGE_BYTES) - bytes) / ALIGNMENT * ALIGNMENT;
+        for (buffer, cut) in self.cuts() {
+            if cut.back > 0 {
+                let bytes = length(&buffer.range) + buffer.margins.back + 2 * GUARD_BYTES;
+                buffer.margins.front = align_down(bytes.next_multiple_of(PAGE_BYTES) - bytes);
+            }
         }
         self
     }
@@ -198,30 +267,32 @@ impl<'a> Case<'a> {
     pub fn leave_shared_variables_unchecked(&mut self) -> Vec<String> {
         let mut fillers = indexmap::IndexMap::<_, HashSet<_>>::new();
         for step in &self.steps {
-            for (symbol, place) in step.symbols() {
-                fillers.entry((step.snapshot.code.hash, symbol)).or_default().insert(place);
+            for (symbol, index) in step.symbols() {
+                fillers.entry((step.snapshot.code.hash, symbol)).or_default().insert(index);
             }
         }
-        fillers.retain(|_, places| places.len() > 1 && places.iter().any(|&place| self.buffers[place].is_written));
-        for &place in fillers.values().flatten() {
-            let buffer = &mut self.buffers[place];
-            (buffer.after, buffer.is_written) = (buffer.before.clone(), false);
+        fillers.retain(|_, indices| indices.len() > 1 && indices.iter().any(|&index| self.buffers[index].is_written));
+        for &index in fillers.values().flatten() {
+            let buffer = &mut self.buffers[index];
+            buffer.after = buffer.before.clone();
+            buffer.is_written = false;
         }
         fillers.keys().map(|(_, symbol)| demangle(symbol)).collect()
     }
 
     /// A buffer's bytes, before or after, with its margins.
     pub fn contents(&self, buffer: &CaseBuffer, memory: &Memory, pages: &Pages) -> Result<Vec<u8>> {
-        self.part_of(buffer, memory, &(0..length(&buffer.range) + buffer.margins.iter().sum::<u64>()), pages)
+        let bytes = buffer.margins.front + length(&buffer.range) + buffer.margins.back;
+        self.part_of(buffer, memory, &(0..bytes), pages)
     }
 
     /// The same from one offset to another.
     pub fn part_of(&self, buffer: &CaseBuffer, memory: &Memory, part: &Range<u64>, pages: &Pages) -> Result<Vec<u8>> {
-        let (front, own) = (buffer.margins[0], length(&buffer.range));
-        let [start, end] =
-            [part.start, part.end].map(|offset| buffer.range.start + offset.saturating_sub(front).min(own));
-        let mut bytes = memory.read(pages, &(start..end))?;
-        bytes.splice(0..0, std::iter::repeat_n(self.poison, front.min(part.end).saturating_sub(part.start) as usize));
+        let front = buffer.margins.front;
+        let address_at = |offset: u64| buffer.range.start + offset.saturating_sub(front).min(length(&buffer.range));
+        let mut bytes = memory.read(pages, &(address_at(part.start)..address_at(part.end)))?;
+        let poison_in_front = front.min(part.end).saturating_sub(part.start);
+        bytes.splice(0..0, std::iter::repeat_n(self.poison, poison_in_front as usize));
         bytes.resize(length(part) as usize, self.poison);
         Ok(bytes)
     }

@@ -12,7 +12,8 @@ const FLOATS: [DType; 4] = [DType::F32, DType::F64, DType::F16, DType::Bf16];
 const LEAST_FLOAT: f64 = 1e-30;
 
 pub(super) struct Difference {
-    pub place: usize,
+    /// The index of the buffer in its case.
+    pub buffer: usize,
     pub description: String,
     /// A type in which it is no more than another order of summation gives.
     pub is_rounding_in: Option<DType>,
@@ -33,25 +34,29 @@ fn is_rounding(dtype: DType, found: &[u8], expected: &[u8]) -> bool {
 }
 
 impl Difference {
-    /// `found` is all of the buffer at `place`, with its margins.
-    pub fn find(case: &Case, place: usize, found: &[u8], pages: &Pages) -> Result<Option<Self>> {
-        let (buffer, mut first, mut count) = (&case.buffers[place], None, 0);
+    /// `found` is all of the buffer at `index`, with its margins.
+    pub fn find(case: &Case, index: usize, found: &[u8], pages: &Pages) -> Result<Option<Self>> {
+        let buffer = &case.buffers[index];
+        let mut first_offset = None;
+        let mut count = 0_usize;
         let mut floats = Vec::from(FLOATS);
         for part in chunks(0..found.len() as u64, BYTES_AT_ONCE) {
-            let (found, expected) =
-                (&found[part.start as usize..part.end as usize], case.part_of(buffer, &buffer.after, &part, pages)?);
-            if found != expected {
-                let wrong = || {
-                    (part.start..).zip(found.iter().zip(&expected)).filter(|(_, (found, expected))| found != expected)
-                };
-                (first, count) = (first.or(wrong().next().map(|(at, _)| at)), count + wrong().count());
-                floats.retain(|&dtype| is_rounding(dtype, found, &expected));
+            let found = &found[part.start as usize..part.end as usize];
+            let expected = case.part_of(buffer, &buffer.after, &part, pages)?;
+            if found == expected {
+                continue;
             }
+            for (offset, (found, expected)) in (part.start..).zip(found.iter().zip(&expected)) {
+                if found != expected {
+                    first_offset.get_or_insert(offset);
+                    count += 1;
+                }
+            }
+            floats.retain(|&dtype| is_rounding(dtype, found, &expected));
         }
-        Ok(first.map(|at| Difference {
-            place,
-            description: format!("{count} of the {} bytes of `{}` differ, the first at {at}", found.len(), buffer.name),
-            is_rounding_in: floats.first().copied(),
-        }))
+        let Some(offset) = first_offset else { return Ok(None) };
+        let description =
+            format!("{count} of the {} bytes of `{}` differ, the first at {offset}", found.len(), buffer.name);
+        Ok(Some(Difference { buffer: index, description, is_rounding_in: floats.first().copied() }))
     }
 }

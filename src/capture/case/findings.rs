@@ -2,7 +2,7 @@
 
 use super::assembly::{Case, Starts};
 use super::difference::Difference;
-use super::layout::{Extent, Layout};
+use super::layout::{Extent, SnapshotLayout};
 use super::memory::{Pages, length, over_the_limit};
 use super::outputs::StaleOutputs;
 use super::replay::{Outcome, Replayer};
@@ -13,6 +13,7 @@ use crate::error::{Result, input};
 use crate::results::{Warning, WarningKind};
 use crate::text::{join, list, size};
 use indexmap::{IndexMap, IndexSet};
+use std::collections::BTreeSet;
 
 pub(super) struct Findings<'a> {
     pub case: Case<'a>,
@@ -28,8 +29,8 @@ fn variables_of(snapshot: &Snapshot, all: &[Snapshot]) -> Vec<String> {
 }
 
 /// Refused where only a part of an allocation was saved, since no replay vouches for the cut.
-fn whole(snapshot: &Snapshot, all: &[Snapshot], most_bytes: u64) -> Result<Layout> {
-    let layout = Layout::new(snapshot, Extent::Whole, true, &variables_of(snapshot, all));
+fn whole(snapshot: &Snapshot, all: &[Snapshot], most_bytes: u64) -> Result<SnapshotLayout> {
+    let layout = SnapshotLayout::new(snapshot, Extent::Whole, true, &variables_of(snapshot, all));
     let regions = Vec::from_iter(layout.pieces.iter().filter_map(|piece| snapshot.region_of(piece.start)));
     if regions.iter().all(|region| region.range == region.allocation) {
         return Ok(layout);
@@ -41,9 +42,10 @@ fn whole(snapshot: &Snapshot, all: &[Snapshot], most_bytes: u64) -> Result<Layou
 
 fn all_whole<'a>(snapshots: &'a [Snapshot], pages: &Pages) -> Result<Case<'a>> {
     let mut case = Case { resets: true, ..Default::default() };
-    snapshots.iter().try_for_each(|snapshot| {
-        case.add_step(snapshot, whole(snapshot, snapshots, pages.most_bytes)?, &Starts::new(), pages)
-    })?;
+    for snapshot in snapshots {
+        let layout = whole(snapshot, snapshots, pages.most_bytes)?;
+        case.add_step(snapshot, layout, &Starts::new(), pages)?;
+    }
     Ok(case)
 }
 
@@ -58,13 +60,32 @@ fn omissions(case: &mut Case) -> Vec<String> {
 
 /// Whether a second run would leave something else than the first.
 fn needs_resets(case: &Case, replayer: &mut Replayer, pages: &Pages) -> Result<bool> {
+    if !case.writes_anything() {
+        return Ok(false);
+    }
     let mut again = case.clone();
-    again.buffers.iter_mut().for_each(|buffer| buffer.before = buffer.after.clone());
-    Ok(case.buffers.iter().any(|buffer| buffer.is_written) && !replayer.run(&again, pages)?.is_right(false, None))
+    for buffer in &mut again.buffers {
+        buffer.before = buffer.after.clone();
+    }
+    Ok(!replayer.run(&again, pages)?.is_right(false, None))
+}
+
+/// How a replay differs from the application, if it does.
+fn replay_difference(case: &Case, replayer: &mut Replayer, pages: &Pages) -> Result<Option<String>> {
+    Ok(match replayer.run(case, pages)? {
+        Outcome::Same => None,
+        Outcome::Differs(differences) => Some(explain(&differences, case)),
+        Outcome::Failed(cause) => {
+            Some(format!("{cause}. It may follow a pointer that is unaligned, tagged or kept as an offset"))
+        }
+    })
 }
 
 fn explain(differences: &[Difference], case: &Case) -> String {
-    let typed = |each: &Difference| Some(format!("`{}` as {}", case.buffers[each.place].name, each.is_rounding_in?));
+    let typed = |difference: &Difference| {
+        let dtype = difference.is_rounding_in?;
+        Some(format!("`{}` as {dtype}", case.buffers[difference.buffer].name))
+    };
     let cause = match differences.iter().map(typed).collect::<Option<Vec<_>>>() {
         Some(types) => format!(
             "That is only rounding, as atomic adds give, with {}; write the type after its file, and it is checked with tolerances",
@@ -81,52 +102,98 @@ fn quoted_list<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
 
 /// How its buffers are unlike the application's memory.
 fn warnings_of(case: &Case) -> Vec<Warning> {
-    let (mut on_host, mut cut, mut pools) = (IndexSet::new(), IndexMap::new(), IndexSet::new());
+    let mut on_host = IndexSet::new();
+    let mut cut = IndexMap::new();
+    let mut pools = IndexSet::new();
     for step in &case.steps {
-        for buffer in step.buffers.iter().map(|&place| &case.buffers[place]) {
+        for buffer in step.buffers.iter().map(|&index| &case.buffers[index]) {
             let Some(region) = step.snapshot.region_of(buffer.range.start) else { continue };
-            on_host.extend(region.is_on_host.then_some(&buffer.name));
+            if region.is_on_host {
+                on_host.insert(&buffer.name);
+            }
             if length(&buffer.range) < length(&region.allocation) {
                 cut.insert(&buffer.name, length(&buffer.range));
                 pools.insert(&region.allocation);
             }
         }
     }
-    let (kept, all) = (size(cut.values().sum()), size(pools.into_iter().map(length).sum()));
-    let warnings = [
-        (!cut.is_empty()).then(|| {
-            let names = quoted_list(cut.keys().copied());
-            (WarningKind::CutFromPool, format!("of {all} allocated, replays needed only {kept}, in {names}; --whole keeps all, for a rewritten kernel that reads more"))
-        }),
-        (!on_host.is_empty()).then(|| {
-            let names = quoted_list(on_host);
-            (WarningKind::HostMemory, format!("the application had pinned or managed memory for {names}, and the case has the device's, so its time may differ"))
-        }),
-        case.buffers.iter().all(|buffer| !buffer.is_written).then(|| {
-            (WarningKind::ChecksNothing, "the launch was not seen to write anything, so the case has no [check]".into())
-        }),
-    ];
-    warnings.into_iter().flatten().map(|(kind, message)| Warning::new(kind, message)).collect()
+    let mut warnings = Vec::new();
+    if !cut.is_empty() {
+        let names = quoted_list(cut.keys().copied());
+        let kept = size(cut.values().sum());
+        let all = size(pools.into_iter().map(length).sum());
+        let message = format!(
+            "of {all} allocated, replays needed only {kept}, in {names}; --whole keeps all, for a rewritten kernel that reads more"
+        );
+        warnings.push(Warning::new(WarningKind::CutFromPool, message));
+    }
+    if !on_host.is_empty() {
+        let names = quoted_list(on_host);
+        let message = format!(
+            "the application had pinned or managed memory for {names}, and the case has the device's, so its time may differ"
+        );
+        warnings.push(Warning::new(WarningKind::HostMemory, message));
+    }
+    if !case.writes_anything() {
+        let message = "the launch was not seen to write anything, so the case has no [check]";
+        warnings.push(Warning::new(WarningKind::ChecksNothing, message));
+    }
+    warnings
 }
 
-fn warnings_of_outputs(
-    cleared: &IndexSet<String>,
-    untried: &IndexSet<String>,
-) -> impl Iterator<Item = Warning> + use<> {
-    let (cleared, untried) = (quoted_list(cleared), quoted_list(untried));
-    let warnings = [
-        (!cleared.is_empty()).then(|| {
+/// The names of the buffers that had, or may have had, a launch's results in them before it.
+#[derive(Default)]
+struct StaleNames {
+    cleared: IndexSet<String>,
+    untried: IndexSet<String>,
+}
+
+impl StaleNames {
+    /// `starts` and `untried` are of the case's last step.
+    fn add_last_step(&mut self, case: &Case, starts: &Starts, untried: Vec<usize>) {
+        let step = &case.steps[case.steps.len() - 1];
+        let name = |piece: usize| case.buffers[step.buffers[piece]].name.clone();
+        let cleared_in_order: BTreeSet<String> = starts.keys().copied().map(name).collect();
+        self.cleared.extend(cleared_in_order);
+        self.untried.extend(untried.into_iter().map(name));
+    }
+
+    fn warnings(&self) -> Vec<Warning> {
+        let mut warnings = Vec::new();
+        if !self.cleared.is_empty() {
+            let names = quoted_list(&self.cleared);
             let message = format!(
-                "results were in {cleared} before the launch, so the case starts with other bytes in their place"
+                "results were in {names} before the launch, so the case starts with other bytes in their place"
             );
-            Warning::new(WarningKind::OutputCleared, message)
-        }),
-        (!untried.is_empty()).then(|| {
-            let message = format!("if the launch wrote to {untried} what was there already, that is not checked");
-            Warning::new(WarningKind::Unchecked, message)
-        }),
-    ];
-    warnings.into_iter().flatten()
+            warnings.push(Warning::new(WarningKind::OutputCleared, message));
+        }
+        if !self.untried.is_empty() {
+            let names = quoted_list(&self.untried);
+            let message = format!("if the launch wrote to {names} what was there already, that is not checked");
+            warnings.push(Warning::new(WarningKind::Unchecked, message));
+        }
+        warnings
+    }
+}
+
+/// A layout that replays show to be enough, or else the whole one, and what its outputs start as.
+fn plan_step(
+    snapshot: &Snapshot,
+    all: &[Snapshot],
+    outputs: &mut StaleOutputs,
+    replayer: &mut Replayer,
+    pages: &mut Pages,
+) -> Result<(SnapshotLayout, Starts)> {
+    let variables = variables_of(snapshot, all);
+    let may_drop_variables = all.len() == 1;
+    for allows_rounding in [false, true] {
+        let mut trimmer = Trimmer { replayer, pages, allows_rounding };
+        if let Some(layout) = trimmer.layout(snapshot, &variables, may_drop_variables)? {
+            let starts = outputs.starts(Case::of(snapshot, &layout, pages)?, replayer, pages, allows_rounding)?;
+            return Ok((layout, starts));
+        }
+    }
+    Ok((whole(snapshot, all, pages.most_bytes)?, Starts::new()))
 }
 
 impl<'a> Findings<'a> {
@@ -143,45 +210,28 @@ impl<'a> Findings<'a> {
     }
 
     pub fn new(snapshots: &'a [Snapshot], replayer: &mut Replayer, pages: &mut Pages) -> Result<Self> {
-        let (mut case, mut outputs) = (Case::default(), StaleOutputs::default());
-        let (mut cleared, mut untried) = (IndexSet::new(), IndexSet::new());
+        let mut case = Case::default();
+        let mut outputs = StaleOutputs::default();
+        let mut stale_names = StaleNames::default();
         for snapshot in snapshots {
-            let (variables, mut found) = (variables_of(snapshot, snapshots), None);
-            for allows_rounding in [false, true] {
-                let mut trimmer = Trimmer { replayer, pages, allows_rounding };
-                if let Some(layout) = trimmer.layout(snapshot, &variables, snapshots.len() == 1)? {
-                    let starts =
-                        outputs.starts(Case::of(snapshot, &layout, pages)?, replayer, pages, allows_rounding)?;
-                    found = Some((layout, starts));
-                    break;
-                }
-            }
-            let as_it_is = || Ok::<_, crate::Error>((whole(snapshot, snapshots, pages.most_bytes)?, Starts::new()));
-            let (layout, starts) = found.map_or_else(as_it_is, Ok)?;
+            let (layout, starts) = plan_step(snapshot, snapshots, &mut outputs, replayer, pages)?;
             case.add_step(snapshot, layout, &starts, pages)?;
-            let name = |piece: usize| case.buffers[case.steps[case.steps.len() - 1].buffers[piece]].name.clone();
-            cleared.extend(std::collections::BTreeSet::from_iter(starts.into_keys().map(name)));
-            untried.extend(outputs.untried.drain(..).map(name));
+            stale_names.add_last_step(&case, &starts, std::mem::take(&mut outputs.untried));
         }
         // With no result to go wrong, a replay vouches for nothing.
-        if case.buffers.iter().all(|buffer| !buffer.is_written) {
+        if !case.writes_anything() {
             case = all_whole(snapshots, pages)?;
         }
         let omissions = omissions(&mut case);
         case.resets = needs_resets(&case, replayer, pages)?;
-        let difference = match replayer.run(&case, pages)? {
-            Outcome::Same => None,
-            Outcome::Differs(differences) => Some(explain(&differences, &case)),
-            Outcome::Failed(cause) => {
-                Some(format!("{cause}. It may follow a pointer that is unaligned, tagged or kept as an offset"))
-            }
-        };
+        let difference = replay_difference(&case, replayer, pages)?;
         if difference.is_some() && !omissions.is_empty() {
-            let (name, omissions) = (demangle(&snapshots[0].symbol), join(&omissions, "; "));
+            let name = demangle(&snapshots[0].symbol);
+            let omissions = join(&omissions, "; ");
             return Err(input!("cannot capture `{name}`: its replay went wrong, and {omissions}"));
         }
         let mut findings = Findings::of(case, difference, omissions);
-        findings.warnings.extend(warnings_of_outputs(&cleared, &untried));
+        findings.warnings.extend(stale_names.warnings());
         Ok(findings)
     }
 }

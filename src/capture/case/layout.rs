@@ -1,7 +1,7 @@
 //! Which parts of a snapshot become buffers.
 
-use super::memory::Addresses;
-use super::snapshot::{ALIGNMENT, Snapshot};
+use super::memory::{Addresses, split_at};
+use super::snapshot::{ALIGNMENT, Snapshot, align_down};
 use rangemap::RangeSet;
 use std::collections::BTreeSet;
 
@@ -18,7 +18,7 @@ pub(super) enum Extent {
 }
 
 #[derive(Clone, PartialEq)]
-pub(super) struct Layout {
+pub(super) struct SnapshotLayout {
     /// In order, and apart.
     pub pieces: Vec<Addresses>,
     /// Whether words inside them are taken for pointers. Two integers can look like one.
@@ -27,16 +27,66 @@ pub(super) struct Layout {
     pub variables: Vec<String>,
 }
 
-pub(super) fn align_down(address: u64) -> u64 {
-    address / ALIGNMENT * ALIGNMENT
+/// The index of the piece that an address is in, or is just past the end of.
+pub(super) fn index_among(pieces: &[Addresses], address: u64) -> Option<usize> {
+    let started = pieces.partition_point(|piece| piece.start <= address);
+    let index = started.checked_sub(1)?;
+    if address <= pieces[index].end { Some(index) } else { None }
 }
 
-/// The place of the piece that an address is in, or is just past the end of.
-pub(super) fn place_among(pieces: &[Addresses], address: u64) -> Option<usize> {
-    pieces.partition_point(|piece| piece.start <= address).checked_sub(1).filter(|&place| address <= pieces[place].end)
+impl Extent {
+    /// What is kept for a pointer to this address.
+    fn window(self, snapshot: &Snapshot, address: u64) -> Option<Addresses> {
+        let region = snapshot.region_of(address)?;
+        let saved = &region.range;
+        let aligned = align_down(address.min(saved.end - 1));
+        let wanted = match self {
+            Extent::Forward(reach) if region.may_be_pool() => aligned..aligned + reach,
+            Extent::Around(reach) if region.may_be_pool() => aligned.saturating_sub(reach)..aligned + reach,
+            _ => saved.clone(),
+        };
+        Some(wanted.start.max(saved.start)..wanted.end.min(saved.end))
+    }
+
+    /// What is kept for the launch's changes.
+    fn around_changes(self, snapshot: &Snapshot) -> Vec<Addresses> {
+        let mut ranges = Vec::new();
+        for region in &snapshot.regions {
+            let is_cut = region.may_be_pool() && matches!(self, Extent::Forward(_) | Extent::Around(_));
+            for changed in snapshot.changed.overlapping(&region.range) {
+                ranges.push(if is_cut { changed.clone() } else { region.range.clone() });
+            }
+        }
+        ranges
+    }
+
+    /// The addresses that no piece may reach across.
+    fn boundaries(self, snapshot: &Snapshot) -> BTreeSet<u64> {
+        let mut boundaries = BTreeSet::new();
+        for region in &snapshot.regions {
+            if self != Extent::Joined || region.variable.is_some() {
+                boundaries.extend([region.range.start, region.range.end]);
+            }
+        }
+        if let Extent::Forward(_) = self {
+            let aligned_roots = snapshot.roots().filter(|root| root.is_multiple_of(ALIGNMENT));
+            boundaries.extend(aligned_roots.filter(|&root| snapshot.may_be_in_pool(root)));
+        }
+        boundaries
+    }
 }
 
-impl Layout {
+impl SnapshotLayout {
+    pub fn new(snapshot: &Snapshot, extent: Extent, has_pointers: bool, variables: &[String]) -> Self {
+        let mut layout = SnapshotLayout { pieces: Vec::new(), has_pointers, variables: variables.into() };
+        let boundaries = extent.boundaries(snapshot);
+        for range in layout.reachable(snapshot, extent) {
+            let cuts = boundaries.range(range.start + 1..range.end).copied();
+            layout.pieces.extend(split_at(&range, cuts));
+        }
+        layout
+    }
+
     /// The addresses that must be in some piece: the arguments', the variables', and each change's first and last.
     pub fn needed(&self, snapshot: &Snapshot) -> BTreeSet<u64> {
         let variables = snapshot
@@ -47,72 +97,44 @@ impl Layout {
         snapshot.roots().chain(variables.map(|region| region.range.start)).chain(changed).collect()
     }
 
-    pub fn new(snapshot: &Snapshot, extent: Extent, has_pointers: bool, variables: &[String]) -> Self {
-        let mut layout = Layout { pieces: Vec::new(), has_pointers, variables: variables.into() };
-        let window = |address: u64| {
-            let region = snapshot.region_of(address)?;
-            let (start, Addresses { start: least, end: most }) =
-                (align_down(address.min(region.range.end - 1)), region.range.clone());
-            Some(match extent {
-                Extent::Forward(reach) if region.may_be_pool() => start.max(least)..(start + reach).min(most),
-                Extent::Around(reach) if region.may_be_pool() => {
-                    start.saturating_sub(reach).max(least)..(start + reach).min(most)
-                }
-                _ => least..most,
-            })
-        };
-        let needed = layout.needed(snapshot).into_iter().filter(|address| !snapshot.changed.contains(address));
-        let mut pending = Vec::from_iter(needed.chain(snapshot.roots()).filter_map(window));
-        for (changed, region) in snapshot
-            .regions
-            .iter()
-            .flat_map(|region| snapshot.changed.overlapping(&region.range).map(move |range| (range, region)))
-        {
-            let is_cut = region.may_be_pool() && matches!(extent, Extent::Forward(_) | Extent::Around(_));
-            pending.push(if is_cut { changed.clone() } else { region.range.clone() });
-        }
+    /// The memory around what is needed, and around what the pointers in that lead to.
+    fn reachable(&self, snapshot: &Snapshot, extent: Extent) -> RangeSet<u64> {
+        let window = |address| extent.window(snapshot, address);
+        let unchanged = self.needed(snapshot).into_iter().filter(|address| !snapshot.changed.contains(address));
+        let mut pending: Vec<Addresses> = unchanged.chain(snapshot.roots()).filter_map(window).collect();
+        pending.extend(extent.around_changes(snapshot));
         let mut kept = RangeSet::new();
         while let Some(range) = pending.pop() {
-            let new = Vec::from_iter(kept.gaps(&range).filter(|_| has_pointers));
-            pending.extend(new.iter().flat_map(|part| snapshot.targets_in(part)).filter_map(window));
+            if self.has_pointers {
+                for new in kept.gaps(&range) {
+                    pending.extend(snapshot.targets_in(&new).filter_map(window));
+                }
+            }
             kept.insert(range);
         }
-
-        let is_apart = |region: &&super::snapshot::Region| extent != Extent::Joined || region.variable.is_some();
-        let mut cuts = BTreeSet::from_iter(
-            snapshot.regions.iter().filter(is_apart).flat_map(|region| [region.range.start, region.range.end]),
-        );
-        if let Extent::Forward(_) = extent {
-            let in_pool = |root: &u64| snapshot.region_of(*root).is_some_and(|region| region.may_be_pool());
-            cuts.extend(snapshot.roots().filter(|root| root.is_multiple_of(ALIGNMENT) && in_pool(root)));
-        }
-        for range in kept {
-            let bounds = Vec::from_iter(
-                [range.start].into_iter().chain(cuts.range(range.start + 1..range.end).copied()).chain([range.end]),
-            );
-            layout.pieces.extend(bounds.windows(2).map(|pair| pair[0]..pair[1]));
-        }
-        layout
+        kept
     }
 
-    /// The places of the pieces that the pointers in one lead to.
-    pub fn targets_of(&self, snapshot: &Snapshot, place: usize) -> BTreeSet<usize> {
-        let targets = snapshot.targets_in(&self.pieces[place]).take_while(|_| self.has_pointers);
-        targets.filter_map(|target| place_among(&self.pieces, target)).collect()
+    /// The indices of the pieces that the pointers in one lead to.
+    pub fn targets_of(&self, snapshot: &Snapshot, index: usize) -> BTreeSet<usize> {
+        if !self.has_pointers {
+            return BTreeSet::new();
+        }
+        snapshot.targets_in(&self.pieces[index]).filter_map(|target| index_among(&self.pieces, target)).collect()
     }
 
     /// Without the pieces that nothing leads to any more.
     pub fn pruned(mut self, snapshot: &Snapshot) -> Self {
         let mut pending =
-            Vec::from_iter(self.needed(snapshot).into_iter().filter_map(|address| place_among(&self.pieces, address)));
-        pending.extend((0..self.pieces.len()).filter(|&place| snapshot.changed.overlaps(&self.pieces[place])));
+            Vec::from_iter(self.needed(snapshot).into_iter().filter_map(|address| index_among(&self.pieces, address)));
+        pending.extend((0..self.pieces.len()).filter(|&index| snapshot.changed.overlaps(&self.pieces[index])));
         let mut reached = BTreeSet::new();
-        while let Some(place) = pending.pop() {
-            if reached.insert(place) {
-                pending.extend(self.targets_of(snapshot, place));
+        while let Some(index) = pending.pop() {
+            if reached.insert(index) {
+                pending.extend(self.targets_of(snapshot, index));
             }
         }
-        self.pieces = reached.into_iter().map(|place| self.pieces[place].clone()).collect();
+        self.pieces = reached.into_iter().map(|index| self.pieces[index].clone()).collect();
         self
     }
 }

@@ -27,6 +27,10 @@ pub(super) struct Pages {
 #[derive(Default)]
 pub(super) struct Memory(BTreeMap<u64, Range<u64>>);
 
+pub(super) fn range_from(start: u64, bytes: u64) -> Addresses {
+    start..start.saturating_add(bytes)
+}
+
 pub(super) fn length(range: &Addresses) -> u64 {
     range.end - range.start
 }
@@ -35,6 +39,23 @@ pub(super) fn length(range: &Addresses) -> u64 {
 pub(super) fn chunks(range: Addresses, bytes: u64) -> impl Iterator<Item = Addresses> {
     let starts = (range.start / bytes..range.end.div_ceil(bytes)).map(move |chunk| chunk * bytes);
     starts.map(move |start| start.max(range.start)..(start + bytes).min(range.end))
+}
+
+/// Its parts between `cuts`, which are in order and inside it.
+pub(super) fn split_at(range: &Addresses, cuts: impl IntoIterator<Item = u64>) -> Vec<Addresses> {
+    let mut parts = Vec::new();
+    let mut start = range.start;
+    for cut in cuts {
+        parts.push(start..cut);
+        start = cut;
+    }
+    parts.push(start..range.end);
+    parts
+}
+
+/// Where `range` is among bytes that start at the address `base`.
+pub(super) fn offsets_from(base: u64, range: &Addresses) -> Range<usize> {
+    (range.start - base) as usize..(range.end - base) as usize
 }
 
 pub(super) fn over_the_limit(what: &str, bytes: u64, most: u64) -> String {
@@ -70,10 +91,8 @@ impl Pages {
 impl Memory {
     pub fn add(&mut self, pages: &mut Pages, address: u64, bytes: &[u8]) -> Result<()> {
         for page in chunks(address..address + bytes.len() as u64, PAGE_BYTES) {
-            self.0.insert(
-                page.start,
-                pages.store(&bytes[(page.start - address) as usize..(page.end - address) as usize])?,
-            );
+            let stored = pages.store(&bytes[offsets_from(address, &page)])?;
+            self.0.insert(page.start, stored);
         }
         Ok(())
     }
@@ -85,9 +104,10 @@ impl Memory {
     pub fn read(&self, pages: &Pages, range: &Addresses) -> Result<Vec<u8>> {
         let mut bytes = vec![0; length(range) as usize];
         for (&address, stored) in self.pages_in(range) {
-            let (start, end) = (address.max(range.start), (address + length(stored)).min(range.end));
+            let start = address.max(range.start);
+            let end = (address + length(stored)).min(range.end);
             if start < end {
-                let into = &mut bytes[(start - range.start) as usize..(end - range.start) as usize];
+                let into = &mut bytes[offsets_from(range.start, &(start..end))];
                 pages.file.read_exact_at(into, stored.start + start - address).map_err(|error| pages.failed(error))?;
             }
         }
@@ -97,9 +117,8 @@ impl Memory {
     /// Whether the two have the same bytes there.
     pub fn agrees_with(&self, other: &Memory, pages: &Pages, range: &Addresses) -> Result<bool> {
         for page in chunks(range.clone(), PAGE_BYTES) {
-            if !self.pages_in(&page).eq(other.pages_in(&page))
-                && self.read(pages, &page)? != other.read(pages, &page)?
-            {
+            let is_stored_once = self.pages_in(&page).eq(other.pages_in(&page));
+            if !is_stored_once && self.read(pages, &page)? != other.read(pages, &page)? {
                 return Ok(false);
             }
         }

@@ -2,7 +2,7 @@
 
 use super::allocations::Mappings;
 use super::arguments::check_is_plain;
-use super::graph_parts::KeptGraph;
+use super::graph_parts::{KeptGraph, Parts};
 use super::memory::Pages;
 use super::modules::Modules;
 use super::snapshot::Snapshot;
@@ -41,6 +41,25 @@ impl Process {
         }
         paused.wait_for_device(limit)
     }
+
+    /// Splits a graph around the kernel nodes at `indices`, once the device is idle.
+    fn split_graph<'a>(
+        &self,
+        paused: &'a Paused,
+        kept: &KeptGraph,
+        indices: &[usize],
+        limit: Duration,
+    ) -> Result<Parts<'a>> {
+        paused.select_device()?;
+        self.wait_for_device(paused, limit)?;
+        kept.split(paused, indices)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Owner {
+    process: u32,
+    device: i32,
 }
 
 #[derive(Default)]
@@ -49,7 +68,7 @@ pub(super) struct Counts {
     pub symbols: IndexMap<String, bool>,
     pub matched: u64,
     /// The process and the device of the first launch that was taken. The rest are theirs too.
-    owner: Option<(u32, i32)>,
+    owner: Option<Owner>,
     is_done: bool,
 }
 
@@ -78,27 +97,38 @@ impl<'a> Recorder<'a> {
     }
 
     pub fn answer(&self, paused: &Paused) -> Result<()> {
-        let given = match paused.pause.reason {
-            _ if self.is_done_with(paused) => Ok(verdict::DONE),
+        let verdict = self.verdict_on(paused)?;
+        paused.resume(verdict)
+    }
+
+    fn verdict_on(&self, paused: &Paused) -> Result<u64> {
+        if self.is_done_with(paused) {
+            return Ok(verdict::DONE);
+        }
+        match paused.pause.reason {
             Pause::LAUNCH if !self.matches(&paused.name) => Ok(verdict::IGNORE),
             Pause::LAUNCH => Ok(self.launch(paused)),
             Pause::GRAPH_LAUNCH => self.graph_launch(paused),
-            _ => self.learn(paused).map(|()| verdict::GO),
-        };
-        paused.resume(given?)
+            _ => {
+                self.learn(paused)?;
+                Ok(verdict::GO)
+            }
+        }
     }
 
     fn is_done_with(&self, paused: &Paused) -> bool {
         let counts = lock(&self.counts);
-        counts.is_done || counts.owner.is_some_and(|(process, _)| process != paused.pause.process)
+        counts.is_done || counts.owner.is_some_and(|owner| owner.process != paused.pause.process)
     }
 
     fn matches(&self, symbol: &str) -> bool {
-        let symbols = &mut lock(&self.counts).symbols;
-        symbols
-            .get(symbol)
-            .copied()
-            .unwrap_or_else(|| *symbols.entry(symbol.into()).or_insert(self.pattern.matches(symbol)))
+        let mut counts = lock(&self.counts);
+        if let Some(&matches) = counts.symbols.get(symbol) {
+            return matches;
+        }
+        let matches = self.pattern.matches(symbol);
+        counts.symbols.insert(symbol.into(), matches);
+        matches
     }
 
     fn process(&self, paused: &Paused) -> Arc<Mutex<Process>> {
@@ -107,24 +137,32 @@ impl<'a> Recorder<'a> {
 
     /// Counts a matching launch, and tells whether to take it.
     fn claim(&self, paused: &Paused) -> bool {
-        let (counts, place) = (&mut *lock(&self.counts), (paused.pause.process, paused.pause.device));
-        if counts.owner.is_some_and(|owner| owner != place) {
+        let mut counts = lock(&self.counts);
+        let caller = Owner { process: paused.pause.process, device: paused.pause.device };
+        if counts.owner.is_some_and(|owner| owner != caller) {
             return false;
         }
+        let is_wanted = self.wanted.contains(&counts.matched);
         counts.matched += 1;
-        self.wanted.contains(&(counts.matched - 1)).then(|| counts.owner = Some(place)).is_some()
+        if is_wanted {
+            counts.owner = Some(caller);
+        }
+        is_wanted
     }
 
     fn learn(&self, paused: &Paused) -> Result<()> {
-        let (process, [stream, ..]) = (self.process(paused), paused.pause.arguments);
+        let [stream, ..] = paused.pause.arguments;
+        let process = self.process(paused);
         let process = &mut *lock(&process);
         paused.select_device()?;
         if let Some((handle, change)) = paused.graph_change()? {
             let is_wanted = |graph: &Graph| {
                 graph.nodes.iter().flat_map(|node| &node.kernels).any(|kernel| self.matches(&kernel.symbol))
             };
-            let graph = KeptGraph::after(process.graphs.remove(&handle), &change, paused, is_wanted);
-            process.graphs.extend(graph.map(|graph| (handle, graph)));
+            let before = process.graphs.remove(&handle);
+            if let Some(graph) = KeptGraph::after(before, &change, paused, is_wanted) {
+                process.graphs.insert(handle, graph);
+            }
         } else if paused.name.starts_with("hipStreamBeginCapture") {
             process.recorded_streams.insert(stream);
         } else if paused.name == "hipStreamEndCapture" {
@@ -136,15 +174,19 @@ impl<'a> Recorder<'a> {
 
     /// `run` has the launch made. It is called unless there is an error before it.
     fn take(&self, paused: &Paused, symbol: &str, launch: &Launch, run: &mut dyn FnMut() -> Result<()>) -> Result<()> {
-        let (process, taken) = (self.process(paused), &mut *lock(&self.taken));
+        let process = self.process(paused);
+        let taken = &mut *lock(&self.taken);
         paused.select_device()?;
         check_is_plain(paused, launch)?;
-        let device = taken.device.take().map_or_else(|| paused.device_info(), Ok)?;
+        let device = match taken.device.take() {
+            Some(device) => device,
+            None => paused.device_info()?,
+        };
         let target = &taken.device.insert(device).target;
-        let code = lock(&process).modules.code_of(paused, launch.function, (symbol, &self.pattern), target)?;
+        let code = lock(&process).modules.code_of(paused, launch.function, symbol, &self.pattern, target)?;
         lock(&process).wait_for_device(paused, self.timeout)?;
         let mappings = lock(&process).mappings.clone();
-        let mut snapshot = Snapshot::begin(paused, (symbol, launch, &code), &mappings, &mut taken.pages)?;
+        let mut snapshot = Snapshot::begin(paused, symbol, launch, &code, &mappings, &mut taken.pages)?;
         let began = Instant::now();
         run()?;
         snapshot.duration = began.elapsed();
@@ -156,16 +198,24 @@ impl<'a> Recorder<'a> {
     /// Notes how taking a launch went.
     fn finish(&self, symbol: &str, outcome: Result<()>) {
         let mut taken = lock(&self.taken);
-        let failure = outcome.err().map(|error| error.within(format_args!("cannot capture `{}`", demangle(symbol))));
-        taken.failure = taken.failure.take().or(failure);
-        let is_done = taken.failure.is_some() || taken.snapshots.len() as u64 == self.wanted.end - self.wanted.start;
-        if is_done && !std::mem::replace(&mut lock(&self.counts).is_done, true) {
-            match &taken.failure {
-                None => self.control.report("captured", 1.0, || demangle(symbol)),
-                // It has ended.
-                Some(Error::Fault(_)) => {}
-                Some(_) => self.control.report("refused", 1.0, || demangle(symbol)),
-            }
+        if let Err(error) = outcome
+            && taken.failure.is_none()
+        {
+            taken.failure = Some(error.within(format_args!("cannot capture `{}`", demangle(symbol))));
+        }
+        let has_all = taken.snapshots.len() as u64 == self.wanted.end - self.wanted.start;
+        if taken.failure.is_none() && !has_all {
+            return;
+        }
+        let was_done = std::mem::replace(&mut lock(&self.counts).is_done, true);
+        if was_done {
+            return;
+        }
+        match &taken.failure {
+            None => self.control.report("captured", 1.0, || demangle(symbol)),
+            // The application has ended.
+            Some(Error::Fault(_)) => {}
+            Some(_) => self.control.report("refused", 1.0, || demangle(symbol)),
         }
     }
 
@@ -173,36 +223,47 @@ impl<'a> Recorder<'a> {
         if self.claim(paused) {
             let mut run = || {
                 paused.resume(verdict::WATCH)?;
-                paused.select_device().and_then(|()| paused.wait_for_device(self.timeout))
+                paused.select_device()?;
+                paused.wait_for_device(self.timeout)
             };
-            self.finish(&paused.name, self.take(paused, &paused.name, &paused.pause.launch, &mut run));
+            let outcome = self.take(paused, &paused.name, &paused.pause.launch, &mut run);
+            self.finish(&paused.name, outcome);
         }
         if self.is_done_with(paused) { verdict::DONE } else { verdict::GO }
     }
 
     fn graph_launch(&self, paused: &Paused) -> Result<u64> {
-        let (process, [handle, stream, ..]) = (self.process(paused), paused.pause.arguments);
+        let [handle, stream, ..] = paused.pause.arguments;
+        let process = self.process(paused);
         let process = lock(&process);
         let Some(kept) = process.graphs.get(&handle) else { return Ok(verdict::GO) };
         let matching = Vec::from_iter(kept.graph.kernels().filter(|(_, kernel)| self.matches(&kernel.symbol)));
         if matching.is_empty() || paused.is_recording(stream)? {
             return Ok(verdict::GO);
         }
-        let claimed = matching.into_iter().filter(|_| self.claim(paused));
-        let (places, symbols): (Vec<_>, Vec<_>) = claimed.map(|(place, kernel)| (place, kernel.symbol.clone())).unzip();
-        let Some(first) = symbols.first() else { return Ok(verdict::GO) };
-        let parts = paused
-            .select_device()
-            .and_then(|()| process.wait_for_device(paused, self.timeout))
-            .and_then(|()| kept.split(paused, &places));
+        let mut indices = Vec::new();
+        let mut symbols = Vec::new();
+        for (index, kernel) in matching {
+            if self.claim(paused) {
+                indices.push(index);
+                symbols.push(kernel.symbol.clone());
+            }
+        }
+        let Some(first_symbol) = symbols.first() else { return Ok(verdict::GO) };
+        let parts = process.split_graph(paused, kept, &indices, self.timeout);
         drop(process);
-        let Ok(parts) = parts else {
-            self.finish(first, parts.map(drop));
-            return Ok(verdict::DONE);
+        let parts = match parts {
+            Ok(parts) => parts,
+            Err(error) => {
+                self.finish(first_symbol, Err(error));
+                return Ok(verdict::DONE);
+            }
         };
-        let outcome =
-            parts.run(|step, launch, run| self.finish(&symbols[step], self.take(paused, &symbols[step], launch, run)));
-        self.finish(first, outcome);
+        let outcome = parts.run(|step, launch, run| {
+            let outcome = self.take(paused, &symbols[step], launch, run);
+            self.finish(&symbols[step], outcome);
+        });
+        self.finish(first_symbol, outcome);
         Ok(verdict::SKIP)
     }
 }

@@ -27,8 +27,9 @@ pub(super) enum Outcome {
 impl Outcome {
     /// Leaving aside the buffer at `except`.
     pub fn is_right(&self, allows_rounding: bool, except: Option<usize>) -> bool {
-        let is_allowed =
-            |each: &Difference| Some(each.place) == except || (allows_rounding && each.is_rounding_in.is_some());
+        let is_allowed = |difference: &Difference| {
+            Some(difference.buffer) == except || (allows_rounding && difference.is_rounding_in.is_some())
+        };
         match self {
             Outcome::Same => true,
             Outcome::Differs(all) => all.iter().all(is_allowed),
@@ -44,23 +45,29 @@ pub(super) struct Replayer {
     pub began: Instant,
 }
 
+/// The device with the same PCI address, or else the one with the same number.
+fn open_same_device(device: &DeviceInfo, options: &Options) -> Result<Runner<'static>> {
+    let is_same = |runner: &Runner| runner.device.info.pci == device.pci;
+    let by_number = Runner::like(device, options);
+    if by_number.as_ref().is_ok_and(is_same) {
+        return by_number;
+    }
+    let mut candidate = device.clone();
+    candidate.index = 0;
+    while let Ok(runner) = Runner::like(&candidate, options) {
+        if is_same(&runner) {
+            return Ok(runner);
+        }
+        candidate.index += 1;
+    }
+    by_number
+}
+
 impl Replayer {
     /// On the application's own runtime. Its numbers for the devices may not be this process's.
     pub fn open(device: &DeviceInfo, options: &Options, folder: &Path) -> Result<Self> {
-        let options = &Options { worker_variables: GUARD_PAGES, ..options.clone() };
-        let first = Runner::like(device, options);
-        let is_same = |runner: &Runner| runner.device.info.pci == device.pci;
-        let runner = match first {
-            Ok(runner) if is_same(&runner) => runner,
-            first => {
-                let mut other = device.clone();
-                let mut all = (0..).map_while(|index| {
-                    other.index = index;
-                    Runner::like(&other, options).ok()
-                });
-                all.find(is_same).map_or(first, Ok)?
-            }
-        };
+        let options = Options { worker_variables: GUARD_PAGES, ..options.clone() };
+        let runner = open_same_device(device, &options)?;
         Ok(Replayer { runner, folder: folder.into(), runs: 0, began: Instant::now() })
     }
 
@@ -70,8 +77,10 @@ impl Replayer {
     }
 
     pub fn run(&mut self, case: &Case, pages: &Pages) -> Result<Outcome> {
-        let (folder, dump) = (self.folder.join("trial"), self.folder.join("dump"));
-        [&folder, &dump].into_iter().for_each(|old| drop(std::fs::remove_dir_all(old)));
+        let folder = self.folder.join("trial");
+        let dump = self.folder.join("dump");
+        drop(std::fs::remove_dir_all(&folder));
+        drop(std::fs::remove_dir_all(&dump));
         self.runner.options.control.check()?;
         self.runner.options.control.report("replaying", 0.0, || format!("run {}", self.runs + 1));
         self.runs += 1;
@@ -81,7 +90,8 @@ impl Replayer {
             Executable { is_private: true, ..Executable::new(0, Program::load(folder.join(PROGRAM_FILE))?, 0) };
         let ran = self.runner.run_afresh(&executable).map(drop);
         let dumped = if ran.is_ok() { self.runner.dump(0, &dump) } else { Ok(()) };
-        self.runner.unload(0).and(dumped)?;
+        self.runner.unload(0)?;
+        dumped?;
         match ran {
             Err(error) if error.blame() == Blame::Workload || matches!(error, Error::OutOfMemory(_)) => {
                 return Ok(Outcome::Failed(error.to_string()));
@@ -89,8 +99,8 @@ impl Replayer {
             ran => ran?,
         }
         let mut differences = Vec::new();
-        for (place, buffer) in case.buffers.iter().enumerate() {
-            differences.extend(Difference::find(case, place, &self.contents(buffer)?, pages)?);
+        for (index, buffer) in case.buffers.iter().enumerate() {
+            differences.extend(Difference::find(case, index, &self.contents(buffer)?, pages)?);
         }
         Ok(if differences.is_empty() { Outcome::Same } else { Outcome::Differs(differences) })
     }

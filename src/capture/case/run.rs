@@ -6,13 +6,13 @@ use super::recorder::{Counts, Recorder, Taken};
 use super::replay::Replayer;
 use super::snapshot::Snapshot;
 use super::writing::{PROGRAM_FILE, check_size};
-use crate::capture::application::{Launcher, Recording};
+use crate::capture::application::{Launcher, MeetingFolder};
 use crate::capture::pattern::Pattern;
 use crate::code::demangle;
 use crate::error::{Error, Result, require};
 use crate::lock;
 use crate::privacy::{create_private_folder, draft_folder_in, make_private};
-use crate::results::{Application, Capture, Warning, WarningKind};
+use crate::results::{Application, Capture, DeviceInfo, Warning, WarningKind};
 use crate::text::suggest;
 use crate::timing::{Control, Options};
 use hiptime_preload::protocol::CAPTURE_VARIABLE;
@@ -49,17 +49,27 @@ pub struct CaptureOptions {
 
 impl Default for CaptureOptions {
     fn default() -> Self {
-        let ((worker, control), timeout) = (Default::default(), Duration::from_secs(20));
         CaptureOptions {
             kernel: "*".into(),
             launch: 0,
             count: 1,
             max_bytes: 16 << 30,
             whole: false,
-            timeout,
-            worker,
-            control,
+            timeout: Duration::from_secs(20),
+            worker: Vec::new(),
+            control: Control::default(),
         }
+    }
+}
+
+impl CaptureOptions {
+    fn check(&self) -> Result<()> {
+        let count = self.count;
+        require!((1..=MOST_LAUNCHES).contains(&count), "the count is {count}; take 1 to {MOST_LAUNCHES} launches");
+        require!(!self.kernel.trim().is_empty(), "the kernel's name is empty; give one, or * for any");
+        require!(!self.timeout.is_zero(), "the timeout is 0; allow some time");
+        require!(self.max_bytes > 0, "the limit of the case's size is 0; allow some");
+        Ok(())
     }
 }
 
@@ -106,26 +116,31 @@ fn move_case(draft: &Path, folder: &Path) -> std::io::Result<()> {
     Ok(())
 }
 
-fn why_none(
-    options: &CaptureOptions,
-    Counts { symbols, matched, .. }: &Counts,
-    recording: &Recording,
-    application: &Application,
-) -> Error {
-    let (pattern, names) = (&options.kernel, symbols.keys().map(|symbol| demangle(symbol)));
-    let cause = match matched {
-        _ if symbols.is_empty() => return Error::Input(recording.why_no_launch(application)),
-        0 => format!(
-            "no kernel that was launched matches `{pattern}`; {}",
-            suggest(pattern, indexmap::IndexSet::<_>::from_iter(names))
-        ),
-        _ => format!(
-            "there is no launch {}, as they count from 0 and only {matched} matched `{pattern}`",
-            options.launch
-        ),
+/// Why no launch was taken, when none failed.
+fn why_none(options: &CaptureOptions, counts: &Counts, meeting: &MeetingFolder, application: &Application) -> Error {
+    let Counts { symbols, matched, .. } = counts;
+    if symbols.is_empty() {
+        return Error::Input(meeting.why_no_launch(application));
+    }
+    let pattern = &options.kernel;
+    let mut message = if *matched == 0 {
+        let names: indexmap::IndexSet<String> = symbols.keys().map(|symbol| demangle(symbol)).collect();
+        format!("no kernel that was launched matches `{pattern}`; {}", suggest(pattern, names))
+    } else {
+        format!("there is no launch {}, as they count from 0 and only {matched} matched `{pattern}`", options.launch)
     };
-    let others = recording.warnings(application).into_iter().map(|warning| format!(". Also, {}", warning.message));
-    Error::Input(cause + &String::from_iter(others))
+    for warning in meeting.warnings(application) {
+        message += &format!(". Also, {}", warning.message);
+    }
+    Error::Input(message)
+}
+
+/// Adds how the application ended, if it failed too.
+fn with_ending(failure: Error, meeting: &MeetingFolder, application: &Application) -> Error {
+    match meeting.warnings(application).into_iter().find(|warning| warning.is(WarningKind::ApplicationFailed)) {
+        Some(ending) => failure.within(ending.message),
+        None => failure,
+    }
 }
 
 fn notes(Capture { difference, warnings, device, .. }: &Capture) -> Vec<String> {
@@ -133,62 +148,80 @@ fn notes(Capture { difference, warnings, device, .. }: &Capture) -> Vec<String> 
         "Captured on {} with {}. The files beside this one hold the application's own data.",
         device.target, device.runtime
     );
-    let outcome = difference
-        .as_ref()
-        .map_or("A replay left the same bytes as the application.".into(), |cause| format!("NOT REPRODUCED: {cause}."));
-    [origin, outcome].into_iter().chain(warnings.iter().map(|warning| format!("Note: {}.", warning.message))).collect()
+    let outcome = match difference {
+        Some(cause) => format!("NOT REPRODUCED: {cause}."),
+        None => "A replay left the same bytes as the application.".into(),
+    };
+    let mut notes = vec![origin, outcome];
+    notes.extend(warnings.iter().map(|warning| format!("Note: {}.", warning.message)));
+    notes
 }
 
-pub(crate) fn capture_with(launcher: Launcher, folder: &Path, options: &CaptureOptions) -> Result<Capture> {
-    let CaptureOptions { launch, count: wanted, max_bytes, control, .. } = options;
-    require!((1..=MOST_LAUNCHES).contains(wanted), "the count is {wanted}; take 1 to {MOST_LAUNCHES} launches");
-    require!(!options.kernel.trim().is_empty(), "the kernel's name is empty; give one, or * for any");
-    require!(!options.timeout.is_zero(), "the timeout is 0; allow some time");
-    require!(*max_bytes > 0, "the limit of the case's size is 0; allow some");
-    let (work, recording) = (work_folder(folder)?, Recording::new()?);
-    let launches = *launch..launch.saturating_add(*wanted);
-    let recorder = Recorder::new(
-        Pattern::new(&options.kernel),
-        launches,
-        options.timeout,
-        Pages::new(work.path(), *max_bytes, !options.whole)?,
-        control,
-    );
-    let answer = |paused| recorder.answer(&paused).unwrap_or_else(|error| log::debug!("{error}"));
-    let application = recording.run(launcher, (CAPTURE_VARIABLE, control), answer, || ())?;
-    let Taken { pages, snapshots, device, failure } = &mut *lock(&recorder.taken);
-    // The steps before the application ended are good.
-    if let Some(failure) = failure.take().filter(|failure| snapshots.is_empty() || !matches!(failure, Error::Fault(_)))
-    {
-        let ending =
-            recording.warnings(&application).into_iter().find(|warning| warning.is(WarningKind::ApplicationFailed));
-        return Err(ending.into_iter().fold(failure, |failure, ending| failure.within(ending.message)));
-    }
-    let Some(device) = device.take().filter(|_| !snapshots.is_empty()) else {
-        return Err(why_none(options, &lock(&recorder.counts), &recording, &application));
-    };
+fn new_recorder<'a>(options: &'a CaptureOptions, work: &Path) -> Result<Recorder<'a>> {
+    let pattern = Pattern::new(&options.kernel);
+    let launches = options.launch..options.launch.saturating_add(options.count);
+    let pages = Pages::new(work, options.max_bytes, !options.whole)?;
+    Ok(Recorder::new(pattern, launches, options.timeout, pages, &options.control))
+}
 
-    let timeout =
-        LEAST_TIMEOUT + TIMEOUT_FACTOR * snapshots.iter().map(|snapshot| snapshot.duration).max().unwrap_or_default();
-    let replaying = Options { timeout, worker: options.worker.clone(), control: control.clone(), ..Default::default() };
-    let findings = match Replayer::open(&device, &replaying, work.path()) {
-        Ok(mut replayer) => Findings::new(snapshots, &mut replayer, pages),
-        Err(error) => Err(error),
-    };
-    let Findings { case, difference, mut warnings } = match findings {
+fn replay_options(snapshots: &[Snapshot], options: &CaptureOptions) -> Options {
+    let longest = snapshots.iter().map(|snapshot| snapshot.duration).max().unwrap_or_default();
+    Options {
+        timeout: LEAST_TIMEOUT + TIMEOUT_FACTOR * longest,
+        worker: options.worker.clone(),
+        control: options.control.clone(),
+        ..Default::default()
+    }
+}
+
+/// By replays, or without them if the device cannot make them or they are stopped.
+fn find_case<'a>(
+    snapshots: &'a [Snapshot],
+    pages: &mut Pages,
+    device: &DeviceInfo,
+    options: &CaptureOptions,
+    work: &Path,
+) -> Result<Findings<'a>> {
+    let replayed = Replayer::open(device, &replay_options(snapshots, options), work)
+        .and_then(|mut replayer| Findings::new(snapshots, &mut replayer, pages));
+    let mut findings = match replayed {
         Err(cause @ (Error::Unavailable(_) | Error::Device(_) | Error::Fault(_) | Error::Interrupted)) => {
             Findings::untried(snapshots, pages, &cause)?
         }
-        findings => findings?,
+        replayed => replayed?,
     };
-    if (snapshots.len() as u64) < *wanted {
+    let wanted = options.count;
+    if (snapshots.len() as u64) < wanted {
         let message =
             format!("only {} of the {wanted} launches were made in that process and on that device", snapshots.len());
-        warnings.push(Warning::new(WarningKind::Incomplete, message));
+        findings.warnings.push(Warning::new(WarningKind::Incomplete, message));
     }
+    Ok(findings)
+}
+
+pub(crate) fn capture_with(launcher: Launcher, folder: &Path, options: &CaptureOptions) -> Result<Capture> {
+    options.check()?;
+    let work = work_folder(folder)?;
+    let meeting = MeetingFolder::new()?;
+    let recorder = new_recorder(options, work.path())?;
+    let answer = |paused| recorder.answer(&paused).unwrap_or_else(|error| log::debug!("{error}"));
+    let application = meeting.run(launcher, CAPTURE_VARIABLE, &options.control, answer, || ())?;
+    let Taken { pages, snapshots, device, failure } = &mut *lock(&recorder.taken);
+    match failure.take() {
+        None => {}
+        // The steps before the application ended are good.
+        Some(Error::Fault(_)) if !snapshots.is_empty() => {}
+        Some(failure) => return Err(with_ending(failure, &meeting, &application)),
+    }
+    let device = match device.take() {
+        Some(device) if !snapshots.is_empty() => device,
+        _ => return Err(why_none(options, &lock(&recorder.counts), &meeting, &application)),
+    };
+
+    let Findings { case, difference, warnings } = find_case(snapshots, pages, &device, options, work.path())?;
     let mut made = Capture {
         program: folder.join(PROGRAM_FILE),
-        kernels: snapshots.iter().map(|Snapshot { symbol, .. }| demangle(symbol)).collect(),
+        kernels: snapshots.iter().map(|snapshot| demangle(&snapshot.symbol)).collect(),
         buffers: case.buffers.iter().map(|buffer| buffer.name.clone()).collect(),
         bytes: 0,
         reproduced: difference.is_none(),
@@ -199,8 +232,8 @@ pub(crate) fn capture_with(launcher: Launcher, folder: &Path, options: &CaptureO
     };
     let draft = work.path().join("case");
     made.bytes = case.write(&draft, pages, &notes(&made))?;
-    check_size(made.bytes, *max_bytes)?;
+    check_size(made.bytes, options.max_bytes)?;
     move_case(&draft, folder).map_err(|error| Error::writing(folder, error))?;
-    made.warnings.extend(recording.warnings(&made.application));
+    made.warnings.extend(meeting.warnings(&made.application));
     Ok(made)
 }

@@ -2,7 +2,7 @@
 
 use super::allocations::{Allocations, Mappings};
 use super::arguments::{self, Given};
-use super::memory::{Addresses, Memory, Pages, chunks, length, over_the_limit};
+use super::memory::{Addresses, Memory, Pages, chunks, length, offsets_from, over_the_limit};
 use super::modules::{CodeObject, KernelCode};
 use crate::capture::paused::Arg::{At, Value};
 use crate::capture::paused::Paused;
@@ -70,20 +70,47 @@ fn words_in(address: u64, bytes: &[u8]) -> impl Iterator<Item = (u64, u64)> {
     (first..).step_by(8).zip(words.iter().map(|word| u64::from_le_bytes(*word)))
 }
 
-/// What to save for these pointers: their allocations, or else as much around each as there is room for.
-fn within_room(
-    pointers: &[(u64, Addresses)],
-    saved: &RangeSet<u64>,
-    room: u64,
-    may_cut: bool,
-) -> Result<RangeSet<u64>, u64> {
+/// The aligned blocks of `part` whose bytes differ.
+fn changed_blocks(part: &Addresses, old: &[u8], new: &[u8]) -> impl Iterator<Item = Addresses> {
+    chunks(part.clone(), ALIGNMENT).filter(move |block| {
+        let offsets = offsets_from(part.start, block);
+        old[offsets.clone()] != new[offsets]
+    })
+}
+
+/// Each aligned word of `new` that differs, with its address.
+fn changed_words(address: u64, old: &[u8], new: &[u8]) -> impl Iterator<Item = (u64, u64)> {
+    let pairs = words_in(address, new).zip(words_in(address, old));
+    pairs.filter(|(new, old)| new != old).map(|(new, _)| new)
+}
+
+pub(super) fn align_down(address: u64) -> u64 {
+    address / ALIGNMENT * ALIGNMENT
+}
+
+/// Where a pointer leads.
+struct Target {
+    address: u64,
+    allocation: Addresses,
+}
+
+impl Target {
+    /// All of a small allocation. Of a larger one, `reach` after the address and a quarter of that before it.
+    fn window(&self, reach: u64) -> Addresses {
+        let reach = if length(&self.allocation) > LARGEST_SMALL { reach } else { u64::MAX };
+        let aligned = align_down(self.address);
+        let start = aligned.saturating_sub(reach / 4).max(self.allocation.start);
+        let end = aligned.saturating_add(reach).min(self.allocation.end);
+        start..end
+    }
+}
+
+/// What to save for these targets: their allocations, or else as much around each as there is room for. The error is
+/// the room that their allocations would take.
+fn within_room(targets: &[Target], saved: &RangeSet<u64>, room: u64, may_cut: bool) -> Result<RangeSet<u64>, u64> {
     let unsaved = |reach: u64| {
-        let window = |(address, allocation): &(u64, Addresses)| {
-            let start = address / ALIGNMENT * ALIGNMENT;
-            let reach = if length(allocation) > LARGEST_SMALL { reach } else { u64::MAX };
-            start.saturating_sub(reach / 4).max(allocation.start)..start.saturating_add(reach).min(allocation.end)
-        };
-        let wanted = RangeSet::from_iter(pointers.iter().map(window).filter(|window| !window.is_empty()));
+        let windows = targets.iter().map(|target| target.window(reach));
+        let wanted = RangeSet::from_iter(windows.filter(|window| !window.is_empty()));
         RangeSet::from_iter(wanted.iter().flat_map(|range| saved.gaps(range)))
     };
     let total = |ranges: &RangeSet<u64>| ranges.iter().map(length).sum::<u64>();
@@ -91,16 +118,35 @@ fn within_room(
     if total(&whole) <= room {
         return Ok(whole);
     }
-    // The other half is for what the pointers in it lead to, and for what the launch writes.
-    let reaches = (16..64).rev().map(|power| 1 << power).filter(|&reach| may_cut && reach <= room);
-    reaches.map(unsaved).find(|ranges| total(ranges) <= room / 2).ok_or(total(&whole))
+    if may_cut {
+        let reaches = (16..64).rev().map(|power| 1 << power);
+        for reach in reaches.filter(|&reach| reach <= room) {
+            let ranges = unsaved(reach);
+            // The other half is for what the pointers in it lead to, and for what the launch writes.
+            if total(&ranges) <= room / 2 {
+                return Ok(ranges);
+            }
+        }
+    }
+    Err(total(&whole))
+}
+
+/// A module's variables, by their addresses.
+type Variables = BTreeMap<u64, amdgpu::Variable>;
+
+/// Past the bytes that the code object has for it, a variable starts as zeros.
+fn has_initial_value(variable: &amdgpu::Variable, bytes: &[u8]) -> bool {
+    let initial = variable.initial.iter().chain(std::iter::repeat(&0));
+    bytes.iter().zip(initial).all(|(byte, initial)| byte == initial)
 }
 
 impl Snapshot {
     /// Saves what the launch is about to see. The device is idle.
     pub fn begin(
         paused: &Paused,
-        (symbol, launch, code): (&str, &Launch, &KernelCode),
+        symbol: &str,
+        launch: &Launch,
+        code: &KernelCode,
         mappings: &Mappings,
         pages: &mut Pages,
     ) -> Result<Self> {
@@ -119,10 +165,26 @@ impl Snapshot {
             omissions: Vec::new(),
             duration: Duration::ZERO,
         };
-        let (mut allocations, mut variables) = (Allocations::new(paused, mappings), BTreeMap::new());
+        let mut allocations = Allocations::new(paused, mappings);
+        let variables = snapshot.find_variables(paused, code, &mut allocations)?;
+        let mut roots = snapshot.look_up_arguments(&mut allocations)?;
+        roots.extend(variables.keys());
+        let saved = snapshot.save_reachable(paused, roots, &mut allocations, pages)?;
+        snapshot.add_regions(&saved, variables, &allocations, pages)?;
+        Ok(snapshot)
+    }
+
+    /// Each one that is found becomes an allocation of its own.
+    fn find_variables(
+        &mut self,
+        paused: &Paused,
+        code: &KernelCode,
+        allocations: &mut Allocations,
+    ) -> Result<Variables> {
+        let mut variables = Variables::new();
         for variable in amdgpu::exported_variables(&code.object.bytes)? {
             if let Some(name) = variable.symbol.strip_suffix(".managed") {
-                snapshot.omissions.push(format!(
+                self.omissions.push(format!(
                     "the __managed__ variable `{}` starts as the code has it, and is not checked",
                     demangle(name)
                 ));
@@ -133,43 +195,51 @@ impl Snapshot {
                 variables.insert(range.start, variable);
             }
         }
-        let words = Vec::from_iter(snapshot.arguments.iter().flat_map(Given::words));
+        Ok(variables)
+    }
+
+    /// Learns the allocations that the arguments point into. Gives all of the arguments' words.
+    fn look_up_arguments(&mut self, allocations: &mut Allocations) -> Result<Vec<u64>> {
+        let words: Vec<u64> = self.arguments.iter().flat_map(Given::words).collect();
         allocations.look_up(words.iter().copied())?;
-        allocations.look_up(Vec::from_iter(
-            words.iter().filter(|&&word| allocations.get(word).is_none()).map(|word| word.wrapping_sub(1)),
-        ))?;
-        for (place, given) in snapshot.arguments.iter().enumerate().filter(|(_, given)| given.is_pointer) {
-            if given.words().any(|address| address != 0 && allocations.get(address).is_none()) {
-                snapshot
-                    .omissions
-                    .push(format!("argument {place} points outside all of HIP's allocations, and is null in the case"));
+        // A pointer may be just past the end of its allocation.
+        let unplaced = words.iter().filter(|&&word| allocations.get(word).is_none());
+        let last_bytes: Vec<u64> = unplaced.map(|word| word.wrapping_sub(1)).collect();
+        allocations.look_up(last_bytes)?;
+        for (index, given) in self.arguments.iter().enumerate() {
+            if given.is_pointer && given.words().any(|address| address != 0 && allocations.get(address).is_none()) {
+                self.omissions
+                    .push(format!("argument {index} points outside all of HIP's allocations, and is null in the case"));
             }
         }
+        Ok(words)
+    }
 
-        let saved = snapshot.save_reachable(
-            paused,
-            words.into_iter().chain(variables.keys().copied()).collect(),
-            &mut allocations,
-            pages,
-        )?;
+    /// One for each allocation's part of each saved range.
+    fn add_regions(
+        &mut self,
+        saved: &RangeSet<u64>,
+        mut variables: Variables,
+        allocations: &Allocations,
+        pages: &Pages,
+    ) -> Result<()> {
         for (range, allocation) in saved.iter().flat_map(|range| allocations.parts_of(range)) {
             let variable = variables.remove(&allocation.start);
-            if let Some(amdgpu::Variable { symbol, initial, .. }) = &variable {
-                let now = snapshot.before.read(pages, &range)?;
-                if !now.iter().zip(initial.iter().chain(std::iter::repeat(&0))).all(|(now, initial)| now == initial) {
-                    snapshot.used_variables.push(symbol.clone());
-                }
+            if let Some(variable) = &variable
+                && !has_initial_value(variable, &self.before.read(pages, &range)?)
+            {
+                self.used_variables.push(variable.symbol.clone());
             }
             let is_on_host = variable.is_none() && allocations.is_on_host(range.start)?;
-            snapshot.regions.push(Region {
+            self.regions.push(Region {
                 copies: allocations.copies_of(&range),
                 range,
                 allocation,
                 is_on_host,
-                variable: variable.map(|found| found.symbol),
+                variable: variable.map(|variable| variable.symbol),
             });
         }
-        Ok(snapshot)
+        Ok(())
     }
 
     /// Saves what `roots` point to, then what the pointers in that point to, and so on.
@@ -180,22 +250,21 @@ impl Snapshot {
         allocations: &mut Allocations,
         pages: &mut Pages,
     ) -> Result<RangeSet<u64>> {
-        let (mut saved, mut before, mut pending, mut room) =
-            (RangeSet::new(), Memory::default(), roots, pages.most_bytes);
+        let mut saved = RangeSet::new();
+        let mut before = Memory::default();
+        let mut pending = roots;
+        let mut room = pages.most_bytes;
         while !pending.is_empty() {
-            let pointers =
-                Vec::from_iter(pending.drain(..).filter_map(|address| Some((address, allocations.get(address)?))));
-            let ranges = match within_room(&pointers, &saved, room, pages.cuts_pools) {
+            let target_at = |address| Some(Target { address, allocation: allocations.get(address)? });
+            let targets: Vec<Target> = pending.drain(..).filter_map(target_at).collect();
+            let ranges = match within_room(&targets, &saved, room, pages.cuts_pools) {
                 Ok(ranges) => ranges,
                 Err(bytes) if saved.is_empty() => {
                     return Err(input!("{}", over_the_limit("its buffers alone take", bytes, pages.most_bytes)));
                 }
                 Err(bytes) => {
-                    self.omissions.push(over_the_limit(
-                        "pointers inside its buffers lead to another",
-                        bytes,
-                        pages.most_bytes,
-                    ));
+                    let what = "pointers inside its buffers lead to another";
+                    self.omissions.push(over_the_limit(what, bytes, pages.most_bytes));
                     break;
                 }
             };
@@ -203,12 +272,7 @@ impl Snapshot {
                 for part in allocations.copies_of(&range) {
                     let bytes = download(paused, &part)?;
                     before.add(pages, part.start, &bytes)?;
-                    let near =
-                        Vec::from_iter(words_in(part.start, &bytes).filter(|&(_, word)| allocations.is_near(word)));
-                    allocations.look_up(near.iter().map(|(_, word)| *word))?;
-                    let found = Vec::from_iter(near.into_iter().filter(|&(_, word)| allocations.get(word).is_some()));
-                    pending.extend(found.iter().map(|(_, word)| word));
-                    self.pointers.extend(found);
+                    pending.extend(self.find_pointers(part.start, &bytes, allocations)?);
                 }
                 room -= length(&range);
                 saved.insert(range);
@@ -219,26 +283,43 @@ impl Snapshot {
         Ok(saved)
     }
 
+    /// Notes the pointers in the bytes from `start` on, and gives the addresses that they lead to.
+    fn find_pointers(&mut self, start: u64, bytes: &[u8], allocations: &mut Allocations) -> Result<Vec<u64>> {
+        let candidates = Vec::from_iter(words_in(start, bytes).filter(|&(_, word)| allocations.is_near(word)));
+        allocations.look_up(candidates.iter().map(|(_, word)| *word))?;
+        let mut targets = Vec::new();
+        for (address, word) in candidates {
+            if allocations.get(word).is_some() {
+                self.pointers.insert(address, word);
+                targets.push(word);
+            }
+        }
+        Ok(targets)
+    }
+
     /// Once the launch has ended, saves what it left.
     pub fn end(&mut self, paused: &Paused, pages: &mut Pages) -> Result<()> {
         let mut after = Memory::default();
-        for Region { range, variable, copies, .. } in &self.regions {
-            for part in copies.iter().cloned() {
-                let bytes = download(paused, &part)?;
-                after.add(pages, part.start, &bytes)?;
-                if after.agrees_with(&self.before, pages, &part)? {
+        for region in &self.regions {
+            for part in &region.copies {
+                let new = download(paused, part)?;
+                after.add(pages, part.start, &new)?;
+                if after.agrees_with(&self.before, pages, part)? {
                     continue;
                 }
-                let old = self.before.read(pages, &part)?;
-                let inside = |block: &Addresses| (block.start - part.start) as usize..(block.end - part.start) as usize;
-                self.changed
-                    .extend(chunks(part.clone(), ALIGNMENT).filter(|block| old[inside(block)] != bytes[inside(block)]));
-                let new = words_in(part.start, &bytes).zip(words_in(part.start, &old)).filter(|(new, old)| new != old);
-                let pointers =
-                    Vec::from_iter(new.map(|(new, _)| new).filter(|&(_, word)| self.region_of(word).is_some()));
-                self.new_pointers.extend(pointers);
+                let old = self.before.read(pages, part)?;
+                self.changed.extend(changed_blocks(part, &old, &new));
+                for (address, word) in changed_words(part.start, &old, &new) {
+                    if self.region_of(word).is_some() {
+                        self.new_pointers.insert(address, word);
+                    }
+                }
             }
-            self.used_variables.extend(variable.iter().filter(|_| self.changed.overlaps(range)).cloned());
+            if let Some(symbol) = &region.variable
+                && self.changed.overlaps(&region.range)
+            {
+                self.used_variables.push(symbol.clone());
+            }
         }
         self.after = after.into();
         Ok(())
@@ -246,8 +327,12 @@ impl Snapshot {
 
     /// A pointer may be just past the end.
     pub fn region_of(&self, address: u64) -> Option<&Region> {
-        let before = self.regions[..self.regions.partition_point(|region| region.range.start <= address)].last();
-        before.filter(|region| address <= region.range.end)
+        let started = self.regions.partition_point(|region| region.range.start <= address);
+        self.regions[..started].last().filter(|region| address <= region.range.end)
+    }
+
+    pub fn may_be_in_pool(&self, address: u64) -> bool {
+        self.region_of(address).is_some_and(Region::may_be_pool)
     }
 
     /// The pointers among its arguments.

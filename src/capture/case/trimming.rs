@@ -1,12 +1,13 @@
 //! Finds out by replays how much of its snapshot a launch needs.
 
 use super::assembly::Case;
-use super::layout::{Extent, Layout, align_down, place_among};
+use super::layout::{Extent, SnapshotLayout, index_among};
 use super::memory::{Addresses, Pages, length};
 use super::replay::Replayer;
-use super::snapshot::{ALIGNMENT, Snapshot};
+use super::snapshot::{ALIGNMENT, Region, Snapshot, align_down};
 use crate::device::GUARD_BYTES;
 use crate::error::Result;
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 const LEAST_REACH: u64 = 1 << 14;
@@ -23,9 +24,65 @@ pub(super) struct Trimmer<'a> {
     pub allows_rounding: bool,
 }
 
+/// How far past the nearest argument's pointer any change in these pools ends.
+fn reach_of_changes(snapshot: &Snapshot, pools: &[&Region]) -> u64 {
+    let roots: BTreeSet<u64> = snapshot.roots().collect();
+    let mut reach = 0;
+    for pool in pools {
+        for changed in snapshot.changed.overlapping(&pool.range) {
+            if let Some(&root) = roots.range(pool.range.start..changed.end).next_back() {
+                reach = reach.max(changed.end - align_down(root));
+            }
+        }
+    }
+    reach
+}
+
+/// A read that ends in the guard band does not fault, so an input keeps that much more.
+fn pad_inputs(snapshot: &Snapshot, layout: &mut SnapshotLayout) {
+    for index in 0..layout.pieces.len() {
+        let next_start = layout.pieces.get(index + 1).map_or(u64::MAX, |next| next.start);
+        let piece = &mut layout.pieces[index];
+        if !snapshot.changed.overlaps(piece) {
+            let saved_end = snapshot.region_of(piece.end - 1).map_or(piece.end, |region| region.range.end);
+            piece.end = (piece.end + GUARD_BYTES).min(saved_end).min(next_start);
+        }
+    }
+}
+
+/// The aligned stretch of the piece at `index` that has all of its `needed` addresses.
+fn needed_span(layout: &SnapshotLayout, index: usize, needed: &BTreeSet<u64>) -> Addresses {
+    let piece = &layout.pieces[index];
+    let mut inside = needed
+        .range(piece.start..=piece.end)
+        .copied()
+        .filter(|&address| index_among(&layout.pieces, address) == Some(index));
+    let first = inside.next().unwrap_or(piece.start);
+    let last = inside.next_back().unwrap_or(first);
+    align_down(first).max(piece.start)..align_down(last) + ALIGNMENT
+}
+
+fn doubling_lengths() -> impl Iterator<Item = u64> {
+    (8..63).map(|power| 1 << power)
+}
+
+/// The piece with earlier ends that still cover `span`, the shortest first.
+fn with_earlier_ends(piece: &Addresses, span: &Addresses) -> Vec<Addresses> {
+    let further = doubling_lengths().map(|length| span.start + length).skip_while(|&end| end <= span.end);
+    let ends = std::iter::once(span.end).chain(further);
+    ends.take_while(|&end| end < piece.end).map(|end| piece.start..end).collect()
+}
+
+/// The piece with later starts that still cover `span`, the shortest first.
+fn with_later_starts(piece: &Addresses, span: &Addresses) -> Vec<Addresses> {
+    let further = doubling_lengths().map_while(|length| span.start.checked_sub(length));
+    let starts = std::iter::once(span.start).chain(further);
+    starts.take_while(|&start| start > piece.start).map(|start| start..piece.end).collect()
+}
+
 impl Trimmer<'_> {
     /// Poison comes first, as it shows most layouts to be wrong without a fault.
-    fn works(&mut self, snapshot: &Snapshot, layout: &Layout) -> Result<bool> {
+    fn works(&mut self, snapshot: &Snapshot, layout: &SnapshotLayout) -> Result<bool> {
         let mut plain = Case::of(snapshot, layout, self.pages)?;
         let poisons = if plain.is_cut() { &POISONS[..] } else { &[] };
         let poisoned = poisons.iter().map(|&poison| plain.clone().with_margins(poison));
@@ -39,21 +96,22 @@ impl Trimmer<'_> {
 
     /// From the smallest up. None is so short that it leaves out a change after its pointer.
     fn extents(&self, snapshot: &Snapshot) -> Vec<Extent> {
-        let pools = snapshot.regions.iter().filter(|region| region.may_be_pool() && self.pages.cuts_pools);
-        let largest = pools.clone().map(|pool| length(&pool.range)).max().unwrap_or(0);
-        let roots = std::collections::BTreeSet::from_iter(snapshot.roots());
-        let reaches = pools.flat_map(|pool| {
-            let root_before = |changed: &Addresses| roots.range(pool.range.start..changed.end).next_back();
-            snapshot
-                .changed
-                .overlapping(&pool.range)
-                .filter_map(move |changed| Some(changed.end - align_down(*root_before(changed)?)))
-        });
-        let least = reaches.max().unwrap_or(0).max(LEAST_REACH).next_multiple_of(ALIGNMENT);
-        let reaches =
-            std::iter::successors(Some(least), |reach| reach.checked_mul(GROWTH)).take_while(|&reach| reach < largest);
-        let cut = reaches.flat_map(|reach| [Extent::Forward(reach), Extent::Around(reach)]);
-        cut.chain((largest > 0).then_some(Extent::Forward(largest))).chain([Extent::Whole, Extent::Joined]).collect()
+        let mut pools = Vec::new();
+        if self.pages.cuts_pools {
+            pools.extend(snapshot.regions.iter().filter(|region| region.may_be_pool()));
+        }
+        let largest = pools.iter().map(|pool| length(&pool.range)).max().unwrap_or(0);
+        let mut extents = Vec::new();
+        let mut reach = reach_of_changes(snapshot, &pools).max(LEAST_REACH).next_multiple_of(ALIGNMENT);
+        while reach < largest {
+            extents.extend([Extent::Forward(reach), Extent::Around(reach)]);
+            reach = reach.saturating_mul(GROWTH);
+        }
+        if largest > 0 {
+            extents.push(Extent::Forward(largest));
+        }
+        extents.extend([Extent::Whole, Extent::Joined]);
+        extents
     }
 
     /// A small layout with which the launch does as it did in the application, if there is any.
@@ -62,12 +120,13 @@ impl Trimmer<'_> {
         snapshot: &Snapshot,
         variables: &[String],
         may_drop_variables: bool,
-    ) -> Result<Option<Layout>> {
+    ) -> Result<Option<SnapshotLayout>> {
         let mut tried = Vec::new();
-        let has_any = !snapshot.pointers.is_empty() || !snapshot.new_pointers.is_empty();
-        for has_pointers in [true, false].into_iter().filter(|&has_pointers| has_any || !has_pointers) {
+        let may_have_pointers = !snapshot.pointers.is_empty() || !snapshot.new_pointers.is_empty();
+        let pointer_choices: &[bool] = if may_have_pointers { &[true, false] } else { &[false] };
+        for &has_pointers in pointer_choices {
             for extent in self.extents(snapshot) {
-                let layout = Layout::new(snapshot, extent, has_pointers, variables);
+                let layout = SnapshotLayout::new(snapshot, extent, has_pointers, variables);
                 if !tried.contains(&layout) && self.works(snapshot, &layout)? {
                     return self.shrink(snapshot, layout, may_drop_variables).map(Some);
                 }
@@ -81,89 +140,89 @@ impl Trimmer<'_> {
         self.replayer.began.elapsed() < SHRINKING_TIME
     }
 
-    fn shrink(&mut self, snapshot: &Snapshot, mut layout: Layout, may_drop_variables: bool) -> Result<Layout> {
-        // Other kernels of the module may be the ones that use a variable, and a rewritten kernel would have to have it.
-        for symbol in layout.variables.clone().iter().filter(|_| may_drop_variables) {
-            let mut regions = snapshot.regions.iter().filter(|region| region.variable.as_ref() == Some(symbol));
-            let variables = layout.variables.iter().filter(|other| *other != symbol).cloned().collect();
-            let smaller = Layout { variables, ..layout.clone() }.pruned(snapshot);
-            if !regions.any(|region| snapshot.changed.overlaps(&region.range))
-                && self.may_go_on()
-                && self.works(snapshot, &smaller)?
-            {
-                layout = smaller;
-            }
+    fn shrink(
+        &mut self,
+        snapshot: &Snapshot,
+        mut layout: SnapshotLayout,
+        may_drop_variables: bool,
+    ) -> Result<SnapshotLayout> {
+        if may_drop_variables {
+            self.drop_variables(snapshot, &mut layout)?;
         }
-        if !self.pages.cuts_pools {
-            return Ok(layout);
-        }
-        // A read that ends in the guard band does not fault, so an input keeps that much more.
-        let mut layout = self.shorten(snapshot, layout)?;
-        let limits = Vec::from_iter(layout.pieces.iter().skip(1).map(|piece| piece.start));
-        for (place, piece) in
-            layout.pieces.iter_mut().enumerate().filter(|(_, piece)| !snapshot.changed.overlaps(piece))
-        {
-            let saved = snapshot.region_of(piece.end - 1).map_or(piece.end, |region| region.range.end);
-            piece.end = (piece.end + GUARD_BYTES).min(saved).min(limits.get(place).copied().unwrap_or(u64::MAX));
+        if self.pages.cuts_pools {
+            self.split_at_arguments(snapshot, &mut layout)?;
+            layout = self.shorten(snapshot, layout)?;
+            pad_inputs(snapshot, &mut layout);
         }
         Ok(layout)
     }
 
-    fn shorten(&mut self, snapshot: &Snapshot, mut layout: Layout) -> Result<Layout> {
-        let is_in_pool = |piece: &Addresses| snapshot.region_of(piece.start).is_some_and(|region| region.may_be_pool());
-        // Each tensor in a buffer of its own can be given its type.
-        for root in snapshot.roots().filter(|root| root.is_multiple_of(ALIGNMENT)) {
-            let Some(place) =
-                layout.pieces.iter().position(|piece| piece.start < root && root < piece.end && is_in_pool(piece))
-            else {
-                continue;
-            };
-            let (mut cut, Addresses { start, end }) = (layout.clone(), layout.pieces[place].clone());
-            cut.pieces.splice(place..=place, [start..root, root..end]);
-            if self.may_go_on() && self.works(snapshot, &cut)? {
-                layout = cut.pruned(snapshot);
+    /// Other kernels of the module may be the ones that use a variable, and a rewritten kernel would have to have it.
+    fn drop_variables(&mut self, snapshot: &Snapshot, layout: &mut SnapshotLayout) -> Result<()> {
+        for symbol in layout.variables.clone() {
+            let mut regions = snapshot.regions.iter().filter(|region| region.variable.as_ref() == Some(&symbol));
+            let is_written = regions.any(|region| snapshot.changed.overlaps(&region.range));
+            let mut smaller = layout.clone();
+            smaller.variables.retain(|other| *other != symbol);
+            let smaller = smaller.pruned(snapshot);
+            if !is_written && self.may_go_on() && self.works(snapshot, &smaller)? {
+                *layout = smaller;
             }
         }
-        let mut pieces = Vec::from_iter(layout.pieces.iter().filter(|piece| is_in_pool(piece)).cloned());
+        Ok(())
+    }
+
+    /// Each tensor in a buffer of its own can be given its type.
+    fn split_at_arguments(&mut self, snapshot: &Snapshot, layout: &mut SnapshotLayout) -> Result<()> {
+        for root in snapshot.roots().filter(|root| root.is_multiple_of(ALIGNMENT)) {
+            let is_around_root =
+                |piece: &Addresses| piece.start < root && root < piece.end && snapshot.may_be_in_pool(piece.start);
+            let Some(index) = layout.pieces.iter().position(is_around_root) else { continue };
+            let Addresses { start, end } = layout.pieces[index];
+            let mut split = layout.clone();
+            split.pieces.splice(index..=index, [start..root, root..end]);
+            if self.may_go_on() && self.works(snapshot, &split)? {
+                *layout = split.pruned(snapshot);
+            }
+        }
+        Ok(())
+    }
+
+    /// Cuts both ends off each piece of a pool, the longest piece first.
+    fn shorten(&mut self, snapshot: &Snapshot, mut layout: SnapshotLayout) -> Result<SnapshotLayout> {
+        let mut pieces = layout.pieces.clone();
+        pieces.retain(|piece| snapshot.may_be_in_pool(piece.start));
         pieces.sort_by_key(|piece| std::cmp::Reverse(length(piece)));
         let needed = layout.needed(snapshot);
         for piece in pieces {
-            let Some(place) = layout.pieces.iter().position(|known| *known == piece) else { continue };
-            let inside = needed
-                .range(piece.start..=piece.end)
-                .filter(|&&address| place_among(&layout.pieces, address) == Some(place));
-            let (first, last) =
-                (inside.clone().min().copied().unwrap_or(piece.start), inside.max().copied().unwrap_or(piece.start));
-            let (start, end) = (align_down(first).max(piece.start), align_down(last) + ALIGNMENT);
-            let lengths = || (8..63).map(|power| 1u64 << power);
-            let ends = lengths().map(|length| start + length).skip_while(|&later| later <= end);
-            let ends = [end].into_iter().chain(ends).take_while(|&end| end < piece.end);
-            self.take_shortest(snapshot, &mut layout, place, ends.map(|end| piece.start..end).collect())?;
-            let starts = [start].into_iter().chain(lengths().map_while(|length| start.checked_sub(length)));
-            let starts =
-                starts.take_while(|&start| start > piece.start).map(|start| start..layout.pieces[place].end).collect();
-            self.take_shortest(snapshot, &mut layout, place, starts)?;
+            let Some(index) = layout.pieces.iter().position(|other| *other == piece) else { continue };
+            let span = needed_span(&layout, index, &needed);
+            let choices = with_earlier_ends(&piece, &span);
+            self.take_shortest(snapshot, &mut layout, index, choices)?;
+            let choices = with_later_starts(&layout.pieces[index], &span);
+            self.take_shortest(snapshot, &mut layout, index, choices)?;
             layout = layout.pruned(snapshot);
         }
         Ok(layout)
     }
 
-    /// Gives the piece at `place` the first of `choices` that works, if any does. Each has those before it inside it.
+    /// Gives the piece at `index` the first of `choices` that works, if any does. Each has those before it inside it.
     fn take_shortest(
         &mut self,
         snapshot: &Snapshot,
-        layout: &mut Layout,
-        place: usize,
+        layout: &mut SnapshotLayout,
+        index: usize,
         choices: Vec<Addresses>,
     ) -> Result<()> {
         let mut open = &choices[..];
         // A tensor most often ends where the changes in it do, or else is about as long as the others.
-        let mut guess = if snapshot.changed.overlaps(&layout.pieces[place]) { 0 } else { open.len().saturating_sub(1) };
+        let mut guess = if snapshot.changed.overlaps(&layout.pieces[index]) { 0 } else { open.len().saturating_sub(1) };
         while !open.is_empty() && self.may_go_on() {
             let mut smaller = layout.clone();
-            smaller.pieces[place] = open[guess].clone();
+            smaller.pieces[index] = open[guess].clone();
             if self.works(snapshot, &smaller.clone().pruned(snapshot))? {
-                (*layout, open) = (smaller, &open[..guess]);
+                *layout = smaller;
+                open = &open[..guess];
             } else {
                 open = &open[guess + 1..];
             }

@@ -1,10 +1,13 @@
 //! A case as a folder: program.toml, its code objects and its data.
 
-use super::assembly::{Case, CaseBuffer, CaseStep};
+use super::arguments::ArgumentText;
+use super::assembly::{Case, CaseBuffer, CaseStep, Sides};
 use super::memory::{Pages, length, over_the_limit};
 use crate::code::{Names, demangle, demangle_in_full, spellings};
 use crate::error::{Error, Result, require};
 use crate::text::join;
+use hiptime_preload::protocol::Shape;
+use indexmap::IndexSet;
 use std::collections::HashMap;
 use std::path::Path;
 
@@ -23,13 +26,19 @@ fn literal(text: &str) -> String {
 }
 
 fn comment(text: &str) -> String {
-    let mut lines = vec![String::from("#")];
-    for word in text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty()) {
-        match lines.last_mut().filter(|line| line.len() == 1 || line.len() + word.len() < WIDTH) {
-            Some(line) => *line += &format!(" {word}"),
-            None => lines.push(format!("# {word}")),
+    let mut lines = Vec::new();
+    let mut line = String::from("#");
+    let words = text.split(|character: char| character.is_whitespace() || character.is_control());
+    for word in words.filter(|word| !word.is_empty()) {
+        let fits = line == "#" || line.len() + word.len() < WIDTH;
+        if !fits {
+            lines.push(line);
+            line = String::from("#");
         }
+        line.push(' ');
+        line.push_str(word);
     }
+    lines.push(line);
     lines.join("\n")
 }
 
@@ -43,20 +52,20 @@ struct Files<'a> {
 impl Files<'_> {
     /// Gives the name of the file that has these bytes.
     fn add(&mut self, name: String, bytes: &[u8]) -> Result<String> {
-        let known = self.names.entry(blake3::hash(bytes)).or_insert_with(|| name.clone()).clone();
-        let path = self.folder.join(&known);
+        let stored_name = self.names.entry(blake3::hash(bytes)).or_insert_with(|| name.clone()).clone();
+        let path = self.folder.join(&stored_name);
         if !path.exists() {
             self.bytes += bytes.len() as u64;
             std::fs::write(&path, bytes)
                 .map_err(|error| Error::Machine(format!("cannot write {}: {error}", path.display())))?;
         }
-        Ok(known)
+        Ok(stored_name)
     }
 }
 
 impl CaseBuffer {
     fn view_at(&self, address: u64) -> String {
-        match address - self.range.start + self.margins[0] {
+        match address - self.range.start + self.margins.front {
             0 => self.name.clone(),
             offset => format!("{}:byte_offset={offset}", self.name),
         }
@@ -65,8 +74,8 @@ impl CaseBuffer {
     /// What pointers may lead to.
     fn own_bytes(&self) -> String {
         match self.margins {
-            [0, 0 | 8] => self.name.clone(),
-            [front, _] => quoted(&format!("{}:{}:byte_offset={front}", self.name, length(&self.range))),
+            Sides { front: 0, back: 0 | 8 } => self.name.clone(),
+            Sides { front, .. } => quoted(&format!("{}:{}:byte_offset={front}", self.name, length(&self.range))),
         }
     }
 }
@@ -81,84 +90,123 @@ fn sizes(sizes: [u64; 3]) -> String {
 
 /// The name that a rewritten kernel would have, unless that is too long to read or could mean another.
 fn entry(step: &CaseStep) -> String {
-    let (symbol, kernels) = (&step.snapshot.symbol, &step.snapshot.code.metadata.kernels);
+    let symbol = &step.snapshot.symbol;
     let name = demangle(symbol);
     let [.., identifier] = &spellings(symbol);
-    let namesakes =
-        Vec::from_iter(kernels.iter().map(|kernel| kernel.name.as_str()).filter(|other| other.contains(identifier)));
-    let found = Names::new(namesakes.iter().copied()).find(Some(&name));
-    let is_plain =
-        name.len() <= 100 && !name.contains(['{', '(']) && found.is_ok_and(|place| namesakes[place] == symbol);
-    if is_plain { name } else { symbol.clone() }
+    let all_symbols = step.snapshot.code.metadata.kernels.iter().map(|kernel| kernel.name.as_str());
+    let candidates: Vec<&str> = all_symbols.filter(|other| other.contains(identifier)).collect();
+    let found = Names::new(candidates.iter().copied()).find(Some(&name));
+    let is_readable = name.len() <= 100 && !name.contains(['{', '(']);
+    let is_unambiguous = found.is_ok_and(|index| candidates[index] == symbol);
+    if is_readable && is_unambiguous { name } else { symbol.clone() }
+}
+
+fn shape_lines(shape: Shape) -> Vec<String> {
+    let mut lines = Vec::new();
+    let block = shape.block.map(|threads| u64::from(threads.max(1)));
+    let has_whole_blocks = (0..3).all(|axis| shape.global[axis].is_multiple_of(block[axis]));
+    if has_whole_blocks {
+        let grid = [0, 1, 2].map(|axis| shape.global[axis] / block[axis]);
+        lines.push(format!("grid = {}", sizes(grid)));
+    } else {
+        lines.push(format!("global = {}", sizes(shape.global)));
+    }
+    lines.push(format!("block = {}", sizes(block)));
+    if shape.shared_bytes > 0 {
+        lines.push(format!("shared = {}", shape.shared_bytes));
+    }
+    lines
+}
+
+fn argument_value(text: ArgumentText) -> String {
+    match text {
+        ArgumentText::Single(text) => quoted(&text),
+        ArgumentText::Struct(fields) => format!("[{}]", join(fields.iter().map(|field| quoted(field)), ", ")),
+    }
+}
+
+/// What the buffers add to each table of the program file.
+#[derive(Default)]
+struct BufferLines {
+    buffers: Vec<String>,
+    pointers: Vec<String>,
+    check: Vec<String>,
 }
 
 impl Case<'_> {
-    fn step_lines(&self, step: &CaseStep, code_file: &str) -> Vec<String> {
-        let (snapshot, shape) = (step.snapshot, step.snapshot.shape);
-        let mut lines = vec!["\n[[step]]".into()];
-        lines.extend(demangle_in_full(&snapshot.symbol).map(|declaration| comment(&declaration)));
-        lines.extend([format!("kernel = {}", quoted(code_file)), format!("entry = {}", literal(&entry(step)))]);
-        let block = shape.block.map(|threads| u64::from(threads.max(1)));
-        lines.push(match (0..3).all(|axis| shape.global[axis].is_multiple_of(block[axis])) {
-            true => format!("grid = {}", sizes([0, 1, 2].map(|axis| shape.global[axis] / block[axis]))),
-            false => format!("global = {}", sizes(shape.global)),
-        });
-        lines.push(format!("block = {}", sizes(block)));
-        lines.extend((shape.shared_bytes > 0).then(|| format!("shared = {}", shape.shared_bytes)));
-        let view_at = |address| Some(self.buffers[step.buffer_at(address)?].view_at(address));
-        let arguments = Vec::from_iter(snapshot.arguments.iter().map(|given| {
-            let (fields, is_struct) = given.fields(view_at);
-            let fields = join(fields.iter().map(|field| quoted(field)), ", ");
-            if is_struct { format!("[{fields}]") } else { fields }
-        }));
-        let one_line = Some(format!("args = [{}]", arguments.join(", "))).filter(|line| line.len() <= WIDTH);
-        lines.push(one_line.unwrap_or_else(|| format!("args = [\n    {},\n]", arguments.join(",\n    "))));
-        let symbols = step
-            .symbols()
-            .map(|(symbol, place)| format!("symbols.{} = {}", key(symbol), quoted(&self.buffers[place].name)));
-        lines.extend(symbols);
-        lines
+    /// The names of its kernels.
+    fn name(&self) -> String {
+        let symbols: IndexSet<&String> = self.steps.iter().map(|step| &step.snapshot.symbol).collect();
+        let mut names = IndexSet::new();
+        for symbol in symbols {
+            let [.., with_scope, _] = spellings(symbol);
+            names.insert(with_scope);
+        }
+        join(names, ", ").chars().take(100).collect()
     }
 
-    /// `notes` open the program file. Gives the size of the other files.
-    pub fn write(&self, folder: &Path, pages: &Pages, notes: &[String]) -> Result<u64> {
-        std::fs::create_dir(folder).map_err(|error| Error::writing(folder, error))?;
-        let mut files = Files { folder, names: HashMap::new(), bytes: 0 };
-        let mut lines = Vec::from_iter(notes.iter().map(|note| comment(note)));
-        let symbols = indexmap::IndexSet::<_>::from_iter(self.steps.iter().map(|step| &step.snapshot.symbol));
-        let names = symbols.into_iter().map(|symbol| spellings(symbol)).map(|[.., with_scope, _]| with_scope);
-        let names = indexmap::IndexSet::<_>::from_iter(names);
-        let name = String::from_iter(join(names, ", ").chars().take(100));
-        lines.extend([format!("name = {}\n", literal(&name)), comment(TYPING), "[buffers]".into()]);
-        let (mut pointers, mut expected) = (Vec::new(), Vec::new());
+    fn role_of(&self, buffer: &CaseBuffer) -> &'static str {
+        if !buffer.is_written {
+            ""
+        } else if self.resets && !buffer.is_variable {
+            ":reset"
+        } else {
+            ":out"
+        }
+    }
+
+    /// Writes the buffers' files, the arguments' first.
+    fn write_buffers(&self, files: &mut Files, pages: &Pages) -> Result<BufferLines> {
+        let mut lines = BufferLines::default();
         let mut buffers = Vec::from_iter(&self.buffers);
         buffers.sort_by_key(|CaseBuffer { name, .. }| (!name.starts_with("arg"), name.len(), name));
         for buffer in buffers {
-            let CaseBuffer { name, before, after, is_written, is_variable, .. } = buffer;
-            let role = match (is_written, self.resets, is_variable) {
-                (false, ..) => "",
-                (_, true, false) => ":reset",
-                _ => ":out",
-            };
-            let file = files.add(format!("{name}.bin"), &self.contents(buffer, before, pages)?)?;
-            lines.push(format!("{name} = {}", quoted(&(file + role))));
-            if *is_written {
-                let file = files.add(format!("{name}.after.bin"), &self.contents(buffer, after, pages)?)?;
-                expected.push(format!("expect.{name} = {}", quoted(&file)));
+            let name = &buffer.name;
+            let file = files.add(format!("{name}.bin"), &self.contents(buffer, &buffer.before, pages)?)?;
+            lines.buffers.push(format!("{name} = {}", quoted(&(file + self.role_of(buffer)))));
+            if buffer.is_written {
+                let file = files.add(format!("{name}.after.bin"), &self.contents(buffer, &buffer.after, pages)?)?;
+                lines.check.push(format!("expect.{name} = {}", quoted(&file)));
             }
             if let Some(original) = &buffer.original {
                 let file = files.add(format!("{name}.original.bin"), &self.contents(buffer, original, pages)?)?;
-                lines.push(format!("# In the application, {name} started as {file}."));
+                lines.buffers.push(format!("# In the application, {name} started as {file}."));
             }
-            let targets = buffer.targets.iter().map(|&place| &self.buffers[place]);
-            pointers.extend(targets.map(|target| format!("{name}.{} = {:#x}", target.own_bytes(), target.range.start)));
+            for &index in &buffer.targets {
+                let target = &self.buffers[index];
+                lines.pointers.push(format!("{name}.{} = {:#x}", target.own_bytes(), target.range.start));
+            }
         }
-        if !pointers.is_empty() {
-            lines.push(
-                "\n# The first buffer has pointers into the second, which was at this address.\n[pointers]".into(),
-            );
-            lines.append(&mut pointers);
+        Ok(lines)
+    }
+
+    /// On one line if they fit, and else one to a line.
+    fn arguments_line(&self, step: &CaseStep) -> String {
+        let view_at = |address| Some(self.buffers[step.buffer_at(address)?].view_at(address));
+        let arguments: Vec<String> =
+            step.snapshot.arguments.iter().map(|given| argument_value(given.text(view_at))).collect();
+        let one_line = format!("args = [{}]", arguments.join(", "));
+        if one_line.len() <= WIDTH { one_line } else { format!("args = [\n    {},\n]", arguments.join(",\n    ")) }
+    }
+
+    fn step_lines(&self, step: &CaseStep, code_file: &str) -> Vec<String> {
+        let mut lines = vec!["\n[[step]]".into()];
+        if let Some(declaration) = demangle_in_full(&step.snapshot.symbol) {
+            lines.push(comment(&declaration));
         }
+        lines.push(format!("kernel = {}", quoted(code_file)));
+        lines.push(format!("entry = {}", literal(&entry(step))));
+        lines.extend(shape_lines(step.snapshot.shape));
+        lines.push(self.arguments_line(step));
+        for (symbol, index) in step.symbols() {
+            lines.push(format!("symbols.{} = {}", key(symbol), quoted(&self.buffers[index].name)));
+        }
+        lines
+    }
+
+    /// Writes the steps' code objects, and gives the steps' lines.
+    fn write_steps(&self, files: &mut Files) -> Result<Vec<String>> {
+        let mut lines = Vec::new();
         let mut code_files = HashMap::new();
         for step in &self.steps {
             let code = &step.snapshot.code;
@@ -168,9 +216,27 @@ impl Case<'_> {
             }
             lines.extend(self.step_lines(step, &code_files[&code.hash]));
         }
-        if !expected.is_empty() {
+        Ok(lines)
+    }
+
+    /// `notes` open the program file. Gives the size of the other files.
+    pub fn write(&self, folder: &Path, pages: &Pages, notes: &[String]) -> Result<u64> {
+        std::fs::create_dir(folder).map_err(|error| Error::writing(folder, error))?;
+        let mut files = Files { folder, names: HashMap::new(), bytes: 0 };
+        let mut lines = Vec::from_iter(notes.iter().map(|note| comment(note)));
+        lines.extend([format!("name = {}\n", literal(&self.name())), comment(TYPING), "[buffers]".into()]);
+        let BufferLines { buffers, pointers, check } = self.write_buffers(&mut files, pages)?;
+        lines.extend(buffers);
+        if !pointers.is_empty() {
+            lines.push(
+                "\n# The first buffer has pointers into the second, which was at this address.\n[pointers]".into(),
+            );
+            lines.extend(pointers);
+        }
+        lines.extend(self.write_steps(&mut files)?);
+        if !check.is_empty() {
             lines.push("\n# What the application's launch left. Each takes its buffer's type.\n[check]".into());
-            lines.append(&mut expected);
+            lines.extend(check);
         }
         let path = folder.join(PROGRAM_FILE);
         std::fs::write(&path, lines.join("\n") + "\n").map_err(|error| Error::writing(&path, error))?;

@@ -10,12 +10,41 @@ use std::sync::Arc;
 /// Far more than a runtime lets a process queue. Beyond it, the oldest launches' records are not coming.
 const MOST_AWAITED: usize = 1 << 18;
 
-/// A launch's kernel, and its row in the totals.
-type Awaited = (usize, usize);
-/// A kernel's name, and which of its variants is launched if that is known.
-type Launched = (usize, Option<Variant>);
+/// A kernel that a call launches.
+#[derive(Clone, Copy)]
+struct Launched {
+    kernel: usize,
+    /// `None` if its record cannot be told from another variant's.
+    variant: Option<Variant>,
+}
 
-struct KnownGraph {
+/// A launch whose record has not come yet.
+struct AwaitedLaunch {
+    kernel: usize,
+    row: usize,
+}
+
+struct AwaitedCall {
+    launches: VecDeque<AwaitedLaunch>,
+    /// Whether they may run side by side.
+    may_overlap: bool,
+}
+
+/// The launch that a record is of.
+struct Matched {
+    row: usize,
+    may_overlap: bool,
+}
+
+/// A dispatch with valid times. `kernel` and `row` are indices in the totals.
+pub(super) struct TimedDispatch {
+    pub kernel: usize,
+    pub row: usize,
+    pub begin_ns: u64,
+    pub end_ns: u64,
+}
+
+struct TracedGraph {
     graph: Graph,
     /// Each kernel with its shape, once the graph has been launched as it is.
     kernels: Option<Arc<[Launched]>>,
@@ -25,26 +54,40 @@ struct KnownGraph {
 #[derive(Default)]
 pub(super) struct Matcher {
     pub origins: Origins,
-    graphs: HashMap<u64, KnownGraph>,
-    /// By call: its launches, and whether they may run side by side.
-    awaited: BTreeMap<u64, (VecDeque<Awaited>, bool)>,
+    graphs: HashMap<u64, TracedGraph>,
+    /// By the call's number.
+    awaited: BTreeMap<u64, AwaitedCall>,
     awaited_count: usize,
     /// By device and queue.
     last_ends_ns: HashMap<(u32, u32), u64>,
 }
 
-/// Records tell the nodes of one kernel apart only by their order, which is open in a graph with branches.
 fn launches_in(graph: &Graph, origins: &Origins, totals: &mut Totals) -> Arc<[Launched]> {
-    let mut launched = |GraphKernel { symbol, launch }: &GraphKernel| {
-        (totals.kernel(symbol.as_bytes()), Variant { origin: origins.of(launch.function), shape: launch.shape })
-    };
-    let all = Vec::from_iter(graph.kernels().map(|(_, kernel)| launched(kernel)));
-    let mut only = HashMap::new();
-    for &(kernel, variant) in &all {
-        only.entry(kernel).or_insert(Some(variant)).take_if(|known| *known != variant);
+    let mut launches = Vec::new();
+    for (_, GraphKernel { symbol, launch }) in graph.kernels() {
+        let kernel = totals.kernel(symbol.as_bytes());
+        let variant = Variant { origin: origins.of(launch.function), shape: launch.shape };
+        launches.push(Launched { kernel, variant: Some(variant) });
     }
-    let known = |(kernel, variant)| (kernel, if graph.is_chain { Some(variant) } else { only[&kernel] });
-    all.into_iter().map(known).collect()
+    // Records tell the nodes of one kernel apart only by their order, which is open in a graph with branches.
+    if !graph.is_chain {
+        forget_mixed_variants(&mut launches);
+    }
+    launches.into()
+}
+
+/// Leaves a variant only to the kernels that have no other.
+fn forget_mixed_variants(launches: &mut [Launched]) {
+    let mut sole_variants = HashMap::new();
+    for launch in launches.iter() {
+        let sole_variant = sole_variants.entry(launch.kernel).or_insert(launch.variant);
+        if *sole_variant != launch.variant {
+            *sole_variant = None;
+        }
+    }
+    for launch in launches {
+        launch.variant = sole_variants[&launch.kernel];
+    }
 }
 
 impl Matcher {
@@ -53,82 +96,105 @@ impl Matcher {
     }
 
     pub fn change_graph(&mut self, handle: u64, change: &Change) {
-        let graph = Graph::after(self.graphs.remove(&handle).map(|known| known.graph), change);
-        self.graphs.extend(graph.map(|graph| (handle, KnownGraph { graph, kernels: None })));
+        let before = self.graphs.remove(&handle).map(|traced| traced.graph);
+        if let Some(graph) = Graph::after(before, change) {
+            self.graphs.insert(handle, TracedGraph { graph, kernels: None });
+        }
     }
 
-    /// For a dispatch with valid times, gives its kernel, its row and those times.
-    pub fn add(&mut self, event: &Event, name: &[u8], totals: &mut Totals) -> Option<(Awaited, [u64; 2])> {
+    /// Gives the dispatch, if the event is one and has valid times.
+    pub fn add(&mut self, event: &Event, name: &[u8], totals: &mut Totals) -> Option<TimedDispatch> {
         match event.kind {
             Event::LAUNCH => {
                 let variant = Variant { origin: self.origins.of(event.handle), shape: event.shape };
-                self.expect(event.call, &[(totals.kernel(name), Some(variant))], false, totals);
+                let launched = Launched { kernel: totals.kernel(name), variant: Some(variant) };
+                self.expect(event.call, &[launched], false, totals);
+                None
             }
             Event::GRAPH_LAUNCH => {
-                let KnownGraph { graph, kernels } = self.graphs.get_mut(&event.handle)?;
+                let TracedGraph { graph, kernels } = self.graphs.get_mut(&event.handle)?;
                 let kernels = kernels.get_or_insert_with(|| launches_in(graph, &self.origins, totals)).clone();
                 let has_branches = !graph.is_chain;
                 self.expect(event.call, &kernels, has_branches, totals);
+                None
             }
             // Some runtimes record a wait on a stream as a dispatch with no name.
-            _ if name.is_empty() => {}
+            _ if name.is_empty() => None,
             _ => {
-                let kernel = totals.known_kernel(name).or_else(|| self.demangled_kernel(event.call, name, totals));
-                return self.add_dispatch(event, kernel.unwrap_or_else(|| totals.kernel(name)), totals);
+                let kernel = totals
+                    .find_kernel(name)
+                    .or_else(|| self.demangled_kernel(event.call, name, totals))
+                    .unwrap_or_else(|| totals.kernel(name));
+                self.add_dispatch(event, kernel, totals)
             }
         }
-        None
     }
 
     fn expect(&mut self, call: u64, kernels: &[Launched], may_overlap: bool, totals: &mut Totals) {
         if !kernels.is_empty() {
-            let (awaited, _) = self.awaited.entry(call).or_insert((VecDeque::new(), may_overlap));
-            awaited.extend(kernels.iter().map(|&(kernel, variant)| (kernel, totals.add_launch(kernel, variant))));
+            let awaited = self.awaited.entry(call).or_insert(AwaitedCall { launches: VecDeque::new(), may_overlap });
+            awaited.launches.reserve(kernels.len());
+            for &Launched { kernel, variant } in kernels {
+                let row = totals.add_launch(kernel, variant);
+                awaited.launches.push_back(AwaitedLaunch { kernel, row });
+            }
             self.awaited_count += kernels.len();
         }
         while self.awaited_count > MOST_AWAITED
-            && let Some((_, (oldest, _))) = self.awaited.pop_first()
+            && let Some((_, oldest)) = self.awaited.pop_first()
         {
-            self.awaited_count -= oldest.len();
+            self.awaited_count -= oldest.launches.len();
         }
     }
 
     /// HIP 7 names a graph's kernels demangled, and its demangler spells types in its own way.
     fn demangled_kernel(&self, call: u64, name: &[u8], totals: &mut Totals) -> Option<usize> {
-        let ((awaited, may_overlap), name) = (self.awaited.get(&call)?, String::from_utf8_lossy(name).replace(' ', ""));
-        let kernels = || awaited.iter().map(|(kernel, _)| *kernel);
-        let has_identifier =
-            |[_, identifier]: &[String; 2]| ["(", "<"].iter().any(|next| name.contains(&format!("{identifier}{next}")));
-        let is_in_full = |[in_full, _]: &[String; 2]| !in_full.is_empty() && name.ends_with(in_full);
+        let awaited = self.awaited.get(&call)?;
+        let name = String::from_utf8_lossy(name).replace(' ', "");
+        let candidates = || awaited.launches.iter().map(|launch| launch.kernel);
         // In a chain it can only be the next of its name.
-        if !may_overlap {
-            return kernels().find(|&kernel| has_identifier(totals.spellings(kernel)));
+        if !awaited.may_overlap {
+            return candidates().find(|&kernel| totals.spellings(kernel).identifier_is_in(&name));
         }
-        kernels().find(|&kernel| is_in_full(totals.spellings(kernel))).or_else(|| {
-            let mut of_that_name = kernels().filter(|&kernel| has_identifier(totals.spellings(kernel)));
-            of_that_name.next().filter(|first| of_that_name.all(|other| other == *first))
-        })
+        if let Some(kernel) = candidates().find(|&kernel| totals.spellings(kernel).full_name_ends(&name)) {
+            return Some(kernel);
+        }
+        let mut of_that_name = candidates().filter(|&kernel| totals.spellings(kernel).identifier_is_in(&name));
+        let first = of_that_name.next()?;
+        let is_unique = of_that_name.all(|other| other == first);
+        is_unique.then_some(first)
     }
 
-    fn take_row(&mut self, call: u64, kernel: usize) -> Option<(usize, bool)> {
-        let (awaited, may_overlap) = self.awaited.get_mut(&call)?;
-        let (_, row) = awaited.remove(awaited.iter().position(|(known, _)| *known == kernel)?)?;
-        let found = (row, *may_overlap);
-        if awaited.is_empty() {
+    fn take_awaited(&mut self, call: u64, kernel: usize) -> Option<Matched> {
+        let awaited = self.awaited.get_mut(&call)?;
+        let index = awaited.launches.iter().position(|launch| launch.kernel == kernel)?;
+        let launch = awaited.launches.remove(index)?;
+        let matched = Matched { row: launch.row, may_overlap: awaited.may_overlap };
+        if awaited.launches.is_empty() {
             self.awaited.remove(&call);
         }
         self.awaited_count -= 1;
-        Some(found)
+        Some(matched)
     }
 
-    fn add_dispatch(&mut self, event: &Event, kernel: usize, totals: &mut Totals) -> Option<(Awaited, [u64; 2])> {
-        let (row, may_overlap) =
-            self.take_row(event.call, kernel).unwrap_or_else(|| (totals.add_launch(kernel, None), false));
-        let [mut begin, end] = Some(event.times_ns).filter(|&[begin, end]| 0 < begin && begin <= end)?;
+    fn add_dispatch(&mut self, event: &Event, kernel: usize, totals: &mut Totals) -> Option<TimedDispatch> {
+        let Matched { row, may_overlap } = match self.take_awaited(event.call, kernel) {
+            Some(matched) => matched,
+            None => Matched { row: totals.add_launch(kernel, None), may_overlap: false },
+        };
+        let [mut begin_ns, end_ns] = event.times_ns;
+        if begin_ns == 0 || begin_ns > end_ns {
+            return None;
+        }
         // A begin may be stamped when the packet is read, while the kernel before it still runs.
-        let before = self.last_ends_ns.insert((event.device, event.queue), end);
-        begin = begin.max(before.filter(|&before| before <= end && !may_overlap).unwrap_or(0));
-        totals.add_time(row, end - begin);
-        Some(((kernel, row), [begin, end]))
+        let last_end_ns = self.last_ends_ns.insert((event.device, event.queue), end_ns);
+        if let Some(last_end_ns) = last_end_ns
+            && last_end_ns <= end_ns
+            && !may_overlap
+        {
+            begin_ns = begin_ns.max(last_end_ns);
+        }
+        totals.add_time(row, end_ns - begin_ns);
+        Some(TimedDispatch { kernel, row, begin_ns, end_ns })
     }
 }

@@ -5,6 +5,7 @@ use crate::capture::paused::{Paused, word};
 use crate::error::{Error, Result};
 use rangemap::RangeMap;
 use std::collections::HashMap;
+use std::ops::Range;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
@@ -26,13 +27,22 @@ pub(super) struct FileId {
     modified_ns: i64,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct MappedFile {
+    file: FileId,
+    /// An address less this is an offset in the file.
+    base: u64,
+}
+
+/// By address.
+type MappedFiles = RangeMap<u64, MappedFile>;
+
 #[derive(Default)]
 pub(super) struct Origins {
     process: u32,
     modules: HashMap<u64, Origin>,
     functions: HashMap<u64, Origin>,
-    /// The mapped files, each with what turns an address into an offset in it.
-    files: RangeMap<u64, (FileId, u64)>,
+    files: MappedFiles,
 }
 
 impl Origins {
@@ -43,7 +53,7 @@ impl Origins {
     /// `function` is a host function or a `hipFunction_t`.
     pub fn of(&self, function: u64) -> Origin {
         match self.files.get(&function) {
-            Some(&(file, base)) => Origin::File(file, function.wrapping_sub(base)),
+            Some(&MappedFile { file, base }) => Origin::File(file, function.wrapping_sub(base)),
             None => self.functions.get(&function).copied().unwrap_or(Origin::Unknown(self.process, function)),
         }
     }
@@ -51,7 +61,9 @@ impl Origins {
     pub fn add(&mut self, news: News) {
         match news {
             News::Files(files) => self.files = files,
-            News::Module { handle, origin } => drop(self.modules.insert(handle, origin)),
+            News::Module { handle, origin } => {
+                self.modules.insert(handle, origin);
+            }
             News::FunctionOfModule { handle, module } => {
                 let origin = self.modules.get(&module).copied().unwrap_or(Origin::Unknown(self.process, module));
                 self.functions.insert(handle, origin);
@@ -66,10 +78,10 @@ impl Origins {
 
 /// What a pause tells of a process's code.
 pub(super) enum News {
-    Files(RangeMap<u64, (FileId, u64)>),
+    Files(MappedFiles),
     Module { handle: u64, origin: Origin },
     FunctionOfModule { handle: u64, module: u64 },
-    FunctionOfHost { handle: u64, host_function: u64, files: RangeMap<u64, (FileId, u64)> },
+    FunctionOfHost { handle: u64, host_function: u64, files: MappedFiles },
 }
 
 impl News {
@@ -80,7 +92,7 @@ impl News {
     /// From the function that has just returned. `None` if it has nothing to do with code, or if it failed.
     pub fn of_call(paused: &Paused) -> Result<Option<Self>> {
         let [result, _, source, name, _] = paused.pause.arguments;
-        Ok(Some(match paused.name.as_str() {
+        let news = match paused.name.as_str() {
             "hipModuleGetFunction" => {
                 // A lookup that fails leaves an earlier handle in its place, and the hook is not told that it failed.
                 paused.select_device()?;
@@ -103,22 +115,30 @@ impl News {
                 News::Module { handle, origin }
             }
             _ => return Ok(None),
-        }))
+        };
+        Ok(Some(news))
     }
 }
 
-fn mapped_files(process: u32) -> Result<RangeMap<u64, (FileId, u64)>> {
+fn mapped_files(process: u32) -> Result<MappedFiles> {
     let path = format!("/proc/{process}/maps");
     let maps = std::fs::read(&path).map_err(|error| Error::reading(Path::new(&path), error))?;
+    Ok(String::from_utf8_lossy(&maps).lines().filter_map(parse_mapping).collect())
+}
+
+/// `None` for a line of /proc/PID/maps that is not of a file.
+fn parse_mapping(line: &str) -> Option<(Range<u64>, MappedFile)> {
     let hex = |text| u64::from_str_radix(text, 16).ok();
-    let maps = String::from_utf8_lossy(&maps);
-    let mapping = |line| {
-        let [addresses, _, offset, _, inode, name] = Vec::from_iter(str::splitn(line, 6, ' '))[..] else { return None };
-        let (start, end) = addresses.split_once('-')?;
-        let inode = inode.parse().ok().filter(|&inode| inode != 0)?;
-        let modified_ns =
-            Path::new(name.trim()).metadata().map_or(0, |file| file.mtime_nsec() + file.mtime() * 1_000_000_000);
-        Some((hex(start)?..hex(end)?, (FileId { inode, modified_ns }, hex(start)?.wrapping_sub(hex(offset)?))))
-    };
-    Ok(maps.lines().filter_map(mapping).collect())
+    let fields: Vec<&str> = line.splitn(6, ' ').collect();
+    let [addresses, _, offset, _, inode, name] = fields[..] else { return None };
+    let (start, end) = addresses.split_once('-')?;
+    let inode = inode.parse().ok()?;
+    if inode == 0 {
+        return None;
+    }
+    let modified_ns =
+        Path::new(name.trim()).metadata().map_or(0, |file| file.mtime_nsec() + file.mtime() * 1_000_000_000);
+    let addresses = hex(start)?..hex(end)?;
+    let base = addresses.start.wrapping_sub(hex(offset)?);
+    Some((addresses, MappedFile { file: FileId { inode, modified_ns }, base }))
 }

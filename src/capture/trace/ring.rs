@@ -32,20 +32,29 @@ impl RingReader {
         self.file.try_lock().is_ok()
     }
 
-    /// Gives `receive` each new event with its name.
-    pub fn drain(&mut self, mut receive: impl FnMut(&Event, &[u8])) {
+    /// Copies out what was written since the last time, and gives its room back to the writer.
+    fn take_bytes(&mut self) -> Vec<u8> {
         // SAFETY: the writer leaves alone what is between the two counts.
-        let bytes = unsafe {
-            let (read, all) = (&(*self.ring).read, (&raw const (*self.ring).bytes).cast::<u8>());
-            let (start, end) = (read.load(Relaxed), (*self.ring).written.load(Acquire));
-            let (offset, length) = (start as usize % RING_BYTES, RING_BYTES.min(end.wrapping_sub(start) as usize));
-            let before_wrap = length.min(RING_BYTES - offset);
-            let parts = [(offset, before_wrap), (0, length - before_wrap)];
-            let bytes = parts.map(|(offset, length)| std::slice::from_raw_parts(all.add(offset), length)).concat();
+        unsafe {
+            let read = &(*self.ring).read;
+            let storage = (&raw const (*self.ring).bytes).cast::<u8>();
+            let start = read.load(Relaxed);
+            let end = (*self.ring).written.load(Acquire);
+            let offset = start as usize % RING_BYTES;
+            let length = RING_BYTES.min(end.wrapping_sub(start) as usize);
+            let before_wrap = std::slice::from_raw_parts(storage.add(offset), length.min(RING_BYTES - offset));
+            let after_wrap = std::slice::from_raw_parts(storage, length - before_wrap.len());
+            let bytes = [before_wrap, after_wrap].concat();
             read.store(end, Release);
             bytes
-        };
-        let (mut rest, mut event) = (&bytes[..], Event::zeroed());
+        }
+    }
+
+    /// Gives `receive` each new event with its name.
+    pub fn drain(&mut self, mut receive: impl FnMut(&Event, &[u8])) {
+        let bytes = self.take_bytes();
+        let mut rest = &bytes[..];
+        let mut event = Event::zeroed();
         while rest.read_exact(event.bytes_mut()).is_ok()
             && let Some(name) = rest.split_off(..event.name_bytes as usize)
         {
@@ -57,7 +66,7 @@ impl RingReader {
 impl Drop for RingReader {
     fn drop(&mut self) {
         // SAFETY: nothing borrows from it.
-        let unmapped = unsafe { munmap(self.ring.cast(), size_of::<Ring>()) };
-        drop(unmapped.map_err(io::Error::from).and(std::fs::remove_file(&self.path)));
+        let _ = unsafe { munmap(self.ring.cast(), size_of::<Ring>()) };
+        drop(std::fs::remove_file(&self.path));
     }
 }

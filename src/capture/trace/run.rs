@@ -5,11 +5,11 @@ use super::origins::News;
 use super::ring::RingReader;
 use super::timeline::Timeline;
 use super::totals::{MOST_ROWS, Totals};
-use crate::capture::application::{Launcher, Recording};
+use crate::capture::application::{Launcher, MeetingFolder};
 use crate::capture::paused::Paused;
 use crate::error::{Error, Result};
 use crate::lock;
-use crate::results::{DeviceInfo, Report, Time, Warning, WarningKind};
+use crate::results::{Application, DeviceInfo, Measurement, Report, ReportKind, Time, Warning, WarningKind};
 use crate::text::count;
 use crate::timing::Control;
 use hiptime_preload::protocol::{Pause, TRACE_VARIABLE, ring_name, verdict};
@@ -42,7 +42,8 @@ pub struct TraceOptions {
 /// # Ok::<(), hiptime::Error>(())
 /// ```
 pub fn trace(command: Command, options: &TraceOptions) -> Result<Report> {
-    trace_with(command.into(), options)?.1
+    let (_exit_code, report) = trace_with(command.into(), options)?;
+    report
 }
 
 struct Process {
@@ -63,15 +64,20 @@ struct State {
 }
 
 impl State {
+    fn new(timeline: Option<Timeline>) -> Self {
+        State { processes: HashMap::new(), rings_made: 0, totals: Totals::new(), timeline, device: None, failure: None }
+    }
+
     fn drain(&mut self) {
         self.processes.retain(|&number, Process { matcher, ring, is_started }| {
             // One that has only made graphs so far has no ring to tell by.
             let Some(reader) = ring else { return Path::new(&format!("/proc/{number}")).exists() };
             let is_closed = *is_started && reader.is_closed();
             reader.drain(|event, name| {
-                let timed = matcher.add(event, name, &mut self.totals);
-                if let Some((timed, timeline)) = timed.zip(self.timeline.as_mut()) {
-                    timeline.add(number, event, timed, &self.totals);
+                if let Some(dispatch) = matcher.add(event, name, &mut self.totals)
+                    && let Some(timeline) = &mut self.timeline
+                {
+                    timeline.add(number, event, dispatch, &self.totals);
                 }
             });
             !is_closed
@@ -88,21 +94,88 @@ impl State {
             is_started: false,
         })
     }
+
+    /// Makes a ring for the process, and gives the ring's number.
+    fn add_ring(&mut self, paused: &Paused, folder: &Path) -> Result<u64> {
+        self.rings_made += 1;
+        let path = folder.join(&*String::from_utf8_lossy(&ring_name(self.rings_made)));
+        match RingReader::create(&path) {
+            Ok(ring) => {
+                self.process(paused).ring = Some(ring);
+                Ok(self.rings_made)
+            }
+            Err(cause) => {
+                let error = Error::writing(&path, cause);
+                self.failure = Some(format!("{error}; check TMPDIR"));
+                Err(error)
+            }
+        }
+    }
+
+    /// What the results leave out.
+    fn gaps(&self, results: &[Measurement]) -> Vec<String> {
+        let mut gaps = Vec::new();
+        let launches: u64 = results.iter().map(|result| result.launches).sum();
+        let timed: u64 = results.iter().flat_map(|result| &result.traced).map(|traced| traced.timed).sum();
+        let untimed = launches - timed;
+        if untimed > 0 {
+            gaps.push(format!("{untimed} of {launches} launches have no time; the runtime gives times only at a wait for a stream or the device, and at a normal exit"));
+        }
+        let running = self.processes.values().filter(|process| process.ring.is_some()).count();
+        if running > 0 {
+            let programs = count(running, "program");
+            gaps.push(format!("the application left {programs} running, whose later launches were not seen"));
+        }
+        if self.totals.is_full() {
+            gaps.push(format!("past {MOST_ROWS} launch shapes, the launches of each kernel share one result"));
+        }
+        if let Some(cause) = &self.failure {
+            gaps.push(format!("a process was not traced: {cause}"));
+        }
+        gaps
+    }
+
+    /// Saves the timeline too.
+    fn report(&mut self, application: Application, meeting: &MeetingFolder, began: Instant) -> Result<Report> {
+        let results = self.totals.results();
+        if results.is_empty() {
+            return Err(match self.failure.take() {
+                Some(cause) => Error::Machine(cause),
+                None => Error::Input(meeting.why_no_launch(&application)),
+            });
+        }
+        let gaps = self.gaps(&results);
+        let mut warnings = meeting.warnings(&application);
+        warnings.extend(gaps.into_iter().map(|message| Warning::new(WarningKind::Incomplete, message)));
+        if let Some(timeline) = self.timeline.take()
+            && let Err(error) = timeline.save()
+        {
+            warnings.push(Warning::new(WarningKind::NotSaved, format!("the timeline was not saved: {error}")));
+        }
+        let device = self.device.take().unwrap_or_else(|| DeviceInfo::of_backend("hip"));
+        Ok(Report {
+            kind: ReportKind::Trace,
+            wall_ms: Time::from(began.elapsed()).as_millis(),
+            warnings,
+            application: Some(application),
+            ..Report::new(device, results)
+        })
+    }
 }
 
 fn start_ring(paused: &Paused, state: &Mutex<State>, folder: &Path) -> Result<()> {
     let is_first = lock(state).device.is_none();
-    let device = is_first.then(|| paused.device_info().ok()).flatten();
-    let number = {
-        let state = &mut *lock(state);
-        (state.device, state.rings_made) = (state.device.take().or(device), state.rings_made + 1);
-        let path = folder.join(&*String::from_utf8_lossy(&ring_name(state.rings_made)));
-        let ring = RingReader::create(&path).map_err(|error| Error::writing(&path, error));
-        state.process(paused).ring =
-            Some(ring.inspect_err(|error| state.failure = Some(format!("{error}; check TMPDIR")))?);
-        state.rings_made
+    let device = if is_first { paused.device_info().ok() } else { None };
+    let ring_number = {
+        let mut state = lock(state);
+        if state.device.is_none() {
+            state.device = device;
+        }
+        state.add_ring(paused, folder)?
     };
-    paused.resume(number).inspect(|()| paused.wait_for_close()).ok();
+    if paused.resume(ring_number).is_ok() {
+        paused.wait_for_close();
+    }
     lock(state).process(paused).is_started = true;
     Ok(())
 }
@@ -124,51 +197,22 @@ fn answer(paused: &Paused, state: &Mutex<State>, folder: &Path) -> Result<()> {
 
 /// Gives the application's exit code too, whether or not there is a report.
 pub(crate) fn trace_with(launcher: Launcher, options: &TraceOptions) -> Result<(u8, Result<Report>)> {
-    options.chrome.as_deref().map_or(Ok(()), crate::files::check_writable)?;
-    let (began, recording, timeline) =
-        (Instant::now(), Recording::new()?, options.chrome.as_deref().map(Timeline::new));
-    let (processes, rings_made, device, failure) = Default::default();
-    let state = Mutex::new(State { processes, rings_made, totals: Totals::new(), timeline, device, failure });
-    let application = recording.run(
+    if let Some(path) = &options.chrome {
+        crate::files::check_writable(path)?;
+    }
+    let began = Instant::now();
+    let meeting = MeetingFolder::new()?;
+    let timeline = options.chrome.as_deref().map(Timeline::new);
+    let state = Mutex::new(State::new(timeline));
+    let application = meeting.run(
         launcher,
-        (TRACE_VARIABLE, &options.control),
-        |paused| answer(&paused, &state, recording.path()).unwrap_or_else(|error| log::debug!("{error}")),
+        TRACE_VARIABLE,
+        &options.control,
+        |paused| answer(&paused, &state, meeting.path()).unwrap_or_else(|error| log::debug!("{error}")),
         || lock(&state).drain(),
     )?;
-    let state = &mut *lock(&state);
+    let mut state = lock(&state);
     state.drain();
-    let (results, exit_code) = (state.totals.results(), application.exit_code);
-    if results.is_empty() {
-        let cause = state.failure.take().map(Error::Machine);
-        return Ok((exit_code, Err(cause.unwrap_or_else(|| Error::Input(recording.why_no_launch(&application))))));
-    }
-
-    let launches: u64 = results.iter().map(|result| result.launches).sum();
-    let untimed = launches - results.iter().flat_map(|result| &result.traced).map(|traced| traced.timed).sum::<u64>();
-    let running = state.processes.values().filter(|process| process.ring.is_some()).count();
-    let gaps = [
-        (untimed > 0).then(|| {
-            format!("{untimed} of {launches} launches have no time; the runtime gives times only at a wait for a stream or the device, and at a normal exit")
-        }),
-        (running > 0).then(|| format!("the application left {} running, whose later launches were not seen", count(running, "program"))),
-        state.totals.is_full().then(|| format!("past {MOST_ROWS} launch shapes, the launches of each kernel share one result")),
-        state.failure.take().map(|cause| format!("a process was not traced: {cause}")),
-    ];
-    let mut warnings = recording.warnings(&application);
-    warnings.extend(gaps.into_iter().flatten().map(|message| Warning::new(WarningKind::Incomplete, message)));
-    if let Some(Err(error)) = state.timeline.take().map(Timeline::save) {
-        warnings.push(Warning::new(WarningKind::NotSaved, format!("the timeline was not saved: {error}")));
-    }
-    let device = state.device.take().unwrap_or_else(|| DeviceInfo::of_backend("hip"));
-    let (wall_ms, application) = (Time::from(began.elapsed()).as_millis(), Some(application));
-    Ok((
-        exit_code,
-        Ok(Report {
-            kind: crate::results::ReportKind::Trace,
-            wall_ms,
-            warnings,
-            application,
-            ..Report::new(device, results)
-        }),
-    ))
+    let exit_code = application.exit_code;
+    Ok((exit_code, state.report(application, &meeting, began)))
 }

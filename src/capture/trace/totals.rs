@@ -23,30 +23,57 @@ pub(super) struct Variant {
     pub shape: Shape,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct RowKey {
+    kernel: usize,
+    variant: Option<Variant>,
+}
+
+/// A kernel's name, without spaces.
+pub(super) struct Spellings {
+    /// With its parameters.
+    in_full: String,
+    /// Without its namespaces, template arguments and parameters.
+    identifier: String,
+}
+
+impl Spellings {
+    pub fn identifier_is_in(&self, name: &str) -> bool {
+        ["(", "<"].iter().any(|next| name.contains(&format!("{}{next}", self.identifier)))
+    }
+
+    pub fn full_name_ends(&self, name: &str) -> bool {
+        !self.in_full.is_empty() && name.ends_with(&self.in_full)
+    }
+}
+
 struct Row {
     first_launch: u64,
     launches: u64,
     timed: u64,
     total_ns: u64,
-    range_ns: [u64; 2],
+    shortest_ns: u64,
+    longest_ns: u64,
     samples_us: Vec<f64>,
 }
 
 pub(super) struct Totals {
     /// Each symbol, with its launches so far.
     kernels: IndexMap<Box<[u8]>, u64>,
-    rows: IndexMap<(usize, Option<Variant>), Row>,
-    spellings: HashMap<usize, [String; 2]>,
+    rows: IndexMap<RowKey, Row>,
+    spellings: HashMap<usize, Spellings>,
     random: Random,
 }
 
 pub(super) fn launch_shape(Shape { global, block, shared_bytes }: Shape) -> LaunchShape {
-    LaunchShape { grid: [0, 1, 2].map(|axis| global[axis].div_ceil(block[axis].max(1).into())), block, shared_bytes }
+    let grid = [0, 1, 2].map(|axis| global[axis].div_ceil(block[axis].max(1).into()));
+    LaunchShape { grid, block, shared_bytes }
 }
 
 /// `4x2`, without the last sizes that are 1.
 fn sizes_text(sizes: [u64; 3]) -> String {
-    join(&sizes[..1 + sizes.iter().rposition(|&size| size != 1).unwrap_or(0)], "x")
+    let last = sizes.iter().rposition(|&size| size != 1).unwrap_or(0);
+    join(&sizes[..=last], "x")
 }
 
 /// A record may name a kernel by its descriptor.
@@ -59,20 +86,23 @@ impl Totals {
         Totals { kernels: IndexMap::new(), rows: IndexMap::new(), spellings: HashMap::new(), random: seeded(0) }
     }
 
-    /// The number of the kernel with this symbol.
+    /// The index of the kernel with this symbol, which is added if it is new.
     pub fn kernel(&mut self, symbol: &[u8]) -> usize {
-        self.known_kernel(symbol).unwrap_or_else(|| self.kernels.insert_full(without_suffix(symbol).into(), 0).0)
+        if let Some(index) = self.find_kernel(symbol) {
+            return index;
+        }
+        let (index, _) = self.kernels.insert_full(without_suffix(symbol).into(), 0);
+        index
     }
 
-    pub fn known_kernel(&self, symbol: &[u8]) -> Option<usize> {
+    pub fn find_kernel(&self, symbol: &[u8]) -> Option<usize> {
         self.kernels.get_index_of(without_suffix(symbol))
     }
 
-    /// Its name without spaces: with its parameters, and then without all but its own identifier.
-    pub fn spellings(&mut self, kernel: usize) -> &[String; 2] {
+    pub fn spellings(&mut self, kernel: usize) -> &Spellings {
         self.spellings.entry(kernel).or_insert_with(|| {
             let [_, in_full, .., identifier] = spellings(&String::from_utf8_lossy(&self.kernels.keys()[kernel]));
-            [in_full, identifier]
+            Spellings { in_full, identifier }
         })
     }
 
@@ -81,24 +111,28 @@ impl Totals {
     }
 
     pub fn shape_of(&self, row: usize) -> Option<Shape> {
-        self.rows.keys()[row].1.map(|variant| variant.shape)
+        self.rows.keys()[row].variant.map(|variant| variant.shape)
     }
 
     pub fn is_full(&self) -> bool {
         self.rows.len() >= MOST_ROWS
     }
 
-    /// Counts a launch, and gives the number of its row.
+    /// Counts a launch, and gives the index of its row.
     pub fn add_launch(&mut self, kernel: usize, variant: Option<Variant>) -> usize {
-        let has_room = !self.is_full() || self.rows.contains_key(&(kernel, variant));
-        let entry = self.rows.entry((kernel, if has_room { variant } else { None }));
+        let mut key = RowKey { kernel, variant };
+        if self.is_full() && !self.rows.contains_key(&key) {
+            key.variant = None;
+        }
+        let entry = self.rows.entry(key);
         let index = entry.index();
         let row = entry.or_insert(Row {
             first_launch: self.kernels[kernel],
             launches: 0,
             timed: 0,
             total_ns: 0,
-            range_ns: [u64::MAX, 0],
+            shortest_ns: u64::MAX,
+            longest_ns: 0,
             samples_us: Vec::new(),
         });
         row.launches += 1;
@@ -108,8 +142,10 @@ impl Totals {
 
     pub fn add_time(&mut self, row: usize, nanos: u64) {
         let row = &mut self.rows[row];
-        (row.timed, row.total_ns) = (row.timed + 1, row.total_ns.saturating_add(nanos));
-        row.range_ns = [row.range_ns[0].min(nanos), row.range_ns[1].max(nanos)];
+        row.timed += 1;
+        row.total_ns = row.total_ns.saturating_add(nanos);
+        row.shortest_ns = row.shortest_ns.min(nanos);
+        row.longest_ns = row.longest_ns.max(nanos);
         // Every launch has the same chance to stay. Every k-th one would fall in step with a model's layers.
         if row.samples_us.len() < MOST_SAMPLES {
             row.samples_us.push(nanos as f64 / 1e3);
@@ -118,15 +154,24 @@ impl Totals {
         }
     }
 
+    /// For each kernel, the origins of its code in the order that they were seen.
+    fn origins_by_kernel(&self) -> Vec<IndexSet<Origin>> {
+        let mut origins = vec![IndexSet::new(); self.kernels.len()];
+        for key in self.rows.keys() {
+            if let Some(variant) = key.variant {
+                origins[key.kernel].insert(variant.origin);
+            }
+        }
+        origins
+    }
+
     /// The largest total first.
     pub fn results(&self) -> Vec<Measurement> {
         let all_ns: f64 = self.rows.values().map(|row| row.total_ns as f64).sum();
         let names = Vec::from_iter((0..self.kernels.len()).map(|kernel| demangle(&self.symbol(kernel))));
-        let mut origins = vec![IndexSet::new(); self.kernels.len()];
-        for (kernel, variant) in self.rows.keys() {
-            origins[*kernel].extend(variant.map(|variant| variant.origin));
-        }
-        let result = |(&(kernel, variant), row): (&(usize, Option<Variant>), &Row)| {
+        let origins = self.origins_by_kernel();
+        let mut results = Vec::new();
+        for (&RowKey { kernel, variant }, row) in &self.rows {
             let module = match variant {
                 Some(Variant { origin, .. }) if origins[kernel].len() > 1 => origins[kernel].get_index_of(&origin),
                 _ => None,
@@ -140,18 +185,22 @@ impl Totals {
                 spread_us: row.spread_us(),
                 first_launch: row.first_launch,
             };
-            row.result(names[kernel].clone(), traced)
-        };
-        let mut results = Vec::from_iter(self.rows.iter().map(result));
-        results.sort_by(|a, b| b.device_ms.total_cmp(&a.device_ms).then(b.launches.cmp(&a.launches)));
+            results.push(row.result(names[kernel].clone(), traced));
+        }
+        results
+            .sort_by(|left, right| right.device_ms.total_cmp(&left.device_ms).then(right.launches.cmp(&left.launches)));
         results
     }
 }
 
 impl Row {
     fn spread_us(&self) -> Option<[f64; 4]> {
-        let [least, most] = self.range_ns.map(|nanos| nanos as f64 / 1e3);
-        (self.timed > 0).then(|| [least, quantile(&self.samples_us, 0.1), quantile(&self.samples_us, 0.9), most])
+        if self.timed == 0 {
+            return None;
+        }
+        let shortest_us = self.shortest_ns as f64 / 1e3;
+        let longest_us = self.longest_ns as f64 / 1e3;
+        Some([shortest_us, quantile(&self.samples_us, 0.1), quantile(&self.samples_us, 0.9), longest_us])
     }
 
     fn result(&self, name: String, traced: Traced) -> Measurement {
@@ -162,9 +211,11 @@ impl Row {
             params.insert("shared".into(), i64::from(shared_bytes).into());
         }
         // Two traces pair such kernels by their order, since their code is what may have changed.
-        params.extend(traced.module.map(|module| ("module".into(), (module as i64).into())));
+        if let Some(module) = traced.module {
+            params.insert("module".into(), (module as i64).into());
+        }
         let key = KeyBuilder::<key::Benchmark>::new().add((&traced.symbol, Vec::from_iter(params.values()))).finish();
-        let figure = (self.timed > 0).then(|| estimate(&self.samples_us));
+        let figure = if self.timed > 0 { Some(estimate(&self.samples_us)) } else { None };
         Measurement {
             name,
             method: Method::Trace,
