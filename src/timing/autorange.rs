@@ -19,26 +19,33 @@ pub fn blocked_autorange(min_run_time: Duration, mut call: impl FnMut() -> Resul
     let mut time_block = |calls: u64| {
         launches += calls;
         let began = Instant::now();
-        (0..calls).try_for_each(|_| std::hint::black_box(&mut call)())?;
+        for _ in 0..calls {
+            std::hint::black_box(&mut call)()?;
+        }
         Ok(Time::from(began.elapsed()).as_micros())
     };
-    let (samples_us, batch) = sample_in_blocks(Time::from(min_run_time).as_micros(), &mut time_block)?;
+    let Blocks { samples_us, calls } = sample_in_blocks(Time::from(min_run_time).as_micros(), &mut time_block)?;
     let figure = estimate(&samples_us);
-    let (name, method) = ("blocked_autorange".into(), Method::HostSync);
     Ok(Measurement {
-        name,
-        method,
+        name: "blocked_autorange".into(),
+        method: Method::HostSync,
         time_us: Some(figure.median),
         ci95_us: figure.interval,
         samples_us,
-        batch,
+        batch: calls,
         launches,
         ..Default::default()
     })
 }
 
-/// Gives the time per call of each block, and the calls in a block.
-fn sample_in_blocks(total_us: f64, time_block: &mut dyn FnMut(u64) -> Result<f64>) -> Result<(Vec<f64>, u64)> {
+struct Blocks {
+    /// The time per call of each block.
+    samples_us: Vec<f64>,
+    /// The calls in a block.
+    calls: u64,
+}
+
+fn sample_in_blocks(total_us: f64, time_block: &mut dyn FnMut(u64) -> Result<f64>) -> Result<Blocks> {
     let overhead_us = median(&(0..5).map(|_| time_block(0)).collect::<Result<Vec<_>>>()?);
     let mut calls = 1;
     loop {
@@ -50,20 +57,21 @@ fn sample_in_blocks(total_us: f64, time_block: &mut dyn FnMut(u64) -> Result<f64
         }
         calls *= 10;
     }
-    let (mut samples, mut spent_us) = (Vec::new(), 0.0);
-    while samples.is_empty() || spent_us < total_us {
+    let mut samples_us = Vec::new();
+    let mut spent_us = 0.0;
+    while samples_us.is_empty() || spent_us < total_us {
         let block_us = time_block(calls)?;
         spent_us += block_us.max(overhead_us).max(1e-3);
-        samples.push(block_us / calls as f64);
+        samples_us.push(block_us / calls as f64);
     }
-    Ok((samples, calls))
+    Ok(Blocks { samples_us, calls })
 }
 
 #[test]
 fn blocks_follow_torchs_rule() {
     let plan = |call_us: f64, clock_us: f64| {
-        let (samples, calls) = sample_in_blocks(200_000.0, &mut |calls| Ok(clock_us + calls as f64 * call_us)).unwrap();
-        (calls, samples.len())
+        let blocks = sample_in_blocks(200_000.0, &mut |calls| Ok(clock_us + calls as f64 * call_us)).unwrap();
+        (blocks.calls, blocks.samples_us.len())
     };
     assert_eq!(plan(1.0, 0.0), (1000, 200), "a thousandth of the run time decides");
     assert_eq!(plan(1.0, 0.5), (10_000, 20), "the clock's cost decides");

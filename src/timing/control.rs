@@ -16,14 +16,14 @@ pub struct Progress {
 }
 
 type Listener = dyn Fn(&Progress) + Send + Sync;
-type Question = dyn Fn() -> bool + Send + Sync;
+type StopCondition = dyn Fn() -> bool + Send + Sync;
 
 /// A way to follow a run and to stop it. Clones stop together.
 #[derive(Clone, Default)]
 pub struct Control {
     stopped: Arc<AtomicBool>,
     listener: Option<Arc<Listener>>,
-    should_stop: Option<Arc<Question>>,
+    should_stop: Option<Arc<StopCondition>>,
 }
 
 impl Control {
@@ -44,7 +44,7 @@ impl Control {
 
     /// Whether the run was stopped.
     pub fn is_stopped(&self) -> bool {
-        if self.should_stop.as_ref().is_some_and(|question| question()) {
+        if self.should_stop.as_ref().is_some_and(|should_stop| should_stop()) {
             self.stop();
         }
         self.stopped.load(Ordering::Relaxed)

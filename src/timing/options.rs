@@ -103,6 +103,24 @@ impl Options {
             self.clock != Clock::Host,
             "a function gets the host's clock when it needs it; to ask for it, take the method host-sync"
         );
+        self.check_most_runs()?;
+        require!(
+            self.has_clock_for(self.method),
+            "the method {} has no use for the dispatch clock; take auto, loop, graph or events",
+            self.method
+        );
+        self.check_sustain()?;
+        require!(
+            self.precision > 0.0 && self.precision < 100.0,
+            "the precision is {}; give a percentage above 0 and below 100",
+            self.precision
+        );
+        require!(!self.max_time.is_zero(), "the time to measure for (max-time) is 0; allow some");
+        require!(!self.timeout.is_zero() && !self.compile_timeout.is_zero(), "a timeout is 0; allow some time");
+        Ok(())
+    }
+
+    fn check_most_runs(&self) -> Result<()> {
         let most = match self.method {
             Method::Graph => MOST_GRAPH_LAUNCHES,
             _ if self.clock == Clock::Dispatch => MOST_RECORDED_RUNS,
@@ -112,29 +130,17 @@ impl Options {
         let runs = self.runs.unwrap_or(0);
         let limited = if self.clock == Clock::Dispatch { "clock" } else { "method" };
         require!(runs <= most, "n is {runs}; the limit for this {limited} is {most}");
+        Ok(())
+    }
+
+    fn check_sustain(&self) -> Result<()> {
+        let Some(sustain) = self.sustain else { return Ok(()) };
+        let seconds = sustain.as_secs_f64();
+        require!(seconds > 0.0 && sustain <= LONGEST_SUSTAIN, "sustain is {seconds}; give seconds above 0, up to 3600");
         require!(
-            self.has_clock_for(self.method),
-            "the method {} has no use for the dispatch clock; take auto, loop, graph or events",
-            self.method
+            self.method == Method::Auto && self.runs.is_none(),
+            "a sustained load decides its own runs; leave out the method and n"
         );
-        if let Some(sustain) = self.sustain {
-            let seconds = sustain.as_secs_f64();
-            require!(
-                seconds > 0.0 && sustain <= LONGEST_SUSTAIN,
-                "sustain is {seconds}; give seconds above 0, up to 3600"
-            );
-            require!(
-                self.method == Method::Auto && self.runs.is_none(),
-                "a sustained load decides its own runs; leave out the method and n"
-            );
-        }
-        require!(
-            self.precision > 0.0 && self.precision < 100.0,
-            "the precision is {}; give a percentage above 0 and below 100",
-            self.precision
-        );
-        require!(!self.max_time.is_zero(), "the time to measure for (max-time) is 0; allow some");
-        require!(!self.timeout.is_zero() && !self.compile_timeout.is_zero(), "a timeout is 0; allow some time");
         Ok(())
     }
 

@@ -99,23 +99,28 @@ pub(crate) struct Breakdown {
 impl Breakdown {
     /// The one whose figure is the median.
     pub fn typical(mut all: Vec<Self>) -> Option<Self> {
-        all.sort_by(|a, b| a.dispatches.busy_us().total_cmp(&b.dispatches.busy_us()));
-        (!all.is_empty()).then(|| all.swap_remove((all.len() - 1) / 2))
+        if all.is_empty() {
+            return None;
+        }
+        all.sort_by(|left, right| left.dispatches.busy_us().total_cmp(&right.dispatches.busy_us()));
+        let middle = (all.len() - 1) / 2;
+        Some(all.swap_remove(middle))
     }
 }
 
 impl Samples {
     /// Samples of `batch` runs each, with no other runs.
     pub fn new(times_us: Vec<f64>, batch: u64) -> Self {
-        let (launches, device_us) = (times_us.len() as u64 * batch, times_us.iter().sum::<f64>() * batch as f64);
+        let launches = times_us.len() as u64 * batch;
+        let device_us = times_us.iter().sum::<f64>() * batch as f64;
         Samples { times_us, launches, device_us, ..Default::default() }
     }
 
     /// Refuses an answer that does not have the times asked for, each finite and not negative.
     pub(crate) fn answering(self, request: &Request) -> Result<Self> {
-        if self.times_us.len() as u64 != request.count
-            || !self.times_us.iter().all(|time| time.is_finite() && *time >= 0.0)
-        {
+        let has_all_times = self.times_us.len() as u64 == request.count;
+        let are_possible = self.times_us.iter().all(|time| time.is_finite() && *time >= 0.0);
+        if !has_all_times || !are_possible {
             return Err(Error::Device("the sampler gave too few times, or one that is negative or not finite".into()));
         }
         let cannot = |what| Err(Error::Unavailable(format!("these times come from a source that {what}")));
@@ -131,15 +136,24 @@ impl Samples {
 
     pub(crate) fn add_all_but_times(&mut self, other: Samples) {
         self.add_cost_of(&other);
-        self.host_us = self.host_us.into_iter().chain(other.host_us).reduce(f64::min);
+        self.host_us = least(self.host_us, other.host_us);
         self.largest_batch = other.largest_batch.or(self.largest_batch);
         self.warnings.extend(other.warnings);
-        (self.clock, self.breakdown) = (other.clock, other.breakdown);
+        self.clock = other.clock;
+        self.breakdown = other.breakdown;
     }
 
     /// Counts the runs of `other`, but not its times.
     pub(crate) fn add_cost_of(&mut self, other: &Samples) {
         self.launches += other.launches;
         self.device_us += other.device_us;
+    }
+}
+
+/// The smaller of two times, of those that were seen.
+pub(super) fn least(first_us: Option<f64>, second_us: Option<f64>) -> Option<f64> {
+    match (first_us, second_us) {
+        (Some(first_us), Some(second_us)) => Some(first_us.min(second_us)),
+        _ => first_us.or(second_us),
     }
 }

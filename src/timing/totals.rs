@@ -1,3 +1,4 @@
+use super::sampler::least;
 use super::{Breakdown, Options, Request, Sampler, Samples};
 use crate::error::Result;
 use crate::results::{Clock, Measurement, Method, Warning, WarningList};
@@ -29,20 +30,24 @@ impl From<&Measurement> for RunTotals {
 impl RunTotals {
     /// Asks for samples, and gives their times: as many as were asked for, each finite and not negative.
     pub fn take(&mut self, sampler: &mut dyn Sampler, candidate: usize, request: &Request) -> Result<Vec<f64>> {
-        Ok(self.add(sampler.sample(candidate, request)?.answering(request)?))
+        let samples = sampler.sample(candidate, request)?.answering(request)?;
+        Ok(self.add(samples))
     }
 
     pub fn add(&mut self, samples: Samples) -> Vec<f64> {
         self.launches += samples.launches;
         self.device_us += samples.device_us;
-        self.host_us = self.host_us.into_iter().chain(samples.host_us).reduce(f64::min);
+        self.host_us = least(self.host_us, samples.host_us);
         self.largest_batch = samples.largest_batch.or(self.largest_batch);
         if !samples.times_us.is_empty() {
             self.is_by_host = samples.clock == Clock::Host;
         }
         self.warnings.add_new_codes(samples.warnings);
-        self.breakdowns.extend(samples.breakdown.map(|breakdown| *breakdown));
-        self.breakdowns.drain(..self.breakdowns.len().saturating_sub(KEPT_BREAKDOWNS));
+        if let Some(breakdown) = samples.breakdown {
+            self.breakdowns.push(*breakdown);
+        }
+        let excess = self.breakdowns.len().saturating_sub(KEPT_BREAKDOWNS);
+        self.breakdowns.drain(..excess);
         samples.times_us
     }
 

@@ -8,41 +8,76 @@ use indexmap::IndexMap;
 
 /// The time in which any of them ran. They are in the order of their begins.
 pub(super) fn busy_us(records: &[Record]) -> f64 {
-    let add = |(busy_ns, until_ns): (u64, u64), record: &Record| {
-        (busy_ns + record.end_ns.saturating_sub(record.begin_ns.max(until_ns)), until_ns.max(record.end_ns))
-    };
-    records.iter().fold((0, 0), add).0 as f64 / 1e3
+    let mut busy_ns = 0;
+    let mut busy_until_ns = 0;
+    for record in records {
+        let uncounted_from_ns = record.begin_ns.max(busy_until_ns);
+        busy_ns += record.end_ns.saturating_sub(uncounted_from_ns);
+        busy_until_ns = busy_until_ns.max(record.end_ns);
+    }
+    busy_ns as f64 / 1e3
 }
 
 /// `steps` has the number of launches of each step, if they all run in order.
 pub(super) fn breakdown(records: &[Record], runs: u64, steps: &[usize]) -> Breakdown {
-    let each_run = |nanos: u64| nanos as f64 / 1e3 / runs as f64;
-    let mut by_name = IndexMap::<&str, (u64, u64)>::new();
-    for record in records {
-        let (launches, nanos) = by_name.entry(&record.name).or_default();
-        (*launches, *nanos) = (*launches + 1, *nanos + record.nanos());
-    }
-    by_name.sort_by(|_, a, _, b| b.1.cmp(&a.1));
-    let kernel = |(name, (launches, nanos))| KernelTime {
-        name: demangle(name),
-        launches: launches as f64 / runs as f64,
-        time_us: each_run(nanos),
-    };
-    let end_ns = records.iter().map(|record| record.end_ns).max();
-    let span_us = each_run(end_ns.zip(records.first()).map_or(0, |(end_ns, first)| end_ns - first.begin_ns));
+    let span_us = micros_per_run(span_ns(records), runs);
     let dispatches = Dispatches {
         span_us,
-        kernels_us: each_run(records.iter().map(Record::nanos).sum()),
+        kernels_us: micros_per_run(records.iter().map(Record::nanos).sum(), runs),
         gaps_us: (span_us - busy_us(records) / runs as f64).max(0.0),
-        kernels: by_name.into_iter().map(kernel).collect(),
+        kernels: kernel_times(records, runs),
     };
-    let owners = Vec::from_iter(steps.iter().enumerate().flat_map(|(step, &count)| std::iter::repeat_n(step, count)));
-    let is_in_order = records.len() as u64 == owners.len() as u64 * runs;
-    let mut steps_us = vec![0.0; if is_in_order { steps.len() } else { 0 }];
-    for (record, &step) in records.iter().zip(owners.iter().cycle()).filter(|_| is_in_order) {
-        steps_us[step] += each_run(record.nanos());
+    Breakdown { dispatches, steps_us: step_times_us(records, runs, steps) }
+}
+
+fn micros_per_run(nanos: u64, runs: u64) -> f64 {
+    nanos as f64 / 1e3 / runs as f64
+}
+
+/// From the first begin to the last end.
+fn span_ns(records: &[Record]) -> u64 {
+    let Some(first) = records.first() else { return 0 };
+    let end_ns = records.iter().map(|record| record.end_ns).fold(0, u64::max);
+    end_ns - first.begin_ns
+}
+
+#[derive(Default)]
+struct KernelTotal {
+    launches: u64,
+    nanos: u64,
+}
+
+/// The longest first.
+fn kernel_times(records: &[Record], runs: u64) -> Vec<KernelTime> {
+    let mut by_name = IndexMap::<&str, KernelTotal>::new();
+    for record in records {
+        let total = by_name.entry(&record.name).or_default();
+        total.launches += 1;
+        total.nanos += record.nanos();
     }
-    Breakdown { dispatches, steps_us }
+    by_name.sort_by(|_, left, _, right| right.nanos.cmp(&left.nanos));
+    let per_run = |(name, total): (&str, KernelTotal)| KernelTime {
+        name: demangle(name),
+        launches: total.launches as f64 / runs as f64,
+        time_us: micros_per_run(total.nanos, runs),
+    };
+    by_name.into_iter().map(per_run).collect()
+}
+
+/// Empty unless there is one record for each launch of each run.
+fn step_times_us(records: &[Record], runs: u64, steps: &[usize]) -> Vec<f64> {
+    let mut step_of_launch = Vec::new();
+    for (step, &launches) in steps.iter().enumerate() {
+        step_of_launch.extend(std::iter::repeat_n(step, launches));
+    }
+    if records.len() as u64 != step_of_launch.len() as u64 * runs {
+        return Vec::new();
+    }
+    let mut steps_us = vec![0.0; steps.len()];
+    for (record, &step) in records.iter().zip(step_of_launch.iter().cycle()) {
+        steps_us[step] += micros_per_run(record.nanos(), runs);
+    }
+    steps_us
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! What `study::check` asks of the process that has the buffers.
 
-use super::sampler::{LocalSampler, unknown};
+use super::sampler::LocalSampler;
 use crate::error::{Result, input};
 use crate::results::Method;
 use crate::timing::{Request, Samples};
@@ -8,10 +8,16 @@ use crate::verify::{Expectation, SavedBuffers, Verification, count_invalid, has_
 use crate::workload::{BufferSpec, Slot};
 use std::rc::Rc;
 
+/// A buffer that gets the same bits in every element for one run.
+struct Alteration {
+    slot: Rc<Slot>,
+    bits: u64,
+}
+
 impl LocalSampler<'_> {
     /// The buffers that its first run changed, other than outputs that start as a marker.
     pub fn changed(&self, candidate: usize) -> Result<Vec<String>> {
-        let workload = self.workload(candidate)?;
+        let workload = self.workloads.get(candidate)?;
         let is_changed = workload.is_changed();
         Ok(workload.slots().filter(|(_, slot)| is_changed(slot)).map(|(name, _)| name.clone()).collect())
     }
@@ -19,76 +25,87 @@ impl LocalSampler<'_> {
     /// An input that has changed, and that its first run left as it was.
     pub fn later_change(&mut self, candidate: usize) -> Result<Option<String>> {
         let ctx = &self.resources.ctx;
-        let workload = self.workloads.get_mut(&candidate).ok_or_else(|| unknown(candidate))?;
-        workload
-            .note_changes(ctx, |slot| Ok(!slot.spec.is_expendable() && !slot.dirty.get() && has_changed(ctx, slot)?))
+        let workload = self.workloads.get_mut(candidate)?;
+        let has_changed_unnoticed =
+            |slot: &Slot| Ok(!slot.spec.is_expendable() && !slot.dirty.get() && has_changed(ctx, slot)?);
+        workload.note_changes(ctx, has_changed_unnoticed)
     }
 
     pub fn save_results(&self, candidate: usize, mut saved: SavedBuffers) -> Result<SavedBuffers> {
-        let (ctx, mut results) = (&self.resources.ctx, self.workload(candidate)?.results());
-        results.try_for_each(|(name, slot)| saved.append(ctx, name, &slot.comparable(ctx)?))?;
+        let ctx = &self.resources.ctx;
+        for (name, slot) in self.workloads.get(candidate)?.results() {
+            saved.append(ctx, name, &slot.comparable(ctx)?)?;
+        }
         Ok(saved)
     }
 
     pub fn save_buffers(&self, buffers: &[(String, BufferSpec)], mut saved: SavedBuffers) -> Result<SavedBuffers> {
         let ctx = &self.resources.ctx;
-        buffers.iter().try_for_each(|(name, spec)| saved.append(ctx, name, &Slot::new(ctx, spec, 0)?.buffer))?;
+        for (name, spec) in buffers {
+            let slot = Slot::new(ctx, spec, 0)?;
+            saved.append(ctx, name, &slot.buffer)?;
+        }
         Ok(saved)
     }
 
     /// Compares the results of the run just made.
     pub fn verify(&mut self, candidate: usize, expectation: &Expectation) -> Result<Verification> {
-        let workload = self.workloads.get(&candidate).ok_or_else(|| unknown(candidate))?;
+        let workload = self.workloads.get(candidate)?;
         let buffer_named = |name: &str| workload.slot(name).map(|slot| &**slot);
         self.verifier.verify(&self.resources.ctx, buffer_named, workload.results(), expectation)
     }
 
     /// Runs once on fresh buffers, of which one has `value` in every element.
     pub fn run_with(&mut self, candidate: usize, buffer: &str, value: u8) -> Result<Samples> {
-        let slot =
-            self.workload(candidate)?.slot(buffer).ok_or_else(|| input!("there is no buffer `{buffer}`"))?.clone();
+        let workload = self.workloads.get(candidate)?;
+        let slot = workload.slot(buffer).ok_or_else(|| input!("there is no buffer `{buffer}`"))?.clone();
         let dtype = slot.spec.shape.dtype();
         let bits = if dtype.is_float() { dtype.round(value.into()) } else { value.into() };
-        self.run_on_altered(candidate, &[(slot, bits)])
+        self.run_on_altered(candidate, &[Alteration { slot, bits }])
     }
 
     /// For each of a caller's outputs that came with values: how many elements a run keeps, or makes from what was there.
     pub fn count_kept(&mut self, candidate: usize) -> Result<(Samples, Vec<(String, u64)>)> {
-        let (mut names, mut marked) = (Vec::new(), Vec::new());
-        for (name, slot) in self.workload(candidate)?.slots() {
+        let mut names = Vec::new();
+        let mut marked = Vec::new();
+        for (name, slot) in self.workloads.get(candidate)?.slots() {
             if slot.is_used_output(&self.resources.ctx)? {
                 names.push(name.clone());
-                marked.push((slot.clone(), slot.marker()));
+                marked.push(Alteration { slot: slot.clone(), bits: slot.marker() });
             }
         }
         if marked.is_empty() {
-            return Ok(Default::default());
+            return Ok((Samples::default(), Vec::new()));
         }
-        let (run, mut kept) = (self.run_on_altered(candidate, &marked)?, Vec::new());
-        for (name, (slot, _)) in names.into_iter().zip(marked) {
-            kept.push((name, count_invalid(&self.resources.ctx, &slot.buffer)?.iter().sum()));
+        let run = self.run_on_altered(candidate, &marked)?;
+        let mut kept = Vec::new();
+        for (name, Alteration { slot, .. }) in names.into_iter().zip(marked) {
+            let [markers, not_finite] = count_invalid(&self.resources.ctx, &slot.buffer)?;
+            kept.push((name, markers + not_finite));
         }
         Ok((run, kept))
     }
 
-    fn run_on_altered(&mut self, candidate: usize, altered: &[(Rc<Slot>, u64)]) -> Result<Samples> {
+    fn run_on_altered(&mut self, candidate: usize, altered: &[Alteration]) -> Result<Samples> {
         self.refresh(candidate)?;
-        for (slot, bits) in altered {
+        for Alteration { slot, bits } in altered {
             slot.set_all(&self.resources.ctx, *bits)?;
             // A dirty buffer would be refilled before the run.
             slot.dirty.set(false);
         }
         // A race would take the alteration for the candidate's own.
-        let is_racing = std::mem::take(&mut self.workload_mut(candidate)?.is_racing);
+        let is_racing = std::mem::take(&mut self.workloads.get_mut(candidate)?.is_racing);
         let run = self.run(candidate, &Request::new(Method::Events, 1, 1));
-        self.workload_mut(candidate)?.is_racing = is_racing;
-        altered.iter().for_each(|(slot, _)| slot.dirty.set(true));
+        self.workloads.get_mut(candidate)?.is_racing = is_racing;
+        for Alteration { slot, .. } in altered {
+            slot.dirty.set(true);
+        }
         run
     }
 
     /// Ends the use of callers' buffers. Outputs stay as this candidate's last run left them.
     pub fn leave_outputs(&mut self, candidate: usize) -> Result<()> {
-        let slots: Vec<_> = self.workload(candidate)?.slots().map(|(_, slot)| slot.clone()).collect();
+        let slots: Vec<_> = self.workloads.get(candidate)?.slots().map(|(_, slot)| slot.clone()).collect();
         self.slots.give_back_with_outputs(&self.resources.ctx, &slots)
     }
 }

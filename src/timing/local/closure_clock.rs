@@ -22,11 +22,13 @@ const PROBE_HOST_US: f64 = 20_000.0;
 impl BatchTimer<'_, '_> {
     /// Whether the span just taken, of `calls` calls, has shown that. A closure may also stop queueing later on.
     pub(super) fn needs_the_hosts_clock(&mut self, span_us: f64, calls: u64) -> Result<bool> {
+        if !self.workload.is_closure() || self.samples.clock == Clock::Host {
+            return Ok(false);
+        }
         let clock = match self.workload.clock {
-            _ if self.workload.program().is_some() || self.samples.clock == Clock::Host => return Ok(false),
             None => self.clock_that_sees_it()?,
             Some(_) if self.latest_calls.left_the_span_empty(span_us, calls) => Clock::Host,
-            Some(known) => known,
+            Some(clock) => clock,
         };
         self.workload.clock = Some(clock);
         Ok(clock == Clock::Host)
@@ -41,7 +43,7 @@ impl BatchTimer<'_, '_> {
     /// `needed` is what there would be none of otherwise.
     pub(super) fn require_work_on_the_stream(&mut self, needed: &str) -> Result<()> {
         if self.workload.clock.is_none() {
-            self.open(1, false)?;
+            self.ungated_span(1, false)?;
             self.workload.clock = Some(self.clock_that_sees_it()?);
         }
         if self.workload.clock == Some(Clock::Host) {
@@ -61,16 +63,22 @@ impl BatchTimer<'_, '_> {
         if self.workload.gating == Gating::Dropped || self.workload.device_us > SURELY_WORK_US + 2.0 * host_us {
             return Ok(true);
         }
+        self.gated_calls_outlast_bare_events()
+    }
+
+    /// Compares a few calls behind the gate with a pair of events around nothing.
+    fn gated_calls_outlast_bare_events(&mut self) -> Result<bool> {
         match self.make_gate() {
             // A method that needs no gate works with no compiler, and its events follow the host.
             Err(Error::Compile(_) | Error::Unavailable(_)) => return Ok(true),
             made => made?,
         }
         let calls = ((PROBE_HOST_US / self.workload.host_us) as u64).clamp(1, PROBE_CALLS);
-        let (mut least_us, mut empty_us) = (f64::INFINITY, f64::INFINITY);
+        let mut least_us = f64::INFINITY;
+        let mut empty_us = f64::INFINITY;
         for _ in 0..TRIES {
-            empty_us = empty_us.min(self.empty_span()?);
-            least_us = least_us.min(Event::retrying(|| self.gated(calls))?);
+            empty_us = empty_us.min(self.bare_event_pair_us()?);
+            least_us = least_us.min(Event::retrying(|| self.gated_span(calls))?);
             if self.workload.gating == Gating::Dropped || least_us > empty_us + SURELY_WORK_US {
                 return Ok(true);
             }
@@ -79,36 +87,37 @@ impl BatchTimer<'_, '_> {
     }
 
     fn leaves_work_on_other_streams(&mut self) -> Result<bool> {
-        if !self.latest_calls.may_have_used_other_streams() || self.wait_for_device()? < IDLE_WAIT_US {
+        if !self.latest_calls.may_have_used_other_streams() || self.time_until_idle_us()? < IDLE_WAIT_US {
             return Ok(false);
         }
         for _ in 0..TRIES {
             // Another thread may be keeping the device busy.
-            let is_others_work = self.wait_for_device()? >= IDLE_WAIT_US;
-            self.queue(None, 1, None)?;
+            let is_others_work = self.time_until_idle_us()? >= IDLE_WAIT_US;
+            self.queue_without_events(1)?;
             self.samples.device_us += self.workload.device_us;
             self.ctx.synchronize()?;
-            if self.wait_for_device()? < IDLE_WAIT_US || is_others_work {
+            if self.time_until_idle_us()? < IDLE_WAIT_US || is_others_work {
                 return Ok(false);
             }
         }
         Ok(true)
     }
 
-    fn wait_for_device(&self) -> Result<f64> {
+    fn time_until_idle_us(&self) -> Result<f64> {
         let began = Instant::now();
         self.ctx.synchronize_device()?;
         Ok(micros_since(began))
     }
 
-    /// Each span ends when the device has done whatever its calls queued, on any stream.
-    pub(super) fn by_the_hosts_clock(&mut self, spans: u64, runs: u64) -> Result<Vec<f64>> {
+    /// Stands in for events that would miss the work. Each span is on the host's clock, and ends when the device has done
+    /// whatever its calls queued, on any stream.
+    pub(super) fn spans_until_device_is_idle(&mut self, spans: u64, runs: u64) -> Result<Vec<f64>> {
         self.samples.clock = Clock::Host;
         let mut times = Vec::new();
         for _ in 0..spans {
             self.prepare()?;
             self.ctx.synchronize()?;
-            self.queue(None, runs, None)?;
+            self.queue_without_events(runs)?;
             let span_us = self.latest_calls.until_done(&self.ctx)?;
             self.note_host_time();
             self.samples.device_us += span_us;

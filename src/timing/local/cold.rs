@@ -6,7 +6,7 @@ use crate::error::{Error, Result, input};
 use crate::kernels;
 use crate::tensor::{DType, Fill, Shape};
 use crate::text::variable;
-use crate::workload::generate_arguments;
+use crate::workload::{Program, generate_arguments};
 
 /// Caches do not evict strictly by age, so twice their size passes through.
 const OVERSHOOT: u64 = 2;
@@ -15,9 +15,11 @@ const MOST_COPIES: u64 = 64;
 
 pub(super) fn last_cache_bytes(ctx: &Context) -> Result<u64> {
     const NAME: &str = "HIPTIME_LAST_CACHE_BYTES";
-    let given = variable(NAME)
-        .map(|text| text.parse::<u64>().map_err(|_| input!("{NAME} is `{text}`; set it to a whole number")));
-    Ok(given.transpose()?.unwrap_or(ctx.info().last_cache_bytes).max(16))
+    let bytes = match variable(NAME) {
+        Some(text) => text.parse::<u64>().map_err(|_| input!("{NAME} is `{text}`; set it to a whole number"))?,
+        None => ctx.info().last_cache_bytes,
+    };
+    Ok(bytes.max(16))
 }
 
 fn bytes_to_evict(ctx: &Context) -> Result<u64> {
@@ -46,7 +48,7 @@ pub(super) fn invalidation(ctx: &Context) -> Result<Launch> {
 ///
 /// Rotating lets runs follow each other inside one sample. It needs to know how much a run reads, and buffers that
 /// nothing has to refill, since a refill would warm them.
-pub(super) fn arrange(ctx: &Context, workload: &mut LoadedWorkload, cold: bool) -> Result<bool> {
+pub(super) fn arrange_copies(ctx: &Context, workload: &mut LoadedWorkload, cold: bool) -> Result<bool> {
     let Work::Program(prepared) = &mut workload.work else { return Ok(false) };
     let program = &prepared.program;
     let can_rotate = cold
@@ -54,14 +56,8 @@ pub(super) fn arrange(ctx: &Context, workload: &mut LoadedWorkload, cold: bool) 
         && workload.changed.is_empty()
         && !prepared.resets()
         && !program.has_adopted_buffers();
-    let copies = match program.work().1.filter(|_| can_rotate) {
-        Some(moved) => {
-            let held: u64 = program.buffers.values().map(|spec| spec.shape.distinct_bytes()).sum();
-            1 + bytes_to_evict(ctx)?.div_ceil(held.min(moved as u64).max(1))
-        }
-        None => 1,
-    };
-    let (before, wanted) = (prepared.copies(), if copies <= MOST_COPIES { copies as usize } else { 1 });
+    let wanted = if can_rotate { copies_to_rotate(ctx, program)? } else { 1 };
+    let before = prepared.copies();
     match prepared.set_copies(ctx, wanted) {
         Err(Error::OutOfMemory(_)) => prepared.set_copies(ctx, 1)?,
         other => other?,
@@ -71,4 +67,14 @@ pub(super) fn arrange(ctx: &Context, workload: &mut LoadedWorkload, cold: bool) 
         flush(ctx)?.queue(ctx)?;
     }
     Ok(prepared.copies() > 1)
+}
+
+/// Enough copies that each has left the cache when its turn comes again, or 1 if that is unknown or too many.
+fn copies_to_rotate(ctx: &Context, program: &Program) -> Result<usize> {
+    let (_, moved_bytes) = program.work();
+    let Some(moved_bytes) = moved_bytes else { return Ok(1) };
+    let held_bytes: u64 = program.buffers.values().map(|spec| spec.shape.distinct_bytes()).sum();
+    let bytes_per_run = held_bytes.min(moved_bytes as u64).max(1);
+    let copies = 1 + bytes_to_evict(ctx)?.div_ceil(bytes_per_run);
+    Ok(if copies <= MOST_COPIES { copies as usize } else { 1 })
 }

@@ -26,6 +26,14 @@ impl Expected {
     fn certain(self) -> usize {
         if let Expected::AtLeast(count) = self { count } else { 0 }
     }
+
+    /// Whether to stop waiting for more than `found` records.
+    fn is_met(self, found: usize, waited: Duration) -> bool {
+        match self {
+            Expected::AtLeast(count) => found >= count,
+            Expected::Probably(count) => found >= count || waited > SHORT_PATIENCE,
+        }
+    }
 }
 
 /// A span lies between two marks, so whatever hiptime runs before or after it is left out.
@@ -50,7 +58,9 @@ impl DispatchClock {
     fn pass_impossible_records(&mut self) -> Result<()> {
         let mut marks = 2;
         while marks <= MOST_OPENING_MARKS {
-            (0..marks).try_for_each(|_| self.mark())?;
+            for _ in 0..marks {
+                self.mark()?;
+            }
             if self.read(Expected::AtLeast(0))?.is_some() {
                 return Ok(());
             }
@@ -84,21 +94,24 @@ impl DispatchClock {
         if self.marks % 2 == 1 {
             self.open_span()?;
         }
-        let (marks, began, mut records) = (std::mem::take(&mut self.marks), Instant::now(), Vec::new());
-        let (Expected::AtLeast(wanted) | Expected::Probably(wanted)) = expected;
+        let marks = std::mem::take(&mut self.marks);
+        let began = Instant::now();
+        let mut records = Vec::new();
         loop {
             self.recorder.take(&mut records)?;
-            let marked = records.iter().filter(|record| &*record.name == MARK).count();
-            let (waited, mut found) = (began.elapsed(), 0);
+            let marked = records.iter().filter(|record| is_mark(record)).count();
+            let waited = began.elapsed();
+            let mut found = 0;
             if marked >= marks {
                 let Some(spans) = between_marks(&records, marks) else { return Ok(None) };
                 found = spans.iter().map(Vec::len).sum();
-                if found >= wanted || matches!(expected, Expected::Probably(_)) && waited > SHORT_PATIENCE {
+                if expected.is_met(found, waited) {
                     return Ok(Some(spans));
                 }
             }
             if waited > PATIENCE {
-                let (came, due) = (marked + found, marks + expected.certain());
+                let came = marked + found;
+                let due = marks + expected.certain();
                 return Err(refusal(format_args!(
                     "the runtime gave {came} of {due} records; a profiler may have taken its hook"
                 )));
@@ -108,22 +121,32 @@ impl DispatchClock {
     }
 }
 
+fn is_mark(record: &Record) -> bool {
+    &*record.name == MARK
+}
+
 /// The records of the marks' device between each pair of the last `count` marks.
 fn between_marks(records: &[Record], count: usize) -> Option<Vec<Vec<Record>>> {
-    let device = records.iter().rfind(|record| &*record.name == MARK)?.device;
+    let device = records.iter().rfind(|record| is_mark(record))?.device;
     let mut own = Vec::from_iter(records.iter().filter(|record| record.device == device));
     if own.iter().any(|record| record.begin_ns == 0 || record.end_ns < record.begin_ns) {
         return None;
     }
     own.sort_by_key(|record| record.begin_ns);
-    let (marks, work): (Vec<_>, Vec<_>) = own.into_iter().partition(|record| &*record.name == MARK);
-    let after = |mark: &Record| work.partition_point(|record| record.begin_ns <= mark.begin_ns);
-    let span = |pair: &[&Record]| {
-        let mut span = Vec::from_iter(work[after(pair[0])..after(pair[1])].iter().copied().cloned());
-        span.iter_mut().for_each(|record| record.begin_no_earlier_than(pair[0].end_ns));
-        span
-    };
-    Some(marks[marks.len().checked_sub(count)?..].chunks_exact(2).map(span).collect())
+    let (marks, work): (Vec<_>, Vec<_>) = own.into_iter().partition(|record| is_mark(record));
+    let first_after = |mark: &Record| work.partition_point(|record| record.begin_ns <= mark.begin_ns);
+    let first_mark = marks.len().checked_sub(count)?;
+    let mut spans = Vec::new();
+    for pair in marks[first_mark..].chunks_exact(2) {
+        let opening = pair[0];
+        let closing = pair[1];
+        let mut span = Vec::from_iter(work[first_after(opening)..first_after(closing)].iter().copied().cloned());
+        for record in &mut span {
+            record.begin_no_earlier_than(opening.end_ns);
+        }
+        spans.push(span);
+    }
+    Some(spans)
 }
 
 #[cfg(test)]

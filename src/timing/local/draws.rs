@@ -20,15 +20,15 @@ pub(crate) struct InputRange {
 }
 
 impl InputRange {
-    fn fill_at(&self, place: usize) -> Option<Fill> {
-        self.buffers.contains(&place).then(|| Fill::Uniform(self.low.into(), self.high.into()))
+    fn fill_at(&self, index: usize) -> Option<Fill> {
+        if self.buffers.contains(&index) { Some(Fill::Uniform(self.low.into(), self.high.into())) } else { None }
     }
 }
 
 /// A seed that cannot be told from `earlier` by anyone who sees only what it fills. JSON's numbers hold it exactly.
 pub(crate) fn next_seed(earlier: u64) -> u64 {
     let hash = blake3::derive_key("hiptime draw 1", &earlier.to_le_bytes());
-    u64::from_le_bytes(std::array::from_fn(|place| hash[place])) >> 12
+    u64::from_le_bytes(std::array::from_fn(|index| hash[index])) >> 12
 }
 
 /// The indices of some of a program's buffers.
@@ -75,22 +75,21 @@ impl Draws {
     /// Queues all that comes before the span.
     pub fn renew(&mut self, ctx: &Context, prepared: &mut Prepared) -> Result<()> {
         if self.is_fresh {
-            self.seeds.iter_mut().for_each(|seed| *seed = next_seed(*seed));
+            for seed in &mut self.seeds {
+                *seed = next_seed(*seed);
+            }
         }
         // The last run comes first, since its work has had the least time to end.
-        let slots = |places: &[usize]| -> Vec<&Slot> {
+        let slots = |indices: &[usize]| -> Vec<&Slot> {
             let copies = (0..self.seeds.len()).rev().map(|copy| prepared.slots_of(copy));
-            copies.flat_map(|slots| places.iter().map(|&place| &*slots[place])).collect()
+            copies.flat_map(|slots| indices.iter().map(|&index| &*slots[index])).collect()
         };
         let inputs = Checksums::new(ctx, &slots(&self.watched.inputs), None)?;
         let outputs = Checksums::new(ctx, &slots(&self.watched.outputs), Some(SAMPLED_OUTPUTS))?;
         for (copy, seed) in self.seeds.iter().enumerate() {
-            for (place, slot) in prepared.slots_of(copy).iter().enumerate() {
-                slot.redraw(
-                    ctx,
-                    seed.wrapping_add(place as u64),
-                    self.range.as_ref().and_then(|range| range.fill_at(place)),
-                )?;
+            for (index, slot) in prepared.slots_of(copy).iter().enumerate() {
+                let fill = self.range.as_ref().and_then(|range| range.fill_at(index));
+                slot.redraw(ctx, seed.wrapping_add(index as u64), fill)?;
             }
         }
         prepared.refill_symbols(ctx)?;
@@ -104,15 +103,18 @@ impl Draws {
     /// Queues what follows the stop event at once.
     pub fn end_span(&mut self, ctx: &Context, runs: u64) -> Result<()> {
         self.seeds.truncate(runs as usize);
-        self.outputs_at_the_end.iter().try_for_each(|outputs| outputs.queue(ctx))
+        if let Some(outputs) = &self.outputs_at_the_end {
+            outputs.queue(ctx)?;
+        }
+        Ok(())
     }
 
-    /// The place of an input that the span changed.
+    /// The index of an input that the span changed.
     pub fn changed_input(&self, ctx: &Context) -> Result<Option<usize>> {
         first_changed(ctx, &self.inputs_before, &self.watched.inputs)
     }
 
-    /// The place of an output that has changed since the span ended.
+    /// The index of an output that has changed since the span ended.
     pub fn late_output(&self, ctx: &Context) -> Result<Option<usize>> {
         first_changed(ctx, &self.outputs_at_the_end, &self.watched.outputs)
     }

@@ -1,6 +1,6 @@
 //! Kernels that hold a stream: for a known time, or until the host has queued a sample.
 
-use crate::device::{Arg, Buffer, Context, Kernel, LaunchConfig, SharedWords};
+use crate::device::{Arg, Buffer, Context, Event, Kernel, LaunchConfig, SharedWords};
 use crate::error::{Result, require};
 use crate::kernels;
 use crate::results::Time;
@@ -9,10 +9,15 @@ use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 /// How long a gate waits beyond the host's expected time. A closure that synchronises costs this twice.
 pub(super) const GATE_PATIENCE_US: f64 = 80_000.0;
 
+/// The indices of a gate's words: the last ticket that was let through, and the last one that gave up.
+const LET_THROUGH: usize = 0;
+const GAVE_UP: usize = 1;
+
 fn ticks(ctx: &Context, time: Time) -> Arg<'static> {
     // HIP 5.2 does not tell the rate of `wall_clock64()`. It is lower on gfx9 before gfx940.
     let usual_khz = if ctx.info().arch.starts_with("gfx90") { 25_000 } else { 100_000 };
-    ((time.as_millis() * f64::from(ctx.info().wall_clock_khz.unwrap_or(usual_khz))).round() as u64).into()
+    let khz = ctx.info().wall_clock_khz.unwrap_or(usual_khz);
+    ((time.as_millis() * f64::from(khz)).round() as u64).into()
 }
 
 fn one_thread() -> LaunchConfig {
@@ -27,17 +32,19 @@ pub fn spin(ctx: &Context, duration: Time) -> Result<()> {
 
 pub(super) struct Gate {
     kernel: Kernel,
-    /// The last ticket let through, and the last one that gave up.
     words: SharedWords,
     ticket: u32,
 }
 
 /// Opens the gate when it is dropped, so no error or panic leaves the stream held.
-pub(super) struct Closed<'a>(&'a AtomicU32, u32);
+pub(super) struct ClosedGate<'a> {
+    let_through: &'a AtomicU32,
+    ticket: u32,
+}
 
-impl Drop for Closed<'_> {
+impl Drop for ClosedGate<'_> {
     fn drop(&mut self) {
-        self.0.store(self.1, SeqCst);
+        self.let_through.store(self.ticket, SeqCst);
     }
 }
 
@@ -45,14 +52,16 @@ impl Gate {
     pub fn new(ctx: &Context) -> Result<Self> {
         let gate =
             Gate { kernel: kernels::builtin(ctx, "clock.hip", "gate")?, words: Buffer::shared_words(ctx)?, ticket: 0 };
-        gate.words.on_host().iter().for_each(|word| word.store(0, SeqCst));
+        for word in gate.words.on_host() {
+            word.store(0, SeqCst);
+        }
         Ok(gate)
     }
 
     /// Holds the stream until the guard is dropped, or for `timeout`.
-    pub fn close(&mut self, ctx: &Context, timeout: Time) -> Result<Closed<'_>> {
+    pub fn close(&mut self, ctx: &Context, timeout: Time) -> Result<ClosedGate<'_>> {
         self.ticket = self.ticket.wrapping_add(1);
-        let closed = Closed(&self.words.on_host()[0], self.ticket);
+        let closed = ClosedGate { let_through: &self.words.on_host()[LET_THROUGH], ticket: self.ticket };
         self.kernel.launch(
             ctx,
             &one_thread(),
@@ -63,6 +72,23 @@ impl Gate {
 
     /// Whether the last closing ended in its timeout. Ask after waiting for the stream.
     pub fn gave_up(&self) -> bool {
-        self.words.on_host()[1].load(SeqCst) == self.ticket
+        self.words.on_host()[GAVE_UP].load(SeqCst) == self.ticket
     }
+}
+
+/// Queues `work` between a pair of events. If there is a gate, it holds the stream until all of that is queued.
+pub(super) fn queue_behind_gate(
+    ctx: &Context,
+    gate: Option<&mut Gate>,
+    events: &[Event; 2],
+    work: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    let [start, stop] = events;
+    let _closed = match gate {
+        Some(gate) => Some(gate.close(ctx, Time::from_micros(GATE_PATIENCE_US))?),
+        None => None,
+    };
+    start.record(ctx)?;
+    work()?;
+    stop.record(ctx)
 }

@@ -50,5 +50,9 @@ fn results_of_a_run(
     let run = BatchTimer::new(resources, workload, false)?.take(&Request::new(Method::Events, 1, 1));
     run.map_err(|error| workload.after_failure(error))?;
     workload.note_changes(&ctx, |slot| has_changed(&ctx, slot))?;
-    workload.results().map(|(name, slot)| Ok((name.clone(), slot.buffer.duplicate(&ctx)?))).collect()
+    let mut results = IndexMap::new();
+    for (name, slot) in workload.results() {
+        results.insert(name.clone(), slot.buffer.duplicate(&ctx)?);
+    }
+    Ok(results)
 }

@@ -1,20 +1,20 @@
-//! Judges a run on an unusual range. The task may not be meant for it: there the reference may overflow, or be as unsure
-//! as the candidate.
+//! Judges a run on an unusual range. The task may not be meant for it: there the reference may overflow, or be as
+//! unsure as the candidate.
 
 use super::draws::{InputRange, next_seed};
 use crate::device::{Buffer, Context};
 use crate::error::Result;
 use crate::verify::{Expectation, TypicalSizes, Verification, count_invalid};
 
-/// An error may be this many times what the reference's outputs move by when its inputs are scaled by these shares of
-/// their tolerance.
+/// An error may be this many times what the reference's outputs move by when its inputs are scaled by these fractions
+/// of their tolerance.
 const SENSITIVITY_ALLOWANCE: f64 = 16.0;
 const INPUT_SHIFTS: [f64; 3] = [0.01, -0.01, 0.02];
 /// Those that are off need not be the very elements that move, but they cannot be many times as many.
 const WRONG_FOR_EACH_UNSURE: u64 = 4;
 
 /// Runs the reference on the inputs of a seed, and gives its outputs. Each call overwrites the last one's.
-type Repeat<'a> = &'a mut dyn FnMut(u64, Option<InputRange>) -> Result<Vec<Buffer>>;
+type RunReference<'a> = &'a mut dyn FnMut(u64, Option<InputRange>) -> Result<Vec<Buffer>>;
 
 /// A candidate's run on an unusual range.
 pub(super) struct RunOnRange<'a> {
@@ -26,44 +26,59 @@ pub(super) struct RunOnRange<'a> {
 }
 
 impl RunOnRange<'_> {
-    pub fn compare(&self, ctx: &Context, expectation: &Expectation, repeat: Repeat) -> Result<Verification> {
-        let expected = repeat(self.seed, Some(self.range.clone()))?;
+    pub fn compare(
+        &self,
+        ctx: &Context,
+        expectation: &Expectation,
+        run_reference: RunReference,
+    ) -> Result<Verification> {
+        let expected = run_reference(self.seed, Some(self.range.clone()))?;
         let found = expectation.compare(ctx, [self.outputs, &expected], &TypicalSizes::default(), 1.0)?;
         if found.flaw.is_none() {
             return Ok(found);
         }
         let expected = expected.iter().map(|buffer| buffer.duplicate(ctx)).collect::<Result<Vec<_>>>()?;
         // A mask's infinities are there on any range, and are no overflow.
-        if found.expects_not_finite && not_finite(ctx, &expected)? > not_finite(ctx, &repeat(self.seed, None)?)? {
+        if found.expects_not_finite && not_finite(ctx, &expected)? > not_finite(ctx, &run_reference(self.seed, None)?)?
+        {
             return Ok(Verification::passed());
         }
         if !found.is_only_inexact || self.input_tolerance == 0.0 {
             return Ok(found);
         }
         let has_small = expected.iter().any(|buffer| TypicalSizes::is_needed_for(buffer.shape()));
-        let typical = if has_small { self.typical_sizes(ctx, expectation, repeat)? } else { TypicalSizes::default() };
+        let typical =
+            if has_small { self.typical_sizes(ctx, expectation, run_reference)? } else { TypicalSizes::default() };
         let found = expectation.compare(ctx, [self.outputs, &expected], &typical, 1.0)?;
         for shift in INPUT_SHIFTS {
-            let scale = 1.0 + shift * self.input_tolerance;
-            let shifted =
-                InputRange { low: self.range.low * scale, high: self.range.high * scale, ..self.range.clone() };
-            let moved = repeat(self.seed, Some(shifted))?;
+            let moved = run_reference(self.seed, Some(self.shifted_range(shift)))?;
             let unsure = expectation.compare(ctx, [&moved, &expected], &typical, 1.0 / SENSITIVITY_ALLOWANCE)?.check;
-            if found.check.max_abs_error <= SENSITIVITY_ALLOWANCE * unsure.max_abs_error
-                && found.check.wrong <= WRONG_FOR_EACH_UNSURE * (unsure.wrong + 1)
-            {
+            let is_small_enough = found.check.max_abs_error <= SENSITIVITY_ALLOWANCE * unsure.max_abs_error;
+            let is_rare_enough = found.check.wrong <= WRONG_FOR_EACH_UNSURE * (unsure.wrong + 1);
+            if is_small_enough && is_rare_enough {
                 return Ok(Verification::passed());
             }
         }
         Ok(found)
     }
 
-    fn typical_sizes(&self, ctx: &Context, expectation: &Expectation, repeat: Repeat) -> Result<TypicalSizes> {
+    /// `shift` is a fraction of the inputs' tolerance.
+    fn shifted_range(&self, shift: f64) -> InputRange {
+        let scale = 1.0 + shift * self.input_tolerance;
+        InputRange { low: self.range.low * scale, high: self.range.high * scale, ..self.range.clone() }
+    }
+
+    fn typical_sizes(
+        &self,
+        ctx: &Context,
+        expectation: &Expectation,
+        run_reference: RunReference,
+    ) -> Result<TypicalSizes> {
         let mut typical = TypicalSizes::default();
         let mut seed = self.seed;
         for _ in 0..TypicalSizes::DRAWS {
             seed = next_seed(seed);
-            for (name, buffer) in expectation.values.names().zip(&repeat(seed, Some(self.range.clone()))?) {
+            for (name, buffer) in expectation.values.names().zip(&run_reference(seed, Some(self.range.clone()))?) {
                 typical.add(ctx, name, buffer)?;
             }
         }
@@ -72,5 +87,10 @@ impl RunOnRange<'_> {
 }
 
 fn not_finite(ctx: &Context, buffers: &[Buffer]) -> Result<u64> {
-    buffers.iter().map(|buffer| Ok(count_invalid(ctx, buffer)?.iter().sum::<u64>())).sum()
+    let mut total = 0;
+    for buffer in buffers {
+        let [markers, others] = count_invalid(ctx, buffer)?;
+        total += markers + others;
+    }
+    Ok(total)
 }

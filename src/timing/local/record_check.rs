@@ -1,8 +1,8 @@
 //! The runtime's records are not a published interface, so they are held against events before they are believed.
 
 use super::dispatch_clock::{DispatchClock, Expected};
-use super::gate::{GATE_PATIENCE_US, Gate, spin};
-use crate::device::records::{Record, refusal};
+use super::gate::{Gate, queue_behind_gate, spin};
+use crate::device::records::refusal;
 use crate::device::{Context, Event};
 use crate::error::Result;
 use crate::results::Time;
@@ -34,26 +34,23 @@ pub(super) fn check_records(ctx: &Context, clock: &mut DispatchClock, events: &[
 fn time_spin(
     ctx: &Context,
     clock: &mut DispatchClock,
-    [start, stop]: &[Event; 2],
+    events: &[Event; 2],
     gate: Option<&mut Gate>,
     length: Time,
 ) -> Result<SpinTimes> {
     let launches = 1 + usize::from(gate.is_some());
     clock.open_span()?;
-    let closed = gate.map(|gate| gate.close(ctx, Time::from_micros(GATE_PATIENCE_US))).transpose()?;
-    start.record(ctx)?;
-    spin(ctx, length)?;
-    stop.record(ctx)?;
-    drop(closed);
+    queue_behind_gate(ctx, gate, events, || spin(ctx, length))?;
 
     let records = clock.read(Expected::AtLeast(launches))?.unwrap_or_default().concat();
     let named = |name: &str| records.iter().find(|record| &*record.name == name).cloned();
     let opened_ns = named("gate").map_or(0, |gate| gate.end_ns);
-    let behind_gate = |mut record: Record| {
+    let mut recorded_ns = 0;
+    if let Some(mut record) = named("spin") {
         record.begin_no_earlier_than(opened_ns);
-        record.nanos()
-    };
-    let recorded_ns = named("spin").map_or(0, behind_gate);
+        recorded_ns = record.nanos();
+    }
+    let [start, stop] = events;
     Ok(SpinTimes { by_record: Time::from_micros(recorded_ns as f64 / 1e3), by_events: stop.since(start)? })
 }
 

@@ -31,7 +31,8 @@ impl TimingResources {
     /// Sets up for cold or warm runs, and says whether each run needs a flush.
     pub fn arrange_cache(&mut self, workload: &mut LoadedWorkload, is_cold: bool) -> Result<bool> {
         let may_rotate = is_cold && !workload.is_racing;
-        let flushes = !cold::arrange(&self.ctx, workload, may_rotate)? && is_cold;
+        let rotates = cold::arrange_copies(&self.ctx, workload, may_rotate)?;
+        let flushes = is_cold && !rotates;
         if flushes {
             self.prepare_flush()?;
         }

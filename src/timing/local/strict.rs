@@ -3,21 +3,21 @@
 use super::batch_timer::BatchTimer;
 use super::draws::{Draws, InputRange, Watched, next_seed};
 use super::ranges::RunOnRange;
-use super::sampler::{LocalSampler, unknown};
-use super::workload::Work;
+use super::sampler::LocalSampler;
+use super::workload::{Work, no_such_candidate};
 use crate::device::Buffer;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::results::Method;
 use crate::tensor::usual_tolerance;
 use crate::timing::{Request, Sampler, Samples};
 use crate::verify::{Expectation, TimedRuns, TypicalSizes, Verification};
-use crate::workload::{Prepared, Slots};
+use crate::workload::Slots;
 use serde::{Deserialize, Serialize};
 
 /// The most runs in a span, each of which needs buffers of its own.
 const MOST_RUNS: u64 = 32;
-/// Together those take at most this share of the last cache, so that they are about as warm as one set would be.
-const CACHE_SHARE: u64 = 16;
+/// Together those take at most one part in so many of the last cache, to be about as warm as one set would be.
+const CACHE_PARTS: u64 = 16;
 /// The reference repeats each run, so a span has no more runs than the reference's own batch: this many event costs.
 const SPAN_IN_EVENT_COSTS: f64 = 200.0;
 
@@ -43,6 +43,21 @@ pub(crate) struct StrictRequest {
     pub range: Option<InputRange>,
 }
 
+/// What the spans of a strict request have given so far.
+struct StrictProgress {
+    samples: Samples,
+    /// The latest span's seeds follow from it.
+    secret: u64,
+    /// `None` until a run has been checked.
+    checked: Option<TimedRuns>,
+}
+
+impl StrictProgress {
+    fn has_wrong_run(&self) -> bool {
+        self.checked.as_ref().is_some_and(TimedRuns::is_wrong)
+    }
+}
+
 impl LocalSampler<'_> {
     /// Ends at the first run that is wrong. A first run, which is never a figure, is a plain one and is not checked here.
     pub fn sample_strictly(
@@ -50,38 +65,58 @@ impl LocalSampler<'_> {
         candidate: usize,
         strict: &StrictRequest,
     ) -> Result<(Samples, Option<TimedRuns>)> {
-        let (Request { method, count, batch, .. }, mut samples) = (strict.request, Samples::default());
-        if self.workload(candidate)?.runs == 0 {
+        let Request { method, count, batch, .. } = strict.request;
+        let mut samples = Samples::default();
+        if self.workloads.get(candidate)?.runs == 0 {
             let first = self.sample(candidate, &strict.request.alike(method, 1, 1))?;
-            if (count, batch) == (1, 1) && strict.range.is_none() {
+            if count == 1 && batch == 1 && strict.range.is_none() {
                 return Ok((first, None));
             }
             samples = Samples { times_us: Vec::new(), ..first };
         }
-        let room = self.room(candidate, strict)?;
-        let (mut secret, mut summary) = (strict.seed, None::<TimedRuns>);
-        while (samples.times_us.len() as u64) < count && summary.as_ref().is_none_or(|runs| !runs.is_wrong()) {
+        let most_runs = self.most_runs_in_strict_span(candidate, strict)?;
+        let mut progress = StrictProgress { samples, secret: strict.seed, checked: None };
+        while (progress.samples.times_us.len() as u64) < count && !progress.has_wrong_run() {
             let mut total_us = 0.0;
-            for runs in (0..batch).step_by(room as usize).map(|done| room.min(batch - done)) {
-                secret = next_seed(secret);
-                let draws = match strict.check.reference {
-                    Some(_) => Draws::fresh(secret, runs, strict.range.clone()),
-                    None => Draws::repeating(strict.seed, runs, None),
-                };
-                let mut draws = draws.watching(self.watched(candidate, &strict.check)?);
-                let span = self.run_on_draws(candidate, &mut draws, &strict.request.alike(method, 1, runs))?;
-                total_us += span.times_us[0] * runs as f64;
-                samples.add_all_but_times(span);
-                if strict.check.exempt != Some(candidate) {
-                    self.check_span(candidate, &draws, strict, &mut samples)?.add_to(&mut summary);
-                }
+            for done in (0..batch).step_by(most_runs as usize) {
+                let runs = most_runs.min(batch - done);
+                total_us += self.strict_span(candidate, runs, strict, &mut progress)?;
             }
-            samples.times_us.push(total_us / batch as f64);
+            progress.samples.times_us.push(total_us / batch as f64);
         }
-        samples.largest_batch = Some(self.room(candidate, strict)?.min(samples.largest_batch.unwrap_or(u64::MAX)));
+
+        let StrictProgress { mut samples, checked, .. } = progress;
+        // These spans may have shown how long the reference takes.
+        let most_runs = self.most_runs_in_strict_span(candidate, strict)?;
+        samples.largest_batch = Some(most_runs.min(samples.largest_batch.unwrap_or(u64::MAX)));
         self.put_back(candidate)?;
         self.add_sensor_warnings(candidate, &mut samples)?;
-        Ok((samples, summary))
+        Ok((samples, checked))
+    }
+
+    /// Times and checks one span, and gives the time of all its runs.
+    fn strict_span(
+        &mut self,
+        candidate: usize,
+        runs: u64,
+        strict: &StrictRequest,
+        progress: &mut StrictProgress,
+    ) -> Result<f64> {
+        progress.secret = next_seed(progress.secret);
+        let draws = match strict.check.reference {
+            Some(_) => Draws::fresh(progress.secret, runs, strict.range.clone()),
+            None => Draws::repeating(strict.seed, runs, None),
+        };
+        let mut draws = draws.watching(self.watched(candidate, &strict.check)?);
+        let request = strict.request.alike(strict.request.method, 1, runs);
+        let span = self.run_on_draws(candidate, &mut draws, &request)?;
+        let span_us = span.times_us[0] * runs as f64;
+        progress.samples.add_all_but_times(span);
+        if strict.check.exempt != Some(candidate) {
+            let checked = self.check_span(candidate, &draws, strict, &mut progress.samples)?;
+            checked.add_to(&mut progress.checked);
+        }
+        Ok(span_us)
     }
 
     /// Runs once on the inputs of another seed, and adds its small outputs to `typical`.
@@ -92,22 +127,19 @@ impl LocalSampler<'_> {
         mut typical: TypicalSizes,
     ) -> Result<(Samples, TypicalSizes)> {
         let run = self.run_once(candidate, seed, None)?;
-        let mut results = self.workload(candidate)?.results();
-        results.try_for_each(|(name, slot)| typical.add(&self.resources.ctx, name, &slot.buffer))?;
+        for (name, slot) in self.workloads.get(candidate)?.results() {
+            typical.add(&self.resources.ctx, name, &slot.buffer)?;
+        }
         Ok((run, typical))
     }
 
-    fn prepared(&self, candidate: usize) -> Result<&Prepared> {
-        self.workload(candidate)?.program().ok_or_else(|| unknown(candidate))
-    }
-
-    /// The most runs in one span.
-    fn room(&mut self, candidate: usize, strict: &StrictRequest) -> Result<u64> {
+    fn most_runs_in_strict_span(&mut self, candidate: usize, strict: &StrictRequest) -> Result<u64> {
         let event_cost_us = match self.event_cost_us {
-            Some(known) => known,
+            Some(cost_us) => cost_us,
             None => self.event_cost()?.as_micros(),
         };
-        let (workload, prepared) = (self.workload(candidate)?, self.prepared(candidate)?);
+        let workload = self.workloads.get(candidate)?;
+        let prepared = self.workloads.program(candidate)?;
         let is_changed = workload.is_changed();
         // There is only one copy of a variable.
         let uses_variables = prepared.has_symbols() || workload.variables().any(|(_, slot)| is_changed(slot));
@@ -115,25 +147,29 @@ impl LocalSampler<'_> {
             return Ok(1);
         }
         let bytes: u64 = prepared.program.buffers.values().map(|spec| Buffer::footprint(&spec.shape)).sum();
-        let in_cache = self.resources.ctx.info().last_cache_bytes / CACHE_SHARE / bytes.max(1);
-        let repeater = if strict.check.exempt == Some(candidate) { None } else { strict.check.reference };
-        let affordable = match repeater.map(|reference| self.workload(reference)).transpose()? {
-            Some(reference) => (SPAN_IN_EVENT_COSTS * event_cost_us / reference.least_drawn_us) as u64,
-            None => u64::MAX,
+        let in_cache = self.resources.ctx.info().last_cache_bytes / CACHE_PARTS / bytes.max(1);
+        let affordable = match strict.check.reference {
+            Some(reference) if strict.check.exempt != Some(candidate) => {
+                let reference_us = self.workloads.get(reference)?.least_drawn_us;
+                (SPAN_IN_EVENT_COSTS * event_cost_us / reference_us) as u64
+            }
+            _ => u64::MAX,
         };
         Ok(in_cache.min(affordable).clamp(1, MOST_RUNS))
     }
 
     fn watched(&self, candidate: usize, check: &StrictCheck) -> Result<Watched> {
-        let buffers = &self.prepared(candidate)?.program.buffers;
-        let places =
-            |names: &mut dyn Iterator<Item = &String>| names.filter_map(|name| buffers.get_index_of(name)).collect();
-        Ok(Watched { inputs: places(&mut check.inputs.iter()), outputs: places(&mut check.expectation.values.names()) })
+        let buffers = &self.workloads.program(candidate)?.program.buffers;
+        let index_of = |name: &String| buffers.get_index_of(name);
+        Ok(Watched {
+            inputs: check.inputs.iter().filter_map(index_of).collect(),
+            outputs: check.expectation.values.names().filter_map(index_of).collect(),
+        })
     }
 
     fn run_on_draws(&mut self, candidate: usize, draws: &mut Draws, request: &Request) -> Result<Samples> {
-        let workload = self.workloads.get_mut(&candidate).ok_or_else(|| unknown(candidate))?;
-        let Work::Program(prepared) = &mut workload.work else { return Err(unknown(candidate)) };
+        let workload = self.workloads.get_mut(candidate)?;
+        let Work::Program(prepared) = &mut workload.work else { return Err(no_such_candidate(candidate)) };
         let more_copies = request.batch as usize - 1;
         self.pools.resize_with(self.pools.len().max(more_copies), Slots::default);
         prepared.add_copies(&self.resources.ctx, &mut self.pools[..more_copies])?;
@@ -148,7 +184,8 @@ impl LocalSampler<'_> {
 
     /// A variable keeps what it was last given, which a plain run would not notice.
     fn put_back(&self, candidate: usize) -> Result<()> {
-        let (ctx, prepared) = (&self.resources.ctx, self.prepared(candidate)?);
+        let ctx = &self.resources.ctx;
+        let prepared = self.workloads.program(candidate)?;
         if prepared.has_symbols() {
             prepared.restore_changed(ctx)?;
             prepared.refill_symbols(ctx)?;
@@ -170,7 +207,7 @@ impl LocalSampler<'_> {
             TimedRuns { outputs, seed, ..Default::default() }.add_to(&mut summary);
         }
         let ctx = &self.resources.ctx;
-        let buffers = &self.prepared(candidate)?.program.buffers;
+        let buffers = &self.workloads.program(candidate)?.program.buffers;
         let name = |index: usize| buffers.keys()[index].clone();
         // These are asked last, when any work that was left running has had the most time to show.
         let late_output = draws.late_output(ctx)?.map(name);
@@ -190,36 +227,37 @@ impl LocalSampler<'_> {
         let Some(reference) = strict.check.reference else { return self.verify_copy(candidate, copy, expectation) };
         let actual = self.outputs(candidate, copy, expectation)?;
         let ctx = self.resources.ctx.clone();
-        let buffers = &self.prepared(reference)?.program.buffers;
+        let buffers = &self.workloads.program(reference)?.program.buffers;
         let varied = strict.range.iter().flat_map(|range| &range.buffers).filter_map(|&index| buffers.get_index(index));
         let input_tolerance = varied.map(|(_, spec)| usual_tolerance(spec.shape.dtype())).fold(0.0, f64::max);
-        let mut repeat = |seed, range| {
+        let mut run_reference = |seed, range| {
             let repeated = self.run_once(reference, seed, range).map_err(|error| error.within("the reference"))?;
             spent.device_us += repeated.device_us;
             self.outputs(reference, 0, expectation)
         };
         match &strict.range {
-            Some(range) => {
-                RunOnRange { outputs: &actual, seed, range, input_tolerance }.compare(&ctx, expectation, &mut repeat)
-            }
-            None => expectation.compare(&ctx, [&actual, &repeat(seed, None)?], &expectation.typical, 1.0),
+            Some(range) => RunOnRange { outputs: &actual, seed, range, input_tolerance }.compare(
+                &ctx,
+                expectation,
+                &mut run_reference,
+            ),
+            None => expectation.compare(&ctx, [&actual, &run_reference(seed, None)?], &expectation.typical, 1.0),
         }
     }
 
     /// In the order of the expected values.
     fn outputs(&self, candidate: usize, copy: usize, expectation: &Expectation) -> Result<Vec<Buffer>> {
-        let prepared = self.prepared(candidate)?;
+        let prepared = self.workloads.program(candidate)?;
         let output = |name: &String| {
-            let place = prepared.program.buffers.get_index_of(name);
-            let place = place.ok_or_else(|| crate::Error::Wrong(format!("it has no buffer `{name}`")))?;
-            prepared.slots_of(copy)[place].comparable(&self.resources.ctx)
+            let index = prepared.program.buffers.get_index_of(name);
+            let index = index.ok_or_else(|| Error::Wrong(format!("it has no buffer `{name}`")))?;
+            prepared.slots_of(copy)[index].comparable(&self.resources.ctx)
         };
         expectation.values.names().map(output).collect()
     }
 
     fn verify_copy(&mut self, candidate: usize, copy: usize, expectation: &Expectation) -> Result<Verification> {
-        let prepared = self.workloads.get(&candidate).and_then(|workload| workload.program());
-        let prepared = prepared.ok_or_else(|| unknown(candidate))?;
+        let prepared = self.workloads.program(candidate)?;
         let buffer_named = |name: &str| Some(&*prepared.slots_of(copy)[prepared.program.buffers.get_index_of(name)?]);
         self.verifier.verify(&self.resources.ctx, buffer_named, std::iter::empty(), expectation)
     }

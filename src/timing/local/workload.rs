@@ -1,12 +1,12 @@
 //! A workload in this process, and what has been learnt of it.
 
-use super::gate::Closed;
+use super::gate::ClosedGate;
 use crate::device::{Context, Event};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, input};
 use crate::results::Clock;
 use crate::verify::{has_changed, has_changed_widely};
 use crate::workload::{Prepared, Role, Slot};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 /// Half of the 1 MiB pool for arguments, which blocks the host when it wraps behind a closed gate.
@@ -61,14 +61,49 @@ pub(super) struct LoadedWorkload<'a> {
     pub records_per_run: Option<usize>,
 }
 
+/// The workloads of a sampler, by candidate.
+#[derive(Default)]
+pub(super) struct Workloads<'a>(HashMap<usize, LoadedWorkload<'a>>);
+
+pub(super) fn no_such_candidate(candidate: usize) -> Error {
+    input!("there is no candidate {candidate}")
+}
+
+impl<'a> Workloads<'a> {
+    pub fn get(&self, candidate: usize) -> Result<&LoadedWorkload<'a>> {
+        self.0.get(&candidate).ok_or_else(|| no_such_candidate(candidate))
+    }
+
+    pub fn get_mut(&mut self, candidate: usize) -> Result<&mut LoadedWorkload<'a>> {
+        self.0.get_mut(&candidate).ok_or_else(|| no_such_candidate(candidate))
+    }
+
+    /// For a candidate that must be a program, and not a closure.
+    pub fn program(&self, candidate: usize) -> Result<&Prepared> {
+        self.get(candidate)?.program().ok_or_else(|| no_such_candidate(candidate))
+    }
+
+    pub fn insert(&mut self, candidate: usize, workload: LoadedWorkload<'a>) {
+        self.0.insert(candidate, workload);
+    }
+
+    pub fn remove(&mut self, candidate: usize) {
+        self.0.remove(&candidate);
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut LoadedWorkload<'a>> {
+        self.0.values_mut()
+    }
+}
+
 /// A closed gate that opens early, before more is queued than the runtime can hold.
 pub(super) struct GateBudget<'a> {
-    closed: Option<Closed<'a>>,
+    closed: Option<ClosedGate<'a>>,
     budget: usize,
 }
 
 impl<'a> GateBudget<'a> {
-    pub fn new(closed: Option<Closed<'a>>) -> Self {
+    pub fn new(closed: Option<ClosedGate<'a>>) -> Self {
         GateBudget { closed, budget: GATE_BUDGET }
     }
 
@@ -94,8 +129,12 @@ impl<'a> LoadedWorkload<'a> {
             Work::Closure(_) => CLOSURE_CHARGE,
         };
         let gate_room = (GATE_BUDGET / charge).max(1) as u64;
+        let clock = match work {
+            Work::Program(_) => Some(Clock::Events),
+            Work::Closure(_) => None,
+        };
         LoadedWorkload {
-            clock: matches!(work, Work::Program(_)).then_some(Clock::Events),
+            clock,
             work,
             is_racing: false,
             runs: 0,
@@ -114,6 +153,10 @@ impl<'a> LoadedWorkload<'a> {
 
     pub fn program(&self) -> Option<&Prepared> {
         if let Work::Program(prepared) = &self.work { Some(prepared) } else { None }
+    }
+
+    pub fn is_closure(&self) -> bool {
+        matches!(self.work, Work::Closure(_))
     }
 
     /// A closure counts as one.
@@ -177,7 +220,11 @@ impl<'a> LoadedWorkload<'a> {
     pub fn refresh(&self, ctx: &Context, is_shared: bool) -> Result<()> {
         self.restore(ctx)?;
         self.note_first_contents(ctx, is_shared)?;
-        self.slots().filter(|(_, slot)| slot.starts_as_marker()).try_for_each(|(_, slot)| slot.restore(ctx))?;
+        for (_, slot) in self.slots() {
+            if slot.starts_as_marker() {
+                slot.restore(ctx)?;
+            }
+        }
         if !is_shared {
             return Ok(());
         }
@@ -191,9 +238,9 @@ impl<'a> LoadedWorkload<'a> {
 
     /// Adds the buffers that `differs` picks to `changed`, and gives the name of the first.
     pub fn note_changes(&mut self, ctx: &Context, differs: impl Fn(&Slot) -> Result<bool>) -> Result<Option<String>> {
-        let is_known = self.is_changed();
+        let is_already_noted = self.is_changed();
         let mut found = Vec::new();
-        for (name, slot) in self.watched().filter(|(_, slot)| !is_known(slot)) {
+        for (name, slot) in self.watched().filter(|(_, slot)| !is_already_noted(slot)) {
             if differs(slot)? {
                 slot.dirty.set(true);
                 slot.prepare_to_restore(ctx)?;
@@ -206,7 +253,9 @@ impl<'a> LoadedWorkload<'a> {
 
     /// After a run that failed, anything may have changed.
     pub fn after_failure(&self, error: Error) -> Error {
-        self.watched().for_each(|(_, slot)| slot.dirty.set(true));
+        for (_, slot) in self.watched() {
+            slot.dirty.set(true);
+        }
         error
     }
 
@@ -214,12 +263,20 @@ impl<'a> LoadedWorkload<'a> {
     pub fn restore(&self, ctx: &Context) -> Result<()> {
         let Some(prepared) = self.program() else { return Ok(()) };
         prepared.restore_changed(ctx)?;
-        self.changed.iter().for_each(|slot| slot.dirty.set(true));
+        self.mark_changed_as_dirty();
         Ok(())
     }
 
+    /// The coming run will change them again.
+    pub fn mark_changed_as_dirty(&self) {
+        for slot in &self.changed {
+            slot.dirty.set(true);
+        }
+    }
+
     pub fn reset(&self, ctx: &Context) -> Result<()> {
-        self.program().map_or(Ok(()), |prepared| prepared.reset(ctx))
+        let Some(prepared) = self.program() else { return Ok(()) };
+        prepared.reset(ctx)
     }
 
     #[inline]

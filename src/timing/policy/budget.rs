@@ -2,11 +2,18 @@
 
 use std::time::Duration;
 
-/// An opening request may load code or probe the gate, so it is charged at most this share of the budget.
-const OPENING_SHARE: f64 = 0.25;
+/// An opening request may load code or probe the gate, so it is charged at most this fraction of the budget.
+const OPENING_FRACTION: f64 = 0.25;
 
-/// One request may take this share of the budget, so that progress is shown and a stop is heeded soon.
-const REQUEST_SHARE: f64 = 0.1;
+/// One request may take this fraction of the budget, so that progress is shown and a stop is heeded soon.
+const REQUEST_FRACTION: f64 = 0.1;
+
+#[derive(Clone, Copy)]
+pub(super) enum RequestKind {
+    /// One of the two single runs that begin a series.
+    Opening,
+    Later,
+}
 
 /// Counts the time spent against the time allowed.
 #[derive(Debug)]
@@ -29,15 +36,18 @@ impl Budget {
     }
 
     /// Charges one request, and gives what it cost.
-    pub(super) fn charge(&mut self, reported_us: f64, wall: Duration, is_opening: bool) -> f64 {
+    pub(super) fn charge(&mut self, reported_us: f64, wall: Duration, kind: RequestKind) -> f64 {
         let cost_us = if self.heeds_clock { reported_us.max(wall.as_secs_f64() * 1e6) } else { reported_us };
-        self.spent_us += if is_opening { cost_us.min(OPENING_SHARE * self.allowed_us) } else { cost_us };
+        self.spent_us += match kind {
+            RequestKind::Opening => cost_us.min(OPENING_FRACTION * self.allowed_us),
+            RequestKind::Later => cost_us,
+        };
         cost_us
     }
 
     /// How many samples of this cost the next request may ask for: at least one.
     pub(super) fn room_for(&self, sample_us: f64) -> usize {
-        let room_us = (self.allowed_us - self.spent_us).min(REQUEST_SHARE * self.allowed_us);
+        let room_us = (self.allowed_us - self.spent_us).min(REQUEST_FRACTION * self.allowed_us);
         ((room_us / sample_us) as usize).max(1)
     }
 

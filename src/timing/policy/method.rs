@@ -14,24 +14,39 @@ const USUAL_RUNS: f64 = 100.0;
 pub fn measure_with(sampler: &mut dyn Sampler, candidate: usize, options: &Options) -> Result<Measurement> {
     options.check()?;
     options.control.check()?;
-    let method = match (options.method, options.runs) {
+    match (options.method, options.runs) {
         (Method::Auto, None) => {
             let burst = auto::auto(sampler, candidate, options)?;
-            return if options.sustain.is_some() { sustained(sampler, candidate, burst, options) } else { Ok(burst) };
+            if options.sustain.is_some() { sustained(sampler, candidate, burst, options) } else { Ok(burst) }
         }
-        (Method::Auto, Some(_)) => Method::Loop,
-        (method, _) => method,
-    };
+        (Method::Auto, Some(_)) => measure_fixed_runs(sampler, candidate, Method::Loop, options),
+        (method, _) => measure_fixed_runs(sampler, candidate, method, options),
+    }
+}
+
+fn measure_fixed_runs(
+    sampler: &mut dyn Sampler,
+    candidate: usize,
+    method: Method,
+    options: &Options,
+) -> Result<Measurement> {
     options.control.report("measuring", 0.0, || method.to_string());
     let mut totals = RunTotals::default();
     let is_plain_loop = method == Method::Loop && options.runs.is_some();
     let runs = match options.runs {
         Some(runs) if is_plain_loop => runs,
-        Some(runs) => time_one_run(sampler, candidate, options, &mut totals).map(|_| runs)?,
+        Some(runs) => {
+            // A first run may load code, so it is never a sample.
+            time_one_run(sampler, candidate, options, &mut totals)?;
+            runs
+        }
         None => affordable_runs(method, options, || time_one_run(sampler, candidate, options, &mut totals))?,
     };
-    let (count, batch) = if matches!(method, Method::Loop | Method::Graph) { (1, runs) } else { (runs, 1) };
-    let request = Request { warm_up: is_plain_loop, ..Request::new(method, count, batch).under(options) };
+    let request = match method {
+        Method::Loop | Method::Graph => Request::new(method, 1, runs),
+        _ => Request::new(method, runs, 1),
+    };
+    let request = Request { warm_up: is_plain_loop, ..request.under(options) };
     totals.breakdowns.clear();
     let samples_us = totals.take(sampler, candidate, &request)?;
     let figure = estimate(&samples_us);
@@ -45,7 +60,7 @@ pub fn measure_with(sampler: &mut dyn Sampler, candidate: usize, options: &Optio
         time_us: Some(figure.median),
         ci95_us: figure.interval,
         samples_us,
-        batch,
+        batch: request.batch,
         ..totals.into_measurement(method, options)
     })
 }
@@ -53,13 +68,15 @@ pub fn measure_with(sampler: &mut dyn Sampler, candidate: usize, options: &Optio
 /// The longer of its device time and its wall time.
 fn time_one_run(sampler: &mut dyn Sampler, candidate: usize, options: &Options, totals: &mut RunTotals) -> Result<f64> {
     let began = Instant::now();
-    let device_us = totals.take(sampler, candidate, &Request::new(Method::Events, 1, 1).under(options))?[0];
+    let request = Request::new(Method::Events, 1, 1).under(options);
+    let device_us = totals.take(sampler, candidate, &request)?[0];
     Ok(device_us.max(Time::from(began.elapsed()).as_micros()))
 }
 
 fn affordable_runs(method: Method, options: &Options, mut time_one_run: impl FnMut() -> Result<f64>) -> Result<u64> {
     // A graph is replayed once before it is timed.
-    let budget_us = Time::from(options.max_time).as_micros() / if method == Method::Graph { 2.0 } else { 1.0 };
+    let passes = if method == Method::Graph { 2.0 } else { 1.0 };
+    let budget_us = Time::from(options.max_time).as_micros() / passes;
     let mut each_us = time_one_run()?;
     // The first run may have been spent on loading, or on setting up cold memory.
     if each_us * USUAL_RUNS > budget_us && each_us < budget_us {
@@ -71,12 +88,17 @@ fn affordable_runs(method: Method, options: &Options, mut time_one_run: impl FnM
 fn warning_of_resolution(sampler: &mut dyn Sampler, request: &Request, time_us: f64) -> Result<Option<Warning>> {
     let has_a_pair_each = matches!(request.method, Method::Events | Method::EventList) || request.cold;
     let is_timed_apart = has_a_pair_each && request.method != Method::HostSync && !request.warm_up;
-    let event_cost_us = match is_timed_apart.then(|| sampler.event_cost()).transpose() {
-        // It is only for a warning, and takes a kernel that these methods have no other need of.
-        Err(Error::Compile(_) | Error::Unavailable(_)) => 0.0,
-        cost => cost?.unwrap_or_default().as_micros(),
-    };
+    let event_cost_us = if is_timed_apart { event_cost_us_or_zero(sampler)? } else { 0.0 };
     let cure = "time more runs, or use the method auto or --clock dispatch";
     Ok(below_resolution(time_us * request.batch as f64, cure)
         .or_else(|| warnings::below_resolution(time_us, event_cost_us)))
+}
+
+fn event_cost_us_or_zero(sampler: &mut dyn Sampler) -> Result<f64> {
+    match sampler.event_cost() {
+        Ok(cost) => Ok(cost.as_micros()),
+        // It is only for a warning, and takes a kernel that these methods have no other need of.
+        Err(Error::Compile(_) | Error::Unavailable(_)) => Ok(0.0),
+        Err(error) => Err(error),
+    }
 }

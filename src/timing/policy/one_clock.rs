@@ -5,19 +5,22 @@ use crate::results::{Clock, Time};
 use crate::timing::{Options, Request, Sampler, Samples};
 use std::collections::HashMap;
 
-struct Watch<'s> {
+/// Passes requests on, and notes which clock answered.
+struct ClockWatch<'s> {
     sampler: &'s mut dyn Sampler,
     /// For each candidate, whether its latest times were by the host's clock.
     is_by_host: HashMap<usize, bool>,
 }
 
-impl Watch<'_> {
+impl ClockWatch<'_> {
     fn is_mixed(&self) -> bool {
-        self.is_by_host.values().any(|&is| is) && self.is_by_host.values().any(|&is| !is)
+        let some_by_host = self.is_by_host.values().any(|&is_by_host| is_by_host);
+        let some_by_device = self.is_by_host.values().any(|&is_by_host| !is_by_host);
+        some_by_host && some_by_device
     }
 }
 
-impl Sampler for Watch<'_> {
+impl Sampler for ClockWatch<'_> {
     fn sample(&mut self, candidate: usize, request: &Request) -> Result<Samples> {
         let samples = self.sampler.sample(candidate, request)?;
         self.is_by_host.insert(candidate, samples.clock == Clock::Host);
@@ -37,7 +40,7 @@ pub(crate) fn on_one_clock<T>(
     options: &Options,
     rank: impl Fn(&mut dyn Sampler, &Options) -> Result<T>,
 ) -> Result<T> {
-    let mut watch = Watch { sampler, is_by_host };
+    let mut watch = ClockWatch { sampler, is_by_host };
     if !watch.is_mixed() {
         let ranked = rank(&mut watch, options)?;
         if !watch.is_mixed() || options.control.is_stopped() {

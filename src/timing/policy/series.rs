@@ -1,5 +1,6 @@
 //! One candidate's samples, as `auto` takes them.
 
+use super::budget::RequestKind;
 use super::{Budget, warnings};
 use crate::error::Result;
 use crate::results::{Clock, Measurement, Method, Time, WarningList};
@@ -50,8 +51,8 @@ impl<'a> Series<'a> {
 
     /// Makes two single runs. The first may load code and is never a sample; the second is the gate's probe.
     pub fn open(&mut self, sampler: &mut dyn Sampler, budget: &mut Budget) -> Result<()> {
-        self.take(sampler, 1, 1, budget, true)?;
-        self.times_us = self.take(sampler, 1, 1, budget, true)?;
+        self.take(sampler, 1, 1, budget, RequestKind::Opening)?;
+        self.times_us = self.take(sampler, 1, 1, budget, RequestKind::Opening)?;
         Ok(())
     }
 
@@ -59,7 +60,7 @@ impl<'a> Series<'a> {
     pub fn extend(&mut self, sampler: &mut dyn Sampler, count: usize, budget: &mut Budget) -> Result<()> {
         let batch = self.next_batch();
         let was_by_host = self.totals.is_by_host;
-        let times_us = self.take(sampler, count, batch, budget, false)?;
+        let times_us = self.take(sampler, count, batch, budget, RequestKind::Later)?;
         if batch != self.batch || self.totals.is_by_host != was_by_host {
             self.batch = batch;
             self.times_us.clear();
@@ -74,15 +75,18 @@ impl<'a> Series<'a> {
         count: usize,
         batch: u64,
         budget: &mut Budget,
-        is_opening: bool,
+        kind: RequestKind,
     ) -> Result<Vec<f64>> {
         self.options.control.check()?;
         let request = Request::new(Method::Auto, count as u64, batch).under(self.options);
-        let (started, device_before_us) = (Instant::now(), self.totals.device_us);
+        let started = Instant::now();
+        let device_before_us = self.totals.device_us;
         let times_us = self.totals.take(sampler, self.candidate, &request)?;
         let runs = (request.count * batch) as f64;
-        let reported_us = (self.totals.device_us - device_before_us).max(runs * self.totals.host_us.unwrap_or(0.0));
-        self.run_cost_us = budget.charge(reported_us, started.elapsed(), is_opening) / runs;
+        let device_us = self.totals.device_us - device_before_us;
+        let host_us = runs * self.totals.host_us.unwrap_or(0.0);
+        let reported_us = device_us.max(host_us);
+        self.run_cost_us = budget.charge(reported_us, started.elapsed(), kind) / runs;
         Ok(times_us)
     }
 
@@ -96,11 +100,8 @@ impl<'a> Series<'a> {
         let must_shrink = largest_batch.is_some_and(|largest| largest < self.batch);
         // A series that is well under way keeps its size: its samples are worth more than a better batch.
         let may_grow = self.times_us.len() < 2 * stats::FEWEST_SAMPLES;
-        if must_shrink || may_grow && wanted as f64 >= WORTHWHILE_GROWTH * self.batch as f64 {
-            wanted
-        } else {
-            self.batch
-        }
+        let is_worth_growing = wanted as f64 >= WORTHWHILE_GROWTH * self.batch as f64;
+        if must_shrink || (may_grow && is_worth_growing) { wanted } else { self.batch }
     }
 
     /// How many samples to ask for before the next look.
@@ -109,8 +110,10 @@ impl<'a> Series<'a> {
             // One sample shows whether the new size is right, and what it costs.
             return 1;
         }
-        let wanted = stats::next_count(self.settled().len()).min(MOST_SAMPLES.saturating_sub(self.times_us.len()));
-        wanted.min(budget.room_for(self.run_cost_us * self.batch as f64)).max(1)
+        let wanted = stats::next_count(self.settled().len());
+        let storable = MOST_SAMPLES.saturating_sub(self.times_us.len());
+        let affordable = budget.room_for(self.run_cost_us * self.batch as f64);
+        wanted.min(storable).min(affordable).max(1)
     }
 
     /// The samples after the warm-up.

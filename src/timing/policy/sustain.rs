@@ -8,7 +8,8 @@ use crate::timing::{Options, Request, RunTotals, Sampler};
 
 /// A sample is about this long, so that the events between two are no rest for the device.
 const SAMPLE_US: f64 = 2000.0;
-const SAMPLES: [u64; 2] = [8, 500];
+const FEWEST_SAMPLES: u64 = 8;
+const MOST_SAMPLES: u64 = 500;
 /// A run that is timed apart has a flush or a refill before it, which may take far longer than the run.
 const MOST_SAMPLES_APART: u64 = 50;
 
@@ -30,21 +31,15 @@ pub(crate) fn sustained(
     options: &Options,
 ) -> Result<Measurement> {
     options.control.check()?;
-    let (lead_in, burst_us) = (options.sustain.unwrap_or_default(), burst.time_us.unwrap_or_default());
+    let lead_in = options.sustain.unwrap_or_default();
+    let burst_us = burst.time_us.unwrap_or_default();
     let detail = || format!("{} in a burst; {} of load", Time::from_micros(burst_us), Time::from(lead_in));
     options.control.report("sustaining", 0.0, detail);
-    let (rule, mut totals) = (batch_rule(sampler, options)?, RunTotals::from(&burst));
-    // It shows how many runs may follow each other.
-    totals.take(sampler, candidate, &Request::new(Method::Auto, 1, burst.batch.max(1)).under(options))?;
-    totals.warnings.add_new_codes(burst.warnings.iter().cloned());
-    totals.warnings.retain(|warning| !OF_THE_BURST.iter().any(|&kind| warning.is(kind)));
-    totals.breakdowns.clear();
+    let rule = batch_rule(sampler, options)?;
+    let mut totals = totals_after_burst(sampler, candidate, &burst, options)?;
 
-    let batch = ((SAMPLE_US / burst_us) as u64).clamp(1, totals.largest_batch.unwrap_or(4096).max(1));
-    let measuring_us = Time::from(lead_in.min(options.max_time)).as_micros() / 2.0;
-    let most = if totals.largest_batch == Some(1) { MOST_SAMPLES_APART } else { SAMPLES[1] };
-    let count = ((measuring_us / (batch as f64 * burst_us)) as u64).clamp(SAMPLES[0], most);
-    let request = Request { sustain: Some(lead_in), ..Request::new(Method::Auto, count, batch).under(options) };
+    let request = sustained_request(burst_us, totals.largest_batch, options);
+    let batch = request.batch;
     let mut samples = sampler.sample(candidate, &request)?.answering(&request)?;
     let history = std::mem::take(&mut samples.history);
     let samples_us = totals.add(samples);
@@ -63,6 +58,30 @@ pub(crate) fn sustained(
         history,
         ..totals.into_measurement(Method::Auto, options)
     })
+}
+
+/// The burst's costs and its warnings that still hold. One more sample shows how many runs may follow each other.
+fn totals_after_burst(
+    sampler: &mut dyn Sampler,
+    candidate: usize,
+    burst: &Measurement,
+    options: &Options,
+) -> Result<RunTotals> {
+    let mut totals = RunTotals::from(burst);
+    totals.take(sampler, candidate, &Request::new(Method::Auto, 1, burst.batch.max(1)).under(options))?;
+    totals.warnings.add_new_codes(burst.warnings.iter().cloned());
+    totals.warnings.retain(|warning| !OF_THE_BURST.iter().any(|&kind| warning.is(kind)));
+    totals.breakdowns.clear();
+    Ok(totals)
+}
+
+fn sustained_request(burst_us: f64, largest_batch: Option<u64>, options: &Options) -> Request {
+    let lead_in = options.sustain.unwrap_or_default();
+    let batch = ((SAMPLE_US / burst_us) as u64).clamp(1, largest_batch.unwrap_or(4096).max(1));
+    let measuring_us = Time::from(lead_in.min(options.max_time)).as_micros() / 2.0;
+    let most_samples = if largest_batch == Some(1) { MOST_SAMPLES_APART } else { MOST_SAMPLES };
+    let count = ((measuring_us / (batch as f64 * burst_us)) as u64).clamp(FEWEST_SAMPLES, most_samples);
+    Request { sustain: Some(lead_in), ..Request::new(Method::Auto, count, batch).under(options) }
 }
 
 /// A GPU heats up over much longer than the samples last, so the whole later half of the load is looked at too.

@@ -5,6 +5,7 @@ use crate::lock;
 use crate::results::Time;
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
+use std::thread::ThreadId;
 use std::time::Instant;
 
 /// The latest uses that a counter keeps for a trace.
@@ -31,19 +32,28 @@ impl Default for CounterOptions {
 /// Counts the uses of a function or a scope, and logs their running mean on the host's clock. Clones are the same
 /// counter, and may be on any thread.
 #[derive(Clone)]
-pub struct TimeCounter(Arc<Shared>);
+pub struct TimeCounter(Arc<SharedCounter>);
 
-struct Shared {
+struct SharedCounter {
     name: String,
     options: CounterOptions,
+    /// `None` if there is no device to wait for.
     ctx: Option<Context>,
-    state: Mutex<State>,
+    state: Mutex<CounterState>,
 }
 
-struct State {
+struct CounterState {
     calls: u64,
     summary: Summary,
-    latest: VecDeque<(Instant, Time, std::thread::ThreadId)>,
+    latest: VecDeque<CountedUse>,
+}
+
+/// A use that has ended, as a trace shows it.
+#[derive(Clone, Copy)]
+pub(super) struct CountedUse {
+    pub began: Instant,
+    pub length: Time,
+    pub thread: ThreadId,
 }
 
 /// One use of a counter. It ends when this is dropped, also by an error or a panic.
@@ -60,12 +70,16 @@ impl TimeCounter {
             options.warmup_interval >= 1 && options.log_interval >= 1,
             "the counter `{name}` needs a warmup_interval and a log_interval of at least 1"
         );
-        let state = Mutex::new(State { calls: 0, summary: Summary::new(name, "counter"), latest: VecDeque::new() });
-        Ok(TimeCounter(Arc::new(Shared { name: name.into(), options, ctx: ctx.filter(|_| options.with_sync), state })))
+        let state =
+            Mutex::new(CounterState { calls: 0, summary: Summary::new(name, "counter"), latest: VecDeque::new() });
+        let ctx = if options.with_sync { ctx } else { None };
+        Ok(TimeCounter(Arc::new(SharedCounter { name: name.into(), options, ctx, state })))
     }
 
     fn begin(&self, logs_itself: bool) -> Result<Scope> {
-        self.0.ctx.iter().try_for_each(Context::synchronize_device)?;
+        if let Some(ctx) = &self.0.ctx {
+            ctx.synchronize_device()?;
+        }
         Ok(Scope { counter: self.clone(), began: Instant::now(), logs_itself })
     }
 
@@ -81,7 +95,8 @@ impl TimeCounter {
 
     /// Counts one call of `function`.
     pub fn time<T>(&self, function: impl FnOnce() -> T) -> Result<T> {
-        self.quiet_scope().map(|_scope| function())
+        let _scope = self.quiet_scope()?;
+        Ok(function())
     }
 
     /// Every use so far, the warm-up included.
@@ -94,18 +109,22 @@ impl TimeCounter {
         lock(&self.0.state).summary.clone()
     }
 
-    pub(super) fn latest(&self) -> Vec<(Instant, Time, std::thread::ThreadId)> {
+    pub(super) fn latest(&self) -> Vec<CountedUse> {
         lock(&self.0.state).latest.iter().copied().collect()
     }
 }
 
 impl Drop for Scope {
     fn drop(&mut self) {
-        let Shared { name, options, ctx, state } = &*self.counter.0;
-        if let Some(Err(error)) = ctx.as_ref().map(Context::synchronize_device) {
-            return log::warn!("[{name}] this use is not counted: {error}");
+        let SharedCounter { name, options, ctx, state } = &*self.counter.0;
+        if let Some(ctx) = ctx
+            && let Err(error) = ctx.synchronize_device()
+        {
+            log::warn!("[{name}] this use is not counted: {error}");
+            return;
         }
-        let (time, mut state) = (Time::from(self.began.elapsed()), lock(state));
+        let time = Time::from(self.began.elapsed());
+        let mut state = lock(state);
         state.calls += 1;
         if state.calls > options.warmup_interval {
             state.summary.add(time);
@@ -113,15 +132,18 @@ impl Drop for Scope {
         if state.latest.len() == TRACED_USES {
             state.latest.pop_front();
         }
-        state.latest.push_back((self.began, time, std::thread::current().id()));
-        let (calls, mean) = (state.calls, state.summary.mean_us);
+        state.latest.push_back(CountedUse { began: self.began, length: time, thread: std::thread::current().id() });
+        let calls = state.calls;
+        let mean_us = state.summary.mean_us;
         // A logger may itself use the counter.
         drop(state);
         if self.logs_itself {
             log::info!("[{name}] this use: {time}");
         }
-        if let Some(mean) = mean.filter(|_| calls % options.log_interval == 0) {
-            log::info!("[{name}] count: {calls}, mean: {}", Time::from_micros(mean));
+        if let Some(mean_us) = mean_us
+            && calls % options.log_interval == 0
+        {
+            log::info!("[{name}] count: {calls}, mean: {}", Time::from_micros(mean_us));
         }
     }
 }

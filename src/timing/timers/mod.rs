@@ -19,6 +19,7 @@
 //! # Ok::<(), hiptime::Error>(())
 //! ```
 
+mod chrome_trace;
 mod counter;
 mod registry;
 mod summary;

@@ -1,27 +1,28 @@
+use super::chrome_trace::{ChromeTrace, TraceSpan};
+use super::counter::CountedUse;
 use super::{Clock, CounterOptions, TimeCounter, Timer, TimersReport};
 use crate::device::{Context, Event};
 use crate::error::{Result, input, require};
 use crate::lock;
 use crate::results::Time;
 use crate::text::suggest;
-use indexmap::{IndexMap, IndexSet};
-use serde_json::json;
+use indexmap::IndexMap;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 /// Timers and counters by name. Clones are the same registry, and may be on any thread.
 #[derive(Clone)]
-pub struct Timers(Arc<Shared>);
+pub struct Timers(Arc<SharedRegistry>);
 
-struct Shared {
+struct SharedRegistry {
     /// With an event that was reached at `origin`.
     device: Option<(Context, Event)>,
     origin: Instant,
-    entries: Mutex<IndexMap<String, Entry>>,
+    entries: Mutex<IndexMap<String, TimerOrCounter>>,
 }
 
 #[derive(Clone)]
-enum Entry {
+enum TimerOrCounter {
     Timer(Timer),
     Scope(TimeCounter),
     Function(TimeCounter),
@@ -31,7 +32,8 @@ impl Timers {
     /// A registry whose device timers record on the context's stream. It waits for that stream once.
     pub fn new(ctx: &Context) -> Result<Self> {
         let origin = Event::new(ctx)?;
-        origin.record(ctx).and_then(|()| origin.wait())?;
+        origin.record(ctx)?;
+        origin.wait()?;
         Ok(Self::with(Some((ctx.clone(), origin))))
     }
 
@@ -41,19 +43,21 @@ impl Timers {
     }
 
     fn with(device: Option<(Context, Event)>) -> Self {
-        Timers(Arc::new(Shared { device, origin: Instant::now(), entries: Mutex::default() }))
+        Timers(Arc::new(SharedRegistry { device, origin: Instant::now(), entries: Mutex::default() }))
     }
 
     fn ctx(&self) -> Option<Context> {
         self.0.device.as_ref().map(|(ctx, _)| ctx.clone())
     }
 
-    fn entry(&self, name: &str, make: impl FnOnce() -> Result<Entry>) -> Result<Entry> {
+    fn find_or_make(&self, name: &str, make: impl FnOnce() -> Result<TimerOrCounter>) -> Result<TimerOrCounter> {
         let mut entries = lock(&self.0.entries);
-        match entries.get(name) {
-            Some(entry) => Ok(entry.clone()),
-            None => make().inspect(|entry| drop(entries.insert(name.into(), entry.clone()))),
+        if let Some(entry) = entries.get(name) {
+            return Ok(entry.clone());
         }
+        let entry = make()?;
+        entries.insert(name.into(), entry.clone());
+        Ok(entry)
     }
 
     /// The timer of this name, made if it is new. Keep it: looking it up costs more than using it.
@@ -62,28 +66,33 @@ impl Timers {
             clock == Clock::Host || self.0.device.is_some(),
             "the timer `{name}` needs a device, and the registry has none"
         );
-        match self.entry(name, || Ok(Entry::Timer(Timer::new(name, self.ctx().filter(|_| clock == Clock::Device)))))? {
-            Entry::Timer(timer) if timer.clock() == clock => Ok(timer),
+        let make = || {
+            let ctx = if clock == Clock::Device { self.ctx() } else { None };
+            Ok(TimerOrCounter::Timer(Timer::new(name, ctx)))
+        };
+        match self.find_or_make(name, make)? {
+            TimerOrCounter::Timer(timer) if timer.clock() == clock => Ok(timer),
             _ => Err(input!("`{name}` is a counter already, or a timer on the other clock; take another name")),
         }
     }
 
     /// The counter for scopes of this name, made if it is new. Its uses add up, under the options it was made with.
     pub fn counter(&self, name: &str, options: CounterOptions) -> Result<TimeCounter> {
-        match self.entry(name, || TimeCounter::new(name, options, self.ctx()).map(Entry::Scope))? {
-            Entry::Scope(counter) => Ok(counter),
+        match self.find_or_make(name, || TimeCounter::new(name, options, self.ctx()).map(TimerOrCounter::Scope))? {
+            TimerOrCounter::Scope(counter) => Ok(counter),
             _ => Err(input!("`{name}` is a timer or a wrapped function already; take another name")),
         }
     }
 
     /// A new counter for one function. A name that is taken is refused.
     pub fn function_counter(&self, name: &str, options: CounterOptions) -> Result<TimeCounter> {
-        let (counter, mut entries) = (TimeCounter::new(name, options, self.ctx())?, lock(&self.0.entries));
+        let counter = TimeCounter::new(name, options, self.ctx())?;
+        let mut entries = lock(&self.0.entries);
         require!(
             !entries.contains_key(name),
             "the name `{name}` is taken, and two functions cannot share one; take another"
         );
-        entries.insert(name.into(), Entry::Function(counter.clone()));
+        entries.insert(name.into(), TimerOrCounter::Function(counter.clone()));
         Ok(counter)
     }
 
@@ -103,24 +112,29 @@ impl Timers {
         require!(normalizer > 0.0, "the normalizer is {normalizer}; it must be above 0");
         let entries = lock(&self.0.entries).clone();
         let find = |name: &&str| match entries.get(*name) {
-            Some(Entry::Timer(timer)) => Ok(timer),
+            Some(TimerOrCounter::Timer(timer)) => Ok(timer),
             _ => Err(input!("there is no timer `{name}`; {}", suggest(name, entries.keys()))),
         };
-        let (timers, mut line) = (names.iter().map(find).collect::<Result<Vec<_>>>()?, String::from("time (ms)"));
+        let timers = names.iter().map(find).collect::<Result<Vec<_>>>()?;
+        let mut line = String::from("time (ms)");
         for timer in &timers {
             line += &format!(" | {}: {:.3}", timer.name(), timer.elapsed(false)?.as_millis() / normalizer);
         }
-        // Only now, so that an error loses no timer's intervals.
-        timers.iter().filter(|_| reset).for_each(|timer| timer.reset());
+        // Timers are reset only now, so that an error loses no intervals.
+        if reset {
+            for timer in &timers {
+                timer.reset();
+            }
+        }
         log::info!("{line}");
         Ok(line)
     }
 
     /// Sums up every timer and counter, and resets none.
     pub fn report(&self) -> Result<TimersReport> {
-        let summary = |entry: &Entry| match entry {
-            Entry::Timer(timer) => timer.summary(),
-            Entry::Scope(counter) | Entry::Function(counter) => Ok(counter.summary()),
+        let summary = |entry: &TimerOrCounter| match entry {
+            TimerOrCounter::Timer(timer) => timer.summary(),
+            TimerOrCounter::Scope(counter) | TimerOrCounter::Function(counter) => Ok(counter.summary()),
         };
         let entries = lock(&self.0.entries).clone();
         Ok(TimersReport { schema: 1, timers: entries.values().map(summary).collect::<Result<_>>()? })
@@ -128,39 +142,26 @@ impl Timers {
 
     /// The intervals in the timers' lists and the counters' latest 10,000 uses, as a Chrome trace for Perfetto.
     pub fn chrome_trace(&self) -> Result<String> {
-        let (mut events, mut tracks) = (Vec::new(), IndexSet::new());
-        // Spans on one track must nest, so each name has its own, and a counter one for each thread.
-        let mut add = |name: &str, thread, kind, [start, length]: [f64; 2]| {
-            let (track, is_new) = tracks.insert_full((name.to_owned(), thread));
-            events.extend(is_new.then(
-                || json!({"ph": "M", "name": "thread_name", "pid": 1, "tid": track + 1, "args": {"name": name}}),
-            ));
-            events.push(
-                json!({"ph": "X", "name": name, "cat": kind, "pid": 1, "tid": track + 1, "ts": start, "dur": length}),
-            );
-        };
+        let host_origin = self.0.origin;
+        let device_origin = self.0.device.as_ref().map(|(_, origin)| origin);
+        let mut trace = ChromeTrace::default();
         let entries = lock(&self.0.entries).clone();
         for (name, entry) in &entries {
             match entry {
-                Entry::Timer(timer) => {
+                TimerOrCounter::Timer(timer) => {
                     let kind = if timer.clock() == Clock::Device { "device" } else { "host" };
-                    timer
-                        .spans(self.0.origin, self.0.device.as_ref().map(|(_, origin)| origin))?
-                        .into_iter()
-                        .for_each(|span| add(name, None, kind, span));
+                    for span in timer.spans(host_origin, device_origin)? {
+                        trace.add(name, None, kind, span);
+                    }
                 }
-                Entry::Scope(counter) | Entry::Function(counter) => {
-                    for (began, length, thread) in counter.latest() {
-                        add(
-                            name,
-                            Some(thread),
-                            "counter",
-                            [Time::from(began - self.0.origin).as_micros(), length.as_micros()],
-                        );
+                TimerOrCounter::Scope(counter) | TimerOrCounter::Function(counter) => {
+                    for CountedUse { began, length, thread } in counter.latest() {
+                        let start_us = Time::from(began - host_origin).as_micros();
+                        trace.add(name, Some(thread), "counter", TraceSpan { start_us, length_us: length.as_micros() });
                     }
                 }
             }
         }
-        Ok(json!({"traceEvents": events, "displayTimeUnit": "ns"}).to_string())
+        Ok(trace.to_json())
     }
 }

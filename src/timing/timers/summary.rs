@@ -29,14 +29,19 @@ impl Summary {
 
     pub(super) fn add(&mut self, time: Time) {
         let micros = time.as_micros();
-        (self.count, self.total_us) = (self.count + 1, self.total_us + micros);
+        self.count += 1;
+        self.total_us += micros;
         self.mean_us = Some(self.total_us / self.count as f64);
         self.min_us = Some(self.min_us.map_or(micros, |least| least.min(micros)));
         self.max_us = Some(self.max_us.map_or(micros, |most| most.max(micros)));
     }
 
     pub(super) fn clear(&mut self) {
-        (self.count, self.total_us, self.mean_us, self.min_us, self.max_us) = (0, 0.0, None, None, None);
+        self.count = 0;
+        self.total_us = 0.0;
+        self.mean_us = None;
+        self.min_us = None;
+        self.max_us = None;
     }
 }
 
@@ -68,11 +73,8 @@ impl fmt::Display for TimersReport {
         for Summary { name, kind, count, total_us, mean_us, min_us, max_us } in &self.timers {
             write!(formatter, "\n{name:width$}  {kind:7}  {count:>9}")?;
             for micros in [Some(*total_us), *mean_us, *min_us, *max_us] {
-                write!(
-                    formatter,
-                    "  {:>10}",
-                    micros.map_or("-".into(), |micros| Time::from_micros(micros).to_string())
-                )?;
+                let cell = micros.map_or("-".into(), |micros| Time::from_micros(micros).to_string());
+                write!(formatter, "  {cell:>10}")?;
             }
         }
         Ok(())

@@ -1,4 +1,5 @@
 use super::Summary;
+use super::chrome_trace::TraceSpan;
 use crate::device::{Context, Event};
 use crate::error::{Result, input, require};
 use crate::lock;
@@ -19,21 +20,25 @@ pub enum Clock {
 
 /// A named list of intervals. `start` and `stop` never wait; reading does. Clones are the same timer.
 #[derive(Clone)]
-pub struct Timer(Arc<Shared>);
+pub struct Timer(Arc<SharedTimer>);
 
-struct Shared {
+struct SharedTimer {
     name: String,
     /// `None` on the host's clock.
     ctx: Option<Context>,
-    state: Mutex<State>,
+    state: Mutex<TimerState>,
 }
+
+/// The indices of an [`Interval`]'s two ends.
+const START: usize = 0;
+const STOP: usize = 1;
 
 enum Interval {
     Device([Event; 2]),
     Host([Instant; 2]),
 }
 
-struct State {
+struct TimerState {
     /// Those that were stopped, then the running one, then spare ones.
     intervals: VecDeque<Interval>,
     stopped: usize,
@@ -75,7 +80,7 @@ impl Interval {
     }
 }
 
-impl State {
+impl TimerState {
     fn lengths(&self) -> Result<Vec<Time>> {
         self.intervals.iter().take(self.stopped).map(Interval::length).collect()
     }
@@ -88,8 +93,30 @@ impl State {
         Ok(&self.summary)
     }
 
+    /// Adds a spare interval. A timer that keeps a summary reuses its oldest, if the device is done with that.
+    fn add_spare(&mut self, ctx: Option<&Context>) -> Result<()> {
+        if let Some(folded) = self.folded
+            && let Some(oldest) = self.intervals.front()
+            && oldest.is_done()?
+        {
+            self.sum_first(1)?;
+            self.intervals.rotate_left(1);
+            self.stopped -= 1;
+            self.summed -= 1;
+            self.folded = Some(folded + 1);
+        } else {
+            self.intervals.push_back(Interval::new(ctx)?);
+        }
+        Ok(())
+    }
+
     fn clear(&mut self) {
-        (self.stopped, self.summed, self.running, self.folded) = (0, 0, false, self.folded.and(Some(0)));
+        self.stopped = 0;
+        self.summed = 0;
+        self.running = false;
+        if let Some(folded) = &mut self.folded {
+            *folded = 0;
+        }
         self.summary.clear();
     }
 }
@@ -97,10 +124,10 @@ impl State {
 impl Timer {
     pub(super) fn new(name: &str, ctx: Option<Context>) -> Self {
         let summary = Summary::new(name, if ctx.is_some() { "device" } else { "host" });
-        Timer(Arc::new(Shared {
+        Timer(Arc::new(SharedTimer {
             name: name.into(),
             ctx,
-            state: Mutex::new(State {
+            state: Mutex::new(TimerState {
                 intervals: VecDeque::new(),
                 stopped: 0,
                 running: false,
@@ -145,17 +172,9 @@ impl Timer {
         let state = &mut *lock(&self.0.state);
         require!(!state.running, "the timer `{}` was started twice; stop it first", self.name());
         if state.stopped == state.intervals.len() {
-            match (state.folded, state.intervals.front()) {
-                (Some(folded), Some(oldest)) if oldest.is_done()? => {
-                    state.sum_first(1)?;
-                    state.intervals.rotate_left(1);
-                    (state.stopped, state.summed, state.folded) =
-                        (state.stopped - 1, state.summed - 1, Some(folded + 1));
-                }
-                _ => state.intervals.push_back(Interval::new(self.0.ctx.as_ref())?),
-            }
+            state.add_spare(self.0.ctx.as_ref())?;
         }
-        state.intervals[state.stopped].mark(0, ctx)?;
+        state.intervals[state.stopped].mark(START, ctx)?;
         state.running = true;
         Ok(())
     }
@@ -163,19 +182,20 @@ impl Timer {
     fn end(&self, ctx: Option<&Context>) -> Result<()> {
         let state = &mut *lock(&self.0.state);
         require!(state.running, "the timer `{}` was stopped, and had not been started", self.name());
-        state.intervals[state.stopped].mark(1, ctx)?;
-        (state.stopped, state.running) = (state.stopped + 1, false);
+        state.intervals[state.stopped].mark(STOP, ctx)?;
+        state.stopped += 1;
+        state.running = false;
         Ok(())
     }
 
-    fn read<T>(&self, reset: bool, read: impl FnOnce(&mut State) -> Result<T>) -> Result<T> {
+    fn read<T>(&self, reset: bool, read: impl FnOnce(&mut TimerState) -> Result<T>) -> Result<T> {
         let state = &mut *lock(&self.0.state);
         require!(!state.running, "the timer `{}` is running; stop it before reading it", self.name());
-        read(state).inspect(|_| {
-            if reset {
-                state.clear()
-            }
-        })
+        let reading = read(state)?;
+        if reset {
+            state.clear();
+        }
+        Ok(reading)
     }
 
     /// Waits for the intervals, and gives each.
@@ -212,8 +232,10 @@ impl Timer {
         let held = &mut lock(&self.0.state).intervals;
         held.try_reserve(intervals.saturating_sub(held.len()))
             .map_err(|_| input!("there is no room for {intervals} intervals in the timer `{}`", self.name()))?;
-        (held.len()..intervals)
-            .try_for_each(|_| Interval::new(self.0.ctx.as_ref()).map(|interval| held.push_back(interval)))
+        while held.len() < intervals {
+            held.push_back(Interval::new(self.0.ctx.as_ref())?);
+        }
+        Ok(())
     }
 
     /// Frees the room that is not in use.
@@ -235,26 +257,33 @@ impl Timer {
     }
 
     /// The start and length of each interval in the list, in microseconds from the two origins, which coincide.
-    pub(super) fn spans(&self, host_origin: Instant, device_origin: Option<&Event>) -> Result<Vec<[f64; 2]>> {
+    pub(super) fn spans(&self, host_origin: Instant, device_origin: Option<&Event>) -> Result<Vec<TraceSpan>> {
         let state = lock(&self.0.state);
         // Event times are f32, so each start is measured from the one before, and not from a distant origin.
-        let mut previous = device_origin.map(|origin| (origin, 0.0));
-        let span = |interval| {
-            let length = Interval::length(interval)?.as_micros();
-            let start = match (interval, previous) {
-                (Interval::Device([start, _]), Some((earlier, at))) => {
-                    let at = at
-                        + start
-                            .since(earlier)
-                            .map(Time::as_micros)
-                            .or_else(|_| earlier.since(start).map(|time| -time.as_micros()))?;
-                    previous.insert((start, at)).1
+        let mut previous_start = device_origin;
+        let mut previous_start_us = 0.0;
+        let mut spans = Vec::new();
+        for interval in state.intervals.iter().take(state.stopped) {
+            let length_us = interval.length()?.as_micros();
+            let start_us = match (interval, previous_start) {
+                (Interval::Device([start, _]), Some(previous)) => {
+                    previous_start_us += signed_micros_between(previous, start)?;
+                    previous_start = Some(start);
+                    previous_start_us
                 }
+                (Interval::Device(_), None) => 0.0,
                 (Interval::Host([start, _]), _) => Time::from(*start - host_origin).as_micros(),
-                _ => 0.0,
             };
-            Ok([start, length])
-        };
-        state.intervals.iter().take(state.stopped).map(span).collect()
+            spans.push(TraceSpan { start_us, length_us });
+        }
+        Ok(spans)
+    }
+}
+
+/// Negative if `to` was reached first, as it may be on another stream.
+fn signed_micros_between(from: &Event, to: &Event) -> Result<f64> {
+    match to.since(from) {
+        Ok(forward) => Ok(forward.as_micros()),
+        Err(_) => Ok(-from.since(to)?.as_micros()),
     }
 }
