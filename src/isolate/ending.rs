@@ -44,10 +44,9 @@ impl fmt::Display for Ending {
             (_, Some(status)) => status.fmt(formatter),
             (_, None) => formatter.write_str("it does not end"),
         }?;
-        if self.last_lines.is_empty() {
-            Ok(())
-        } else {
-            write!(formatter, ", after saying: {}", self.last_lines.join(" "))
+        if !self.last_lines.is_empty() {
+            write!(formatter, ", after saying: {}", self.last_lines.join(" "))?;
         }
+        Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! Runs workloads in a worker process, or in this one, behind one [`Sampler`](crate::sampling::Sampler).
+//! Runs workloads in a worker process, or in this one, behind one [`Sampler`](crate::timing::Sampler).
 
 mod ending;
 mod output;

@@ -7,8 +7,8 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 /// A kernel that prints does so on every one of thousands of launches.
-const MOST_FORWARDED: usize = 16 << 10;
-const KEPT: usize = 2048;
+const MOST_FORWARDED_BYTES: usize = 16 << 10;
+const TAIL_BYTES: usize = 2048;
 
 /// Forwards to standard error, so that the report on standard output stays clean.
 pub(super) struct Output {
@@ -18,25 +18,13 @@ pub(super) struct Output {
 
 impl Output {
     pub fn follow(mut pipe: PipeReader) -> std::io::Result<Self> {
-        let (tail, (sender, ended)) = (Arc::new(Mutex::new(Vec::new())), channel());
-        let kept = tail.clone();
+        let tail = Arc::new(Mutex::new(Vec::new()));
+        let (sender, ended) = channel();
+        let threads_tail = tail.clone();
         std::thread::Builder::new().spawn(move || {
-            let (_sender, mut chunk, mut total) = (sender, [0; 4096], 0);
-            while let Ok(length @ 1..) = pipe.read(&mut chunk) {
-                if total < MOST_FORWARDED {
-                    let notice = if total + length >= MOST_FORWARDED {
-                        "\n(the workload's further output is not shown)\n"
-                    } else {
-                        ""
-                    };
-                    drop(std::io::stderr().write_all(&[&chunk[..length], notice.as_bytes()].concat()));
-                }
-                total += length;
-                let mut kept = lock(&kept);
-                kept.extend_from_slice(&chunk[..length]);
-                let excess = kept.len().saturating_sub(KEPT);
-                kept.drain(..excess);
-            }
+            forward(&mut pipe, &threads_tail);
+            // Closing the channel tells `last_lines` that nothing more will come.
+            drop(sender);
         })?;
         Ok(Output { tail, ended })
     }
@@ -51,5 +39,24 @@ impl Output {
         let text = String::from_utf8_lossy(&lock(&self.tail)).into_owned();
         let lines: Vec<_> = text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
         lines[lines.len().saturating_sub(3)..].iter().map(ToString::to_string).collect()
+    }
+}
+
+/// Copies the start of the output to standard error, and keeps its end in `tail`, until the pipe closes.
+fn forward(pipe: &mut PipeReader, tail: &Mutex<Vec<u8>>) {
+    let mut chunk = [0; 4096];
+    let mut total = 0;
+    while let Ok(length @ 1..) = pipe.read(&mut chunk) {
+        let bytes = &chunk[..length];
+        if total < MOST_FORWARDED_BYTES {
+            let is_last_shown = total + length >= MOST_FORWARDED_BYTES;
+            let notice = if is_last_shown { "\n(the workload's further output is not shown)\n" } else { "" };
+            let _ = std::io::stderr().write_all(&[bytes, notice.as_bytes()].concat());
+        }
+        total += length;
+        let mut tail = lock(tail);
+        tail.extend_from_slice(bytes);
+        let excess = tail.len().saturating_sub(TAIL_BYTES);
+        tail.drain(..excess);
     }
 }

@@ -22,8 +22,8 @@ use std::time::Duration;
 pub(super) const GREETING: &str = concat!("hiptime ", env!("CARGO_PKG_VERSION"));
 /// How often a busy worker says how it is doing. Rare enough not to show in a figure on the cpu back end.
 pub(super) const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(100);
-/// The folder of the worker's temporary files. The worker makes it, and removes it if its parent dies. The parent removes
-/// it before it kills the worker. So whenever the folder exists, a living process is bound to remove it.
+/// The folder of the worker's temporary files. The worker makes it, and removes it if its parent dies. The parent
+/// removes it before it kills the worker. So whenever the folder exists, a living process is bound to remove it.
 pub(super) const SCRATCH_VARIABLE: &str = "HIPTIME_WORKER_SCRATCH";
 
 /// What a parent knows of a device that it may never have opened itself.
@@ -94,7 +94,7 @@ pub(super) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
 
 impl SamplerCall {
     /// The candidate whose kernels it may run.
-    pub fn runs(&self) -> Option<usize> {
+    pub fn running_candidate(&self) -> Option<usize> {
         match *self {
             Self::Sample { candidate, .. }
             | Self::SampleStrictly { candidate, .. }
@@ -146,19 +146,21 @@ pub(super) fn write_frame(mut channel: impl Write, payload: &[u8]) -> io::Result
 
 /// Memory grows with what arrives, and not with what the length claims.
 pub(super) fn read_frame(mut channel: impl Read) -> io::Result<Vec<u8>> {
-    let (mut length, mut payload) = ([0; 8], Vec::new());
-    channel.read_exact(&mut length)?;
-    let length = u64::from_le_bytes(length);
-    if channel.take(length).read_to_end(&mut payload)? as u64 == length {
-        Ok(payload)
-    } else {
-        Err(io::ErrorKind::UnexpectedEof.into())
+    let mut header = [0; 8];
+    channel.read_exact(&mut header)?;
+    let length = u64::from_le_bytes(header);
+    let mut payload = Vec::new();
+    let received = channel.take(length).read_to_end(&mut payload)?;
+    if received as u64 != length {
+        return Err(io::ErrorKind::UnexpectedEof.into());
     }
+    Ok(payload)
 }
 
 /// Waits for `events` on a descriptor, or for it to close. False after `timeout` or a signal.
 pub(super) fn wait_for(channel: &impl AsFd, events: PollFlags, timeout: Duration) -> bool {
-    poll(&mut [PollFd::new(channel, events)], timeout.try_into().ok().as_ref()).is_ok_and(|ready| ready > 0)
+    let timeout = timeout.try_into().ok();
+    poll(&mut [PollFd::new(channel, events)], timeout.as_ref()).is_ok_and(|ready| ready > 0)
 }
 
 /// Removes a worker's folder while its compilers may still be writing there. Nothing makes it again once it is gone.

@@ -3,8 +3,8 @@
 use super::ending::Ending;
 use super::output::Output;
 use super::protocol::{
-    Call, GREETING, HEARTBEAT_INTERVAL, Message, SCRATCH_VARIABLE, decode, encode, read_frame, remove_scratch,
-    wait_for, write_frame,
+    Call, GREETING, HEARTBEAT_INTERVAL, Message, SCRATCH_VARIABLE, SamplerCall, decode, encode, read_frame,
+    remove_scratch, wait_for, write_frame,
 };
 use crate::code::{Built, Toolchain};
 use crate::error::{Error, Result};
@@ -15,19 +15,20 @@ use crate::timing::local::Activity;
 use crate::workload::Program;
 use rustix::event::PollFlags;
 use rustix::process::{Pid, Signal, kill_process_group};
-use std::io::ErrorKind;
+use std::fmt::Display;
+use std::io::{self, ErrorKind};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 /// Long enough for an interpreter to start from a slow disk.
-const STARTING: Duration = Duration::from_secs(60);
+const START_TIMEOUT: Duration = Duration::from_secs(60);
 /// A process that the driver holds may not die at once, and is not waited for beyond this.
-const DYING: Duration = Duration::from_secs(5);
+const KILL_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(crate) struct Remote {
     /// `None` once it has been reaped, after which its number may be another process's.
@@ -35,6 +36,14 @@ pub(crate) struct Remote {
     socket: UnixStream,
     output: Output,
     scratch: PathBuf,
+}
+
+/// How the wait for a call's answer ended.
+enum Reply {
+    Answer(Result<Vec<u8>>),
+    Missing(NoAnswer),
+    /// The run was stopped, with this error.
+    Stopped(Error),
 }
 
 /// Why a worker gave no answer.
@@ -45,55 +54,110 @@ enum NoAnswer {
     Hung(Activity),
 }
 
+impl NoAnswer {
+    /// Blames what the worker was doing: a launch, the compiler, the device, or else the machine.
+    fn into_error(self, call: &Call, ending: &Ending, options: &Options, running: Option<&Program>) -> Error {
+        let is_compiling = matches!(call, Call::Compile { .. } | Call::Sampler(SamplerCall::Load { .. }));
+        match self {
+            NoAnswer::Hung(Activity { running: true, .. }) => Error::Timeout(format!(
+                "a launch did not end within {}; look for an endless loop or a barrier that some threads miss, or raise the timeout",
+                Time::from(options.timeout)
+            )),
+            NoAnswer::Hung(_) if is_compiling => {
+                Error::Compile(format!("compiling and loading took more than {}", Time::from(options.compile_timeout)))
+            }
+            NoAnswer::Hung(_) => {
+                Error::Timeout(format!("the device did not answer within {}", Time::from(options.compile_timeout)))
+            }
+            NoAnswer::Died if ending.is_machines_fault() => ending.machine_error(),
+            NoAnswer::Died | NoAnswer::Garbled => {
+                if is_compiling {
+                    Error::Compile(format!("the compiler or the loader crashed: {ending}"))
+                } else if matches!(call, Call::Open { .. }) {
+                    Error::Unavailable(format!("opening the device crashed: {ending}"))
+                } else {
+                    workload_crash(ending, running)
+                }
+            }
+        }
+    }
+}
+
+fn workload_crash(ending: &Ending, running: Option<&Program>) -> Error {
+    let mut message = format!("the workload crashed: {ending}");
+    if let Some(program) = running
+        && ending.may_be_bad_access()
+    {
+        message += &program.fault_hint();
+    }
+    Error::Fault(message)
+}
+
+fn cannot_start(executable: &Path, cause: impl Display) -> Error {
+    let cure = "install the hiptime command, name it in HIPTIME_WORKER, or trust the program to run in this process";
+    Error::Unavailable(format!("cannot start the worker {}: {cause}; {cure}", executable.display()))
+}
+
+/// Only names the folder, since the worker makes it.
+fn new_scratch_path() -> io::Result<PathBuf> {
+    // The random part is seeded from the clock, which two processes may read alike.
+    let prefix = format!("hiptime{}-", std::process::id());
+    let named = tempfile::Builder::new().prefix(&prefix).rand_bytes(12).disable_cleanup(true).make(|_| Ok(()))?;
+    Ok(named.path().to_owned())
+}
+
+/// How long a worker may show no progress after it reported `activity`.
+fn timeout_after(activity: Activity, options: &Options) -> Duration {
+    if !activity.running {
+        return options.compile_timeout;
+    }
+    let timeout = options.timeout.saturating_add(Duration::from_micros(activity.queued_us));
+    // Progress shows only at the next heartbeat.
+    timeout.max(2 * HEARTBEAT_INTERVAL)
+}
+
 impl Remote {
     pub fn start(options: &Options) -> Result<Self> {
         let usual = [variable("HIPTIME_WORKER").unwrap_or_else(|| "hiptime".into()).into()];
         let words = if options.worker.is_empty() { &usual[..] } else { &options.worker };
-        let unavailable = |cause: &dyn std::fmt::Display| {
-            let cure =
-                "install the hiptime command, name it in HIPTIME_WORKER, or trust the program to run in this process";
-            Error::Unavailable(format!("cannot start the worker {}: {cause}; {cure}", words[0].display()))
-        };
-        let spawn = || {
-            let ((socket, theirs), (reader, writer)) = (UnixStream::pair()?, std::io::pipe()?);
-            // The random part is seeded from the clock, which two processes may read alike.
-            let scratch = tempfile::Builder::new()
-                .prefix(&format!("hiptime{}-", std::process::id()))
-                .rand_bytes(12)
-                .disable_cleanup(true)
-                .make(|_| Ok(()))?
-                .path()
-                .to_owned();
-            let mut command = Command::new(&words[0]);
-            command.args(&words[1..]).arg("worker").env("TMPDIR", &scratch).env(SCRATCH_VARIABLE, &scratch);
-            command.envs(options.worker_variables.iter().copied());
-            // In a group of its own it misses the terminal's Ctrl-C, and can be killed together with its compilers.
-            command.process_group(0).stdin(OwnedFd::from(theirs)).stdout(writer.try_clone()?).stderr(writer);
-            socket.set_read_timeout(Some(STARTING))?;
-            std::io::Result::Ok(Remote {
-                child: Some(command.spawn()?),
-                socket,
-                output: Output::follow(reader)?,
-                scratch,
-            })
-        };
-        let mut remote = spawn().map_err(|error| match error.kind() {
+        let executable = &words[0];
+        let mut remote = Self::spawn(executable, &words[1..], options).map_err(|error| match error.kind() {
             ErrorKind::OutOfMemory | ErrorKind::WouldBlock => {
                 Error::Machine(format!("too little memory, or too many processes, to start a worker: {error}"))
             }
-            _ => unavailable(&error),
+            _ => cannot_start(executable, error),
         })?;
-        match read_frame(&remote.socket) {
-            Ok(greeting) if greeting == GREETING.as_bytes() => Ok(remote),
+        remote.read_greeting(executable)?;
+        Ok(remote)
+    }
+
+    fn spawn(executable: &Path, arguments: &[PathBuf], options: &Options) -> io::Result<Self> {
+        let (socket, workers_socket) = UnixStream::pair()?;
+        let (reader, writer) = io::pipe()?;
+        let scratch = new_scratch_path()?;
+        let mut command = Command::new(executable);
+        command.args(arguments).arg("worker").env("TMPDIR", &scratch).env(SCRATCH_VARIABLE, &scratch);
+        command.envs(options.worker_variables.iter().copied());
+        // In a group of its own it misses the terminal's Ctrl-C, and can be killed together with its compilers.
+        command.process_group(0).stdin(OwnedFd::from(workers_socket)).stdout(writer.try_clone()?).stderr(writer);
+        socket.set_read_timeout(Some(START_TIMEOUT))?;
+        Ok(Remote { child: Some(command.spawn()?), socket, output: Output::follow(reader)?, scratch })
+    }
+
+    fn read_greeting(&mut self, executable: &Path) -> Result<()> {
+        match read_frame(&self.socket) {
+            Ok(greeting) if greeting == GREETING.as_bytes() => Ok(()),
             Ok(greeting) => {
-                Err(unavailable(&format!("it is {}, and this is {GREETING}", String::from_utf8_lossy(&greeting))))
+                let greeting = String::from_utf8_lossy(&greeting);
+                Err(cannot_start(executable, format!("it is {greeting}, and this is {GREETING}")))
             }
-            Err(error) => Err(match remote.end() {
-                ending if ending.is_machines_fault() && error.kind() == ErrorKind::UnexpectedEof => {
-                    ending.machine_error()
+            Err(error) => {
+                let ending = self.end();
+                if ending.is_machines_fault() && error.kind() == ErrorKind::UnexpectedEof {
+                    return Err(ending.machine_error());
                 }
-                ending => unavailable(&format!("it did not answer as one ({ending})")),
-            }),
+                Err(cannot_start(executable, format!("it did not answer as one ({ending})")))
+            }
         }
     }
 
@@ -110,59 +174,41 @@ impl Remote {
     pub(super) fn call(&mut self, call: &Call, options: &Options, running: Option<&Program>) -> Result<Vec<u8>> {
         self.output.forget();
         let sent = write_frame(&self.socket, &encode(call)?);
-        let no_answer = match sent.map_or(Ok(Err(NoAnswer::Died)), |()| self.listen(options)) {
-            Ok(Ok(answer)) => return answer,
-            Ok(Err(no_answer)) => no_answer,
-            Err(interrupted) => {
+        let reply = if sent.is_ok() { self.listen(options) } else { Reply::Missing(NoAnswer::Died) };
+        match reply {
+            Reply::Answer(answer) => answer,
+            Reply::Missing(no_answer) => {
+                let ending = self.end();
+                Err(no_answer.into_error(call, &ending, options, running))
+            }
+            Reply::Stopped(error) => {
                 self.kill();
-                return Err(interrupted);
+                Err(error)
             }
-        };
-        let compiling = matches!(call, Call::Compile { .. } | Call::Sampler(super::protocol::SamplerCall::Load { .. }));
-        let ending = self.end();
-        Err(match no_answer {
-            NoAnswer::Hung(Activity { running: true, .. }) => Error::Timeout(format!(
-                "a launch did not end within {}; look for an endless loop or a barrier that some threads miss, or raise the timeout",
-                Time::from(options.timeout)
-            )),
-            NoAnswer::Hung(_) if compiling => {
-                Error::Compile(format!("compiling and loading took more than {}", Time::from(options.compile_timeout)))
-            }
-            NoAnswer::Hung(_) => {
-                Error::Timeout(format!("the device did not answer within {}", Time::from(options.compile_timeout)))
-            }
-            NoAnswer::Died if ending.is_machines_fault() => ending.machine_error(),
-            _ if compiling => Error::Compile(format!("the compiler or the loader crashed: {ending}")),
-            _ if matches!(call, Call::Open { .. }) => {
-                Error::Unavailable(format!("opening the device crashed: {ending}"))
-            }
-            _ => {
-                let hint = running.filter(|_| ending.may_be_bad_access()).map(Program::fault_hint);
-                Error::Fault(format!("the workload crashed: {ending}{}", hint.unwrap_or_default()))
-            }
-        })
+        }
     }
 
-    fn listen(&mut self, options: &Options) -> Result<Result<Result<Vec<u8>>, NoAnswer>> {
-        let (mut last, mut changed) = (Activity::default(), Instant::now());
+    fn listen(&mut self, options: &Options) -> Reply {
+        let mut last_activity = Activity::default();
+        let mut last_progress = Instant::now();
         loop {
             if wait_for(&self.socket, PollFlags::IN, HEARTBEAT_INTERVAL) {
-                let Ok(frame) = read_frame(&self.socket) else { return Ok(Err(NoAnswer::Died)) };
-                match decode(&frame).ok() {
-                    Some(Message::Answer(answer)) => return Ok(Ok(answer.map(serde_bytes::ByteBuf::into_vec))),
-                    Some(Message::Activity(activity)) if activity != last => {
-                        (last, changed) = (activity, Instant::now())
+                let Ok(frame) = read_frame(&self.socket) else { return Reply::Missing(NoAnswer::Died) };
+                let Ok(message) = decode(&frame) else { return Reply::Missing(NoAnswer::Garbled) };
+                match message {
+                    Message::Answer(answer) => return Reply::Answer(answer.map(serde_bytes::ByteBuf::into_vec)),
+                    Message::Activity(activity) if activity != last_activity => {
+                        last_activity = activity;
+                        last_progress = Instant::now();
                     }
-                    Some(Message::Activity(_)) => {}
-                    None => return Ok(Err(NoAnswer::Garbled)),
+                    Message::Activity(_) => {}
                 }
             }
-            options.control.check()?;
-            // Progress shows only at the next heartbeat.
-            let running =
-                options.timeout.saturating_add(Duration::from_micros(last.queued_us)).max(2 * HEARTBEAT_INTERVAL);
-            if changed.elapsed() > if last.running { running } else { options.compile_timeout } {
-                return Ok(Err(NoAnswer::Hung(last)));
+            if let Err(error) = options.control.check() {
+                return Reply::Stopped(error);
+            }
+            if last_progress.elapsed() > timeout_after(last_activity, options) {
+                return Reply::Missing(NoAnswer::Hung(last_activity));
             }
         }
     }
@@ -173,7 +219,7 @@ impl Remote {
         // The child has not been reaped, so the group is still its own.
         let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
         let began = Instant::now();
-        while began.elapsed() < DYING {
+        while began.elapsed() < KILL_TIMEOUT {
             match child.try_wait() {
                 Ok(None) => std::thread::sleep(Duration::from_micros(200).max(began.elapsed() / 8)),
                 ended => {

@@ -23,23 +23,23 @@ const MOST_LOADED: usize = 64;
 /// With a context, ops and trusted programs run in this process, on its stream, and other programs in a worker process
 /// on the same device. With a device, everything runs in a worker, and this process never opens the device.
 #[derive(Clone, Debug)]
-pub struct Site(Place);
+pub struct Site(Location);
 
 #[derive(Clone, Debug)]
-enum Place {
+enum Location {
     Here(Context),
     Worker(Device),
 }
 
 impl From<&Context> for Site {
     fn from(ctx: &Context) -> Self {
-        Site(Place::Here(ctx.clone()))
+        Site(Location::Here(ctx.clone()))
     }
 }
 
 impl From<Device> for Site {
     fn from(device: Device) -> Self {
-        Site(Place::Worker(device))
+        Site(Location::Worker(device))
     }
 }
 
@@ -54,21 +54,21 @@ pub(crate) struct Runner<'a> {
     pub device: Description,
     pub options: Options,
     /// The programs on the device, the longest unused first.
-    loaded: IndexMap<usize, Loaded>,
+    loaded: IndexMap<usize, LoadedProgram>,
     /// The device's, once they were needed; or why they could not be measured.
     pub peaks: Option<Result<Peaks, String>>,
 }
 
-struct Loaded {
+struct LoadedProgram {
     program: Arc<Program>,
     compiler: Option<String>,
     launches: u64,
 }
 
-fn start(device: Device, library: Option<&Path>, options: &Options) -> Result<(Remote, Description)> {
+fn start_worker(device: Device, library: Option<&Path>, options: &Options) -> Result<(Remote, Description)> {
     let mut remote = Remote::start(options)?;
-    let description =
-        decode(&remote.call(&Call::Open { device, library: library.map(Path::to_owned) }, options, None)?)?;
+    let open = Call::Open { device, library: library.map(Path::to_owned) };
+    let description = decode(&remote.call(&open, options, None)?)?;
     Ok((remote, description))
 }
 
@@ -77,25 +77,25 @@ impl<'a> Runner<'a> {
     pub fn open(site: &Site, trusted: bool, options: &Options) -> Result<Self> {
         options.check()?;
         let (remote, device) = match &site.0 {
-            Place::Here(ctx) if trusted => return ctx.check_not_forked().map(|()| Self::local(ctx, options)),
-            Place::Here(ctx) => start(ctx.info().device(), ctx.info().library.as_deref(), options)?,
-            Place::Worker(device) => start(*device, None, options)?,
+            Location::Here(ctx) if trusted => {
+                ctx.check_not_forked()?;
+                return Ok(Self::local(ctx, options));
+            }
+            Location::Here(ctx) => start_worker(ctx.info().device(), ctx.info().library.as_deref(), options)?,
+            Location::Worker(device) => start_worker(*device, None, options)?,
         };
         Ok(Self::new(Endpoint::Remote(Some(remote)), device, options))
     }
 
     /// In a worker, on the runtime that `info` names.
     pub fn like(info: &DeviceInfo, options: &Options) -> Result<Self> {
-        let (remote, device) = start(info.device(), info.library.as_deref(), options)?;
+        let (remote, device) = start_worker(info.device(), info.library.as_deref(), options)?;
         Ok(Self::new(Endpoint::Remote(Some(remote)), device, options))
     }
 
     pub fn local(ctx: &Context, options: &Options) -> Self {
-        Self::new(
-            Endpoint::Local(Box::new(LocalSampler::new(ctx, Default::default()).stopped_by(options.control.clone()))),
-            Description::of(ctx),
-            options,
-        )
+        let sampler = LocalSampler::new(ctx, Default::default()).stopped_by(options.control.clone());
+        Self::new(Endpoint::Local(Box::new(sampler)), Description::of(ctx), options)
     }
 
     fn new(endpoint: Endpoint<'a>, device: Description, options: &Options) -> Self {
@@ -115,20 +115,21 @@ impl<'a> Runner<'a> {
     }
 
     fn call<T: DeserializeOwned>(&mut self, call: SamplerCall) -> Result<T> {
-        let slot = match &mut self.endpoint {
+        let worker = match &mut self.endpoint {
             // SAFETY: `load` lets only trusted programs in.
             Endpoint::Local(sampler) => return decode(&unsafe { call.serve(sampler) }?),
-            Endpoint::Remote(slot) => slot,
+            Endpoint::Remote(worker) => worker,
         };
-        let remote = match slot {
+        let remote = match worker {
             Some(remote) => remote,
-            None => slot.insert(Self::replace_worker(&self.device.info, &self.options)?),
+            None => worker.insert(Self::replace_worker(&self.device.info, &self.options)?),
         };
-        let running = call.runs().and_then(|candidate| self.loaded.get(&candidate)).map(|loaded| &*loaded.program);
+        let loaded = call.running_candidate().and_then(|candidate| self.loaded.get(&candidate));
+        let running = loaded.map(|loaded| &*loaded.program);
         let answer = remote.call(&Call::Sampler(call), &self.options, running);
         // After a fault, neither the device's context nor the worker's memory can be trusted.
         if !remote.is_alive() || matches!(answer, Err(Error::Fault(_) | Error::Device(_))) {
-            *slot = None;
+            *worker = None;
             self.loaded.clear();
         }
         decode(&answer?)
@@ -137,8 +138,9 @@ impl<'a> Runner<'a> {
     /// Starts a worker, and has it run a kernel before anything can be blamed on a candidate.
     fn replace_worker(info: &DeviceInfo, options: &Options) -> Result<Remote> {
         let probe = || {
-            let (mut remote, ..) = start(info.device(), info.library.as_deref(), options)?;
-            remote.call(&Call::Sampler(SamplerCall::EventCost), options, None).map(|_| remote)
+            let (mut remote, _) = start_worker(info.device(), info.library.as_deref(), options)?;
+            remote.call(&Call::Sampler(SamplerCall::EventCost), options, None)?;
+            Ok(remote)
         };
         // A driver may take a few seconds to reset the GPU after a hang.
         let mut outcome = probe();
@@ -157,29 +159,39 @@ impl<'a> Runner<'a> {
     /// Puts a program on the device unless it is there, making room if it must. Tells whether it had to.
     pub fn load(&mut self, executable: &Executable) -> Result<bool> {
         let Executable { candidate, program, .. } = executable;
-        if let Some(place) = self.loaded.get_index_of(candidate) {
-            self.loaded.move_index(place, self.loaded.len() - 1);
+        if let Some(index) = self.loaded.get_index_of(candidate) {
+            self.loaded.move_index(index, self.loaded.len() - 1);
             return Ok(false);
         }
-        match self.is_local() {
-            true => require!(
+        self.check_may_run(program)?;
+        self.keep_at_most(MOST_LOADED - 1)?;
+        let call = || SamplerCall::Load { executable: executable.clone() };
+        let mut answer = self.call(call());
+        if matches!(answer, Err(Error::OutOfMemory(_))) && executable.is_racing {
+            let has_made_room = self.keep_at_most(0)?;
+            if has_made_room {
+                answer = self.call(call());
+            }
+        }
+        let compiler = answer?;
+        self.loaded.insert(*candidate, LoadedProgram { program: program.clone(), compiler, launches: 0 });
+        Ok(true)
+    }
+
+    fn check_may_run(&self, program: &Program) -> Result<()> {
+        if self.is_local() {
+            require!(
                 program.is_trusted(),
                 "`{}` has kernels that are not trusted to run in this process",
                 program.name
-            ),
-            false => require!(
+            );
+        } else {
+            require!(
                 !program.has_adopted_buffers(),
                 "a program on the caller's device memory must be trusted, and run on a context"
-            ),
+            );
         }
-        self.keep_at_most(MOST_LOADED - 1)?;
-        let call = || SamplerCall::Load { executable: executable.clone() };
-        let compiler = match self.call(call()) {
-            Err(Error::OutOfMemory(_)) if executable.is_racing && self.keep_at_most(0)? => self.call(call()),
-            loaded => loaded,
-        }?;
-        self.loaded.insert(*candidate, Loaded { program: program.clone(), compiler, launches: 0 });
-        Ok(true)
+        Ok(())
     }
 
     /// What compiled a program that is on the device.
@@ -211,13 +223,16 @@ impl<'a> Runner<'a> {
     /// Unloads the longest unused programs until `kept` are left. Returns whether there were any to unload.
     pub fn keep_at_most(&mut self, kept: usize) -> Result<bool> {
         let unwanted: Vec<_> = self.loaded.keys().rev().skip(kept).copied().collect();
-        unwanted.iter().try_for_each(|&candidate| self.unload(candidate))?;
+        for &candidate in &unwanted {
+            self.unload(candidate)?;
+        }
         Ok(!unwanted.is_empty())
     }
 
     /// One run on fresh buffers, as a first run is. The module's own variables stay as they are.
     pub fn run_afresh(&mut self, executable: &Executable) -> Result<Samples> {
-        if !self.load(executable)? {
+        let is_newly_loaded = self.load(executable)?;
+        if !is_newly_loaded {
             self.call::<()>(SamplerCall::StartAfresh { candidate: executable.candidate })?;
         }
         self.sample(executable.candidate, &Request::new(Method::Events, 1, 1))

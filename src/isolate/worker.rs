@@ -8,7 +8,6 @@ use crate::device::Context;
 use crate::error::{Error, Result, input};
 use crate::lock;
 use crate::timing::local::{Heartbeat, LocalSampler};
-
 use rustix::event::PollFlags;
 use rustix::process::{Resource, Rlimit, Signal, kill_current_process_group, setrlimit};
 use std::os::fd::AsFd;
@@ -22,44 +21,70 @@ struct Channel {
     busy: Mutex<bool>,
 }
 
+impl Channel {
+    fn send(&self, message: &Message) -> std::io::Result<()> {
+        write_frame(&self.socket, &encode(message).unwrap_or_default())
+    }
+}
+
 /// Makes this process a worker, as `hiptime worker` does. It returns only if hiptime did not start the process.
 ///
 /// A program that links the library can be its own worker, and then needs no `hiptime` command: it calls this when its
 /// last argument is `worker`, and puts its own path in [`Options::worker`](crate::Options::worker).
 pub fn serve_as_worker() -> Error {
-    let socket = std::io::stdin().as_fd().try_clone_to_owned().map(UnixStream::from);
-    let socket = socket.ok().filter(|socket| socket.peer_addr().is_ok());
-    let Some((socket, scratch)) = socket.zip(std::env::var_os(SCRATCH_VARIABLE)) else {
+    let (Some(socket), Some(scratch)) = (socket_on_stdin(), std::env::var_os(SCRATCH_VARIABLE)) else {
         return input!("a worker is started by hiptime itself, and not by hand");
     };
-    // No kernel or compiler may read the channel, and a core file of a GPU process would take minutes to write.
-    drop(std::fs::File::open("/dev/null").map(rustix::stdio::dup2_stdin));
+    set_up_process();
+    if let Err(error) = std::fs::DirBuilder::new().mode(0o700).create(&scratch) {
+        return Error::Machine(format!("cannot make {}: {error}; check TMPDIR", scratch.display()));
+    }
+    let channel = Arc::new(Channel { socket, busy: Mutex::new(false) });
+    let heartbeat = Arc::new(Heartbeat::default());
+    if let Err(error) = start_watching(channel.clone(), heartbeat.clone()) {
+        eprintln!("cannot start a thread: {error}");
+        leave()
+    }
+    serve_calls(&channel, &heartbeat)
+}
+
+fn socket_on_stdin() -> Option<UnixStream> {
+    let socket = UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned().ok()?);
+    let is_connected = socket.peer_addr().is_ok();
+    if is_connected { Some(socket) } else { None }
+}
+
+fn set_up_process() {
+    // No kernel or compiler may read the channel.
+    if let Ok(null) = std::fs::File::open("/dev/null") {
+        let _ = rustix::stdio::dup2_stdin(null);
+    }
+    // A core file of a GPU process would take minutes to write.
     let _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
     // A thread that panicked alone would leave the others waiting for it.
     std::panic::set_hook(Box::new(|panic| {
         eprintln!("{panic}");
         std::process::abort()
     }));
-    if let Err(error) = std::fs::DirBuilder::new().mode(0o700).create(&scratch) {
-        return Error::Machine(format!("cannot make {}: {error}; check TMPDIR", scratch.display()));
-    }
-    let (channel, heartbeat) = (Arc::new(Channel { socket, busy: Mutex::new(false) }), Arc::new(Heartbeat::default()));
-    let watched = (channel.clone(), heartbeat.clone());
-    if let Err(error) = std::thread::Builder::new().spawn(move || watch(&watched.0, &watched.1)) {
-        eprintln!("cannot start a thread: {error}");
-        leave()
-    }
+}
 
+fn start_watching(channel: Arc<Channel>, heartbeat: Arc<Heartbeat>) -> std::io::Result<()> {
+    std::thread::Builder::new().spawn(move || watch(&channel, &heartbeat))?;
+    Ok(())
+}
+
+/// Answers calls until the parent has gone, and then ends the process.
+fn serve_calls(channel: &Channel, heartbeat: &Arc<Heartbeat>) -> ! {
     let mut sampler = None;
     let mut sent = write_frame(&channel.socket, GREETING.as_bytes());
     while let Ok(frame) = sent.and_then(|()| read_frame(&channel.socket)) {
         *lock(&channel.busy) = true;
-        let answer = decode(&frame).and_then(|call| serve(call, &mut sampler, &heartbeat));
+        let answer = decode(&frame).and_then(|call| serve(call, &mut sampler, heartbeat));
         // SAFETY: null flushes every C stream, which is where a kernel's printf goes.
         unsafe { libc::fflush(std::ptr::null_mut()) };
         let mut busy = lock(&channel.busy);
         *busy = false;
-        sent = write_frame(&channel.socket, &encode(&Message::Answer(answer.map(Into::into))).unwrap_or_default());
+        sent = channel.send(&Message::Answer(answer.map(Into::into)));
     }
     leave()
 }
@@ -67,19 +92,20 @@ pub fn serve_as_worker() -> Error {
 fn serve(call: Call, sampler: &mut Option<LocalSampler<'static>>, heartbeat: &Arc<Heartbeat>) -> Result<Vec<u8>> {
     match call {
         Call::Open { device, library } => {
-            // SAFETY: the parent runs on this library itself.
-            let ctx = library.map_or_else(
-                || Context::open(device),
-                |library| unsafe { Context::open_with_library(device, library) },
-            )?;
+            let ctx = match library {
+                // SAFETY: the parent runs on this library itself.
+                Some(library) => unsafe { Context::open_with_library(device, library) }?,
+                None => Context::open(device)?,
+            };
             *sampler = Some(LocalSampler::new(&ctx, heartbeat.clone()));
             encode(&Description::of(&ctx))
         }
         Call::Compile { program, toolchain } => encode(&program.compile(&toolchain)?),
-        // SAFETY: this process exists to be crashed.
-        Call::Sampler(call) => unsafe {
-            call.serve(sampler.as_mut().ok_or_else(|| input!("the worker has no device"))?)
-        },
+        Call::Sampler(call) => {
+            let sampler = sampler.as_mut().ok_or_else(|| input!("the worker has no device"))?;
+            // SAFETY: this process exists to be crashed.
+            unsafe { call.serve(sampler) }
+        }
     }
 }
 
@@ -87,9 +113,7 @@ fn serve(call: Call, sampler: &mut Option<LocalSampler<'static>>, heartbeat: &Ar
 fn watch(channel: &Channel, heartbeat: &Heartbeat) {
     while !wait_for(&channel.socket, PollFlags::RDHUP, HEARTBEAT_INTERVAL) {
         let busy = lock(&channel.busy);
-        if *busy
-            && write_frame(&channel.socket, &encode(&Message::Activity(heartbeat.read())).unwrap_or_default()).is_err()
-        {
+        if *busy && channel.send(&Message::Activity(heartbeat.read())).is_err() {
             break;
         }
     }
