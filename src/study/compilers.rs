@@ -14,7 +14,10 @@ use std::time::Duration;
 /// How often a wait asks whether to stop.
 pub(super) const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
-type Job = (Arc<Program>, Sender<Result<Vec<Built>>>);
+struct Job {
+    program: Arc<Program>,
+    reply: Sender<Result<Vec<Built>>>,
+}
 
 /// Code that is on its way. Its clones get the same.
 #[derive(Clone)]
@@ -33,18 +36,18 @@ impl Compiling {
                 return code.as_ref().map(Arc::clone).map_err(Error::duplicate);
             }
             control.check()?;
-            arrival.arrived = match arrival.answer.recv_timeout(POLL_INTERVAL) {
+            match arrival.answer.recv_timeout(POLL_INTERVAL) {
+                Ok(code) => arrival.arrived = Some(code.map(Arc::new)),
+                Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => return Err(Error::Interrupted),
-                answer => answer.ok().map(|code| code.map(Arc::new)),
-            };
+            }
         }
     }
 
     /// Whether it is known to have failed in a way that another try may not.
     pub fn has_failed_by_chance(&self) -> bool {
-        self.0
-            .try_lock()
-            .is_ok_and(|arrival| matches!(&arrival.arrived, Some(Err(error)) if error.blame() == Blame::Machine))
+        let Ok(arrival) = self.0.try_lock() else { return false };
+        matches!(&arrival.arrived, Some(Err(error)) if error.blame() == Blame::Machine)
     }
 }
 
@@ -81,13 +84,14 @@ impl Compilers {
     pub fn start(&mut self, program: Arc<Program>) -> Result<Compiling> {
         if self.threads.len() < self.most {
             let setup = self.setup.clone();
-            let thread = std::thread::Builder::new().spawn(move || setup.serve());
-            self.threads
-                .push(thread.map_err(|error| Error::Machine(format!("cannot start a compiler's thread: {error}")))?);
+            let spawned = std::thread::Builder::new().spawn(move || setup.serve());
+            let thread =
+                spawned.map_err(|error| Error::Machine(format!("cannot start a compiler's thread: {error}")))?;
+            self.threads.push(thread);
         }
         let (reply, answer) = channel();
         if let Some(queue) = &self.queue {
-            drop(queue.send((program, reply)));
+            drop(queue.send(Job { program, reply }));
         }
         Ok(Compiling(Arc::new(Mutex::new(Arrival { answer, arrived: None }))))
     }
@@ -95,13 +99,19 @@ impl Compilers {
 
 impl Setup {
     fn serve(&self) {
-        let (mut worker, next_job) = (None, || lock(&self.jobs).recv());
-        while let Ok((program, reply)) = next_job() {
-            drop(reply.send(match self.compile(&mut worker, &program) {
-                Err(Error::Machine(_)) => self.compile(&mut worker, &program),
-                compiled => compiled,
-            }));
+        let mut worker = None;
+        while let Some(Job { program, reply }) = self.next_job() {
+            let mut compiled = self.compile(&mut worker, &program);
+            if matches!(compiled, Err(Error::Machine(_))) {
+                compiled = self.compile(&mut worker, &program);
+            }
+            drop(reply.send(compiled));
         }
+    }
+
+    /// The lock is released before the job is begun, so that the other threads can take theirs.
+    fn next_job(&self) -> Option<Job> {
+        lock(&self.jobs).recv().ok()
     }
 
     /// The worker is started when it is first needed, and again after a crash.
@@ -110,7 +120,10 @@ impl Setup {
         if self.in_process {
             return program.compile(&self.toolchain);
         }
-        let alive = worker.take().filter(Remote::is_alive).map_or_else(|| Remote::start(&self.options), Ok)?;
+        let alive = match worker.take().filter(Remote::is_alive) {
+            Some(alive) => alive,
+            None => Remote::start(&self.options)?,
+        };
         worker.insert(alive).compile(program.clone(), &self.toolchain, &self.options)
     }
 }
@@ -119,6 +132,8 @@ impl Drop for Compilers {
     fn drop(&mut self) {
         self.setup.options.control.stop();
         self.queue = None;
-        self.threads.drain(..).for_each(|thread| drop(thread.join()));
+        for thread in self.threads.drain(..) {
+            drop(thread.join());
+        }
     }
 }

@@ -22,35 +22,35 @@ pub(crate) struct Finding {
     pub detail: String,
 }
 
+impl Finding {
+    fn new(topic: &'static str, outcome: Result<String, impl ToString>) -> Self {
+        match outcome {
+            Ok(detail) => Finding { topic, found: true, detail },
+            Err(cure) => Finding { topic, found: false, detail: cure.to_string() },
+        }
+    }
+}
+
 /// What can be told with no device open.
 pub(crate) fn survey() -> Vec<Finding> {
-    let finding = |topic, outcome: Result<String, String>| Finding {
-        topic,
-        found: outcome.is_ok(),
-        detail: outcome.unwrap_or_else(|cure| cure),
-    };
     let mut findings = Vec::new();
     for listed in crate::devices() {
         let opened = listed.and_then(|info| Context::open(info.device()));
-        findings
-            .push(finding("device", opened.as_ref().map(|ctx| ctx.info().to_string()).map_err(ToString::to_string)));
+        findings.push(Finding::new("device", opened.as_ref().map(|ctx| ctx.info().to_string())));
         let Ok(ctx) = opened else { continue };
-        findings.extend(ctx.info().library.iter().map(|path| finding("  runtime", Ok(path.display().to_string()))));
-        findings.push(finding(
-            "  compiler",
-            ctx.toolchain().describe_compilers().map(|found| found.join("; ")).map_err(|error| error.to_string()),
-        ));
+        if let Some(path) = &ctx.info().library {
+            findings.push(Finding { topic: "  runtime", found: true, detail: path.display().to_string() });
+        }
+        let compilers = ctx.toolchain().describe_compilers();
+        findings.push(Finding::new("  compiler", compilers.map(|found| found.join("; "))));
     }
     for (topic, first) in [("AMD GPU", Device::Hip(0)), ("NVIDIA GPU", Device::Cuda(0))] {
         if presence(first) == Presence::Absent {
-            findings.push(finding(
-                topic,
-                Context::open(first).map(|ctx| ctx.info().to_string()).map_err(|error| error.to_string()),
-            ));
+            findings.push(Finding::new(topic, Context::open(first).map(|ctx| ctx.info().to_string())));
         }
     }
     let cache = cache_folder().map(|folder| folder.display().to_string());
-    findings.push(finding("cache", cache.ok_or_else(|| "compiled code is not kept; set HIPTIME_CACHE_DIR".into())));
+    findings.push(Finding::new("cache", cache.ok_or("compiled code is not kept; set HIPTIME_CACHE_DIR")));
     findings
 }
 
@@ -67,22 +67,28 @@ fn of_a_spin(known_us: i64, measured: Measurement) -> Measurement {
 
 /// Times spin kernels by `auto` on each clock. Where the dispatch clock is refused, its results have the reason.
 pub(crate) fn examine_clocks(ctx: &Context, base: &Options) -> Result<Vec<Measurement>> {
-    let (mut results, mut refusal) = (Vec::new(), None);
+    let mut results = Vec::new();
+    let mut refusal: Option<Measurement> = None;
     for (done, known_us) in KNOWN_FOR_CLOCKS_US.into_iter().enumerate() {
         let known = Time::from_micros(known_us as f64);
-        base.control
-            .report("checking the clocks", done as f64 / KNOWN_FOR_CLOCKS_US.len() as f64, || known.to_string());
+        let fraction_done = done as f64 / KNOWN_FOR_CLOCKS_US.len() as f64;
+        base.control.report("checking the clocks", fraction_done, || known.to_string());
         for clock in [Clock::Events, Clock::Dispatch] {
             let options =
                 Options { clock, max_time: Duration::from_millis(100), control: base.control.silent(), ..base.clone() };
-            let measured = match refusal.clone().filter(|_| clock == Clock::Dispatch) {
-                Some(refused) => refused,
-                None => match measure_fn(ctx, || spin(ctx, known), &options) {
+            let measured = if clock == Clock::Dispatch
+                && let Some(refused) = &refusal
+            {
+                refused.clone()
+            } else {
+                match measure_fn(ctx, || spin(ctx, known), &options) {
                     Err(error @ (Error::Unavailable(_) | Error::Device(_))) => {
-                        refusal.insert(Measurement { clock, ..Measurement::failed("", &error) }).clone()
+                        let refused = Measurement { clock, ..Measurement::failed("", &error) };
+                        refusal = Some(refused.clone());
+                        refused
                     }
                     other => other?,
-                },
+                }
             };
             results.push(of_a_spin(known_us, Measurement { clock, ..measured }));
         }
@@ -92,13 +98,13 @@ pub(crate) fn examine_clocks(ctx: &Context, base: &Options) -> Result<Vec<Measur
 
 /// Times spin kernels by each method. The report has the warning `untrusted` if `auto` is off.
 pub(crate) fn examine(ctx: &Context, base: &Options) -> Result<Report> {
-    let (began, mut results) = (Instant::now(), Vec::new());
+    let began = Instant::now();
+    let mut results = Vec::new();
     for known_us in KNOWN_US {
         let known = Time::from_micros(known_us as f64);
         for &method in Method::ALL {
-            base.control.report("checking", results.len() as f64 / (KNOWN_US.len() * Method::ALL.len()) as f64, || {
-                format!("{known}, {method}")
-            });
+            let fraction_done = results.len() as f64 / (KNOWN_US.len() * Method::ALL.len()) as f64;
+            base.control.report("checking", fraction_done, || format!("{known}, {method}"));
             let options = Options {
                 method,
                 max_time: Duration::from_millis(200),
@@ -113,23 +119,25 @@ pub(crate) fn examine(ctx: &Context, base: &Options) -> Result<Report> {
         }
     }
     let mut report = new_report(ctx.info(), results, base, began);
-    let judged = |result: &&Measurement| result.method == Method::Auto && result.params["known_us"] == JUDGED_US.into();
-    if !report
-        .results
-        .iter()
-        .filter(judged)
-        .all(|result| error_of(result).is_some_and(|error| error.abs() <= TRUSTED_ERROR))
-    {
-        let cause = match ctx.info().wall_clock_khz {
-            Some(_) => "stop other work on the device and try again",
-            None => {
-                "this runtime does not tell the rate of wall_clock64(), so the kernels' own duration may be off; if the methods agree, trust them"
-            }
-        };
-        report.warnings.push(Warning::new(
-            WarningKind::Untrusted,
-            format!("auto is more than {}% off on a kernel of known duration; {cause}", 100.0 * TRUSTED_ERROR),
-        ));
+    if !is_auto_accurate(&report.results) {
+        report.warnings.push(untrusted(ctx));
     }
     Ok(report)
+}
+
+fn is_auto_accurate(results: &[Measurement]) -> bool {
+    let is_judged =
+        |result: &&Measurement| result.method == Method::Auto && result.params["known_us"] == JUDGED_US.into();
+    results.iter().filter(is_judged).all(|result| error_of(result).is_some_and(|error| error.abs() <= TRUSTED_ERROR))
+}
+
+fn untrusted(ctx: &Context) -> Warning {
+    let cause = match ctx.info().wall_clock_khz {
+        Some(_) => "stop other work on the device and try again",
+        None => {
+            "this runtime does not tell the rate of wall_clock64(), so the kernels' own duration may be off; if the methods agree, trust them"
+        }
+    };
+    let message = format!("auto is more than {}% off on a kernel of known duration; {cause}", 100.0 * TRUSTED_ERROR);
+    Warning::new(WarningKind::Untrusted, message)
 }

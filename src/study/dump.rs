@@ -23,16 +23,19 @@ pub(super) fn prepare_dump(
     inputs: impl FnOnce() -> Vec<PathBuf>,
 ) -> Result<()> {
     let files = dump_files(folder, program);
-    check_distinct(
-        &Vec::from_iter(files.iter().cloned().chain(journal.map(|path| ("the journal", path.clone())))),
-        inputs,
-    )?;
+    let mut outputs = files.clone();
+    if let Some(path) = journal {
+        outputs.push(("the journal", path.clone()));
+    }
+    check_distinct(&outputs, inputs)?;
     create_private_folder(folder).map_err(|error| Error::writing(folder, error))?;
-    files
-        .iter()
-        .enumerate()
-        .filter(|(place, (_, path))| *place == 0 || path.exists())
-        .try_for_each(|(_, (_, path))| check_writable(path))
+    for (index, (_, path)) in files.iter().enumerate() {
+        // The first file answers for all that are yet to be made.
+        if index == 0 || path.exists() {
+            check_writable(path)?;
+        }
+    }
+    Ok(())
 }
 
 pub(super) fn not_saved(error: Error) -> Warning {
@@ -57,7 +60,8 @@ impl DraftDump {
         let failed = |error| Error::writing(&self.folder, error);
         for entry in self.draft.path().read_dir().map_err(failed)? {
             let entry = entry.map_err(failed)?;
-            let (draft, path) = (entry.path(), self.folder.join(entry.file_name()));
+            let draft = entry.path();
+            let path = self.folder.join(entry.file_name());
             make_private(&draft).map_err(failed)?;
             // A link may lead to another file system, or to a pipe.
             let is_plain = path.metadata().map_or(true, |existing| existing.is_file());

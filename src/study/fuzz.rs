@@ -1,7 +1,7 @@
 //! Times ops on random layouts, each in two types.
 
 use super::compare::compare_unchecked;
-use super::layouts::{Layout, Limits, SHORTEST_EXTENT};
+use super::layouts::{Limits, RandomLayout, SHORTEST_EXTENT};
 use super::measure::new_report;
 use crate::error::{Error, Result, require};
 use crate::isolate::{Runner, Site};
@@ -65,7 +65,7 @@ impl FuzzOptions {
 
     /// One case, in each of the two types.
     fn draw_case(&self, op: &Op, limits: &Limits, random: &mut Random) -> Result<[Program; 2]> {
-        let mut layouts = vec![Layout::draw(random, limits)];
+        let mut layouts = vec![RandomLayout::draw(random, limits)];
         for _ in 1..op.input_count() {
             layouts.push(layouts[0].partner(random));
         }
@@ -73,7 +73,7 @@ impl FuzzOptions {
     }
 
     /// One case in one type. Its params describe the layout, and hold the command that repeats it.
-    fn program(&self, op: &Op, layouts: &[Layout], dtype: DType) -> Result<Program> {
+    fn program(&self, op: &Op, layouts: &[RandomLayout], dtype: DType) -> Result<Program> {
         let range = if dtype.is_float() {
             "0..1"
         } else if dtype == DType::Bool {
@@ -85,13 +85,8 @@ impl FuzzOptions {
             .iter()
             .map(|layout| Ok(format!("{}:uniform={range}", layout.shape(dtype)?)))
             .collect::<Result<Vec<_>>>()?;
-        let mut command = format!("hiptime op {} {}", shell_word(&op.to_string()), arguments.join(" "));
-        command.extend(op.given_axis().map(|axis| format!(" --axis {axis}")));
-        command.extend((self.options.seed != 0).then(|| format!(" --seed {}", self.options.seed)));
-        command.extend(self.options.cold.then_some(" --cold"));
-        command.extend((!self.options.clock.is_default()).then(|| format!(" --clock {}", self.options.clock)));
-        command.extend(self.options.sustain.map(|sustain| format!(" --sustain {}", sustain.as_secs_f64())));
-        let each = |describe: fn(&Layout) -> String| Param::Text(join(layouts.iter().map(describe), " "));
+        let command = self.command(op, &arguments);
+        let each = |describe: fn(&RandomLayout) -> String| Param::Text(join(layouts.iter().map(describe), " "));
         let params: Params = [
             ("op", Param::Text(op.label())),
             ("dtype", Param::Text(dtype.to_string())),
@@ -106,6 +101,27 @@ impl FuzzOptions {
         .collect();
         let specs = arguments.iter().map(|text| text.parse()).collect::<Result<Vec<BufferSpec>>>()?;
         Ok(Program::op(op, specs)?.with_params(params))
+    }
+
+    /// The command line that measures one case again.
+    fn command(&self, op: &Op, arguments: &[String]) -> String {
+        let mut command = format!("hiptime op {} {}", shell_word(&op.to_string()), arguments.join(" "));
+        if let Some(axis) = op.given_axis() {
+            command += &format!(" --axis {axis}");
+        }
+        if self.options.seed != 0 {
+            command += &format!(" --seed {}", self.options.seed);
+        }
+        if self.options.cold {
+            command += " --cold";
+        }
+        if !self.options.clock.is_default() {
+            command += &format!(" --clock {}", self.options.clock);
+        }
+        if let Some(sustain) = self.options.sustain {
+            command += &format!(" --sustain {}", sustain.as_secs_f64());
+        }
+        command
     }
 }
 
@@ -123,19 +139,20 @@ pub fn fuzz(site: impl Into<Site>, settings: &FuzzOptions) -> Result<Report> {
     // Each op has a generator of its own, so its cases do not depend on the other ops or on how many there are.
     let mut generators = vec![seeded(options.seed); settings.ops.len()];
     let mut warnings = Vec::new();
-    for (case, index) in (0..settings.cases).flat_map(|case| (0..settings.ops.len()).map(move |index| (case, index))) {
-        let op = &settings.ops[index];
-        let [old, new] = settings.draw_case(op, &limits[index], &mut generators[index])?;
-        settings.options.control.report("fuzzing", case as f64 / settings.cases as f64, || old.name.clone());
-        match compare_unchecked(&mut runner, [&old, &new], &options) {
-            Ok(pair) => found.add(format!("{} {}", op.label(), old.params["shape"]), pair),
-            Err(error @ Error::OutOfMemory(_)) => found.failures.push(Measurement::failed(&old.name, &error)),
-            Err(Error::Interrupted) => {
-                let message = format!("the run was stopped after {} cases", found.comparisons.len());
-                warnings.push(Warning::new(WarningKind::Interrupted, message));
-                break;
+    'cases: for case in 0..settings.cases {
+        for (index, op) in settings.ops.iter().enumerate() {
+            let [old, new] = settings.draw_case(op, &limits[index], &mut generators[index])?;
+            settings.options.control.report("fuzzing", case as f64 / settings.cases as f64, || old.name.clone());
+            match compare_unchecked(&mut runner, [&old, &new], &options) {
+                Ok(pair) => found.add(format!("{} {}", op.label(), old.params["shape"]), pair),
+                Err(error @ Error::OutOfMemory(_)) => found.failures.push(Measurement::failed(&old.name, &error)),
+                Err(Error::Interrupted) => {
+                    let message = format!("the run was stopped after {} cases", found.comparisons.len());
+                    warnings.push(Warning::new(WarningKind::Interrupted, message));
+                    break 'cases;
+                }
+                Err(error) => return Err(error),
             }
-            Err(error) => return Err(error),
         }
     }
     let report = new_report(&runner.device.info, [found.pairs, found.failures].concat(), &options, began);
@@ -151,7 +168,10 @@ struct Cases {
 
 impl Cases {
     fn add(&mut self, name: String, mut pair: Report) {
-        let Some(comparison) = pair.comparisons.pop() else { return self.failures.extend(pair.results) };
+        let Some(comparison) = pair.comparisons.pop() else {
+            self.failures.extend(pair.results);
+            return;
+        };
         self.comparisons.push(Comparison { name, rank: None, ..comparison.of_pair(self.comparisons.len()) });
         self.pairs.extend(pair.results);
     }

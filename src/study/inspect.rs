@@ -9,9 +9,11 @@ use crate::results::KernelInfo;
 pub fn inspect_for(code: &Code, arch: &str, entries: &[&str]) -> Result<Vec<KernelInfo>> {
     let entries = Vec::from_iter(entries.iter().map(|&entry| Some(entry.to_owned())));
     if !code.is_source() && entries.is_empty() {
-        return crate::code::inspect_fitting(code, &toolchain_for(arch)?.0);
+        let (target, _) = toolchain_for(arch)?;
+        return crate::code::inspect_fitting(code, &target);
     }
-    kernels_of(&toolchain_for(arch)?.1.build(code, &entries)?)
+    let (_, toolchain) = toolchain_for(arch)?;
+    kernels_of(&toolchain.build(code, &entries)?)
 }
 
 /// Gives each kernel its occupancy for one launch, or none if it cannot take that, with why not. It fails if none can.
@@ -19,8 +21,16 @@ pub fn inspect_for(code: &Code, arch: &str, entries: &[&str]) -> Result<Vec<Kern
 pub fn set_launch(kernels: &mut [KernelInfo], block: Option<u32>, shared: u32) -> Result<Vec<Error>> {
     let mut refusals = Vec::new();
     for kernel in kernels.iter_mut() {
-        kernel.occupancy =
-            kernel.occupancy_for(block, shared).map_err(|error| refusals.push(error)).unwrap_or_default();
+        match kernel.occupancy_for(block, shared) {
+            Ok(occupancy) => kernel.occupancy = occupancy,
+            Err(error) => {
+                kernel.occupancy = None;
+                refusals.push(error);
+            }
+        }
     }
-    if refusals.len() == kernels.len() && !refusals.is_empty() { Err(refusals.swap_remove(0)) } else { Ok(refusals) }
+    if refusals.len() == kernels.len() && !refusals.is_empty() {
+        return Err(refusals.swap_remove(0));
+    }
+    Ok(refusals)
 }

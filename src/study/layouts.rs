@@ -17,7 +17,7 @@ const BROADCAST: f64 = 0.2;
 
 /// Every `steps`-th element of a dense tensor whose axes lie in `order`, the slowest first.
 #[derive(Clone, Debug)]
-pub(super) struct Layout {
+pub(super) struct RandomLayout {
     pub dims: Vec<u64>,
     pub steps: Vec<u64>,
     pub order: Vec<usize>,
@@ -32,19 +32,28 @@ pub(super) struct Limits {
 
 fn weighted(rng: &mut impl Rng, choices: &[(u64, f64)]) -> u64 {
     let mut left: f64 = rng.random();
-    let chosen = choices.iter().find(|(_, weight)| {
+    for &(choice, weight) in choices {
         left -= weight;
-        left < 0.0
-    });
-    chosen.unwrap_or(&choices[0]).0
+        if left < 0.0 {
+            return choice;
+        }
+    }
+    // Rounding may leave a little after the last weight.
+    choices[0].0
 }
 
-fn until<T>(mut draw: impl FnMut() -> T, accept: impl Fn(&T) -> bool) -> T {
-    std::iter::repeat_with(&mut draw).find(accept).expect("the draws never end")
+fn draw_until<T>(mut draw: impl FnMut() -> T, accept: impl Fn(&T) -> bool) -> T {
+    loop {
+        let drawn = draw();
+        if accept(&drawn) {
+            return drawn;
+        }
+    }
 }
 
 fn extent(rng: &mut impl Rng) -> u64 {
-    let (low, high) = (SHORTEST_EXTENT.ilog2(), LONGEST_EXTENT.ilog2());
+    let low = SHORTEST_EXTENT.ilog2();
+    let high = LONGEST_EXTENT.ilog2();
     if rng.random_bool(POWER_OF_TWO) {
         1 << rng.random_range(low..=high)
     } else {
@@ -60,9 +69,9 @@ fn order(rng: &mut impl Rng, rank: usize) -> Vec<usize> {
     order
 }
 
-impl Layout {
+impl RandomLayout {
     pub fn draw(rng: &mut impl Rng, limits: &Limits) -> Self {
-        let rank = until(
+        let rank = draw_until(
             || weighted(rng, &RANKS),
             |&rank| rank >= limits.least_rank && SHORTEST_EXTENT.pow(rank as u32) <= limits.most_elements,
         );
@@ -70,29 +79,32 @@ impl Layout {
         let longest = limits.most_elements / SHORTEST_EXTENT.pow(rank as u32 - 1);
         let sizes = FEWEST_ELEMENTS.min(limits.most_elements / 2)..=limits.most_elements;
         let product = |values: &[u64]| values.iter().fold(1u64, |product, &value| product.saturating_mul(value));
-        let fits = |(dims, steps): &(Vec<u64>, Vec<u64>)| {
-            sizes.contains(&product(dims))
-                && product(&[product(dims), product(steps), limits.element_bytes]) <= LARGEST_ALLOCATION
-        };
-        let (dims, steps) = until(
-            || (0..rank).map(|_| (until(|| extent(rng), |&extent| extent <= longest), weighted(rng, &STEPS))).unzip(),
-            fits,
-        );
-        Layout { dims, steps, order: order(rng, rank as usize) }
+        loop {
+            let mut dims = Vec::new();
+            let mut steps = Vec::new();
+            for _ in 0..rank {
+                dims.push(draw_until(|| extent(rng), |&extent| extent <= longest));
+                steps.push(weighted(rng, &STEPS));
+            }
+            let elements = product(&dims);
+            let allocated_bytes = product(&[elements, product(&steps), limits.element_bytes]);
+            if sizes.contains(&elements) && allocated_bytes <= LARGEST_ALLOCATION {
+                return RandomLayout { dims, steps, order: order(rng, rank as usize) };
+            }
+        }
     }
 
     /// Another operand of the same op: it may broadcast, and has an order of its own.
     pub fn partner(&self, rng: &mut impl Rng) -> Self {
         let dims = self.dims.iter().map(|&dim| if rng.random_bool(BROADCAST) { 1 } else { dim }).collect();
-        Layout { dims, steps: self.steps.clone(), order: order(rng, self.dims.len()) }
+        RandomLayout { dims, steps: self.steps.clone(), order: order(rng, self.dims.len()) }
     }
 
     pub fn shape(&self, dtype: DType) -> Result<Shape> {
         let whole: Vec<_> = self.dims.iter().zip(&self.steps).map(|(dim, step)| dim * step).collect();
         let dense = Shape::new(dtype, &whole)?.dense_in_order(self.order.iter().rev().copied());
-        Shape::new(dtype, &self.dims)?.with_strides(
-            &dense.strides().iter().zip(&self.steps).map(|(stride, step)| stride * step).collect::<Vec<_>>(),
-        )
+        let strides: Vec<_> = dense.strides().iter().zip(&self.steps).map(|(stride, step)| stride * step).collect();
+        Shape::new(dtype, &self.dims)?.with_strides(&strides)
     }
 }
 
@@ -102,13 +114,13 @@ mod tests {
 
     #[test]
     fn draws_follow_torchs_distributions() {
-        let (mut rng, limits) =
-            (crate::stats::seeded(1), Limits { most_elements: 1 << 25, least_rank: 1, element_bytes: 4 });
-        let layouts: Vec<_> = (0..4000).map(|_| Layout::draw(&mut rng, &limits)).collect();
+        let mut rng = crate::stats::seeded(1);
+        let limits = Limits { most_elements: 1 << 25, least_rank: 1, element_bytes: 4 };
+        let layouts: Vec<_> = (0..4000).map(|_| RandomLayout::draw(&mut rng, &limits)).collect();
         let partners: Vec<_> = layouts.iter().map(|layout| layout.partner(&mut rng)).collect();
-        let near = |of: &[Layout], expected: f64, holds: &dyn Fn(&Layout) -> bool| {
-            let share = of.iter().filter(|layout| holds(layout)).count() as f64 / of.len() as f64;
-            assert!((share - expected).abs() < 0.03, "{share} against {expected}");
+        let near = |of: &[RandomLayout], expected: f64, holds: &dyn Fn(&RandomLayout) -> bool| {
+            let fraction = of.iter().filter(|layout| holds(layout)).count() as f64 / of.len() as f64;
+            assert!((fraction - expected).abs() < 0.03, "{fraction} against {expected}");
         };
         near(&layouts, 0.4, &|layout| layout.dims.len() == 2);
         near(&layouts, 0.8, &|layout| layout.steps[0] == 1);
@@ -125,7 +137,7 @@ mod tests {
 
     #[test]
     fn steps_and_order_make_the_strides() {
-        let layout = Layout { dims: vec![3, 5], steps: vec![2, 4], order: vec![1, 0] };
+        let layout = RandomLayout { dims: vec![3, 5], steps: vec![2, 4], order: vec![1, 0] };
         assert_eq!(layout.shape(DType::F32).unwrap().strides(), [2, 24]);
     }
 }

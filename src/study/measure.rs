@@ -15,9 +15,9 @@ use crate::timing::{LoopTime, Options, Request, Sampler, Samples, measure_with};
 use crate::workload::{Checking, DataHashes, Op, Program};
 use std::time::Instant;
 
-/// The most runs that go to timing a program's steps, and the share of `max_time` that they may take.
+/// The most runs that go to timing a program's steps, and the fraction of `max_time` that they may take.
 const STEP_RUNS: f64 = 7.0;
-const STEP_SHARE: f64 = 0.2;
+const STEP_FRACTION: f64 = 0.2;
 
 /// Infers the op's output, generates its inputs, and times it as [`time_loop`](crate::time_loop) does.
 ///
@@ -90,10 +90,11 @@ pub fn report(site: impl Into<Site>, program: &Program, variants: &[Options]) ->
     let mut runner = open_runner(&site.into(), program, &variants[0])?;
     let executable = Executable::new(0, program.clone(), variants[0].seed);
     let mut results = Vec::new();
-    let warnings = match Measurer::new(&mut runner, executable, &program.checking)?.measure_each(variants, &mut results)
-    {
+    let outcome = Measurer::new(&mut runner, executable, &program.checking)?.measure_each(variants, &mut results);
+    let warnings = match outcome {
+        Ok(()) => Vec::new(),
         Err(Error::Interrupted) if !results.is_empty() => vec![stopped_after(results.len(), variants.len())],
-        outcome => outcome.map(|()| Vec::new())?,
+        Err(error) => return Err(error),
     };
     Ok(Report { warnings, ..new_report(&runner.device.info, results, &variants[0], began) })
 }
@@ -197,20 +198,22 @@ impl<'r, 'a> Measurer<'r, 'a> {
         self.runner.load(&self.executable)?;
         let mut other_runs = Samples::default();
         let verdict = self.check_first_run(&mut other_runs, summary);
-        self.heed(verdict, options, summary)?;
+        self.act_on_verdict(verdict, options, summary)?;
 
         let mut measured = measure_with(self.runner, candidate, options)?;
         self.add_step_times(&mut measured, options)?;
         let verified = self.checker.as_ref().map(ProgramChecker::verified).unwrap_or_default();
         absorb(&mut measured, self.runner.review(candidate, review_depth(options), &verified)?);
-        if let Some(folder) = &options.dump {
-            measured.warnings.extend(dump(self.runner, candidate, folder).err().map(not_saved));
+        if let Some(folder) = &options.dump
+            && let Err(error) = dump(self.runner, candidate, folder)
+        {
+            measured.warnings.push(not_saved(error));
         }
 
         if let Some(checker) = &self.checker {
             let verdict = checker.check_after_timing(self.runner, &self.executable, &mut other_runs, summary);
             measured.warnings.extend(checker.warnings());
-            self.heed(verdict, options, summary)?;
+            self.act_on_verdict(verdict, options, summary)?;
         }
         absorb(&mut measured, other_runs);
         if self.executable.restores_outputs {
@@ -229,8 +232,8 @@ impl<'r, 'a> Measurer<'r, 'a> {
         Ok(())
     }
 
-    /// Acts on the checker's verdict on the run just made. A wrong run is the one that is dumped.
-    fn heed(&mut self, verdict: Result<()>, options: &Options, summary: &Option<Check>) -> Result<()> {
+    /// The verdict is the checker's, on the run just made. A wrong run is the one that is dumped.
+    fn act_on_verdict(&mut self, verdict: Result<()>, options: &Options, summary: &Option<Check>) -> Result<()> {
         let Err(Error::Wrong(mut flaw)) = verdict else { return verdict };
         if let Some(folder) = &options.dump
             && let Err(error) = dump(self.runner, self.executable.candidate, folder)
@@ -249,7 +252,7 @@ impl<'r, 'a> Measurer<'r, 'a> {
         let Executable { candidate, program, .. } = &self.executable;
         let has_runs_to_spare = options.runs.is_none() && options.sustain.is_none();
         if program.steps.len() > 1 && has_runs_to_spare && measured.method != Method::HostNosync {
-            let runs = STEP_SHARE * Time::from(options.max_time).as_micros() / measured.time_us.unwrap_or(0.0);
+            let runs = STEP_FRACTION * Time::from(options.max_time).as_micros() / measured.time_us.unwrap_or(0.0);
             let request = Request::new(Method::Auto, runs.clamp(1.0, STEP_RUNS) as u64, 1).under(options);
             let steps = self.runner.step_times(*candidate, request)?;
             measured.steps = program.step_times(&steps.times_us);
@@ -268,21 +271,32 @@ pub(super) fn absorb(measured: &mut Measurement, extra: Samples) {
 
 /// Fills in what the program knows of itself.
 pub(super) fn describe(mut measured: Measurement, executable: &Executable, runner: &mut Runner) -> Result<Measurement> {
-    let (program, device) = (&executable.program, &runner.device.info);
+    let program = &executable.program;
     measured.benchmark = Some(program.benchmark(&mut DataHashes::default())?);
     measured.compiler = runner.compiler(executable.candidate);
-    (measured.name, measured.params, (measured.flops, measured.bytes)) =
-        (program.name.clone(), program.params.clone(), program.work());
-    if let (Some(time_us), 1) = (measured.time_us, program.steps.len()) {
+    measured.name = program.name.clone();
+    measured.params = program.params.clone();
+    (measured.flops, measured.bytes) = program.work();
+    if let Some(time_us) = measured.time_us
+        && program.steps.len() == 1
+    {
         measured.steps = program.step_times(&[time_us]);
     }
-    if let Some((rate, peak)) = measured.gb_per_s().zip(device.peak_gb_per_s).filter(|(rate, peak)| rate > peak) {
-        let (rate, peak) = (significant(rate), significant(peak));
-        let message = format!(
-            "{rate} GB/s is above the memory's {peak} GB/s, so the data came from a cache or was not all moved; measure cold"
-        );
-        measured.warnings.push(Warning::new(WarningKind::AboveBandwidth, message));
+    if let Some(rate) = measured.gb_per_s()
+        && let Some(peak) = runner.device.info.peak_gb_per_s
+        && rate > peak
+    {
+        measured.warnings.push(above_bandwidth(rate, peak));
     }
     explain(&mut measured, runner, executable.candidate, Some(program))?;
     Ok(measured)
+}
+
+fn above_bandwidth(gb_per_s: f64, peak_gb_per_s: f64) -> Warning {
+    let rate = significant(gb_per_s);
+    let peak = significant(peak_gb_per_s);
+    let message = format!(
+        "{rate} GB/s is above the memory's {peak} GB/s, so the data came from a cache or was not all moved; measure cold"
+    );
+    Warning::new(WarningKind::AboveBandwidth, message)
 }

@@ -3,25 +3,20 @@
 use crate::results::{KernelUsage, Warning, WarningKind};
 use crate::text::count;
 
-/// A last wave is worth a warning if the room that it leaves is this share of the whole launch's.
+/// A last wave is worth a warning if the room that it leaves is this fraction of the whole launch's.
 const WASTED: f64 = 0.1;
 
 pub(crate) fn resource_warnings(name: &str, spills: u32, scratch_bytes: u32) -> Option<Warning> {
-    match (spills, scratch_bytes) {
-        (0, 0) => None,
-        (0, _) => Some(Warning::new(
-            WarningKind::Scratch,
-            format!(
-                "{name} keeps {scratch_bytes} bytes for each thread in scratch memory; index local arrays by constants, or hold fewer values at once"
-            ),
-        )),
-        _ => Some(Warning::new(
-            WarningKind::Spills,
-            format!(
-                "{name} spills {}; give it smaller __launch_bounds__, or hold fewer values at once",
-                count(spills, "register")
-            ),
-        )),
+    if spills > 0 {
+        let seen = format!("{name} spills {}", count(spills, "register"));
+        let cure = "give it smaller __launch_bounds__, or hold fewer values at once";
+        Some(Warning::new(WarningKind::Spills, format!("{seen}; {cure}")))
+    } else if scratch_bytes > 0 {
+        let seen = format!("{name} keeps {scratch_bytes} bytes for each thread in scratch memory");
+        let cure = "index local arrays by constants, or hold fewer values at once";
+        Some(Warning::new(WarningKind::Scratch, format!("{seen}; {cure}")))
+    } else {
+        None
     }
 }
 
@@ -31,11 +26,15 @@ fn grid_warning(KernelUsage { name, blocks, occupancy, .. }: &KernelUsage, units
         return Some(Warning::new(WarningKind::SmallGrid, format!("{seen}; split its work among more blocks")));
     }
     let room = units * u64::from(occupancy.as_ref()?.blocks_per_unit);
-    let (last, waves) = (blocks.checked_rem(room)?, blocks.div_ceil(room));
-    (waves > 1 && last > 0 && 2 * last < room && (room - last) as f64 >= WASTED * (waves * room) as f64).then(|| {
-        let seen = format!("{name} runs in {waves} waves of {room} blocks, and the last has only {last}");
-        Warning::new(WarningKind::PartialWave, format!("{seen}; aim for a multiple of {room} blocks, or for many more"))
-    })
+    let last = blocks.checked_rem(room)?;
+    let waves = blocks.div_ceil(room);
+    let ends_under_half_full = waves > 1 && last > 0 && 2 * last < room;
+    if !ends_under_half_full || ((room - last) as f64) < WASTED * (waves * room) as f64 {
+        return None;
+    }
+    let seen = format!("{name} runs in {waves} waves of {room} blocks, and the last has only {last}");
+    let cure = format!("aim for a multiple of {room} blocks, or for many more");
+    Some(Warning::new(WarningKind::PartialWave, format!("{seen}; {cure}")))
 }
 
 pub(super) fn warnings(kernel: &KernelUsage, units: u32) -> impl Iterator<Item = Warning> {

@@ -15,7 +15,10 @@ pub fn peaks(site: impl Into<Site>, options: &Options) -> Result<Peaks> {
 
 pub(super) fn cached_peaks(runner: &mut Runner) -> Result<Peaks> {
     let cached = cache::get(key(&runner.device)).and_then(|bytes| serde_json::from_slice(&bytes).ok());
-    cached.map_or_else(|| measure_peaks(runner), Ok)
+    match cached {
+        Some(peaks) => Ok(peaks),
+        None => measure_peaks(runner),
+    }
 }
 
 /// Replaces those in the cache.

@@ -3,9 +3,9 @@
 use crate::results::{ArithmeticPeak, Bound, Cache, Explanation, Measurement, Method, Peaks};
 use crate::tensor::DType;
 
-/// A peak that accounts for this share of the time is the bound, whatever else is not known.
+/// A peak that accounts for this fraction of the time is the bound, whatever else is not known.
 pub(crate) const NEAR: f64 = 0.5;
-/// Peaks are measured too, so only beyond this share is one not the right peak.
+/// Peaks are measured too, so only beyond this fraction is one not the right peak.
 pub(crate) const ABOVE: f64 = 1.1;
 
 /// What is known of a workload besides its measurement.
@@ -17,6 +17,26 @@ pub(super) struct Traits {
     /// The bytes of its buffers.
     pub footprint: Option<f64>,
     pub launches: u64,
+}
+
+/// The fraction of the time that each peak accounts for, where that is known.
+struct Fractions {
+    launch: Option<f64>,
+    compute: Option<f64>,
+    memory: Option<f64>,
+}
+
+impl Fractions {
+    fn bound(&self) -> Bound {
+        let all = [(Bound::Launch, self.launch), (Bound::Compute, self.compute), (Bound::Memory, self.memory)];
+        let known = all.into_iter().filter_map(|(bound, fraction)| Some((bound, fraction?)));
+        let Some((nearest, fraction)) = known.max_by(|(_, a), (_, b)| a.total_cmp(b)) else { return Bound::Unknown };
+        if fraction > ABOVE {
+            return Bound::Unknown;
+        }
+        let is_whole_roofline_known = self.compute.is_some() && self.memory.is_some();
+        if fraction >= NEAR || (nearest != Bound::Launch && is_whole_roofline_known) { nearest } else { Bound::Unknown }
+    }
 }
 
 impl Peaks {
@@ -33,26 +53,23 @@ impl Peaks {
         let arithmetic = measured.gflop_per_s().and_then(|rate| self.arithmetic_for(traits, rate)).cloned();
         let bandwidth_share = measured.gb_per_s().zip(peak_gb_per_s).map(|(rate, peak)| rate / peak);
         let flops_share = measured.gflop_per_s().zip(arithmetic.as_ref()).map(|(rate, peak)| rate / peak.gflop_per_s);
-
-        // With no gate, the device waits for the host.
-        let is_gated = matches!(measured.method, Method::Auto | Method::Graph | Method::EventList);
-        let launch_us =
-            (traits.launches as f64 * self.launch_us).max(measured.host_us.filter(|_| !is_gated).unwrap_or(0.0));
-        let time_us = measured.time_us.filter(|&time| time > 0.0 && measured.method != Method::HostNosync);
-        let launch_share = time_us.map(|time_us| (launch_us / time_us).min(1.0));
-
-        let shares = [(Bound::Launch, launch_share), (Bound::Compute, flops_share), (Bound::Memory, bandwidth_share)];
-        let known = shares.into_iter().filter_map(|(bound, share)| Some((bound, share?)));
-        let bound = match known.max_by(|a, b| a.1.total_cmp(&b.1)) {
-            None => Bound::Unknown,
-            Some((_, share)) if share > ABOVE => Bound::Unknown,
-            Some((bound, share)) if share >= NEAR => bound,
-            Some((Bound::Launch, _)) => Bound::Unknown,
-            Some((bound, _)) if bandwidth_share.is_some() && flops_share.is_some() => bound,
-            Some(_) => Bound::Unknown,
-        };
+        let launch_share = self.launch_fraction(measured, traits.launches);
+        let bound = Fractions { launch: launch_share, compute: flops_share, memory: bandwidth_share }.bound();
         let kernels = Vec::new();
         Explanation { bound, bandwidth_share, flops_share, launch_share, in_cache, peak_gb_per_s, arithmetic, kernels }
+    }
+
+    /// The fraction of the time that launching accounts for.
+    fn launch_fraction(&self, measured: &Measurement, launches: u64) -> Option<f64> {
+        if measured.method == Method::HostNosync {
+            return None;
+        }
+        let time_us = measured.time_us.filter(|&time| time > 0.0)?;
+        // With no gate, the device waits for the host.
+        let is_gated = matches!(measured.method, Method::Auto | Method::Graph | Method::EventList);
+        let host_us = if is_gated { 0.0 } else { measured.host_us.unwrap_or(0.0) };
+        let launch_us = (launches as f64 * self.launch_us).max(host_us);
+        Some((launch_us / time_us).min(1.0))
     }
 
     /// The fastest for its type. A type with no instructions of its own is computed in f32.
@@ -68,7 +85,7 @@ impl Peaks {
             _ if traits.is_vector_only => fastest("f32"),
             DType::F32 => {
                 let needs_tf32 = fastest("f32").is_some_and(|peak| rate > ABOVE * peak.gflop_per_s);
-                fastest("tf32").filter(|_| needs_tf32).or(fastest("f32"))
+                if needs_tf32 { fastest("tf32").or(fastest("f32")) } else { fastest("f32") }
             }
             dtype if dtype.size() == 1 => fastest("f8").or(fastest("f16")).or(fastest("f32")),
             dtype => fastest(&dtype.to_string()).or(fastest("f32")),
@@ -116,7 +133,7 @@ mod tests {
             let found = peaks().explain(&taking(time_us, bytes, flops), Some(DType::F32));
             assert_eq!(found.bound, expected, "{found:?}");
             assert_eq!(
-                [found.bandwidth_share, found.flops_share].map(|share| share.is_some()),
+                [found.bandwidth_share, found.flops_share].map(|fraction| fraction.is_some()),
                 [bytes.is_some(), flops.is_some()]
             );
         }
@@ -124,18 +141,19 @@ mod tests {
 
     #[test]
     fn only_a_warm_run_that_fits_is_held_against_the_cache() {
-        let share = |bytes, cache| {
+        let fraction = |bytes, cache| {
             peaks().explain(&Measurement { cache, ..taking(20.0, Some(bytes), None) }, None).bandwidth_share
         };
         assert_eq!(
-            [share(8e6, Cache::Warm), share(8e6, Cache::Cold), share(16e6, Cache::Warm)],
+            [fraction(8e6, Cache::Warm), fraction(8e6, Cache::Cold), fraction(16e6, Cache::Warm)],
             [0.1, 0.4, 0.8].map(Some)
         );
     }
 
     #[test]
     fn arithmetic_is_held_against_the_fastest_that_it_may_be_using() {
-        let (peaks, traits) = (peaks(), |dtype, is_vector_only| Traits { dtype, is_vector_only, ..Default::default() });
+        let peaks = peaks();
+        let traits = |dtype, is_vector_only| Traits { dtype, is_vector_only, ..Default::default() };
         for (dtype, is_op, rate, expected) in [
             (Some(DType::F16), false, 1.0, "f16 matrix"),
             (Some(DType::F16), true, 1.0, "f32 vector"),

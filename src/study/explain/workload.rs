@@ -5,7 +5,7 @@ use super::peaks::cached_peaks;
 use super::roofline::Traits;
 use crate::error::{Error, Result};
 use crate::isolate::Runner;
-use crate::results::{Explanation, Measurement, Warning, WarningKind, WarningList};
+use crate::results::{Explanation, Measurement, Peaks, Warning, WarningKind, WarningList};
 use crate::tensor::DType;
 use crate::workload::{BufferSpec, Program};
 
@@ -23,11 +23,7 @@ pub(in crate::study) fn explain(
     let launches = kernels.iter().map(|kernel| kernel.launches).sum::<u64>().max(1);
     let units = runner.device.info.compute_units;
     measured.warnings.add_new_codes(kernels.iter().flat_map(|kernel| kernels::warnings(kernel, units)));
-    let peaks = match runner.peaks.take().map_or_else(|| cached_peaks(runner).map(Ok), Ok) {
-        Err(Error::Interrupted) => return Err(Error::Interrupted),
-        peaks => runner.peaks.insert(peaks.unwrap_or_else(|error| Err(error.to_string()))),
-    };
-    let explanation = match peaks {
+    let explanation = match remembered_peaks(runner)? {
         Ok(peaks) => peaks.explain_with(measured, &Traits { launches, ..program.map(traits).unwrap_or_default() }),
         Err(cause) => {
             let message = format!("the device's peaks could not be measured: {cause}");
@@ -39,16 +35,27 @@ pub(in crate::study) fn explain(
     Ok(())
 }
 
+/// The peaks, or why there are none. The runner remembers either, so that a failure is not repeated for each result.
+fn remembered_peaks<'r>(runner: &'r mut Runner) -> Result<&'r Result<Peaks, String>> {
+    let peaks = match runner.peaks.take() {
+        Some(remembered) => remembered,
+        None => match cached_peaks(runner) {
+            Ok(peaks) => Ok(peaks),
+            Err(Error::Interrupted) => return Err(Error::Interrupted),
+            Err(error) => Err(error.to_string()),
+        },
+    };
+    Ok(runner.peaks.insert(peaks))
+}
+
 /// It is taken to compute in the type of its largest input, other than indices.
 fn traits(program: &Program) -> Traits {
     let specs = || program.buffers.values();
     let rank = |spec: &&BufferSpec| {
         let dtype = spec.shape.dtype();
-        (
-            dtype.is_float() || matches!(dtype, DType::I8 | DType::U8),
-            !spec.is_output && !spec.is_scratch,
-            spec.shape.elements(),
-        )
+        let holds_values = dtype.is_float() || matches!(dtype, DType::I8 | DType::U8);
+        let is_input = !spec.is_output && !spec.is_scratch;
+        (holds_values, is_input, spec.shape.elements())
     };
     let largest = specs().rev().max_by_key(rank);
     Traits {

@@ -1,6 +1,6 @@
 //! The finals: the last few take short turns until the leader is clear, or more samples would not be worth their time.
 
-use super::state::{Halt, RaceState};
+use super::state::{Halt, RaceState, Turn};
 use crate::stats;
 
 /// The samples in one turn: few, so that all see the same drift, yet more than the one that refills the caches.
@@ -29,12 +29,13 @@ pub(super) fn run(race: &mut RaceState) -> Result<(), Halt> {
         if finalists.len() < 2 {
             break;
         }
-        race.take_turns("finals", finalists.iter().map(|&place| (place, turn)).collect())?;
-        for place in finalists {
-            let entrant = &mut race.entrants[place];
+        race.take_turns("finals", finalists.iter().map(|&index| Turn { index, samples: turn }).collect())?;
+        for index in finalists {
+            let entrant = &mut race.entrants[index];
             entrant.finals_us = entrant.times_us[entrant.times_us.len().saturating_sub(taken)..].to_vec();
         }
-        if (taken >= stats::FEWEST_SAMPLES || taken + turn > most) && is_decided(race) {
+        let is_last_turn = taken + turn > most;
+        if (taken >= stats::FEWEST_SAMPLES || is_last_turn) && is_decided(race) {
             break;
         }
     }
@@ -48,7 +49,8 @@ pub(super) fn run(race: &mut RaceState) -> Result<(), Halt> {
 fn is_decided(race: &mut RaceState) -> bool {
     let Some(&leader) = race.standings().first() else { return true };
     race.rule_out_those_beaten_by(leader);
-    let (leading, tolerance) = (race.entrants[leader].estimate(), race.options.tolerance());
-    let mut rivals = race.standings().into_iter().filter(|&place| place != leader);
-    !rivals.any(|rival| stats::may_overtake(&race.entrants[rival].estimate(), &leading, tolerance))
+    let leading = race.entrants[leader].estimate();
+    let tolerance = race.options.tolerance();
+    let mut others = race.standings().into_iter().filter(|&index| index != leader);
+    !others.any(|other| stats::may_overtake(&race.entrants[other].estimate(), &leading, tolerance))
 }

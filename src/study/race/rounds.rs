@@ -4,7 +4,7 @@
 //! how much early samples mislead on this device.
 
 use super::samples::{CandidateSamples, State};
-use super::state::{Halt, RaceState};
+use super::state::{Halt, RaceState, Ranked, Turn};
 use crate::stats::{self, Contender, Cut, LEAST_FIRST_OVERSTATEMENT};
 
 /// The samples of those who finish the rounds.
@@ -47,24 +47,29 @@ struct Rounds<'r, 'a> {
 impl Rounds<'_, '_> {
     /// The fastest runs along, so that the best time is that of the present.
     fn bring_all_to(&mut self, samples: usize) -> Result<(), Halt> {
-        let running = self.by_early_time(samples).into_iter().map(|(place, _)| self.turn(place, samples));
-        let fastest = self.fastest().map(|place| (place, samples / 2));
+        let running = self.by_early_time(samples).into_iter().map(|ranked| self.turn(ranked.index, samples));
+        let fastest = self.fastest().map(|index| Turn { index, samples: samples / 2 });
         self.race.take_turns("racing", running.chain(fastest).collect())
     }
 
     /// Drops those whose first `samples` rule them out, and tells how many are left.
     fn cut(&mut self, samples: usize) -> Result<usize, Halt> {
         let Some(best_us) = self.probe(samples)? else { return Ok(0) };
-        let (allowance, ramp, fastest) = (self.allowance(samples), self.ramp(), self.fastest());
+        let allowance = self.allowance(samples);
+        let ramp = self.ramp();
+        let fastest = self.fastest();
         let ranked = self.by_early_time(samples);
         let race = &mut *self.race;
         let runs = samples as f64 * race.batch as f64;
-        let contender = |&(_, early_us): &(usize, f64)| Contender { early_us, cost_us: early_us * runs };
+        let contender = |early: &Ranked| Contender { early_us: early.time_us, cost_us: early.time_us * runs };
         let floor_us = race.entrants.iter().map(|entrant| entrant.times_us[0]).sum();
         let cut = Cut { best_us, allowance, ramp, samples, entrants: race.entrants.len(), floor_us };
         let survivors = cut.survivors(&ranked.iter().map(contender).collect::<Vec<_>>());
-        for &(place, _) in ranked[survivors..].iter().filter(|&&(place, _)| Some(place) != fastest) {
-            let entrant = &mut race.entrants[place];
+        for behind in &ranked[survivors..] {
+            if Some(behind.index) == fastest {
+                continue;
+            }
+            let entrant = &mut race.entrants[behind.index];
             entrant.state = State::Dropped { early_us: early_time(&entrant.net_us, samples) };
         }
         Ok(race.entrants.iter().filter(|entrant| entrant.is_running()).count())
@@ -75,36 +80,37 @@ impl Rounds<'_, '_> {
         loop {
             let mut leaders = self.by_early_time(samples);
             leaders.truncate(PROBED_LEADERS);
-            let Some(&(leader, early_us)) = leaders.first() else { return Ok(None) };
+            let Some(&Ranked { index: leader, time_us: early_us }) = leaders.first() else { return Ok(None) };
             if self.probed.is_empty() {
                 let host_us = self.race.entrants[leader].totals.host_us;
                 self.race.batch = self.race.rule.size(early_us, 1, host_us, None);
                 self.race.best_us = early_us;
             }
             let reach_us = early_us * self.ramp();
-            leaders.retain(|&(place, early_us)| early_us <= reach_us && !self.probed.contains(&place));
-            self.probed.extend(leaders.iter().map(|&(place, _)| place));
-            let turns = leaders.iter().map(|&(place, _)| self.turn(place, self.probe_samples())).collect();
+            leaders.retain(|early| early.time_us <= reach_us && !self.probed.contains(&early.index));
+            self.probed.extend(leaders.iter().map(|early| early.index));
+            let turns = leaders.iter().map(|early| self.turn(early.index, self.probe_samples())).collect();
             self.race.take_turns("racing", turns)?;
             if let Some(fastest) = self.fastest() {
                 let fastest = &self.race.entrants[fastest];
                 self.race.best_us = fastest.time_us();
                 // If the device has slowed since that time was taken, the others are held to the latest.
-                let latest = &fastest.times_us[fastest.times_us.len().saturating_sub((samples / 2).max(2))..];
+                let latest_count = (samples / 2).max(2);
+                let latest = &fastest.times_us[fastest.times_us.len().saturating_sub(latest_count)..];
                 return Ok(Some(self.race.best_us.max(stats::early_time(latest))));
             }
         }
     }
 
     /// Those in the running.
-    fn by_early_time(&self, samples: usize) -> Vec<(usize, f64)> {
-        self.race.ranked(|entrant| entrant.is_running().then(|| early_time(&entrant.times_us, samples)))
+    fn by_early_time(&self, samples: usize) -> Vec<Ranked> {
+        self.race.running_by(|entrant| early_time(&entrant.times_us, samples))
     }
 
     /// Of those that were probed and are in the running.
     fn fastest(&self) -> Option<usize> {
         let entrants = &self.race.entrants;
-        let running = self.probed.iter().copied().filter(|&place| entrants[place].is_running());
+        let running = self.probed.iter().copied().filter(|&index| entrants[index].is_running());
         running.min_by(|&a, &b| entrants[a].time_us().total_cmp(&entrants[b].time_us()))
     }
 
@@ -112,9 +118,11 @@ impl Rounds<'_, '_> {
     /// they were picked for a good start, it takes the later stretches of their samples to show bad luck.
     fn allowance(&self, samples: usize) -> f64 {
         let over_first = |stretches: usize| {
-            stats::overstatement(self.probed.iter().flat_map(|&place| {
-                let (times_us, time_us) = (&self.race.entrants[place].times_us, self.race.entrants[place].time_us());
-                times_us.chunks_exact(samples).take(stretches).map(move |stretch| (stats::early_time(stretch), time_us))
+            stats::overstatement(self.probed.iter().flat_map(|&index| {
+                let entrant = &self.race.entrants[index];
+                let time_us = entrant.time_us();
+                let first_stretches = entrant.times_us.chunks_exact(samples).take(stretches);
+                first_stretches.map(move |stretch| (stats::early_time(stretch), time_us))
             }))
         };
         over_first(1).max(over_first(usize::MAX))
@@ -135,8 +143,9 @@ impl Rounds<'_, '_> {
     }
 
     /// The turn that brings a candidate to `samples`.
-    fn turn(&self, place: usize, samples: usize) -> (usize, usize) {
-        (place, samples.saturating_sub(self.race.entrants[place].times_us.len()))
+    fn turn(&self, index: usize, samples: usize) -> Turn {
+        let taken = self.race.entrants[index].times_us.len();
+        Turn { index, samples: samples.saturating_sub(taken) }
     }
 }
 

@@ -3,7 +3,7 @@
 use super::finals::{self, MOST_READMITTED};
 use super::samples::{CandidateSamples, Entrant, State};
 use super::state::{Halt, RaceState};
-use super::sustained::{self, Finalists};
+use super::sustained::{self, Finalist};
 use super::{retests, rounds};
 use crate::error::{Blame, Error, Result};
 use crate::results::{Measurement, Status, Time, Warning, WarningKind};
@@ -36,6 +36,15 @@ pub(crate) struct Outcome {
     pub warning: Option<Warning>,
 }
 
+/// The entrant that leads when the stages are over.
+struct Leader {
+    index: usize,
+    figure: Measurement,
+    was_cut_short: bool,
+    /// It is set if the figure contradicts the race.
+    warning: Option<Warning>,
+}
+
 /// Finds the fastest entrant. When it is stopped or out of time, it gives what it has.
 pub(crate) fn race(
     sampler: &mut dyn Sampler,
@@ -58,37 +67,51 @@ fn run(
     let mut race = RaceState::new(sampler, entrants, options, is_out_of_time);
     // If all who were left fail, those that they ruled out race again.
     while race.readmit_all() {
-        let mut decided = decide(&mut race);
-        let mut reruns = 0;
-        while let Some(&leader) = race.standings().first() {
-            let figure = match decided {
-                Err(Halt::Fatal(error)) => return Err(error),
-                Err(Halt::Stopped) => Some(race.entrants[leader].measurement(options)),
-                Ok(()) | Err(Halt::OutOfTime) => measure_afresh(&mut race, leader)?,
-            };
-            let Some(figure) = figure else { break };
-            let rivals = if decided.is_ok() { rivals_within_the_change(&race, leader, &figure) } else { Vec::new() };
-            if rivals.is_empty() || reruns == MOST_RERUNS || is_out_of_time() || options.control.is_stopped() {
-                let warning = (!rivals.is_empty()).then(|| contradiction(race.best_us, &figure));
-                let was_cut_short = matches!(decided, Err(Halt::OutOfTime));
-                if options.sustain.is_none() {
-                    return Ok(Outcome { warning, was_cut_short, ..outcome(race, leader, figure) });
-                }
-                let Finalists { ranked, warning } = sustained::rank(&mut race, leader, &figure)?;
-                match (ranked.is_empty(), race.entrants[leader].has_failed()) {
-                    (true, true) => break,
-                    (true, false) => return Ok(Outcome { warning, was_cut_short, ..outcome(race, leader, figure) }),
-                    (false, _) => return Ok(Outcome { warning, was_cut_short, ..sustained_outcome(race, ranked) }),
-                }
-            }
-            rivals.into_iter().for_each(|rival| race.entrants[rival].state = State::Running);
-            (decided, reruns) = (finals::run(&mut race), reruns + 1);
+        let Some(Leader { index, figure, was_cut_short, warning }) = find_leader(&mut race)? else { continue };
+        if options.sustain.is_none() {
+            return Ok(Outcome { warning, was_cut_short, ..outcome(race, index, figure) });
         }
-        if let Err(Halt::Fatal(error)) = decided {
-            return Err(error);
+        let finalists = sustained::rank(&mut race, index, &figure)?;
+        let warning = finalists.warning();
+        if !finalists.ranked.is_empty() {
+            return Ok(Outcome { warning, was_cut_short, ..sustained_outcome(race, finalists.ranked) });
+        }
+        if !race.entrants[index].has_failed() {
+            return Ok(Outcome { warning, was_cut_short, ..outcome(race, index, figure) });
         }
     }
     Ok(without_winner(race))
+}
+
+/// Runs the stages, and the finals again while the leader's own figure contradicts them. `None` if the leader fails.
+fn find_leader(race: &mut RaceState) -> Result<Option<Leader>> {
+    let mut decided = decide(race);
+    let mut reruns = 0;
+    loop {
+        if let Err(Halt::Fatal(error)) = decided {
+            return Err(error);
+        }
+        let Some(&index) = race.standings().first() else { return Ok(None) };
+        let figure = match decided {
+            Err(Halt::Stopped) => Some(race.entrants[index].measurement(race.options)),
+            _ => measure_afresh(race, index)?,
+        };
+        let Some(figure) = figure else { return Ok(None) };
+        let in_doubt = if decided.is_ok() { candidates_within_the_change(race, index, &figure) } else { Vec::new() };
+        let was_cut_short = matches!(decided, Err(Halt::OutOfTime));
+        if in_doubt.is_empty() {
+            return Ok(Some(Leader { index, figure, was_cut_short, warning: None }));
+        }
+        if reruns == MOST_RERUNS || (race.is_out_of_time)() || race.options.control.is_stopped() {
+            let warning = Some(contradiction(race.best_us, &figure));
+            return Ok(Some(Leader { index, figure, was_cut_short, warning }));
+        }
+        for other in in_doubt {
+            race.entrants[other].state = State::Running;
+        }
+        decided = finals::run(race);
+        reruns += 1;
+    }
 }
 
 fn decide(race: &mut RaceState) -> Result<(), Halt> {
@@ -107,7 +130,8 @@ fn measure_afresh(race: &mut RaceState, leader: usize) -> Result<Option<Measurem
     let mut series = Series::new(entrant.candidate, race.rule, race.options);
     series.totals = entrant.totals.clone();
     let mut budget = Budget::repeatable(race.options.max_time);
-    let (best, mut sampled) = (Time::from_micros(entrant.time_us()), Ok(()));
+    let best = Time::from_micros(entrant.time_us());
+    let mut sampled = Ok(());
     while sampled.is_ok() && !series.is_precise() && !budget.is_spent() {
         let most = if (race.is_out_of_time)() { HURRIED_SAMPLES } else { MOST_FRESH_SAMPLES };
         let count = series.next_count(&budget).min(most.saturating_sub(series.settled().len()));
@@ -130,9 +154,11 @@ fn measure_afresh(race: &mut RaceState, leader: usize) -> Result<Option<Measurem
 }
 
 /// Those whom the leader beat by less than its own time has changed since, the fastest first.
-fn rivals_within_the_change(race: &RaceState, leader: usize, figure: &Measurement) -> Vec<usize> {
-    let (then_us, now_us) = (race.best_us, figure.time_us.unwrap_or(race.best_us));
-    let (high_us, tolerance) = (figure.ci95_us.map_or(now_us, |[_, high]| high), race.options.tolerance());
+fn candidates_within_the_change(race: &RaceState, leader: usize, figure: &Measurement) -> Vec<usize> {
+    let then_us = race.best_us;
+    let now_us = figure.time_us.unwrap_or(then_us);
+    let high_us = figure.ci95_us.map_or(now_us, |[_, high]| high);
+    let tolerance = race.options.tolerance();
     let [_, then_high_us] = race.entrants[leader].estimate().bounds();
     let has_slowed = now_us > then_us * (1.0 + tolerance) && (now_us > then_high_us || now_us > then_us * 1.05);
     // If it is now much faster, the whole race was disturbed.
@@ -145,12 +171,13 @@ fn rivals_within_the_change(race: &RaceState, leader: usize, figure: &Measuremen
         State::Dropped { .. } => Some(entrant.least_us()),
         State::Failed(_) => None,
     };
-    let within = race.ranked(time_of).into_iter().filter(|&(place, time_us)| place != leader && time_us < reach_us);
-    within.map(|(place, _)| place).take(MOST_READMITTED).collect()
+    let within = race.ranked(time_of).into_iter().filter(|other| other.index != leader && other.time_us < reach_us);
+    within.map(|other| other.index).take(MOST_READMITTED).collect()
 }
 
 fn contradiction(raced_us: f64, figure: &Measurement) -> Warning {
-    let (raced, alone) = (Time::from_micros(raced_us), figure.time().unwrap_or_default());
+    let raced = Time::from_micros(raced_us);
+    let alone = figure.time().unwrap_or_default();
     let seen = format!("the winner took {raced} in the race and {alone} after it, a change larger than its lead");
     Warning::new(WarningKind::Contradicted, format!("{seen}; quiet the device or lock its clocks, and tune again"))
 }
@@ -158,12 +185,8 @@ fn contradiction(raced_us: f64, figure: &Measurement) -> Warning {
 fn outcome(mut race: RaceState, leader: usize, figure: Measurement) -> Outcome {
     race.rule_out_those_beaten_by(leader);
     let winner = race.entrants[leader].candidate;
-    let ties = race
-        .standings()
-        .into_iter()
-        .filter(|&place| place != leader)
-        .map(|place| race.entrants[place].candidate)
-        .collect();
+    let others = race.standings().into_iter().filter(|&index| index != leader);
+    let ties = others.map(|index| race.entrants[index].candidate).collect();
     let is_runner_up =
         |entrant: &&CandidateSamples| matches!(entrant.state, State::Beaten) && !entrant.finals_us.is_empty();
     let runners_up = race.entrants.iter().filter(is_runner_up).map(|entrant| entrant.candidate).collect();
@@ -174,22 +197,39 @@ fn outcome(mut race: RaceState, leader: usize, figure: Measurement) -> Outcome {
     Outcome { winner: Some(winner), results: Box::new(results), ties, runners_up, ..all }
 }
 
-fn sustained_outcome(mut race: RaceState, ranked: Vec<(usize, Measurement)>) -> Outcome {
-    race.entrants.iter_mut().filter(|entrant| entrant.is_running()).for_each(|entrant| entrant.state = State::Beaten);
-    let ranked = Vec::from_iter(ranked.into_iter().map(|(place, result)| (race.entrants[place].candidate, result)));
-    let with = |status| ranked[1..].iter().filter(|(_, result)| result.status == status).map(|found| found.0).collect();
-    let (winner, ties, runners_up, all) =
-        (Some(ranked[0].0), with(Status::Ok), with(Status::Slower), without_winner(race));
-    let results =
-        all.results.map(move |burst| ranked.iter().find(|found| found.0 == burst.0).cloned().unwrap_or(burst));
-    Outcome { winner, results: Box::new(results), ties, runners_up, ..all }
+/// `ranked` has at least the winner.
+fn sustained_outcome(mut race: RaceState, ranked: Vec<Finalist>) -> Outcome {
+    for entrant in race.entrants.iter_mut().filter(|entrant| entrant.is_running()) {
+        entrant.state = State::Beaten;
+    }
+    let candidate_of = |finalist: &Finalist| race.entrants[finalist.index].candidate;
+    let others_with =
+        |status| ranked[1..].iter().filter(|finalist| finalist.result.status == status).map(candidate_of).collect();
+    let winner = candidate_of(&ranked[0]);
+    let ties = others_with(Status::Ok);
+    let runners_up = others_with(Status::Slower);
+
+    let all = without_winner(race);
+    let results = all.results.enumerate().map(move |(index, (candidate, burst))| {
+        match ranked.iter().find(|finalist| finalist.index == index) {
+            Some(finalist) => (candidate, finalist.result.clone()),
+            None => (candidate, burst),
+        }
+    });
+    Outcome { winner: Some(winner), results: Box::new(results), ties, runners_up, ..all }
 }
 
 fn without_winner(race: RaceState) -> Outcome {
     let options = race.options.clone();
     let results = race.entrants.into_iter().map(move |entrant| (entrant.candidate, entrant.measurement(&options)));
-    let (winner, ties, runners_up, was_cut_short, warning) = Default::default();
-    Outcome { results: Box::new(results), winner, ties, runners_up, was_cut_short, warning }
+    Outcome {
+        results: Box::new(results),
+        winner: None,
+        ties: Vec::new(),
+        runners_up: Vec::new(),
+        was_cut_short: false,
+        warning: None,
+    }
 }
 
 #[cfg(test)]

@@ -83,10 +83,12 @@ impl CandidateSamples {
 
     /// The samples that its time comes from: those of the finals, or else those after its warm-up.
     pub fn counted(&self) -> &[f64] {
-        match self.times_us.as_slice() {
-            _ if !self.finals_us.is_empty() => &self.finals_us,
-            [_] => &self.times_us,
-            all => stats::settled(&all[1..]),
+        if !self.finals_us.is_empty() {
+            &self.finals_us
+        } else if self.times_us.len() == 1 {
+            &self.times_us
+        } else {
+            stats::settled(&self.times_us[1..])
         }
     }
 

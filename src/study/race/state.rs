@@ -24,7 +24,20 @@ impl From<Error> for Halt {
     }
 }
 
-/// The stages refer to a candidate by its place in `entrants`.
+/// An entrant, with the time that it was ranked by.
+#[derive(Clone, Copy)]
+pub(super) struct Ranked {
+    pub index: usize,
+    pub time_us: f64,
+}
+
+/// The samples that an entrant takes in a row.
+pub(super) struct Turn {
+    pub index: usize,
+    pub samples: usize,
+}
+
+/// The stages refer to a candidate by its index in `entrants`.
 pub(super) struct RaceState<'a> {
     pub sampler: &'a mut dyn Sampler,
     pub options: &'a Options,
@@ -78,18 +91,26 @@ impl<'a> RaceState<'a> {
         self.entrants.iter().any(CandidateSamples::is_running)
     }
 
-    /// Those for which `key` gives a time, the lowest first, each with that time.
-    pub fn ranked(&self, key: impl Fn(&CandidateSamples) -> Option<f64>) -> Vec<(usize, f64)> {
-        let keyed = self.entrants.iter().enumerate().filter_map(|(place, entrant)| Some((place, key(entrant)?)));
-        let mut ranked: Vec<_> = keyed.collect();
-        ranked.sort_by(|a, b| a.1.total_cmp(&b.1));
+    /// Those for which `time_of` gives a time, the lowest first.
+    pub fn ranked(&self, time_of: impl Fn(&CandidateSamples) -> Option<f64>) -> Vec<Ranked> {
+        let mut ranked = Vec::new();
+        for (index, entrant) in self.entrants.iter().enumerate() {
+            if let Some(time_us) = time_of(entrant) {
+                ranked.push(Ranked { index, time_us });
+            }
+        }
+        ranked.sort_by(|a, b| a.time_us.total_cmp(&b.time_us));
         ranked
+    }
+
+    /// Those in the running, the lowest by `time_of` first.
+    pub fn running_by(&self, time_of: impl Fn(&CandidateSamples) -> f64) -> Vec<Ranked> {
+        self.ranked(|entrant| if entrant.is_running() { Some(time_of(entrant)) } else { None })
     }
 
     /// Those in the running, the fastest first.
     pub fn standings(&self) -> Vec<usize> {
-        let ranked = self.ranked(|entrant| entrant.is_running().then(|| entrant.time_us()));
-        ranked.into_iter().map(|(place, _)| place).collect()
+        self.running_by(CandidateSamples::time_us).into_iter().map(|ranked| ranked.index).collect()
     }
 
     pub fn noise(&self, leader: usize) -> Noise {
@@ -97,7 +118,8 @@ impl<'a> RaceState<'a> {
     }
 
     pub fn rule_out_those_beaten_by(&mut self, leader: usize) {
-        let (leading, tolerance) = (self.entrants[leader].estimate(), self.options.tolerance());
+        let leading = self.entrants[leader].estimate();
+        let tolerance = self.options.tolerance();
         for entrant in self.entrants.iter_mut().filter(|entrant| entrant.is_running()) {
             if stats::is_beaten(&entrant.estimate(), &leading, tolerance) {
                 entrant.state = State::Beaten;
@@ -106,19 +128,19 @@ impl<'a> RaceState<'a> {
     }
 
     /// Gives each its count of samples, in a shuffled order so that drift favours none.
-    pub fn take_turns(&mut self, stage: &'static str, mut turns: Vec<(usize, usize)>) -> Result<(), Halt> {
-        turns.retain(|&(_, count)| count > 0);
+    pub fn take_turns(&mut self, stage: &'static str, mut turns: Vec<Turn>) -> Result<(), Halt> {
+        turns.retain(|turn| turn.samples > 0);
         turns.shuffle(&mut self.random);
-        for (done, &(place, count)) in turns.iter().enumerate() {
+        for (done, turn) in turns.iter().enumerate() {
             let detail = || format!("{} in this round, best {}", turns.len(), Time::from_micros(self.best_us));
             self.options.control.report(stage, done as f64 / turns.len() as f64, detail);
-            self.sample(place, count)?;
+            self.sample(turn.index, turn.samples)?;
         }
         Ok(())
     }
 
-    pub fn sample(&mut self, place: usize, count: usize) -> Result<(), Halt> {
-        let entrant = &mut self.entrants[place];
+    pub fn sample(&mut self, index: usize, count: usize) -> Result<(), Halt> {
+        let entrant = &mut self.entrants[index];
         if entrant.has_failed() {
             return Ok(());
         }
@@ -127,8 +149,9 @@ impl<'a> RaceState<'a> {
             return Err(Halt::OutOfTime);
         }
         // One that is far behind has no need of the leaders' batch, which would cost it that much more.
-        let share = if entrant.is_running() { 1.0 } else { (2.0 * self.best_us / entrant.least_us()).min(1.0) };
-        let batch = ((self.batch as f64 * share) as u64).min(entrant.totals.largest_batch.unwrap_or(u64::MAX)).max(1);
+        let fraction = if entrant.is_running() { 1.0 } else { (2.0 * self.best_us / entrant.least_us()).min(1.0) };
+        let largest_batch = entrant.totals.largest_batch.unwrap_or(u64::MAX);
+        let batch = ((self.batch as f64 * fraction) as u64).min(largest_batch).max(1);
         let request = Request::new(Method::Auto, count as u64, batch).under(self.options);
         let times_us = match entrant.totals.take(self.sampler, entrant.candidate, &request) {
             Ok(times_us) => times_us,
@@ -139,7 +162,8 @@ impl<'a> RaceState<'a> {
             }
         };
         if self.clock.moments_since(entrant.last_moment) >= 1.0 {
-            (entrant.moments, entrant.last_moment) = (entrant.moments + 1, self.clock);
+            entrant.moments += 1;
+            entrant.last_moment = self.clock;
         }
         self.clock.samples += count;
         self.clock.device_us += times_us.iter().sum::<f64>() * batch as f64;

@@ -1,7 +1,7 @@
 //! Ranks a race's finalists under a sustained load, in which the best of a burst may be the one that throttles.
 
 use super::samples::State;
-use super::state::RaceState;
+use super::state::{RaceState, Ranked};
 use crate::error::{Blame, Error, Result};
 use crate::results::{Measurement, Status, Warning, WarningKind};
 use crate::stats::{self, Estimate};
@@ -15,51 +15,92 @@ const MOST_FINALISTS: usize = 10;
 /// One whose burst is slower than the leader's by more than this factor is no finalist.
 const WITHIN: f64 = 1.5;
 
-/// Those that were measured under load, by their places and the fastest first. The ties have the status `Ok`.
+/// An entrant that was measured under load.
+pub(super) struct Finalist {
+    pub index: usize,
+    pub result: Measurement,
+}
+
+impl Finalist {
+    fn estimate(&self) -> Estimate {
+        Estimate { median: self.result.time_us.unwrap_or_default(), interval: self.result.ci95_us }
+    }
+}
+
+#[derive(Default)]
 pub(super) struct Finalists {
-    pub ranked: Vec<(usize, Measurement)>,
-    pub warning: Option<Warning>,
+    /// The fastest comes first. The ties have the status `Ok`.
+    pub ranked: Vec<Finalist>,
+    /// How many had no turn, although they may be faster.
+    untried: usize,
+}
+
+impl Finalists {
+    pub fn warning(&self) -> Option<Warning> {
+        if self.untried == 0 {
+            return None;
+        }
+        let seen = format!("{} that may be faster had no turn under load", count(self.untried, "candidate"));
+        Some(Warning::new(WarningKind::NotMeasured, format!("{seen}; allow more time, or tune the leaders alone")))
+    }
+
+    fn best_us(&self) -> f64 {
+        self.ranked.iter().filter_map(|finalist| finalist.result.time_us).fold(f64::INFINITY, f64::min)
+    }
+
+    fn mark_the_beaten(&mut self, tolerance: f64) {
+        let Some(best) = self.ranked.first().map(Finalist::estimate) else { return };
+        for finalist in &mut self.ranked {
+            if stats::is_beaten(&finalist.estimate(), &best, tolerance) {
+                finalist.result.status = Status::Slower;
+            }
+        }
+    }
 }
 
 /// `figure` is the burst of `leader`. Those that fail are marked so.
 pub(super) fn rank(race: &mut RaceState, leader: usize, figure: &Measurement) -> Result<Finalists> {
+    let mut finalists = measure_under_load(race, leader, figure)?;
+    finalists.ranked.sort_by(|a, b| a.estimate().median.total_cmp(&b.estimate().median));
+    finalists.mark_the_beaten(race.options.tolerance());
+    Ok(finalists)
+}
+
+fn measure_under_load(race: &mut RaceState, leader: usize, figure: &Measurement) -> Result<Finalists> {
     let reach_us = WITHIN * race.entrants[leader].time_us();
-    let rivals = race.ranked(|entrant| (!entrant.has_failed()).then(|| entrant.time_us()));
-    let rivals = rivals.into_iter().filter(|&(place, _)| place != leader);
-    let (mut ranked, mut untried, mut has_ended) = (Vec::<(usize, Measurement)>::new(), 0, false);
-    for (rank, (place, burst_us)) in [(leader, 0.0)].into_iter().chain(rivals).enumerate() {
-        let best_us = ranked.iter().filter_map(|(_, result)| result.time_us).fold(f64::INFINITY, f64::min);
-        let may_win = burst_us * (1.0 + race.options.tolerance()) < best_us;
+    let mut finalists = Finalists::default();
+    let mut has_ended = false;
+    for (rank, Ranked { index, time_us: burst_us }) in by_burst(race, leader).into_iter().enumerate() {
+        let may_win = burst_us * (1.0 + race.options.tolerance()) < finalists.best_us();
         if !may_win && (rank >= FINALISTS || burst_us > reach_us) {
             break;
         }
-        has_ended |= rank >= MOST_FINALISTS || (!ranked.is_empty() && (race.is_out_of_time)());
+        if rank >= MOST_FINALISTS || (!finalists.ranked.is_empty() && (race.is_out_of_time)()) {
+            has_ended = true;
+        }
         if has_ended {
-            untried += 1;
+            finalists.untried += 1;
             continue;
         }
-        let entrant = &mut race.entrants[place];
-        let burst = if place == leader { figure.clone() } else { entrant.measurement(race.options) };
+        let entrant = &mut race.entrants[index];
+        let burst = if index == leader { figure.clone() } else { entrant.measurement(race.options) };
         match sustained(race.sampler, entrant.candidate, burst, race.options) {
-            Ok(result) => ranked.push((place, result)),
-            Err(Error::Interrupted) => (has_ended, untried) = (true, 1),
+            Ok(result) => finalists.ranked.push(Finalist { index, result }),
+            Err(Error::Interrupted) => {
+                has_ended = true;
+                finalists.untried += 1;
+            }
             Err(error) if error.blame() == Blame::Run => return Err(error),
             Err(error) => entrant.state = State::Failed((&error).into()),
         }
     }
-    let estimate =
-        |result: &Measurement| Estimate { median: result.time_us.unwrap_or_default(), interval: result.ci95_us };
-    ranked.sort_by(|a, b| estimate(&a.1).median.total_cmp(&estimate(&b.1).median));
-    if let Some(best) = ranked.first().map(|(_, best)| estimate(best)) {
-        let is_beaten = |result: &Measurement| stats::is_beaten(&estimate(result), &best, race.options.tolerance());
-        ranked
-            .iter_mut()
-            .filter(|(_, result)| is_beaten(result))
-            .for_each(|(_, result)| result.status = Status::Slower);
-    }
-    let warning = (untried > 0).then(|| {
-        let seen = format!("{} that may be faster had no turn under load", count(untried, "candidate"));
-        Warning::new(WarningKind::NotMeasured, format!("{seen}; allow more time, or tune the leaders alone"))
-    });
-    Ok(Finalists { ranked, warning })
+    Ok(finalists)
+}
+
+/// The leader, and then all others that have not failed. The leader is given no time, so that it always has a turn.
+fn by_burst(race: &RaceState, leader: usize) -> Vec<Ranked> {
+    let mut ranked = race.ranked(|entrant| if entrant.has_failed() { None } else { Some(entrant.time_us()) });
+    ranked.retain(|other| other.index != leader);
+    ranked.insert(0, Ranked { index: leader, time_us: 0.0 });
+    ranked
 }

@@ -19,19 +19,28 @@ const USUAL_UNIT: &str = "ms";
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
+/// At least one time, or the file's word for the failure.
+type TimesOrFailure = Result<Vec<f64>, String>;
+
 #[derive(Debug)]
-pub(super) struct Candidate {
+pub(super) struct RecordedCandidate {
     /// In the order of the space.
     pub values: Vec<Param>,
-    /// At least one time, or the file's word for the failure.
-    pub times_us: Result<Vec<f64>, String>,
+    pub times_us: TimesOrFailure,
 }
 
 #[derive(Default)]
 pub(super) struct Contents {
     pub device_name: String,
     pub space: Vec<String>,
-    pub candidates: Vec<Candidate>,
+    pub candidates: Vec<RecordedCandidate>,
+}
+
+impl Contents {
+    fn add(&mut self, key: &str, candidate: Result<RecordedCandidate>) -> Result<()> {
+        self.candidates.push(candidate.map_err(|error| error.within(format!("candidate `{key}`")))?);
+        Ok(())
+    }
 }
 
 type Fields = IndexMap<String, Value>;
@@ -78,7 +87,7 @@ struct T4Measurement {
 struct Parts {
     device_name: String,
     space: Option<Vec<String>>,
-    cache: IndexMap<String, Result<Candidate>>,
+    cache: IndexMap<String, Result<RecordedCandidate>>,
     /// Those that came before the names of the params.
     early: Vec<(String, CacheEntry)>,
     results: Option<Vec<T4Result>>,
@@ -146,7 +155,7 @@ fn values_of(fields: &Fields, space: &[String]) -> Result<Vec<Param>> {
 }
 
 /// A time that is NaN or infinite marks a failure.
-fn times_us(times: Vec<Option<f64>>, unit_us: f64) -> Result<Result<Vec<f64>, String>> {
+fn times_us(times: Vec<Option<f64>>, unit_us: f64) -> Result<TimesOrFailure> {
     let times: Option<Vec<_>> = times.into_iter().map(|time| Some(time? * unit_us)).collect();
     require!(times.iter().flatten().all(|time| time.is_finite() && *time >= 0.0), "a time is negative or not finite");
     Ok(times.ok_or_else(|| "no time".into()))
@@ -164,13 +173,16 @@ fn unit_us(unit: &str) -> Result<f64> {
 }
 
 impl CacheEntry {
-    fn into_candidate(self, space: &[String]) -> Result<Candidate> {
-        let times_us = match (self.error, self.time.as_f64()) {
-            (Some(error), _) => Err(error),
-            (_, None) => Err(self.time.as_str().unwrap_or("no time").into()),
-            (_, mean) => times_us(self.times.filter(|times| !times.is_empty()).unwrap_or(vec![mean]), 1e3)?,
+    fn into_candidate(self, space: &[String]) -> Result<RecordedCandidate> {
+        let times_us = if let Some(error) = self.error {
+            Err(error)
+        } else if let Some(mean) = self.time.as_f64() {
+            let times = self.times.filter(|times| !times.is_empty()).unwrap_or(vec![Some(mean)]);
+            times_us(times, 1e3)?
+        } else {
+            Err(self.time.as_str().unwrap_or("no time").into())
         };
-        Ok(Candidate { values: values_of(&self.others, space)?, times_us })
+        Ok(RecordedCandidate { values: values_of(&self.others, space)?, times_us })
     }
 }
 
@@ -188,48 +200,54 @@ impl T4Result {
         named("time").or_else(|| self.objectives.iter().filter_map(|name| named(name)).find(is_a_time))
     }
 
-    fn into_candidate(self, space: &[String], file_unit: Option<&str>) -> Result<Candidate> {
-        let (mean, own_unit) =
-            (self.time().and_then(|time| time.value.as_f64()), self.time().and_then(T4Measurement::unit));
+    fn into_candidate(self, space: &[String], file_unit: Option<&str>) -> Result<RecordedCandidate> {
+        let mean = self.time().and_then(|time| time.value.as_f64());
+        let own_unit = self.time().and_then(T4Measurement::unit);
         let mean_unit = own_unit.or(file_unit).unwrap_or(USUAL_UNIT).to_owned();
         let runtimes_unit = file_unit.unwrap_or(&mean_unit);
         let is_wrong = self.correctness.as_f64() == Some(0.0) || self.correctness == false;
-        let runtimes = self.times.runtimes.filter(|times| !times.is_empty());
-        let times_us = match (self.invalidity.filter(|word| word != "correct"), runtimes) {
-            (Some(word), _) => Err(word),
-            _ if is_wrong => Err("correctness".into()),
-            (_, Some(times)) => times_us(times, unit_us(runtimes_unit)?)?,
-            _ => times_us(vec![mean], unit_us(&mean_unit)?)?,
+        let times_us = if let Some(word) = self.invalidity
+            && word != "correct"
+        {
+            Err(word)
+        } else if is_wrong {
+            Err("correctness".into())
+        } else if let Some(times) = self.times.runtimes
+            && !times.is_empty()
+        {
+            times_us(times, unit_us(runtimes_unit)?)?
+        } else {
+            times_us(vec![mean], unit_us(&mean_unit)?)?
         };
-        Ok(Candidate { values: values_of(&self.configuration, space)?, times_us })
+        Ok(RecordedCandidate { values: values_of(&self.configuration, space)?, times_us })
     }
 }
 
 impl Parts {
     fn into_contents(mut self) -> Result<Contents> {
-        let named = |(key, candidate): (String, Result<_>)| {
-            candidate.map_err(|error| error.within(format!("candidate `{key}`")))
-        };
-        let (space, candidates) = match (self.space, self.results) {
-            (Some(space), _) => {
-                self.cache.extend(self.early.into_iter().map(|(key, entry)| (key, entry.into_candidate(&space))));
-                (space, self.cache.into_iter().map(named).collect::<Result<Vec<_>>>()?)
+        let mut contents = Contents { device_name: self.device_name, ..Default::default() };
+        if let Some(space) = self.space {
+            for (key, entry) in self.early {
+                self.cache.insert(key, entry.into_candidate(&space));
             }
-            (_, Some(results)) => {
-                let space =
-                    Vec::from_iter(results.iter().take(1).flat_map(|first| first.configuration.keys()).cloned());
-                let unit = self.metadata["timeunit"].as_str();
-                let all = results
-                    .into_iter()
-                    .enumerate()
-                    .map(|(place, result)| (place.to_string(), result.into_candidate(&space, unit)));
-                let candidates = all.map(named).collect::<Result<_>>()?;
-                (space, candidates)
+            contents.space = space;
+            for (key, candidate) in self.cache {
+                contents.add(&key, candidate)?;
             }
-            _ => return Err(unknown_format("it has neither `tune_params_keys` nor `results`")),
-        };
-        require!(!candidates.is_empty(), "the file has no candidates; give one from a run that measured some");
-        Ok(Contents { device_name: self.device_name, space, candidates })
+        } else if let Some(results) = self.results {
+            if let Some(first) = results.first() {
+                contents.space = first.configuration.keys().cloned().collect();
+            }
+            let unit = self.metadata["timeunit"].as_str();
+            for (index, result) in results.into_iter().enumerate() {
+                let candidate = result.into_candidate(&contents.space, unit);
+                contents.add(&index.to_string(), candidate)?;
+            }
+        } else {
+            return Err(unknown_format("it has neither `tune_params_keys` nor `results`"));
+        }
+        require!(!contents.candidates.is_empty(), "the file has no candidates; give one from a run that measured some");
+        Ok(contents)
     }
 }
 
@@ -246,29 +264,37 @@ fn unpacked(path: &Path) -> Result<Box<dyn Read>> {
 }
 
 pub(super) fn read(path: &Path) -> Result<Contents> {
-    let (stored, counted, text) = (open_file(path)?.1, unpacked(path)?, unpacked(path)?);
-    let parse = || {
-        // Counting first refuses an oversized or damaged file before anything large is allocated.
-        let damaged = |error| input!("the gzip data is damaged or cut short ({error}); copy the file again");
-        let fits = stored <= LARGEST_TEXT
-            && std::io::copy(&mut counted.take(LARGEST_TEXT + 1), &mut std::io::sink()).map_err(damaged)?
-                <= LARGEST_TEXT;
-        require!(fits, "it holds, or unpacks to, more than the limit of {}", size(LARGEST_TEXT));
+    let (_, stored_bytes) = open_file(path)?;
+    let text_to_count = unpacked(path)?;
+    let text = unpacked(path)?;
+    // Counting first refuses an oversized or damaged file before anything large is allocated.
+    let contents = check_size(stored_bytes, text_to_count).and_then(|()| parse(text, path));
+    contents.map_err(|error| error.within(path.display()))
+}
 
-        let text = encoding_rs_io::DecodeReaderBytesBuilder::new()
-            .encoding(Some(encoding_rs::UTF_8))
-            .bom_override(true)
-            .build(text);
-        let mut json =
-            serde_json::Deserializer::from_reader(BufReader::new(WithoutSpecialNumbers::new(BufReader::new(text))));
-        let mut parts = Parts::default();
-        match json.deserialize_map(Whole(&mut parts)).and_then(|()| json.end()) {
-            Err(error) if !(error.is_eof() && parts.space.is_some()) => {
-                let line = BufReader::new(unpacked(path)?).lines().nth(error.line().saturating_sub(1));
-                Err(unknown_format(json_flaw(&error, line.and_then(Result::ok).as_deref())))
-            }
-            _ => parts.into_contents(),
+fn check_size(stored_bytes: u64, text: impl Read) -> Result<()> {
+    let damaged = |error| input!("the gzip data is damaged or cut short ({error}); copy the file again");
+    let count_unpacked = || std::io::copy(&mut text.take(LARGEST_TEXT + 1), &mut std::io::sink()).map_err(damaged);
+    let fits = stored_bytes <= LARGEST_TEXT && count_unpacked()? <= LARGEST_TEXT;
+    require!(fits, "it holds, or unpacks to, more than the limit of {}", size(LARGEST_TEXT));
+    Ok(())
+}
+
+/// `path` is read again only to quote a faulty line.
+fn parse(text: impl Read, path: &Path) -> Result<Contents> {
+    let text = encoding_rs_io::DecodeReaderBytesBuilder::new()
+        .encoding(Some(encoding_rs::UTF_8))
+        .bom_override(true)
+        .build(text);
+    let text = WithoutSpecialNumbers::new(BufReader::new(text));
+    let mut json = serde_json::Deserializer::from_reader(BufReader::new(text));
+    let mut parts = Parts::default();
+    if let Err(error) = json.deserialize_map(Whole(&mut parts)).and_then(|()| json.end()) {
+        let is_unclosed_cache = error.is_eof() && parts.space.is_some();
+        if !is_unclosed_cache {
+            let line = BufReader::new(unpacked(path)?).lines().nth(error.line().saturating_sub(1));
+            return Err(unknown_format(json_flaw(&error, line.and_then(Result::ok).as_deref())));
         }
-    };
-    parse().map_err(|error| error.within(path.display()))
+    }
+    parts.into_contents()
 }

@@ -51,12 +51,15 @@ impl State {
 impl<R: BufRead> Read for WithoutSpecialNumbers<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.ready.fill_buf()?.is_empty() {
-            let (chunk, mut text) = (self.source.fill_buf()?, Vec::new());
+            let chunk = self.source.fill_buf()?;
             let length = chunk.len();
             if length == 0 {
                 break;
             }
-            self.state = chunk.iter().fold(self.state, |state, &byte| state.after(byte, &mut text));
+            let mut text = Vec::new();
+            for &byte in chunk {
+                self.state = self.state.after(byte, &mut text);
+            }
             self.source.consume(length);
             self.ready = io::Cursor::new(text);
         }

@@ -1,4 +1,4 @@
-use super::formats::{self, Candidate, Contents};
+use super::formats::{self, Contents, RecordedCandidate};
 use crate::error::{Error, Result, require};
 use crate::results::{Params, Time};
 use crate::stats::median;
@@ -14,7 +14,7 @@ use std::sync::Arc;
 pub struct Recording {
     device_name: String,
     space: Vec<String>,
-    candidates: Vec<Arc<Candidate>>,
+    candidates: Vec<Arc<RecordedCandidate>>,
     /// How often each candidate has been launched.
     launches: Vec<usize>,
 }
@@ -86,8 +86,9 @@ impl Sampler for Recording {
         let recorded = self.candidates[candidate].times_us.as_ref().map_err(|kind| failure(kind))?;
         let launches = &mut self.launches[candidate];
         let mut launch = || {
+            let time_us = time_of_launch(recorded, *launches);
             *launches += 1;
-            time_of_launch(recorded, *launches - 1)
+            time_us
         };
         let mut samples = Samples::default();
         for _ in 0..request.count {

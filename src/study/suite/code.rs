@@ -34,8 +34,10 @@ impl CompiledCode {
         if modules.is_empty() {
             return Ok(None);
         }
-        let known = self.kept.shift_remove(&modules).filter(|code| !code.has_failed_by_chance());
-        let code = known.map_or_else(|| self.compilers.start(program.clone()), Ok)?;
+        let code = match self.kept.shift_remove(&modules) {
+            Some(kept) if !kept.has_failed_by_chance() => kept,
+            _ => self.compilers.start(program.clone())?,
+        };
         if self.kept.len() == MOST_KEPT {
             self.kept.shift_remove_index(0);
         }

@@ -26,14 +26,14 @@ pub(super) enum Passes {
 
 impl Passes {
     pub fn new(processes: Option<u32>, points: usize, variants: &[Options]) -> Result<Self> {
-        let is_open = |one: &Options| {
-            one.method == Method::Auto
-                && one.runs.is_none()
-                && one.sustain.is_none()
-                && one.max_time >= SHORTEST_PASS * AGREEING
+        let allows_passes = |variant: &Options| {
+            variant.method == Method::Auto
+                && variant.runs.is_none()
+                && variant.sustain.is_none()
+                && variant.max_time >= SHORTEST_PASS * AGREEING
         };
-        if processes.is_none() && points > 1 && variants.iter().all(is_open) {
-            let max_time = variants.iter().fold(Duration::ZERO, |sum, one| sum.saturating_add(one.max_time));
+        if processes.is_none() && points > 1 && variants.iter().all(allows_passes) {
+            let max_time = variants.iter().fold(Duration::ZERO, |sum, variant| sum.saturating_add(variant.max_time));
             return Ok(Passes::UntilAgreed(max_time.max(LEAST_ALLOWED)));
         }
         let count = processes.unwrap_or(1);
@@ -42,7 +42,10 @@ impl Passes {
     }
 
     pub fn processes(self) -> Option<u32> {
-        if let Passes::Exactly(count @ 2..) = self { Some(count) } else { None }
+        match self {
+            Passes::Exactly(count) if count > 1 => Some(count),
+            _ => None,
+        }
     }
 
     /// How many a quiet machine needs.
@@ -60,11 +63,13 @@ impl Passes {
     }
 
     pub fn wants_another(self, point: &PointResults) -> bool {
+        if point.is_closed {
+            return false;
+        }
         let is_agreed = |result: &Measurement| {
             gap_to_best(&result.passes_us, AGREEING as usize - 1).is_some_and(|gap| gap <= AGREEMENT)
         };
-        point.results.iter().any(|result| match self {
-            _ if result.error.is_some() || point.is_closed => false,
+        point.results.iter().filter(|result| result.error.is_none()).any(|result| match self {
             Passes::Exactly(_) => true,
             Passes::UntilAgreed(allowed) => point.has_room_within(allowed) && !is_agreed(result),
         })
@@ -81,16 +86,14 @@ pub(super) struct PointResults {
 
 impl PointResults {
     pub fn add(&mut self, results: Vec<Measurement>) {
-        let is_other = |(known, later): (&Measurement, &Measurement)| {
-            known.benchmark.as_ref().zip(later.benchmark.as_ref()).is_some_and(|(one, other)| !one.has_forms_of(other))
-        };
-        if self.results.iter().zip(&results).any(is_other) {
-            return self.close("its buffers or scalars were not those of the first");
+        if self.results.iter().zip(&results).any(|(earlier, later)| is_another_workload(earlier, later)) {
+            self.close("its buffers or scalars were not those of the first");
+            return;
         }
         self.passes += 1;
         for (variant, later) in results.into_iter().enumerate() {
             match self.results.get_mut(variant) {
-                Some(known) => keep_best(known, later),
+                Some(earlier) => keep_best(earlier, later),
                 None => self.results.push(later),
             }
         }
@@ -99,7 +102,9 @@ impl PointResults {
     /// Keeps the figures so far, when the same workload cannot be had again.
     pub fn close(&mut self, cause: &str) {
         let message = format!("pass {} was left out, and no more were made: {cause}", self.passes + 1);
-        self.results.iter_mut().for_each(|one| one.warnings.push(Warning::new(WarningKind::DifferentInputs, &message)));
+        for result in &mut self.results {
+            result.warnings.push(Warning::new(WarningKind::DifferentInputs, &message));
+        }
         self.is_closed = true;
     }
 
@@ -114,14 +119,23 @@ impl PointResults {
     }
 }
 
+fn is_another_workload(earlier: &Measurement, later: &Measurement) -> bool {
+    match (&earlier.benchmark, &later.benchmark) {
+        (Some(earlier), Some(later)) => !earlier.has_forms_of(later),
+        _ => false,
+    }
+}
+
 /// With the interval that its passes showed.
 fn widened(mut result: Measurement, tolerance: f64) -> Measurement {
     let Some(gap) = gap_to_best(&result.passes_us, 1).map(f64::exp_m1) else { return result };
     result.ci95_us = across_passes(&result.passes_us, result.ci95_us);
     if gap > tolerance {
-        let (gap, passes) = (100.0 * gap, result.passes_us.len());
-        let message =
-            format!("the best two of {passes} passes are {gap:.2}% apart; quiet the device, or ask for less precision");
+        let percent = 100.0 * gap;
+        let passes = result.passes_us.len();
+        let message = format!(
+            "the best two of {passes} passes are {percent:.2}% apart; quiet the device, or ask for less precision"
+        );
         result.warnings.retain(|warning| !warning.is(WarningKind::PrecisionNotReached));
         result.warnings.push(Warning::new(WarningKind::PrecisionNotReached, message));
     }
@@ -133,18 +147,23 @@ fn keep_best(all: &mut Measurement, later: Measurement) {
     if all.error.is_some() {
         return;
     }
-    let (launches, device_ms) = (all.launches + later.launches, all.device_ms + later.device_ms);
+    let launches = all.launches + later.launches;
+    let device_ms = all.device_ms + later.device_ms;
     let (Some(best_us), Some(time_us)) = (all.time_us, later.time_us) else {
         *all = Measurement { launches, device_ms, ..later };
         return;
     };
     let mut passes_us = std::mem::take(&mut all.passes_us);
-    passes_us.extend(passes_us.is_empty().then_some(best_us));
+    if passes_us.is_empty() {
+        passes_us.push(best_us);
+    }
     passes_us.push(time_us);
     if time_us < best_us {
         *all = later;
     }
-    (all.launches, all.device_ms, all.passes_us) = (launches, device_ms, passes_us);
+    all.launches = launches;
+    all.device_ms = device_ms;
+    all.passes_us = passes_us;
 }
 
 #[cfg(test)]
@@ -154,7 +173,8 @@ mod tests {
     /// The result of a point whose passes would give these figures, each in so much device time.
     fn measured(figures: &[f64], device_ms: f64) -> Measurement {
         let variants = [Options::default()];
-        let (passes, mut point) = (Passes::new(None, 2, &variants).unwrap(), PointResults::default());
+        let passes = Passes::new(None, 2, &variants).unwrap();
+        let mut point = PointResults::default();
         for &time in figures {
             point.add(vec![Measurement { time_us: Some(time), device_ms, ..Default::default() }]);
             if !passes.wants_another(&point) {

@@ -1,7 +1,7 @@
 //! Measures a suite's points one after another, on one device.
 
 use super::code::CompiledCode;
-use super::entries::{Entry, of_files};
+use super::entries::{SuiteEntry, of_files};
 use super::passes::{Passes, PointResults};
 use crate::error::{Blame, Error, Result, require};
 use crate::isolate::{Runner, Site};
@@ -29,7 +29,7 @@ use std::time::Instant;
 /// ```
 #[derive(Default)]
 pub struct Suite<'a> {
-    entries: Vec<Entry<'a>>,
+    entries: Vec<SuiteEntry<'a>>,
     processes: Option<u32>,
 }
 
@@ -44,7 +44,7 @@ impl<'a> Suite<'a> {
         let name = name.into();
         let own_name = name.clone();
         let build = Box::new(move |point: &Params| Ok(build(point)?.named(&own_name)));
-        self.entries.push(Entry { name, sweep, build });
+        self.entries.push(SuiteEntry { name, sweep, build });
         self
     }
 
@@ -92,9 +92,10 @@ impl<'a> Suite<'a> {
         let results = Vec::from_iter(run.found.into_iter().flat_map(|point| point.finish(variants)));
         let warnings = Vec::from_iter(stopped_in.map(|pass| stopped(pass, results.len(), points * variants.len())));
         let processes = run.passes.processes().map(|count| stopped_in.unwrap_or(count)).filter(|&count| count > 1);
-        let sweep = (points > 1 || !swept.is_empty()).then_some(swept);
-        let kind = if sweep.is_some() { ReportKind::Suite } else { ReportKind::Measurements };
-        let device = run.device.map(|(runner, _)| runner.device.info).unwrap_or_default();
+        let is_suite = points > 1 || !swept.is_empty();
+        let sweep = if is_suite { Some(swept) } else { None };
+        let kind = if is_suite { ReportKind::Suite } else { ReportKind::Measurements };
+        let device = run.device.map(|open| open.runner.device.info).unwrap_or_default();
         Ok(Report { kind, warnings, sweep, processes, ..new_report(&device, results, &variants[0], began) })
     }
 }
@@ -115,7 +116,10 @@ pub fn sweep_with(
         Err(error) => point.failure(name, &error),
     };
     let results = Vec::from_iter(visits.outcomes.into_iter().map(result));
-    let warnings = Vec::from_iter(visits.ended_early.then(|| stopped_after(results.len(), sweep.len())));
+    let mut warnings = Vec::new();
+    if visits.ended_early {
+        warnings.push(stopped_after(results.len(), sweep.len()));
+    }
     let sweep = Some(sweep.names().cloned().collect());
     Ok(Report { kind: ReportKind::Suite, warnings, sweep, ..new_report(device, results, options, began) })
 }
@@ -136,10 +140,26 @@ fn stopped(pass: u32, results: usize, planned: usize) -> Warning {
     Warning::new(WarningKind::Interrupted, format!("the run was stopped in pass {pass}; every point has a result"))
 }
 
+struct SuitePoint {
+    point: SweepPoint,
+    /// The index of its entry.
+    entry: usize,
+}
+
+struct OpenDevice {
+    runner: Runner<'static>,
+    code: CompiledCode,
+}
+
+impl OpenDevice {
+    fn can_run(&self, program: &Program) -> bool {
+        if self.runner.is_local() { program.is_trusted() } else { !program.has_adopted_buffers() }
+    }
+}
+
 struct SuiteRun<'a> {
-    entries: Vec<Entry<'a>>,
-    /// Each with the index of its entry.
-    points: Vec<(SweepPoint, usize)>,
+    entries: Vec<SuiteEntry<'a>>,
+    points: Vec<SuitePoint>,
     site: Site,
     /// Those of the whole run.
     options: Options,
@@ -149,7 +169,7 @@ struct SuiteRun<'a> {
     /// For each point that has been reached.
     found: Vec<PointResults>,
     /// It is opened for the first program.
-    device: Option<(Runner<'static>, CompiledCode)>,
+    device: Option<OpenDevice>,
 }
 
 impl<'a> SuiteRun<'a> {
@@ -158,9 +178,10 @@ impl<'a> SuiteRun<'a> {
         require!(count > 0, "the suite has no program");
         require!(count <= MOST_POINTS, "the sweeps have {count} points in all; the limit is 10,000");
         let mut points = Vec::new();
-        for (entry, Entry { name, sweep, .. }) in entries.iter().enumerate() {
+        for (entry, SuiteEntry { name, sweep, .. }) in entries.iter().enumerate() {
             for params in sweep.points() {
-                points.push((SweepPoint { index: points.len(), workload: name.clone(), params }, entry));
+                let point = SweepPoint { index: points.len(), workload: name.clone(), params };
+                points.push(SuitePoint { point, entry });
             }
         }
         let passes = Passes::new(processes, count, variants)?;
@@ -179,9 +200,9 @@ impl<'a> SuiteRun<'a> {
         let control = self.options.control.clone();
         for pass in 0..self.passes.most() {
             if self.passes.processes().is_some()
-                && let Some((runner, _)) = &mut self.device
+                && let Some(device) = &mut self.device
             {
-                runner.restart();
+                device.runner.restart();
             }
             let mut visits =
                 visit_each(self.points_to_measure().into_iter(), &control, |point| self.measure_point(point, pass));
@@ -201,8 +222,8 @@ impl<'a> SuiteRun<'a> {
 
     fn points_to_measure(&self) -> Vec<SweepPoint> {
         let is_wanted =
-            |point: &SweepPoint| self.found.get(point.index).is_none_or(|known| self.passes.wants_another(known));
-        self.points.iter().map(|(point, _)| point).filter(|point| is_wanted(point)).cloned().collect()
+            |point: &SweepPoint| self.found.get(point.index).is_none_or(|found| self.passes.wants_another(found));
+        self.points.iter().map(|SuitePoint { point, .. }| point).filter(|point| is_wanted(point)).cloned().collect()
     }
 
     fn add(&mut self, point: &SweepPoint, outcome: Result<Vec<Measurement>>, pass: u32) {
@@ -223,7 +244,7 @@ impl<'a> SuiteRun<'a> {
         let expected = self.passes.usual() as usize * self.points.len();
         self.options.control.report("measuring", done as f64 / expected as f64, || point.label());
         self.options.control.check()?;
-        let entry = &mut self.entries[self.points[point.index].1];
+        let entry = &mut self.entries[self.points[point.index].entry];
         let program = at_point((entry.build)(&point.params)?, &point.params);
         let mut results = Vec::new();
         match self.measure(&program, &mut results) {
@@ -243,15 +264,13 @@ impl<'a> SuiteRun<'a> {
     fn measure(&mut self, program: &Program, results: &mut Vec<Measurement>) -> Result<()> {
         let options = &self.variants[0];
         program.checking.tolerances.check(program.buffers.keys())?;
-        let suits =
-            |runner: &Runner| if runner.is_local() { program.is_trusted() } else { !program.has_adopted_buffers() };
-        let (runner, code) = match &mut self.device {
-            Some(device) if suits(&device.0) => device,
+        let OpenDevice { runner, code } = match &mut self.device {
+            Some(device) if device.can_run(program) => device,
             device => {
-                let runner =
-                    Runner::open(&self.site, program.is_trusted() && self.passes.processes().is_none(), options)?;
+                let may_be_local = program.is_trusted() && self.passes.processes().is_none();
+                let runner = Runner::open(&self.site, may_be_local, options)?;
                 let code = CompiledCode::new(&runner);
-                device.insert((runner, code))
+                device.insert(OpenDevice { runner, code })
             }
         };
         let mut executable = Executable::new(0, program.clone(), options.seed);
@@ -259,7 +278,9 @@ impl<'a> SuiteRun<'a> {
         executable.is_private = !program.has_adopted_buffers();
         executable.code = code.of(&executable.program, &options.control)?;
         let outcome = Measurer::new(runner, executable, &program.checking)
-            .and_then(|mut one| one.measure_each(&self.variants, results));
-        outcome.and(runner.keep_at_most(0).map(drop))
+            .and_then(|mut measurer| measurer.measure_each(&self.variants, results));
+        // The program is unloaded even if it failed.
+        let unloaded = runner.keep_at_most(0).map(drop);
+        outcome.and(unloaded)
     }
 }

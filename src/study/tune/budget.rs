@@ -3,8 +3,8 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-/// The share of a budget that goes to trying candidates. The rest is the race's, if there is anyone to race.
-const SEARCH_SHARE: f64 = 0.75;
+/// The fraction of a budget that goes to trying candidates. The rest is the race's, if there is anyone to race.
+const SEARCH_FRACTION: f64 = 0.75;
 
 /// Tried however small the budget, so that there is a choice.
 const FEWEST_TRIALS: usize = 2;
@@ -31,15 +31,18 @@ impl TuningBudget {
     }
 
     pub fn ends_search(&self) -> bool {
-        self.trials() >= FEWEST_TRIALS
-            && self.is_past(if self.has_right_one.load(Relaxed) { SEARCH_SHARE } else { 1.0 })
+        if self.trials() < FEWEST_TRIALS {
+            return false;
+        }
+        let fraction = if self.has_right_one.load(Relaxed) { SEARCH_FRACTION } else { 1.0 };
+        self.is_past(fraction)
     }
 
     pub fn is_spent(&self) -> bool {
         self.is_past(1.0)
     }
 
-    fn is_past(&self, share: f64) -> bool {
-        self.allowed.is_some_and(|allowed| self.began.elapsed().as_secs_f64() > allowed.as_secs_f64() * share)
+    fn is_past(&self, fraction: f64) -> bool {
+        self.allowed.is_some_and(|allowed| self.began.elapsed().as_secs_f64() > allowed.as_secs_f64() * fraction)
     }
 }

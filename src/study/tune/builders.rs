@@ -51,13 +51,20 @@ impl CandidateSet for FileCandidates<'_> {
     }
 
     fn model(&self, listing: Option<&Listing>) -> Result<Option<Program>> {
-        let (count, mut random) = (listing.map_or(self.points.space.size(), Listing::len), seeded(0));
-        let spread = |probe| if probe == 0 || count <= VALIDITY_PROBES { probe } else { random.random_range(0..count) };
-        let places = (0..count.min(VALIDITY_PROBES)).map(spread);
-        let mut programs = places.map(|place| self.program(listing.map_or(place, |listing| listing.point(place))));
-        match programs.next() {
-            Some(Err(error)) => programs.find_map(Result::ok).ok_or(error),
-            first => first.unwrap_or(Ok(None)),
+        let count = listing.map_or(self.points.space.size(), Listing::len);
+        let mut random = seeded(0);
+        let mut first_error = None;
+        for probe in 0..count.min(VALIDITY_PROBES) {
+            let index = if probe == 0 || count <= VALIDITY_PROBES { probe } else { random.random_range(0..count) };
+            let point = listing.map_or(index, |listing| listing.point(index));
+            match self.program(point) {
+                Ok(program) => return Ok(program),
+                Err(error) => first_error = first_error.or(Some(error)),
+            }
+        }
+        match first_error {
+            Some(error) => Err(error),
+            None => Ok(None),
         }
     }
 }
@@ -76,8 +83,13 @@ pub(super) struct BuiltCandidates<'a> {
 
 impl<'a> BuiltCandidates<'a> {
     pub fn new(space: &'a SearchSpace, build: Build<'a>) -> Result<Self> {
-        let (early, arrays) = Default::default();
-        Ok(BuiltCandidates { space, points: space.points()?, build: RefCell::new(build), early, arrays })
+        Ok(BuiltCandidates {
+            space,
+            points: space.points()?,
+            build: RefCell::new(build),
+            early: RefCell::default(),
+            arrays: RefCell::default(),
+        })
     }
 
     fn build(&self, point: Point) -> Result<Program> {
@@ -88,7 +100,8 @@ impl<'a> BuiltCandidates<'a> {
             _ => Error::Compile(error.to_string()),
         })?;
         self.arrays.borrow_mut().share_with(&mut program);
-        (program.params, program.tuned) = (params, self.points.names());
+        program.params = params;
+        program.tuned = self.points.names();
         Ok(program)
     }
 }

@@ -11,23 +11,35 @@ use std::path::PathBuf;
 pub(super) type Closure<'a> = Box<dyn FnMut() -> Result<()> + 'a>;
 
 /// One entrant of [`tune`](crate::tune). It converts from a [`Program`].
-pub struct Candidate<'a>(Entry, Option<Closure<'a>>);
+pub struct Candidate<'a> {
+    listed: ListedCandidate,
+    closure: Option<Closure<'a>>,
+}
 
-enum Entry {
+enum ListedCandidate {
     Program(Box<Program>),
     Closure(String),
+}
+
+impl ListedCandidate {
+    fn program(&self) -> Option<&Program> {
+        match self {
+            ListedCandidate::Program(program) => Some(program),
+            ListedCandidate::Closure(_) => None,
+        }
+    }
 }
 
 impl<'a> Candidate<'a> {
     /// A closure that queues its work on the context's stream. Its outputs are not checked.
     pub fn closure(name: impl Into<String>, call: impl FnMut() -> Result<()> + 'a) -> Self {
-        Candidate(Entry::Closure(name.into()), Some(Box::new(call)))
+        Candidate { listed: ListedCandidate::Closure(name.into()), closure: Some(Box::new(call)) }
     }
 }
 
 impl From<Program> for Candidate<'_> {
     fn from(program: Program) -> Self {
-        Candidate(Entry::Program(Box::new(program)), None)
+        Candidate { listed: ListedCandidate::Program(Box::new(program)), closure: None }
     }
 }
 
@@ -63,23 +75,25 @@ pub(super) trait CandidateSet {
 }
 
 pub(super) struct CandidateList {
-    entries: Vec<Entry>,
+    entries: Vec<ListedCandidate>,
 }
 
 impl CandidateList {
     /// The closures come apart, since they go to the device once and stay there.
     pub fn new<'a>(candidates: impl Iterator<Item = Candidate<'a>>) -> (Self, Vec<(Point, Closure<'a>)>) {
-        let (entries, closures): (Vec<_>, Vec<_>) =
-            candidates.map(|Candidate(entry, closure)| (entry, closure)).unzip();
-        let closures =
-            closures.into_iter().enumerate().filter_map(|(point, closure)| Some((point, closure?))).collect();
+        let mut entries = Vec::new();
+        let mut closures = Vec::new();
+        for (point, candidate) in candidates.enumerate() {
+            entries.push(candidate.listed);
+            if let Some(closure) = candidate.closure {
+                closures.push((point, closure));
+            }
+        }
         (CandidateList { entries }, closures)
     }
 
     fn programs(&self) -> impl Iterator<Item = &Program> {
-        self.entries
-            .iter()
-            .filter_map(|entry| if let Entry::Program(program) = entry { Some(&**program) } else { None })
+        self.entries.iter().filter_map(ListedCandidate::program)
     }
 }
 
@@ -90,13 +104,13 @@ impl CandidateSet for CandidateList {
 
     fn label(&self, point: Point) -> (String, Params) {
         match &self.entries[point] {
-            Entry::Program(program) => (program.name.clone(), program.params.clone()),
-            Entry::Closure(name) => (name.clone(), Params::new()),
+            ListedCandidate::Program(program) => (program.name.clone(), program.params.clone()),
+            ListedCandidate::Closure(name) => (name.clone(), Params::new()),
         }
     }
 
     fn program(&self, point: Point) -> Result<Option<Program>> {
-        Ok(if let Entry::Program(program) = &self.entries[point] { Some((**program).clone()) } else { None })
+        Ok(self.entries[point].program().cloned())
     }
 
     fn tuned_names(&self) -> Vec<String> {
@@ -112,7 +126,8 @@ impl CandidateSet for CandidateList {
     }
 
     fn family(&self) -> Result<Key<Family>> {
-        let (mut key, mut sources) = (KeyBuilder::new(), std::collections::HashSet::new());
+        let mut key = KeyBuilder::new();
+        let mut sources = std::collections::HashSet::new();
         for program in self.programs() {
             key.add(Vec::from_iter(program.steps.keys()));
             for call in program.calls() {

@@ -10,17 +10,26 @@ use std::sync::Arc;
 /// Past this much, no more code is kept, and the cache is asked for it again.
 const MOST_CODE_BYTES: usize = 512 << 20;
 
-/// What the code of each module is made of, and whether that is source. `None` if not all of it is known.
+/// What the code of one module is made of.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct CodeKeys(Vec<(blake3::Hash, bool)>);
+struct ModuleKey {
+    hash: blake3::Hash,
+    is_source: bool,
+}
+
+/// What the code of each of a program's modules is made of.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct CodeKeys(Vec<ModuleKey>);
 
 impl CodeKeys {
+    /// `None` if not all of it is known.
     pub fn of(program: &Program) -> Option<Self> {
-        let modules = program.modules().into_iter().map(|(code, entries)| {
-            let key: Key<Compile> = code.key_within_a_run(&Vec::from_iter(entries)).ok()??;
-            Some((key.0, code.is_source()))
-        });
-        modules.collect::<Option<_>>().map(CodeKeys)
+        let mut modules = Vec::new();
+        for (code, entries) in program.modules() {
+            let key: Key<Compile> = code.key_within_a_run(&Vec::from_iter(entries)).ok().flatten()?;
+            modules.push(ModuleKey { hash: key.0, is_source: code.is_source() });
+        }
+        Some(CodeKeys(modules))
     }
 }
 
@@ -34,8 +43,7 @@ pub(super) struct Compiles {
 
 impl Compiles {
     pub fn new(compilers: Compilers) -> Self {
-        let (started, sources, unknown_sources, code_bytes) = Default::default();
-        Compiles { compilers, started, sources, unknown_sources, code_bytes }
+        Compiles { compilers, started: HashMap::new(), sources: HashSet::new(), unknown_sources: 0, code_bytes: 0 }
     }
 
     pub fn start(&mut self, program: Arc<Program>, keys: Option<CodeKeys>) -> Result<Compiling> {
@@ -46,7 +54,7 @@ impl Compiles {
         if let Some(code) = self.started.get(&keys).filter(|code| !code.has_failed_by_chance()) {
             return Ok(code.clone());
         }
-        self.sources.extend(keys.0.iter().filter(|(_, is_source)| *is_source).map(|(key, _)| *key));
+        self.sources.extend(keys.0.iter().filter(|module| module.is_source).map(|module| module.hash));
         let code = self.compilers.start(program)?;
         if self.code_bytes <= MOST_CODE_BYTES {
             self.started.insert(keys, code.clone());

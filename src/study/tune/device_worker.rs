@@ -80,6 +80,13 @@ pub(super) fn first_record_key(trial: &Trial) -> Option<String> {
     trial.key.map(|key| format!("{key} first"))
 }
 
+fn cut_off_record(limit: Time) -> Record {
+    let message =
+        format!("cut off twice after {limit}, over {HOPELESS} times the best so far: it hangs, or is hopelessly slow");
+    let failure = Some(Failure(Status::Timeout, message));
+    Record { failure, cut_off_us: Some(limit.as_micros()), ..Default::default() }
+}
+
 impl<'a> DeviceWorker<'a> {
     pub fn new(runner: Runner<'a>, shared: Arc<Shared>) -> Self {
         DeviceWorker {
@@ -100,22 +107,7 @@ impl<'a> DeviceWorker<'a> {
         code: Option<Compiling>,
         searching: &Control,
     ) -> Result<()> {
-        let cut_off = if trial.was_cut_off() { None } else { self.cut_off(checker) };
-        // What was cut off beside faster candidates than it has now gets its chance.
-        let is_cut_off_still = |then_us: f64| cut_off.is_some_and(|now| Time::from(now).as_micros() <= then_us);
-        let journalled = self.served(&first_record_key(trial), |record| record.cut_off_us.is_none_or(is_cut_off_still));
-        let record = match journalled.clone().map(|record| self.resume(checker, trial, record)).transpose()?.flatten() {
-            Some(record) => record,
-            None => {
-                let launched =
-                    self.receive(trial, code, searching).and_then(|()| self.first_result(checker, trial, cut_off));
-                let record = self.record(first_record_key(trial), &trial.result.name, None, launched)?;
-                if let Some(journalled) = journalled {
-                    checker.peers.relate(&journalled.check, &record.check);
-                }
-                record
-            }
-        };
+        let record = self.first_record(checker, trial, code, searching)?;
         trial.twin_of = self.originals.add(trial.point, &record);
         trial.cut_off_us = if trial.twin_of.is_some() { None } else { record.cut_off_us };
         trial.check = record.check;
@@ -125,7 +117,8 @@ impl<'a> DeviceWorker<'a> {
         trial.start(record.samples, &self.shared.options);
         if let Some(failure) = record.failure {
             trial.fail(failure);
-        } else if let Some((executable, time_us)) = trial.executable.as_ref().zip(trial.result.time_us)
+        } else if let Some(executable) = &trial.executable
+            && let Some(time_us) = trial.result.time_us
             && trial.twin_of.is_none()
         {
             checker.peers.count(&trial.check, executable, time_us);
@@ -133,11 +126,35 @@ impl<'a> DeviceWorker<'a> {
         Ok(())
     }
 
+    /// A candidate's first result: from the journal if that still holds, and else from a launch.
+    fn first_record(
+        &mut self,
+        checker: &ProgramChecker,
+        trial: &mut Trial,
+        code: Option<Compiling>,
+        searching: &Control,
+    ) -> Result<Record> {
+        let cut_off = if trial.was_cut_off() { None } else { self.cut_off(checker) };
+        // What was cut off beside faster candidates than it has now gets its chance.
+        let is_cut_off_still = |then_us: f64| cut_off.is_some_and(|now| Time::from(now).as_micros() <= then_us);
+        let journalled = self.served(&first_record_key(trial), |record| record.cut_off_us.is_none_or(is_cut_off_still));
+        if let Some(journalled) = &journalled
+            && let Some(resumed) = self.resume(checker, trial, journalled.clone())?
+        {
+            return Ok(resumed);
+        }
+        let launched = self.receive(trial, code, searching).and_then(|()| self.first_result(checker, trial, cut_off));
+        let record = self.record(first_record_key(trial), &trial.result.name, None, launched)?;
+        if let Some(journalled) = journalled {
+            checker.peers.relate(&journalled.check, &record.check);
+        }
+        Ok(record)
+    }
+
     /// A journalled first result, if it can be counted beside this run's.
     fn resume(&mut self, checker: &ProgramChecker, trial: &Trial, mut record: Record) -> Result<Option<Record>> {
-        let recognised =
-            trial.executable.as_ref().and_then(|executable| checker.peers.recognise(&record.check, executable));
-        let Some(check) = recognised else { return Ok(None) };
+        let Some(executable) = &trial.executable else { return Ok(None) };
+        let Some(check) = checker.peers.recognise(&record.check, executable) else { return Ok(None) };
         self.resumed += 1;
         if check.group != record.check.group {
             record.check = check;
@@ -147,7 +164,9 @@ impl<'a> DeviceWorker<'a> {
     }
 
     fn receive(&mut self, trial: &mut Trial, code: Option<Compiling>, searching: &Control) -> Result<()> {
-        if let Some((executable, code)) = trial.executable.as_mut().zip(code) {
+        if let Some(executable) = &mut trial.executable
+            && let Some(code) = code
+        {
             executable.code = Some(timed(&mut self.spent.compiling, || code.wait(searching))?);
         }
         Ok(())
@@ -172,39 +191,37 @@ impl<'a> DeviceWorker<'a> {
             Err(error) if error.blame() == Blame::Workload => {
                 Ok(Record { identity, failure: Some((&error).into()), ..Default::default() })
             }
-            record => Ok(Record { identity, ..record? }),
+            Err(error) => Err(error),
+            Ok(record) => Ok(Record { identity, ..record }),
         }
     }
 
     fn cut_off(&self, checker: &ProgramChecker) -> Option<Duration> {
         let hopeless = Duration::try_from_secs_f64(HOPELESS * checker.peers.bound_us()? / 1e6).ok()?;
-        Some(hopeless.max(SHORTEST_CUT_OFF)).filter(|limit| *limit < self.shared.options.timeout)
+        let limit = hopeless.max(SHORTEST_CUT_OFF);
+        if limit < self.shared.options.timeout { Some(limit) } else { None }
     }
 
     fn first_launch(&mut self, checker: &ProgramChecker, trial: &Trial, cut_off: Option<Duration>) -> Result<Record> {
-        let launch = |worker: &mut Self| {
-            worker.runner.unload(trial.point)?;
-            worker.load(trial)?;
-            worker.runner.options.timeout = cut_off.unwrap_or(worker.shared.options.timeout);
-            let first = worker.sample(trial, &Request::new(Method::Auto, 1, 1).under(&worker.shared.options));
-            worker.runner.options.timeout = worker.shared.options.timeout;
-            first
-        };
-        let first = match launch(self) {
+        let timeout = cut_off.unwrap_or(self.shared.options.timeout);
+        let mut first = self.load_and_launch(trial, timeout);
+        if cut_off.is_some() && matches!(first, Err(Error::Timeout(_))) {
             // The machine itself may have stalled.
-            Err(Error::Timeout(_)) if cut_off.is_some() => launch(self),
-            first => first,
-        };
-        match (first, cut_off.map(Time::from)) {
-            (Err(Error::Timeout(_)), Some(limit)) => {
-                let message = format!(
-                    "cut off twice after {limit}, over {HOPELESS} times the best so far: it hangs, or is hopelessly slow"
-                );
-                let failure = Some(Failure(Status::Timeout, message));
-                Ok(Record { failure, cut_off_us: Some(limit.as_micros()), ..Default::default() })
+            first = self.load_and_launch(trial, timeout);
+            if matches!(first, Err(Error::Timeout(_))) {
+                return Ok(cut_off_record(timeout.into()));
             }
-            (first, _) => self.check(checker, trial, first?),
         }
+        self.check(checker, trial, first?)
+    }
+
+    fn load_and_launch(&mut self, trial: &Trial, timeout: Duration) -> Result<Samples> {
+        self.runner.unload(trial.point)?;
+        self.load(trial)?;
+        self.runner.options.timeout = timeout;
+        let first = self.sample(trial, &Request::new(Method::Auto, 1, 1).under(&self.shared.options));
+        self.runner.options.timeout = self.shared.options.timeout;
+        first
     }
 
     /// Checks a launch after the first: a kernel that keeps state may be right only once, and fast because of it.
@@ -236,9 +253,10 @@ impl<'a> DeviceWorker<'a> {
         let mut record = Record { samples, compiler: self.runner.compiler(trial.point), ..Default::default() };
         let Some(executable) = &trial.executable else { return Ok(record) };
         let name = trial.key.map_or_else(|| format!("point {}", trial.point), |key| key.to_string());
-        match timed(&mut self.spent.checking, || {
+        let checked = timed(&mut self.spent.checking, || {
             checker.check_among_peers(&mut self.runner, executable, &name, &mut record.samples, &mut record.outputs)
-        }) {
+        });
+        match checked {
             Ok(check) => record.check = check,
             Err(error) if error.blame() == Blame::Workload => record.failure = Some((&error).into()),
             Err(error) => return Err(error),
@@ -246,6 +264,7 @@ impl<'a> DeviceWorker<'a> {
         Ok(record)
     }
 
+    /// Tells whether it had to be loaded.
     fn load(&mut self, trial: &Trial) -> Result<bool> {
         let Some(executable) = &trial.executable else { return Ok(false) };
         timed(&mut self.spent.compiling, || self.runner.load(executable))
@@ -293,16 +312,19 @@ impl<'a> DeviceWorker<'a> {
         let failed = |error: &Error| Record { request, failure: Some(error.into()), ..Default::default() };
         let record = match answer {
             Ok(record) => Record { request, ..record },
-            Err(error) => match (error.blame(), failed(&error)) {
-                (Blame::Workload, record) => record,
-                (Blame::Run, _) => return Err(error),
-                (Blame::Machine, record) => {
+            Err(error) => match error.blame() {
+                Blame::Workload => failed(&error),
+                Blame::Run => return Err(error),
+                Blame::Machine => {
+                    let record = failed(&error);
                     lock(&self.shared.machine_failures).push(error.within(name));
                     return Ok(record);
                 }
             },
         };
-        key.map_or(Ok(()), |key| self.shared.journal.put(key, name, &record))?;
+        if let Some(key) = key {
+            self.shared.journal.put(key, name, &record)?;
+        }
         Ok(record)
     }
 }

@@ -10,8 +10,12 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::thread::JoinHandle;
 
-type Task = Box<dyn FnOnce(&mut DeviceWorker) + Send>;
-type DeviceThread = (Sender<Task>, JoinHandle<()>);
+type DeviceTask = Box<dyn FnOnce(&mut DeviceWorker) + Send>;
+
+struct DeviceThread {
+    queue: Sender<DeviceTask>,
+    handle: JoinHandle<()>,
+}
 
 enum Workers<'a> {
     /// One device works on the caller's thread, as closures must.
@@ -32,13 +36,14 @@ pub(super) struct Devices<'a> {
 pub(super) struct Pending<T> {
     device: usize,
     /// The task, if it starts only when it is waited for.
-    deferred: Option<Task>,
+    deferred: Option<DeviceTask>,
     answer: Receiver<Result<T>>,
 }
 
 impl<'a> Devices<'a> {
     pub fn one(runner: Runner<'a>, shared: &Arc<Shared>) -> Self {
-        let (description, control) = (runner.device.clone(), shared.options.control.clone());
+        let description = runner.device.clone();
+        let control = shared.options.control.clone();
         Devices {
             workers: Workers::Here(Box::new(DeviceWorker::new(runner, shared.clone()))),
             control,
@@ -48,16 +53,17 @@ impl<'a> Devices<'a> {
     }
 
     pub fn several(devices: &[Device], shared: &Arc<Shared>) -> Result<Self> {
-        let (threads, opening): (Vec<_>, Vec<_>) = devices
-            .iter()
-            .map(|&device| spawn(device, shared.clone()))
-            .collect::<Result<Vec<_>>>()?
-            .into_iter()
-            .unzip();
+        let mut threads = Vec::new();
+        let mut opening = Vec::new();
+        for &device in devices {
+            let (reply, answer) = channel();
+            threads.push(spawn(device, shared.clone(), reply)?);
+            opening.push(answer);
+        }
         let control = shared.options.control.clone();
         let opened = opening.iter().map(|answer| receive(answer, &control)).collect::<Result<Vec<_>>>()?;
-        for other in &opened {
-            let (first, other) = (&opened[0].info, &other.info);
+        let first = &opened[0].info;
+        for Description { info: other, .. } in &opened {
             require!(
                 first.is_same_model(other),
                 "the devices are different models, whose winners may differ: [{first}] and [{other}]; tune on each by itself"
@@ -84,8 +90,8 @@ impl<'a> Devices<'a> {
         work: impl FnOnce(&mut DeviceWorker) -> Result<T> + Send + 'static,
     ) -> Pending<T> {
         let (reply, answer) = channel();
-        let mut pending =
-            Pending { device, deferred: Some(Box::new(move |worker| drop(reply.send(work(worker))))), answer };
+        let task: DeviceTask = Box::new(move |worker| drop(reply.send(work(worker))));
+        let mut pending = Pending { device, deferred: Some(task), answer };
         if !self.take_turns {
             self.dispatch(&mut pending);
         }
@@ -93,10 +99,10 @@ impl<'a> Devices<'a> {
     }
 
     fn dispatch<T>(&mut self, pending: &mut Pending<T>) {
-        match (&mut self.workers, pending.deferred.take()) {
-            (Workers::Here(worker), Some(task)) => task(worker),
-            (Workers::Threads(threads), Some(task)) => drop(threads[pending.device].0.send(task)),
-            (_, None) => {}
+        let Some(task) = pending.deferred.take() else { return };
+        match &mut self.workers {
+            Workers::Here(worker) => task(worker),
+            Workers::Threads(threads) => drop(threads[pending.device].queue.send(task)),
         }
     }
 
@@ -115,22 +121,22 @@ impl<'a> Devices<'a> {
     }
 }
 
-/// Also gives the answer to opening the device.
-fn spawn(device: Device, shared: Arc<Shared>) -> Result<(DeviceThread, Receiver<Result<Description>>)> {
-    let ((queue, tasks), (opened, opening)) = (channel::<Task>(), channel());
+/// `opened` is sent the answer to opening the device.
+fn spawn(device: Device, shared: Arc<Shared>, opened: Sender<Result<Description>>) -> Result<DeviceThread> {
+    let (queue, tasks) = channel::<DeviceTask>();
     let serve = move || match Runner::open(&device.into(), false, &shared.options) {
         Ok(runner) => {
             drop(opened.send(Ok(runner.device.clone())));
             let mut worker = DeviceWorker::new(runner, shared);
-            tasks.into_iter().for_each(|task| task(&mut worker));
+            for task in tasks {
+                task(&mut worker);
+            }
         }
         Err(error) => drop(opened.send(Err(error))),
     };
-    let thread = std::thread::Builder::new().spawn(serve);
-    Ok((
-        (queue, thread.map_err(|error| Error::Machine(format!("cannot start a thread for {device}: {error}")))?),
-        opening,
-    ))
+    let spawned = std::thread::Builder::new().spawn(serve);
+    let handle = spawned.map_err(|error| Error::Machine(format!("cannot start a thread for {device}: {error}")))?;
+    Ok(DeviceThread { queue, handle })
 }
 
 /// A task that is stopped still answers with what it has. Meanwhile this keeps asking whether to stop, since an
@@ -150,9 +156,15 @@ fn receive<T>(answer: &Receiver<Result<T>>, control: &Control) -> Result<T> {
 impl Drop for Devices<'_> {
     fn drop(&mut self) {
         if let Workers::Threads(threads) = &mut self.workers {
-            let (queues, handles): (Vec<_>, Vec<_>) = threads.drain(..).unzip();
-            drop(queues);
-            handles.into_iter().for_each(|handle| drop(handle.join()));
+            // Every queue is closed before any thread is waited for, so that they end side by side.
+            let mut handles = Vec::new();
+            for DeviceThread { queue, handle } in threads.drain(..) {
+                drop(queue);
+                handles.push(handle);
+            }
+            for handle in handles {
+                drop(handle.join());
+            }
         }
     }
 }

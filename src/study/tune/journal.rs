@@ -61,11 +61,23 @@ struct Line {
 #[derive(Default)]
 pub(super) struct Journal {
     file: Option<Mutex<LockedFile>>,
-    known: HashMap<String, Record>,
+    records: HashMap<String, Record>,
 }
 
 fn choice_key(search: &str, trial: usize) -> String {
     format!("{search} trial {trial}")
+}
+
+fn check_header(text: &[u8], path: &Path) -> Result<()> {
+    let Ok(Header { hiptime_journal: version }) = serde_json::from_slice(text) else {
+        return Err(input!("{} is not a hiptime journal, and is left as it is; name another file", path.display()));
+    };
+    require!(
+        version == VERSION,
+        "the journal {} has version {version}, and this hiptime reads {VERSION}; upgrade hiptime",
+        path.display()
+    );
+    Ok(())
 }
 
 impl Journal {
@@ -74,22 +86,20 @@ impl Journal {
         let locked = LockedFile::open(path)?;
         let mut file = &locked.file;
         let header = serde_json::to_string(&Header { hiptime_journal: VERSION }).unwrap_or_default() + "\n";
-        let (mut reader, mut line, mut known, mut whole_bytes) = (BufReader::new(file), Vec::new(), HashMap::new(), 0);
+        let mut reader = BufReader::new(file);
+        let mut line = Vec::new();
+        let mut records = HashMap::new();
+        let mut whole_bytes = 0;
         while reader.read_until(b'\n', &mut line).map_err(|error| Error::reading(path, error))? > 0 {
             let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line);
             if whole_bytes == 0 && !header.as_bytes().starts_with(text) {
-                let not_ours =
-                    |_| input!("{} is not a hiptime journal, and is left as it is; name another file", path.display());
-                let Header { hiptime_journal: version } = serde_json::from_slice(text).map_err(not_ours)?;
-                require!(
-                    version == VERSION,
-                    "the journal {} has version {version}, and this hiptime reads {VERSION}; upgrade hiptime",
-                    path.display()
-                );
+                check_header(text, path)?;
             }
             if line.ends_with(b"\n") {
                 whole_bytes += line.len() as u64;
-                known.extend(serde_json::from_slice(text).ok().map(|line: Line| (line.key, line.record)));
+                if let Ok(Line { key, record, .. }) = serde_json::from_slice(text) {
+                    records.insert(key, record);
+                }
             }
             line.clear();
         }
@@ -98,7 +108,7 @@ impl Journal {
         if whole_bytes == 0 {
             file.write_all(header.as_bytes()).map_err(failed)?;
         }
-        Ok(Journal { file: Some(Mutex::new(locked)), known })
+        Ok(Journal { file: Some(Mutex::new(locked)), records })
     }
 
     pub fn is_kept(&self) -> bool {
@@ -112,17 +122,17 @@ impl Journal {
             times_us.len() as u64 == record.request.map_or(1, |request| request.count)
                 && times_us.iter().all(|&time| time >= 0.0)
         };
-        self.known.get(key).filter(|record| record.failure.is_some() || has_times(record))
+        self.records.get(key).filter(|record| record.failure.is_some() || has_times(record))
     }
 
     /// The points that a search has chosen, in order.
     pub fn choices(&self, search: &str) -> Vec<Point> {
-        (0..).map_while(|trial| self.known.get(&choice_key(search, trial))?.point).collect()
+        (0..).map_while(|trial| self.records.get(&choice_key(search, trial))?.point).collect()
     }
 
     pub fn put_choice(&self, search: &str, trial: usize, name: &str, point: Point) -> Result<()> {
         let key = choice_key(search, trial);
-        if self.known.get(&key).is_some_and(|record| record.point == Some(point)) {
+        if self.records.get(&key).is_some_and(|record| record.point == Some(point)) {
             return Ok(());
         }
         self.put(key, name, &Record { point: Some(point), ..Default::default() })
@@ -140,10 +150,11 @@ impl Journal {
 
 #[test]
 fn a_journal_of_version_1_opens_whole() {
-    let (text, file) = (include_str!("../../../tests/stored/journal-1.jsonl"), tempfile::NamedTempFile::new().unwrap());
+    let text = include_str!("../../../tests/stored/journal-1.jsonl");
+    let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, text).unwrap();
     let journal = Journal::open(file.path()).unwrap();
-    assert_eq!(journal.known.keys().filter(|key| journal.get(key).is_some()).count(), text.lines().count() - 1);
+    assert_eq!(journal.records.keys().filter(|key| journal.get(key).is_some()).count(), text.lines().count() - 1);
     assert_eq!(std::fs::read_to_string(&file).unwrap(), text);
 }
 

@@ -7,8 +7,20 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-/// The journals that this process has open, by device and inode.
-static OPEN: Mutex<Vec<(u64, u64)>> = Mutex::new(Vec::new());
+#[derive(Clone, Copy, PartialEq)]
+struct FileId {
+    device: u64,
+    inode: u64,
+}
+
+impl FileId {
+    fn of(file: Metadata) -> Self {
+        FileId { device: file.dev(), inode: file.ino() }
+    }
+}
+
+/// The journals that this process has open.
+static OPEN: Mutex<Vec<FileId>> = Mutex::new(Vec::new());
 
 /// Keeps other runs out with a POSIX lock. An `flock` would be inherited, and outlive a killed run in any child that was
 /// just starting. A POSIX lock does not keep out its own process, so that has a list.
@@ -19,20 +31,21 @@ pub(super) struct LockedFile {
     _listed: Listed,
 }
 
-struct Listed((u64, u64));
+struct Listed(FileId);
 
 impl LockedFile {
     pub fn open(path: &Path) -> Result<Self> {
-        let (failed, id_of) = (|error| Error::writing(path, error), |file: Metadata| (file.dev(), file.ino()));
-        let (mut open, in_use) = (lock(&OPEN), format!("another run is using the journal {}", path.display()));
+        let failed = |error| Error::writing(path, error);
+        let in_use = format!("another run is using the journal {}", path.display());
+        let mut open = lock(&OPEN);
         // Even opening and closing it again would release the lock.
-        require!(!path.metadata().is_ok_and(|file| open.contains(&id_of(file))), "{in_use}");
+        require!(!path.metadata().is_ok_and(|file| open.contains(&FileId::of(file))), "{in_use}");
         let file = File::options().read(true).append(true).create(true).open(path).map_err(failed)?;
         let metadata = file.metadata().map_err(failed)?;
         require!(metadata.is_file(), "the journal {} is not a regular file", path.display());
         let locked = fcntl_lock(&file, FlockOperation::NonBlockingLockExclusive);
         require!(!matches!(locked, Err(Errno::AGAIN | Errno::ACCESS)), "{in_use}");
-        let id = id_of(metadata);
+        let id = FileId::of(metadata);
         open.push(id);
         Ok(LockedFile { path: path.into(), file, _listed: Listed(id) })
     }

@@ -40,7 +40,9 @@ impl<'s, 'a> JournalledSampler<'s, 'a> {
 impl Sampler for JournalledSampler<'_, '_> {
     fn sample(&mut self, point: Point, request: &Request) -> Result<Samples> {
         let trial = &self.trials[index_of(self.trials, point)];
-        let ordinal = *self.asked.entry(point).and_modify(|asked| *asked += 1).or_default();
+        let asked = self.asked.entry(point).or_default();
+        let ordinal = *asked;
+        *asked += 1;
         let key = trial.key.map(|key| format!("{key} {} {ordinal}", self.race_key));
         let record = match self.worker.served(&key, |record| record.request == Some(*request)) {
             Some(record) => record,
@@ -51,7 +53,10 @@ impl Sampler for JournalledSampler<'_, '_> {
                 self.worker.record(key, &trial.result.name, Some(*request), answer)?
             }
         };
-        record.failure.map_or(Ok(record.samples), |failure| Err(failure.into()))
+        match record.failure {
+            Some(failure) => Err(failure.into()),
+            None => Ok(record.samples),
+        }
     }
 
     /// No candidate runs for this, so a failure is never journalled.
@@ -62,6 +67,7 @@ impl Sampler for JournalledSampler<'_, '_> {
         }
         let cost = self.worker.retrying(|worker| worker.runner.event_cost())?;
         let record = Record { samples: Samples::new(vec![cost.as_micros()], 0), ..Default::default() };
-        self.worker.record(key, "the cost of events", None, Ok(record)).map(|_| cost)
+        self.worker.record(key, "the cost of events", None, Ok(record))?;
+        Ok(cost)
     }
 }

@@ -17,7 +17,10 @@ impl Keeper {
     }
 
     pub fn winners_of(&self, space: &SearchSpace) -> Result<Vec<Winner>> {
-        self.0.as_ref().map_or(Ok(Vec::new()), |store| store.entries_of(space))
+        match &self.0 {
+            Some(store) => store.entries_of(space),
+            None => Ok(Vec::new()),
+        }
     }
 
     /// That failing is no reason to lose the report. `read_again` gives the space as its files are after the run.

@@ -18,7 +18,9 @@ pub(super) fn run_key(
     if tune.journal.is_none() {
         return Ok(None);
     }
-    let (mut key, options, info) = (KeyBuilder::new(), &tune.options, &device.info);
+    let options = &tune.options;
+    let info = &device.info;
+    let mut key = KeyBuilder::new();
     let limits = [options.max_time, options.timeout, options.compile_timeout].map(|limit| limit.as_secs_f64());
     key.add((
         options.precision,
@@ -36,9 +38,12 @@ pub(super) fn run_key(
     key.add((&info.backend, &info.name, &info.target, info.compute_units, &info.runtime));
     // The ops and the fills are compiled too.
     key.add(device.toolchain.identity().finish());
-    tune.expect.iter().try_for_each(|(name, spec)| hashes.add_buffer(&mut key, name, spec))?;
+    for (name, spec) in &tune.expect {
+        hashes.add_buffer(&mut key, name, spec)?;
+    }
     let reference = tune.reference.clone().unwrap_or_default();
-    Ok(reference.add_to(&mut key, &device.toolchain, hashes)?.then_some(key))
+    let is_complete = reference.add_to(&mut key, &device.toolchain, hashes)?;
+    if is_complete { Ok(Some(key)) } else { Ok(None) }
 }
 
 /// `None` if not all that it depends on is known. What cannot be read fails again when it is loaded, and is its result.
@@ -50,7 +55,9 @@ pub(super) fn candidate_key(
     hashes: &mut DataHashes,
 ) -> Option<Key<Candidate>> {
     let mut key = run.clone();
-    program.add_to(key.add(name), &device.toolchain, hashes).ok()?.then(|| key.finish())
+    key.add(name);
+    let is_complete = program.add_to(&mut key, &device.toolchain, hashes).ok()?;
+    if is_complete { Some(key.finish()) } else { None }
 }
 
 /// What a model's choices depend on, but for how many it may make, and how many at once.
@@ -65,8 +72,14 @@ pub(super) fn search_key(
     let mut key = run.clone();
     key.add(objective.to_string());
     match choices {
-        Choices::Grid(points) => _ = key.add((&points.grid.params, &points.grid.axes)),
-        Choices::List(count, params) => (0..*count).for_each(|point| _ = key.add(params(point))),
+        Choices::Grid(points) => {
+            key.add((&points.grid.params, &points.grid.axes));
+        }
+        Choices::List(count, params) => {
+            for point in 0..*count {
+                key.add(params(point));
+            }
+        }
     }
     candidate_key(&key, "the search", model, device, hashes).map(|key| key.to_string())
 }

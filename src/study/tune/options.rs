@@ -112,12 +112,17 @@ impl TuneOptions {
     }
 
     pub(super) fn chosen_strategy(&self) -> Strategy {
-        self.strategy.unwrap_or(match self {
-            TuneOptions { only: Some(_), .. } => Strategy::Exhaustive,
-            TuneOptions { sample: Some(_), .. } => Strategy::Random,
-            TuneOptions { trials: None, budget: None, .. } => Strategy::Exhaustive,
-            _ => Strategy::Model,
-        })
+        if let Some(strategy) = self.strategy {
+            strategy
+        } else if self.only.is_some() {
+            Strategy::Exhaustive
+        } else if self.sample.is_some() {
+            Strategy::Random
+        } else if self.trials.is_some() || self.budget.is_some() {
+            Strategy::Model
+        } else {
+            Strategy::Exhaustive
+        }
     }
 
     /// With what the file says of the objective, of checking at all, and of limits, where it says nothing itself.
@@ -125,14 +130,17 @@ impl TuneOptions {
         let objective = self.objective.or(file.objective()?);
         let no_check = self.no_check || (file.waives_check()? && !self.strict && !self.checking().is_asked());
         let mut tune = TuneOptions { objective, no_check, ..self.clone() };
-        let has_no_limit = (self.trials, self.sample, self.budget, self.strategy) == (None, None, None, None);
+        let has_no_limit =
+            self.trials.is_none() && self.sample.is_none() && self.budget.is_none() && self.strategy.is_none();
         if has_no_limit
             && self.only.is_none()
             && let Some(limits) = &file.t1_limits
         {
-            let by_fraction =
-                limits.share.map(|fraction| file.candidates().map(|all| (fraction * all as f64).ceil() as usize));
-            tune.trials = limits.trials.into_iter().chain(by_fraction.transpose()?).min();
+            let by_fraction = match limits.share {
+                Some(fraction) => Some((fraction * file.candidates()? as f64).ceil() as usize),
+                None => None,
+            };
+            tune.trials = limits.trials.into_iter().chain(by_fraction).min();
             tune.budget = limits.duration;
         }
         Ok(tune)

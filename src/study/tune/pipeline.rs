@@ -50,8 +50,9 @@ pub(super) struct Pipeline<'p, 'a> {
     /// Twins go to one device, which then knows them for such.
     device_of: HashMap<(CodeKeys, blake3::Hash), usize>,
     next_device: usize,
-    /// Those that no device has been given yet, and then those that one has.
+    /// Those that no device has been given yet.
     compiling: Vec<(Trial, Option<Compiling>)>,
+    /// Those that a device has been given.
     in_flight: VecDeque<Pending<Trial>>,
     /// The time spent waiting for compilers here, and not on a device.
     pub waited: Duration,
@@ -83,7 +84,8 @@ impl<'p, 'a> Pipeline<'p, 'a> {
         tune: &TuneOptions,
         plan: &Plan,
     ) -> Result<Self> {
-        let (mut hashes, run) = (DataHashes::default(), shared.clone());
+        let mut hashes = DataHashes::default();
+        let run = shared.clone();
         let searching =
             Control::default().stop_when(move || run.options.control.is_stopped() || run.budget.ends_search());
         let options = Options { control: searching.clone(), ..tune.options.clone() };
@@ -124,9 +126,13 @@ impl<'p, 'a> Pipeline<'p, 'a> {
             &self.devices.description,
             &mut self.hashes,
         );
-        let chosen = self.search_key.iter().flat_map(|key| self.shared.journal.choices(key));
+        let mut chosen = match &self.search_key {
+            Some(key) => self.shared.journal.choices(key),
+            None => Vec::new(),
+        };
         let choices = self.set.choices();
-        plan.proposer().prefer(&Vec::from_iter(chosen.filter(|&point| choices.contains(point))));
+        chosen.retain(|&point| choices.contains(point));
+        plan.proposer().prefer(&chosen);
     }
 
     pub fn compiles(&self) -> u64 {
@@ -142,7 +148,8 @@ impl<'p, 'a> Pipeline<'p, 'a> {
     fn build(&mut self, point: Point) -> Option<Trial> {
         let mut trial = Trial { point, ..Default::default() };
         (trial.result.name, trial.result.params) = self.set.label(point);
-        (trial.result.cache, trial.result.clock) = (self.shared.options.cache(), self.shared.options.clock);
+        trial.result.cache = self.shared.options.cache();
+        trial.result.clock = self.shared.options.clock;
         match self.set.program(point) {
             Ok(Some(program)) => self.give_program(&mut trial, program),
             Ok(None) => {}
@@ -160,33 +167,41 @@ impl<'p, 'a> Pipeline<'p, 'a> {
             trial.key = candidate_key(run, &trial.result.name, &program, &self.devices.description, &mut self.hashes);
         }
         trial.work = self.shared.objective.work(program.work());
-        match trial.work {
-            Some(_) => {
-                trial.executable = Some(Executable::new(trial.point, program, self.shared.input_seed).for_a_race())
-            }
-            None => trial.fail((&self.shared.objective.lacks_work()).into()),
+        if trial.work.is_some() {
+            trial.executable = Some(Executable::new(trial.point, program, self.shared.input_seed).for_a_race());
+        } else {
+            trial.fail((&self.shared.objective.lacks_work()).into());
         }
     }
 
     fn choose_device(&mut self, trial: &Trial, keys: &Option<CodeKeys>) -> usize {
         let count = self.devices.count();
         let mut next = || {
+            let device = self.next_device % count;
             self.next_device += 1;
-            (self.next_device - 1) % count
+            device
         };
-        match keys.clone().zip(trial.launch_key) {
-            Some((keys, launch)) if count > 1 => *self.device_of.entry((keys, launch.0)).or_insert_with(next),
-            _ => next(),
+        if count > 1
+            && let Some(keys) = keys
+            && let Some(launch) = trial.launch_key
+        {
+            return *self.device_of.entry((keys.clone(), launch.0)).or_insert_with(next);
         }
+        next()
     }
 
     fn give_to_devices(&mut self) {
         if self.compiles_in_batches() {
             let codes = self.compiling.iter().filter_map(|(_, code)| code.as_ref());
-            timed(&mut self.waited, || codes.for_each(|code| drop(code.wait(&self.searching))));
+            timed(&mut self.waited, || {
+                for code in codes {
+                    drop(code.wait(&self.searching));
+                }
+            });
         }
         for (mut trial, code) in self.compiling.drain(..) {
-            let (checker, searching) = (self.checker.clone(), self.searching.clone());
+            let checker = self.checker.clone();
+            let searching = self.searching.clone();
             self.in_flight.push_back(self.devices.start(trial.device, move |worker| {
                 searching.check()?;
                 if trial.result.error.is_none() {
@@ -217,18 +232,13 @@ impl<'p, 'a> Pipeline<'p, 'a> {
     }
 
     fn report_progress(&self) {
-        let (done, all) = (self.shared.budget.trials(), self.planned);
-        let best = || {
-            self.checker
-                .peers
-                .best_us()
-                .map(|best| format!(", best so far {}", Time::from_micros(best)))
-                .unwrap_or_default()
+        let done = self.shared.budget.trials();
+        let all = self.planned;
+        let detail = || match self.checker.peers.best_us() {
+            Some(best_us) => format!("{done} of {all}, best so far {}", Time::from_micros(best_us)),
+            None => format!("{done} of {all}"),
         };
-        self.shared
-            .options
-            .control
-            .report("searching", done as f64 / all as f64, || format!("{done} of {all}{}", best()));
+        self.shared.options.control.report("searching", done as f64 / all as f64, detail);
     }
 }
 
@@ -253,8 +263,13 @@ impl Evaluator for Pipeline<'_, '_> {
         let program = trial.executable.as_ref().map(|executable| executable.program.clone());
         let keys = program.as_deref().and_then(CodeKeys::of);
         trial.device = self.choose_device(&trial, &keys);
-        let program = program.filter(|program| !is_journalled && program.calls().next().is_some());
-        self.compiling.push((trial, program.map(|program| self.compiles.start(program, keys)).transpose()?));
+        let code = match program {
+            Some(program) if !is_journalled && program.calls().next().is_some() => {
+                Some(self.compiles.start(program, keys)?)
+            }
+            _ => None,
+        };
+        self.compiling.push((trial, code));
         self.submitted += 1;
         Ok(())
     }

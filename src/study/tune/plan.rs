@@ -6,6 +6,7 @@ use crate::results::{Params, Time, Tuning};
 use crate::search::{Exhaustive, Listing, Point, Proposer, RandomPoints, Space, Strategy};
 use crate::timing::Control;
 use crate::workload::{MOST_LISTING_STEPS, ParamLayout, Points, STEPS_BEFORE_DRAWING, too_many_candidates};
+use indexmap::IndexSet;
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -25,11 +26,13 @@ impl Choices<'_> {
         }
     }
 
-    fn layout(&self) -> ParamLayout {
-        match self {
+    /// `None` if no param varies, so that a model has nothing to learn.
+    fn layout_to_learn(&self) -> Option<ParamLayout> {
+        let layout = match self {
             Choices::Grid(points) => points.layout(),
             Choices::List(count, params) => ParamLayout::of_list(*count, params),
-        }
+        };
+        if layout.varies() { Some(layout) } else { None }
     }
 
     pub fn contains(&self, point: Point) -> bool {
@@ -49,6 +52,14 @@ impl Choices<'_> {
     }
 }
 
+/// The points at these indices of a listing, each once.
+fn points_at(listing: &Listing, only: &[usize]) -> Result<IndexSet<Point>> {
+    let candidates = listing.len();
+    let is_valid = !only.is_empty() && only.iter().all(|&index| index < candidates);
+    require!(is_valid, "`only` needs at least one place, and each below {candidates}");
+    Ok(only.iter().map(|&index| listing.point(index)).collect())
+}
+
 pub(super) struct Plan {
     proposer: Box<dyn Proposer>,
     /// Only the model has one.
@@ -62,33 +73,34 @@ pub(super) struct Plan {
     candidates: usize,
     /// The most that it will propose.
     pub planned: usize,
-    /// Callers pair the results of a list, a sample or a shard with their candidates by place.
+    /// Callers pair the results of a list, a sample or a shard with their candidates by index.
     pub reports_in_order_tried: bool,
 }
 
 impl Plan {
     pub fn new(choices: &Choices, listing: Option<Listing>, tune: &TuneOptions) -> Result<Self> {
-        let (began, space, seed) = (Instant::now(), choices.space(), tune.options.seed);
+        let began = Instant::now();
+        let space = choices.space();
+        let seed = tune.options.seed;
         let candidates = listing.as_ref().map_or(space.size(), Listing::len);
         require!(candidates > 0 && tune.sample != Some(0), "there are no candidates");
         let mut strategy = tune.chosen_strategy();
-        let layout = (strategy == Strategy::Model).then(|| choices.layout()).filter(ParamLayout::varies);
+        let layout = if strategy == Strategy::Model { choices.layout_to_learn() } else { None };
         if strategy == Strategy::Model && layout.is_none() {
             strategy = Strategy::Random;
         }
-        let mut planned = tune.trials.or(tune.sample.filter(|_| tune.only.is_none())).unwrap_or(usize::MAX);
-        let proposer: Box<dyn Proposer> = match (strategy, &layout, &tune.only) {
-            (_, Some(layout), _) => Box::new(layout.model(RandomPoints::new(space, listing, seed), seed)),
-            (Strategy::Random, ..) => Box::new(RandomPoints::new(space, listing, seed)),
-            (.., None) => Box::new(Exhaustive(listing.ok_or_else(too_many_candidates)?.into_points())),
-            (.., Some(only)) => {
-                let listing = listing.ok_or_else(too_many_candidates)?;
-                let is_valid = !only.is_empty() && only.iter().all(|&place| place < candidates);
-                require!(is_valid, "`only` needs at least one place, and each below {candidates}");
-                let points: indexmap::IndexSet<_> = only.iter().map(|&place| listing.point(place)).collect();
-                planned = planned.min(points.len());
-                Box::new(Exhaustive(points.into_iter()))
-            }
+        let sample = if tune.only.is_some() { None } else { tune.sample };
+        let mut planned = tune.trials.or(sample).unwrap_or(usize::MAX);
+        let proposer: Box<dyn Proposer> = if let Some(layout) = &layout {
+            Box::new(layout.model(RandomPoints::new(space, listing, seed), seed))
+        } else if strategy == Strategy::Random {
+            Box::new(RandomPoints::new(space, listing, seed))
+        } else if let Some(only) = &tune.only {
+            let points = points_at(&listing.ok_or_else(too_many_candidates)?, only)?;
+            planned = planned.min(points.len());
+            Box::new(Exhaustive(points.into_iter()))
+        } else {
+            Box::new(Exhaustive(listing.ok_or_else(too_many_candidates)?.into_points()))
         };
         let is_asked_for = tune.trials.is_some() || tune.strategy.is_some();
         let is_model_of_grid = strategy == Strategy::Model && matches!(choices, Choices::Grid(_));
@@ -114,8 +126,10 @@ impl Plan {
     pub fn peek(&mut self) -> Result<Option<Point>> {
         let began = Instant::now();
         let point = if self.taken < self.planned { self.proposer.propose()? } else { None };
-        self.taken += usize::from(point.is_some());
-        self.peeked.extend(point);
+        if let Some(point) = point {
+            self.taken += 1;
+            self.peeked.push_back(point);
+        }
         self.spent += began.elapsed();
         Ok(point)
     }

@@ -16,11 +16,13 @@ use std::time::Instant;
 pub fn tune_file(site: impl Into<Site>, file: &ProgramFile, options: &TuneOptions) -> Result<Report> {
     // Only compiling takes one problem, whatever the file sweeps.
     let sweep = if options.compile_only.is_some() { options.sweep.clone() } else { options.sweep.over(&file.sweep)? };
-    let (site, options) = (site.into(), &TuneOptions { sweep, ..options.clone() });
+    let site = site.into();
+    let options = &TuneOptions { sweep, ..options.clone() };
     over_problems(options, &|point| file.at(point)?.search_space(), &mut |point, earlier| {
         let file = &file.at(point)?;
         let set = FileCandidates { file, points: file.points()? };
-        run(&site, &set, Vec::new(), &options.with_defaults_of(file)?.over(&file.checking_of_tuning()?), earlier)
+        let options = options.with_defaults_of(file)?.over(&file.checking_of_tuning()?);
+        run(&site, &set, Vec::new(), &options, earlier)
     })
 }
 
@@ -36,7 +38,9 @@ pub fn tune_space(
 ) -> Result<Report> {
     let site = site.into();
     over_problems(options, &|point| space.with_problem(point), &mut |point, earlier| {
-        run(&site, &BuiltCandidates::new(&space.with_problem(point)?, &mut build)?, Vec::new(), options, earlier)
+        let space = space.with_problem(point)?;
+        let set = BuiltCandidates::new(&space, &mut build)?;
+        run(&site, &set, Vec::new(), options, earlier)
     })
 }
 
@@ -86,16 +90,20 @@ fn merge(visits: Visits<Report>) -> Report {
     let mut winners = Vec::new();
     let mut reports = Vec::new();
     for (point, outcome) in visits.outcomes {
-        winners.push(match &outcome {
-            Ok(report) => report.best.clone().unwrap_or_else(|| without_winner(&point, report)),
-            Err(error) => point.failure(&point.label(), error),
-        });
-        reports.extend(outcome);
+        match outcome {
+            Ok(report) => {
+                winners.push(report.best.clone().unwrap_or_else(|| without_winner(&point, &report)));
+                reports.push(report);
+            }
+            Err(error) => winners.push(point.failure(&point.label(), &error)),
+        }
     }
     let mut merged = reports.into_iter().reduce(followed_by).expect("a problem has a report");
     if winners.len() > 1 {
         merged.best = None;
-        merged.tuning.iter_mut().for_each(|tuning| tuning.ties.clear());
+        if let Some(tuning) = &mut merged.tuning {
+            tuning.ties.clear();
+        }
     }
     Report { winners, ..merged }
 }
@@ -114,7 +122,9 @@ fn without_winner(point: &SweepPoint, report: &Report) -> Measurement {
 fn followed_by(mut all: Report, later: Report) -> Report {
     all.results.extend(later.results);
     all.warnings.add_new_codes(later.warnings);
-    if let Some((tuning, more)) = all.tuning.as_mut().zip(later.tuning) {
+    if let Some(tuning) = &mut all.tuning
+        && let Some(more) = later.tuning
+    {
         tuning.add_costs_of(&more);
         tuning.candidates = tuning.candidates.saturating_add(more.candidates);
         tuning.resumed += more.resumed;

@@ -12,7 +12,7 @@ use crate::search::Point;
 use crate::study::Recording;
 use crate::study::measure::new_report;
 use crate::study::race::race;
-use crate::timing::{Options, Request, Sampler};
+use crate::timing::{Options, Request, Sampler, Samples};
 use std::collections::VecDeque;
 use std::time::Instant;
 
@@ -31,6 +31,17 @@ impl Replay<'_> {
     fn is_stopped(&self) -> bool {
         self.needs_rough_times && self.options.control.is_stopped()
     }
+
+    /// Takes a candidate's first launch, and gives the trial its rough time if a model needs that.
+    fn first_samples(&mut self, trial: &mut Trial) -> Result<Samples> {
+        let point = trial.point;
+        let mut sample = |request: &Request| self.sampler.sample(point, request)?.answering(request);
+        let mut first = sample(&Request::new(Method::Auto, 1, 1).under(self.options))?;
+        if self.needs_rough_times {
+            trial.rough_us = Some(rough_time(&mut first, self.options, sample)?);
+        }
+        Ok(first)
+    }
 }
 
 impl Evaluator for Replay<'_> {
@@ -44,17 +55,13 @@ impl Evaluator for Replay<'_> {
     }
 
     fn next_trial(&mut self) -> Result<Option<Trial>> {
-        let Some(point) = self.submitted.pop_front().filter(|_| !self.is_stopped()) else { return Ok(None) };
+        let Some(point) = self.submitted.pop_front() else { return Ok(None) };
+        if self.is_stopped() {
+            return Ok(None);
+        }
         let mut trial = Trial { point, ..Default::default() };
         (trial.result.name, trial.result.params) = (self.label)(point);
-        let mut sample = |request: &Request| self.sampler.sample(point, request)?.answering(request);
-        let first = sample(&Request::new(Method::Auto, 1, 1).under(self.options)).and_then(|mut first| {
-            if self.needs_rough_times {
-                trial.rough_us = Some(rough_time(&mut first, self.options, sample)?);
-            }
-            Ok(first)
-        });
-        match first {
+        match self.first_samples(&mut trial) {
             Ok(first) => trial.start(first, self.options),
             Err(error) if error.blame() == Blame::Run => return Err(error),
             Err(error) => trial.fail((&error).into()),
@@ -87,8 +94,11 @@ impl Recording {
             (settings_text(&params), params)
         };
         let mut report = run(&mut self.clone(), self.len(), &label, options)?;
-        report.tuning.iter_mut().for_each(|tuning| tuning.space = self.space());
-        report.device.name = Some(self.device_name()).filter(|name| !name.is_empty()).unwrap_or("unnamed").into();
+        if let Some(tuning) = &mut report.tuning {
+            tuning.space = self.space();
+        }
+        let device_name = if self.device_name().is_empty() { "unnamed" } else { self.device_name() };
+        report.device.name = device_name.into();
         Ok(report)
     }
 }
@@ -99,13 +109,20 @@ fn run(
     label: &dyn Fn(Point) -> (String, Params),
     tune: &TuneOptions,
 ) -> Result<Report> {
-    let (began, options) = (Instant::now(), &tune.options);
+    let began = Instant::now();
+    let options = &tune.options;
     options.check()?;
     let choices = Choices::List(candidates, Box::new(|point| label(point).1));
     let mut plan = Plan::new(&choices, choices.list(tune.chosen_strategy(), &tune.options.control)?, tune)?;
     plan.prefer(&tune.first)?;
-    let (needs_rough_times, most_in_flight) = (plan.learns(), tune.jobs.unwrap_or(1));
-    let mut replay = Replay { sampler, options, label, needs_rough_times, most_in_flight, submitted: VecDeque::new() };
+    let mut replay = Replay {
+        sampler,
+        options,
+        label,
+        needs_rough_times: plan.learns(),
+        most_in_flight: tune.jobs.unwrap_or(1),
+        submitted: VecDeque::new(),
+    };
     let trials = search(&mut plan, &mut replay)?;
     let outcome = race(sampler, trials.iter().filter_map(Trial::entrant).collect(), options, &|| false)?;
     let mut standings = Standings { trials, ..Default::default() };

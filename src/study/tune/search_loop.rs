@@ -2,7 +2,7 @@
 
 use super::plan::Plan;
 use super::trial::Trial;
-use super::vote::Vote;
+use super::vote::{Ballot, Vote};
 use crate::error::Result;
 use crate::search::Point;
 
@@ -19,7 +19,8 @@ pub(super) trait Evaluator {
 
 /// The trials, in the order of their points.
 pub(super) fn search(plan: &mut Plan, evaluator: &mut dyn Evaluator) -> Result<Vec<Trial>> {
-    let (mut trials, mut vote) = (Vec::new(), Vote::default());
+    let mut trials = Vec::new();
+    let mut vote = Vote::default();
     loop {
         for _ in 0..evaluator.room() {
             let Some(point) = plan.propose()? else { break };
@@ -27,13 +28,16 @@ pub(super) fn search(plan: &mut Plan, evaluator: &mut dyn Evaluator) -> Result<V
         }
         let Some(mut trial) = evaluator.next_trial()? else { break };
         if plan.learns() {
-            let time_us =
-                trial.result.time_us.map(|first_us| trial.rough_us.unwrap_or(first_us) / trial.work.unwrap_or(1.0));
-            vote.tell(plan.proposer(), (trial.point, trial.twin_of.is_none()), time_us, trial.check.group.as_ref());
+            vote.tell(plan.proposer(), ballot_of(&trial));
         }
         trial.order = if plan.reports_in_order_tried { trials.len() } else { trial.point };
         trials.push(trial);
     }
     trials.sort_unstable_by_key(|trial| trial.point);
     Ok(trials)
+}
+
+fn ballot_of(trial: &Trial) -> Ballot<'_> {
+    let time_us = trial.result.time_us.map(|first_us| trial.rough_us.unwrap_or(first_us) / trial.work.unwrap_or(1.0));
+    Ballot { point: trial.point, has_vote: trial.twin_of.is_none(), time_us, group: trial.check.group.as_ref() }
 }

@@ -35,11 +35,12 @@ pub(super) struct Standings {
 impl Standings {
     pub fn take_outcome(&mut self, outcome: Outcome) {
         for (point, result) in outcome.results {
-            let place = index_of(&self.trials, point);
-            self.trials[place].update(result);
+            let index = index_of(&self.trials, point);
+            self.trials[index].update(result);
         }
         self.leaders = outcome.winner.into_iter().chain(outcome.ties).collect();
-        (self.was_cut_short, self.warning) = (outcome.was_cut_short, outcome.warning);
+        self.was_cut_short = outcome.was_cut_short;
+        self.warning = outcome.warning;
     }
 
     /// Adds the results, the winner and its ties.
@@ -58,7 +59,7 @@ impl Standings {
     }
 }
 
-/// Those that were cut off beside a rival that proved wrong get their whole timeout, and then all race again.
+/// Those that were cut off beside a candidate that proved wrong get their whole timeout, and then all race again.
 pub(super) fn settle(devices: &mut Devices, checker: &Arc<ProgramChecker>, trials: Vec<Trial>) -> Result<Standings> {
     let mut standings = rank(devices, checker, trials)?;
     let cost = |trial: &Trial, time_us: f64| time_us / trial.work.unwrap_or(1.0);
@@ -104,19 +105,13 @@ fn rank(devices: &mut Devices, checker: &Arc<ProgramChecker>, mut trials: Vec<Tr
             return Ok(each.swap_remove(0));
         }
         let was_cut_short = each.iter().any(|standings| standings.was_cut_short);
-        let chosen: Vec<_> =
-            each.iter().flat_map(|standings| standings.leaders.iter().take(FINALISTS_OF_EACH)).copied().collect();
-        let (mut finalists, mut rest): (Vec<_>, Vec<_>) =
-            each.into_iter().flat_map(|standings| standings.trials).partition(|trial| chosen.contains(&trial.point));
-        for result in rest.iter_mut().map(|trial| &mut trial.result).filter(|result| result.status == Status::Ok) {
-            result.status = Status::Slower;
-        }
-        finalists.sort_unstable_by_key(|trial| trial.point);
+        let Selection { finalists, rest } = select_finalists(each);
+        let has_finalists = !finalists.is_empty();
         let checker = checker.clone();
         let mut last = devices.run(0, move |worker| run_final(worker, &checker, finalists))?;
         last.trials.extend(rest);
         last.trials.sort_unstable_by_key(|trial| trial.point);
-        if !last.leaders.is_empty() || chosen.is_empty() {
+        if !last.leaders.is_empty() || !has_finalists {
             return Ok(Standings { was_cut_short: was_cut_short || last.was_cut_short, ..last });
         }
         // Every finalist failed there.
@@ -124,14 +119,43 @@ fn rank(devices: &mut Devices, checker: &Arc<ProgramChecker>, mut trials: Vec<Tr
     }
 }
 
+/// All devices' trials, by whether they go to the final.
+struct Selection {
+    /// In the order of their points.
+    finalists: Vec<Trial>,
+    rest: Vec<Trial>,
+}
+
+fn select_finalists(of_each_device: Vec<Standings>) -> Selection {
+    let mut finalists = Vec::new();
+    let mut rest = Vec::new();
+    for Standings { trials, mut leaders, .. } in of_each_device {
+        leaders.truncate(FINALISTS_OF_EACH);
+        for mut trial in trials {
+            if leaders.contains(&trial.point) {
+                finalists.push(trial);
+                continue;
+            }
+            if trial.result.status == Status::Ok {
+                trial.result.status = Status::Slower;
+            }
+            rest.push(trial);
+        }
+    }
+    finalists.sort_unstable_by_key(|trial| trial.point);
+    Selection { finalists, rest }
+}
+
 fn on_each_device(devices: &mut Devices, checker: &Arc<ProgramChecker>, trials: Vec<Trial>) -> Result<Vec<Standings>> {
     let mut by_device: Vec<Vec<_>> = (0..devices.count()).map(|_| Vec::new()).collect();
-    trials.into_iter().for_each(|trial| by_device[trial.device].push(trial));
-    let start = |(device, trials)| {
+    for trial in trials {
+        by_device[trial.device].push(trial);
+    }
+    let mut pending = Vec::new();
+    for (device, trials) in by_device.into_iter().enumerate() {
         let checker = checker.clone();
-        devices.start(device, move |worker| race_and_recheck(worker, &checker, trials))
-    };
-    let pending: Vec<_> = by_device.into_iter().enumerate().map(start).collect();
+        pending.push(devices.start(device, move |worker| race_and_recheck(worker, &checker, trials)));
+    }
     pending.into_iter().map(|pending| devices.wait(pending)).collect()
 }
 
@@ -156,22 +180,27 @@ fn run_final(worker: &mut DeviceWorker, checker: &ProgramChecker, mut finalists:
 
 /// A winner that fails its second check dropped the others by a false time, so all of them race again.
 fn race_and_recheck(worker: &mut DeviceWorker, checker: &ProgramChecker, trials: Vec<Trial>) -> Result<Standings> {
-    let (shared, mut standings) = (worker.shared.clone(), Standings { trials, ..Default::default() });
+    let shared = worker.shared.clone();
+    let mut standings = Standings { trials, ..Default::default() };
     loop {
         let mut sampler = JournalledSampler::new(worker, &standings.trials);
         let outcome =
             race_for_the_same_work(&mut sampler, &standings.trials, &shared.options, &|| shared.budget.is_spent())?;
-        let (race_key, winner, runners_up) = (sampler.race_key, outcome.winner, outcome.runners_up.clone());
+        let race_key = sampler.race_key;
+        let winner = outcome.winner;
+        let runners_up = outcome.runners_up.clone();
         standings.take_outcome(outcome);
         for point in [standings.leaders.clone(), runners_up].concat() {
-            let place = index_of(&standings.trials, point);
-            match recheck(worker, checker, &mut standings.trials[place], race_key) {
+            let index = index_of(&standings.trials, point);
+            match recheck(worker, checker, &mut standings.trials[index], race_key) {
                 Err(Error::Interrupted) => break,
                 checked => checked?,
             }
         }
         if let Some(strict) = &mut worker.strict {
-            standings.trials.iter_mut().for_each(|trial| trial.add_check(strict.take_summary(trial.point)));
+            for trial in &mut standings.trials {
+                trial.add_check(strict.take_summary(trial.point));
+            }
         }
         let trials = &standings.trials;
         standings.leaders.retain(|&point| trials[index_of(trials, point)].result.error.is_none());

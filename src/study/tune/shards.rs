@@ -43,7 +43,7 @@ pub struct Split<'a> {
     pub is_checked: bool,
 }
 
-/// The place and the params of the candidate that shards take as their reference.
+/// The index and the params of the candidate that shards take as their reference.
 pub type Reference = Option<(usize, Params)>;
 
 struct Shard {
@@ -61,13 +61,23 @@ impl Shard {
         self.indices.iter().copied().zip(&self.report.results)
     }
 
+    fn best_cost(&self) -> f64 {
+        self.report.best.as_ref().and_then(|best| self.cost(best)).unwrap_or(f64::INFINITY)
+    }
+
+    /// The programs may say themselves what is right.
+    fn needs_no_vote(&self) -> bool {
+        let Some(tuning) = &self.report.tuning else { return false };
+        matches!(tuning.checked_against.as_str(), "expect" | "reference" | "nothing")
+    }
+
     /// The winner first.
     fn finalists(&self) -> Vec<usize> {
         let is_leader = |result: &Measurement| result.status == Status::Ok && result.same_as.is_none();
         let mut leaders: Vec<_> = self.results().filter(|(_, result)| is_leader(result)).collect();
         let rank = |result: &Measurement| (Some(result) != self.report.best.as_ref(), self.cost(result));
         leaders.sort_by(|(_, a), (_, b)| rank(a).partial_cmp(&rank(b)).unwrap_or(std::cmp::Ordering::Equal));
-        leaders.into_iter().take(FINALISTS_OF_EACH).map(|(place, _)| place).collect()
+        leaders.into_iter().take(FINALISTS_OF_EACH).map(|(index, _)| index).collect()
     }
 }
 
@@ -107,7 +117,9 @@ struct Cluster<'r> {
 
 impl Cluster<'_> {
     fn tune_each(&mut self, mut shards: Vec<Vec<usize>>) -> Result<Vec<Shard>> {
-        shards.iter_mut().for_each(|indices| indices.sort_unstable());
+        for indices in &mut shards {
+            indices.sort_unstable();
+        }
         let reports = (self.run)(&shards, &self.reference)?;
         require!(
             reports.iter().map(|report| report.results.len()).eq(shards.iter().map(Vec::len)),
@@ -132,19 +144,12 @@ impl Cluster<'_> {
             }
             let vote = self.tune_each(vec![voters])?.swap_remove(0);
             self.search.tell(&vote);
-            // The programs may say themselves what is right.
-            let needs_no_vote = vote
-                .report
-                .tuning
-                .as_ref()
-                .is_some_and(|tuning| ["expect", "reference", "nothing"].contains(&&*tuning.checked_against));
-            if !needs_no_vote {
-                self.reference = vote.report.best.as_ref().map(|best| (vote.finalists()[0], best.params.clone()));
-            }
-            self.shards.push(vote);
-            if needs_no_vote {
+            if vote.needs_no_vote() {
+                self.shards.push(vote);
                 break;
             }
+            self.reference = vote.report.best.as_ref().map(|best| (vote.finalists()[0], best.params.clone()));
+            self.shards.push(vote);
         }
         Ok(())
     }
@@ -158,55 +163,60 @@ impl Cluster<'_> {
             }
             let parts = indices.len().div_ceil(LARGEST_SHARD).max(workers).min(indices.len());
             let part = |first| indices[first..].iter().step_by(parts).copied().collect();
-            let round = self.tune_each((0..parts).map(part).collect())?;
-            round.iter().for_each(|shard| self.search.tell(shard));
-            self.shards.extend(round);
+            for shard in self.tune_each((0..parts).map(part).collect())? {
+                self.search.tell(&shard);
+                self.shards.push(shard);
+            }
         }
     }
 
     /// `None` if no shard has a winner.
     fn race_finalists(&mut self) -> Result<Option<Shard>> {
-        let cost =
-            |shard: &Shard| shard.report.best.as_ref().and_then(|best| shard.cost(best)).unwrap_or(f64::INFINITY);
-        let least = self.shards.iter().map(cost).fold(f64::INFINITY, f64::min);
-        let contenders =
-            self.shards.iter().filter(|shard| !self.search.plan.learns() || cost(shard) <= CLEARLY_SLOWER * least);
+        let least = self.shards.iter().map(Shard::best_cost).fold(f64::INFINITY, f64::min);
+        let contenders = self
+            .shards
+            .iter()
+            .filter(|shard| !self.search.plan.learns() || shard.best_cost() <= CLEARLY_SLOWER * least);
         let finalists = Vec::from_iter(contenders.flat_map(Shard::finalists));
-        Ok(if finalists.is_empty() { None } else { self.tune_each(vec![finalists])?.pop() })
+        if finalists.is_empty() {
+            return Ok(None);
+        }
+        Ok(self.tune_each(vec![finalists])?.pop())
     }
 
     fn into_report(self, last: Option<Shard>) -> Report {
-        let ClusterSearch { plan, mut taken, name, .. } = self.search;
+        let ClusterSearch { plan, mut taken, reported_strategy, .. } = self.search;
         if !plan.reports_in_order_tried {
             taken.sort_unstable();
         }
         let mut merged = merge(self.shards, last, &taken);
         if let Some(tuning) = &mut merged.tuning {
             let summary = plan.summary();
-            tuning.strategy = name.map(|name| name.to_string()).or(summary.strategy);
+            tuning.strategy = reported_strategy.map(|strategy| strategy.to_string()).or(summary.strategy);
             tuning.search_ms = summary.search_ms;
         }
         merged
     }
 }
 
-/// One plan for all shards, in terms of places.
+/// One plan for all shards, in terms of indices.
 struct ClusterSearch {
     plan: Plan,
     listing: Listing,
     taken: Vec<usize>,
     /// The strategy, if that is not the plan's.
-    name: Option<Strategy>,
+    reported_strategy: Option<Strategy>,
 }
 
 impl ClusterSearch {
     fn new(split: &Split) -> Result<Self> {
-        let (points, mut tune) = (std::cell::OnceCell::new(), split.options.clone());
+        let points;
+        let mut tune = split.options.clone();
         let choices = match split.candidates {
             Candidates::File(file) => {
-                let read = file.points()?;
+                points = file.points()?;
                 tune = tune.with_defaults_of(file)?;
-                Choices::Grid(points.get_or_init(|| read))
+                Choices::Grid(&points)
             }
             Candidates::List(programs) => {
                 Choices::List(programs.len(), Box::new(|point| programs[point].params.clone()))
@@ -217,47 +227,55 @@ impl ClusterSearch {
         // Neighbours tend to be alike, in their cost and in their mistakes.
         let is_whole = tune.chosen_strategy() == Strategy::Exhaustive && tune.trials.or(tune.sample).is_none();
         if is_whole {
-            (tune.strategy, tune.sample) = (None, Some(usize::MAX));
+            tune.strategy = None;
+            tune.sample = Some(usize::MAX);
         }
         let mut plan = Plan::new(&choices, Some(listing.clone()), &tune)?;
         plan.prefer(&tune.first)?;
-        Ok(ClusterSearch { plan, listing, taken: Vec::new(), name: is_whole.then_some(Strategy::Exhaustive) })
+        let reported_strategy = if is_whole { Some(Strategy::Exhaustive) } else { None };
+        Ok(ClusterSearch { plan, listing, taken: Vec::new(), reported_strategy })
     }
 
     fn take(&mut self, most: usize) -> Result<Vec<usize>> {
-        let points = std::iter::from_fn(|| self.plan.propose().transpose()).take(most);
-        let places = points.map(|point| Ok(self.listing.place(point?))).collect::<Result<Vec<_>>>()?;
-        self.taken.extend(&places);
-        Ok(places)
+        let mut indices = Vec::new();
+        while indices.len() < most
+            && let Some(point) = self.plan.propose()?
+        {
+            indices.push(self.listing.place(point));
+        }
+        self.taken.extend(&indices);
+        Ok(indices)
     }
 
     fn tell(&mut self, shard: &Shard) {
-        shard
-            .results()
-            .for_each(|(place, result)| self.plan.proposer().tell(self.listing.point(place), shard.cost(result)));
+        for (index, result) in shard.results() {
+            self.plan.proposer().tell(self.listing.point(index), shard.cost(result));
+        }
     }
 }
 
-/// `order` has the place of each result.
+/// A time from another device is not to be held against the finalists'.
+fn untimed(result: &Measurement) -> Measurement {
+    let status = if result.status == Status::Ok { Status::Slower } else { result.status };
+    Measurement {
+        status,
+        time_us: None,
+        ci95_us: None,
+        samples_us: Vec::new(),
+        host_us: None,
+        steps: Vec::new(),
+        ..result.clone()
+    }
+}
+
+/// `order` has the index of each result.
 fn merge(shards: Vec<Shard>, last: Option<Shard>, order: &[usize]) -> Report {
-    let untimed = |result: &Measurement| {
-        let status = if result.status == Status::Ok { Status::Slower } else { result.status };
-        Measurement {
-            status,
-            time_us: None,
-            ci95_us: None,
-            samples_us: Vec::new(),
-            host_us: None,
-            steps: Vec::new(),
-            ..result.clone()
-        }
-    };
     let mut results: HashMap<_, _> =
-        shards.iter().flat_map(Shard::results).map(|(place, result)| (place, untimed(result))).collect();
-    for (place, result) in last.iter().flat_map(Shard::results) {
-        let (launches, device_ms) =
-            (result.launches + results[&place].launches, result.device_ms + results[&place].device_ms);
-        results.insert(place, Measurement { launches, device_ms, ..result.clone() });
+        shards.iter().flat_map(Shard::results).map(|(index, result)| (index, untimed(result))).collect();
+    for (index, result) in last.iter().flat_map(Shard::results) {
+        let launches = result.launches + results[&index].launches;
+        let device_ms = result.device_ms + results[&index].device_ms;
+        results.insert(index, Measurement { launches, device_ms, ..result.clone() });
     }
 
     let reports: Vec<_> = shards.iter().chain(&last).map(|shard| &shard.report).collect();
@@ -271,7 +289,7 @@ fn merge(shards: Vec<Shard>, last: Option<Shard>, order: &[usize]) -> Report {
         }
     }
     Report {
-        results: order.iter().filter_map(|place| results.remove(place)).collect(),
+        results: order.iter().filter_map(|index| results.remove(index)).collect(),
         shards: shards.into_iter().map(|shard| shard.report).collect(),
         ..merged
     }
@@ -283,14 +301,14 @@ mod tests {
     use crate::results::Tuning;
 
     /// Candidate i takes i + 1 µs.
-    fn report(places: &[usize], arch: &str) -> Report {
-        let result = |&place: &usize| {
-            let status = if place == places[0] { Status::Ok } else { Status::Slower };
-            Measurement { name: place.to_string(), status, time_us: Some(place as f64 + 1.0), ..Default::default() }
+    fn report(indices: &[usize], arch: &str) -> Report {
+        let result = |&index: &usize| {
+            let status = if index == indices[0] { Status::Ok } else { Status::Slower };
+            Measurement { name: index.to_string(), status, time_us: Some(index as f64 + 1.0), ..Default::default() }
         };
         let mut device = DeviceInfo::default();
         device.arch = arch.into();
-        let report = Report::new(device, places.iter().map(result).collect());
+        let report = Report::new(device, indices.iter().map(result).collect());
         Report { best: report.results.first().cloned(), tuning: Some(Tuning::default()), ..report }
     }
 
@@ -299,14 +317,14 @@ mod tests {
         run: impl FnMut(&[Vec<usize>], &Reference) -> Result<Vec<Report>>,
     ) -> Result<Report> {
         let programs =
-            Vec::from_iter((0..600).map(|place| Program::new("").with_params([("A".into(), place.into())].into())));
+            Vec::from_iter((0..600).map(|index| Program::new("").with_params([("A".into(), index.into())].into())));
         tune(&Split { candidates: Candidates::List(&programs), workers: 2, options: &options, is_checked: false }, run)
     }
 
     #[test]
     fn one_model_learns_from_all_shards() {
         let merged = tune_600(TuneOptions { trials: Some(40), ..Default::default() }, |shards, _| {
-            Ok(shards.iter().map(|places| report(places, "gfx942")).collect())
+            Ok(shards.iter().map(|indices| report(indices, "gfx942")).collect())
         })
         .unwrap();
         assert_eq!((merged.results.len(), merged.best.unwrap().name.as_str()), (40, "0"));
@@ -317,7 +335,7 @@ mod tests {
         let mut rounds = Vec::new();
         let merged = tune_600(TuneOptions::default(), |shards, reference| {
             rounds.push((Vec::from_iter(shards.iter().map(Vec::len)), reference.is_some()));
-            Ok(shards.iter().map(|places| report(places, "gfx942")).collect())
+            Ok(shards.iter().map(|indices| report(indices, "gfx942")).collect())
         })
         .unwrap();
         assert_eq!(rounds, [(vec![16], false), (vec![195, 195, 194], true), (vec![4], true)]);
@@ -330,7 +348,7 @@ mod tests {
     fn shards_from_different_models_are_refused() {
         let mut models = ["gfx942", "gfx90a"].into_iter().cycle();
         let merged = tune_600(TuneOptions::default(), |shards, _| {
-            Ok(shards.iter().zip(&mut models).map(|(places, arch)| report(places, arch)).collect())
+            Ok(shards.iter().zip(&mut models).map(|(indices, arch)| report(indices, arch)).collect())
         });
         assert!(merged.unwrap_err().to_string().contains("different models"));
     }

@@ -23,7 +23,7 @@ impl Starts {
             winner.distance_to(&self.problem).unwrap_or(f64::INFINITY) + to_device
         };
         let mut ranked = Vec::from_iter(self.winners.iter().map(|winner| (distance(winner), &winner.params)));
-        ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
+        ranked.sort_by(|(a, _), (b, _)| a.total_cmp(b));
         let mut starts = Vec::new();
         for (_, params) in ranked {
             if starts.len() < MOST_STARTS && !starts.contains(params) {

@@ -17,7 +17,7 @@ pub(super) struct Trial {
     pub key: Option<Key<key::Candidate>>,
     /// `None` for a closure, a recorded candidate, and one that has failed.
     pub executable: Option<Executable>,
-    /// The place of its device among the run's.
+    /// The index of its device among the run's.
     pub device: usize,
     pub check: CheckResult,
     /// How long its first launch was given, if that was too short. It then keeps its executable.
@@ -39,10 +39,9 @@ impl Trial {
     pub fn start(&mut self, first: Samples, options: &Options) {
         let mut totals = RunTotals::default();
         let samples_us = totals.add(first);
-        let (status, time_us) = (Status::Slower, samples_us.first().copied());
         self.update(Measurement {
-            status,
-            time_us,
+            status: Status::Slower,
+            time_us: samples_us.first().copied(),
             samples_us,
             batch: 1,
             ..totals.into_measurement(Method::Auto, options)
@@ -101,7 +100,7 @@ impl Trial {
     }
 }
 
-/// The place of a point's trial among trials that are in order.
+/// The index of a point's trial among trials that are in order.
 pub(super) fn index_of(trials: &[Trial], point: Point) -> usize {
     trials.binary_search_by_key(&point, |trial| trial.point).expect("only trials are raced")
 }

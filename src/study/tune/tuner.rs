@@ -88,8 +88,10 @@ pub(super) fn run(
 
 impl Earlier {
     fn open_journal(&mut self, tune: &TuneOptions) -> Result<Arc<Journal>> {
-        if self.journal.is_none() {
-            self.journal = tune.journal.as_deref().map(Journal::open).transpose()?.map(Arc::new);
+        if self.journal.is_none()
+            && let Some(path) = &tune.journal
+        {
+            self.journal = Some(Arc::new(Journal::open(path)?));
         }
         Ok(self.journal.clone().unwrap_or_default())
     }
@@ -115,16 +117,18 @@ fn check_without_a_device(
         "closures cannot be journalled, or shared among devices"
     );
     if model.is_some() || has_closures {
-        check_task(tune, model, has_closures)?;
+        check_what_is_asked(tune, model, has_closures)?;
     }
-    if let Some((folder, model)) = tune.options.dump.as_ref().zip(model) {
+    if let Some(folder) = &tune.options.dump
+        && let Some(model) = model
+    {
         prepare_dump(folder, model, tune.journal.as_ref(), || [set.files(), tune.files()].concat())?;
     }
     Ok(())
 }
 
 /// Refuses an objective, or what is said of right outputs, if the candidates cannot be held to it.
-fn check_task(tune: &TuneOptions, model: Option<&Program>, has_closures: bool) -> Result<()> {
+fn check_what_is_asked(tune: &TuneOptions, model: Option<&Program>, has_closures: bool) -> Result<()> {
     let checking = tune.checking();
     let objective = tune.objective.unwrap_or_default();
     let work = match model {
@@ -155,7 +159,9 @@ fn open_devices<'a>(
     };
     let is_trusted = is_trusted && tune.reference.as_ref().is_none_or(Program::is_trusted);
     let mut runner = Runner::open(&site, is_trusted, &tune.options)?;
-    closures.into_iter().try_for_each(|(point, call)| runner.load_closure(point, call))?;
+    for (point, call) in closures {
+        runner.load_closure(point, call)?;
+    }
     Ok(Devices::one(runner, shared))
 }
 
@@ -166,12 +172,16 @@ fn make_checker(
     model: Option<&Program>,
     seed: u64,
 ) -> Result<Arc<ProgramChecker>> {
-    let model = match model {
-        _ if tune.no_check => return Ok(ProgramChecker::without_values(Against::Waived, Default::default()).into()),
-        None => return Ok(ProgramChecker::without_values(Against::Nothing, Default::default()).into()),
-        Some(model) => Executable::new(0, model.clone(), seed).for_a_race(),
+    if tune.no_check {
+        return Ok(ProgramChecker::without_values(Against::Waived, Default::default()).into());
+    }
+    let Some(model) = model else {
+        return Ok(ProgramChecker::without_values(Against::Nothing, Default::default()).into());
     };
-    let (checking, is_strict, own_model) = (tune.checking(), tune.strict, model.clone());
+    let model = Executable::new(0, model.clone(), seed).for_a_race();
+    let checking = tune.checking();
+    let is_strict = tune.strict;
+    let own_model = model.clone();
     let checker = devices.run(0, move |worker| {
         timed(&mut worker.spent.checking, || ProgramChecker::new(&mut worker.runner, &own_model, &checking, is_strict))
     })?;
@@ -249,9 +259,10 @@ impl TuningRun<'_, '_> {
         let tried = standings.trials.len();
         let planned = self.plan.planned;
         if self.shared.options.control.is_stopped() {
-            let cure = match self.shared.journal.is_kept() {
-                true => "the same command goes on from here",
-                false => "with a journal, a run can go on where it stopped",
+            let cure = if self.shared.journal.is_kept() {
+                "the same command goes on from here"
+            } else {
+                "with a journal, a run can go on where it stopped"
             };
             let message = format!(
                 "the run was stopped after {tried} of {planned} candidates, so its best is only the best so far, and may not have had its second check; {cure}"
@@ -278,7 +289,10 @@ impl TuningRun<'_, '_> {
         let left = self.devices.run(0, move |worker| {
             worker.shared.options.control.check()?;
             worker.runner.run_afresh(&winner)?;
-            let dumped = folder.map_or(Ok(()), |folder| dump(&mut worker.runner, winner.candidate, &folder));
+            let dumped = match folder {
+                Some(folder) => dump(&mut worker.runner, winner.candidate, &folder),
+                None => Ok(()),
+            };
             worker.runner.leave_outputs(winner.candidate).and(dumped)
         });
         left.err().map(not_saved)
@@ -294,9 +308,12 @@ impl TuningRun<'_, '_> {
         let mut result = trial.final_result();
         let executable = trial.executable.clone();
         let explained = self.devices.run(0, move |worker| {
-            executable.iter().try_for_each(|executable| worker.runner.load(executable).map(drop))?;
+            if let Some(executable) = &executable {
+                worker.runner.load(executable)?;
+            }
             let program = executable.as_ref().map(|executable| &*executable.program);
-            explain(&mut result, &mut worker.runner, winner, program).map(|()| result)
+            explain(&mut result, &mut worker.runner, winner, program)?;
+            Ok(result)
         });
         match explained {
             Ok(result) => {
@@ -313,12 +330,16 @@ impl TuningRun<'_, '_> {
     fn report(mut self, standings: Standings, warnings: Vec<Warning>) -> Result<Report> {
         // The wall times are the first device's, since the others work meanwhile.
         let Spent { compiling, checking, measuring } = self.devices.run(0, |worker| Ok(worker.spent))?;
-        let resumed = (0..self.devices.count()).map(|device| self.devices.run(device, |worker| Ok(worker.resumed)));
+        let mut resumed = 0;
+        for device in 0..self.devices.count() {
+            resumed += self.devices.run(device, |worker| Ok(worker.resumed))?;
+        }
+        let family = if self.model.is_some() { self.set.family().ok() } else { None };
         let tuning = Tuning {
-            resumed: resumed.sum::<Result<u64>>()?,
+            resumed,
             space: self.set.tuned_names(),
             checked_against: self.checker.against().to_string(),
-            family: self.model.and_then(|_| self.set.family().ok()).map(|key| key.to_string()),
+            family: family.map(|key| key.to_string()),
             compiles: Some(self.compiles),
             objective: self.shared.objective,
             compile_ms: Time::from(compiling + self.waited).as_millis(),

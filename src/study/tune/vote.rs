@@ -10,42 +10,73 @@ use indexmap::IndexMap;
 /// The vote is clear if the largest group is so far ahead of the next.
 const CLEAR_LEAD: usize = 8;
 
+/// What the vote takes from one trial.
+pub(super) struct Ballot<'a> {
+    pub point: Point,
+    /// A twin has no vote.
+    pub has_vote: bool,
+    pub time_us: Option<f64>,
+    /// `None` if it was not checked.
+    pub group: Option<&'a GroupName>,
+}
+
+/// The trials whose outputs agree.
+#[derive(Default)]
+struct Group {
+    votes: usize,
+    /// Each has its time.
+    members: Vec<(Point, f64)>,
+}
+
 #[derive(Default)]
 pub(super) struct Vote {
-    /// The votes of each, and its members with their times.
-    groups: IndexMap<GroupName, (usize, Vec<(Point, f64)>)>,
+    groups: IndexMap<GroupName, Group>,
+    /// The index of the largest group.
     leader: usize,
 }
 
 impl Vote {
-    /// Tells the proposer of a trial, and of those on which its vote changes the verdict. `group` is `None` if it was
-    /// not checked. A twin has no vote.
-    pub fn tell(
-        &mut self,
-        proposer: &mut dyn Proposer,
-        (point, has_vote): (Point, bool),
-        time_us: Option<f64>,
-        group: Option<&GroupName>,
-    ) {
-        let Some((time_us, group)) = time_us.zip(group) else { return proposer.tell(point, time_us) };
-        let entry = self.groups.entry(group.clone());
+    /// Tells the proposer of a trial, and of those on which its vote changes the verdict.
+    pub fn tell(&mut self, proposer: &mut dyn Proposer, ballot: Ballot) {
+        let (Some(time_us), Some(name)) = (ballot.time_us, ballot.group) else {
+            proposer.tell(ballot.point, ballot.time_us);
+            return;
+        };
+        let entry = self.groups.entry(name.clone());
         let own = entry.index();
-        let (votes, members) = entry.or_default();
-        *votes += usize::from(has_vote);
-        members.push((point, time_us));
-        if self.votes(own) > self.votes(self.leader) {
-            self.groups[self.leader].1.iter().for_each(|&(point, _)| proposer.tell(point, None));
-            self.groups[own].1.iter().for_each(|&(point, time_us)| proposer.tell(point, Some(time_us)));
-            self.leader = own;
+        let group = entry.or_default();
+        if ballot.has_vote {
+            group.votes += 1;
         }
-        proposer.tell(point, (own == self.leader).then_some(time_us));
-        let rivals = (0..self.groups.len()).filter(|&group| group != self.leader).map(|group| self.votes(group));
-        let next = rivals.max().unwrap_or(0);
-        proposer.draw_at_random(next > 0 && self.votes(self.leader) < next + CLEAR_LEAD);
+        group.members.push((ballot.point, time_us));
+        if self.votes(own) > self.votes(self.leader) {
+            self.change_leader(proposer, own);
+        }
+        proposer.tell(ballot.point, if own == self.leader { Some(time_us) } else { None });
+        proposer.draw_at_random(self.is_close());
     }
 
-    fn votes(&self, group: usize) -> usize {
-        self.groups.get_index(group).filter(|(name, _)| **name != GroupName::Idle).map_or(0, |(_, (votes, _))| *votes)
+    fn change_leader(&mut self, proposer: &mut dyn Proposer, leader: usize) {
+        for &(point, _) in &self.groups[self.leader].members {
+            proposer.tell(point, None);
+        }
+        for &(point, time_us) in &self.groups[leader].members {
+            proposer.tell(point, Some(time_us));
+        }
+        self.leader = leader;
+    }
+
+    fn is_close(&self) -> bool {
+        let others = (0..self.groups.len()).filter(|&index| index != self.leader);
+        let next = others.map(|index| self.votes(index)).max().unwrap_or(0);
+        next > 0 && self.votes(self.leader) < next + CLEAR_LEAD
+    }
+
+    fn votes(&self, index: usize) -> usize {
+        match self.groups.get_index(index) {
+            Some((name, group)) if *name != GroupName::Idle => group.votes,
+            _ => 0,
+        }
     }
 }
 
@@ -55,7 +86,10 @@ mod tests {
     use std::collections::BTreeMap;
 
     #[derive(Default)]
-    struct Listener(BTreeMap<Point, Option<f64>>, bool);
+    struct Listener {
+        times_us: BTreeMap<Point, Option<f64>>,
+        is_random: bool,
+    }
 
     impl Proposer for Listener {
         fn propose(&mut self) -> crate::Result<Option<Point>> {
@@ -63,22 +97,23 @@ mod tests {
         }
 
         fn tell(&mut self, point: Point, time_us: Option<f64>) {
-            self.0.insert(point, time_us);
+            self.times_us.insert(point, time_us);
         }
 
         fn draw_at_random(&mut self, is_random: bool) {
-            self.1 = is_random;
+            self.is_random = is_random;
         }
     }
 
     /// Who is timed, and whether it draws at random. A letter is a group, and `-` changes no buffer.
     fn after(groups: &str) -> (String, bool) {
-        let (mut vote, mut listener) = (Vote::default(), Listener::default());
+        let mut vote = Vote::default();
+        let mut listener = Listener::default();
         for (point, letter) in groups.chars().enumerate() {
             let group = if letter == '-' { GroupName::Idle } else { GroupName::Like(letter.into()) };
-            vote.tell(&mut listener, (point, true), Some(1.0), Some(&group));
+            vote.tell(&mut listener, Ballot { point, has_vote: true, time_us: Some(1.0), group: Some(&group) });
         }
-        (listener.0.values().map(|time| if time.is_some() { '1' } else { '0' }).collect(), listener.1)
+        (listener.times_us.values().map(|time| if time.is_some() { '1' } else { '0' }).collect(), listener.is_random)
     }
 
     #[test]

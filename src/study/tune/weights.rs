@@ -14,8 +14,11 @@ struct Weighted<'a> {
 
 impl Sampler for Weighted<'_> {
     fn sample(&mut self, point: Point, request: &Request) -> Result<Samples> {
-        let (mut samples, weight) = (self.sampler.sample(point, request)?, (self.weight_of)(point));
-        samples.times_us.iter_mut().for_each(|time| *time *= weight);
+        let mut samples = self.sampler.sample(point, request)?;
+        let weight = (self.weight_of)(point);
+        for time in &mut samples.times_us {
+            *time *= weight;
+        }
         Ok(samples)
     }
 
@@ -40,10 +43,15 @@ pub(super) fn race_for_the_same_work(
     let entrants = Vec::from_iter(trials.iter().filter_map(Trial::entrant).map(weighted));
     let weights = Vec::from_iter(entrants.iter().map(|entrant| weight_of(entrant.candidate)));
     let outcome = race(&mut Weighted { sampler, weight_of: &weight_of }, entrants, options, is_out_of_time)?;
-    let own = |((point, mut result), weight): ((Point, Measurement), f64)| {
-        let times = result.time_us.iter_mut().chain(result.ci95_us.iter_mut().flatten()).chain(&mut result.samples_us);
-        times.chain(&mut result.burst_us).for_each(|time| *time /= weight);
-        (point, result)
-    };
-    Ok(Outcome { results: Box::new(outcome.results.zip(weights).map(own)), ..outcome })
+    let results = outcome.results.zip(weights).map(|((point, result), weight)| (point, unweighted(result, weight)));
+    Ok(Outcome { results: Box::new(results), ..outcome })
+}
+
+fn unweighted(mut result: Measurement, weight: f64) -> Measurement {
+    let unweigh = |time_us: f64| time_us / weight;
+    result.time_us = result.time_us.map(unweigh);
+    result.ci95_us = result.ci95_us.map(|bounds| bounds.map(unweigh));
+    result.burst_us = result.burst_us.map(unweigh);
+    result.samples_us = result.samples_us.into_iter().map(unweigh).collect();
+    result
 }
