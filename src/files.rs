@@ -149,7 +149,8 @@ pub(crate) fn save(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result
 #[test]
 fn a_write_that_fails_leaves_the_old_file_and_nothing_else() {
     let folder = tempfile::tempdir().unwrap();
-    let (path, link) = (folder.path().join("a"), folder.path().join("link"));
+    let path = folder.path().join("a");
+    let link = folder.path().join("link");
     std::os::unix::fs::symlink("a", &link).unwrap();
     save(&link, |file| file.write_all(b"old")).unwrap();
     assert!(save(&link, |file| file.write_all(&[0; 100_000]).and(Err(io::ErrorKind::StorageFull.into()))).is_err());

@@ -51,7 +51,8 @@ impl fmt::Display for LoopTime {
 pub fn time_loop(ctx: &Context, n: u64, mut call: impl FnMut() -> Result<()>) -> Result<LoopTime> {
     require!(n > 0, "n is 0; time at least one call");
     require!(n <= MOST_RUNS, "n is {n}; the limit is {MOST_RUNS}");
-    let (start, stop) = (Event::new(ctx)?, Event::new(ctx)?);
+    let start = Event::new(ctx)?;
+    let stop = Event::new(ctx)?;
     let (span_us, calls) = ctx.as_current(|| {
         call()?;
         Event::retrying(|| {

@@ -68,7 +68,8 @@ pub struct Shape {
 
 impl Shape {
     pub fn of_blocks(grid: [u32; 3], block: [u32; 3], shared_bytes: u32) -> Self {
-        let ([x, y, z], [block_x, block_y, block_z]) = (grid.map(u64::from), block.map(u64::from));
+        let [x, y, z] = grid.map(u64::from);
+        let [block_x, block_y, block_z] = block.map(u64::from);
         Shape { global: [x * block_x, y * block_y, z * block_z], block, shared_bytes }
     }
 }

@@ -80,10 +80,8 @@ fn either(application: u8, own: u8) -> u8 {
 
 impl Invocation {
     pub fn trace(&self, TraceArgs { chrome, json, csv, command }: TraceArgs) -> Result<u8> {
-        let (formats, outputs) = (
-            Formats { json, csv, ..Default::default() },
-            Vec::from_iter(chrome.iter().map(|path| ("--chrome", path.clone()))),
-        );
+        let formats = Formats { json, csv, ..Default::default() };
+        let outputs = Vec::from_iter(chrome.iter().map(|path| ("--chrome", path.clone())));
         formats.check(None, &outputs, || command.iter().map(PathBuf::from).collect())?;
         let (code, report) =
             trace_with(launcher(&command, json || csv), &TraceOptions { chrome, ..Default::default() })?;

@@ -97,8 +97,8 @@ impl Invocation {
         let file = arguments.file.as_deref().map(|path| arguments.overrides.open(path)).transpose()?;
         let outputs = [("--t4", &arguments.t4), (JOURNAL, &arguments.journal), (STORE, &arguments.store)];
         let outputs = Vec::from_iter(outputs.into_iter().filter_map(|(option, path)| Some((option, path.clone()?))));
-        let (expect, tolerances) =
-            (arguments.expected.buffers(At(&Params::new()))?, arguments.expected.limits.tolerances());
+        let expect = arguments.expected.buffers(At(&Params::new()))?;
+        let tolerances = arguments.expected.limits.tolerances();
         let reference =
             file.as_ref().zip(arguments.expected.reference.as_ref()).map(|(file, path)| file.reference(path));
         let reference = reference.transpose().map_err(|error| error.within("the reference"))?;
@@ -126,7 +126,8 @@ impl Invocation {
             inputs,
         )?;
         let make = |device, options| {
-            let (devices, journal) = (arguments.devices.clone(), arguments.journal.clone());
+            let devices = arguments.devices.clone();
+            let journal = arguments.journal.clone();
             let tune = TuneOptions { options, devices, journal, store: arguments.store.clone(), ..tune };
             match &file {
                 Some(file) => crate::tune_file(device, file, &tune),

@@ -75,8 +75,8 @@ pub(super) fn doctor(device: Device, json: bool) -> Result<u8> {
     }
     let (report, clocks, peaks) = {
         let progress = ProgressDisplay::start();
-        let (ctx, options) =
-            (Context::open(device)?, Options { control: progress.control.clone(), ..Default::default() });
+        let ctx = Context::open(device)?;
+        let options = Options { control: progress.control.clone(), ..Default::default() };
         (
             doctor::examine(&ctx, &options)?,
             doctor::examine_clocks(&ctx, &options)?,

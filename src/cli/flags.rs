@@ -177,7 +177,8 @@ pub(super) fn percent(text: &str) -> Result<f64, String> {
 
 pub(super) fn sizes(text: &str) -> Result<Vec<u64>, String> {
     if text.split(',').skip(1).any(|part| part.len() == 3 && part.starts_with('0')) {
-        let (one, several) = (text.replace(',', ""), text.replace(",00", ",").replace(",0", ","));
+        let one = text.replace(',', "");
+        let several = text.replace(",00", ",").replace(",0", ",");
         return Err(format!("this is ambiguous, as a comma separates dimensions; write {one} or {several}"));
     }
     let is_grouped = text.contains(',') && text.split(',').skip(1).all(|part| part.len() == 3);

@@ -11,7 +11,8 @@ extern "C" fn forward(signal: c_int, info: *mut libc::siginfo_t, _: *mut libc::c
     // SAFETY: the system gives a record, and `kill` may be called in a handler.
     unsafe {
         // The terminal sends to the whole group.
-        let (is_from_terminal, sender) = ((*info).si_code == libc::SI_KERNEL, (*info).si_pid());
+        let is_from_terminal = (*info).si_code == libc::SI_KERNEL;
+        let sender = (*info).si_pid();
         match TARGET.load(SeqCst) {
             ..=0 => TARGET.store(-signal, SeqCst),
             process if is_from_terminal || sender == process => {}
@@ -28,8 +29,8 @@ pub(super) fn take_signals() {
         // SAFETY: an all-zero record is valid, and the handler has the type that its flag says.
         unsafe {
             let mut action: libc::sigaction = std::mem::zeroed();
-            (action.sa_sigaction, action.sa_flags) =
-                (forward as *const () as usize, libc::SA_SIGINFO | libc::SA_RESTART);
+            action.sa_sigaction = forward as *const () as usize;
+            action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
             libc::sigaction(signal, &action, std::ptr::null_mut());
         }
     }

@@ -28,7 +28,8 @@ impl Invocation {
         base: Options,
         make: impl FnOnce(Device, Options) -> crate::Result<Report>,
     ) -> Result<(Report, u8)> {
-        let (progress, device) = (ProgressDisplay::start(), sampling.device.unwrap_or_default());
+        let progress = ProgressDisplay::start();
+        let device = sampling.device.unwrap_or_default();
         let worker = self.worker();
         let options =
             Options { worker, control: progress.control.clone(), dump: formats.dump.clone(), ..sampling.over(base) };

@@ -25,7 +25,8 @@ pub(super) struct ProgressDisplay {
 
 /// The signal that asked the run to stop, or 0. Only a second Ctrl-C ends the process: the others often come twice.
 static SIGNAL: LazyLock<Arc<AtomicUsize>> = LazyLock::new(|| {
-    let (signal, interrupted) = (Arc::new(AtomicUsize::new(0)), Arc::new(AtomicBool::new(false)));
+    let signal = Arc::new(AtomicUsize::new(0));
+    let interrupted = Arc::new(AtomicBool::new(false));
     flag::register_conditional_default(SIGINT, interrupted.clone())
         .and_then(|_| flag::register(SIGINT, interrupted))
         .expect("SIGINT can be handled");

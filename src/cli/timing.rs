@@ -38,7 +38,8 @@ impl Invocation {
     }
 
     pub fn time_files(&self, RunArgs { files, overrides, store, timing }: &RunArgs) -> Result<u8> {
-        let (sweep, files) = (overrides.sweep(&timing.sweep)?, overrides.open_all(files)?);
+        let sweep = overrides.sweep(&timing.sweep)?;
+        let files = overrides.open_all(files)?;
         let winners = store
             .as_ref()
             .map(|path| StoredWinners::open(path, timing.sampling.device.unwrap_or_default()))

@@ -141,7 +141,8 @@ impl Remote {
         // In a group of its own it misses the terminal's Ctrl-C, and can be killed together with its compilers.
         command.process_group(0).stdin(OwnedFd::from(workers_socket)).stdout(writer.try_clone()?).stderr(writer);
         socket.set_read_timeout(Some(START_TIMEOUT))?;
-        Ok(Remote { child: Some(command.spawn()?), socket, output: Output::follow(reader)?, scratch })
+        let output = Output::follow(reader)?;
+        Ok(Remote { child: Some(command.spawn()?), socket, output, scratch })
     }
 
     fn read_greeting(&mut self, executable: &Path) -> Result<()> {

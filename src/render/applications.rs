@@ -91,7 +91,8 @@ pub(super) fn capture_line(report: &Report) -> Option<String> {
 }
 
 pub(crate) fn capture(made: &Capture) -> String {
-    let (names, program) = (IndexSet::<_>::from_iter(&made.kernels), shell_word(&made.program.to_string_lossy()));
+    let names = IndexSet::<_>::from_iter(&made.kernels);
+    let program = shell_word(&made.program.to_string_lossy());
     let steps = count(made.kernels.len(), "step");
     let outcome =
         if made.reproduced { "reproduced: a replay left the same bytes as the application" } else { "not reproduced" };

@@ -41,7 +41,9 @@ pub(super) fn dispatches(found: &Dispatches, whose: &str) -> Option<String> {
 }
 
 pub(super) fn sustained(result: &Measurement, whose: &str) -> Option<String> {
-    let (burst_us, time_us, last) = (result.burst_us?, result.time_us?, result.history.last()?);
+    let burst_us = result.burst_us?;
+    let time_us = result.time_us?;
+    let last = result.history.last()?;
     let clocks = Vec::from_iter(result.history.iter().filter_map(|reading| reading.clock_mhz));
     let clock =
         clocks.first().zip(clocks.last()).map(|(first, last)| format!("; the clock went from {first} to {last} MHz"));

@@ -13,7 +13,8 @@ fn least(values: &[Option<f64>]) -> f64 {
 
 /// All have as many decimals, so that they line up: enough for four figures in the least, or two in a wide range.
 fn figures(values: &[Option<f64>]) -> impl Iterator<Item = Option<String>> {
-    let (least, most) = (least(values), values.iter().flatten().copied().fold(0.0, f64::max));
+    let least = least(values);
+    let most = values.iter().flatten().copied().fold(0.0, f64::max);
     let wanted = if most > 100.0 * least { 2.0 } else { 4.0 };
     let decimals = (wanted - 1.0 - least.log10().floor()).clamp(0.0, 9.0) as usize;
     values.iter().map(move |value| value.map(|value| format!("{value:.decimals$}")))

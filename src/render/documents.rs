@@ -80,9 +80,9 @@ fn markdown_cell(text: &str) -> String {
 }
 
 pub(crate) fn markdown(report: &Report) -> String {
-    let (columns, line) = (columns(report), |cells: Vec<&String>| {
-        format!("| {} |\n", join(cells.into_iter().map(|cell| markdown_cell(cell)), " | "))
-    });
+    let columns = columns(report);
+    let line =
+        |cells: Vec<&String>| format!("| {} |\n", join(cells.into_iter().map(|cell| markdown_cell(cell)), " | "));
     let rule = join(columns.iter().map(|column| if column.has_figures() { "--:" } else { "---" }), "|");
     let (body, more) = rows(&columns, line);
     let table = format!("{}|{rule}|\n{body}", line(columns.iter().map(|column| &column.heading).collect()));

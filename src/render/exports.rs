@@ -104,7 +104,8 @@ pub(super) fn records(report: &Report) -> (Vec<String>, Vec<Vec<Value>>) {
 }
 
 pub(crate) fn csv(report: &Report) -> anyhow::Result<String> {
-    let ((header, rows), mut writer) = (records(report), csv::Writer::from_writer(Vec::new()));
+    let (header, rows) = records(report);
+    let mut writer = csv::Writer::from_writer(Vec::new());
     writer.write_record(header.iter().map(|name| inert(name)))?;
     let cell = |value: Value| match value {
         Value::Null => String::new(),

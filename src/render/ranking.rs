@@ -11,7 +11,8 @@ pub(super) fn swept(report: &Report) -> Vec<&String> {
     if let Some(names) = &report.sweep {
         return names.iter().collect();
     }
-    let (mut first_of_name, mut names) = (HashMap::new(), indexmap::IndexSet::new());
+    let mut first_of_name = HashMap::new();
+    let mut names = indexmap::IndexSet::new();
     for result in &report.results {
         let first: &Measurement = first_of_name.entry(&result.name).or_insert(result);
         names.extend(

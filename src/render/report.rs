@@ -21,7 +21,8 @@ const MOST_EXPLAINED: usize = 3;
 
 /// What tells a result from the others of its report, in brackets. Nothing if it is the only one.
 fn whose(report: &Report) -> impl Fn(&Measurement) -> String {
-    let (kind, swept) = (View::of(report), swept(report));
+    let kind = View::of(report);
+    let swept = swept(report);
     move |result| match kind {
         View::Race if report.winners.len() > 1 => format!(" ({})", settings_text(&result.params)),
         _ if report.results.len() == 1 => String::new(),
@@ -34,8 +35,10 @@ fn whose(report: &Report) -> impl Fn(&Measurement) -> String {
 
 /// A race's failures are counted in its table. Any other is what the user needs to see.
 pub(crate) fn errors(report: &Report) -> Vec<String> {
-    let (whose, results) = (whose(report), if report.tuning.is_some() { &report.winners } else { &report.results });
-    let (is_suite, mut repeats) = (View::of(report) == View::Suite, IndexMap::<_, Vec<_>>::new());
+    let whose = whose(report);
+    let results = if report.tuning.is_some() { &report.winners } else { &report.results };
+    let is_suite = View::of(report) == View::Suite;
+    let mut repeats = IndexMap::<_, Vec<_>>::new();
     for (place, result) in results.iter().enumerate() {
         // Code that does not compile fails every point alike.
         result
@@ -81,7 +84,8 @@ pub(crate) fn warnings(report: &Report) -> Vec<String> {
         View::Pairs => report.comparisons.len() > 1,
         kind => kind != View::Measurements,
     };
-    let (whose, mut repeats) = (whose(report), IndexMap::<_, Vec<_>>::new());
+    let whose = whose(report);
+    let mut repeats = IndexMap::<_, Vec<_>>::new();
     for (place, result) in results.iter().enumerate() {
         for warning in &result.warnings {
             // Among many candidates, what the machine does to all of them is said once.
@@ -110,7 +114,8 @@ fn device(report: &Report) -> String {
 }
 
 fn suite(report: &Report) -> String {
-    let (first, columns) = (report.results.first(), results(report, &report.results));
+    let first = report.results.first();
+    let columns = results(report, &report.results);
     let lacks = |heading| columns.iter().all(|column| column.heading != heading);
     let name = first.filter(|_| lacks("name")).map(|first| first.name.clone());
     let how = first
@@ -145,7 +150,8 @@ pub(crate) fn text(report: &Report) -> String {
             .map(|result| steps(&result.steps)),
     );
     parts.extend(Some(summary(report, &str::to_owned).join("\n")).filter(|lines| !lines.is_empty()));
-    let (whose, explained) = (whose(report), report.main_results());
+    let whose = whose(report);
+    let explained = report.main_results();
     let has_column = matches!(View::of(report), View::Suite | View::Race);
     if explained.len() <= MOST_EXPLAINED {
         parts.extend(explained.iter().flat_map(|result| details(result, &whose(result))));

@@ -17,7 +17,8 @@ fn if_it_varies(column: Column) -> Option<Column> {
 }
 
 pub(super) fn results(report: &Report, results: &[Measurement]) -> Vec<Column> {
-    let (results, names) = (Vec::from_iter(results), swept(report));
+    let results = Vec::from_iter(results);
+    let names = swept(report);
     let name = cells("name", &results, |result| result.name.clone());
     let mut columns = Vec::from_iter(if names.is_empty() { Some(name) } else { if_it_varies(name) });
     columns.extend(params(&results, names));
@@ -38,7 +39,8 @@ pub(super) fn pairs(report: &Report) -> Vec<Column> {
     let failed = report.results.iter().enumerate().filter(|(place, _)| !paired.contains(place));
     let compared = report.comparisons.iter().filter_map(|found| Some((Some(found), report.results.get(found.new)?)));
     let (founds, news): (Vec<_>, Vec<_>) = compared.chain(failed.map(|(_, result)| (None, result))).unzip();
-    let (names, rows) = (swept(report), || founds.iter().zip(&news));
+    let names = swept(report);
+    let rows = || founds.iter().zip(&news);
     let name = |(found, new): (&Option<&Comparison>, &&Measurement)| {
         found.map_or(&*new.name, |found| found.name.trim_end_matches(&format!(" at {}", point(&names, new)))).to_owned()
     };

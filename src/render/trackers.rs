@@ -40,7 +40,8 @@ fn benchmarks(report: &Report) -> Vec<(String, &Measurement)> {
 /// Each process is a repetition. A result that failed is only named in the context, since its time of 0 would read as
 /// a gain.
 pub(crate) fn gbench(report: &Report) -> String {
-    let (mut entries, mut failed) = (Vec::new(), Vec::new());
+    let mut entries = Vec::new();
+    let mut failed = Vec::new();
     for (family, (name, result)) in benchmarks(report).into_iter().enumerate() {
         let Some(time_us) = result.time_us else {
             failed.push(name);

@@ -64,7 +64,8 @@ fn candidates(report: &Report, tuning: &Tuning, shown: &[&Measurement], figures:
 }
 
 fn constants(report: &Report, tuning: &Tuning) -> Option<String> {
-    let (first, varying) = (report.results.first()?, varying(&report.results, &tuning.space));
+    let first = report.results.first()?;
+    let varying = varying(&report.results, &tuning.space);
     let names = tuning.space.iter().filter(|name| !varying.contains(name));
     let words = names.filter_map(|name| first.params.get_key_value(name)).map(|param| settings_text([param]));
     Some(filled("in all:", words)).filter(|_| varying.len() < tuning.space.len())

@@ -225,7 +225,8 @@ impl Measurement {
 
     /// The interval's longer side, as a fraction of the time.
     pub(crate) fn uncertainty(&self) -> Option<f64> {
-        let ([low, high], time) = (self.ci95_us?, self.time_us.filter(|&time| time > 0.0)?);
+        let [low, high] = self.ci95_us?;
+        let time = self.time_us.filter(|&time| time > 0.0)?;
         Some((high - time).max(time - low) / time)
     }
 }

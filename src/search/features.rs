@@ -49,7 +49,8 @@ impl Feature {
 }
 
 pub(super) fn features_of(axes: &[Axis]) -> Vec<Feature> {
-    let (mut features, mut sizes) = (Vec::new(), Vec::new());
+    let mut features = Vec::new();
+    let mut sizes = Vec::new();
     for (place, axis) in axes.iter().enumerate().filter(|(_, axis)| axis.numbers.len() > 1) {
         let numbers: Option<Vec<_>> = axis.numbers.iter().copied().collect();
         let is_ordered = numbers.is_some() && axis.numbers.len() > 2;

@@ -60,17 +60,20 @@ impl Covariance {
             {
                 let sign = (slope - (*log - usual) / PRIOR_SPREAD.powi(2)).signum();
                 *step *= if sign * *last < 0.0 { 0.5 } else { 1.0 };
-                (*log, *last) = (*log + sign * *step, sign);
+                *log = *log + sign * *step;
+                *last = sign;
             }
         }
     }
 
     /// Of the log likelihood, with the scores' mean and variance at their best. `None` if all scores are equal.
     fn gradient(&self, points: &DMatrix<f32>, scores: &[f64]) -> Option<Vec<f64>> {
-        let (count, covariance) = (scores.len(), self.among(points));
+        let count = scores.len();
+        let covariance = self.among(points);
         let whitening = whitening(covariance.clone())?;
         let inverse = whitening.transpose() * whitening;
-        let (scores, ones) = (DVector::from_column_slice(scores), inverse.column_sum());
+        let scores = DVector::from_column_slice(scores);
+        let ones = inverse.column_sum();
         let residuals = scores.add_scalar(-ones.dot(&scores) / ones.sum());
         let weighted = &inverse * &residuals;
         let variance = Some(weighted.dot(&residuals) / count as f64).filter(|variance| *variance > 1e-20)?;

@@ -107,7 +107,8 @@ impl ModelSearch {
 
     /// For the pool, which can do with fewer.
     fn draw(&mut self, most: usize) -> Result<Vec<Point>> {
-        let (mut points, mut steps) = (indexmap::IndexSet::new(), most * STEPS_FOR_A_DRAW);
+        let mut points = indexmap::IndexSet::new();
+        let mut steps = most * STEPS_FOR_A_DRAW;
         while points.len() < most {
             let Some(point) = self.source.next_within(&mut steps)?.or_else(|| self.set_aside.pop_front()) else {
                 break;
@@ -179,7 +180,9 @@ impl ModelSearch {
     }
 
     fn neighbours(&mut self, point: Point) -> Result<Vec<Point>> {
-        let (origin, mut moves, mut found) = (self.layout.coordinates(point), Vec::new(), Vec::new());
+        let origin = self.layout.coordinates(point);
+        let mut moves = Vec::new();
+        let mut found = Vec::new();
         for (axis, &length) in self.axis_lengths.iter().enumerate() {
             let adjacent = [origin[axis].saturating_sub(1), (origin[axis] + 1).min(length - 1)];
             let others = index::sample(&mut self.random, length, length.min(NEIGHBOURS_ON_AN_AXIS));

@@ -44,7 +44,8 @@ impl Pool {
 
     /// Takes a point as tried. What it scored is not needed yet, so the next proposal can already keep away from it.
     pub fn add_tried(&mut self, covariance: &Covariance, features: &[f32]) {
-        let (count, noise) = (self.tried.nrows(), covariance.noise() as f32);
+        let count = self.tried.nrows();
+        let noise = covariance.noise() as f32;
         let known = &self.whitening * DVector::from_vec(covariance.between(features, &self.tried));
         let spread = ((1.0 - known.norm_squared()).max(0.0) + noise).sqrt();
         let mut column = covariance.between(features, &self.untried);
@@ -76,7 +77,8 @@ impl Pool {
     /// For each slot, from the scores of the first of the tried points. The rest are taken to score as predicted.
     pub fn predict(&self, scores: &[f64]) -> Vec<Prediction> {
         let whitening = self.whitening.view((0, 0), (scores.len(), scores.len()));
-        let (ones, scores) = (whitening.column_sum(), whitening * DVector::from_column_slice(scores).cast::<f32>());
+        let ones = whitening.column_sum();
+        let scores = whitening * DVector::from_column_slice(scores).cast::<f32>();
         let mean = ones.dot(&scores) / ones.norm_squared();
         let residuals = scores - ones * mean;
         // While all scores are equal, the least known point is the best to try.

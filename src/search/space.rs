@@ -90,7 +90,8 @@ impl Space {
     pub fn coordinates(&self, mut point: Point) -> Vec<usize> {
         let mut places = vec![0; self.axes.len()];
         for (place, values) in places.iter_mut().zip(&self.axes).rev() {
-            (*place, point) = (point % values, point / values);
+            *place = point % values;
+            point = point / values;
         }
         places
     }
@@ -123,7 +124,9 @@ impl Space {
             return Ok(None);
         }
         // Depth first: `chosen` stands for the points from `first` on that share those first coordinates.
-        let (mut listing, mut chosen, mut first) = (Listing::default(), Vec::new(), 0);
+        let mut listing = Listing::default();
+        let mut chosen = Vec::new();
+        let mut first = 0;
         for step in 1..=most_steps {
             if step % STEPS_BETWEEN_CHECKS == 0 {
                 check()?;

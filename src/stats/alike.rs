@@ -13,7 +13,8 @@ const MOST_PAIRS: usize = 12;
 pub fn difference(mut time_pair: impl FnMut() -> Result<[f64; 2]>) -> Result<Option<[f64; 2]>> {
     let least = |times: &[f64]| times.iter().copied().fold(f64::INFINITY, f64::min);
     let is_below = |time: f64, other: f64| time * (1.0 + ALIKE) < other;
-    let (mut firsts, mut seconds) = (Vec::new(), Vec::new());
+    let mut firsts = Vec::new();
+    let mut seconds = Vec::new();
     for pairs in 1..=MOST_PAIRS {
         let [first, second] = time_pair()?;
         firsts.push(first);

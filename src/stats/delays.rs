@@ -65,7 +65,8 @@ pub(crate) struct Delays {
 impl Delays {
     /// Each series is one candidate's times, from its first launch on.
     pub fn learn<'a>(all: impl Iterator<Item = &'a [f64]>, noise: Noise) -> Self {
-        let (mut first, mut later) = (Seen::default(), Seen::default());
+        let mut first = Seen::default();
+        let mut later = Seen::default();
         for times_us in all.filter(|times_us| times_us.len() > 1) {
             let usual_us = sorted(times_us)[(times_us.len() - 1) / 4];
             for (place, &time_us) in times_us.iter().enumerate() {
@@ -83,7 +84,8 @@ impl Delays {
     pub fn moments_needed(&self, least_us: f64, best_us: f64) -> u32 {
         let delay_us = (least_us - best_us).max(self.noise.reach_us(best_us));
         let unseen = UNSEEN_DELAYS * (USUAL_DELAY_US.max(best_us) / delay_us).min(1.0);
-        let (first, later) = (self.first.chance(delay_us, unseen), self.later.chance(delay_us, unseen));
+        let first = self.first.chance(delay_us, unseen);
+        let later = self.later.chance(delay_us, unseen);
         let is_safe = |moments: &u32| first * later.powi(*moments as i32 - 1) <= ACCEPTED_RISK;
         (2..MOST_MOMENTS).find(is_safe).unwrap_or(MOST_MOMENTS)
     }

@@ -79,15 +79,15 @@ impl Cut {
     }
 }
 
-/// Whether `rival` is slower than `leader`: their intervals are apart, and their times by more than half of
+/// Whether `candidate` is slower than `leader`: their intervals are apart, and their times by more than half of
 /// `tolerance`, a fraction.
-pub(crate) fn is_beaten(rival: &Estimate, leader: &Estimate, tolerance: f64) -> bool {
-    rival.bounds()[0] > leader.bounds()[1] && rival.median > leader.median * (1.0 + tolerance / 2.0)
+pub(crate) fn is_beaten(candidate: &Estimate, leader: &Estimate, tolerance: f64) -> bool {
+    candidate.bounds()[0] > leader.bounds()[1] && candidate.median > leader.median * (1.0 + tolerance / 2.0)
 }
 
-/// Whether the intervals leave room for `rival` to be faster than `leader` by more than `tolerance`, a fraction.
-pub(crate) fn may_overtake(rival: &Estimate, leader: &Estimate, tolerance: f64) -> bool {
-    rival.bounds()[0] * (1.0 + tolerance) < leader.bounds()[1]
+/// Whether the intervals leave room for `candidate` to be faster than `leader` by more than `tolerance`, a fraction.
+pub(crate) fn may_overtake(candidate: &Estimate, leader: &Estimate, tolerance: f64) -> bool {
+    candidate.bounds()[0] * (1.0 + tolerance) < leader.bounds()[1]
 }
 
 #[cfg(test)]

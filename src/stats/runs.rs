@@ -106,7 +106,8 @@ pub(crate) fn ratios_of_runs(pairs: &[[Replicates; 2]], comparisons: usize) -> V
 fn the_interval_is_welchs() {
     let run = |figures| Replicates { time_us: 100.0, interval: None, figures };
     let logs = |values: &[f64]| Vec::from_iter(values.iter().map(|value| 100.0 * value.exp()));
-    let (old, new) = (logs(&[0.0, 0.01, 0.02]), logs(&[0.0, 0.01, 0.02]));
+    let old = logs(&[0.0, 0.01, 0.02]);
+    let new = logs(&[0.0, 0.01, 0.02]);
     // The standard error is 0.01 × √(2/3), and Student's t for 4 degrees of freedom is 2.776.
     let [low, high] = ratios_of_runs(&[[run(&old), run(&new)]], 1)[0].bounds().map(f64::ln);
     assert!((high - 0.02267).abs() < 1e-4 && (low + high).abs() < 1e-9, "{low} to {high}");

@@ -39,7 +39,8 @@ pub(crate) fn drift(times: &[f64], tolerance: f64) -> Option<f64> {
     if third < FEWEST_SAMPLES / 4 {
         return None;
     }
-    let (first, last) = (&times[..third], &times[times.len() - third..]);
+    let first = &times[..third];
+    let last = &times[times.len() - third..];
     let are_apart = |[a, b]: [[f64; 2]; 2]| a[0] > b[1] || b[0] > a[1];
     // A steady trend widens each third's own interval, so their middle halves are compared too.
     let middle_halves = [first, last].map(|part| [quantile(part, 0.25), quantile(part, 0.75)]);

@@ -33,7 +33,8 @@ impl Store {
     /// The winner before it stays only if it was quicker and the run did not try it. If the run found it wrong, it goes
     /// even where there is no other.
     pub fn add(&self, space: &SearchSpace, report: &Report) -> Result<()> {
-        let (family, problem) = (space.family()?.to_string(), space.grid.problem());
+        let family = space.family()?.to_string();
+        let problem = space.grid.problem();
         let is_here = |result: &Measurement| {
             problem
                 .iter()

@@ -84,7 +84,9 @@ pub(crate) fn examine_clocks(ctx: &Context, base: &Options) -> Result<Vec<Measur
                 match measure_fn(ctx, || spin(ctx, known), &options) {
                     Err(error @ (Error::Unavailable(_) | Error::Device(_))) => {
                         let refused = Measurement { clock, ..Measurement::failed("", &error) };
-                        refusal = Some(refused.clone());
+                        if clock == Clock::Dispatch {
+                            refusal = Some(refused.clone());
+                        }
                         refused
                     }
                     other => other?,

@@ -138,8 +138,8 @@ mod tests {
 
     #[test]
     fn fortran_order_and_big_endian_become_row_major_and_little() {
-        let (header, data) =
-            ("{'descr': '>i2', 'fortran_order': True, 'shape': (2, 3), }", [0, 1, 0, 4, 0, 2, 0, 5, 0, 3, 0, 6]);
+        let header = "{'descr': '>i2', 'fortran_order': True, 'shape': (2, 3), }";
+        let data = [0, 1, 0, 4, 0, 2, 0, 5, 0, 3, 0, 6];
         let array = open(header, &data).unwrap();
         assert_eq!(array.shape(None).unwrap().to_string(), "i16:2x3");
         assert_eq!(array.read(&mut &data[..], DType::I16).unwrap(), [1, 0, 2, 0, 3, 0, 4, 0, 5, 0, 6, 0]);

@@ -54,7 +54,9 @@ impl StoredArray {
 
     /// The values as `wanted`, row-major and little-endian.
     pub(super) fn read(&self, data: &mut dyn Read, wanted: DType) -> Result<Vec<u8>> {
-        let (own, length, mut bytes) = (self.stored.dtype(), self.stored.storage_bytes(), Vec::new());
+        let own = self.stored.dtype();
+        let length = self.stored.storage_bytes();
+        let mut bytes = Vec::new();
         let no_room = |_| Error::OutOfMemory(format!("the host has too little memory for {}", self.stored));
         bytes.try_reserve_exact(length as usize).map_err(no_room)?;
         data.take(length).read_to_end(&mut bytes).map_err(|error| input!("the data is corrupt ({error})"))?;

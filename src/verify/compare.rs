@@ -47,7 +47,8 @@ impl Verification {
 
     /// Fails it, unless it has failed already.
     pub fn fail(&mut self, flaw: String) {
-        (self.check.passed, self.is_only_inexact) = (false, false);
+        self.check.passed = false;
+        self.is_only_inexact = false;
         self.flaw.get_or_insert(flaw);
     }
 }
@@ -120,12 +121,15 @@ impl Pair<'_> {
         typical: &TypicalSizes,
         scale: f64,
     ) -> Result<(Differences, String)> {
-        let (own, other) = (self.actual.shape(), self.expected.shape());
+        let own = self.actual.shape();
+        let other = self.expected.shape();
         let is_coarser = own.dtype().is_float() && usual_tolerance(other.dtype()) > usual_tolerance(own.dtype());
         let dtype = if is_coarser { other.dtype() } else { own.dtype() };
         let share = usual_tolerance(dtype);
-        let (rtol, least) = (rtol.unwrap_or(share), atol.unwrap_or(least_tolerance(dtype)));
-        let (actual, expected) = (Values::new(ctx, self.actual)?, Values::new(ctx, self.expected)?);
+        let rtol = rtol.unwrap_or(share);
+        let least = atol.unwrap_or(least_tolerance(dtype));
+        let actual = Values::new(ctx, self.actual)?;
+        let expected = Values::new(ctx, self.expected)?;
         let run = |scales: Option<&Scales>| {
             let tolerance = as_bytes(
                 &[&[rtol, least, share].map(|limit| (scale * limit).to_bits())[..], &Scales::words(scales)].concat(),
@@ -153,10 +157,12 @@ impl Pair<'_> {
 
     /// Also gives it in words, and whether it still holds its marker.
     fn wrong_element(&self, ctx: &Context, index: u64) -> Result<(WrongElement, String, bool)> {
-        let (dtype, bits) = (self.actual.shape().dtype(), self.actual.element(ctx, index)?);
-        let (actual, expected) =
-            (dtype.spell(bits), self.expected.shape().dtype().spell(self.expected.element(ctx, index)?));
-        let (dims, mut place) = (self.shaped().dims(), format!("element {index}"));
+        let dtype = self.actual.shape().dtype();
+        let bits = self.actual.element(ctx, index)?;
+        let actual = dtype.spell(bits);
+        let expected = self.expected.shape().dtype().spell(self.expected.element(ctx, index)?);
+        let dims = self.shaped().dims();
+        let mut place = format!("element {index}");
         if dims.len() > 1 {
             let coordinate = |axis: usize| index / dims[axis + 1..].iter().product::<u64>() % dims[axis];
             place += &format!(" (at {})", join((0..dims.len()).map(coordinate), ", "));

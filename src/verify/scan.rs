@@ -48,14 +48,16 @@ fn bind_elements(
     result: &Buffer,
 ) -> Result<Launch> {
     let shape = buffer.shape();
-    let (mut dims, mut strides) = (shape.dims().to_vec(), shape.strides().to_vec());
+    let mut dims = shape.dims().to_vec();
+    let mut strides = shape.strides().to_vec();
     while dims.iter().product::<u64>() > most {
         let longest = (0..dims.len()).max_by_key(|&axis| dims[axis]).unwrap_or_default();
         // An odd step also reaches every lane of a wave.
         (dims[longest], strides[longest]) = (dims[longest].div_ceil(3), strides[longest].saturating_mul(3));
     }
     let dimensions = Dimensions::new(&dims, &[&strides]).fastest_first(0).without_repeats();
-    let (indexer, count) = (dimensions.indexer(ctx)?, dimensions.elements());
+    let indexer = dimensions.indexer(ctx)?;
+    let count = dimensions.elements();
     let words = as_bytes(&indexer.words);
     let numbers = [count].into_iter().chain(numbers.iter().copied()).map(Arg::from);
     let arguments: Vec<_> = [buffer.into(), Arg::Bytes(&words)].into_iter().chain(numbers).collect();

@@ -11,7 +11,8 @@ pub(super) struct Values {
 
 impl Values {
     pub fn new(ctx: &Context, buffer: &Buffer) -> Result<Self> {
-        let (shape, dtype) = (buffer.shape(), buffer.shape().dtype());
+        let shape = buffer.shape();
+        let dtype = buffer.shape().dtype();
         let (kind, format) = match dtype.encoding() {
             Encoding::Unsigned => (0, Minifloat::default()),
             Encoding::Signed => (1, Minifloat::default()),

@@ -80,7 +80,9 @@ impl Argument {
 
 /// What is between the commas of a bracketed list. A bare number goes on the vector before it.
 fn fields_of(text: &str) -> Result<Vec<&str>> {
-    let (mut fields, mut depth, mut start) = (Vec::new(), 0, 1);
+    let mut fields = Vec::new();
+    let mut depth = 0;
+    let mut start = 1;
     let is_lane =
         |rest: &str| rest.split([',', ')', '}']).next().is_some_and(|word| word.trim().parse::<Number>().is_ok());
     for (at, c) in text.char_indices() {

@@ -221,7 +221,8 @@ impl BufferSpec {
 
     /// Whether the two start with the same values, if they have the same seed.
     pub(crate) fn starts_like(&self, other: &BufferSpec) -> bool {
-        let (a, b) = (&self.shape, &other.shape);
+        let a = &self.shape;
+        let b = &other.shape;
         let is_reshaped =
             a.is_row_major() && b.is_row_major() && (a.dtype(), a.elements()) == (b.dtype(), b.elements());
         (a == b || is_reshaped)

@@ -140,7 +140,8 @@ impl KernelCall {
                 "this Triton kernel needs {} bytes of shared memory; leave the size out",
                 triton.shared
             );
-            (self.block, self.shared_bytes) = (vec![block], self.shared_bytes.or(Some(triton.shared)));
+            self.block = vec![block];
+            self.shared_bytes = self.shared_bytes.or(Some(triton.shared));
             let blocks =
                 self.config()?.global.iter().fold(1u64, |all, &items| all.saturating_mul(items)).div_ceil(block.max(1));
             for bytes in triton.scratch() {
@@ -171,7 +172,8 @@ impl KernelCall {
             require!(!sizes.contains(&0), "the {what} has a dimension of 0; each must be at least 1");
             Ok([0, 1, 2].map(|axis| sizes.get(axis).copied().unwrap_or(1)))
         };
-        let (extent, block) = (three("grid", &self.extent)?, three("block", &self.block)?);
+        let extent = three("grid", &self.extent)?;
+        let block = three("block", &self.block)?;
         let global =
             [0, 1, 2].map(|axis| extent[axis].saturating_mul(if self.in_work_items { 1 } else { block[axis] }));
         let narrow = |axis: usize| {

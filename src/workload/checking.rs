@@ -33,7 +33,8 @@ impl Program {
     /// # Ok::<(), hiptime::Error>(())
     /// ```
     pub fn expect(mut self, buffer: impl Into<String>, values: BufferSpec) -> Self {
-        let (buffer, checking) = (buffer.into(), &mut self.checking);
+        let buffer = buffer.into();
+        let checking = &mut self.checking;
         checking.expect.retain(|(known, _)| *known != buffer);
         checking.expect.push((buffer, values));
         checking.reference = None;
@@ -43,7 +44,8 @@ impl Program {
     /// Has measuring check its outputs against those of another program, whose buffers of the same names get the same
     /// values. It takes the place of any expected values.
     pub fn reference(mut self, reference: Program) -> Self {
-        (self.checking.expect, self.checking.reference) = (Vec::new(), Some(Box::new(reference.unchecked())));
+        self.checking.expect = Vec::new();
+        self.checking.reference = Some(Box::new(reference.unchecked()));
         self
     }
 

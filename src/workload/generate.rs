@@ -90,7 +90,8 @@ pub(super) fn filling(ctx: &Context, buffer: &Buffer, fill: Fill, seed: u64) -> 
         }
         Fill::Random | Fill::Uniform(..) => {
             let bounds = fill.whole_bounds(dtype)?;
-            (recipe.base, recipe.range) = (bounds.start as u64, (bounds.end - bounds.start) as u64);
+            recipe.base = bounds.start as u64;
+            recipe.range = (bounds.end - bounds.start) as u64;
             "uniform"
         }
     };

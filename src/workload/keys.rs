@@ -117,7 +117,8 @@ impl Program {
 
     /// The hash of its buffers and its steps, but for their code.
     pub(crate) fn launch_key(&self, hashes: &mut DataHashes) -> Result<Key<key::Candidate>> {
-        let (key, modules) = (&mut KeyBuilder::new(), self.modules());
+        let key = &mut KeyBuilder::new();
+        let modules = self.modules();
         key.add((self.buffers.len(), self.steps.len()));
         self.buffers.iter().try_for_each(|(name, spec)| hashes.add_buffer(key, name, spec))?;
         let argument = |argument: &Argument| match argument {
@@ -136,7 +137,8 @@ impl Program {
             match &step.action {
                 Action::Op { op, inputs, out } => key.add((op.label(), inputs, out)),
                 Action::Kernel(call) => {
-                    let (config, args) = (call.config()?, Vec::from_iter(call.args.iter().map(argument)));
+                    let config = call.config()?;
+                    let args = Vec::from_iter(call.args.iter().map(argument));
                     let symbols = Vec::from_iter(call.symbols.iter().map(|(name, value)| (name, argument(value))));
                     let launch = (config.global, config.block, config.shared_bytes);
                     key.add((modules.get_index_of(&call.code), &call.entry, launch, args, symbols))
@@ -152,7 +154,8 @@ impl Program {
     pub(crate) fn benchmark(&self, hashes: &mut DataHashes) -> Result<Benchmark> {
         let params: Params = self.params.clone().into_iter().filter(|(name, _)| !self.tuned.contains(name)).collect();
         let key = KeyBuilder::<key::Benchmark>::new().add((&self.name, BTreeMap::from_iter(&params))).finish();
-        let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
+        let mut inputs = Vec::new();
+        let mut outputs = Vec::new();
         for spec in self.buffers.values().filter(|spec| !spec.is_scratch) {
             if spec.contents == Contents::Marker { &mut outputs } else { &mut inputs }.push(hashes.form(spec)?);
         }

@@ -29,7 +29,8 @@ impl Argument {
                 (bytes, alignment)
             }
             Argument::Struct(fields) => {
-                let (mut all, mut strictest) = (Vec::new(), 1);
+                let mut all = Vec::new();
+                let mut strictest = 1;
                 for field in fields {
                     let (bytes, alignment) = field.pack(address_of)?;
                     all.resize(all.len().next_multiple_of(alignment), 0);

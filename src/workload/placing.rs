@@ -1,4 +1,4 @@
-//! The buffers that a program cannot share with its rivals: those that hold pointers, and those that are a module's
+//! The buffers that a program cannot share with other candidates: those that hold pointers, and those that are a module's
 //! variables.
 
 use super::program::{Action, Pointers};
@@ -43,7 +43,8 @@ impl Placing {
             for (name, argument) in &call.symbols {
                 let Argument::Named(buffer) = argument else { continue };
                 let variable = kernel.variable(ctx, name).map_err(|error| error.within(call.code.name()))?;
-                let (shape, room) = (&program.buffers[buffer].shape, variable.shape().storage_bytes());
+                let shape = &program.buffers[buffer].shape;
+                let room = variable.shape().storage_bytes();
                 let bytes = shape.storage_bytes();
                 require!(bytes <= room, "the symbol `{name}` holds {room} bytes, and {shape} has {bytes}");
                 bindings.push(Binding { step, variable, place: place_of(program, buffer) });
@@ -53,7 +54,8 @@ impl Placing {
             IndexSet::<_>::from_iter(bindings.iter().map(|binding| (binding.place, binding.variable.address())));
         let passed = program.passed_buffers();
         let is_variable = |Binding { place, variable, .. }: &mut Binding| {
-            let (name, spec) = (&program.buffers.keys()[*place], &program.buffers[*place]);
+            let name = &program.buffers.keys()[*place];
+            let spec = &program.buffers[*place];
             let is_alone = pairs.iter().all(|(other, address)| (other == place) == (*address == variable.address()));
             spec.is_output && !spec.is_adopted() && !passed.contains(name.as_str()) && is_alone
         };
@@ -82,7 +84,8 @@ impl Placing {
     /// A slot for each of the program's buffers, from `pool` where it can be shared.
     pub fn slots(&self, ctx: &Context, program: &Program, pool: &mut Slots, seed: u64) -> Result<Vec<Rc<Slot>>> {
         let is_own = |place: &usize| self.variables.contains_key(place) || self.holders.contains_key(place);
-        let (filler, specs) = (BufferSpec::filler(), program.buffers.values().enumerate());
+        let filler = BufferSpec::filler();
+        let specs = program.buffers.values().enumerate();
         let mut slots =
             pool.get(ctx, specs.clone().map(|(place, spec)| if is_own(&place) { &filler } else { spec }), seed)?;
         let mut own = IndexMap::new();
@@ -93,7 +96,8 @@ impl Placing {
         for (&place, buffer) in &own {
             let mut moves = Vec::new();
             for Pointers { target, address, .. } in self.holders.get(&place).into_iter().flatten() {
-                let (view, at) = (program.view(target)?, place_of(program, target));
+                let view = program.view(target)?;
+                let at = place_of(program, target);
                 let part = own.get(&at).unwrap_or(&slots[at].buffer).view(view.offset, view.shape)?;
                 moves.push(Move {
                     name: target,
@@ -104,7 +108,8 @@ impl Placing {
             }
             let within =
                 |error: crate::Error| error.within(format_args!("the pointers in `{}`", program.buffers.keys()[place]));
-            let (spec, relocation) = (&program.buffers[place], Relocation::new(moves).map_err(within)?);
+            let spec = &program.buffers[place];
+            let relocation = Relocation::new(moves).map_err(within)?;
             let spec = &BufferSpec { resets: self.resets(place, spec), ..spec.clone() };
             slots[place] = Rc::new(Slot::on(ctx, buffer.clone(), spec, seed.wrapping_add(place as u64), relocation)?);
         }

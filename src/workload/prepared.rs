@@ -67,7 +67,8 @@ impl Prepared {
             let loaded = unsafe { Kernel::load_all(ctx, built) }.map_err(|error| error.within(code.name()))?;
             kernels.extend(entries.into_iter().map(|entry| (code, entry)).zip(loaded));
         }
-        let (mut plans, mut side_streams) = (Vec::<Plan>::new(), BTreeMap::new());
+        let mut plans = Vec::<Plan>::new();
+        let mut side_streams = BTreeMap::new();
         for step in program.steps.values() {
             if step.stream != 0 && !side_streams.contains_key(&step.stream) {
                 side_streams.insert(step.stream, (ctx.new_stream()?, Event::new(ctx)?));

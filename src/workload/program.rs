@@ -110,7 +110,7 @@ impl Step {
         Step { action, name: None, stream: 0, after: Vec::new(), repeat_of: None }
     }
 
-    /// Its name, before that is told from its namesakes'.
+    /// Its name, before a number tells it from others of that name.
     pub(super) fn plain_name(&self) -> String {
         self.name.clone().unwrap_or_else(|| match &self.action {
             Action::Op { op, .. } => op.to_string(),
@@ -194,7 +194,8 @@ impl Program {
     /// Each aligned 8 bytes of `holder` with such a value is changed to the real address when it is filled, and changed
     /// back when it is checked or dumped.
     pub fn add_pointers(&mut self, holder: impl Into<String>, target: impl Into<String>, address: u64) -> Result<()> {
-        let (holder, target) = (holder.into(), target.into());
+        let holder = holder.into();
+        let target = target.into();
         let spec = self.buffers.get(&holder);
         let spec =
             spec.ok_or_else(|| input!("unknown buffer `{holder}`; {}", suggest(&holder, self.buffers.keys())))?;
@@ -312,7 +313,8 @@ impl Program {
     pub(crate) fn step_times(&self, times_us: &[f64]) -> Vec<StepTime> {
         let mut all = IndexMap::new();
         for ((name, step), time_us) in self.steps.iter().zip(times_us) {
-            let (name, repeats) = (step.repeat_of.as_ref().unwrap_or(name), step.repeat_of.as_ref().map(|_| 0));
+            let name = step.repeat_of.as_ref().unwrap_or(name);
+            let repeats = step.repeat_of.as_ref().map(|_| 0);
             let total =
                 all.entry((name, repeats)).or_insert_with(|| StepTime { name: name.clone(), time_us: 0.0, repeats });
             (total.time_us, total.repeats) = (total.time_us + time_us, total.repeats.map(|repeats| repeats + 1));
@@ -364,8 +366,8 @@ impl Program {
     pub(crate) fn files(&self) -> Vec<PathBuf> {
         let Checking { expect, reference, .. } = &self.checking;
         let specs = self.buffers.values().chain(expect.iter().map(|(_, spec)| spec));
-        let (data, code) =
-            (specs.filter_map(BufferSpec::file), self.modules().into_keys().flat_map(super::triton::files_of));
+        let data = specs.filter_map(BufferSpec::file);
+        let code = self.modules().into_keys().flat_map(super::triton::files_of);
         data.map(PathBuf::from).chain(code).chain(reference.iter().flat_map(|reference| reference.files())).collect()
     }
 
@@ -379,11 +381,13 @@ impl Program {
 
     /// The flops and bytes of one run, where known.
     pub(crate) fn work(&self) -> (Option<f64>, Option<f64>) {
-        let (mut flops, mut bytes) = (Some(0.0), Some(0.0));
+        let mut flops = Some(0.0);
+        let mut bytes = Some(0.0);
         for step in self.steps.values() {
             let Action::Op { op, inputs, out } = &step.action else { return (self.flops, self.bytes) };
             let shape = |name: &String| self.view(name).expect("adding a step checks its views").shape;
-            let (inputs, out) = (Vec::from_iter(inputs.iter().map(shape)), &shape(out));
+            let inputs = Vec::from_iter(inputs.iter().map(shape));
+            let out = &shape(out);
             let inputs = Vec::from_iter(&inputs);
             flops = flops.map(|sum| sum + op.flops(&inputs, out));
             bytes = bytes

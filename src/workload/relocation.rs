@@ -21,7 +21,8 @@ impl Relocation {
     pub(super) fn new(mut moves: Vec<Move>) -> Result<Self> {
         moves.sort_by_key(|moved| moved.from);
         for [first, second] in moves.windows(2).map(|pair| [&pair[0], &pair[1]]) {
-            let (name, other) = (first.name, second.name);
+            let name = first.name;
+            let other = second.name;
             require!(first.from + first.bytes <= second.from, "`{name}` and `{other}` overlap at their addresses");
         }
         let to_device = Vec::from_iter(moves.iter().map(|moved| [moved.from, moved.from + moved.bytes, moved.to]));

@@ -229,7 +229,7 @@ impl Slot {
     }
 }
 
-/// Lets programs that have the same buffer share it: inputs are generated once, and rivals run on the same memory.
+/// Lets programs that have the same buffer share it: inputs are generated once, and candidates run on the same memory.
 #[derive(Default)]
 pub(crate) struct Slots {
     by_seed: HashMap<u64, Vec<Rc<Slot>>>,

@@ -19,7 +19,8 @@ pub struct Sweep(IndexMap<String, Vec<Param>>);
 impl Sweep {
     /// Adds a param with its values.
     pub fn axis(mut self, name: impl Into<String>, values: impl IntoIterator<Item = impl Into<Param>>) -> Result<Self> {
-        let (name, values) = (name.into(), Vec::from_iter(values.into_iter().take(MOST_POINTS + 1).map(Into::into)));
+        let name = name.into();
+        let values = Vec::from_iter(values.into_iter().take(MOST_POINTS + 1).map(Into::into));
         require!(is_identifier(&name), "`{name}` cannot be a param's name; use letters, digits and _");
         require!(!self.0.contains_key(&name), "the sweep has `{name}` twice; give all of its values at once");
         require!(!values.is_empty(), "the sweep has no values for `{name}`");
@@ -64,8 +65,10 @@ impl Sweep {
         let not_whole =
             |part| input!("`{part}` in `{text}` is not a whole number, which a range needs; list the values");
         let whole = |part: &str| Number::parse_whole::<i64>(part.trim()).ok_or_else(|| not_whole(part.to_owned()));
-        let (first, last, amount, multiplies) =
-            (whole(first)?, whole(last)?, whole(&step[1..])?, step.starts_with('*'));
+        let first = whole(first)?;
+        let last = whole(last)?;
+        let amount = whole(&step[1..])?;
+        let multiplies = step.starts_with('*');
         require!(first > 0 || !multiplies, "`{text}` starts at {first}, which a factor does not raise; start at 1");
         let next = |value: &i64| if multiplies { value.checked_mul(amount) } else { value.checked_add(amount) };
         require!(

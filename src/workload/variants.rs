@@ -76,7 +76,7 @@ impl Program {
         Ok(())
     }
 
-    /// With its buffers at the places of their namesakes in `model`, since a buffer's seed follows from its place.
+    /// With its buffers at the indices that their names have in `model`, since a buffer's seed follows from its place.
     pub(crate) fn aligned_with(&self, model: &Program) -> Result<Self> {
         let fillers = model.buffers.keys().map(|name| (name.clone(), BufferSpec::filler()));
         Ok(Program { buffers: fillers.chain(self.buffers.clone()).collect(), ..self.clone().unchecked() })
@@ -156,7 +156,8 @@ impl Program {
 
     /// The buffers that one step hands on to a later one, and that a fused program need not have.
     pub(crate) fn intermediates(&self) -> IndexSet<&str> {
-        let (mut seen, mut handed_on) = (IndexSet::new(), IndexSet::new());
+        let mut seen = IndexSet::new();
+        let mut handed_on = IndexSet::new();
         for step in self.steps.values() {
             handed_on.extend(step.buffer_names().into_iter().filter(|&name| !seen.insert(name)));
             if let Action::Op { out, .. } = &step.action {

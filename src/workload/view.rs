@@ -22,7 +22,9 @@ impl View {
         if modifiers.is_empty() {
             return Ok(View { offset: 0, shape: whole.clone() });
         }
-        let (mut dims, mut strides, mut offset) = (None, None, None);
+        let mut dims = None;
+        let mut strides = None;
+        let mut offset = None;
         for part in modifiers.to_lowercase().split(':').skip(1).map(str::trim) {
             let is_new = match part.split_once('=').map(|(name, value)| (name.trim(), value.trim())) {
                 Some(("strides", value)) => strides.replace(Shape::parse_sizes(value)?).is_none(),
@@ -33,7 +35,8 @@ impl View {
                         .is_none()
                 }
                 Some(("byte_offset", value)) => {
-                    let (dtype, number) = (whole.dtype(), Number::parse_whole::<u64>(value));
+                    let dtype = whole.dtype();
+                    let number = Number::parse_whole::<u64>(value);
                     let bytes = number.ok_or_else(|| input!("the offset `{value}` is not a count of bytes"))?;
                     require!(bytes.is_multiple_of(dtype.size() as u64), "byte {bytes} is inside an element of {dtype}");
                     offset.replace(bytes / dtype.size() as u64).is_none()
@@ -50,7 +53,8 @@ impl View {
             require!(is_new, "`{part}` says a second time what the view is; give one");
         }
         require!(dims.is_some() || strides.is_none(), "strides need the view's sizes too, like x:64x32:strides=96x1");
-        let (offset, room) = (offset.unwrap_or(0), whole.storage_elements());
+        let offset = offset.unwrap_or(0);
+        let room = whole.storage_elements();
         require!(offset < room, "the offset {offset} is past the end of the buffer, {whole}; it counts elements");
         let shape = Shape::new(whole.dtype(), &dims.unwrap_or_else(|| vec![room - offset]))?;
         let view =
@@ -69,7 +73,8 @@ impl View {
 
     /// Of two views of one buffer. False only if they surely have no element in common.
     pub fn may_overlap(&self, other: &View) -> bool {
-        let (own, others) = (self.span(), other.span());
+        let own = self.span();
+        let others = other.span();
         let are_apart_within = |&row: &u64| {
             // Where each lies within a row of that length, as neighbouring columns of a matrix do.
             let columns = |view: &View| {
@@ -77,7 +82,8 @@ impl View {
                 view.offset % row
                     ..view.offset % row + 1 + axes.map(|(dim, stride)| (dim - 1) * (stride % row)).sum::<u64>()
             };
-            let (own, others) = (columns(self), columns(other));
+            let own = columns(self);
+            let others = columns(other);
             own.end.max(others.end) <= row && (own.end <= others.start || others.end <= own.start)
         };
         let mut rows = self.shape.strides().iter().filter(|&&stride| stride > 1);

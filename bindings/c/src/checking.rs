@@ -35,7 +35,8 @@ pub unsafe extern "C" fn hiptime_program_expect(
     values: *const hiptime_argument,
 ) -> hiptime_status {
     guarded(|| unsafe {
-        let (name, values) = (text(name, "name")?, borrow(values, "values")?.read_buffer("values")?);
+        let name = text(name, "name")?;
+        let values = borrow(values, "values")?.read_buffer("values")?;
         change(program, |program| program.expect(name, values))
     })
 }
@@ -63,7 +64,8 @@ pub unsafe extern "C" fn hiptime_program_set_tolerance(
     atol: f64,
 ) -> hiptime_status {
     guarded(|| unsafe {
-        let (name, mut given) = (optional_text(name, "name")?, Tolerances::default());
+        let name = optional_text(name, "name")?;
+        let mut given = Tolerances::default();
         if !rtol.is_nan() {
             given = if let Some(name) = name { given.rtol_of(name, rtol) } else { given.rtol(rtol) };
         }
@@ -88,12 +90,15 @@ pub unsafe extern "C" fn hiptime_compare_many(
 ) -> hiptime_status {
     unsafe {
         create_result(report, "report", || {
-            let (plan, given) = (Plan::read(options)?, growable(compare_options, "compare_options")?);
+            let plan = Plan::read(options)?;
+            let given = growable(compare_options, "compare_options")?;
             let old = plan.place(&borrow(old_program, "old_program")?.0);
             let new =
                 each(new_programs, new_count, "new_programs", |&one, name| Ok(plan.place(&borrow(one, name)?.0)))?;
             let mut settings = CompareOptions::default();
-            (settings.check, settings.strict, settings.jobs) = (given.check, given.strict, unless_zero(given.jobs));
+            settings.check = given.check;
+            settings.strict = given.strict;
+            settings.jobs = unless_zero(given.jobs);
             settings.options = plan.options;
             hiptime::compare_many(context(ctx)?, &old, &new, &settings)
         })

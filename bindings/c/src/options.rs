@@ -47,13 +47,15 @@ pub(crate) struct Plan {
 
 impl Plan {
     pub unsafe fn read(options: *const hiptime_options) -> Result<Self> {
-        let (given, mut options) = (unsafe { growable(options, "options") }?, Options::default());
+        let given = unsafe { growable(options, "options") }?;
+        let mut options = Options::default();
         options.method = unsafe { optional_text(given.method, "method") }?.map_or(Ok(options.method), str::parse)?;
         options.runs = unless_zero(given.runs);
         options.precision = unless_zero(given.precision).unwrap_or(options.precision);
         options.max_time = duration(given.max_seconds, "max_seconds")?.unwrap_or(options.max_time);
         options.timeout = duration(given.timeout_seconds, "timeout_seconds")?.unwrap_or(options.timeout);
-        (options.cold, options.seed) = (given.cold, given.seed);
+        options.cold = given.cold;
+        options.seed = given.seed;
         options.worker = Vec::from_iter(unsafe { optional_path(given.worker) });
         options.dump = unsafe { optional_path(given.dump) };
         options.clock = unsafe { optional_text(given.clock, "clock") }?.map_or(Ok(options.clock), str::parse)?;

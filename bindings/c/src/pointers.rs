@@ -99,7 +99,8 @@ pub(crate) unsafe fn growable<T>(pointer: *const T, name: &str) -> Result<T> {
         if size == 0 || size > LARGEST_STRUCT || size % align_of::<T>() != 0 {
             return Err(Error::Input(format!("`{name}->size` is {size}; set it to the struct's sizeof")));
         }
-        let (bytes, known) = (pointer.cast::<u8>(), size.min(size_of::<T>()));
+        let bytes = pointer.cast::<u8>();
+        let known = size.min(size_of::<T>());
         if (known..size).any(|at| unsafe { bytes.add(at).read() } != 0) {
             return Err(Error::Input(format!("`{name}` sets a field that this hiptime does not have; upgrade it")));
         }

@@ -59,13 +59,15 @@ pub struct hiptime_race_options {
 }
 
 unsafe fn tune_options(plan: &Plan, race: *const hiptime_race_options) -> Result<TuneOptions> {
-    let (given, mut tune) = (unsafe { growable(race, "race_options") }?, TuneOptions::default());
+    let given = unsafe { growable(race, "race_options") }?;
+    let mut tune = TuneOptions::default();
     tune.options = plan.options.clone();
     unsafe {
         let expected = |one: &hiptime_named_buffer, name: &str| Ok((one.name(name)?, one.buffer.read_buffer(name)?));
         tune.expect = each(given.expect, given.expect_count, "expect", expected)?;
         tune.reference = given.reference.as_ref().map(|reference| plan.place(&reference.0));
-        (tune.journal, tune.store) = (optional_path(given.journal), optional_path(given.store));
+        tune.journal = optional_path(given.journal);
+        tune.store = optional_path(given.store);
         tune.objective = optional_text(given.objective, "objective")?.map(str::parse).transpose()?;
         tune.strategy = optional_text(given.strategy, "strategy")?.map(str::parse).transpose()?;
     }
@@ -76,7 +78,8 @@ unsafe fn tune_options(plan: &Plan, race: *const hiptime_race_options) -> Result
         tune.tolerances = tune.tolerances.atol(given.atol);
     }
     [tune.jobs, tune.sample, tune.trials] = [given.jobs, given.sample, given.trials].map(unless_zero);
-    (tune.strict, tune.no_check) = (given.strict != 0, given.no_check != 0);
+    tune.strict = given.strict != 0;
+    tune.no_check = given.no_check != 0;
     tune.budget = duration(given.budget_seconds, "budget_seconds")?;
     Ok(tune)
 }
@@ -108,7 +111,8 @@ pub unsafe extern "C" fn hiptime_race(
 ) -> hiptime_status {
     unsafe {
         create_result(report, "report", || {
-            let (ctx, plan) = (context(ctx)?, Plan::read(options)?);
+            let ctx = context(ctx)?;
+            let plan = Plan::read(options)?;
             let candidates = each(candidates, candidate_count, "candidates", |one, place| one.read(place, ctx, &plan))?;
             hiptime::tune(ctx, candidates, &tune_options(&plan, race_options)?)
         })
@@ -128,7 +132,9 @@ pub unsafe extern "C" fn hiptime_race_file(
 ) -> hiptime_status {
     unsafe {
         create_result(report, "report", || {
-            let (ctx, file, plan) = (context(ctx)?, open_file(path, params, param_count)?, Plan::read(options)?);
+            let ctx = context(ctx)?;
+            let file = open_file(path, params, param_count)?;
+            let plan = Plan::read(options)?;
             if !plan.in_worker {
                 return Err(Error::Input("a file's space is raced in a worker process; set `in_worker`".into()));
             }

@@ -16,7 +16,8 @@ pub(crate) unsafe fn closure(
     callback: hiptime_callback,
     user: *mut c_void,
 ) -> Result<impl FnMut() -> Result<()> + use<>> {
-    let (callback, stream) = (callback.ok_or_else(|| null("callback"))?, ctx.raw_stream());
+    let callback = callback.ok_or_else(|| null("callback"))?;
+    let stream = ctx.raw_stream();
     Ok(move || match unsafe { callback(user, stream) } {
         0 => Ok(()),
         code => Err(Error::call(format!("the callback returned {code}"))),
@@ -81,7 +82,8 @@ pub unsafe extern "C" fn hiptime_measure(
 ) -> hiptime_status {
     unsafe {
         create_result(measurement, "measurement", || {
-            let (ctx, plan) = (context(ctx)?, Plan::read(options)?);
+            let ctx = context(ctx)?;
+            let plan = Plan::read(options)?;
             plan.check_callback()?;
             hiptime::measure_fn(ctx, closure(ctx, callback, user)?, &plan.options)
         })
@@ -115,7 +117,8 @@ pub unsafe extern "C" fn hiptime_compare(
 ) -> hiptime_status {
     unsafe {
         create_result(report, "report", || {
-            let (old, new) = (borrow(old_program, "old_program")?, borrow(new_program, "new_program")?);
+            let old = borrow(old_program, "old_program")?;
+            let new = borrow(new_program, "new_program")?;
             let plan = Plan::read(options)?;
             hiptime::compare(context(ctx)?, &plan.place(&old.0), &plan.place(&new.0), &plan.options)
         })

@@ -44,7 +44,8 @@ impl From<&Winner> for Owned<hiptime_winner> {
             let views = views.collect();
             arena.array(views)
         });
-        let (param_count, point_count) = (winner.params.len(), winner.point.len());
+        let param_count = winner.params.len();
+        let point_count = winner.point.len();
         Owned(
             hiptime_winner { params, param_count, point, point_count, time_us: winner.time_us, exact: winner.exact },
             arena,

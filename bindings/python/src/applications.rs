@@ -27,7 +27,8 @@ fn command_of((words, folder, environment): Application) -> PyResult<Command> {
 
 #[pyfunction]
 pub fn trace(py: Python, application: Application, chrome: Option<PathBuf>) -> PyResult<String> {
-    let (command, mut options) = (command_of(application)?, TraceOptions::default());
+    let command = command_of(application)?;
+    let mut options = TraceOptions::default();
     options.chrome = chrome;
     interruptibly(py.None().into_bound(py), options.control.clone(), move || hiptime::trace(command, &options))
 }
@@ -41,11 +42,14 @@ pub fn capture(
     limits: (Option<i128>, bool, Option<f64>),
     worker: Vec<PathBuf>,
 ) -> PyResult<String> {
-    let (command, mut options) = (command_of(application)?, CaptureOptions::default());
-    (options.kernel, options.launch, options.count) =
-        (launches.0, whole("launch", launches.1)?, whole("count", launches.2)?);
+    let command = command_of(application)?;
+    let mut options = CaptureOptions::default();
+    options.kernel = launches.0;
+    options.launch = whole("launch", launches.1)?;
+    options.count = whole("count", launches.2)?;
     options.max_bytes = limits.0.map_or(Ok(options.max_bytes), |bytes| whole("max_bytes", bytes))?;
-    (options.whole, options.worker) = (limits.1, worker);
+    options.whole = limits.1;
+    options.worker = worker;
     options.timeout = limits.2.map_or(Ok(options.timeout), |seconds| duration("timeout", seconds))?;
     let control = options.control.clone();
     let made =

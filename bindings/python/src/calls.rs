@@ -82,14 +82,21 @@ impl Caller {
 
 #[pyfunction]
 pub fn time_loop(ctx: &Context, name: String, function: &Bound<PyAny>, n: i128) -> PyResult<String> {
-    let (caller, n, began) = (Caller::default(), whole("n", n)?, Instant::now());
+    let caller = Caller::default();
+    let n = whole("n", n)?;
+    let began = Instant::now();
     caller.run(poll, || {
         let time = hiptime::time_loop(&ctx.0, n, caller.closure(function))?;
         let mut measured = Measurement::default();
-        (measured.name, measured.method, measured.warnings) = (name, Method::Loop, time.warnings().into());
+        measured.name = name;
+        measured.method = Method::Loop;
+        measured.warnings = time.warnings().into();
         measured.clock = time.clock();
-        (measured.time_us, measured.samples_us) = (Some(time.as_micros()), vec![time.as_micros()]);
-        (measured.batch, measured.launches, measured.device_ms) = (n, n + 1, time.as_millis() * (n + 1) as f64);
+        measured.time_us = Some(time.as_micros());
+        measured.samples_us = vec![time.as_micros()];
+        measured.batch = n;
+        measured.launches = n + 1;
+        measured.device_ms = time.as_millis() * (n + 1) as f64;
         Ok(report_of(ctx.0.info(), vec![measured], began))
     })
 }
@@ -103,11 +110,17 @@ pub fn measure_call(
     options: &Options,
     work: (Option<f64>, Option<f64>, Option<String>),
 ) -> PyResult<String> {
-    let (caller, options, began) = (Caller::default(), options.fresh(), Instant::now());
-    let (flops, bytes, dtype) = (work.0, work.1, work.2.map(|name| name.parse()).transpose().or_raise()?);
+    let caller = Caller::default();
+    let options = options.fresh();
+    let began = Instant::now();
+    let flops = work.0;
+    let bytes = work.1;
+    let dtype = work.2.map(|name| name.parse()).transpose().or_raise()?;
     caller.run(if options.runs.is_some() && options.method == Method::Auto { poll } else { block }, || {
         let mut measured = hiptime::measure_fn(&ctx.0, caller.closure(function), &options)?;
-        (measured.name, measured.flops, measured.bytes) = (name, flops, bytes);
+        measured.name = name;
+        measured.flops = flops;
+        measured.bytes = bytes;
         if measured.explanation.is_some()
             && let Ok(peaks) = hiptime::peaks(&ctx.0, &options)
         {
@@ -134,16 +147,22 @@ type Named<'py> = (String, Bound<'py, PyAny>);
 
 #[pyfunction]
 pub fn compare_calls<'py>(ctx: &Context, old: Named<'py>, new: Named<'py>, options: &Options) -> PyResult<String> {
-    let (caller, options, began) = (Caller::default(), options.fresh(), Instant::now());
+    let caller = Caller::default();
+    let options = options.fresh();
+    let began = Instant::now();
     caller.run(block, || {
         if options.method != Method::Auto || options.runs.is_some() {
             return Err(Error::Input("a comparison samples by the method auto; leave out method and n".into()));
         }
         let [first, second] = [&old.1, &new.1].map(|function| closure_sampler(&ctx.0, caller.closure(function)));
         let (mut before, mut after, mut comparison) = compare_with(&mut Pair([first?, second?]), 0, 1, &options)?;
-        (before.name, after.name, comparison.name) = (old.0.clone(), new.0.clone(), format!("{} / {}", new.0, old.0));
+        before.name = old.0.clone();
+        after.name = new.0.clone();
+        comparison.name = format!("{} / {}", new.0, old.0);
         let mut report = report_of(ctx.0.info(), vec![before, after], began);
-        (report.kind, report.comparisons, report.seed) = (ReportKind::Comparison, vec![comparison], options.seed);
+        report.kind = ReportKind::Comparison;
+        report.comparisons = vec![comparison];
+        report.seed = options.seed;
         report.options.precision = options.precision;
         Ok(report)
     })

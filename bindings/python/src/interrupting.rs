@@ -41,7 +41,9 @@ pub fn wait_for<T: Send + 'static>(
     work: impl FnOnce() -> hiptime::Result<T> + Send + 'static,
     mut serve: impl FnMut() -> PyResult<()>,
 ) -> PyResult<T> {
-    let (py, kept, waiting) = (tensors.py(), tensors.clone().unbind(), std::thread::current());
+    let py = tensors.py();
+    let kept = tensors.clone().unbind();
+    let waiting = std::thread::current();
     let (sender, receiver) = std::sync::mpsc::channel();
     let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
         drop(sender.send((work(), kept)));
@@ -50,7 +52,8 @@ pub fn wait_for<T: Send + 'static>(
     let mut stopped: Option<(PyErr, Instant)> = None;
     loop {
         py.detach(|| std::thread::park_timeout(SIGNAL_CHECK_INTERVAL));
-        let (has_ended, answer) = (thread.is_finished(), receiver.try_recv().ok());
+        let has_ended = thread.is_finished();
+        let answer = receiver.try_recv().ok();
         if let Some((raised, _)) = stopped.take_if(|(_, at)| has_ended || answer.is_some() || at.elapsed() > GRACE) {
             return Err(raised);
         }

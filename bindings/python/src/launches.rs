@@ -20,7 +20,8 @@ impl Buffer {
     /// Replaces its first bytes.
     fn write(&self, py: Python, bytes: &[u8]) -> PyResult<()> {
         let Buffer(ctx, buffer) = self;
-        let (given, room) = (bytes.len() as u64, buffer.shape().storage_bytes());
+        let given = bytes.len() as u64;
+        let room = buffer.shape().storage_bytes();
         if given > room {
             return Err(bad_input(format!("{given} bytes do not fit in a buffer of {room}")));
         }

@@ -100,7 +100,9 @@ impl CompareOptions {
     #[new]
     fn new(check: bool, strict: bool, tolerances: &Tolerances, jobs: Option<i128>, sweep: Axes) -> PyResult<Self> {
         let mut settings = hiptime::CompareOptions::default();
-        (settings.check, settings.strict, settings.tolerances) = (check, strict, tolerances.0.clone());
+        settings.check = check;
+        settings.strict = strict;
+        settings.tolerances = tolerances.0.clone();
         settings.jobs = jobs.map(|jobs| whole("jobs", jobs)).transpose()?;
         Ok(CompareOptions { settings, sweep: sweep_of(&sweep)? })
     }

@@ -17,7 +17,10 @@ use std::time::Instant;
 
 #[pyfunction]
 pub fn measure(ctx: &Context, program: &Program, options: &Options, tensors: Bound<PyAny>) -> PyResult<String> {
-    let (ctx, program, options, began) = (ctx.0.clone(), program.0.clone(), options.fresh(), Instant::now());
+    let ctx = ctx.0.clone();
+    let program = program.0.clone();
+    let options = options.fresh();
+    let began = Instant::now();
     interruptibly(tensors, options.control.clone(), move || {
         hiptime::measure(&ctx, &program, &options).map(|measured| report_of(ctx.info(), vec![measured], began))
     })
@@ -32,7 +35,8 @@ pub fn compare(
     options: &Options,
     tensors: Bound<PyAny>,
 ) -> PyResult<String> {
-    let (ctx, settings) = (ctx.0.clone(), compare.with(options));
+    let ctx = ctx.0.clone();
+    let settings = compare.with(options);
     let programs: Vec<_> = programs.iter().map(|program| program.0.clone()).collect();
     interruptibly(tensors, settings.options.control.clone(), move || {
         hiptime::compare_many(&ctx, &programs[0], &programs[1..], &settings)
@@ -47,8 +51,10 @@ pub fn compare_files(
     compare: &CompareOptions,
     options: &Options,
 ) -> PyResult<String> {
-    let (no_tensors, ctx) = (ctx.py().None().into_bound(ctx.py()), ctx.get().0.clone());
-    let (settings, sweep) = (compare.with(options), compare.sweep.clone());
+    let no_tensors = ctx.py().None().into_bound(ctx.py());
+    let ctx = ctx.get().0.clone();
+    let settings = compare.with(options);
+    let sweep = compare.sweep.clone();
     interruptibly(no_tensors, settings.options.control.clone(), move || {
         hiptime::compare_files(&ctx, &paths[0], &paths[1..], (&Params::new(), &sweep), &settings)
     })
@@ -62,7 +68,8 @@ pub fn tune(
     options: &Options,
     tensors: Bound<PyAny>,
 ) -> PyResult<String> {
-    let (ctx, tune) = (ctx.0.clone(), tune.with(options));
+    let ctx = ctx.0.clone();
+    let tune = tune.with(options);
     let programs: Vec<_> = programs.iter().map(|program| program.0.clone()).collect();
     interruptibly(tensors, tune.options.control.clone(), move || hiptime::tune(&ctx, programs, &tune))
 }
@@ -75,7 +82,9 @@ pub fn tune_file(
     options: &Options,
     tensors: Bound<PyAny>,
 ) -> PyResult<String> {
-    let (ctx, file, tune) = (ctx.0.clone(), file.0.clone(), tune.with(options));
+    let ctx = ctx.0.clone();
+    let file = file.0.clone();
+    let tune = tune.with(options);
     interruptibly(tensors, tune.options.control.clone(), move || hiptime::tune_file(&ctx, &file, &tune))
 }
 
@@ -89,7 +98,8 @@ fn with_builder(
     failure: fn(String) -> Error,
     work: impl FnOnce(Build) -> hiptime::Result<Report> + Send + 'static,
 ) -> PyResult<String> {
-    let (caller, (ask, questions)) = (std::thread::current(), channel::<(Params, Sender<_>)>());
+    let caller = std::thread::current();
+    let (ask, questions) = channel::<(Params, Sender<_>)>();
     let ask_caller = move |params: &Params| {
         let (reply, answer) = channel();
         drop(ask.send((params.clone(), reply)));
@@ -116,7 +126,9 @@ pub fn tune_space(
     options: &Options,
     tensors: Bound<PyAny>,
 ) -> PyResult<String> {
-    let (ctx, space, tune) = (ctx.0.clone(), space.0.clone(), tune.with(options));
+    let ctx = ctx.0.clone();
+    let space = space.0.clone();
+    let tune = tune.with(options);
     let lent = (tensors, tune.options.control.clone());
     with_builder(build, lent, Error::Compile, move |build| hiptime::tune_space(&ctx, &space, build, &tune))
 }
@@ -140,8 +152,10 @@ pub fn sweep_built(
     tensors: Bound<PyAny>,
 ) -> PyResult<String> {
     let (name, axes, processes) = suite;
-    let (ctx, sweep, processes, options) =
-        (ctx.0.clone(), sweep_of(&axes)?, process_count(processes)?, options.fresh());
+    let ctx = ctx.0.clone();
+    let sweep = sweep_of(&axes)?;
+    let processes = process_count(processes)?;
+    let options = options.fresh();
     with_builder(build, (tensors, options.control.clone()), Error::Input, move |build| {
         Suite::default().sweep(name, sweep, build).processes(processes).report(&ctx, &[options])
     })
@@ -157,8 +171,11 @@ pub fn sweep_files(
     options: &Options,
 ) -> PyResult<String> {
     let (axes, processes) = suite;
-    let (no_tensors, ctx) = (ctx.py().None().into_bound(ctx.py()), ctx.get().0.clone());
-    let (sweep, processes, options) = (sweep_of(&axes)?, process_count(processes)?, options.fresh());
+    let no_tensors = ctx.py().None().into_bound(ctx.py());
+    let ctx = ctx.get().0.clone();
+    let sweep = sweep_of(&axes)?;
+    let processes = process_count(processes)?;
+    let options = options.fresh();
     interruptibly(no_tensors, options.control.clone(), move || {
         let mut files = paths.iter().map(hiptime::ProgramFile::open).collect::<hiptime::Result<Vec<_>>>()?;
         for (name, value) in &params {
@@ -173,7 +190,8 @@ pub fn sweep_files(
 
 #[pyfunction]
 pub fn peaks(py: Python, ctx: &Context, options: &Options) -> PyResult<String> {
-    let (ctx, options) = (ctx.0.clone(), options.fresh());
+    let ctx = ctx.0.clone();
+    let options = options.fresh();
     Ok(serde_json::json!(py.detach(|| hiptime::peaks(&ctx, &options)).or_raise()?).to_string())
 }
 
@@ -235,6 +253,7 @@ pub fn fuzz(
     if !has_max_time {
         settings.options.max_time = usual_time;
     }
-    let (no_tensors, ctx) = (ctx.py().None().into_bound(ctx.py()), ctx.get().0.clone());
+    let no_tensors = ctx.py().None().into_bound(ctx.py());
+    let ctx = ctx.get().0.clone();
     interruptibly(no_tensors, settings.options.control.clone(), move || hiptime::fuzz(&ctx, &settings))
 }

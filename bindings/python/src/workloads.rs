@@ -128,7 +128,8 @@ impl Code {
             Some(arch) => hiptime::inspect_for(&self.0, arch, &Vec::from_iter(entries.iter().map(String::as_str))),
             None => hiptime::inspect(&self.0),
         });
-        let (mut kernels, block) = (kernels.or_raise()?, block.map(|block| whole("block", block)).transpose()?);
+        let mut kernels = kernels.or_raise()?;
+        let block = block.map(|block| whole("block", block)).transpose()?;
         if block.is_some() || shared != 0 {
             hiptime::binding::set_launch(&mut kernels, block, whole("shared", shared)?).or_raise()?;
         }

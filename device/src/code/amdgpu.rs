@@ -134,7 +134,8 @@ pub fn read(bytes: &[u8]) -> Result<Metadata> {
 
     let sections_fit = file.elf_section_table().iter().all(|section| section.data(LittleEndian, bytes).is_ok());
     let segments_fit = file.elf_program_headers().iter().all(|segment| {
-        let (in_file, in_memory) = (segment.p_filesz(LittleEndian), segment.p_memsz(LittleEndian));
+        let in_file = segment.p_filesz(LittleEndian);
+        let in_memory = segment.p_memsz(LittleEndian);
         let loads_sanely =
             in_file <= in_memory && segment.p_vaddr(LittleEndian).saturating_add(in_memory) <= LARGEST_SEGMENT;
         segment.data(LittleEndian, bytes).is_ok() && (segment.p_type(LittleEndian) != PT_LOAD || loads_sanely)
@@ -230,11 +231,13 @@ pub struct Variable {
 }
 
 pub fn exported_variables(bytes: &[u8]) -> Result<Vec<Variable>> {
-    let (file, users) = (parse(bytes)?, std::collections::HashSet::<_>::from_iter(super::variables(bytes)));
+    let file = parse(bytes)?;
+    let users = std::collections::HashSet::<_>::from_iter(super::variables(bytes));
     let relocated =
         std::collections::BTreeSet::from_iter(file.dynamic_relocations().into_iter().flatten().map(|(at, _)| at));
     let describe = |symbol: object::read::elf::ElfSymbol64<_>| {
-        let (name, start) = (symbol.name().ok().filter(|name| users.contains(*name))?, symbol.address());
+        let name = symbol.name().ok().filter(|name| users.contains(*name))?;
+        let start = symbol.address();
         let section = file.section_by_index(symbol.section_index()?).ok()?;
         Some(Variable {
             symbol: name.into(),

@@ -28,7 +28,8 @@ pub fn unpack(bytes: &[u8]) -> Result<Vec<Vec<u8>>> {
         _ if bytes.starts_with(ELF) => fat_binary(bytes)?,
         _ => bytes,
     };
-    let (mut objects, mut budget) = (Vec::new(), LARGEST_OBJECT);
+    let mut objects = Vec::new();
+    let mut budget = LARGEST_OBJECT;
     // A program has a bundle for each source file, with padding between them.
     while let Some(start) =
         (0..rest.len()).find(|&at| rest[at..].starts_with(PLAIN) || rest[at..].starts_with(COMPRESSED))
@@ -55,7 +56,8 @@ pub fn read_whole(mut read: impl FnMut(u64, u64) -> Result<Vec<u8>>) -> Result<V
         // Its table of sections comes last.
         number(0x28, 8)?.saturating_add(64 * number(0x3c, 2)?)
     } else if PLAIN.starts_with(&magic) {
-        let (mut at, mut end) = (PLAIN.len() as u64 + 8, 0);
+        let mut at = PLAIN.len() as u64 + 8;
+        let mut end = 0;
         for _ in 0..number(at - 8, 8)?.min(1 << 16) {
             end = number(at, 8)?.saturating_add(number(at + 8, 8)?).max(end);
             at += 24 + number(at + 16, 8)?.min(LARGEST_OBJECT);
@@ -99,9 +101,12 @@ impl<'a> Cursor<'a> {
 /// Returns the bundle's length.
 fn read_plain(bundle: &[u8], objects: &mut Vec<Vec<u8>>) -> Result<usize> {
     let mut table = Cursor(&bundle[PLAIN.len()..]);
-    let (mut end, mut copied) = (0, 0);
+    let mut end = 0;
+    let mut copied = 0;
     for _ in 0..table.number(8)? {
-        let (offset, length, id_length) = (table.number(8)?, table.number(8)?, table.number(8)?);
+        let offset = table.number(8)?;
+        let length = table.number(8)?;
+        let id_length = table.number(8)?;
         table.take(id_length)?;
         let mut contents = Cursor(bundle);
         contents.take(offset)?;
@@ -137,7 +142,8 @@ fn decoder(_method: u64, _packed: &mut &[u8]) -> Result<std::io::Empty> {
 /// Returns the plain bundle, and the length of the compressed one.
 fn decompress(bundle: &[u8], budget: &mut u64) -> Result<(Vec<u8>, usize)> {
     let mut header = Cursor(&bundle[COMPRESSED.len()..]);
-    let (version, method) = (header.number(2)?, header.number(2)?);
+    let version = header.number(2)?;
+    let method = header.number(2)?;
     let (total, plain_length) = match version {
         1 => (bundle.len() as u64, header.number(4)?),
         2 => (header.number(4)?, header.number(4)?),

@@ -85,7 +85,8 @@ fn with_any_compiler(
             outcome => return outcome,
         };
         if let Some((first, Rejection { log, .. })) = earlier {
-            let (first, second) = (first.describe(), compiler.describe());
+            let first = first.describe();
+            let second = compiler.describe();
             rejection = rejection.followed_by(format_args!("That was {second}. Before it, {first}: {log}"));
         }
         earlier = Some((compiler, rejection));

@@ -173,7 +173,8 @@ fn pointers_in_struct(name: &str, codes: &[String], depth: usize) -> Option<Vec<
 }
 
 pub fn parameters_of(declaration: &str) -> Vec<&str> {
-    let (list, mut depth) = (split_parameters(declaration.trim()).1, 0);
+    let list = split_parameters(declaration.trim()).1;
+    let mut depth = 0;
     let is_between = |c| {
         depth += i32::from(c == '<') - i32::from(c == '>');
         c == ',' && depth == 0

@@ -51,7 +51,8 @@ impl Hiprtc {
             runtime.filter(|runtime| load(runtime).is_ok_and(|api| api.hiprtcCreateProgram.is_ok())).map(Path::to_owned)
         };
         let library = named.or_else(beside).or_else(inside)?;
-        let (headers, runtime) = (RocmHeaders::beside(&library), runtime.map(Path::to_owned));
+        let headers = RocmHeaders::beside(&library);
+        let runtime = runtime.map(Path::to_owned);
         Some(Hiprtc { library, runtime, headers, target: target.into() })
     }
 
@@ -212,7 +213,8 @@ impl Compiler for Hiprtc {
         let libraries = unit.is_reducing.then(library_options).flatten();
         let (names, texts): (Vec<_>, Vec<_>) =
             self.stand_ins(unit, libraries.is_some()).into_iter().chain(embedded).unzip();
-        let (mut names, mut texts) = (CStrings::new(names)?, CStrings::new(texts)?);
+        let mut names = CStrings::new(names)?;
+        let mut texts = CStrings::new(texts)?;
         let source =
             CStrings::new([unit.text_for_amd(if libraries.is_some() { PRELUDE_WITH_LIBRARIES } else { PRELUDE })])?;
         let fixed = [format!("--offload-arch={}", self.target), "-std=c++17".into()];
@@ -227,8 +229,9 @@ impl Compiler for Hiprtc {
         let mut options = CStrings::new(options)?;
 
         let mut handle = std::ptr::null_mut();
-        let (count, texts, names) =
-            (names.pointers.len() as i32, texts.pointers.as_mut_ptr(), names.pointers.as_mut_ptr());
+        let count = names.pointers.len() as i32;
+        let texts = texts.pointers.as_mut_ptr();
+        let names = names.pointers.as_mut_ptr();
         // SAFETY: the arrays hold `count` C strings each.
         if !unsafe {
             call!(

@@ -96,7 +96,8 @@ fn without_characters(mut text: &str) -> String {
             [b' '..=b'[' | b']'..=b'~', b'\'', ..] => 2,
             _ => 0,
         };
-        (plain, text) = (plain + before + "0", &after[length..]);
+        plain = plain + before + "0";
+        text = &after[length..];
     }
     plain + text
 }
@@ -107,7 +108,8 @@ pub(super) fn check_entry(entry: &str) -> Result<()> {
     let (name, rest) = entry.trim().split_at(entry.trim().find(['<', '(']).unwrap_or(entry.trim().len()));
     let is_name = name.starts_with(|c: char| !c.is_ascii_digit())
         && name.chars().all(|c| c.is_alphanumeric() || "_:$. ".contains(c));
-    let (rest, mut open) = (without_characters(rest), Vec::new());
+    let rest = without_characters(rest);
+    let mut open = Vec::new();
     let stays_inside = rest.chars().all(|c| match (c, "([{".find(c), ")]}".find(c)) {
         (_, Some(kind), _) => {
             open.push(kind);

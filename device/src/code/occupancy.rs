@@ -112,7 +112,8 @@ impl Resources {
 
         let wanted = (waves_per_simd * unit.simds + 1).next_multiple_of(step);
         let next = (wanted <= by_block).then(|| {
-            let (waves_per_simd, blocks) = (wanted.div_ceil(unit.simds), wanted.div_ceil(block_waves));
+            let waves_per_simd = wanted.div_ceil(unit.simds);
+            let blocks = wanted.div_ceil(block_waves);
             let sgprs = SGPR_STEPS.iter().rev().find(|(_, waves)| *waves >= waves_per_simd).map(|(most, _)| *most);
             let lds_bytes = unit.lds_bytes / unit.lds_granule / blocks * unit.lds_granule;
             NextOccupancy {
@@ -148,8 +149,10 @@ impl KernelInfo {
     /// Its occupancy with blocks of `block` threads and `shared` bytes of dynamic shared memory. With no block, it is
     /// counted for the largest, as the compiler does. `None` on a GPU whose limits are not known.
     pub fn occupancy_for(&self, block: Option<u32>, shared: u32) -> Result<Option<Occupancy>> {
-        let (name, most) = (&self.name, if self.max_block == 0 { 1024 } else { self.max_block });
-        let (threads, lds_bytes) = (block.unwrap_or(most), self.lds_bytes.saturating_add(shared));
+        let name = &self.name;
+        let most = if self.max_block == 0 { 1024 } else { self.max_block };
+        let threads = block.unwrap_or(most);
+        let lds_bytes = self.lds_bytes.saturating_add(shared);
         require!((1..=most).contains(&threads), "{name} takes blocks of 1 to {most} threads, and not {threads}");
         let resources = self.resources();
         // A block reaches only half of a workgroup processor's.
@@ -195,7 +198,8 @@ mod tests {
         for case in 0..20_000 {
             let arch = ["gfx908", "gfx942", "gfx950", "gfx1030", "gfx1201"][case % 5];
             let [vgprs, sgprs, block] = [256, 106, 1024].map(|most| random.random_range(1..=most));
-            let (lds_bytes, is_known) = (random.random_range(0..65536) >> random.random_range(0..6), case % 2 == 0);
+            let lds_bytes = random.random_range(0..65536) >> random.random_range(0..6);
+            let is_known = case % 2 == 0;
             let now = on(arch, vgprs, sgprs).occupancy(block, lds_bytes, is_known).unwrap();
             let Some(next) = now.next else {
                 assert!(matches!(now.limited_by, LimitedBy::None | LimitedBy::Block), "{now:?}");

@@ -133,7 +133,8 @@ impl Code {
 
     /// Its flags, with the language's standard spelt one way and no older than `oldest`, as in 11 or 17.
     pub(super) fn flags_with_standard(&self, oldest: u32) -> Vec<String> {
-        let (mut given, mut flags) = (self.flags.iter(), Vec::new());
+        let mut given = self.flags.iter();
+        let mut flags = Vec::new();
         while let Some(flag) = given.next() {
             let standard =
                 match flag.strip_prefix('-').and_then(|flag| flag.trim_start_matches('-').strip_prefix("std")) {

@@ -100,7 +100,8 @@ impl<'a> Sources<'a> {
 
     /// Adds the source, the headers and the flags. Folders count only by what is found in them.
     pub fn add_to<K: Kind>(&self, key: &mut KeyBuilder<K>) {
-        let (mut flags, mut is_path) = (Vec::new(), false);
+        let mut flags = Vec::new();
+        let mut is_path = false;
         for flag in &self.code.flags {
             if !std::mem::take(&mut is_path) {
                 let option = path_option(flag);

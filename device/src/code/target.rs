@@ -52,8 +52,10 @@ pub fn parse_target(text: &str) -> Result<String> {
 ///
 /// Both read like `gfx90a:xnack-`. A feature that the code leaves out fits either setting.
 pub fn fit(code: &str, device: &str) -> Option<(bool, usize)> {
-    let (mut code, mut device) = (code.split(':'), device.split(':'));
-    let (wanted, processor) = (code.next()?, device.next()?);
+    let mut code = code.split(':');
+    let mut device = device.split(':');
+    let wanted = code.next()?;
+    let processor = device.next()?;
     let covers =
         |(name, members): &(&str, &[&str])| *name == wanted && members.iter().any(|start| processor.starts_with(start));
     let features_agree = code.clone().all(|feature| device.clone().any(|has| has == feature));

@@ -61,14 +61,17 @@ pub(super) fn without_prose(text: &str) -> String {
 
 /// Where the directives are, in a text [`without_prose`].
 pub(super) fn directives(code: &str) -> Vec<Range<usize>> {
-    let (mut found, mut at, mut goes_on) = (Vec::<Range<usize>>::new(), 0, false);
+    let mut found = Vec::<Range<usize>>::new();
+    let mut at = 0;
+    let mut goes_on = false;
     for line in code.split_inclusive('\n') {
         let is_part = goes_on || line.trim_start().starts_with('#');
         match found.last_mut().filter(|_| goes_on) {
             Some(last) => last.end += line.len(),
             None => found.extend(is_part.then_some(at..at + line.len())),
         }
-        (at, goes_on) = (at + line.len(), is_part && line.trim_end().ends_with('\\'));
+        at = at + line.len();
+        goes_on = is_part && line.trim_end().ends_with('\\');
     }
     found
 }

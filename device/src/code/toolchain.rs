@@ -128,7 +128,9 @@ impl Toolchain {
 }
 
 fn select_for_amd(bytes: &[u8], device: &str, entries: &[Option<String>]) -> Result<Built> {
-    let (mut objects, mut metadata, mut unreadable) = (Vec::new(), Vec::new(), None);
+    let mut objects = Vec::new();
+    let mut metadata = Vec::new();
+    let mut unreadable = None;
     // An entry for another GPU may be of a version that is not read here, which is no reason to refuse this GPU's.
     for object in bundle::unpack(bytes)? {
         match amdgpu::read(&object) {

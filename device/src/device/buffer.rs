@@ -84,7 +84,8 @@ impl Buffer {
     /// Waits for the stream, and gives the elements in row-major order, whatever the strides.
     pub fn to_bytes(&self, ctx: &Context) -> Result<Vec<u8>> {
         ctx.check_owns(self.identity, "buffer")?;
-        let (mut storage, length) = (Vec::new(), self.shape.storage_bytes() as usize);
+        let mut storage = Vec::new();
+        let length = self.shape.storage_bytes() as usize;
         let no_room = |_| Error::OutOfMemory(format!("the host has too little memory for a copy of {}", self.shape));
         storage.try_reserve_exact(length).map_err(no_room)?;
         storage.resize(length, 0);
@@ -102,9 +103,11 @@ impl Buffer {
     /// The bits of the element at a row-major index.
     #[doc(hidden)]
     pub fn element(&self, ctx: &Context, mut index: u64) -> Result<u64> {
-        let (dtype, mut offset) = (self.shape.dtype(), 0);
+        let dtype = self.shape.dtype();
+        let mut offset = 0;
         for (dim, stride) in self.shape.dims().iter().zip(self.shape.strides()).rev() {
-            (offset, index) = (offset + index % dim * stride, index / dim);
+            offset = offset + index % dim * stride;
+            index = index / dim;
         }
         let mut bytes = [0; 8];
         // SAFETY: every coordinate is inside its dimension.

@@ -163,7 +163,8 @@ impl Context {
     #[doc(hidden)]
     pub fn as_current<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         self.check_not_forked()?;
-        let (mut work, mut result) = (Some(work), None);
+        let mut work = Some(work);
+        let mut result = None;
         self.backend().as_current(&mut || result = work.take().map(|work| work()))?;
         result.expect("a back end runs the work or fails")
     }

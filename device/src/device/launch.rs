@@ -35,8 +35,10 @@ impl Launch {
     }
 
     pub fn usage(&self) -> KernelUsage {
-        let (signature, block) = (self.kernel.signature(), self.config.threads() as u32);
-        let (resources, lds_bytes) = (signature.resources, signature.static_shared + self.config.shared_bytes);
+        let signature = self.kernel.signature();
+        let block = self.config.threads() as u32;
+        let resources = signature.resources;
+        let lds_bytes = signature.static_shared + self.config.shared_bytes;
         KernelUsage {
             name: self.kernel.name().into(),
             launches: 1,

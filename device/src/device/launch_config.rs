@@ -28,7 +28,8 @@ fn three<T: Copy + From<u8>, const N: usize>(sizes: [T; N]) -> [T; 3] {
 impl LaunchConfig {
     /// `grid` blocks of `block` threads.
     pub fn blocks<const G: usize, const B: usize>(grid: [u32; G], block: [u32; B]) -> Self {
-        let (grid, block) = (three(grid), three(block));
+        let grid = three(grid);
+        let block = three(block);
         Self::work_items([0, 1, 2].map(|axis| u64::from(grid[axis]) * u64::from(block[axis])), block)
     }
 
@@ -54,7 +55,8 @@ impl LaunchConfig {
     pub(crate) fn grid(&self) -> ([u32; 3], bool) {
         let mut whole = true;
         let grid = [0, 1, 2].map(|axis| {
-            let (global, block) = (self.global[axis] as u32, self.block[axis]);
+            let global = self.global[axis] as u32;
+            let block = self.block[axis];
             whole &= global % block == 0;
             global.div_ceil(block)
         });
@@ -67,7 +69,8 @@ impl LaunchConfig {
 
     #[inline]
     pub(crate) fn check(&self, device: &DeviceInfo, kernel: &Signature) -> Result<()> {
-        let (threads, shared) = (self.threads(), u64::from(self.shared_bytes) + u64::from(kernel.static_shared));
+        let threads = self.threads();
+        let shared = u64::from(self.shared_bytes) + u64::from(kernel.static_shared);
         let fits = threads != 0
             && threads <= device.max_block.min(kernel.max_block.unwrap_or(u32::MAX)).into()
             && kernel.required_block.is_none_or(|required| required == self.block)
@@ -80,8 +83,11 @@ impl LaunchConfig {
 
     #[cold]
     fn why_not(&self, device: &DeviceInfo, kernel: &Signature) -> String {
-        let (threads, block, global) = (self.threads(), join(self.block, ","), join(self.global, ","));
-        let (dynamic, fixed) = (u64::from(self.shared_bytes), u64::from(kernel.static_shared));
+        let threads = self.threads();
+        let block = join(self.block, ",");
+        let global = join(self.global, ",");
+        let dynamic = u64::from(self.shared_bytes);
+        let fixed = u64::from(kernel.static_shared);
         if threads == 0 || self.global.contains(&0) {
             "the grid or the block has a dimension of 0; each must be at least 1".into()
         } else if let Some(required) = kernel.required_block.filter(|&required| required != self.block) {

@@ -8,7 +8,8 @@ pub struct Recorder(Context);
 
 impl Recorder {
     pub fn start(ctx: &Context) -> Result<Self> {
-        let (sink, reader) = (ctx.backend().sink(), thread::current().id());
+        let sink = ctx.backend().sink();
+        let reader = thread::current().id();
         super::waiting::wait(&|| sink.open(reader), None)?;
         ctx.backend().start_recording().inspect_err(|_| sink.close())?;
         Ok(Recorder(ctx.clone()))

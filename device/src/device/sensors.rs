@@ -40,7 +40,9 @@ fn load_percent(device: &DeviceInfo) -> Option<u32> {
 
 /// The load from other work, if there is any to speak of.
 pub fn busy_percent(device: &DeviceInfo) -> Option<u32> {
-    let (mut percent, began, address) = (load_percent(device)?, Instant::now(), device.pci.clone()?);
+    let mut percent = load_percent(device)?;
+    let began = Instant::now();
+    let address = device.pci.clone()?;
     let own = lock(&OWN_USE).get(&address).copied();
     match own.filter(|(when, _)| when.elapsed() < 10 * LINGERING) {
         Some((_, before)) => percent = percent.min(before),

@@ -39,7 +39,8 @@ impl Minifloat {
         } else if magnitude < 2f64.powi(1 - self.bias as i32) {
             (magnitude * 2f64.powi((self.bias - 1 + self.mantissa_bits) as i32)).round_ties_even() as u64
         } else {
-            let (bits, dropped) = (magnitude.to_bits(), 52 - self.mantissa_bits);
+            let bits = magnitude.to_bits();
+            let dropped = 52 - self.mantissa_bits;
             let rounded = (bits + (1 << (dropped - 1)) - 1 + (bits >> dropped & 1)) >> dropped;
             (rounded - ((1023 - self.bias) << self.mantissa_bits)).min(self.largest)
         };
@@ -49,7 +50,8 @@ impl Minifloat {
     pub fn decode(self, code: u64) -> f64 {
         let magnitude = code & (self.sign_bit - 1);
         let one = 1 << self.mantissa_bits;
-        let (exponent, mantissa) = (magnitude / one, magnitude % one);
+        let exponent = magnitude / one;
+        let mantissa = magnitude % one;
         let value = if magnitude > self.largest || (self.unsigned_zero && code == self.sign_bit) {
             if mantissa != 0 || self.unsigned_zero { f64::NAN } else { f64::INFINITY }
         } else {

@@ -51,7 +51,8 @@ impl Number {
     #[doc(hidden)]
     pub fn bits(self, dtype: DType) -> Result<u64> {
         let Some(range) = dtype.whole_range() else {
-            let (value, largest) = (self.real(), dtype.largest_float());
+            let value = self.real();
+            let largest = dtype.largest_float();
             let bits = dtype.round(value);
             let fits = value.is_nan() || value.abs() <= largest || dtype.decode(bits) == value;
             // f32's largest value, written to eight digits, lies just above it.

@@ -150,7 +150,8 @@ impl Shape {
         let mut gathered = Vec::new();
         let no_room = |_| Error::OutOfMemory(format!("the host has too little memory for every element of {self}"));
         gathered.try_reserve_exact(self.elements() as usize * size).map_err(no_room)?;
-        let (mut index, mut offset) = (vec![0; self.dims.len()], 0);
+        let mut index = vec![0; self.dims.len()];
+        let mut offset = 0;
         for _ in 0..self.elements() {
             gathered.extend_from_slice(&storage[offset as usize * size..][..size]);
             for axis in (0..index.len()).rev() {

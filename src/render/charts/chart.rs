@@ -38,7 +38,8 @@ fn layouts(results: &[&Measurement]) -> Part<'static> {
 }
 
 fn comparisons(report: &Report) -> Vec<Part<'_>> {
-    let (swept, mut all) = (swept(report), Vec::from_iter(&report.comparisons));
+    let swept = swept(report);
+    let mut all = Vec::from_iter(&report.comparisons);
     all.sort_by_key(|found| (found.old, found.rank));
     let row = |found: &&Comparison| {
         let at = report.results.get(found.new).map(|new| point(&swept, new)).unwrap_or_default();
@@ -102,7 +103,8 @@ pub(crate) fn chart(report: &Report) -> Result<String> {
         _ => (shorten(&timed[0].name, 100), vec![several(&timed)]),
     };
     parts.splice(..0, history::parts(report).into_iter().chain(roofline::part_for(report)));
-    let (mut svg, height) = (String::new(), parts.iter().map(|part| part.height).sum::<u32>());
+    let mut svg = String::new();
+    let height = parts.iter().map(|part| part.height).sum::<u32>();
     {
         let root = SVGBackend::with_string(&mut svg, (WIDTH, TITLE_HEIGHT + height)).into_drawing_area();
         root.fill(&WHITE)?;

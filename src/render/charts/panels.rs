@@ -162,7 +162,8 @@ pub(super) fn rows(
     let mut chart = axes(area, &title, &x, &y, (shown.len() + 1, room))?;
     chart.draw_series(base.map(|base| PathElement::new([(base, -1.0), (base, shown.len() as f64)], BLACK)))?;
     for (place, row) in shown.iter().rev().enumerate() {
-        let (place, colour) = (place as f64, if row.is_winner { WINNER } else { COLOURS[0] });
+        let place = place as f64;
+        let colour = if row.is_winner { WINNER } else { COLOURS[0] };
         chart.draw_series(
             row.interval.map(|ends| PathElement::new(ends.map(|end| (end, place)), colour.stroke_width(3))),
         )?;

@@ -20,7 +20,8 @@ fn place(result: &Measurement) -> Option<(f64, f64)> {
 }
 
 fn roofline(report: &Report, explained: &[(&Measurement, &Explanation)]) -> Option<Part<'static>> {
-    let (mut roofs, mut groups) = (IndexMap::new(), IndexMap::<_, Vec<_>>::new());
+    let mut roofs = IndexMap::new();
+    let mut groups = IndexMap::<_, Vec<_>>::new();
     for (result, found) in explained {
         let Some((point, (bandwidth, top))) = place(result).zip(found.peak_gb_per_s.zip(found.arithmetic.as_ref()))
         else {
@@ -32,7 +33,8 @@ fn roofline(report: &Report, explained: &[(&Measurement, &Explanation)]) -> Opti
     }
     let xs =
         groups.values().flatten().map(|point| point.0).chain(roofs.values().map(|(bandwidth, top)| top / bandwidth));
-    let (left, right) = (xs.clone().reduce(f64::min)? / 4.0, xs.reduce(f64::max)? * 4.0);
+    let left = xs.clone().reduce(f64::min)? / 4.0;
+    let right = xs.reduce(f64::max)? * 4.0;
     let lines = roofs.iter().zip(GREYS.into_iter().cycle()).map(|(((level, kind), &(bandwidth, top)), colour)| {
         let label = format!("{level} {} GB/s, {kind}", significant(bandwidth));
         series(&label, Mark::Line, colour, [(left, left * bandwidth), (top / bandwidth, top), (right, top)])

@@ -69,7 +69,8 @@ impl Scale {
 
     /// For a sweep's values, in order: logarithmic if they grow by a factor, with a tick at each if they are few.
     pub fn swept(title: &str, values: &[f64]) -> Self {
-        let ((low, high), middle) = (ends(values.iter().copied()), crate::stats::median(values));
+        let (low, high) = ends(values.iter().copied());
+        let middle = crate::stats::median(values);
         let is_geometric = (middle - (low * high).sqrt()).abs() < (middle - (low + high) / 2.0).abs();
         let scale = if is_geometric { Scale::fitting } else { Scale::linear }(title, Quantity::Rate, [low, high]);
         let place = |value: &f64| scale.map(value, (0, 1000));
@@ -102,7 +103,8 @@ impl Scale {
             let all = decades.flat_map(|decade| steps.iter().map(move |step| step * 10f64.powi(decade)));
             Vec::from_iter(all.filter(|tick| (self.low..=self.high).contains(tick)))
         };
-        let (fine, coarse) = (at(&[1.0, 2.0, 5.0]), at(&[1.0]));
+        let fine = at(&[1.0, 2.0, 5.0]);
+        let coarse = at(&[1.0]);
         let step = coarse.len().div_ceil(most).max(1);
         if fine.len() <= most + 1 { fine } else { coarse.into_iter().step_by(step).collect() }
     }

@@ -46,7 +46,8 @@ fn lines(report: &Report, first: &String, places: &HashMap<&Param, f64>) -> Line
     let has_one_name =
         |old: usize, new: usize| results.get(old).map(|old| &old.name) == results.get(new).map(|new| &new.name);
     let has_sides = report.comparisons.iter().any(|found| !has_names || has_one_name(found.old, found.new));
-    let (has_variants, mut lines) = (varies(&how), Lines::new());
+    let has_variants = varies(&how);
+    let mut lines = Lines::new();
     for (place, result) in results.iter().enumerate().filter(|(_, result)| result.time_us.is_some()) {
         let Some(value) = result.params.get(first) else { continue };
         let words = [
@@ -75,16 +76,18 @@ fn panel(
 ) -> Option<Part<'static>> {
     let curves = lines.iter().enumerate().take(MOST_LINES).map(|(place, (key, points))| {
         let figures = Vec::from_iter(points.iter().filter_map(|&(x, place)| Some((x, figure(place)?))));
-        let (label, mark) =
-            (key.split('\0').next().unwrap_or_default(), Mark::Curve { has_triangles: place >= COLOURS.len() });
+        let label = key.split('\0').next().unwrap_or_default();
+        let mark = Mark::Curve { has_triangles: place >= COLOURS.len() };
         let intervals = figures.iter().filter_map(|(x, (_, interval))| Some((*x, (*interval)?))).collect();
         let points = figures.iter().map(|(x, (value, _))| (*x, *value));
         Series { intervals, ..series(label, mark, COLOURS[place % COLOURS.len()], points) }
     });
     let mut all = Vec::from_iter(curves.filter(|curve| !curve.points.is_empty()));
     let mut values = Vec::from_iter(all.iter().flat_map(|curve| &curve.points).map(|point| point.1));
-    let (low, high) = (values.iter().copied().reduce(f64::min)?, values.iter().copied().reduce(f64::max)?);
-    let (is_wide, legend_lines) = (high > 100.0 * low, all.len().div_ceil(3) as u32);
+    let low = values.iter().copied().reduce(f64::min)?;
+    let high = values.iter().copied().reduce(f64::max)?;
+    let is_wide = high > 100.0 * low;
+    let legend_lines = all.len().div_ceil(3) as u32;
     // One wide interval must not squeeze the figures together.
     values.extend(
         all.iter()
@@ -122,7 +125,8 @@ pub(super) fn parts(report: &Report) -> Vec<Part<'static>> {
     let time = |place: usize| Some((results[place].time_us?, results[place].ci95_us));
     let rate = |rate: fn(&Measurement) -> Option<f64>| {
         move |place: usize| {
-            let (rate, (time, interval)) = (rate(&results[place])?, time(place)?);
+            let rate = rate(&results[place])?;
+            let (time, interval) = time(place)?;
             Some((rate, interval.map(|ends| ends.map(|end| (rate * time / end).min(f64::MAX)))))
         }
     };

@@ -113,7 +113,8 @@ fn by_rank<'a>(mut ranked: Vec<&'a Measurement>) -> Part<'a> {
 }
 
 pub(super) fn parts<'a>(report: &'a Report, tuning: &'a Tuning) -> Vec<Part<'a>> {
-    let (names, ranked) = (varying(&report.results, &tuning.space), ranked(report, tuning));
+    let names = varying(&report.results, &tuning.space);
+    let ranked = ranked(report, tuning);
     let rows = |(title, rows): (String, Vec<Row>)| {
         part(panels::height_of(rows.len()), move |area| panels::rows(area, &title, TIME, &rows, None))
     };

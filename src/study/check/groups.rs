@@ -98,7 +98,9 @@ impl Groups {
         new_name: &str,
         spent: &mut Samples,
     ) -> Result<Placement> {
-        let (mut tried, mut own, mut first_check) = (Vec::new(), None, None);
+        let mut tried = Vec::new();
+        let mut own = None;
+        let mut first_check = None;
         loop {
             let mut state = lock(&self.0);
             let Some(name) = state.compared.iter().find(|name| !tried.contains(*name)).cloned() else {

@@ -143,7 +143,8 @@ impl<'f, F: Functions> FunctionCandidates<'f, F> {
         let call = Rc::new(self.checker.fresh_call()?);
         let mut runner = Runner::local(&self.ctx, &Options::default());
         for candidate in [OLD, new] {
-            let (functions, call) = (self.functions, call.clone());
+            let functions = self.functions;
+            let call = call.clone();
             runner.load_closure(candidate, move || functions.call(candidate, &call.arguments).map(drop))?;
         }
         Ok(Timing::InBatches { runner: runner.into(), call })

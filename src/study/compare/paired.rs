@@ -87,7 +87,8 @@ fn sustain_pair(
     let old = sustained(sampler, pair[0], Measurement { time_us: first.burst_us, ..first.clone() }, options)?;
     let [first_us, new_us, old_us] = [&first, &new, &old].map(|result| result.time_us.unwrap_or_default().max(1e-9));
     let doubts = old.uncertainty().zip(new.uncertainty()).map(|(old, new)| old.hypot(new));
-    let (median, change) = (new_us / old_us, (old_us / first_us).ln());
+    let median = new_us / old_us;
+    let change = (old_us / first_us).ln();
     let interval = doubts.map(|doubt| [-1.0, 1.0].map(|side: f64| median * (side * doubt.hypot(change)).exp()));
     let samples = old.samples_us.len().min(new.samples_us.len());
     Ok(([old, new], stats::among(Estimate { median, interval }, comparisons, samples)))

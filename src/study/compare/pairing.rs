@@ -18,11 +18,13 @@ const KEYS: [Key; 3] = [
 
 /// For each of the new report's [main results](Report::main_results), the place of its partner among the old one's.
 pub(super) fn partners(old: &Report, new: &Report) -> Vec<Option<usize>> {
-    let (olds, news) = (old.main_results(), new.main_results());
+    let olds = old.main_results();
+    let news = new.main_results();
     if olds.len() == 1 && news.len() == 1 && (old.sweep.is_none() || new.sweep.is_none()) {
         return vec![Some(0)];
     }
-    let (mut partners, mut is_taken) = (vec![None; news.len()], vec![false; olds.len()]);
+    let mut partners = vec![None; news.len()];
+    let mut is_taken = vec![false; olds.len()];
     for key in KEYS {
         let key = |report, result: &Measurement| Some((key(report, result)?, result.conditions()));
         let mut free = HashMap::<_, Vec<_>>::new();

@@ -228,7 +228,8 @@ fn noisy_runs(comparisons: &[Comparison]) -> Option<Warning> {
 }
 
 fn different_devices(old: &Report, new: &Report) -> Option<Warning> {
-    let (from, to) = (&old.device, &new.device);
+    let from = &old.device;
+    let to = &new.device;
     let message =
         || format!("the old report is from {from}, and the new one from {to}; the ratio compares the devices too");
     ((&from.backend, &from.name, &from.arch) != (&to.backend, &to.name, &to.arch))

@@ -57,7 +57,10 @@ fn winner_changes(all: &[Labelled]) -> Vec<WinnerChange> {
         let decided =
             Vec::from_iter(points.values().filter_map(|at_point| Some((winner(at_point)?, &at_point[0].point))));
         for (&(from, before), &(to, after)) in decided.iter().zip(decided.iter().skip(1)).filter(|(a, b)| a.0 != b.0) {
-            let (from, to, before, after) = (from.clone(), to.clone(), before.clone(), after.clone());
+            let from = from.clone();
+            let to = to.clone();
+            let before = before.clone();
+            let after = after.clone();
             changes.push(WinnerChange { workload: workload.clone(), from, to, before, after });
         }
     }

@@ -49,7 +49,8 @@ impl<'a> GroupReader<'a> {
         let repeat = node.get("repeat").filter(|_| !steps.is_empty());
         let repeat =
             repeat.ok_or_else(|| node.error("a group needs `repeat`, and its steps as [[step.step]] tables"))?;
-        let (times, most) = (repeat.whole::<usize>(params)?, MOST_STEPS / steps.len());
+        let times = repeat.whole::<usize>(params)?;
+        let most = MOST_STEPS / steps.len();
         if !(1..=most).contains(&times) {
             return Err(repeat.error(format_args!(
                 "`repeat` is {times}; give 1 to {most}, as a program has at most {MOST_STEPS} steps"

@@ -174,7 +174,8 @@ impl ProgramFile {
                 return Err(self.root.error("the program has no steps; add a [[step]] with an `op` or a `kernel`"));
             }
             let views = self.root.entries_of("views")?.iter().map(|view| (view.key.as_str(), view)).collect();
-            let (defined, overriding) = (&self.defined_axes()?, &self.overriding);
+            let defined = &self.defined_axes()?;
+            let overriding = &self.overriding;
             let reader = StepReader { folder: self.folder(), defined, overriding, views };
             GroupReader::new(reader).add_steps(&mut program, steps, &mut params.clone())?;
             for holder in self.root.entries_of("pointers")? {

@@ -36,7 +36,8 @@ pub(super) struct Lines {
 impl Lines {
     /// `out` has the axis too, or is the result of reducing it. A thread has a line to itself until that is changed.
     pub fn new(ctx: &Context, input: &Buffer, out: &Buffer, axis: usize, may_pack: bool) -> Result<Self> {
-        let (shape, rank) = (input.shape(), input.shape().dims().len());
+        let shape = input.shape();
+        let rank = input.shape().dims().len();
         let keeps_axis = out.shape().dims() == shape.dims();
         let (out_stride, out_strides) = match out.shape().strides() {
             strides if keeps_axis => (strides[axis], without(strides, axis)),
@@ -44,7 +45,8 @@ impl Lines {
         };
         let others = Dimensions::new(&without(shape.dims(), axis), &[&without(shape.strides(), axis), &out_strides])
             .fastest_first(0);
-        let (length, in_stride) = (shape.dims()[axis], shape.strides()[axis]);
+        let length = shape.dims()[axis];
+        let in_stride = shape.strides()[axis];
         let nearest = others.0[0].strides[0];
 
         let full = PACK_BYTES / shape.dtype().size() as u64;

@@ -28,7 +28,8 @@ fn right(values: &[u64], absent: u64) -> (&[u64], u64, u64) {
 
 pub(super) fn output_dims(a: &Shape, b: &Shape) -> Result<Vec<u64>> {
     require!(!a.dims().is_empty() && !b.dims().is_empty(), "matmul needs inputs with at least one dimension");
-    let ((a_batch, rows, a_inner), (b_batch, columns, b_inner)) = (left(a.dims(), 1), right(b.dims(), 1));
+    let (a_batch, rows, a_inner) = left(a.dims(), 1);
+    let (b_batch, columns, b_inner) = right(b.dims(), 1);
     require!(
         a_inner == b_inner,
         "matmul cannot multiply {a} by {b}: the first has {a_inner} columns, and the second {b_inner} rows"
@@ -40,16 +41,19 @@ pub(super) fn output_dims(a: &Shape, b: &Shape) -> Result<Vec<u64>> {
 }
 
 pub(super) fn bind(ctx: &Context, a: &Buffer, b: &Buffer, out: &Buffer) -> Result<Vec<Launch>> {
-    let (a_shape, b_shape) = (a.shape(), b.shape());
-    let ((a_batch, rows, inner), (b_batch, columns, _)) = (left(a_shape.dims(), 1), right(b_shape.dims(), 1));
-    let ((a_steps, a_row, a_inner), (b_steps, b_column, b_inner)) =
-        (left(a_shape.strides(), 0), right(b_shape.strides(), 0));
+    let a_shape = a.shape();
+    let b_shape = b.shape();
+    let (a_batch, rows, inner) = left(a_shape.dims(), 1);
+    let (b_batch, columns, _) = right(b_shape.dims(), 1);
+    let (a_steps, a_row, a_inner) = left(a_shape.strides(), 0);
+    let (b_steps, b_column, b_inner) = right(b_shape.strides(), 0);
     let batch = broadcast(&[a_batch, b_batch])?;
     let steps = |dims, strides| {
         Shape::new(a_shape.dtype(), dims)?.with_strides(strides).map(|shape| shape.broadcast_strides(&batch))
     };
     let (out_steps, out_matrix) = out.shape().strides().split_at(batch.len());
-    let (out_row, out_column) = (out_matrix.first().copied().unwrap_or(0), out_matrix.last().copied().unwrap_or(0));
+    let out_row = out_matrix.first().copied().unwrap_or(0);
+    let out_column = out_matrix.last().copied().unwrap_or(0);
 
     let batches =
         Dimensions::new(&batch, &[&steps(a_batch, a_steps)?, &steps(b_batch, b_steps)?, out_steps]).fastest_first(2);

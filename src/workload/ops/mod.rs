@@ -101,7 +101,8 @@ impl Op {
     }
 
     fn axis_in(&self, shape: &Shape) -> Result<usize> {
-        let (axis, rank) = (self.axis.unwrap_or(-1), shape.dims().len() as i64);
+        let axis = self.axis.unwrap_or(-1);
+        let rank = shape.dims().len() as i64;
         require!(rank > 0, "{self} needs an input with at least one dimension");
         require!((-rank..rank).contains(&axis), "{shape} has no axis {axis}; use {} to {}", -rank, rank - 1);
         Ok(axis.rem_euclid(rank) as usize)
@@ -135,7 +136,8 @@ impl Op {
             inputs.len()
         );
         require!(self.axis.is_none() || self.has_axis(), "{self} has no axis; only softmax, sum and median do");
-        let (first, dtype) = (inputs[0], inputs[0].dtype());
+        let first = inputs[0];
+        let dtype = inputs[0].dtype();
         require!(
             inputs.iter().all(|shape| shape.dtype() == dtype),
             "the inputs of {self} must have one type, not {}",
@@ -180,7 +182,8 @@ impl Op {
 
     /// The launches of one run, on buffers that [`Op::output`] accepted.
     pub(super) fn bind(&self, ctx: &Context, inputs: &[&Buffer], out: &Buffer) -> Result<Vec<Launch>> {
-        let (dtype, axis) = (out.shape().dtype(), || self.axis_in(inputs[0].shape()));
+        let dtype = out.shape().dtype();
+        let axis = || self.axis_in(inputs[0].shape());
         let stored = if self.kind == Kind::Copy { dtype.bits_type() } else { kernel_type(dtype) };
         match &self.kind {
             Kind::Softmax => reductions::softmax(ctx, inputs[0], out, axis()?),

@@ -23,7 +23,8 @@ pub(super) fn bind(
         Dimensions::new(dims, &strides.iter().map(Vec::as_slice).collect::<Vec<_>>()).fastest_first(inputs.len());
 
     let pack = PACK_BYTES / out.shape().dtype().size() as u64;
-    let (inner, outer) = (&dimensions.0[0], &dimensions.0[1..]);
+    let inner = &dimensions.0[0];
+    let outer = &dimensions.0[1..];
     let moves_in_packs = |(place, buffer): (usize, &&Buffer)| match inner.strides[place] {
         0 => place < inputs.len(),
         1 => buffer.address() % PACK_BYTES == 0 && outer.iter().all(|dimension| dimension.strides[place] % pack == 0),
@@ -37,7 +38,8 @@ pub(super) fn bind(
         dimensions.0[0].strides.iter_mut().for_each(|stride| *stride *= pack);
     }
 
-    let (count, indexer) = (dimensions.elements(), dimensions.indexer(ctx)?);
+    let count = dimensions.elements();
+    let indexer = dimensions.indexer(ctx)?;
     let (variant, per_thread) = if packed { ("packed", 1) } else { ("strided", STRIDED_PER_THREAD) };
     let config = LaunchConfig::covering(count + tail.min(1), u64::from(THREADS) * per_thread, THREADS);
     let words: Vec<_> =

@@ -80,7 +80,8 @@ pub(super) fn sum(ctx: &Context, input: &Buffer, out: &Buffer, axis: usize) -> R
 }
 
 pub(super) fn median(ctx: &Context, input: &Buffer, out: &Buffer, axis: usize) -> Result<Vec<Launch>> {
-    let (dtype, lines) = (input.shape().dtype(), Lines::new(ctx, input, out, axis, false)?);
+    let dtype = input.shape().dtype();
+    let lines = Lines::new(ctx, input, out, axis, false)?;
     require!(lines.length <= u32::MAX.into(), "median takes an axis of fewer than 2^32 elements");
     let ordering = Arg::from(match dtype.encoding() {
         Encoding::Unsigned => 0u32,
@@ -98,8 +99,9 @@ pub(super) fn median(ctx: &Context, input: &Buffer, out: &Buffer, axis: usize) -
     }
     let mut lines = lines.spread(16, 256);
     lines.group = lines.group.max(MEDIAN_BAND);
-    let (op, kernel, passes) =
-        (AlongAxis { ctx, input, out, lines: lines.split(ctx) }, kernel("radix")?, dtype.size() as u32);
+    let op = AlongAxis { ctx, input, out, lines: lines.split(ctx) };
+    let kernel = kernel("radix")?;
+    let passes = dtype.size() as u32;
     if op.lines.splits == 1 {
         return Ok(vec![op.launch(&kernel, false, &[Arg::Null], &[ordering, 0u32.into()])?]);
     }

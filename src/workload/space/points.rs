@@ -29,7 +29,8 @@ pub(crate) fn too_many_candidates() -> Error {
 
 impl Points {
     pub fn new(grid: ParamGrid, rules: &[RuleText]) -> Result<Self> {
-        let (grid, place) = (Arc::new(grid), rules.first().map(|rule| rule.place.clone()).unwrap_or_default());
+        let grid = Arc::new(grid);
+        let place = rules.first().map(|rule| rule.place.clone()).unwrap_or_default();
         let space = Space::new(grid.axes.values().map(Vec::len).collect(), Box::new(Rules::read(&grid, rules)?))?;
         Ok(Points { grid, space: Arc::new(space), place })
     }

@@ -117,26 +117,28 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(Config { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+            #![proptest_config(Config { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
-        #[test]
-        fn ranges_list_the_points_that_one_by_one_pass(formula in formula()) {
-            let values = |values: &[Param]| values.to_vec();
-            let axes = Axes::from([
-                ("A".into(), values(&[1.into(), 2.into(), 7.into()])),
-                ("T".into(), values(&["x".into(), "y".into()])),
-                ("F".into(), values(&[2.0.into(), 3.0.into()])),
-                ("B".into(), values(&[(-3).into(), 0.into(), 4.into()])),
-                ("C".into(), values(&[(-8).into(), (-1).into()])),
-            ]);
-            let params = axes.iter().map(|(name, values)| (name.clone(), values[0].clone())).collect();
-            let (grid, texts) = (Arc::new(ParamGrid { params, axes }), [RuleText { place: String::new(), text: formula }]);
-            let read = || Rules::read(&grid, &texts).unwrap();
-            let (rules, space) = (read(), Space::new(vec![3, 2, 2, 3, 2], Box::new(read())).unwrap());
-            let passes = |point| rules.holds_at(&rules.rules[0], &space.coordinates(point));
-            let passing = (0..space.size()).filter_map(|point| passes(point).map(|passes| passes.then_some(point)).transpose());
-            let listed = space.list(usize::MAX, &|| Ok(())).map(|listing| Vec::from_iter(listing.unwrap().into_points()));
-            prop_assert_eq!(listed.ok(), passing.collect::<Result<Vec<_>>>().ok());
+            #[test]
+            fn ranges_list_the_points_that_one_by_one_pass(formula in formula()) {
+                let values = |values: &[Param]| values.to_vec();
+                let axes = Axes::from([
+                    ("A".into(), values(&[1.into(), 2.into(), 7.into()])),
+                    ("T".into(), values(&["x".into(), "y".into()])),
+                    ("F".into(), values(&[2.0.into(), 3.0.into()])),
+                    ("B".into(), values(&[(-3).into(), 0.into(), 4.into()])),
+                    ("C".into(), values(&[(-8).into(), (-1).into()])),
+                ]);
+                let params = axes.iter().map(|(name, values)| (name.clone(), values[0].clone())).collect();
+    let grid = Arc::new(ParamGrid { params, axes });
+    let texts = [RuleText { place: String::new(), text: formula }];
+                let read = || Rules::read(&grid, &texts).unwrap();
+    let rules = read();
+    let space = Space::new(vec![3, 2, 2, 3, 2], Box::new(read())).unwrap();
+                let passes = |point| rules.holds_at(&rules.rules[0], &space.coordinates(point));
+                let passing = (0..space.size()).filter_map(|point| passes(point).map(|passes| passes.then_some(point)).transpose());
+                let listed = space.list(usize::MAX, &|| Ok(())).map(|listing| Vec::from_iter(listing.unwrap().into_points()));
+                prop_assert_eq!(listed.ok(), passing.collect::<Result<Vec<_>>>().ok());
+            }
         }
-    }
 }

@@ -31,7 +31,8 @@ pub struct SearchSpace {
 impl SearchSpace {
     /// Adds a tuned param with its values.
     pub fn axis(self, name: impl Into<String>, values: impl IntoIterator<Item = impl Into<Param>>) -> Result<Self> {
-        let (name, values) = (name.into(), Vec::from_iter(values.into_iter().map(Into::into)));
+        let name = name.into();
+        let values = Vec::from_iter(values.into_iter().map(Into::into));
         check_axis(&name, &values)?;
         let mut space = self.param(&name, values[0].clone())?;
         space.grid.axes.insert(name, values);

@@ -76,7 +76,8 @@ pub(super) fn load(path: &Path) -> Result<&'static Api> {
 
 impl Api {
     pub fn version(&self) -> Result<[c_int; 2]> {
-        let (mut major, mut minor) = (0, 0);
+        let mut major = 0;
+        let mut minor = 0;
         // SAFETY: it writes only to locals.
         unsafe { call!(self, nvrtcVersion(&mut major, &mut minor)) }.map(|()| [major, minor])
     }
@@ -113,9 +114,15 @@ macro_rules! output {
 impl Program {
     pub fn new(api: &'static Api, source: String, headers: Vec<(String, String)>) -> Result<Self> {
         let (names, texts): (Vec<_>, Vec<_>) = headers.into_iter().unzip();
-        let (source, names, texts) = (CStrings::new([source])?, CStrings::new(names)?, CStrings::new(texts)?);
-        let (mut raw, count, file) = (std::ptr::null_mut(), names.pointers.len() as c_int, c"kernel.hip".as_ptr());
-        let (source, texts, names) = (source.pointers[0], texts.pointers.as_ptr(), names.pointers.as_ptr());
+        let source = CStrings::new([source])?;
+        let names = CStrings::new(names)?;
+        let texts = CStrings::new(texts)?;
+        let mut raw = std::ptr::null_mut();
+        let count = names.pointers.len() as c_int;
+        let file = c"kernel.hip".as_ptr();
+        let source = source.pointers[0];
+        let texts = texts.pointers.as_ptr();
+        let names = names.pointers.as_ptr();
         // SAFETY: the arrays hold `count` C strings each.
         unsafe { call!(api, nvrtcCreateProgram(&mut raw, source, file, count, texts, names)) }
             .map(|()| Program(api, raw))
@@ -137,7 +144,8 @@ impl Program {
     }
 
     pub fn symbol_of(&self, name: &str) -> Result<String> {
-        let (name, mut symbol) = (CStrings::new([name])?, c"".as_ptr());
+        let name = CStrings::new([name])?;
+        let mut symbol = c"".as_ptr();
         // SAFETY: the program is live, and the name is a C string.
         unsafe { call!(self.0, nvrtcGetLoweredName(self.1, name.pointers[0], &mut symbol)) }?;
         // SAFETY: it is a C string that lives as long as the program.

@@ -251,7 +251,8 @@ impl<'p, 'a> Cuts<'p, 'a> {
 
 /// A part of a text as spaces, but for its line ends and its directives.
 fn blanked(text: &str, without_prose: &str, range: Range<usize>) -> String {
-    let (text, code) = (&text[range.clone()], &without_prose[range]);
+    let text = &text[range.clone()];
+    let code = &without_prose[range];
     let spaces = |part: &str| String::from_iter(part.bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }));
     let mut result = String::new();
     for directive in directives(code) {

@@ -95,9 +95,12 @@ pub(super) fn run(launch: &Launch, arguments: &[u8], range: Range<u64>) {
         // SAFETY: the block is this thread's own, and no fiber is running.
         unsafe {
             (*block).grid = launch.config.grid().0;
-            ((*block).block, (*block).global) = (launch.config.block, launch.config.global);
-            ((*block).next, (*block).end) = (range.start, range.end);
-            ((*block).kernel, (*block).arguments) = (launch.kernel as *const Description, arguments.as_ptr());
+            (*block).block = launch.config.block;
+            (*block).global = launch.config.global;
+            (*block).next = range.start;
+            (*block).end = range.end;
+            (*block).kernel = launch.kernel as *const Description;
+            (*block).arguments = arguments.as_ptr();
             (*block).reverses_lanes = launch.reverses_lanes;
             while (*block).next < (*block).end {
                 (*block).task = None;
@@ -200,8 +203,11 @@ impl Scheduler {
         in_loop: usize,
         mut already_parked: Option<Parked>,
     ) -> u64 {
-        let (mut sites, mut values) = ([0; 64], [0; 64]);
-        let (mut ready, mut in_wave_operation, mut votes) = (*living, 0u64, 0);
+        let mut sites = [0; 64];
+        let mut values = [0; 64];
+        let mut ready = *living;
+        let mut in_wave_operation = 0u64;
+        let mut votes = 0;
         while ready != 0 {
             // The thread that has parked already is the first.
             let is_reversed = unsafe { (*self.block).reverses_lanes } && already_parked.is_none();

@@ -330,7 +330,8 @@ impl Running {
             has_room: Condvar::new(),
             progress: Arc::new(progress),
         });
-        let (served, batch) = (queue.clone(), Batch::with_room());
+        let served = queue.clone();
+        let batch = Batch::with_room();
         pool::start_helpers()?;
         block::spawn("hiptime-stream", move || served.serve(batch, &sink))?;
         let mut queues = lock(&QUEUES);

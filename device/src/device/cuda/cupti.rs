@@ -103,7 +103,8 @@ impl Api {
         } else {
             c"an error"
         };
-        let (path, name) = (self.path.display(), name.to_string_lossy());
+        let path = self.path.display();
+        let name = name.to_string_lossy();
         Err(refusal(format_args!(
             "{path} gave {name} ({code}); no profiler may be running, and it must suit the driver"
         )))

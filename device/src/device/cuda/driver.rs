@@ -113,7 +113,8 @@ impl Driver {
     }
 
     fn start(&mut self) -> Result<()> {
-        let (mut number, mut count) = (0, 0);
+        let mut number = 0;
+        let mut count = 0;
         // SAFETY: it writes only to locals.
         unsafe { call!(self, cuDriverGetVersion(&mut number)) }?;
         self.version = [number as u32 / 1000, number as u32 % 1000 / 10];
@@ -140,7 +141,8 @@ impl Driver {
 
     #[cold]
     fn failure(&self, function: &str, status: Status) -> Error {
-        let (Status(code), mut name) = (status, std::ptr::null());
+        let Status(code) = status;
+        let mut name = std::ptr::null();
         // SAFETY: it writes only to locals.
         unsafe { try_call!(self, cuGetErrorName(code, &mut name)) };
         // SAFETY: it gives a static string or null.

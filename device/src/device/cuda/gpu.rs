@@ -29,7 +29,8 @@ impl Drop for Selected {
 impl Gpu {
     #[inline]
     pub fn select(self) -> Result<Selected> {
-        let (own, mut current) = (self.primary_context()?, null_mut());
+        let own = self.primary_context()?;
+        let mut current = null_mut();
         // SAFETY: it writes only to locals.
         unsafe { call!(self.driver, cuCtxGetCurrent(&mut current)) }?;
         if current == own {
@@ -64,7 +65,8 @@ macro_rules! on {
 /// has nowhere to go but the log.
 macro_rules! handle {
     ($gpu:expr, $raw:expr, $([$first:ident])? $destroy:ident) => {{
-        let (gpu, raw) = ($gpu, $raw as usize);
+let gpu = $gpu;
+let raw = $raw as usize;
         Handle::new(raw, move || {
             let _selected = gpu.select();
             $(drop($crate::device::cuda::driver::call!(gpu.driver, $first()));)?

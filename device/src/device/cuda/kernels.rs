@@ -41,7 +41,10 @@ impl Cuda {
     pub(super) fn load_module(&self, mut image: Vec<u8>) -> Result<Handle<Module>> {
         // PTX is read as a C string.
         image.push(0);
-        let (driver, _selected, mut module, mut log) = (self.gpu.driver, self.gpu.select()?, null_mut(), [0u8; 4096]);
+        let driver = self.gpu.driver;
+        let _selected = self.gpu.select()?;
+        let mut module = null_mut();
+        let mut log = [0u8; 4096];
         let mut options = [CUjit_option::CU_JIT_ERROR_LOG_BUFFER, CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         let mut values = [log.as_mut_ptr().cast(), log.len() as *mut c_void];
         // SAFETY: the image and the log outlive the call.
@@ -51,7 +54,8 @@ impl Cuda {
                 cuModuleLoadDataEx(&mut module, image.as_ptr().cast(), 2, options.as_mut_ptr(), values.as_mut_ptr())
             )
         };
-        let (arch, runtime) = (&self.info.arch, &self.info.runtime);
+        let arch = &self.info.arch;
+        let runtime = &self.info.runtime;
         driver.check("cuModuleLoadDataEx", status).map_err(|error| match error {
             _ if status.is(CUDA_ERROR_NO_BINARY_FOR_GPU) => {
                 input!("its code is not for this GPU; compile it with -arch={arch}")
@@ -70,8 +74,10 @@ impl Cuda {
 
     /// Asking for a function also loads it, so lazy loading never waits for the device behind a closed gate.
     pub(super) fn find_function(&self, module: &Handle<Module>, symbol: &str) -> Result<(Handle<Function>, Signature)> {
-        let (driver, _selected, mut function, name) =
-            (self.gpu.driver, self.gpu.select()?, null_mut(), c_name(symbol)?);
+        let driver = self.gpu.driver;
+        let _selected = self.gpu.select()?;
+        let mut function = null_mut();
+        let name = c_name(symbol)?;
         // SAFETY: the module is loaded, and the name is a C string.
         unsafe { call!(driver, cuModuleGetFunction(&mut function, module.pointer(), name.as_ptr())) }?;
         let attribute = |which| {
@@ -108,9 +114,11 @@ impl Cuda {
 
     /// Drivers tell these from CUDA 12.4 on. They give no count, and refuse the place after the last.
     fn parameters(&self, function: CUfunction) -> Result<Option<Vec<Parameter>>> {
-        let (driver, mut parameters) = (self.gpu.driver, Vec::new());
+        let driver = self.gpu.driver;
+        let mut parameters = Vec::new();
         loop {
-            let (mut offset, mut size) = (0, 0);
+            let mut offset = 0;
+            let mut size = 0;
             // SAFETY: the function's module is loaded.
             match unsafe { try_call!(driver, cuFuncGetParamInfo(function, parameters.len(), &mut offset, &mut size)) } {
                 status if status.is(CUDA_ERROR_INVALID_VALUE) => return Ok(Some(parameters)),
@@ -122,8 +130,11 @@ impl Cuda {
     }
 
     pub(super) fn find_variable(&self, module: &Handle<Module>, symbol: &str) -> Result<(u64, u64)> {
-        let (driver, _selected, name) = (self.gpu.driver, self.gpu.select()?, c_name(symbol)?);
-        let (mut address, mut bytes) = (0, 0);
+        let driver = self.gpu.driver;
+        let _selected = self.gpu.select()?;
+        let name = c_name(symbol)?;
+        let mut address = 0;
+        let mut bytes = 0;
         // SAFETY: the module is loaded, and the name is a C string.
         match unsafe {
             try_call!(driver, cuModuleGetGlobal_v2(&mut address, &mut bytes, module.pointer(), name.as_ptr()))
@@ -144,7 +155,8 @@ impl Cuda {
         config: &LaunchConfig,
         arguments: &[u8],
     ) -> Result<()> {
-        let (grid, shared) = (config.grid().0, config.shared_bytes);
+        let grid = config.grid().0;
+        let shared = config.shared_bytes;
         within("grid", grid, self.limits.grid)?;
         within("block", config.block, self.limits.block)?;
         // SAFETY: `find_function` made it.
@@ -170,7 +182,8 @@ impl Cuda {
             CU_LAUNCH_PARAM_END_AS_INT as usize,
         ];
         let extra = if arguments.is_empty() { null_mut() } else { extra.as_mut_ptr().cast() };
-        let ([x, y, z], [bx, by, bz]) = (grid, config.block);
+        let [x, y, z] = grid;
+        let [bx, by, bz] = config.block;
         // SAFETY: the caller vouches for the arguments, and `extra` outlives the call.
         unsafe {
             on!(self.gpu, cuLaunchKernel(function, x, y, z, bx, by, bz, shared, stream.pointer(), null_mut(), extra))

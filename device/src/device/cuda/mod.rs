@@ -42,7 +42,8 @@ impl Cuda {
     pub fn open(index: u32, library: Option<&Path>) -> Result<Self> {
         let driver = Driver::find(library).map_err(|error| error.within(format_args!("cuda:{index}")))?;
         let context = driver.contexts.get(index as usize).ok_or_else(|| {
-            let (path, count) = (driver.path.display(), driver.contexts.len());
+            let path = driver.path.display();
+            let count = driver.contexts.len();
             let why = if count == 0 { why_no_gpu() } else { "`hiptime devices` lists them" };
             Error::Unavailable(format!("there is no cuda:{index}: {path} sees {}; {why}", plural(count, "GPU")))
         })?;
@@ -72,7 +73,8 @@ impl Backend for Cuda {
     }
 
     fn free_memory(&self) -> Result<u64> {
-        let (mut free, mut total) = (0, 0);
+        let mut free = 0;
+        let mut total = 0;
         // SAFETY: it writes only to locals.
         unsafe { on!(self.gpu, cuMemGetInfo_v2(&mut free, &mut total)) }.map(|()| free as u64)
     }
@@ -86,7 +88,8 @@ impl Backend for Cuda {
     }
 
     fn allocate_shared(&self) -> Result<(Handle<Memory>, usize)> {
-        let (mut host, mut device) = (null_mut(), 0);
+        let mut host = null_mut();
+        let mut device = 0;
         // SAFETY: it writes only to locals.
         unsafe { on!(self.gpu, cuMemHostAlloc(&mut host, 4096, CU_MEMHOSTALLOC_DEVICEMAP)) }?;
         // SAFETY: it was just made, and only this handle releases it.
@@ -175,7 +178,8 @@ impl Backend for Cuda {
     }
 
     fn is_done(&self, event: &Handle<Event>) -> Result<bool> {
-        let (driver, _selected) = (self.gpu.driver, self.gpu.select()?);
+        let driver = self.gpu.driver;
+        let _selected = self.gpu.select()?;
         // SAFETY: this back end made the handle.
         match unsafe { try_call!(driver, cuEventQuery(event.pointer())) } {
             status if status.is(CUresult::CUDA_ERROR_NOT_READY) => Ok(false),
@@ -227,7 +231,9 @@ impl Backend for Cuda {
     }
 
     fn end_capture(&self, stream: &Handle<Stream>) -> Result<Option<Handle<Graph>>> {
-        let (mut captured, mut executable, mut nodes) = (null_mut(), null_mut(), 0);
+        let mut captured = null_mut();
+        let mut executable = null_mut();
+        let mut nodes = 0;
         // SAFETY: this back end made the handle.
         unsafe { on!(self.gpu, cuStreamEndCapture(stream.pointer(), &mut captured)) }?;
         // SAFETY: it was just made, and only this handle releases it.

@@ -33,8 +33,8 @@ impl Gpu {
 
     /// From Volta on, a multiprocessor has four parts that share out its warps and its registers.
     fn unit_limits(self) -> Option<UnitLimits> {
-        let (attribute, capability) =
-            (|which| self.attribute(which).ok().filter(|&value| value > 0), self.capability().ok()?);
+        let attribute = |which| self.attribute(which).ok().filter(|&value| value > 0);
+        let capability = self.capability().ok()?;
         (capability >= 70).then_some(UnitLimits {
             simds: 4,
             wave_size: 32,
@@ -69,7 +69,9 @@ impl Gpu {
     }
 
     pub fn describe(self, index: u32) -> Result<DeviceInfo> {
-        let (mut name, mut pci, mut memory_bytes) = ([0u8; 256], [0u8; 64], 0);
+        let mut name = [0u8; 256];
+        let mut pci = [0u8; 64];
+        let mut memory_bytes = 0;
         // SAFETY: the length given is the array's.
         unsafe { call!(self.driver, cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32, self.device)) }?;
         // SAFETY: it writes only to locals.
@@ -82,7 +84,8 @@ impl Gpu {
         let memory =
             optional(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE).zip(optional(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH));
         let usual_shared = self.attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?;
-        let (arch, [major, minor]) = (format!("sm_{}", self.capability()?), self.driver.version);
+        let arch = format!("sm_{}", self.capability()?);
+        let [major, minor] = self.driver.version;
         Ok(DeviceInfo {
             backend: "cuda".into(),
             name: text(&name),

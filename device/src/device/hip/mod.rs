@@ -78,7 +78,8 @@ macro_rules! on {
 /// A handle that `$destroy` releases, even if its device cannot be selected. A failure has nowhere to go but the log.
 macro_rules! handle {
     ($gpu:expr, $raw:expr, $destroy:ident) => {{
-        let (gpu, raw) = ($gpu, $raw as usize);
+        let gpu = $gpu;
+        let raw = $raw as usize;
         Handle::new(raw, move || {
             let _selected = gpu.select();
             call!(gpu.runtime, $destroy(raw as _)).unwrap_or_else(crate::log)
@@ -167,7 +168,8 @@ impl Backend for Hip {
     }
 
     fn free_memory(&self) -> Result<u64> {
-        let (mut free, mut total) = (0, 0);
+        let mut free = 0;
+        let mut total = 0;
         // SAFETY: it writes only to locals.
         unsafe { on!(self.gpu, hipMemGetInfo(&mut free, &mut total)) }.map(|()| free as u64)
     }
@@ -181,7 +183,8 @@ impl Backend for Hip {
     }
 
     fn allocate_shared(&self) -> Result<(Handle<Memory>, usize)> {
-        let (mut host, mut device) = (null_mut(), null_mut());
+        let mut host = null_mut();
+        let mut device = null_mut();
         // SAFETY: it writes only to locals.
         unsafe { on!(self.gpu, hipHostMalloc(&mut host, 4096, hipHostMallocCoherent | hipHostMallocMapped)) }?;
         // SAFETY: it was just made, and only this handle releases it.
@@ -240,7 +243,8 @@ impl Backend for Hip {
         let loaded: &LoadedModule = unsafe { module.value() };
         let signature =
             loaded.signatures.get(symbol).ok_or_else(|| input!("the code object has no kernel {symbol}"))?;
-        let (mut function, name) = (null_mut(), c_name(symbol)?);
+        let mut function = null_mut();
+        let name = c_name(symbol)?;
         // SAFETY: the module is loaded, and the name is a C string.
         unsafe { on!(self.gpu, hipModuleGetFunction(&mut function, loaded.module.pointer(), name.as_ptr())) }?;
         Ok((Handle::borrowed(function as usize), signature.clone()))
@@ -249,8 +253,11 @@ impl Backend for Hip {
     fn variable(&self, module: &Handle<Module>, symbol: &str) -> Result<(u64, u64)> {
         // SAFETY: `load` made it.
         let loaded: &LoadedModule = unsafe { module.value() };
-        let (mut address, mut bytes, name) = (null_mut(), 0, c_name(symbol)?);
-        let (runtime, _selected) = (self.gpu.runtime, self.gpu.select()?);
+        let mut address = null_mut();
+        let mut bytes = 0;
+        let name = c_name(symbol)?;
+        let runtime = self.gpu.runtime;
+        let _selected = self.gpu.select()?;
         // SAFETY: the module is loaded, and the name is a C string.
         match unsafe {
             try_call!(runtime, hipModuleGetGlobal(&mut address, &mut bytes, loaded.module.pointer(), name.as_ptr()))
@@ -272,12 +279,15 @@ impl Backend for Hip {
         arguments: &[u8],
     ) -> Result<()> {
         let length = arguments.len();
-        let (block, size) = (arguments.as_ptr() as usize, &raw const length as usize);
+        let block = arguments.as_ptr() as usize;
+        let size = &raw const length as usize;
         let mut extra =
             [HIP_LAUNCH_PARAM_BUFFER_POINTER, block, HIP_LAUNCH_PARAM_BUFFER_SIZE, size, HIP_LAUNCH_PARAM_END];
         let extra = if arguments.is_empty() { null_mut() } else { extra.as_mut_ptr().cast() };
-        let (function, stream, [bx, by, bz], shared) =
-            (function.pointer(), stream.pointer(), config.block, config.shared_bytes);
+        let function = function.pointer();
+        let stream = stream.pointer();
+        let [bx, by, bz] = config.block;
+        let shared = config.shared_bytes;
         if let ([x, y, z], true) = config.grid() {
             // SAFETY: the caller vouches for the arguments, and `extra` outlives the call.
             return unsafe {
@@ -289,7 +299,9 @@ impl Backend for Hip {
                 "a graph of this HIP version would drop the last, partial block; round the global size up to whole blocks, or take another method".into(),
             ));
         }
-        let ([x, y, z], shared, no_event) = (config.global.map(|items| items as u32), shared as usize, null_mut());
+        let [x, y, z] = config.global.map(|items| items as u32);
+        let shared = shared as usize;
+        let no_event = null_mut();
         // SAFETY: the caller vouches for the arguments, and `extra` outlives the call.
         unsafe {
             on!(
@@ -349,7 +361,9 @@ impl Backend for Hip {
 
     fn create_event(&self) -> Result<Handle<Event>> {
         // A default event writes the caches back, inside the interval that it ends. HIP 5.2 has no other kind.
-        let (runtime, _selected, mut event) = (self.gpu.runtime, self.gpu.select()?, null_mut());
+        let runtime = self.gpu.runtime;
+        let _selected = self.gpu.select()?;
+        let mut event = null_mut();
         // SAFETY: it writes only to locals.
         match unsafe { try_call!(runtime, hipEventCreateWithFlags(&mut event, hipEventDisableSystemFence)) } {
             hipSuccess => {}
@@ -416,7 +430,9 @@ impl Backend for Hip {
 
     fn end_capture(&self, stream: &Handle<Stream>) -> Result<Option<Handle<Graph>>> {
         CAPTURING.set(false);
-        let (mut captured, mut executable, mut nodes) = (null_mut(), null_mut(), 0);
+        let mut captured = null_mut();
+        let mut executable = null_mut();
+        let mut nodes = 0;
         // SAFETY: this back end made the handle.
         unsafe { on!(self.gpu, hipStreamEndCapture(stream.pointer(), &mut captured)) }?;
         // SAFETY: it was just made, and only this handle releases it.

@@ -124,7 +124,8 @@ impl Runtime {
             return Ok(runtime);
         }
         let path = crate::code::library::containing(get_version as usize).unwrap_or_else(|| path.into());
-        let (runtime, mut number) = (Box::leak(Box::new(Runtime { api, path, version: [0; 3] })), 0);
+        let runtime = Box::leak(Box::new(Runtime { api, path, version: [0; 3] }));
+        let mut number = 0;
         // SAFETY: it writes only to locals.
         unsafe { call!(runtime, hipRuntimeGetVersion(&mut number)) }?;
         let version = version_parts(number);
@@ -151,7 +152,8 @@ impl Runtime {
     pub fn check_is_alone(&self) -> Result<()> {
         let is_other = |path: &PathBuf| *path != self.path && path.canonicalize().ok() != self.path.canonicalize().ok();
         let Some(other) = all_loaded("libamdhip64").find(is_other) else { return Ok(()) };
-        let (own, other) = (self.path.display(), other.display());
+        let own = self.path.display();
+        let other = other.display();
         Err(Error::Unavailable(format!(
             "two HIP runtimes are loaded, {own} and {other}, and work on the second would not be timed; load your framework before opening a device, or set {LIBRARY_VARIABLE} to its runtime"
         )))

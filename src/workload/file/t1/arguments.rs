@@ -67,7 +67,8 @@ impl Arguments {
     }
 
     fn add(&mut self, argument: &Field, name: &str, code: &Code, translator: &Translator) -> Result<()> {
-        let ((dtype, width), place) = (element_of(argument)?, &argument.place);
+        let (dtype, width) = element_of(argument)?;
+        let place = &argument.place;
         let kind = argument.keyword("MemoryType", &["Scalar", "Vector", "Local", "Symbol"])?;
         let kind = kind.unwrap_or(if argument.get("Size").is_some() { "Vector" } else { "Scalar" });
         if kind == "Scalar" {
@@ -116,9 +117,12 @@ impl Arguments {
     }
 
     fn add_references(&mut self, kernel: &Field, translator: &Translator) -> Result<()> {
-        let (mut expect, mut rtol, mut atol) = (Vec::new(), Vec::new(), Vec::new());
+        let mut expect = Vec::new();
+        let mut rtol = Vec::new();
+        let mut atol = Vec::new();
         for reference in kernel.items_of("ReferenceArguments") {
-            let (target, place) = (reference.need("TargetName")?, &reference.place);
+            let target = reference.need("TargetName")?;
+            let place = &reference.place;
             let name = target.text()?;
             let unknown =
                 || target.error(format_args!("there is no argument `{name}`; {}", suggest(&name, self.shapes.keys())));

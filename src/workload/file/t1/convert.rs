@@ -60,9 +60,12 @@ pub(in crate::workload::file) fn convert(text: &str, folder: &Path) -> Result<(N
 
 /// The axes, the params' defaults, and the entries of `[tune]`.
 fn read_space(space: &Field) -> Result<(Axes, Vec<Node>, Vec<Node>)> {
-    let (mut axes, mut defaults, mut lists) = (Axes::new(), Vec::new(), Vec::new());
+    let mut axes = Axes::new();
+    let mut defaults = Vec::new();
+    let mut lists = Vec::new();
     for param in space.items_of("TuningParameters") {
-        let (name, list) = (param.need("Name")?.text()?, param.need("Values")?);
+        let name = param.need("Name")?.text()?;
+        let list = param.need("Values")?;
         let text = if let Value::String(text) = list.value { text.clone() } else { list.value.to_string() };
         let is_bool =
             param.get("Type").is_some_and(|kind| kind.text().is_ok_and(|kind| kind.eq_ignore_ascii_case("bool")));
@@ -154,7 +157,8 @@ fn read_step(kernel: &Field, path: &Path, arguments: &Arguments, translator: &Tr
         }
     };
 
-    let (place, options::CompilerOptions { mut defines, includes, flags }) = (&kernel.place, options::read(kernel)?);
+    let place = &kernel.place;
+    let options::CompilerOptions { mut defines, includes, flags } = options::read(kernel)?;
     // What Kernel Tuner defines.
     defines.push(Node::of_param("kernel_tuner", place, 1));
     for (kind, sizes) in [("grid", &grid), ("block", &block)] {

@@ -11,7 +11,8 @@ pub(crate) const PROBLEM_SIZES: [&str; 3] = ["problem_size_x", "problem_size_y",
 
 /// What `ProblemSize=64,64` or `ProblemSize[1]=64` sets. `None` for any other name.
 pub(crate) fn problem_sizes(name: &str, value: &Param) -> Option<Vec<(&'static str, Param)>> {
-    let (name, text) = (name.to_lowercase().replace('_', ""), value.to_string());
+    let name = name.to_lowercase().replace('_', "");
+    let text = value.to_string();
     let first = match name.strip_prefix("problemsize")? {
         "" => 0,
         index => index.strip_prefix('[')?.strip_suffix(']')?.parse().ok()?,
