@@ -122,8 +122,10 @@ impl Methods {
             );
             return Ok(vec![Options { method, ..base }]);
         }
-        let variant =
-            |cold, method| Options { method, cold, runs: self.runs.filter(|_| method != Method::Auto), ..base.clone() };
+        let variant = |cold, method| {
+            let runs = if method == Method::Auto { None } else { self.runs };
+            Options { method, cold, runs, ..base.clone() }
+        };
         Ok([false, true]
             .into_iter()
             .flat_map(|cold| Method::ALL.iter().map(move |&method| (cold, method)))
@@ -151,7 +153,7 @@ impl Sampling {
 }
 
 pub(super) fn whole<T: TryFrom<i128>>(text: &str) -> Result<T, String> {
-    let number = crate::Number::parse_whole(text).filter(|_| !text.ends_with(".000"));
+    let number = if text.ends_with(".000") { None } else { crate::Number::parse_whole(text) };
     number.ok_or_else(|| "write a whole number that is not negative or too large, like 1000".into())
 }
 
@@ -159,7 +161,7 @@ pub(super) fn whole<T: TryFrom<i128>>(text: &str) -> Result<T, String> {
 pub(super) fn byte_count(text: &str) -> Result<u64, String> {
     let is_grouped = text.contains(',');
     whole(text).or_else(|_| {
-        let size = parse_size::parse_size(text.trim()).ok().filter(|_| !is_grouped);
+        let size = if is_grouped { None } else { parse_size::parse_size(text.trim()).ok() };
         size.ok_or_else(|| "write a number of bytes, like 1000000, 512MiB or 40GB".into())
     })
 }

@@ -38,7 +38,9 @@ pub(super) fn take_signals() {
 
 pub(super) fn forward_to(process: Option<u32>) {
     let before = TARGET.swap(process.unwrap_or(0) as i32, SeqCst);
-    if let Some(process) = process.filter(|_| before < 0) {
+    if before < 0
+        && let Some(process) = process
+    {
         // SAFETY: it takes no pointer.
         unsafe { libc::kill(process as i32, -before) };
     }

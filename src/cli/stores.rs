@@ -17,8 +17,8 @@ pub(super) fn lookup(arguments: &LookupArgs) -> Result<u8> {
     let store = Store::open(&arguments.store)?;
     let file = arguments.file.as_ref().map(|path| arguments.overrides.open(path)).transpose()?;
     let space = file.map(|file| problem_in(&file, &arguments.overrides)).transpose()?;
-    let text = match space.as_ref().filter(|_| !arguments.all) {
-        Some(space) => {
+    let text = match &space {
+        Some(space) if !arguments.all => {
             let winner = match &arguments.arch {
                 Some(arch) => winner_in(&store, space, store.winners_for_arch(space, arch)?, arch)?,
                 None => StoredWinners::on(store, arguments.device.unwrap_or_default())?.winner(space)?,
@@ -29,7 +29,7 @@ pub(super) fn lookup(arguments: &LookupArgs) -> Result<u8> {
                 _ => printable(&render::winner(&winner)),
             }
         }
-        None => {
+        _ => {
             let mut entries = space.map_or_else(|| store.entries(), |space| store.entries_of(&space))?;
             if let Some(device) = arguments.device.map(Context::open).transpose()? {
                 entries.retain(|entry| entry.device.model() == device.info().model());

@@ -62,7 +62,7 @@ impl Invocation {
             if let Some(winners) = &winners {
                 file = winners.set_in(file, overrides, is_single)?;
             }
-            let params = Params::from_iter(file.params().clone().into_iter().filter(|_| !is_single));
+            let params = if is_single { Params::new() } else { file.params().clone() };
             timing.expected.apply(file.program()?, Some(&file), At(&params))
         };
         let own_files = Vec::from_iter(files.iter().flat_map(ProgramFile::own_files));

@@ -14,10 +14,12 @@ const LONGEST_NAME: usize = 48;
 
 pub(super) fn shortened(name: &str, longest: usize) -> String {
     let letters = Vec::from_iter(printable(name).chars());
-    match letters.len().checked_sub(longest / 3).filter(|_| letters.len() > longest) {
-        Some(tail) => letters[..longest - longest / 3 - 1].iter().chain(&['…']).chain(&letters[tail..]).collect(),
-        None => letters.into_iter().collect(),
+    if letters.len() <= longest {
+        return letters.into_iter().collect();
     }
+    let start = &letters[..longest - longest / 3 - 1];
+    let end = &letters[letters.len() - longest / 3..];
+    start.iter().chain(&['…']).chain(end).collect()
 }
 
 /// Nothing for a single launch, which is the figure itself.

@@ -49,8 +49,8 @@ fn rows(columns: &[Column], line: impl Fn(Vec<&String>) -> String) -> (String, O
 
 /// What was timed and where, the errors and the warnings, a line each.
 fn notes(report: &Report) -> Vec<String> {
-    let name =
-        report.results.first().map(|first| &first.name).filter(|_| report.sweep.is_some() && report.tuning.is_none());
+    let is_a_sweep = report.sweep.is_some() && report.tuning.is_none();
+    let name = if is_a_sweep { report.results.first().map(|first| &first.name) } else { None };
     let name = name.filter(|name| report.results.iter().all(|result| result.name == **name));
     let heading =
         name.map(|name| format!("workload: {name}")).into_iter().chain([format!("device: {}", report.device)]);

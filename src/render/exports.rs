@@ -44,14 +44,20 @@ pub(super) fn records(report: &Report) -> (Vec<String>, Vec<Vec<Value>>) {
     let explained = report.results.iter().any(|result| result.explanation.is_some());
     let is_clocked = report.results.iter().any(|result| result.unusual_conditions().next().is_some());
     let compile_only = report.tuning.as_ref().is_some_and(|tuning| tuning.compile_only);
-    let own = Vec::from_iter(
-        (COLUMNS.split(','))
-            .chain(["ratio", "ratio_low", "ratio_high", "verdict"].into_iter().filter(|_| compared))
-            .chain(RESOURCES.iter().filter(|_| compile_only).map(|(name, _)| *name))
-            .chain(["bound", "bandwidth_share", "flops_share"].into_iter().filter(|_| explained))
-            .chain(["clock", "span_us", "burst_us"].into_iter().filter(|_| is_clocked))
-            .map(String::from),
-    );
+    let mut own = Vec::from_iter(COLUMNS.split(','));
+    if compared {
+        own.extend(["ratio", "ratio_low", "ratio_high", "verdict"]);
+    }
+    if compile_only {
+        own.extend(RESOURCES.iter().map(|(name, _)| *name));
+    }
+    if explained {
+        own.extend(["bound", "bandwidth_share", "flops_share"]);
+    }
+    if is_clocked {
+        own.extend(["clock", "span_us", "burst_us"]);
+    }
+    let own = Vec::from_iter(own.into_iter().map(String::from));
     let apart = |name: &&String| if own.contains(name) { format!("param_{name}") } else { (*name).clone() };
     let by_new: HashMap<_, _> = report.comparisons.iter().map(|comparison| (comparison.new, comparison)).collect();
     let ends = |interval: Option<[f64; 2]>| [0, 1].map(|end| json!(interval.map(|interval| interval[end])));
@@ -79,9 +85,9 @@ pub(super) fn records(report: &Report) -> (Vec<String>, Vec<Vec<Value>>) {
             row.extend(ends(comparison.and_then(|comparison| comparison.ci95)));
             row.push(json!(comparison.map(|comparison| comparison.verdict)));
         }
-        row.extend(
-            RESOURCES.iter().filter(|_| compile_only).map(|(_, figure)| json!(result.kernels.iter().map(figure).max())),
-        );
+        if compile_only {
+            row.extend(RESOURCES.iter().map(|(_, figure)| json!(result.kernels.iter().map(figure).max())));
+        }
         if explained {
             let found = result.explanation.as_deref();
             row.push(json!(found.map(|found| found.bound)));

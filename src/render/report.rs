@@ -117,10 +117,13 @@ fn suite(report: &Report) -> String {
     let first = report.results.first();
     let columns = results(report, &report.results);
     let lacks = |heading| columns.iter().all(|column| column.heading != heading);
-    let name = first.filter(|_| lacks("name")).map(|first| first.name.clone());
-    let how = first
-        .filter(|_| lacks("method") && lacks("cache"))
-        .map(|first| format!("method: {}, with a {} cache", method(first), first.cache));
+    let mut name = None;
+    let mut how = None;
+    if let Some(first) = first {
+        name = lacks("name").then(|| first.name.clone());
+        let lacks_both = lacks("method") && lacks("cache");
+        how = lacks_both.then(|| format!("method: {}, with a {} cache", method(first), first.cache));
+    }
     crate::text::join(name.into_iter().chain([table(columns)]).chain(how), "\n")
 }
 

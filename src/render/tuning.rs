@@ -68,7 +68,7 @@ fn constants(report: &Report, tuning: &Tuning) -> Option<String> {
     let varying = varying(&report.results, &tuning.space);
     let names = tuning.space.iter().filter(|name| !varying.contains(name));
     let words = names.filter_map(|name| first.params.get_key_value(name)).map(|param| settings_text([param]));
-    Some(filled("in all:", words)).filter(|_| varying.len() < tuning.space.len())
+    (varying.len() < tuning.space.len()).then(|| filled("in all:", words))
 }
 
 /// Puts words on lines of up to 80 columns.

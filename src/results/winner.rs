@@ -65,10 +65,13 @@ impl Winner {
                 return Some(0.0);
             }
             let is_switch = |value: &Param| matches!(value, Param::Bool(_));
-            let (own, value) = own.as_real().zip(value.as_real()).filter(|_| !is_switch(own) && !is_switch(value))?;
+            if is_switch(own) || is_switch(value) {
+                return None;
+            }
+            let (own, value) = own.as_real().zip(value.as_real())?;
             // This is the logarithm for large values, and still defined at 0 and below.
             Some((own.asinh() - value.asinh()).powi(2).max(f64::MIN_POSITIVE))
         };
-        problem.iter().map(square).sum::<Option<f64>>().filter(|_| problem.len() == self.point.len())
+        if problem.len() == self.point.len() { problem.iter().map(square).sum() } else { None }
     }
 }

@@ -67,8 +67,9 @@ pub(super) fn features_of(axes: &[Axis]) -> Vec<Feature> {
         if numbers.iter().all(|number| number.fract() == 0.0 && *number >= 1.0) {
             // Hardware comes in powers of two.
             let is_power = numbers.iter().map(|&number| f64::from((number as u64).is_power_of_two())).collect();
-            let powers = Feature::scaled(vec![(place, is_power)], POWER_OF_TWO).filter(|_| is_ordered);
-            features.extend(powers.map(|feature| Feature { marks_powers: true, ..feature }));
+            if is_ordered && let Some(powers) = Feature::scaled(vec![(place, is_power)], POWER_OF_TWO) {
+                features.push(Feature { marks_powers: true, ..powers });
+            }
             sizes.push((&axis.name, (place, magnitudes(&numbers))));
         }
     }

@@ -69,25 +69,24 @@ pub(crate) struct ModelSearch {
 impl ModelSearch {
     pub fn new(layout: Arc<dyn Layout>, axes: &[Axis], source: RandomPoints, seed: u64) -> Self {
         let features = features_of(axes);
-        let (set_aside, proposed, told, next_fit, pool, modelled, slots, pooled, visited) = Default::default();
         ModelSearch {
             layout,
             axis_lengths: axes.iter().map(|axis| axis.numbers.len()).collect(),
             covariance: Covariance::new(&features),
             features,
             source,
-            set_aside,
+            set_aside: Default::default(),
             preferred: VecDeque::new(),
             is_random: false,
             random: seeded(seed),
-            proposed,
-            told,
-            next_fit,
-            pool,
-            modelled,
-            slots,
-            pooled,
-            visited,
+            proposed: Default::default(),
+            told: Default::default(),
+            next_fit: Default::default(),
+            pool: Default::default(),
+            modelled: Default::default(),
+            slots: Default::default(),
+            pooled: Default::default(),
+            visited: Default::default(),
         }
     }
 

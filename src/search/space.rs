@@ -51,7 +51,7 @@ impl Listing {
         first + (place - start)
     }
 
-    pub fn place(&self, point: Point) -> usize {
+    pub fn index_of(&self, point: Point) -> usize {
         let (start, first) = self.runs[self.runs.partition_point(|&(_, first)| first <= point) - 1];
         start + (point - first)
     }

@@ -112,7 +112,7 @@ impl Tolerances {
     /// The `rtol` and `atol` that were given for a buffer. `is_general` says whether those for all count.
     pub(crate) fn given(&self, buffer: &str, is_general: bool) -> [Option<f64>; 2] {
         [&self.rtol, &self.atol]
-            .map(|amounts| amounts.by_buffer.get(buffer).copied().or(amounts.general.filter(|_| is_general)))
+            .map(|amounts| amounts.by_buffer.get(buffer).copied().or(if is_general { amounts.general } else { None }))
     }
 }
 

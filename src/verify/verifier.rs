@@ -68,7 +68,9 @@ impl Verifier {
         });
         let mut found = compare(ctx, &Vec::from_iter(pairs), tolerances, typical)?;
         let wrong = found.check.first_wrong.as_ref().and_then(|wrong| buffer_named(&wrong.buffer));
-        if let Some(flaw) = found.flaw.as_mut().filter(|_| wrong.is_some_and(|slot| slot.spec.is_untyped())) {
+        if wrong.is_some_and(|slot| slot.spec.is_untyped())
+            && let Some(flaw) = &mut found.flaw
+        {
             *flaw += ". Those are bytes, as its file has no type; give it one, as in x.bin:f32, to allow for rounding";
         }
         if let Some(name) = values.names().find(|name| buffer_named(name).is_none()) {

@@ -33,17 +33,16 @@ pub struct KernelCall {
 impl KernelCall {
     /// A call of the only kernel in `code`. It still needs a grid and, unless its code states one, a block.
     pub fn new(code: Code) -> Self {
-        let (extent, block, args, symbols) = Default::default();
         KernelCall {
             code,
             entry: None,
-            extent,
+            extent: Default::default(),
             in_work_items: false,
-            block,
+            block: Default::default(),
             shared_bytes: None,
-            args,
+            args: Default::default(),
             appended_args: 0,
-            symbols,
+            symbols: Default::default(),
             trusted: false,
         }
     }
@@ -128,9 +127,10 @@ impl KernelCall {
     /// Fills in what Triton's file says, and checks all that needs no device.
     pub(super) fn complete(mut self) -> Result<Self> {
         self.code.check_options()?;
-        let triton =
-            self.code.path().filter(|_| !self.code.is_source()).map(TritonLaunch::beside).transpose()?.flatten();
-        if let Some(triton) = triton {
+        if !self.code.is_source()
+            && let Some(path) = self.code.path()
+            && let Some(triton) = TritonLaunch::beside(path)?
+        {
             let block = u64::from(triton.block());
             let agrees =
                 self.block.is_empty() || (self.block[0] == block && self.block[1..].iter().all(|&size| size == 1));

@@ -229,7 +229,7 @@ impl Prepared {
 
     /// The number of launches of each step. Empty if steps may overtake each other.
     pub fn launches_in_order(&self) -> Vec<usize> {
-        self.copies[0].launches.iter().filter(|_| self.side_streams.is_empty()).map(Vec::len).collect()
+        if self.side_streams.is_empty() { self.copies[0].launches.iter().map(Vec::len).collect() } else { Vec::new() }
     }
 
     /// What compiled its kernels, where that is known.

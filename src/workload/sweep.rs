@@ -55,7 +55,8 @@ impl Sweep {
                 "`{text}` has spaces between its numbers; separate them with commas"
             );
             // `1e6` is how people write a large size.
-            let size = |item: &&str| Number::parse_whole::<i64>(item).filter(|_| !item.contains(['.', 'x', 'X']));
+            let size =
+                |item: &&str| if item.contains(['.', 'x', 'X']) { None } else { Number::parse_whole::<i64>(item) };
             return match items.iter().map(size).collect::<Option<Vec<_>>>() {
                 Some(sizes) => self.axis(name.trim(), sizes),
                 None => self.axis(name.trim(), items),

@@ -82,15 +82,15 @@ impl Program {
         Ok(Program { buffers: fillers.chain(self.buffers.clone()).collect(), ..self.clone().unchecked() })
     }
 
-    /// With the names that `model` has for buffers that are alike and in the same place, where neither has a namesake.
+    /// With the names that `model` has for buffers that are alike and at the same index, where neither name is shared.
     /// Outputs that their authors named differently may well be different things.
     pub(crate) fn named_like(&self, model: &Program) -> Self {
         let is_generated = |name: &str| name.contains('.') || name == "out" || name.starts_with("arg");
-        let same_places = self.buffers.iter().zip(&model.buffers).filter(|((own, spec), (other, other_spec))| {
-            let have_no_namesakes = !model.buffers.contains_key(*own) && !self.buffers.contains_key(*other);
-            have_no_namesakes && spec == other_spec && (!spec.is_output || is_generated(own) || is_generated(other))
+        let same_indices = self.buffers.iter().zip(&model.buffers).filter(|((own, spec), (other, other_spec))| {
+            let are_unshared_names = !model.buffers.contains_key(*own) && !self.buffers.contains_key(*other);
+            are_unshared_names && spec == other_spec && (!spec.is_output || is_generated(own) || is_generated(other))
         });
-        let names: HashMap<_, _> = same_places.map(|((own, _), (other, _))| (own.clone(), other.clone())).collect();
+        let names: HashMap<_, _> = same_indices.map(|((own, _), (other, _))| (own.clone(), other.clone())).collect();
         let renamed = |(name, spec): (&String, &BufferSpec)| (names.get(name).unwrap_or(name).clone(), spec.clone());
         let mut program = Program { buffers: self.buffers.iter().map(renamed).collect(), ..self.clone() };
         program.steps.values_mut().for_each(|step| step.rename(&names));

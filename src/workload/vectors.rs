@@ -20,8 +20,10 @@ pub(super) fn parse_vector(name: &str, values: &str) -> Option<Result<Vec<Scalar
 }
 
 fn vector_type(name: &str) -> Option<(DType, usize)> {
-    let element =
-        name.trim_start_matches('_').strip_suffix(['1', '2', '3', '4']).filter(|_| name.parse::<DType>().is_err())?;
+    if name.parse::<DType>().is_ok() {
+        return None;
+    }
+    let element = name.trim_start_matches('_').strip_suffix(['1', '2', '3', '4'])?;
     let dtype = match element {
         "dim" => DType::U32,
         "char" => DType::I8,

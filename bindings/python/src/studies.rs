@@ -107,7 +107,10 @@ fn with_builder(
         answer.recv().unwrap_or(Err(Error::Interrupted))
     };
     let serve = || {
-        for (params, reply) in questions.try_iter().filter(|_| !control.is_stopped()) {
+        for (params, reply) in questions.try_iter() {
+            if control.is_stopped() {
+                continue;
+            }
             let built = build.call1((dict_of(build.py(), &params)?,))?;
             let program = built.cast::<Program>().map(|program| program.get().0.clone());
             drop(reply.send(program.map_err(|_| failure(built.to_string()))));

@@ -98,7 +98,7 @@ impl Code {
 
     /// The folder that this file's command runs in, and its words.
     fn command_in(&self, database: &Path) -> Result<(PathBuf, Vec<String>)> {
-        let own = self.path().filter(|_| self.is_source()).and_then(|path| path.canonicalize().ok());
+        let own = if self.is_source() { self.path().and_then(|path| path.canonicalize().ok()) } else { None };
         let own = own.ok_or_else(|| input!("it has options only for source files, and {} is none", self.name()))?;
         let entries: Vec<Entry> = serde_json::from_str(&read_text(database)?)
             .map_err(|cause| input!("this is not a {FILE_NAME} ({cause})"))?;

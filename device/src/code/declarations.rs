@@ -115,7 +115,7 @@ pub(super) fn numbers_in(parameter_list: &str, codes: &[String]) -> Vec<Vec<Opti
 
 fn pointed_to(declaration: &str) -> Option<DType> {
     let (pointed_to, rest) = declaration.split_once('*')?;
-    pointee(pointed_to.trim_end_matches(['(', ' '])).filter(|_| !rest.contains('*'))
+    if rest.contains('*') { None } else { pointee(pointed_to.trim_end_matches(['(', ' '])) }
 }
 
 /// What each pointer of a plain struct leads to, in order. `None` unless it has one definition, and all of that is understood.

@@ -80,7 +80,7 @@ impl Hiprtc {
         texts.extend(
             HIP_HEADERS
                 .into_iter()
-                .chain(C_HEADERS.into_iter().filter(|_| !has_libraries))
+                .chain(if has_libraries { Vec::new() } else { C_HEADERS.to_vec() })
                 .map(|name| (name, "\n".to_owned())),
         );
         for (name, guard) in BUILT_IN {

@@ -23,7 +23,10 @@ fn demangle_with(symbol: &str, options: DemangleOptions) -> Option<String> {
     let is_hidden = |byte: &u8| !byte.is_ascii() || *byte == b'$';
     let ascii: Vec<_> = symbol.bytes().map(|byte| if is_hidden(&byte) { b'$' } else { byte }).collect();
     let mut bytes = symbol.bytes().filter(is_hidden);
-    Symbol::new(&ascii[..]).ok().filter(|_| symbol.starts_with("_Z"))?.structured_demangle(&mut name, &options).ok()?;
+    if !symbol.starts_with("_Z") {
+        return None;
+    }
+    Symbol::new(&ascii[..]).ok()?.structured_demangle(&mut name, &options).ok()?;
     let shown: Vec<_> =
         name.0.bytes().map(|byte| if byte == b'$' { bytes.next().unwrap_or(byte) } else { byte }).collect();
     Some(String::from_utf8_lossy(&shown).replace(ANONYMOUS, ""))
@@ -60,7 +63,10 @@ pub(super) fn split_parameters(entry: &str) -> (&str, &str) {
         depth += i32::from(c == ')') - i32::from(c == '(');
         depth == 0
     });
-    entry.split_at(opening.filter(|_| entry.ends_with(')')).unwrap_or(entry.len()))
+    match opening {
+        Some(opening) if entry.ends_with(')') => entry.split_at(opening),
+        _ => (entry, ""),
+    }
 }
 
 /// Whether an entry names a template's instance.

@@ -75,7 +75,10 @@ impl UnitLimits {
     }
 
     fn waves_with_sgprs(&self, sgprs: Option<u32>) -> u32 {
-        let Some(sgprs) = sgprs.filter(|_| self.has_sgpr_limit) else { return self.most_waves };
+        if !self.has_sgpr_limit {
+            return self.most_waves;
+        }
+        let Some(sgprs) = sgprs else { return self.most_waves };
         SGPR_STEPS.iter().find(|(most, _)| sgprs <= *most).map_or(7, |(_, waves)| *waves).min(self.most_waves)
     }
 
@@ -119,7 +122,7 @@ impl Resources {
             NextOccupancy {
                 waves_per_simd,
                 vgprs: (by_vgprs < wanted).then(|| unit.vgprs / unit.vgpr_granule / waves_per_simd * unit.vgpr_granule),
-                sgprs: sgprs.filter(|_| by_sgprs < wanted),
+                sgprs: if by_sgprs < wanted { sgprs } else { None },
                 lds_bytes: (by_lds < wanted).then(|| lds_bytes.saturating_sub(unit.reserved_lds_bytes)),
             }
         });

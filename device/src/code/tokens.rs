@@ -66,9 +66,9 @@ pub(super) fn directives(code: &str) -> Vec<Range<usize>> {
     let mut goes_on = false;
     for line in code.split_inclusive('\n') {
         let is_part = goes_on || line.trim_start().starts_with('#');
-        match found.last_mut().filter(|_| goes_on) {
-            Some(last) => last.end += line.len(),
-            None => found.extend(is_part.then_some(at..at + line.len())),
+        match found.last_mut() {
+            Some(last) if goes_on => last.end += line.len(),
+            _ => found.extend(is_part.then_some(at..at + line.len())),
         }
         at = at + line.len();
         goes_on = is_part && line.trim_end().ends_with('\\');

@@ -35,7 +35,10 @@ impl Number {
     #[doc(hidden)]
     pub fn parse_whole<T: TryFrom<i128>>(text: &str) -> Option<T> {
         // `_1` is a name.
-        text.parse::<Number>().ok().filter(|_| !text.trim().starts_with('_'))?.whole()?.try_into().ok()
+        if text.trim().starts_with('_') {
+            return None;
+        }
+        text.parse::<Number>().ok()?.whole()?.try_into().ok()
     }
 
     #[doc(hidden)]

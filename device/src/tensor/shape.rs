@@ -170,7 +170,7 @@ impl Shape {
     #[doc(hidden)]
     pub fn parse_sizes(text: &str) -> Result<Vec<u64>> {
         // Python prints a thousand as 1000.0, but 1.000 may be one or a thousand.
-        let size = |part: &str| Number::parse_whole(part).filter(|_| !part.trim().ends_with(".000"));
+        let size = |part: &str| if part.trim().ends_with(".000") { None } else { Number::parse_whole(part) };
         let sizes = text.split(['x', 'X', '×']).map(size).collect::<Option<_>>();
         sizes.ok_or_else(|| input!("`{text}` is not a list of sizes; write whole numbers joined by x, like 1024x768"))
     }

@@ -27,7 +27,7 @@ fn labelled(title: &str, results: &[&Measurement], names: &[&String]) -> (String
             false => join(names.iter().map(|name| param(result, name)), ", "),
         },
         value: result.time_us.unwrap_or_default(),
-        interval: result.ci95_us.filter(|_| result.status != Status::Slower),
+        interval: if result.status == Status::Slower { None } else { result.ci95_us },
         is_winner: false,
     };
     (if fits { title.into() } else { format!("{title}: {}", join(names, ", ")) }, results.iter().map(row).collect())

@@ -40,7 +40,10 @@ fn winner<'a>(at_point: &[&'a Labelled]) -> Option<&'a String> {
     if at_point.iter().all(|one| one.comparison.verdict == Verdict::Slower) {
         return Some(&best.old);
     }
-    let [_, high] = best.comparison.ci95.filter(|_| best.comparison.verdict == Verdict::Faster)?;
+    if best.comparison.verdict != Verdict::Faster {
+        return None;
+    }
+    let [_, high] = best.comparison.ci95?;
     let is_behind = |one: &&Labelled| one.new == best.new || one.comparison.ci95.is_some_and(|[low, _]| low > high);
     at_point.iter().all(is_behind).then_some(&best.new)
 }

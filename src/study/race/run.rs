@@ -72,12 +72,12 @@ fn run(
             return Ok(Outcome { warning, was_cut_short, ..outcome(race, index, figure) });
         }
         let finalists = sustained::rank(&mut race, index, &figure)?;
-        let warning = finalists.warning();
+        let of_finalists = finalists.warning();
         if !finalists.ranked.is_empty() {
-            return Ok(Outcome { warning, was_cut_short, ..sustained_outcome(race, finalists.ranked) });
+            return Ok(Outcome { warning: of_finalists, was_cut_short, ..sustained_outcome(race, finalists.ranked) });
         }
         if !race.entrants[index].has_failed() {
-            return Ok(Outcome { warning, was_cut_short, ..outcome(race, index, figure) });
+            return Ok(Outcome { warning: of_finalists.or(warning), was_cut_short, ..outcome(race, index, figure) });
         }
     }
     Ok(without_winner(race))

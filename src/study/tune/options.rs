@@ -136,7 +136,7 @@ impl TuneOptions {
             && self.only.is_none()
             && let Some(limits) = &file.t1_limits
         {
-            let by_fraction = match limits.share {
+            let by_fraction = match limits.fraction {
                 Some(fraction) => Some((fraction * file.candidates()? as f64).ceil() as usize),
                 None => None,
             };

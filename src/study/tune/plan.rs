@@ -56,7 +56,7 @@ impl Choices<'_> {
 fn points_at(listing: &Listing, only: &[usize]) -> Result<IndexSet<Point>> {
     let candidates = listing.len();
     let is_valid = !only.is_empty() && only.iter().all(|&index| index < candidates);
-    require!(is_valid, "`only` needs at least one place, and each below {candidates}");
+    require!(is_valid, "`only` needs at least one index, and each below {candidates}");
     Ok(only.iter().map(|&index| listing.point(index)).collect())
 }
 

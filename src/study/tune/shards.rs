@@ -241,7 +241,7 @@ impl ClusterSearch {
         while indices.len() < most
             && let Some(point) = self.plan.propose()?
         {
-            indices.push(self.listing.place(point));
+            indices.push(self.listing.index_of(point));
         }
         self.taken.extend(&indices);
         Ok(indices)

@@ -33,8 +33,13 @@ pub(super) struct GroupReader<'a> {
 
 impl<'a> GroupReader<'a> {
     pub fn new(steps: StepReader<'a>) -> Self {
-        let (indices, labels, used_labels, latest) = Default::default();
-        GroupReader { steps, indices, labels, used_labels, latest }
+        GroupReader {
+            steps,
+            indices: Default::default(),
+            labels: Default::default(),
+            used_labels: Default::default(),
+            latest: Default::default(),
+        }
     }
 
     pub fn add_steps(&mut self, program: &mut Program, nodes: &[Node], params: &mut Params) -> Result<()> {
@@ -46,7 +51,7 @@ impl<'a> GroupReader<'a> {
 
     fn add_group(&mut self, program: &mut Program, node: &Node, index: String, params: &mut Params) -> Result<()> {
         let steps = node.items_of("step");
-        let repeat = node.get("repeat").filter(|_| !steps.is_empty());
+        let repeat = if steps.is_empty() { None } else { node.get("repeat") };
         let repeat =
             repeat.ok_or_else(|| node.error("a group needs `repeat`, and its steps as [[step.step]] tables"))?;
         let times = repeat.whole::<usize>(params)?;

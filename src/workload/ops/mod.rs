@@ -156,7 +156,10 @@ impl Op {
     /// Like [`Op::output`], with the axes in the order of the largest input, so that both are walked in memory order.
     pub(super) fn output_like_inputs(&self, inputs: &[&Shape]) -> Result<Shape> {
         let out = self.output(inputs)?;
-        let model = inputs.iter().rev().max_by_key(|shape| shape.distinct_bytes()).filter(|_| self.may_work_in_place());
+        if !self.may_work_in_place() {
+            return Ok(out);
+        }
+        let model = inputs.iter().rev().max_by_key(|shape| shape.distinct_bytes());
         let Some(strides) = model.map(|shape| shape.broadcast_strides(out.dims())) else { return Ok(out) };
         // An axis that the model repeats along keeps its row-major place.
         let mut order: Vec<_> = (0..strides.len()).rev().collect();

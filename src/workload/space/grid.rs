@@ -63,7 +63,11 @@ impl ParamGrid {
         if let Some(values) = self.axes.get_mut(name) {
             let is_typed = |known: &&Param| !matches!(known, Param::Text(_) | Param::Whole(_));
             let listed = values.iter().filter(is_typed).find(|known| known.canonical() == value.canonical());
-            value = listed.filter(|_| !values.contains(&value)).cloned().unwrap_or(value);
+            if !values.contains(&value)
+                && let Some(listed) = listed
+            {
+                value = listed.clone();
+            }
             *values = vec![value.clone()];
         }
         self.params[name] = value;

@@ -52,9 +52,10 @@ impl ParamLayout {
     /// `None` if it is not one of the points. An axis with one value has that, whatever `params` says.
     pub fn point_of(&self, params: &Params) -> Result<Option<Point>> {
         let place = |(name, values): (&String, &Vec<Param>)| {
-            let Some(wanted) = params.get(name).filter(|_| values.len() > 1) else {
-                return (values.len() == 1).then_some(0);
-            };
+            if values.len() == 1 {
+                return Some(0);
+            }
+            let wanted = params.get(name)?;
             let exact = values.iter().position(|value| value == wanted);
             exact.or_else(|| values.iter().position(|value| value.canonical() == wanted.canonical()))
         };

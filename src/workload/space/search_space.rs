@@ -106,7 +106,7 @@ impl SearchSpace {
             conditions: best.unusual_conditions().collect(),
             checked_against: if is_alone { "nothing".into() } else { checked_against },
             objective,
-            work: objective.work((best.flops, best.bytes)).filter(|_| !objective.is_time()),
+            work: if objective.is_time() { None } else { objective.work((best.flops, best.bytes)) },
             params: best.params.clone().into_iter().filter(|(name, _)| self.grid.is_tuned(name)).collect(),
             time_us: best.time_us.unwrap_or_default(),
             exact: true,

@@ -27,7 +27,8 @@ impl Library {
     pub unsafe fn linked(list: ListKernels) -> Self {
         let all = unsafe { collect(list) };
         let widest = |(name, plain): (&String, &usize)| {
-            (name.clone(), *all.get(&format!("{name}_avx2")).filter(|_| has_avx2()).unwrap_or(plain))
+            let wide = if has_avx2() { all.get(&format!("{name}_avx2")) } else { None };
+            (name.clone(), *wide.unwrap_or(plain))
         };
         Library { kernels: all.iter().map(widest).collect(), variables: HashMap::new(), loaded: None }
     }

@@ -21,7 +21,7 @@ const DIMENSIONS: [&str; 3] = ["X", "Y", "Z"];
 pub(crate) struct Limits {
     pub trials: Option<usize>,
     /// Of the candidates.
-    pub share: Option<f64>,
+    pub fraction: Option<f64>,
     pub duration: Option<Duration>,
 }
 
@@ -164,8 +164,9 @@ fn read_step(kernel: &Field, path: &Path, arguments: &Arguments, translator: &Tr
     for (kind, sizes) in [("grid", &grid), ("block", &block)] {
         for (dimension, size) in ["x", "y", "z"].into_iter().zip(sizes) {
             let name = format!("{kind}_size_{dimension}");
-            let define = Node::of_text(&name, place, format!("{{int({size})}}"));
-            defines.extend(Some(define).filter(|_| !translator.axes.contains_key(&name)));
+            if !translator.axes.contains_key(&name) {
+                defines.push(Node::of_text(&name, place, format!("{{int({size})}}")));
+            }
         }
     }
     let mut shared = arguments.shared.clone();
@@ -197,7 +198,7 @@ fn read_limits(file: &Field) -> Result<Limits> {
         budget.need("Type")?;
         match budget.keyword("Type", &["ConfigurationCount", "ConfigurationFraction", "TuningDuration"])? {
             Some("ConfigurationCount") => limits.trials = Some(value.ceil() as usize),
-            Some("ConfigurationFraction") => limits.share = Some(value),
+            Some("ConfigurationFraction") => limits.fraction = Some(value),
             _ => limits.duration = Duration::try_from_secs_f64(value).ok(),
         }
     }
