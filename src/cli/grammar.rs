@@ -246,7 +246,7 @@ pub(super) struct CompareArgs {
     /// Others of the same kind; or source or code objects, each to take the place of the old program's kernel
     #[arg(required = true)]
     pub new: Vec<PathBuf>,
-    /// Exit with 3 if a new one is missing, or is surely slower and by more than this [default: the precision]
+    /// Exit with 3 if a new one is missing, or is surely slower and by more than this; with 4 if that cannot be told [default: the precision]
     #[arg(long, value_name = "PCT", value_parser = super::flags::percent)]
     pub fail_slower: Option<Option<f64>>,
     /// Compare at each of these values of a param: A,B,C or A..B+STEP or A..B*FACTOR
