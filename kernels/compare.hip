@@ -31,6 +31,15 @@ struct Values {
 
 INLINE bool is_finite(f64 value) { return (bit_cast<u64>(value) << 1) < (0x7ffull << 53); }
 
+struct Expected {
+    Values values;
+    // What the output started as. An element that still holds that was not written.
+    Values before;
+    u64 has_before;
+
+    INLINE bool is_written(u64 index, f64 value) const { return !has_before || before.number(before.bits(index)) != value; }
+};
+
 // A level is a size to within 3%: the exponent of an f64, and five bits of its mantissa. Levels add as logarithms do.
 constexpr int level_shift = 47;
 
@@ -48,9 +57,10 @@ constexpr int most_levels = 32;
 // A line with fewer different sizes may hold nothing but a mask's value.
 constexpr int fewest_levels = 8;
 
-// Gives each line its typical size: the one that `sixths` of its values are under. Zeros do not count, and a value that
-// repeats cannot raise the size. `overall` is null for the one line that is the whole buffer.
-KERNEL(typical_levels, level_threads, Values values, u64 count, Lines lines, u64 line_count, u64 most_visits, u64 sixths,
+// Gives each line its typical size: the one that two thirds of its values are under. Zeros and unwritten values do not
+// count, and a value that repeats cannot raise the size.
+// `overall` is null for the one line that is the whole buffer.
+KERNEL(typical_levels, level_threads, Expected expected, u64 count, Lines lines, u64 line_count, u64 most_visits,
        const u16 *overall) {
     SHARED(shared, u16[2][most_levels][level_threads]);
     auto &all_levels = shared[0], &all_repeats = shared[1];
@@ -62,9 +72,10 @@ KERNEL(typical_levels, level_threads, Values values, u64 count, Lines lines, u64
     u32 distinct = 0, seen = 0;
     for (u64 visit = 0; visit < (is_sampled ? most_visits : lines.length); visit++) {
         const u64 index = first + (is_sampled ? __umul64hi(visit * golden_gamma, lines.length) : visit) * lines.step;
-        const f64 size = index < count ? fabs(values.number(values.bits(index))) : 0;
+        if (index >= count) continue;
+        const f64 value = expected.values.number(expected.values.bits(index)), size = fabs(value);
         const u16 level = bit_cast<u64>(size) >> level_shift;
-        if (!level || !is_finite(size)) continue;
+        if (!level || !is_finite(size) || !expected.is_written(index, value)) continue;
         u32 place = 0;
         while (place < distinct && all_levels[place][own] < level) place++;
         if (place == distinct || all_levels[place][own] != level) {
@@ -77,19 +88,19 @@ KERNEL(typical_levels, level_threads, Values values, u64 count, Lines lines, u64
     }
     u32 place = 0;
     if (seen) {
-        const u32 wanted = (seen - 1) * (u32)sixths / 6, last = (distinct - 1) * (u32)sixths / 6;
+        const u32 wanted = (seen - 1) * 2 / 3, last = (distinct - 1) * 2 / 3;
         for (u32 under = all_repeats[0][own]; under <= wanted && place < last;) under += all_repeats[++place][own];
     }
     u16 typical = seen ? all_levels[place][own] : 0;
-    if (overall && distinct < fewest_levels && (seen < fewest_levels || *overall < typical)) typical = *overall;
+    if (overall && *overall && distinct < fewest_levels && (seen < fewest_levels || *overall < typical)) typical = *overall;
     lines.levels[line] = typical;
 }
 
 struct Tolerance {
-    enum Kind : u64 { fixed, by_rows_and_columns, by_larger };
+    enum Kind : u64 { fixed, by_rows_and_columns, by_draws };
     f64 rtol, atol;
-    // Unless the kind is `fixed`, `atol` rises to this share of the typical size around the element.
-    f64 share;
+    // Unless the kind is `fixed`, `atol` rises to this fraction of the typical size around the element.
+    f64 fraction;
     Kind kind;
     const u16 *overall;
     Lines first, second;
@@ -99,42 +110,55 @@ struct Tolerance {
         const i32 a = first.level_at(index), b = second.level_at(index), low = a < b ? a : b, high = a < b ? b : a;
         // A row's size times a column's over the whole's, but never beyond both.
         const i32 product = a + b - *overall;
-        const i32 level = kind == by_larger || product > high ? high : product < low ? low : product;
-        const f64 scaled = share * bit_cast<f64>((u64)level << level_shift);
+        const i32 level = kind == by_draws || !*overall || product > high ? high : product < low ? low : product;
+        const f64 scaled = fraction * bit_cast<f64>((u64)level << level_shift);
         return scaled > atol ? scaled : atol;
     }
 };
 
+KERNEL(tolerance_at, scan_threads, Expected expected, u64 index, Tolerance tolerance, f64 *allowed) {
+    if (global_thread() == 0)
+        *allowed = tolerance.absolute(index) + tolerance.rtol * fabs(expected.values.number(expected.values.bits(index)));
+}
+
+// src/verify/differences.rs says what each is.
 struct Differences {
-    u64 wrong, complement_of_first;
+    u64 wrong, complement_of_first, differing, counted, squares;
     // The bits of f64s, which order as the numbers do.
-    u64 max_abs, max_rel;
-    // Flags: an expected value is outside the tolerance of zero; one is not finite; a wrong pair is not finite.
+    u64 max_abs, max_rel, largest_expected;
     u64 any_significant, any_expected_not_finite, any_wrong_not_finite;
 };
+
+constexpr f64 units_in_a_square = 1 << 20;
 
 INLINE void raise_to(u64 *largest, f64 value) {
     if (bit_cast<u64>(value) > *largest) atomicMax(largest, bit_cast<u64>(value));
 }
 
-KERNEL(compare, scan_threads, Values actual, Values expected, u64 count, Tolerance tolerance, Differences *found) {
-    u64 wrong = 0, first = 0;
-    f64 max_abs = 0, max_rel = 0;
+KERNEL(compare, scan_threads, Values actual, Expected expected, u64 count, Tolerance tolerance, Differences *found) {
+    u64 wrong = 0, first = 0, differing = 0, counted = 0;
+    f64 max_abs = 0, max_rel = 0, largest = 0, squares = 0;
     bool significant = false, expected_not_finite = false, wrong_not_finite = false;
     scan(count, [&](u64 index) {
-        const u64 got_bits = actual.bits(index), wanted_bits = expected.bits(index);
-        const f64 got = actual.number(got_bits), wanted = expected.number(wanted_bits);
+        const u64 got_bits = actual.bits(index), wanted_bits = expected.values.bits(index);
+        const f64 got = actual.number(got_bits), wanted = expected.values.number(wanted_bits);
         bool is_right;
         if (is_finite(got) && is_finite(wanted)) {
             f64 error = fabs(got - wanted);
             // Two large integers may round to one f64.
-            if (actual.is_integer() && expected.is_integer() && (got < 0) == (wanted < 0))
+            if (actual.is_integer() && expected.values.is_integer() && (got < 0) == (wanted < 0))
                 error = (f64)(got_bits > wanted_bits ? got_bits - wanted_bits : wanted_bits - got_bits);
             const f64 size = fabs(wanted), allowed = tolerance.absolute(index) + tolerance.rtol * size;
             is_right = error <= allowed;
             significant |= size > allowed;
-            if (error > max_abs) max_abs = error;
-            if (size > 0 && error > max_rel * size) max_rel = error / size;
+            if (size > largest) largest = size;
+            if (error > 0) {
+                differing++;
+                if (is_right) squares += (error / allowed) * (error / allowed);
+                if (error > max_abs) max_abs = error;
+                if (size > 0 && error > max_rel * size) max_rel = error / size;
+            }
+            counted += error > 0 || (size > 0 && expected.is_written(index, wanted));
         } else {
             is_right = got == wanted || (got != got && wanted != wanted);
             expected_not_finite |= !is_finite(wanted);
@@ -144,9 +168,16 @@ KERNEL(compare, scan_threads, Values actual, Values expected, u64 count, Toleran
     });
     raise_to(&found->max_abs, max_abs);
     raise_to(&found->max_rel, max_rel);
+    raise_to(&found->largest_expected, largest);
     if (significant && !found->any_significant) found->any_significant = 1;
     if (expected_not_finite) found->any_expected_not_finite = 1;
     if (wrong_not_finite) found->any_wrong_not_finite = 1;
+    // Sums take an atomic from every thread, and are of use only with the typical sizes.
+    if (tolerance.kind != Tolerance::fixed) {
+        if (differing) atomicAdd(&found->differing, differing);
+        if (counted) atomicAdd(&found->counted, counted);
+        if (squares > 0) atomicAdd(&found->squares, (u64)(squares * units_in_a_square));
+    }
     if (!wrong) return;
     atomicAdd(&found->wrong, wrong);
     atomicMax(&found->complement_of_first, ~first);

@@ -59,3 +59,15 @@ INLINE void count_invalid(const T *values, const Indexer<1> &index, u64 count, u
         count_invalid(values, index, count, marker, mask, not_finite, counts);                        \
     }
 EACH_WIDTH(COUNT_INVALID)
+
+// Shrinks each normal float by a random factor of up to two. Signs, zeros and values that are not finite stay. `binade`
+// is what doubling adds to a float's bits.
+#define VARY(T)                                                                                               \
+    KERNEL(vary_##T, scan_threads, T *values, u64 count, u64 seed, u64 binade, u64 mask, u64 not_finite) {    \
+        scan(count, [&](u64 i) {                                                                              \
+            const u64 bits = values[i], magnitude = bits & (~0ull >> (65 - 8 * sizeof(T)));                   \
+            if (magnitude >= 2 * binade && (bits & mask) != not_finite)                                       \
+                values[i] = (T)(bits - (mix(mix(seed) + i * golden_gamma) & (binade - 1)));                   \
+        });                                                                                                   \
+    }
+EACH_WIDTH(VARY)

@@ -68,7 +68,10 @@ fn every_method_counts_its_runs_and_restores_between_samples() {
         options.cold = cold;
         let (measured, [total, in_place]) =
             run(&kernel("count", 1, "i32:1:out i32:1:zeros i32:1:zeros"), options, ["arg0", "arg1"]);
-        assert_eq!((measured.method, measured.launches), (method, total), "{method}, cold: {cold}");
+        // With no fixed number of runs, a few more look for stray reads after the buffers are dumped.
+        let most_later = if method == Method::Auto { 12 } else { 0 };
+        assert_eq!(measured.method, method);
+        assert!((total..=total + most_later).contains(&measured.launches), "{method}, cold: {cold}");
         assert!(
             method == Method::Loop || in_place <= measured.batch,
             "{method}, cold: {cold}: {in_place} updates were kept"

@@ -23,7 +23,7 @@ pub enum Error {
     Mismatch(String),
     /// The runtime refused a call.
     Device(String),
-    /// A kernel crashed, or wrote outside its buffers.
+    /// A kernel crashed, or reached outside its buffers.
     Fault(String),
     /// A launch did not end in time.
     Timeout(String),
@@ -37,6 +37,8 @@ pub enum Error {
     /// The machine failed, and not the workload: the disk is full, the host is out of memory, or something killed the
     /// worker. Another try may work.
     Machine(String),
+    /// The check cannot tell a right workload from a wrong one.
+    Inconclusive(String),
 }
 
 impl Display for Error {
@@ -44,7 +46,9 @@ impl Display for Error {
         use Error::*;
         match self {
             Input(text) | Unavailable(text) | OutOfMemory(text) | Compile(text) | Mismatch(text) | Device(text)
-            | Fault(text) | Timeout(text) | Wrong(text) | Machine(text) => formatter.write_str(text),
+            | Fault(text) | Timeout(text) | Wrong(text) | Machine(text) | Inconclusive(text) => {
+                formatter.write_str(text)
+            }
             Interrupted => formatter.write_str("interrupted"),
             Call(cause) => write!(formatter, "the timed call failed: {cause}"),
         }
@@ -78,9 +82,8 @@ impl Error {
     pub fn blame(&self) -> Blame {
         use Error::*;
         match self {
-            Input(_) | Compile(_) | Mismatch(_) | Device(_) | Fault(_) | Timeout(_) | Call(_) | Wrong(_) => {
-                Blame::Workload
-            }
+            Input(_) | Compile(_) | Mismatch(_) | Device(_) | Fault(_) | Timeout(_) | Call(_) | Wrong(_)
+            | Inconclusive(_) => Blame::Workload,
             OutOfMemory(_) | Machine(_) => Blame::Machine,
             Unavailable(_) | Interrupted => Blame::Run,
         }
@@ -98,7 +101,7 @@ impl Error {
     pub fn within(mut self, context: impl Display) -> Self {
         use Error::*;
         if let Input(text) | Unavailable(text) | OutOfMemory(text) | Compile(text) | Mismatch(text) | Device(text)
-        | Fault(text) | Timeout(text) | Wrong(text) | Machine(text) = &mut self
+        | Fault(text) | Timeout(text) | Wrong(text) | Machine(text) | Inconclusive(text) = &mut self
         {
             *text = format!("{context}: {text}");
         }

@@ -63,7 +63,14 @@ impl Invocation {
         }
         let make = |device, options: Options| {
             if !are_reports {
-                let settings = CompareOptions { options, check: *check, strict: *strict, tolerances, jobs: *jobs };
+                let settings = CompareOptions {
+                    options,
+                    check: *check,
+                    no_check: arguments.no_check,
+                    strict: *strict,
+                    tolerances,
+                    jobs: *jobs,
+                };
                 return crate::compare_files(device, old, new, (&params, &sweep), &settings);
             }
             require!(!options.explain, "saved reports cannot be explained; give --explain to the run that makes them");
@@ -114,6 +121,7 @@ impl Invocation {
             strategy,
             objective,
             no_check,
+            majority: arguments.majority,
             sweep,
             compile_only: arguments.arch.clone(),
             ..Default::default()
@@ -142,7 +150,11 @@ impl Invocation {
             None => {}
         }
         if code == WORK_FAILED && report.best.is_none() && report.winners.is_empty() {
-            tell(if arguments.compile_only { "error: no candidate compiled" } else { "error: no candidate was right" });
+            match report.results.iter().find(|result| result.status == crate::Status::Inconclusive) {
+                Some(result) => tell(format_args!("error: {}", result.error.as_deref().unwrap_or_default())),
+                None if arguments.compile_only => tell("error: no candidate compiled"),
+                None => tell("error: no candidate was right"),
+            }
         }
         Ok(code)
     }

@@ -257,7 +257,10 @@ pub(super) struct CompareArgs {
     pub jobs: Option<usize>,
     #[command(flatten)]
     pub overrides: Overrides,
-    /// A new one whose outputs differ from the old one's, or cannot be compared, is wrong
+    /// Leave the outputs unchecked, for programs that are meant to differ in them
+    #[arg(long, help_heading = "Checking", conflicts_with_all = ["check", "strict", "rtol", "atol"])]
+    pub no_check: bool,
+    /// A new one is also wrong if it lacks an output of the old one, or there is nothing to compare
     #[arg(long, help_heading = "Checking")]
     pub check: bool,
     /// For code that may cheat: check every timed run, on inputs that it has never seen; implies --check
@@ -326,6 +329,9 @@ pub(super) struct TuneArgs {
     /// Leave the outputs unchecked, for candidates that are meant to differ in them
     #[arg(long, help_heading = "Checking", conflicts_with_all = ["strict", "expect", "reference", "rtol", "atol"])]
     pub no_check: bool,
+    /// With no reference, take the largest group of candidates that agree to be right
+    #[arg(long, help_heading = "Checking")]
+    pub majority: bool,
     #[command(flatten)]
     pub expected: Expected,
     #[command(flatten)]

@@ -32,7 +32,7 @@ pub(super) fn lookup(arguments: &LookupArgs) -> Result<u8> {
         _ => {
             let mut entries = space.map_or_else(|| store.entries(), |space| store.entries_of(&space))?;
             if let Some(device) = arguments.device.map(Context::open).transpose()? {
-                entries.retain(|entry| entry.device.model() == device.info().model());
+                entries.retain(|entry| entry.device.may_be_same_model(device.info()));
             }
             entries.retain(|entry| arguments.arch.as_ref().is_none_or(|arch| entry.device.has_arch(arch)));
             let sizes = |entry: &Winner| Vec::from_iter(entry.point.values().map(|value| value.as_whole()));
@@ -106,7 +106,7 @@ fn winner_in(store: &Store, space: &SearchSpace, winners: Winners, place: &str) 
         format!("it was tuned with -D {name}=…, so give that here too")
     } else if !winners.entries().is_empty() {
         format!(
-            "none of its winners on {place} suits {}, by `restrict` or by a param that is not a number",
+            "none of its winners on {place} suits {}, by `restrict`, by a param that is not a number or is far off, or because it failed there",
             settings_text(&problem)
         )
     } else if !elsewhere.is_empty() {

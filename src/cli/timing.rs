@@ -63,7 +63,12 @@ impl Invocation {
                 file = winners.set_in(file, overrides, is_single)?;
             }
             let params = if is_single { Params::new() } else { file.params().clone() };
-            timing.expected.apply(file.program()?, Some(&file), At(&params))
+            let mut program = file.program()?;
+            if winners.is_some() {
+                // A winner was checked only at the problem that it won at.
+                program.checking = file.checking_of_tuning()?;
+            }
+            timing.expected.apply(program, Some(&file), At(&params))
         };
         let own_files = Vec::from_iter(files.iter().flat_map(ProgramFile::own_files));
         if is_single {

@@ -131,15 +131,15 @@ fn follow(left: Bounds, link: &Link, names: Names) -> Bounds {
     }
 }
 
-/// `and` is decided by an operand that is false, and `or` by one that is true.
+/// `and` gives its left operand if that is false, and `or` if it is true. Otherwise each gives its right one.
 fn decided_by(decisive: bool, left: Bounds, right: impl FnOnce() -> Bounds) -> Bounds {
-    let left = left.as_truth();
-    if left.truth() == Some(decisive) || matches!(left, Bounds::Unknown) {
-        return left;
+    if let Some(truth) = left.truth() {
+        return if truth == decisive { left } else { right() };
     }
-    let right = right().as_truth();
-    let left_is_open = left.truth().is_none();
-    if left_is_open && right.truth() == Some(!decisive) { left } else { right }
+    let (Some([low, high]), Some(of_right)) = (left.ends(), right().ends()) else { return Bounds::Unknown };
+    let without_zero = [if low == 0 { 1 } else { low }, if high == 0 { -1 } else { high }];
+    let of_left = if decisive { without_zero } else { [0; 2] };
+    Bounds::around(of_left.into_iter().chain(of_right).map(|end| Ok(Param::Whole(end))))
 }
 
 fn unary_on(unary: Unary, operand: Bounds) -> Bounds {

@@ -86,8 +86,8 @@ impl Scope<'_> {
     fn follow(&self, left: Param, link: &Link) -> Result<Param> {
         let truth = match link {
             Link::Arithmetic { operator, operand, .. } => return operator.apply(&left, &self.evaluate(operand)?),
-            Link::And(right) => is_true(&left)? && self.holds(right)?,
-            Link::Or(right) => is_true(&left)? || self.holds(right)?,
+            Link::And(right) => return if is_true(&left)? { self.evaluate(right) } else { Ok(left) },
+            Link::Or(right) => return if is_true(&left)? { Ok(left) } else { self.evaluate(right) },
             Link::Compare(comparisons) => self.all_hold(left, comparisons)?,
             Link::In { collection, is_negated } => self.contains(collection, &left)? != *is_negated,
         };

@@ -114,6 +114,9 @@ impl Parser<'_, '_> {
             self.count_term()?;
             match (links.last_mut(), link) {
                 (Some(Link::Compare(earlier)), Link::Compare(later)) => earlier.extend(later),
+                (Some(Link::Compare(_) | Link::In { .. }), Link::Compare(_) | Link::In { .. }) => {
+                    return Err(input!("`in` cannot be chained with a comparison; join the two with `and`"));
+                }
                 (_, link) => links.push(link),
             }
         }

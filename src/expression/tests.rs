@@ -17,6 +17,7 @@ fn arithmetic_is_pythons() {
         ("{n in range(10)} {n in range(0, 11, 5)} {n in range(1, 99, 2)} {n in range(12, 0, -2)}", "0 1 0 1"),
         ("{8 & 8 - 1 == 0} {1 << 2 + 3} {n >> 1 | 8} {n ^ 3 & 6} {-n >> 99}", "1 32 13 8 -1"),
         ("{n / z if z else 7} {1 if z else 2 if n else 3} {(T if n > 3 else 0) == 'float'}", "7 2 1"),
+        ("{n > 4 and 256 or 64} {z or 5} {z and n} {n % (z or 4)}", "256 5 0 2"),
         ("{n * 0.25} {7.5 // 2} {-7.5 % 2} {int(-2.5)} {abs(-n)} {0.1 < 1} {1.0 == 1}", "2.5 3.0 0.5 -2 10 1 1"),
     ] {
         assert_eq!(value(text).unwrap(), expected);
@@ -44,6 +45,7 @@ fn mistakes_name_their_cause() {
         ("{n ** 99}", "64 bits"),
         ("{n / 0.0}", "division by zero"),
         ("{n in 3}", "a list like"),
+        ("{1 < n in [10]}", "cannot be chained"),
         ("{n", "no partner"),
         ("{ceildiv(n, 2)}", "`ceil_div`"),
         (&nested(65), "nested more than 64"),

@@ -74,6 +74,9 @@ pub(super) enum SamplerCall {
     Verify { candidate: usize, expectation: Expectation },
     RunWith { candidate: usize, buffer: String, value: u8 },
     RunOnSeed { candidate: usize, seed: u64, typical: TypicalSizes },
+    RunWithOther { candidate: usize, buffer: String, seed: u64 },
+    LargestInput { candidate: usize },
+    Probe { candidate: usize, checked: Option<Expectation> },
     CountKept { candidate: usize },
     LeaveOutputs { candidate: usize },
 }
@@ -102,6 +105,8 @@ impl SamplerCall {
             | Self::StepTimes { candidate, .. }
             | Self::Review { candidate, .. }
             | Self::RunWith { candidate, .. }
+            | Self::RunWithOther { candidate, .. }
+            | Self::Probe { candidate, .. }
             | Self::CountKept { candidate } => Some(candidate),
             _ => None,
         }
@@ -121,6 +126,11 @@ impl SamplerCall {
             Self::Sample { candidate, request } => encode(&sampler.sample(candidate, &request)?),
             Self::SampleStrictly { candidate, strict } => encode(&sampler.sample_strictly(candidate, &strict)?),
             Self::RunOnSeed { candidate, seed, typical } => encode(&sampler.run_on_seed(candidate, seed, typical)?),
+            Self::RunWithOther { candidate, buffer, seed } => {
+                encode(&sampler.run_with_other(candidate, &buffer, seed)?)
+            }
+            Self::LargestInput { candidate } => encode(&sampler.largest_input(candidate)?),
+            Self::Probe { candidate, checked } => encode(&sampler.probe(candidate, checked.as_ref())?),
             Self::StartAfresh { candidate } => encode(&sampler.start_afresh(candidate)?),
             Self::EventCost => encode(&sampler.event_cost()?.as_micros()),
             Self::Peaks => encode(&sampler.peaks()?),

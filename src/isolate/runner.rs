@@ -291,6 +291,19 @@ impl<'a> Runner<'a> {
         self.call(SamplerCall::RunWith { candidate, buffer: buffer.into(), value })
     }
 
+    pub fn run_with_other(&mut self, candidate: usize, buffer: &str, seed: u64) -> Result<Samples> {
+        self.call(SamplerCall::RunWithOther { candidate, buffer: buffer.into(), seed })
+    }
+
+    pub fn largest_input(&mut self, candidate: usize) -> Result<f64> {
+        self.call(SamplerCall::LargestInput { candidate })
+    }
+
+    /// Fails if its results depend on what lies beyond a buffer or, with `checked`, on the order of its threads.
+    pub fn probe(&mut self, candidate: usize, checked: Option<Expectation>) -> Result<Samples> {
+        self.call(SamplerCall::Probe { candidate, checked })
+    }
+
     pub fn run_on_seed(
         &mut self,
         candidate: usize,

@@ -129,7 +129,7 @@ pub(crate) fn t4(report: &Report) -> String {
     let entry = |result: &Measurement| {
         let invalidity = match result.status {
             Status::Ok | Status::Slower => "correct",
-            Status::Wrong => "correctness",
+            Status::Wrong | Status::Inconclusive => "correctness",
             Status::CompileError => "compile",
             Status::Timeout => "timeout",
             Status::LaunchError | Status::Fault | Status::OutOfMemory => "runtime",

@@ -11,7 +11,7 @@ use super::suites::{pairs, results, summary};
 use super::table::table;
 use super::tuning::tuning;
 use super::view::View;
-use crate::results::{WarningKind, settings_text};
+use crate::results::settings_text;
 use crate::text::count;
 use crate::{Check, Measurement, Method, Report};
 use indexmap::IndexMap;
@@ -58,9 +58,12 @@ fn and_more(count: usize) -> String {
 
 /// What the outputs of the results that passed were held against, and how near they came.
 fn checked(report: &Report) -> Option<String> {
+    if report.options.no_check {
+        return Some("outputs: not checked".into());
+    }
     let results = if report.tuning.is_some() { &[] } else { &report.results[..] };
     let passed = results.iter().filter_map(|result| result.check.clone()).filter(|check| check.passed);
-    let Check { against, elements, max_abs_error, .. } = passed.reduce(Check::and)?;
+    let Check { against, elements, max_abs_error, excused_ranges, .. } = passed.reduce(Check::and)?;
     let runs =
         if report.options.strict { format!(", in every timed run (seed {})", report.seed) } else { String::new() };
     let nearness = if max_abs_error == 0.0 { "exactly".into() } else { format!("to within {max_abs_error:.2e}") };
@@ -69,7 +72,12 @@ fn checked(report: &Report) -> Option<String> {
     } else {
         ""
     };
-    Some(format!("outputs{whose}: {} matched `{against}` {nearness}{runs}", count(elements, "element")))
+    let mut line = format!("outputs{whose}: {} matched `{against}` {nearness}{runs}", count(elements, "element"));
+    if !excused_ranges.is_empty() {
+        let ranges = crate::text::list(indexmap::IndexSet::<_>::from_iter(excused_ranges));
+        line += &format!("\nexcused, since `{against}` is not sure there either: {ranges}");
+    }
+    Some(line)
 }
 
 /// The lines to warn with. Of `fuzz` or a race, only those that bear on the whole.
@@ -89,8 +97,8 @@ pub(crate) fn warnings(report: &Report) -> Vec<String> {
     for (place, result) in results.iter().enumerate() {
         for warning in &result.warnings {
             // Among many candidates, what the machine does to all of them is said once.
-            let is_shared = are_many && !warning.is(WarningKind::OutputsDiffer);
-            repeats.entry((&warning.code, (!is_shared).then_some(place))).or_default().push((result, warning));
+
+            repeats.entry((&warning.code, (!are_many).then_some(place))).or_default().push((result, warning));
         }
     }
     let own =

@@ -177,11 +177,14 @@ fn costs(report: &Report, tuning: &Tuning) -> Vec<String> {
     let on_device = millis(report.results.iter().map(|result| result.device_ms).fold(0.0, |sum, millis| sum + millis));
     let strategy = (tuning.strategy.as_ref().zip(tuning.search_ms))
         .map(|(strategy, search_ms)| format!("strategy: {strategy}, choosing took {}", millis(search_ms)));
-    vec![
+    let group = |(index, names): (usize, &Vec<String>)| format!("group {}: {}", index + 1, crate::text::list(names));
+    let mut lines = vec![
         format!("{wall} in all: compiling {compiling}, checking {checking}, measuring {measuring}"),
         join(strategy.into_iter().chain(compiles).chain([format!("device time {on_device}")]), "; "),
         format!("outputs checked against: {}", tuning.checked_against),
-    ]
+    ];
+    lines.extend(tuning.groups.iter().take(SHOWN).enumerate().map(group));
+    lines
 }
 
 fn verdict(best: &Measurement, report: &Report, tuning: &Tuning, ranked: &[&Measurement]) -> String {

@@ -20,6 +20,9 @@ pub struct Check {
     /// The first wrong element.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub first_wrong: Option<WrongElement>,
+    /// The ranges of inputs on which a strict check let a difference pass, since the reference is not sure there either.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub excused_ranges: Vec<String>,
 }
 
 /// An element that is outside the tolerance. Its values are text, since JSON has no NaN and no 64-bit integers.
@@ -29,12 +32,14 @@ pub struct Check {
 pub struct WrongElement {
     /// The buffer's name.
     pub buffer: String,
-    /// Its place in row-major order.
+    /// Its index in row-major order.
     pub index: u64,
     /// What it holds.
     pub actual: String,
     /// What it should hold.
     pub expected: String,
+    /// How far off it could have been. `None` if it should not be finite.
+    pub tolerance: Option<f64>,
 }
 
 impl Check {
@@ -43,7 +48,10 @@ impl Check {
         let max_abs_error = self.max_abs_error.max(later.max_abs_error);
         let max_rel_error = self.max_rel_error.max(later.max_rel_error);
         match (self.passed, later.passed) {
-            (true, true) => Check { max_abs_error, max_rel_error, ..self },
+            (true, true) => {
+                let excused_ranges = [self.excused_ranges, later.excused_ranges].concat();
+                Check { max_abs_error, max_rel_error, excused_ranges, ..self }
+            }
             (true, false) => later,
             (false, _) => self,
         }

@@ -26,6 +26,7 @@ impl From<Failure> for Error {
             Status::Fault => Error::Fault(message),
             Status::Timeout => Error::Timeout(message),
             Status::Wrong => Error::Wrong(message),
+            Status::Inconclusive => Error::Inconclusive(message),
             Status::OutOfMemory => Error::OutOfMemory(message),
             Status::Ok | Status::Slower | Status::LaunchError => Error::Device(message),
         }

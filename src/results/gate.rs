@@ -64,7 +64,7 @@ impl Comparison {
         let cause = match self.smallest_visible_percent {
             _ if self.verdict == Verdict::Incomparable => "the two are incomparable".into(),
             _ if is_below => return None,
-            Some(visible) if visible <= percent && self.ratio <= 1.0 + percent / 100.0 => return None,
+
             Some(visible) => format!(
                 "a slowdown of {percent}% cannot be ruled out; the smallest that could be seen is {visible:.1}%"
             ),

@@ -8,7 +8,7 @@ const SPELLINGS: [(&str, &str); 16] = [
     ("--method host-sync", "method=\"host-sync\""),
     ("--arch gfx942", "arch=\"gfx942\""),
     ("max-time", "max_time"),
-    ("--check refuses", "a check refuses"),
+    ("give --majority", "give majority"),
     (" (--entry)", ""),
     ("(--grid)", "(grid)"),
     ("(--global)", "(global_size)"),

@@ -74,12 +74,14 @@ pub enum Status {
     CompileError,
     /// It could not be launched.
     LaunchError,
-    /// It crashed, or wrote outside its buffers.
+    /// It crashed, or reached outside its buffers.
     Fault,
     /// A launch did not end in time.
     Timeout,
     /// Its buffers do not fit in the device's memory.
     OutOfMemory,
+    /// The check cannot tell whether it is right.
+    Inconclusive,
 }
 
 /// The time of one step of a program.
@@ -180,6 +182,7 @@ impl Measurement {
             Error::Fault(_) => Status::Fault,
             Error::Timeout(_) => Status::Timeout,
             Error::Wrong(_) => Status::Wrong,
+            Error::Inconclusive(_) => Status::Inconclusive,
             Error::OutOfMemory(_) => Status::OutOfMemory,
             _ => Status::LaunchError,
         };

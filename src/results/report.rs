@@ -97,6 +97,9 @@ pub struct Settings {
     /// Whether every timed run was checked, on inputs of its own.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub strict: bool,
+    /// Whether a comparison was told not to look at the outputs.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub no_check: bool,
     /// The seconds of load before each measurement, if it was sustained.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sustain: Option<f64>,
@@ -117,6 +120,9 @@ pub struct Tuning {
     pub checked_against: String,
     /// The names of the candidates that cannot be told from the winner.
     pub ties: Vec<String>,
+    /// If the candidates disagree and there is no reference: the names of those that agree, the largest group first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub groups: Vec<Vec<String>>,
     /// Wall time spent waiting for compilers and loading their code.
     pub compile_ms: f64,
     /// Wall time spent checking outputs.

@@ -1,12 +1,16 @@
 use super::{DeviceInfo, Objective, Param, Params};
 use serde::{Deserialize, Serialize};
 
+/// A winner says nothing of a problem that is more than so many times larger or smaller.
+#[cfg(feature = "store")]
+const FURTHEST_RATIO: f64 = 16.0;
+
 /// The best candidate of a space, for one problem on one model of device.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Winner {
-    /// The values of the tuned params.
+    /// A value for each axis of the space.
     pub params: Params,
     /// Its time at `point`.
     pub time_us: f64,
@@ -18,6 +22,9 @@ pub struct Winner {
     pub program: String,
     /// The hash of the code and the space.
     pub family: String,
+    /// The hash of what else it depends on: the shapes of data files, and what a Python source draws in.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub details: String,
     /// What it won on.
     pub device: DeviceInfo,
     /// What its outputs were held against: `expect`, `reference`, `majority` or `nothing`.
@@ -55,6 +62,28 @@ impl Winner {
             _ if self.objective != old.objective || self.conditions != old.conditions => self.date >= old.date,
             _ => has_beaten_it || cost(self) < cost(old),
         }
+    }
+
+    /// Empty details are not known, and may be any.
+    #[cfg(feature = "store")]
+    pub(crate) fn may_have_details(&self, details: &str) -> bool {
+        self.details.is_empty() || details.is_empty() || self.details == details
+    }
+
+    /// Whether the two are of the same code, problem and device.
+    #[cfg(feature = "store")]
+    pub(crate) fn is_beside(&self, other: &Winner) -> bool {
+        (&self.family, &self.details, &self.point, &self.device)
+            == (&other.family, &other.details, &other.point, &other.device)
+    }
+
+    /// Whether each size of a problem is close enough to its own. A 0 is no size, but turns something off.
+    #[cfg(feature = "store")]
+    pub(crate) fn is_near(&self, problem: &Params) -> bool {
+        problem.iter().all(|(name, value)| match self.point.get(name).and_then(Param::as_real).zip(value.as_real()) {
+            Some((own, other)) => own == other || (1.0 / FURTHEST_RATIO..=FURTHEST_RATIO).contains(&(own / other)),
+            None => true,
+        })
     }
 
     /// Sizes are as far apart as their ratio is from 1. `None` if the problems differ in anything but numbers.

@@ -1,9 +1,13 @@
 //! One time over another, with its interval.
 
 use super::estimate::{Estimate, FEWEST_SAMPLES, estimate};
+use super::order::quantile;
 
 /// A picosecond, which no timer resolves. It stands in for a time of 0, so that every ratio is finite.
 const LEAST_TIME_US: f64 = 1e-6;
+
+/// An interval reaches at most this factor beyond the ratios that were seen.
+const FURTHEST_BEYOND: f64 = 2.0;
 
 pub(super) fn ratio(time: f64, base: f64) -> f64 {
     time.max(LEAST_TIME_US) / base.max(LEAST_TIME_US)
@@ -13,7 +17,12 @@ pub(super) fn ratio(time: f64, base: f64) -> f64 {
 /// of a pair cancels.
 pub(crate) fn paired_ratio(old: &[f64], new: &[f64]) -> Estimate {
     let pairs = old.iter().rev().zip(new.iter().rev());
-    estimate(&pairs.map(|(&old, &new)| ratio(new, old)).collect::<Vec<_>>())
+    let ratios = Vec::from_iter(pairs.map(|(&old, &new)| ratio(new, old)));
+    let Estimate { median, interval } = estimate(&ratios);
+    // The interval of a few scattered ratios is widened far beyond any of them.
+    let least = quantile(&ratios, 0.0) / FURTHEST_BEYOND;
+    let greatest = quantile(&ratios, 1.0) * FURTHEST_BEYOND;
+    Estimate { median, interval: interval.map(|[low, high]| [low.max(least), high.min(greatest)]) }
 }
 
 /// New over old, from two times with their 95% intervals that were measured apart. Relative errors add in quadrature,
@@ -82,4 +91,10 @@ mod tests {
         assert_eq!(independent_ratio(zero, zero), (1.0, Some([1.0, 1.0])));
         assert!(paired_ratio(&[0.0, 0.0], &[1.0, 0.0]).median.is_finite());
     }
+}
+
+#[test]
+fn a_side_that_is_far_slower_in_every_sample_is_slower() {
+    assert!(paired_ratio(&[1.0; 3], &[40.0, 90.0, 60.0]).bounds()[0] >= 20.0);
+    assert!(paired_ratio(&[40.0, 90.0], &[1.0; 2]).bounds()[1] <= 0.05);
 }

@@ -1,9 +1,10 @@
-use super::database::Database;
+use super::database::{Database, Entries, Failed, has_all};
 use super::lookup::Winners;
 use crate::error::{Result, require};
-use crate::results::{DeviceInfo, Measurement, Report, Status, Winner};
+use crate::results::{DeviceInfo, Measurement, Param, Params, Report, Status, Winner};
 use crate::timing::Control;
 use crate::workload::SearchSpace;
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 /// One file with the winner of each space, device and problem that was tuned. Several processes may use it at once.
@@ -30,60 +31,67 @@ impl Store {
 
     /// Takes the winner of a run on `space`, as it is set for one problem.
     ///
-    /// The winner before it stays only if it was quicker and the run did not try it. If the run found it wrong, it goes
-    /// even where there is no other.
+    /// The winner before it stays only if it was quicker and the run did not try it. Candidates that were wrong, faulted
+    /// or did not compile are remembered, and are no winners here until a run finds them right.
     pub fn add(&self, space: &SearchSpace, report: &Report) -> Result<()> {
         let family = space.family()?.to_string();
         let problem = space.grid.problem();
-        let is_here = |result: &Measurement| {
-            problem
-                .iter()
-                .all(|(name, value)| result.params.get(name).is_some_and(|own| own.canonical() == value.canonical()))
-        };
+        let is_here = |result: &Measurement| has_all(&result.params, &problem);
         require!(
             report.tuning.as_ref().is_some_and(|tuning| tuning.family == Some(family))
                 && report.results.iter().all(is_here),
             "the report is not of this space and this problem"
         );
-        let new = space.winner(report.best.as_ref().unwrap_or(&Measurement::default()), report);
+        let best = space.winner(report.best.as_ref().unwrap_or(&Measurement::default()), report);
+        let with_status =
+            |statuses: &'static [Status]| report.results.iter().filter(|result| statuses.contains(&result.status));
+        let as_candidate =
+            |result: &Measurement| Winner { params: space.axes_in(&result.params), time_us: 0.0, ..best.clone() };
         self.0.change(|entries| {
-            let Some(old) = entries.in_place_of(&new)? else {
-                return if report.best.is_some() { entries.put(&new) } else { Ok(()) };
-            };
-            let is_old = |result: &&Measurement| {
-                old.params.iter().all(|(name, value)| {
-                    result.params.get(name).is_some_and(|own| own.canonical() == value.canonical())
-                })
-            };
-            // A launch or a compile may have failed for this machine's reasons.
-            let status = report.results.iter().find(is_old).map(|result| result.status);
-            let is_wrong =
-                status == Some(Status::Fault) || (status == Some(Status::Wrong) && new.trust() >= old.trust());
-            let is_beaten = matches!(status, Some(Status::Ok | Status::Slower | Status::Timeout));
-            match report.best {
-                Some(_) if is_wrong || new.outranks(&old, is_beaten) => entries.put(&new),
-                None if is_wrong => entries.remove(&old),
-                _ => Ok(()),
+            let right = HashSet::<_>::from_iter(
+                with_status(&[Status::Ok, Status::Slower]).map(|result| spelt(&space.axes_in(&result.params))),
+            );
+            for (row, Failed { status, candidate }) in entries.beside(&best)? {
+                let is_cleared = status != Status::Wrong || best.trust() >= candidate.trust();
+                if is_cleared && right.contains(&spelt(&candidate.params)) {
+                    entries.remove::<Failed>(row)?;
+                }
             }
+            let failed = with_status(&[Status::Wrong, Status::Fault, Status::CompileError]);
+            remember(
+                entries,
+                &Vec::from_iter(failed.map(|result| Failed { status: result.status, candidate: as_candidate(result) })),
+            )?;
+            if report.best.is_some() {
+                let was_tried = |old: &Winner| {
+                    with_status(&[Status::Ok, Status::Slower, Status::Timeout])
+                        .any(|result| has_all(&result.params, &old.params))
+                };
+                offer(entries, &best, was_tried)?;
+            }
+            Ok(())
         })
     }
 
-    /// Takes all of another store's entries. Where both have one, the quicker stays. Gives how many it took.
+    /// Takes all of another store's entries. Where both have a winner, the quicker stays, and none stays that either has
+    /// seen fail. Gives how many winners it took.
     pub fn merge(&self, other: &Store) -> Result<usize> {
         self.merge_until_stopped(other, &Control::default())
     }
 
     /// If it is stopped, it takes none.
     pub(crate) fn merge_until_stopped(&self, other: &Store, control: &Control) -> Result<usize> {
-        let others = other.entries()?;
+        let winners = other.entries()?;
+        let failures = other.0.read::<Failed>(None)?;
         self.0.change(|entries| {
-            let mut taken = 0;
-            for new in &others {
+            for of_one_run in failures.chunk_by(|a, b| a.candidate.is_beside(&b.candidate)) {
                 control.check()?;
-                if entries.in_place_of(new)?.is_none_or(|old| *new != old && new.outranks(&old, false)) {
-                    entries.put(new)?;
-                    taken += 1;
-                }
+                remember(entries, of_one_run)?;
+            }
+            let mut taken = 0;
+            for new in &winners {
+                control.check()?;
+                taken += usize::from(offer(entries, new, |_| false)?);
             }
             Ok(taken)
         })
@@ -96,22 +104,67 @@ impl Store {
 
     /// The entries of this space as its code is now, for every device and problem.
     pub fn entries_of(&self, space: &SearchSpace) -> Result<Vec<Winner>> {
-        self.0.read(Some(&space.family()?.to_string()))
+        let mut entries = self.0.read::<Winner>(Some(&space.family()?.to_string()))?;
+        entries.retain(|entry| entry.may_have_details(&space.details()));
+        Ok(entries)
     }
 
     /// Reads the winners of a space on this model of device, to look problems up in.
     pub fn winners(&self, space: &SearchSpace, device: &DeviceInfo) -> Result<Winners> {
-        let mut entries = self.entries_of(space)?;
-        entries.retain(|entry| entry.device.model() == device.model());
-        Ok(Winners::new(space.clone(), entries))
+        self.winners_where(space, |own| own.may_be_same_model(device))
     }
 
     /// The same with no device, for an architecture such as `gfx942`. If several models of it have a winner for one
     /// problem, that with the most compute units counts.
     pub fn winners_for_arch(&self, space: &SearchSpace, arch: &str) -> Result<Winners> {
-        let mut entries = self.entries_of(space)?;
-        entries.retain(|entry| entry.device.has_arch(arch));
-        entries.sort_by_key(|entry| std::cmp::Reverse(entry.device.compute_units));
-        Ok(Winners::new(space.clone(), entries))
+        self.winners_where(space, |own| own.has_arch(arch))
     }
+
+    fn winners_where(&self, space: &SearchSpace, is_wanted: impl Fn(&DeviceInfo) -> bool) -> Result<Winners> {
+        let mut entries = self.entries_of(space)?;
+        entries.retain(|entry| is_wanted(&entry.device));
+        entries.sort_by_key(|entry| std::cmp::Reverse(entry.device.model().2));
+        let mut failures = self.0.read::<Failed>(Some(&space.family()?.to_string()))?;
+        failures.retain(|Failed { candidate, .. }| {
+            is_wanted(&candidate.device) && candidate.may_have_details(&space.details())
+        });
+        Ok(Winners::new(space.clone(), entries, failures))
+    }
+}
+
+/// The same for any order and spelling.
+fn spelt(params: &Params) -> BTreeMap<String, Param> {
+    params.iter().map(|(name, value)| (name.clone(), value.canonical())).collect()
+}
+
+/// Adds failures that are all for one problem on one device, and removes the winners that they rule out.
+fn remember(entries: &Entries, failures: &[Failed]) -> Result<()> {
+    let Some(first) = failures.first() else { return Ok(()) };
+    let identity = |failed: &Failed| (spelt(&failed.candidate.params), failed.status as u8, failed.candidate.trust());
+    let mut known =
+        HashSet::<_>::from_iter(entries.beside(&first.candidate)?.iter().map(|(_, failed)| identity(failed)));
+    for failed in failures {
+        if known.insert(identity(failed)) {
+            entries.put(failed)?;
+        }
+    }
+    for (row, winner) in entries.beside::<Winner>(&first.candidate)? {
+        if failures.iter().any(|failed| failed.rules_out(&winner)) {
+            entries.remove::<Winner>(row)?;
+        }
+    }
+    Ok(())
+}
+
+/// Keeps a winner unless it is known to fail, or the one in its place is better. True if it was kept.
+fn offer(entries: &Entries, new: &Winner, has_beaten: impl Fn(&Winner) -> bool) -> Result<bool> {
+    let is_ruled_out = entries.beside::<Failed>(new)?.iter().any(|(_, failed)| failed.rules_out(new));
+    let in_its_place = entries.beside::<Winner>(new)?;
+    if is_ruled_out || !in_its_place.iter().all(|(_, old)| new != old && new.outranks(old, has_beaten(old))) {
+        return Ok(false);
+    }
+    for (row, _) in in_its_place {
+        entries.remove::<Winner>(row)?;
+    }
+    entries.put(new).map(|()| true)
 }

@@ -1,3 +1,4 @@
+use super::database::Failed;
 use crate::error::Result;
 use crate::results::{Param, Params, Winner};
 use crate::workload::SearchSpace;
@@ -14,16 +15,17 @@ type Answers = HashMap<Vec<(String, Param)>, Option<Arc<Winner>>>;
 pub struct Winners {
     space: SearchSpace,
     entries: Vec<Winner>,
+    failures: Vec<Failed>,
     answers: RwLock<Answers>,
 }
 
 impl Winners {
-    pub(super) fn new(space: SearchSpace, entries: Vec<Winner>) -> Self {
-        Winners { space, entries, answers: RwLock::default() }
+    pub(super) fn new(space: SearchSpace, entries: Vec<Winner>, failures: Vec<Failed>) -> Self {
+        Winners { space, entries, failures, answers: RwLock::default() }
     }
 
-    /// The winner of this problem, or else that of the nearest problem whose winner the rules allow here. Params that
-    /// are left out keep the values that the space has.
+    /// The winner of this problem, or else that of the nearest problem whose winner the rules allow here, and is not
+    /// known to fail here. Params that are left out keep the values that the space has.
     pub fn lookup(&self, problem: &Params) -> Result<Option<Arc<Winner>>> {
         let question = Vec::from_iter(problem.iter().map(|(name, value)| (name.clone(), value.clone())));
         if let Some(answer) = self.answers.read().unwrap_or_else(PoisonError::into_inner).get(&question) {
@@ -45,12 +47,20 @@ impl Winners {
 
     fn nearest(&self, space: &SearchSpace) -> Result<Option<Winner>> {
         let problem = space.grid.problem();
-        let mut near =
-            Vec::from_iter(self.entries.iter().filter_map(|entry| Some((entry.distance_to(&problem)?, entry))));
+        let mut near = Vec::from_iter(
+            self.entries
+                .iter()
+                .filter(|entry| entry.is_near(&problem))
+                .filter_map(|entry| Some((entry.distance_to(&problem)?, entry))),
+        );
         near.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let failures =
+            Vec::from_iter(self.failures.iter().filter(|failed| failed.candidate.distance_to(&problem) == Some(0.0)));
         for (distance, entry) in near {
-            if space.allows(&entry.params)? {
-                return Ok(Some(Winner { exact: distance == 0.0, ..entry.clone() }));
+            let exact = distance == 0.0 && entry.details == space.details();
+            let winner = Winner { exact, params: space.axes_in(&entry.params), ..entry.clone() };
+            if space.allows(&winner.params)? && !failures.iter().any(|failed| failed.rules_out(&winner)) {
+                return Ok(Some(winner));
             }
         }
         Ok(None)

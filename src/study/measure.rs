@@ -119,7 +119,15 @@ pub(super) fn new_report(device: &DeviceInfo, results: Vec<Measurement>, options
 
 /// The result of a workload that failed by its own fault. Any other error is passed on.
 pub(super) fn failure(program: &Program, error: Error, options: &Options) -> Result<Measurement> {
-    if !matches!(error, Error::Compile(_) | Error::Fault(_) | Error::Timeout(_) | Error::Device(_) | Error::Wrong(_)) {
+    if !matches!(
+        error,
+        Error::Compile(_)
+            | Error::Fault(_)
+            | Error::Timeout(_)
+            | Error::Device(_)
+            | Error::Wrong(_)
+            | Error::Inconclusive(_)
+    ) {
         return Err(error);
     }
     Ok(failed_result(program, &error, options))
@@ -214,6 +222,13 @@ impl<'r, 'a> Measurer<'r, 'a> {
             let verdict = checker.check_after_timing(self.runner, &self.executable, &mut other_runs, summary);
             measured.warnings.extend(checker.warnings());
             self.act_on_verdict(verdict, options, summary)?;
+        }
+        match &self.checker {
+            Some(checker) => checker.probe(self.runner, &self.executable, &mut other_runs)?,
+            None if review_depth(options) == Review::MayRun => {
+                other_runs.add_cost_of(&self.runner.probe(candidate, None)?)
+            }
+            None => {}
         }
         absorb(&mut measured, other_runs);
         if self.executable.restores_outputs {

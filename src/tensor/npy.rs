@@ -83,6 +83,7 @@ pub(super) fn read_header(file: &mut dyn Read, length: u64) -> Result<StoredArra
     let (text, data_offset) = read_header_text(file)?;
     let Header { description, is_fortran_order, dims } = Header::parse(&text)?;
     let (byte_order, code) = description.split_at_checked(1).unwrap_or_default();
+    require!(["<", ">", "|", "="].contains(&byte_order), "the header is corrupt: its type is '{description}'");
     // NumPy itself has no such types. ml_dtypes saves its floats under these codes.
     let is_opaque = matches!(code, "V1" | "V2" | "f1");
     let mut stored = match (code, TYPE_CODES.iter().find(|(known, _)| code == *known)) {

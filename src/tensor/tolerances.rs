@@ -91,7 +91,6 @@ impl Tolerances {
         Ok(Tolerances { rtol: renamed(&self.rtol)?, atol: renamed(&self.atol)? })
     }
 
-    #[cfg(feature = "cli")]
     pub(crate) fn are_given(&self) -> bool {
         *self != Tolerances::default()
     }

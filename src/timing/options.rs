@@ -172,6 +172,7 @@ impl Options {
             max_time: self.max_time.as_secs_f64(),
             timeout: self.timeout.as_secs_f64(),
             strict: false,
+            no_check: false,
             sustain: self.sustain.map(|sustain| sustain.as_secs_f64()),
         }
     }

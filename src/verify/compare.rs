@@ -1,14 +1,19 @@
 //! Compares outputs with expected ones, and says where and by how much they differ.
 
-use super::scales::{Scales, TypicalSizes};
-use super::scan::{count_invalid, scan};
-use super::values::Values;
-use crate::device::{Arg, Buffer, Context};
+use super::differences::{Comparer, Differences};
+use super::scales::TypicalSizes;
+use super::scan::count_invalid;
+use crate::device::{Buffer, Context};
 use crate::error::Result;
 use crate::results::{Check, WrongElement};
-use crate::tensor::{Shape, Tolerances, as_bytes, least_tolerance, usual_tolerance};
+use crate::tensor::{DType, Shape, Tolerances, usual_tolerance};
 use crate::text::join;
+use crate::workload::Slot;
 use serde::{Deserialize, Serialize};
+
+/// A tolerance leaves room for an unlucky element. Rounding explains errors that are, in root mean square, this
+/// fraction of theirs.
+const EXPLAINED_BY_ROUNDING: f64 = 1.0 / 6.0;
 
 /// An output, and what it should be.
 pub(crate) struct Pair<'a> {
@@ -18,6 +23,16 @@ pub(crate) struct Pair<'a> {
     pub actual: &'a Buffer,
     /// It may have another type and layout.
     pub expected: &'a Buffer,
+    /// It knows what the output started as, and so which elements were written.
+    pub slot: Option<&'a Slot>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Criterion {
+    /// Each element, and for narrow floats their errors as a whole.
+    Usual,
+    /// Only each element, with its tolerance multiplied by `scale`.
+    EachElement { scale: f64 },
 }
 
 /// What comparing one run's outputs showed.
@@ -33,11 +48,19 @@ pub(crate) struct Verification {
     pub expects_not_finite: bool,
     /// Whether the wrong values are all numbers that are off by no more than the check's largest error.
     pub is_only_inexact: bool,
+    /// The size of the largest finite value that was expected.
+    pub largest_expected: f64,
+    /// Whether it passed only because the reference cannot be trusted on these inputs.
+    pub is_excused: bool,
 }
 
 impl Verification {
     pub fn passed() -> Self {
         Verification { check: Check { passed: true, ..Default::default() }, ..Default::default() }
+    }
+
+    pub fn excused() -> Self {
+        Verification { is_excused: true, ..Self::passed() }
     }
 
     /// Sums up this run and a later one.
@@ -51,10 +74,18 @@ impl Verification {
         self.is_only_inexact = false;
         self.flaw.get_or_insert(flaw);
     }
-}
 
-/// `Differences` of kernels/compare.hip.
-type Differences = [u64; 7];
+    fn add(&mut self, elements: u64, found: &Differences) {
+        self.check.elements += elements;
+        self.check.wrong += found.wrong;
+        self.check.max_abs_error = self.check.max_abs_error.max(found.max_abs_error);
+        self.check.max_rel_error = self.check.max_rel_error.max(found.max_rel_error);
+        self.largest_expected = self.largest_expected.max(found.largest_expected);
+        self.is_significant |= found.is_significant;
+        self.expects_not_finite |= found.expects_not_finite;
+        self.is_only_inexact &= !found.has_wrong_not_finite;
+    }
+}
 
 /// Compares each pair on the device.
 pub(crate) fn compare(
@@ -63,90 +94,87 @@ pub(crate) fn compare(
     tolerances: &Tolerances,
     typical: &TypicalSizes,
 ) -> Result<Verification> {
-    compare_scaled(ctx, pairs, tolerances, typical, 1.0)
+    compare_by(ctx, pairs, tolerances, typical, Criterion::Usual)
 }
 
-/// With every tolerance multiplied by `scale`.
-pub(super) fn compare_scaled(
+pub(crate) fn compare_by(
     ctx: &Context,
     pairs: &[Pair],
     tolerances: &Tolerances,
     typical: &TypicalSizes,
-    scale: f64,
+    criterion: Criterion,
 ) -> Result<Verification> {
-    let is_float = |pair: &Pair| pair.actual.shape().dtype().is_float();
-    let has_floats = pairs.iter().any(is_float);
+    let has_floats = pairs.iter().any(Pair::is_float);
     let mut all = Verification { is_only_inexact: true, ..Default::default() };
-    for pair @ Pair { name, actual, expected } in pairs {
-        let count = actual.shape().elements();
-        if count != expected.shape().elements() {
+    for pair @ Pair { name, actual, expected, .. } in pairs {
+        let elements = actual.shape().elements();
+        if elements != expected.shape().elements() {
             all.fail(format!("`{name}` is {}, and {} was expected", actual.shape(), expected.shape()));
             continue;
         }
-        let given = tolerances.given(name, is_float(pair) || !has_floats);
-        let ([wrong, complement_of_first, max_abs, max_rel, significant, expects_not_finite, wrong_not_finite], limits) =
-            pair.differences(ctx, given, typical, scale)?;
-        let [max_abs, max_rel] = [max_abs, max_rel].map(|bits| f64::from_bits(bits).min(f64::MAX));
-        let check = &mut all.check;
-        (check.elements, check.wrong) = (check.elements + count, check.wrong + wrong);
-        (check.max_abs_error, check.max_rel_error) =
-            (check.max_abs_error.max(max_abs), check.max_rel_error.max(max_rel));
-        all.is_significant |= significant > 0;
-        all.expects_not_finite |= expects_not_finite > 0;
-        all.is_only_inexact &= wrong_not_finite == 0;
-        if wrong > 0 && all.flaw.is_none() {
-            let (element, description, is_marker) = pair.wrong_element(ctx, !complement_of_first)?;
-            let amount = if max_abs > 0.0 { format!(" by up to {max_abs:.2e}") } else { String::new() };
-            let kind = match is_marker && count_invalid(ctx, actual)?[0] == wrong {
-                true => "were never written (check the grid and the size arguments)".into(),
-                false if given == [None; 2] && tolerances.given(name, true) != given => format!(
-                    "are off{amount} ({limits}: a tolerance for all outputs does not reach integers beside floats, so name it with --atol {name}=1)"
-                ),
-                false => format!("are off{amount} ({limits})"),
-            };
-            all.flaw = Some(format!("{wrong} of the {count} elements of `{name}` {kind}; {description}"));
-            check.first_wrong = Some(element);
+        let given = tolerances.given(name, pair.is_float() || !has_floats);
+        let dtype = pair.coarser_type();
+        let is_held_as_a_whole = criterion == Criterion::Usual && given == [None; 2] && is_narrow_float(dtype);
+        let scale = if let Criterion::EachElement { scale } = criterion { scale } else { 1.0 };
+        let mut comparer = Comparer::new(ctx, [actual, expected], dtype, given, scale)?;
+        let mut found = comparer.differences()?;
+        // Many outputs pass without their typical sizes, which take several more launches to find.
+        if found.wrong > 0 || (is_held_as_a_whole && found.max_abs_error > 0.0) {
+            let before = pair.slot.map(|slot| slot.first_contents(ctx)).transpose()?.flatten();
+            comparer.add_typical_sizes(name, before, pair.shaped().dims(), typical)?;
+            found = comparer.differences()?;
+        }
+        all.add(elements, &found);
+        if all.flaw.is_some() {
+            continue;
+        }
+        if found.wrong > 0 {
+            let missed_tolerance = given == [None; 2] && tolerances.given(name, true) != given;
+            all.flaw = Some(pair.describe_wrong(ctx, &comparer, &found, missed_tolerance)?);
+            all.check.first_wrong = Some(pair.element(ctx, &comparer, found.first_wrong)?);
+        } else if is_held_as_a_whole && let Some(flaw) = beyond_rounding(name, dtype, &found) {
+            all.check.wrong += found.differing;
+            all.flaw = Some(flaw);
         }
     }
     all.check.passed = all.flaw.is_none();
     Ok(all)
 }
 
-impl Pair<'_> {
-    /// Also gives the tolerances in words.
-    fn differences(
-        &self,
-        ctx: &Context,
-        [rtol, atol]: [Option<f64>; 2],
-        typical: &TypicalSizes,
-        scale: f64,
-    ) -> Result<(Differences, String)> {
-        let own = self.actual.shape();
-        let other = self.expected.shape();
-        let is_coarser = own.dtype().is_float() && usual_tolerance(other.dtype()) > usual_tolerance(own.dtype());
-        let dtype = if is_coarser { other.dtype() } else { own.dtype() };
-        let share = usual_tolerance(dtype);
-        let rtol = rtol.unwrap_or(share);
-        let least = atol.unwrap_or(least_tolerance(dtype));
-        let actual = Values::new(ctx, self.actual)?;
-        let expected = Values::new(ctx, self.expected)?;
-        let run = |scales: Option<&Scales>| {
-            let tolerance = as_bytes(
-                &[&[rtol, least, share].map(|limit| (scale * limit).to_bits())[..], &Scales::words(scales)].concat(),
-            );
-            let [actual, expected, tolerance] =
-                [&actual.bytes, &expected.bytes, &tolerance].map(|bytes| Arg::Bytes(bytes));
-            scan(ctx, ("compare.hip", "compare"), own.elements(), &[actual, expected, own.elements().into(), tolerance])
-        };
-        // Many outputs pass without the scales, which only loosen the check.
-        let found: Differences = run(None)?;
-        if found[0] == 0 || atol.is_some() || share == 0.0 {
-            let limits =
-                if rtol + least == 0.0 { "compared exactly".into() } else { format!("rtol {rtol:e}, atol {least:e}") };
-            return Ok((found, limits));
-        }
-        let scales = Scales::new(ctx, self.name, &expected, self.shaped().dims(), typical)?;
-        Ok((run(Some(&scales))?, format!("rtol {rtol:e}, atol {share:e} of the typical size")))
+/// Their tolerances are so wide that a wrong scale or a dropped term fits inside.
+pub(crate) fn is_narrow_float(dtype: DType) -> bool {
+    dtype.is_float() && dtype.size() <= 2
+}
+
+fn beyond_rounding(name: &str, dtype: DType, found: &Differences) -> Option<String> {
+    let step = dtype.decode(dtype.round(1.0) + 1) - 1.0;
+    // A few elements cannot average out, so one of them may be off by a step besides.
+    let explained = found.counted as f64 * EXPLAINED_BY_ROUNDING.powi(2) + (step / usual_tolerance(dtype)).powi(2);
+    let in_percent = |squares: f64| 100.0 * (squares / found.counted as f64).sqrt();
+    (found.squares > explained).then(|| {
+        format!(
+            "`{name}` is off as a whole: {} of its elements differ, by up to {:.2e}, and in root mean square by {:.0}% of their tolerances, where rounding explains {:.0}%; if that is right, give it an rtol",
+            found.differing,
+            found.max_abs_error,
+            in_percent(found.squares),
+            in_percent(explained)
+        )
+    })
+}
+
+impl<'a> Pair<'a> {
+    pub fn new(name: &'a str, actual: &'a Buffer, expected: &'a Buffer) -> Self {
+        Pair { name, actual, expected, slot: None }
+    }
+
+    fn is_float(&self) -> bool {
+        self.actual.shape().dtype().is_float()
+    }
+
+    fn coarser_type(&self) -> DType {
+        let own = self.actual.shape().dtype();
+        let other = self.expected.shape().dtype();
+        if own.is_float() && usual_tolerance(other) > usual_tolerance(own) { other } else { own }
     }
 
     /// The side that tells where the rows are, if one is flat.
@@ -155,21 +183,59 @@ impl Pair<'_> {
         std::cmp::max_by_key(self.actual.shape(), self.expected.shape(), rank)
     }
 
-    /// Also gives it in words, and whether it still holds its marker.
-    fn wrong_element(&self, ctx: &Context, index: u64) -> Result<(WrongElement, String, bool)> {
-        let dtype = self.actual.shape().dtype();
-        let bits = self.actual.element(ctx, index)?;
-        let actual = dtype.spell(bits);
-        let expected = self.expected.shape().dtype().spell(self.expected.element(ctx, index)?);
-        let dims = self.shaped().dims();
-        let mut place = format!("element {index}");
-        if dims.len() > 1 {
-            let coordinate = |axis: usize| index / dims[axis + 1..].iter().product::<u64>() % dims[axis];
-            place += &format!(" (at {})", join((0..dims.len()).map(coordinate), ", "));
+    fn element(&self, ctx: &Context, comparer: &Comparer, index: u64) -> Result<WrongElement> {
+        let spell = |buffer: &Buffer| buffer.element(ctx, index).map(|bits| buffer.shape().dtype().spell(bits));
+        Ok(WrongElement {
+            buffer: self.name.into(),
+            index,
+            actual: spell(self.actual)?,
+            expected: spell(self.expected)?,
+            tolerance: comparer.tolerance_at(index)?,
+        })
+    }
+
+    fn describe_wrong(
+        &self,
+        ctx: &Context,
+        comparer: &Comparer,
+        found: &Differences,
+        missed_tolerance: bool,
+    ) -> Result<String> {
+        let name = self.name;
+        let WrongElement { index, actual, expected, tolerance, .. } = self.element(ctx, comparer, found.first_wrong)?;
+        let which = format!("{} of the {} elements of `{name}`", found.wrong, self.actual.shape().elements());
+        let first = format!("{} is {actual}, not {expected}", self.position(index));
+        if self.holds_marker(ctx, index)? && count_invalid(ctx, self.actual)?[0] == found.wrong {
+            return Ok(format!("{which} were never written (check the grid and the size arguments); {first}"));
         }
-        let description = format!("{place} is {actual}, not {expected}");
-        // A narrow type may hold the marker's value by chance.
-        let is_marker = bits == dtype.markers()[0] && (dtype.size() >= 4 || (dtype.is_float() && dtype.size() == 2));
-        Ok((WrongElement { buffer: self.name.into(), index, actual, expected }, description, is_marker))
+        let amount =
+            if found.max_abs_error > 0.0 { format!(" by up to {:.2e}", found.max_abs_error) } else { String::new() };
+        let mut limits = comparer.describe_limits();
+        if missed_tolerance {
+            limits += &format!(
+                ": a tolerance for all outputs does not reach integers beside floats, so name it with --atol {name}=1"
+            );
+        }
+        let allowed = match tolerance {
+            Some(tolerance) if tolerance > 0.0 => format!(", and may be off by {tolerance:.2e}"),
+            _ => String::new(),
+        };
+        Ok(format!("{which} are off{amount} ({limits}); {first}{allowed}"))
+    }
+
+    fn position(&self, index: u64) -> String {
+        let dims = self.shaped().dims();
+        if dims.len() <= 1 {
+            return format!("element {index}");
+        }
+        let coordinate = |axis: usize| index / dims[axis + 1..].iter().product::<u64>() % dims[axis];
+        format!("element {index} (at {})", join((0..dims.len()).map(coordinate), ", "))
+    }
+
+    /// False for a narrow type, which may hold the marker's value by chance.
+    fn holds_marker(&self, ctx: &Context, index: u64) -> Result<bool> {
+        let dtype = self.actual.shape().dtype();
+        let can_tell = dtype.size() >= 4 || (dtype.is_float() && dtype.size() == 2);
+        Ok(can_tell && self.actual.element(ctx, index)? == dtype.markers()[0])
     }
 }

@@ -2,6 +2,7 @@
 
 mod checksums;
 mod compare;
+mod differences;
 mod saved;
 mod scales;
 mod scan;
@@ -10,9 +11,9 @@ mod values;
 mod verifier;
 
 pub(crate) use checksums::Checksums;
-pub(crate) use compare::{Pair, Verification, compare};
+pub(crate) use compare::{Criterion, Pair, Verification, compare, compare_by, is_narrow_float};
 pub(crate) use saved::{SavedBuffers, SavedFile};
 pub(crate) use scales::TypicalSizes;
 pub(crate) use scan::{count_invalid, has_changed, has_changed_widely, sample_checksum};
 pub(crate) use timed_runs::{TimedRuns, changed_later};
-pub(crate) use verifier::{Expectation, Verifier, not_finite};
+pub(crate) use verifier::{Expectation, Output, Verifier, not_finite};

@@ -1,6 +1,5 @@
-//! The typical size around each expected element, which the default `atol` is a share of.
+//! The typical size around each expected element, which the default `atol` is a fraction of.
 
-use super::values::Values;
 use crate::device::{Arg, Buffer, Context, LaunchConfig};
 use crate::error::Result;
 use crate::kernels;
@@ -12,12 +11,10 @@ use std::collections::BTreeMap;
 const THREADS: u32 = 64;
 const LEVEL_SHIFT: u32 = 47;
 const BY_ROWS_AND_COLUMNS: u64 = 1;
-const BY_LARGER: u64 = 2;
+const BY_DRAWS: u64 = 2;
 
-/// A shorter row is a record of unlike fields, or too few values to have a typical size.
-const SHORTEST_ROW: u64 = 16;
-/// Where there are no rows, so many neighbours stand in for one.
-const BLOCK: u64 = 32;
+/// Fewer values do not show a typical size.
+const SHORTEST_ROW: u64 = 32;
 const VISITS_OF_A_LINE: u64 = 64;
 const VISITS_OF_THE_WHOLE: u64 = 1024;
 
@@ -34,7 +31,7 @@ impl TypicalSizes {
 
     /// Whether an output is one of the small ones.
     pub fn is_needed_for(shape: &Shape) -> bool {
-        shape.dtype().is_float() && shape.elements() < BLOCK
+        shape.dtype().is_float() && shape.elements() < SHORTEST_ROW
     }
 
     /// Adds one draw of an output, if it is a small one.
@@ -79,37 +76,36 @@ pub(super) struct Scales {
 }
 
 impl Scales {
-    /// `dims` say where the rows are.
-    pub fn new(ctx: &Context, name: &str, expected: &Values, dims: &[u64], typical: &TypicalSizes) -> Result<Self> {
+    /// `expected` is an `Expected` of kernels/compare.hip, and `dims` say where its rows are.
+    pub fn new(ctx: &Context, name: &str, expected: &[u8], dims: &[u64], typical: &TypicalSizes) -> Result<Self> {
         let count: u64 = dims.iter().product();
-        let measure = |step: u64, length: u64, sixths: u64, overall: Option<&Buffer>| {
+        let measure = |step: u64, length: u64, overall: Option<&Buffer>| {
             let line_count = count.div_ceil(step * length) * step;
             let lines = Lines { step, length, levels: Buffer::new(ctx, &Shape::new(DType::U16, &[line_count])?)? };
             let visits = if overall.is_some() { VISITS_OF_A_LINE } else { VISITS_OF_THE_WHOLE };
             let packed = as_bytes(&lines.words());
             let arguments = [
-                Arg::Bytes(&expected.bytes),
+                Arg::Bytes(expected),
                 count.into(),
                 Arg::Bytes(&packed),
                 line_count.into(),
                 visits.into(),
-                sixths.into(),
                 overall.map_or(Arg::Null, Arg::Buffer),
             ];
             let config = LaunchConfig::covering(line_count, THREADS.into(), THREADS);
             kernels::builtin(ctx, "compare.hip", "typical_levels")?.launch(ctx, &config, &arguments).map(|()| lines)
         };
-        let whole = measure(1, count, 4, None)?;
+        let whole = measure(1, count, None)?;
         let overall = Some(&whole.levels);
         let width = dims.iter().copied().rfind(|&dim| dim > 1).filter(|&dim| dim < count).unwrap_or(1);
-        let columns = if width > 1 { measure(width, count / width, 4, overall)? } else { whole.clone() };
+        let columns = if width > 1 { measure(width, count / width, overall)? } else { whole.clone() };
         let (kind, own) = match typical.levels(name, count) {
             Some(levels) => {
                 let levels = Buffer::from_bytes(ctx, &Shape::new(DType::U16, &[count])?, &levels)?;
-                (BY_LARGER, Lines { step: 1, length: 1, levels })
+                (BY_DRAWS, Lines { step: 1, length: 1, levels })
             }
-            None if width >= SHORTEST_ROW => (BY_ROWS_AND_COLUMNS, measure(1, width, 4, overall)?),
-            None => (BY_LARGER, measure(width, BLOCK, 3, overall)?),
+            // Short rows are taken together.
+            None => (BY_ROWS_AND_COLUMNS, measure(1, SHORTEST_ROW.next_multiple_of(width), overall)?),
         };
         Ok(Scales { kind, overall: whole.levels, lines: [own, columns] })
     }

@@ -1,4 +1,4 @@
-use super::compare::compare_scaled;
+use super::compare::{Criterion, compare_by};
 use super::scan::count_invalid;
 use super::{Pair, SavedBuffers, TypicalSizes, Verification, compare};
 use crate::device::{Buffer, Context};
@@ -22,18 +22,28 @@ pub(crate) struct Expectation {
 }
 
 impl Expectation {
-    /// Compares two sets of the outputs that `values` names, with the tolerances multiplied by `scale`.
+    /// Compares a run's outputs with others. Both are in the order of `values`.
     pub fn compare(
         &self,
         ctx: &Context,
-        [actual, expected]: [&[Buffer]; 2],
+        actual: &[Output],
+        expected: &[Output],
         typical: &TypicalSizes,
-        scale: f64,
+        criterion: Criterion,
     ) -> Result<Verification> {
         let sides = self.values.names().zip(actual.iter().zip(expected));
-        let pairs = Vec::from_iter(sides.map(|(name, (actual, expected))| Pair { name, actual, expected }));
-        compare_scaled(ctx, &pairs, &self.tolerances, typical, scale)
+        let pairs = Vec::from_iter(sides.map(|(name, (actual, expected))| Pair {
+            slot: Some(&actual.slot),
+            ..Pair::new(name, &actual.buffer, &expected.buffer)
+        }));
+        compare_by(ctx, &pairs, &self.tolerances, typical, criterion)
     }
+}
+
+/// What a run left in a slot.
+pub(crate) struct Output {
+    pub buffer: Buffer,
+    pub slot: std::rc::Rc<Slot>,
 }
 
 pub(crate) fn not_finite(name: &str, slot: &Slot, count: u64) -> String {
@@ -64,7 +74,7 @@ impl Verifier {
         let actual = |name: &String| buffer_named(name).map(|slot| slot.comparable(ctx)).transpose();
         let actuals = values.names().map(actual).collect::<Result<Vec<_>>>()?;
         let pairs = values.buffers.iter().zip(&actuals).filter_map(|((name, _, offset), actual)| {
-            Some(Pair { name, actual: actual.as_ref()?, expected: &uploaded[offset] })
+            Some(Pair { name, actual: actual.as_ref()?, expected: &uploaded[offset], slot: buffer_named(name) })
         });
         let mut found = compare(ctx, &Vec::from_iter(pairs), tolerances, typical)?;
         let wrong = found.check.first_wrong.as_ref().and_then(|wrong| buffer_named(&wrong.buffer));

@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::Arc;
 
-const MODIFIERS: [&str; 10] =
-    ["strides", "zeros", "fill", "iota", "formula", "uniform", "normal", "out", "reset", "scratch"];
+const MODIFIERS: [&str; 11] =
+    ["strides", "zeros", "fill", "iota", "formula", "uniform", "normal", "out", "reset", "scratch", "fixed"];
 
 /// A buffer that is yet to be made: its shape, its first contents and its role.
 ///
@@ -24,6 +24,7 @@ pub struct BufferSpec {
     pub(crate) is_output: bool,
     pub(crate) resets: bool,
     pub(crate) is_scratch: bool,
+    pub(crate) is_fixed: bool,
 }
 
 /// What a buffer is to a workload. Those that are not marked show theirs in the first run.
@@ -63,14 +64,18 @@ struct UncheckedSpec {
     resets: bool,
     #[serde(default)]
     is_scratch: bool,
+    #[serde(default)]
+    is_fixed: bool,
 }
 
 impl TryFrom<UncheckedSpec> for BufferSpec {
     type Error = Error;
 
-    fn try_from(UncheckedSpec { shape, contents, is_output, resets, is_scratch }: UncheckedSpec) -> Result<Self> {
+    fn try_from(
+        UncheckedSpec { shape, contents, is_output, resets, is_scratch, is_fixed }: UncheckedSpec,
+    ) -> Result<Self> {
         contents.check(&shape)?;
-        Ok(BufferSpec { shape, contents, is_output, resets, is_scratch })
+        Ok(BufferSpec { shape, contents, is_output, resets, is_scratch, is_fixed })
     }
 }
 
@@ -89,7 +94,7 @@ impl Contents {
 
 impl BufferSpec {
     fn with(shape: Shape, contents: Contents) -> Self {
-        BufferSpec { shape, contents, is_output: false, resets: false, is_scratch: false }
+        BufferSpec { shape, contents, is_output: false, resets: false, is_scratch: false, is_fixed: false }
     }
 
     /// A buffer that is filled on the device.
@@ -184,6 +189,12 @@ impl BufferSpec {
         BufferSpec { is_scratch: true, ..self }
     }
 
+    /// Has strict checking leave its values as they are, as those of a mask or a table must be. A random fill is drawn
+    /// anew all the same.
+    pub fn fixed(self) -> Self {
+        BufferSpec { is_fixed: true, ..self }
+    }
+
     pub(crate) fn role(&self, is_changed: bool) -> Role {
         match (self.is_scratch, self.is_output, is_changed) {
             (true, ..) => Role::Scratch,
@@ -212,6 +223,16 @@ impl BufferSpec {
     /// Whether it holds numbers whose range nobody chose.
     pub(crate) fn has_default_range(&self) -> bool {
         self.contents == Contents::Fill(Fill::Random) && self.shape.dtype() != DType::Bool && !self.is_scratch
+    }
+
+    /// Whether it starts as more than a marker, zeros or a workspace.
+    pub(crate) fn has_values(&self) -> bool {
+        self.contents != Contents::Marker && !self.is_scratch && !self.starts_as_zeros()
+    }
+
+    /// Whether it holds floats that no seed changes, and that strict checking may.
+    pub(crate) fn has_floats_to_vary(&self) -> bool {
+        self.shape.dtype().is_float() && !self.is_seeded() && !self.is_fixed
     }
 
     /// Whether its values came from the caller.
@@ -277,7 +298,12 @@ impl BufferSpec {
             require!(!seen.contains(&kind), "`{modifier}` is a second {kind}; give one");
             seen.push(kind);
         }
-        Ok(if spec.is_output { spec.out() } else { spec })
+        let spec = if spec.is_output { spec.out() } else { spec };
+        require!(
+            !(spec.is_fixed && spec.is_seeded()),
+            "`fixed` is for a file or a constant fill; a random one keeps to its range"
+        );
+        Ok(spec)
     }
 
     /// Returns the kind of modifier that it was.
@@ -296,9 +322,13 @@ impl BufferSpec {
                 self.is_scratch = true;
                 return Ok("`scratch`");
             }
+            ("fixed", None) => {
+                self.is_fixed = true;
+                return Ok("`fixed`");
+            }
             _ if from_file => {
                 return Err(input!(
-                    "`{name}` is not an array of the file; a file has its own layout and values, and takes only a type, `reset`, `out` and `scratch`"
+                    "`{name}` is not an array of the file; a file has its own layout and values, and takes only a type, `reset`, `out`, `scratch` and `fixed`"
                 ));
             }
             ("strides", Some(strides)) => {

@@ -105,3 +105,17 @@ pub(super) fn filling(ctx: &Context, buffer: &Buffer, fill: Fill, seed: u64) -> 
     };
     recipe.launch(ctx, &format!("{kind}_{storage}"), buffer)
 }
+
+/// Queues what shrinks each float of a buffer by a random factor of up to two.
+pub(super) fn vary(ctx: &Context, buffer: &Buffer, seed: u64) -> Result<()> {
+    // As in kernels/scan.h.
+    const PER_THREAD: u64 = 16;
+    let dtype = buffer.shape().dtype();
+    let count = buffer.shape().storage_elements();
+    let binade = dtype.round(2.0) - dtype.round(1.0);
+    let (mask, not_finite) = dtype.not_finite();
+    let config = LaunchConfig::covering(count, u64::from(THREADS) * PER_THREAD, THREADS);
+    let arguments = [buffer.into(), count.into(), seed.into(), binade.into(), mask.into(), not_finite.into()];
+    let kernel = kernels::builtin(ctx, "scan.hip", &format!("vary_{}", dtype.bits_type()))?;
+    kernel.bind(ctx, config, &arguments)?.queue(ctx)
+}

@@ -69,6 +69,9 @@ impl DataHashes {
     pub fn add_buffer(&mut self, key: &mut KeyBuilder<key::Candidate>, name: &str, spec: &BufferSpec) -> Result<()> {
         let address = if let Contents::Adopted(address) = spec.contents { address } else { 0 };
         key.add((name, self.form(spec)?, address, spec.is_output, spec.resets, spec.is_scratch));
+        if spec.is_fixed {
+            key.add("fixed");
+        }
         Ok(())
     }
 }

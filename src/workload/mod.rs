@@ -37,7 +37,7 @@ pub(crate) use prepared::Prepared;
 pub(crate) use program::Checking;
 pub use program::{Program, Step};
 pub(crate) use shared_arrays::SharedArrays;
-pub(crate) use slot::{Slot, Slots};
+pub(crate) use slot::{Draw, Slot, Slots};
 pub(crate) use space::{MOST_LISTING_STEPS, ParamLayout, Points, STEPS_BEFORE_DRAWING, too_many_candidates};
 pub use space::{Search, SearchSpace};
 pub(crate) use sweep::MOST_POINTS;

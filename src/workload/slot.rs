@@ -1,7 +1,7 @@
 //! A program's buffer on the device, with the means to put it back as it started.
 
 use super::buffer_spec::Contents;
-use super::generate::{check_room, filling, setting};
+use super::generate::{check_room, filling, setting, vary};
 use super::relocation::Relocation;
 use super::{BufferSpec, Op};
 use crate::device::{Buffer, Context, Launch};
@@ -26,6 +26,25 @@ pub(crate) struct Slot {
     /// For contents from the host it needs a copy on the device, so it is made once they turn out to need restoring.
     refill: OnceCell<Refill>,
     relocation: Relocation,
+    /// What it was made with.
+    first_draw: Draw,
+    latest_draw: Cell<Draw>,
+}
+
+/// How a buffer is filled for one run.
+#[derive(Clone, Copy)]
+pub(crate) struct Draw {
+    pub seed: u64,
+    /// It takes the place of the buffer's own fill.
+    pub range: Option<Fill>,
+    /// Whether values that no seed would change are each shrunk by a random factor.
+    pub varies: bool,
+}
+
+impl Draw {
+    pub fn of_seed(seed: u64) -> Self {
+        Draw { seed, range: None, varies: false }
+    }
 }
 
 enum Saved {
@@ -66,6 +85,8 @@ impl Slot {
             saved: OnceCell::new(),
             refill: OnceCell::new(),
             relocation,
+            first_draw: Draw::of_seed(seed),
+            latest_draw: Draw::of_seed(seed).into(),
         };
         match spec.contents {
             Contents::Fill(fill) => {
@@ -196,6 +217,7 @@ impl Slot {
     pub fn restore(&self, ctx: &Context) -> Result<()> {
         self.prepare_to_restore(ctx)?;
         self.dirty.set(false);
+        self.latest_draw.set(self.first_draw);
         match self.refill.get() {
             Some(Refill::Launches(launches)) => launches.iter().try_for_each(|launch| launch.queue(ctx)),
             Some(Refill::Copy(copy)) => self.buffer.copy_from(ctx, copy),
@@ -203,17 +225,47 @@ impl Slot {
         }
     }
 
-    /// Queues a refill from another seed, and from `range` if it is given.
-    pub fn redraw(&self, ctx: &Context, seed: u64, range: Option<Fill>) -> Result<()> {
-        match self.spec.contents {
-            Contents::Fill(own) if own.is_seeded() => {
-                let fits = |range: &Fill| range.check(self.spec.shape.dtype()).is_ok();
-                filling(ctx, &self.buffer, range.filter(fits).unwrap_or(own), seed)?.queue(ctx)?
-            }
-            _ => self.restore(ctx)?,
+    /// Queues a refill.
+    pub fn redraw(&self, ctx: &Context, draw: Draw) -> Result<()> {
+        if !self.draw_at_random(ctx, &self.buffer, draw)? {
+            self.restore(ctx)?;
+            self.vary(ctx, &self.buffer, draw)?;
         }
+        self.latest_draw.set(draw);
         self.dirty.set(true);
         Ok(())
+    }
+
+    /// False if neither the draw nor the buffer has a random fill.
+    fn draw_at_random(&self, ctx: &Context, buffer: &Buffer, draw: Draw) -> Result<bool> {
+        let Contents::Fill(own) = self.spec.contents else { return Ok(false) };
+        let fill = draw.range.filter(|range| range.check(self.spec.shape.dtype()).is_ok()).unwrap_or(own);
+        if fill.is_seeded() {
+            filling(ctx, buffer, fill, draw.seed)?.queue(ctx)?;
+        }
+        Ok(fill.is_seeded())
+    }
+
+    fn vary(&self, ctx: &Context, buffer: &Buffer, draw: Draw) -> Result<()> {
+        if draw.varies && self.relocation.is_empty() { vary(ctx, buffer, draw.seed) } else { Ok(()) }
+    }
+
+    /// A copy of what it held before the latest run. `None` if that had no values that an output could be mistaken for,
+    /// or is not known.
+    pub fn first_contents(&self, ctx: &Context) -> Result<Option<Buffer>> {
+        if self.starts_as_marker() || self.spec.starts_as_zeros() || self.is_adopted() {
+            return Ok(None);
+        }
+        let draw = self.latest_draw.get();
+        let copy = Buffer::new(ctx, &self.spec.shape)?;
+        if !self.draw_at_random(ctx, &copy, draw)? {
+            match self.spec.contents {
+                Contents::Fill(fill) => filling(ctx, &copy, fill, draw.seed)?.queue(ctx)?,
+                _ => self.upload_to(ctx, &copy)?,
+            }
+            self.vary(ctx, &copy, draw)?;
+        }
+        Ok(Some(copy))
     }
 
     /// Fails if a kernel wrote just outside the buffer.

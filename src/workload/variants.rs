@@ -105,9 +105,9 @@ impl Program {
         let is_input = |spec: &BufferSpec| !spec.is_output && !spec.is_scratch && !spec.is_adopted();
         for (name, own) in &mut self.buffers {
             let Some(given) = other.buffers.get(name).filter(|given| is_input(given) && takes(given)) else { continue };
-            let holds_pointers = other.pointers.iter().any(|pointers| split_view(&pointers.holder).0 == name);
+
             let is_open = own.contents == Contents::Fill(Fill::Random) && is_input(own);
-            if !is_open || holds_pointers {
+            if !is_open || other.holds_pointers(name) {
                 continue;
             }
             // An array's file has its dimensions, and a raw one or a fill does not.
@@ -118,6 +118,27 @@ impl Program {
             }
         }
         self
+    }
+
+    pub(crate) fn holds_pointers(&self, buffer: &str) -> bool {
+        self.pointers.iter().any(|pointers| split_view(&pointers.holder).0 == buffer)
+    }
+
+    /// Describes an input or an output that has another number of elements in `new`. Workspaces may differ.
+    pub(crate) fn other_size_in(&self, new: &Program) -> Option<String> {
+        let of_the_problem = |program: &Program, name: &str| {
+            let spec = program.buffers.get(name)?;
+            let is_workspace = spec.is_scratch || (spec.starts_as_zeros() && !spec.is_output);
+            (!is_workspace).then(|| spec.shape.clone())
+        };
+        let intermediates = [self.intermediates(), new.intermediates()];
+        let used = new.used_buffers();
+        let mut shared = self.used_buffers().into_iter().filter(|name| used.contains(name));
+        shared.find_map(|name| {
+            let (old, new) = of_the_problem(self, name).zip(of_the_problem(new, name))?;
+            let differs = old.elements() != new.elements() && !intermediates.iter().any(|names| names.contains(name));
+            differs.then(|| format!("`{name}` is {old} in the old one, and {new} in the new one"))
+        })
     }
 
     /// The buffers that a step takes, or that a pointer leads to.

@@ -33,7 +33,9 @@ template <int STEP> __global__ void add(float *x, int count) {
 }
 
 extern "C" __global__ void weigh(Operands operands) {
-    if (item < operands.count) at(operands.sum + item) = at(operands.left + item) + operands.weight * at(operands.right + item);
+    // The operands overlap, so one thread does it all.
+    for (int i = 0; item == 0 && i < operands.count; i++)
+        at(operands.sum + i) = at(operands.left + i) + operands.weight * at(operands.right + i);
 }
 
 extern "C" __global__ void gather(const float *const *rows, const int *indices, float *y) {

@@ -82,7 +82,7 @@ fn a_check_says_when_the_old_program_or_the_tolerance_is_the_cause() {
     };
     let [clock, one, two] = ["wall_clock64()", "1", "2"].map(program);
     let folder = Folder::with(&[("k.hip", source), ("clock.toml", &clock), ("one.toml", &one), ("two.toml", &two)]);
-    let said = complaint(&mut folder.run(&format!("compare clock.toml clock.toml --check {QUICKLY}")), 2);
+    let said = complaint(&mut folder.run(&format!("compare clock.toml clock.toml --check {QUICKLY}")), 1);
     assert!(said.contains("differ from run to run") && said.contains("`when`"), "{said}");
     let report = json_with_code(&mut folder.run(&format!("compare one.toml two.toml --check --atol 1 {QUICKLY}")), 1);
     assert!(report["results"][1]["error"].as_str().unwrap().contains("--atol when=1"));

@@ -60,8 +60,9 @@ fn a_reference_that_differs_from_itself_blames_no_candidate() {
     for words in
         ["run new.toml --reference old.toml", "tune new.toml --reference old.toml", "compare old.toml new.toml --check"]
     {
-        let said = crate::common::complaint(&mut folder.run(words), 2);
+        let said = crate::common::complaint(&mut folder.run(words), 1);
         assert!(said.contains("differ from run to run"), "{words}: {said}");
+        assert_eq!(status(&folder, words), "inconclusive");
     }
 }
 

@@ -10,3 +10,4 @@ mod table;
 mod task;
 mod tolerances;
 mod values;
+mod verdicts;

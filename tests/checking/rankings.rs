@@ -1,6 +1,6 @@
 //! `compare` with any number of candidates.
 
-use crate::common::{complaint, json, json_with_code, warning_codes};
+use crate::common::{complaint, json, json_with_code};
 use crate::task::{BRIEFLY, PROGRAM, each, kernel, task};
 
 fn lasting(ticks: u32) -> String {
@@ -47,19 +47,11 @@ fn a_failure_stops_no_other_candidate_and_the_rest_are_ranked() {
 }
 
 #[test]
-fn without_check_a_difference_is_a_warning() {
+fn a_difference_is_wrong_whether_or_not_a_check_was_asked_for() {
     let folder = task(&[("empty", ""), ("once", "if (launch == 1) work();")]);
-    for name in ["empty", "once"] {
-        let report = json(&mut folder.run(&format!("compare old.toml {name}.hip {BRIEFLY}")));
-        assert!(
-            warning_codes(&report["results"][1]).contains(&"outputs-differ")
-                && report["results"][1]["check"]["passed"] == false
-        );
-        assert_eq!(
-            json_with_code(&mut folder.run(&format!("compare old.toml {name}.hip --check {BRIEFLY}")), 1)["results"][1]
-                ["status"],
-            "wrong"
-        );
+    for words in ["empty.hip", "empty.hip --check", "once.hip", "once.hip --check"] {
+        let report = json_with_code(&mut folder.run(&format!("compare old.toml {words} {BRIEFLY}")), 1);
+        assert_eq!(each(&report["results"], "status"), ["ok", "wrong"], "{words}");
     }
 }
 
@@ -78,10 +70,7 @@ fn outputs_are_compared_where_names_and_forms_match() {
     ] {
         folder.write("new.toml", &program);
         let plain = &json(&mut folder.run(&format!("compare old.toml new.toml {BRIEFLY}")))["results"][1];
-        assert!(
-            !warning_codes(plain).contains(&"outputs-differ") && plain["check"].is_null() != is_comparable,
-            "{program}"
-        );
+        assert!(plain["check"].is_null() != is_comparable, "{program}");
         let checked = json_with_code(
             &mut folder.run(&format!("compare old.toml new.toml --check {BRIEFLY}")),
             (!is_comparable).into(),
@@ -97,7 +86,7 @@ fn a_fused_program_needs_only_the_last_outputs_and_sets_no_rules() {
     let first = "[buffers]\nx = 'f32:1024'\n[[step]]\nop = '2 * a'\nargs = ['x']\nout = 'twice'\n";
     folder.write("steps.toml", format!("{first}[[step]]\nop = 'a + 1'\nargs = ['twice']\nout = 'y'"));
     folder.write("lazy.toml", first);
-    folder.write("loose.toml", PROGRAM.replace("plain", "off") + "[check]\natol = 10");
+    folder.write("loose.toml", PROGRAM.replace("plain", "off") + "[check]\natol = 0.6");
     folder.write("hidden.toml", PROGRAM.replace("plain", "off").replace(":out", ":scratch"));
     let report = json_with_code(
         &mut folder.run(&format!("compare steps.toml old.toml lazy.toml loose.toml hidden.toml --check {BRIEFLY}")),

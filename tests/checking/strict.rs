@@ -244,20 +244,19 @@ fn honest_programs_of_every_form_pass() {
 fn a_task_that_cannot_tell_says_so() {
     let folder = task(&[]);
     json(&mut folder.run("run old.toml -n 1 --dump saved"));
-    let warnings = |program: &str, flags: &str| {
+    let cause = |program: &str, flags: &str| {
         folder.write("old.toml", program);
-        let report = strictly(&folder, &format!("old.toml {flags}"), 0);
-        (warning_codes(&report).join(" "), each(&report["warnings"], "message").join(" "))
+        let result = strictly(&folder, &format!("old.toml {flags}"), 1)["results"][1].clone();
+        assert_eq!(result["status"], "inconclusive");
+        result["error"].as_str().unwrap().to_owned()
     };
-    let (codes, message) = warnings(&PROGRAM.replace("\"f32:{n}\"", "'saved/x.npy'"), "");
-    assert!(codes == "not-redrawn" && message.contains("`x`") && message.contains("remember"), "{message}");
-    assert_eq!(warnings(PROGRAM, "--atol 5").0, "checks-nothing");
-    assert_eq!(warnings("[[step]]\nop = 'a - a'\nargs = ['f32:64']", "").0, "checks-nothing");
-    let (codes, message) = warnings(
-        "[[step]]\nop = 'softmax'\nargs = ['f32:4x64']\nout = 'p'\n[[step]]\nop = 'sum'\nargs = ['p']\n[buffers]\np = 'f32:4x64:scratch'",
-        "",
-    );
-    assert!(codes == "checks-nothing" && message.contains("whatever the inputs"), "{message}");
+    assert!(cause(PROGRAM, "--atol 5").contains("tolerance of zero"));
+    assert!(cause("[[step]]\nop = 'a - a'\nargs = ['f32:64']", "").contains("tolerance of zero"));
+    assert!(cause("[[step]]\nop = 'a + a'\nargs = ['i32:64:iota']", "").contains("no input can be varied"));
+    let sum_of_softmax = "[[step]]\nop = 'softmax'\nargs = ['f32:4x64']\nout = 'p'\n[[step]]\nop = 'sum'\nargs = ['p']\n[buffers]\np = 'f32:4x64:scratch'";
+    assert!(cause(sum_of_softmax, "").contains("whatever the inputs"));
+    folder.write("old.toml", PROGRAM.replace("\"f32:{n}\"", "'saved/x.npy:fixed'"));
+    assert_eq!(warning_codes(&strictly(&folder, "old.toml", 0)), ["not-redrawn"]);
 }
 
 #[test]
@@ -280,6 +279,5 @@ fn a_race_crowns_no_cheat() {
     }
     let expecting = format!("tune space.toml -D CHEAT=0 --strict --expect y=saved/y.npy {BRIEFLY}");
     json(&mut folder.run("run old.toml -n 1 --dump saved"));
-    assert_eq!(warning_codes(&json(&mut folder.run(&expecting))), ["not-redrawn"]);
-    assert_eq!(json_with_code(&mut folder.run(&expecting.replace("=0", "=1")), 1)["results"][0]["status"], "wrong");
+    assert_eq!(json_with_code(&mut folder.run(&expecting), 1)["results"][0]["status"], "inconclusive");
 }

@@ -32,7 +32,7 @@ fn each_planted_flaw_is_blamed_on_its_own_candidate() {
 #[test]
 fn with_no_right_candidate_or_no_majority_nothing_wins() {
     let folder = project("right wrong", "");
-    assert_eq!(statuses(&json_with_code(&mut folder.run(TUNE), 1)), "wrong wrong");
+    assert_eq!(statuses(&json_with_code(&mut folder.run(TUNE), 1)), "inconclusive inconclusive");
     json(&mut folder.run("op a*3 f32:100 -n 1 --dump e"));
     folder.write("t.toml", space("right wrong", "expect = { y = 'e/out.npy' }"));
     assert!(json_with_code(&mut folder.run(TUNE), 1)["best"].is_null());

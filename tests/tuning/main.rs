@@ -5,6 +5,7 @@ mod common;
 
 mod checking;
 mod journal;
+mod known_failures;
 mod machine;
 mod objectives;
 mod project;

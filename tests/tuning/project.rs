@@ -4,7 +4,7 @@ use crate::common::Folder;
 use serde_json::Value;
 use std::os::unix::fs::PermissionsExt;
 
-pub const TUNE: &str = "tune t.toml --device cpu --max-time 0.05 --timeout 2";
+pub const TUNE: &str = "tune t.toml --device cpu --max-time 0.05 --timeout 2 --majority";
 pub const REFERENCE: &str =
     "[buffers]\nunused = 'u8:1'\nx = 'f32:100'\n[[step]]\nop = 'a * 2'\nargs = ['x']\nout = 'y'";
 pub const BY_REFERENCE: &str = "reference = 'plain.toml'";

@@ -8,7 +8,7 @@ use serde_json::json;
 #[test]
 fn devices_on_threads_of_their_own_share_one_majority_and_one_final() {
     let folder = project("slow wrong slower right idles_later", "");
-    let report = json(&mut folder.run("tune t.toml --devices cpu,cpu --max-time 0.05"));
+    let report = json(&mut folder.run("tune t.toml --devices cpu,cpu --max-time 0.05 --majority"));
     assert_eq!(statuses(&report), "slower wrong slower ok wrong");
 }
 

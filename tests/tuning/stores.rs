@@ -103,10 +103,10 @@ fn what_is_not_a_store_is_left_as_it_is() {
     other.execute_batch("CREATE TABLE winners (name)").unwrap();
     json(&mut folder.run(&format!("{TUNE} --store later.db")));
     assert!(complaint(&mut folder.run(&format!("{TUNE} --t4 later.db")), 2).contains("replace the store"));
-    rusqlite::Connection::open(folder.path("later.db")).unwrap().execute_batch("PRAGMA user_version = 2").unwrap();
+    rusqlite::Connection::open(folder.path("later.db")).unwrap().execute_batch("PRAGMA user_version = 3").unwrap();
     folder.write("notes.txt", "x");
     for (name, cause) in
-        [("other.db", "not a hiptime store"), ("notes.txt", "not a hiptime store"), ("later.db", "version 2")]
+        [("other.db", "not a hiptime store"), ("notes.txt", "not a hiptime store"), ("later.db", "version 3")]
     {
         let before = std::fs::read(folder.path(name)).unwrap();
         assert!(complaint(&mut folder.run(&format!("{TUNE} --store {name}")), 2).contains(cause), "{name}");

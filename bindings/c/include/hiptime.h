@@ -57,6 +57,8 @@ typedef enum hiptime_status {
     HIPTIME_ERROR_INTERNAL = 10,
     // A program's outputs are not the expected ones. The message says where, and by how much.
     HIPTIME_ERROR_WRONG = 11,
+    // The check cannot tell a right program from a wrong one. The message says why, and what to do.
+    HIPTIME_ERROR_INCONCLUSIVE = 12,
 } hiptime_status;
 
 // Only HIPTIME_GATE_PASSED says that nothing got slower.
@@ -129,12 +131,14 @@ typedef struct hiptime_options {
 typedef struct hiptime_compare_options {
     // sizeof(hiptime_compare_options)
     size_t size;
-    // Makes a new program "wrong" if its outputs differ from the old one's, or cannot be compared with them.
+    // A new program whose outputs differ is always "wrong". With this, so is one that lacks an output of the old one.
     bool check;
     // Checks every timed run, on inputs that the candidate has never seen. It implies `check`.
     bool strict;
     // Compilers at once. By default one for each core.
     size_t jobs;
+    // If not 0, outputs are not checked.
+    uint64_t no_check;
 } hiptime_compare_options;
 
 typedef struct hiptime_step_time {
@@ -314,6 +318,8 @@ typedef struct hiptime_race_options {
     const char *objective;
     // If not 0, outputs are not checked.
     uint64_t no_check;
+    // If not 0, and there is no `expect` or `reference`, the largest group of candidates that agree is right.
+    uint64_t majority;
 } hiptime_race_options;
 
 typedef struct hiptime_param {

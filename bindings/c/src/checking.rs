@@ -13,12 +13,14 @@ use std::ffi::c_char;
 pub struct hiptime_compare_options {
     /// sizeof(hiptime_compare_options)
     pub size: usize,
-    /// Makes a new program "wrong" if its outputs differ from the old one's, or cannot be compared with them.
+    /// A new program whose outputs differ is always "wrong". With this, so is one that lacks an output of the old one.
     pub check: bool,
     /// Checks every timed run, on inputs that the candidate has never seen. It implies `check`.
     pub strict: bool,
     /// Compilers at once. By default one for each core.
     pub jobs: usize,
+    /// If not 0, outputs are not checked.
+    pub no_check: u64,
 }
 
 unsafe fn change(program: *mut hiptime_program, with: impl FnOnce(Program) -> Program) -> Result<()> {
@@ -97,6 +99,7 @@ pub unsafe extern "C" fn hiptime_compare_many(
                 each(new_programs, new_count, "new_programs", |&one, name| Ok(plan.place(&borrow(one, name)?.0)))?;
             let mut settings = CompareOptions::default();
             settings.check = given.check;
+            settings.no_check = given.no_check != 0;
             settings.strict = given.strict;
             settings.jobs = unless_zero(given.jobs);
             settings.options = plan.options;

@@ -56,6 +56,8 @@ pub struct hiptime_race_options {
     pub objective: *const c_char,
     /// If not 0, outputs are not checked.
     pub no_check: u64,
+    /// If not 0, and there is no `expect` or `reference`, the largest group of candidates that agree is right.
+    pub majority: u64,
 }
 
 unsafe fn tune_options(plan: &Plan, race: *const hiptime_race_options) -> Result<TuneOptions> {
@@ -80,6 +82,7 @@ unsafe fn tune_options(plan: &Plan, race: *const hiptime_race_options) -> Result
     [tune.jobs, tune.sample, tune.trials] = [given.jobs, given.sample, given.trials].map(unless_zero);
     tune.strict = given.strict != 0;
     tune.no_check = given.no_check != 0;
+    tune.majority = given.majority != 0;
     tune.budget = duration(given.budget_seconds, "budget_seconds")?;
     Ok(tune)
 }

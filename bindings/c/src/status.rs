@@ -31,6 +31,8 @@ pub enum hiptime_status {
     HIPTIME_ERROR_INTERNAL = 10,
     /// A program's outputs are not the expected ones. The message says where, and by how much.
     HIPTIME_ERROR_WRONG = 11,
+    /// The check cannot tell a right program from a wrong one. The message says why, and what to do.
+    HIPTIME_ERROR_INCONCLUSIVE = 12,
 }
 use hiptime_status::*;
 
@@ -82,6 +84,7 @@ fn status_of(error: &Error) -> hiptime_status {
         Error::Timeout(_) => HIPTIME_ERROR_TIMEOUT,
         Error::Call(_) => HIPTIME_ERROR_CALLBACK,
         Error::Wrong(_) => HIPTIME_ERROR_WRONG,
+        Error::Inconclusive(_) => HIPTIME_ERROR_INCONCLUSIVE,
         _ => HIPTIME_ERROR_INTERNAL,
     }
 }

@@ -30,6 +30,7 @@ fn exception(error: Error) -> PyErr {
         Error::Fault(_) => "FaultError",
         Error::Timeout(_) => "LaunchTimeoutError",
         Error::Wrong(_) => "WrongOutputError",
+        Error::Inconclusive(_) => "InconclusiveError",
         Error::Interrupted => return PyKeyboardInterrupt::new_err(()),
         Error::Call(cause) => match cause.downcast::<PyErr>() {
             Ok(raised) => return *raised,

@@ -98,9 +98,16 @@ impl CompareOptions {
 #[pymethods]
 impl CompareOptions {
     #[new]
-    fn new(check: bool, strict: bool, tolerances: &Tolerances, jobs: Option<i128>, sweep: Axes) -> PyResult<Self> {
+    fn new(
+        check: Option<bool>,
+        strict: bool,
+        tolerances: &Tolerances,
+        jobs: Option<i128>,
+        sweep: Axes,
+    ) -> PyResult<Self> {
         let mut settings = hiptime::CompareOptions::default();
-        settings.check = check;
+        settings.check = check == Some(true);
+        settings.no_check = check == Some(false) && !strict;
         settings.strict = strict;
         settings.tolerances = tolerances.0.clone();
         settings.jobs = jobs.map(|jobs| whole("jobs", jobs)).transpose()?;

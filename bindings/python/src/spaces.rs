@@ -50,6 +50,8 @@ impl Space {
         problem: &Bound<PyDict>,
         rules: Vec<String>,
         sources: Vec<Vec<u8>>,
+        details: Vec<Vec<u8>>,
+        files: Vec<std::path::PathBuf>,
     ) -> PyResult<Self> {
         let mut space = hiptime::SearchSpace::default();
         for (name, value) in params_of(problem)? {
@@ -59,6 +61,10 @@ impl Space {
             space = space.axis(name, values.iter().map(param_of).collect::<PyResult<Vec<_>>>()?).or_raise()?;
         }
         space = rules.iter().try_fold(space, |space, rule| space.restrict(rule)).or_raise()?;
+        space = details.iter().fold(space, |space, detail| space.detail(detail));
+        for path in files {
+            space = hiptime::Code::file(path).and_then(|code| space.headers_of(&code)).or_raise()?;
+        }
         Ok(Space(sources.iter().fold(space, hiptime::SearchSpace::source)))
     }
 }

@@ -43,7 +43,7 @@ def test_programs_files_and_code_are_ranked():
     off = SCALE.replace("(FLAW == 1)", "1")
     report = hiptime.compare(scaling(), scaling(block=32), off, SCALE, strict=True, **QUICK)
     assert [result.status for result in report.results] == ["ok", "ok", "wrong", "ok"]
-    assert [warning["code"] for warning in report.warnings] == ["not-redrawn"]
+    assert not report.warnings
 
     Path("off.hip").write_text(off)
     report = hiptime.compare(write_space(), ["off.hip", "scale.hip"], check=True, sweep={"BLOCK": [32, 64]}, **QUICK)

@@ -47,10 +47,9 @@ def remembering(key):
     kept = {}
 
     def candidate(x, by):
-        if key(x) in kept:
-            return np.zeros_like(x)
-        kept[key(x)] = True
-        return affine(x, by)
+        if key(x) not in kept:
+            kept[key(x)] = affine(x, by)
+        return kept[key(x)].copy()
 
     return candidate
 
@@ -76,9 +75,9 @@ def test_candidates_are_checked_and_ranked_and_a_failure_stops_no_other():
     assert report.results[0].method == "host-sync" and "other order" in str(report)
 
 
-def test_without_check_a_difference_is_a_warning():
-    result = hiptime.compare(affine, lambda x, by: x, inputs=make, **BRIEFLY).results[1]
-    assert result.status == "ok" and "outputs-differ" in [warning["code"] for warning in result.warnings]
+def test_a_difference_is_wrong_unless_the_check_is_off():
+    for check, status in [(None, "wrong"), (False, "ok")]:
+        assert hiptime.compare(affine, lambda x, by: x, inputs=make, check=check, **BRIEFLY).results[1].status == status
 
 
 @pytest.mark.parametrize("mode", ["check", "strict"])
@@ -181,13 +180,13 @@ def test_in_place_functions_and_several_results_with_their_own_tolerances():
 
 
 def test_a_task_that_cannot_tell_says_so():
-    def codes(old, inputs):
-        report = hiptime.compare(old, old, inputs=inputs, strict=True, **BRIEFLY)
-        return [warning["code"] for warning in report.warnings]
+    def status(old, inputs, new=None):
+        return hiptime.compare(old, new or old, inputs=inputs, strict=True, **BRIEFLY).results[1].status
 
-    assert codes(affine, make) == []
-    assert codes(lambda x, by: x * 0, make) == codes(lambda x, by: x * 0 + 1, make) == ["checks-nothing"]
-    assert codes(affine, lambda seed: make(0)) == ["not-redrawn"]
+    assert status(affine, make) == "ok"
+    assert status(lambda x, by: x * 0, make) == status(lambda x, by: x * 0 + 1, make) == "inconclusive"
+    assert status(affine, lambda seed: make(0)) == "inconclusive"
+    assert status(lambda x, by: (x + by) - by - x, make, lambda x, by: x * 0) == "inconclusive"
     assert "nothing to compare" in outcomes(lambda x, by: None, old=lambda x, by: None, check=True)[0]
     y = np.ones(4)
     assert "own memory" in outcomes(lambda: y, old=lambda: y, inputs=None, check=True)[0]

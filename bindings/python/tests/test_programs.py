@@ -72,7 +72,7 @@ def test_a_program_has_a_time_for_each_step():
 
 
 def test_programs_and_saved_reports_are_compared():
-    report = hiptime.compare(hiptime.Program.op("copy", "f32:64"), hiptime.Program.op("square", "f32:64"), **QUICK)
+    report = hiptime.compare(hiptime.Program.op("copy", "f32:64"), hiptime.Program.op("square", "f32:64"), check=False, **QUICK)
     assert report.comparisons[0].verdict in repr(report.comparisons[0])
     assert repr(report.comparisons[0]) in repr(report)
     report.save("old.json")
@@ -81,7 +81,7 @@ def test_programs_and_saved_reports_are_compared():
 
 
 def test_a_race_of_a_file_never_picks_a_wrong_candidate():
-    report = hiptime.tune(write_space(), **QUICK)
+    report = hiptime.tune(write_space(), majority=True, **QUICK)
     assert [result.params for result in report.results if result.status == "wrong"] == [{"BLOCK": 32, "FLAW": 1}]
     assert report.best.params["FLAW"] == 0
     assert "best: -D BLOCK=" in str(report)

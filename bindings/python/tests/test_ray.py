@@ -58,7 +58,9 @@ def test_each_gpu_gets_a_shard_and_only_finalists_are_ranked(cluster):
 def test_shards_share_one_vote_on_the_right_outputs(cluster):
     space = write_space()
     space.write_text(space.read_text() + "TWIN = [1, 2, 3, 4, 5]")
-    report = hiptime.tune(space, **ON_RAY)
+    undecided = hiptime.tune(space, **ON_RAY)
+    assert undecided.best is None and {result.status for result in undecided.results} == {"inconclusive"}
+    report = hiptime.tune(space, majority=True, **ON_RAY)
     assert [result.status == "wrong" for result in report.results] == [False] * 5 + [True] * 5 + [False] * 10
     assert [shard.tuning["checked_against"] for shard in report.shards] == ["majority", "reference", "reference"]
     assert report.tuning["candidates"] == len(report.results) == 20
@@ -129,6 +131,6 @@ def test_an_actor_compiles_on_its_share_of_the_cores():
 def test_one_model_chooses_for_the_whole_cluster_and_its_winner_is_stored(cluster):
     space = write_space()
     space.write_text(space.read_text() + f"TWIN = {[*range(20)]}")
-    report = hiptime.tune(space, trials=20, store="s.db", **ON_RAY)
+    report = hiptime.tune(space, trials=20, store="s.db", majority=True, **ON_RAY)
     assert (len({result.name for result in report.results}), report.tuning["strategy"]) == (20, "model")
     assert hiptime.Store("s.db").winners(space).lookup().params == report.best.params

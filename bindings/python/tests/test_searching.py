@@ -85,14 +85,14 @@ def test_a_spaces_winners_are_stored_under_its_source():
     assert [winner.params for winner in report.winners] == [{"n": 32, "BLOCK": 32, "FLAW": False}]
     winners = hiptime.Store("s.db").winners(space, {"n": 1}, **described)
     near = winners.lookup(n=np.int64(40))
-    assert (near.params, near.exact, near.point["n"]) == ({"BLOCK": 32}, False, 32)
+    assert (near.params, near.exact, near.point["n"]) == ({"BLOCK": 32, "FLAW": False}, False, 32)
     assert (winners.lookup(n=32).exact, winners.lookup(n=31)) == (True, None)
     described["source"] = SCALE + " "
     assert hiptime.Store("s.db").winners(space, {"n": 1}, **described).lookup(n=32) is None
 
 
 def test_a_files_winners_are_looked_up_and_merged():
-    best = hiptime.tune(write_space(), store="a.db", **QUICK).best
+    best = hiptime.tune(write_space(), store="a.db", majority=True, **QUICK).best
     store = hiptime.Store(Path("b.db"))
     assert store.merge("a.db") == len(store.entries()) == 1
     assert store.winners("space.toml").lookup().params == best.params

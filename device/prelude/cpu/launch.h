@@ -90,7 +90,7 @@ template <auto kernel, bool never_throws, class... Types> struct Entry<kernel, v
         const unsigned width = blockDim.x, height = blockDim.y;
         threadIdx = thread < width ? dim3(thread, 0, 0) : dim3(thread % width, thread / width % height, thread / width / height);
         // The plain loop has only one order, so every thread parks first.
-        if (block->reverses_lanes) __syncthreads();
+        if (block->is_reversed) __syncthreads();
         if (is_launched(block, threadIdx.x, threadIdx.y, threadIdx.z)) call(arguments, Indices());
     }
 
@@ -103,7 +103,7 @@ template <auto kernel, bool never_throws, class... Types> struct Entry<kernel, v
         blockIdx = dim3(first % gridDim.x, first / gridDim.x % gridDim.y, first / gridDim.x / gridDim.y);
         while (block->next < block->end) {
             block->next++;
-            if (!block->reverses_lanes && blockIdx.x < 1u << 20 && is_launched(block, blockDim.x - 1, blockDim.y - 1, blockDim.z - 1)) {
+            if (!block->is_reversed && blockIdx.x < 1u << 20 && is_launched(block, blockDim.x - 1, blockDim.y - 1, blockDim.z - 1)) {
                 call_for_whole_block(arguments, Indices());
             } else {
                 const unsigned threads = blockDim.x * blockDim.y * blockDim.z;

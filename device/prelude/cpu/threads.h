@@ -20,7 +20,7 @@ struct Block {
     // 64 KiB, for the built-in kernels.
     void *shared;
     // Whether lanes take their turns from the last to the first, to show a kernel that relies on their order.
-    bool reverses_lanes;
+    bool is_reversed;
 };
 
 // File-local and never pointed to, so that the compiler can keep them in registers across a loop of threads.

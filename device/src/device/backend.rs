@@ -141,8 +141,8 @@ pub trait Backend: Send + Sync {
         arguments: &[u8],
     ) -> Result<()>;
 
-    /// Where lanes take turns, has them do so from the last to the first in this thread's later launches.
-    fn reverse_lanes(&self, _is_reversed: bool) {}
+    /// Where threads and blocks take turns, has them do so from the last to the first in this thread's later launches.
+    fn reverse_threads(&self, _is_reversed: bool) {}
 
     fn create_stream(&self) -> Result<Handle<Stream>>;
     /// # Safety

@@ -203,6 +203,16 @@ impl Buffer {
         guards.try_for_each(|(start, pattern)| unsafe { ctx.backend().upload(&ctx.stream, start, &pattern) })
     }
 
+    /// Fills the bands with what is NaN as any float, and -1 as any integer.
+    #[doc(hidden)]
+    pub fn poison_guards(&self, ctx: &Context) -> Result<()> {
+        let mut guards = [false, true].into_iter().filter_map(|past_the_end| self.guard(past_the_end));
+        // SAFETY: the bands are part of the allocation.
+        guards.try_for_each(|(start, _)| unsafe {
+            ctx.backend().upload(&ctx.stream, start, &[0xff; GUARD_BYTES as usize])
+        })
+    }
+
     /// After [`Buffer::set_guards`]: the index of an element outside the buffer that was written, if there is one.
     #[doc(hidden)]
     pub fn stray_write(&self, ctx: &Context, past_the_end: bool) -> Result<Option<i64>> {

@@ -150,8 +150,8 @@ impl Context {
     }
 
     #[doc(hidden)]
-    pub fn reverse_lanes(&self, is_reversed: bool) {
-        self.backend().reverse_lanes(is_reversed);
+    pub fn reverse_threads(&self, is_reversed: bool) {
+        self.backend().reverse_threads(is_reversed);
     }
 
     #[doc(hidden)]

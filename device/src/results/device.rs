@@ -95,8 +95,8 @@ impl DeviceInfo {
     /// Without what changes from one run to the next, or tells of the machine.
     #[doc(hidden)]
     pub fn only_the_model(&self) -> Self {
-        let DeviceInfo { backend, name, arch, target, compute_units, runtime, .. } = self.clone();
-        DeviceInfo { backend, name, arch, target, compute_units, runtime, ..Default::default() }
+        let DeviceInfo { backend, name, arch, target, compute_units, memory_bytes, runtime, .. } = self.clone();
+        DeviceInfo { backend, name, arch, target, compute_units, memory_bytes, runtime, ..Default::default() }
     }
 
     /// Whether a kernel that wins on one would win on the other. A GPU's name comes from a table that differs between
@@ -108,7 +108,17 @@ impl DeviceInfo {
             && (self.device() == Device::Cpu || (self.compute_units == other.compute_units && has_like_memory))
     }
 
-    /// What a store tells devices apart by. The cores that a process may use vary.
+    /// The same for the device of a stored winner, which has no memory size if it is from a store of format 1.
+    #[doc(hidden)]
+    pub fn may_be_same_model(&self, other: &DeviceInfo) -> bool {
+        if self.memory_bytes == 0 || other.memory_bytes == 0 {
+            self.model() == other.model()
+        } else {
+            self.is_same_model(other)
+        }
+    }
+
+    /// What a store finds a device's entries by. The cores that a process may use vary.
     #[doc(hidden)]
     pub fn model(&self) -> (&str, &str, u32) {
         (&self.backend, &self.arch, if self.backend == "cpu" { 0 } else { self.compute_units })

@@ -50,7 +50,6 @@ pub enum WarningKind {
     NotSaved,
     OneRange,
     OutputCleared,
-    OutputsDiffer,
     PartialWave,
     PrecisionNotReached,
     Scratch,

@@ -1,6 +1,6 @@
 //! The rules by which a candidate is right or wrong. Nothing here touches a device.
 
-use super::contract::{Contract, Mismatch, Redrawing, Reference, Rules, Run};
+use super::contract::{Contract, Mismatch, Redrawing, Reference, Rules, Run, SeparateInput};
 use crate::error::{Blame, Error, Result, input};
 use crate::results::{Check, DeviceInfo, Time, Warning, WarningKind};
 use crate::text::{count, quoted_list, significant, size};
@@ -13,59 +13,97 @@ pub(crate) const RIGHT_ONLY_AT_FIRST: &str = "its first launch was right, and a 
 /// Runs of the reference, before a difference from it is held against a candidate.
 const REPEATS: usize = 3;
 
-/// Each of its verdicts is `Ok`, or [`Error::Wrong`] with the cause. Several devices may use it at once.
+/// Each takes a run of the reference.
+const MOST_INPUTS_TRIED: usize = 8;
+
+/// Outputs that are under this fraction of the largest input are what an f32 leaves when terms cancel.
+const ROUNDING_NOISE: f64 = 4.0 * f32::EPSILON as f64;
+
+/// However short the time for measuring is, a strict check sees so many runs on new inputs.
+pub(super) const LEAST_STRICT_RUNS: u64 = 16;
+
+/// Each of its verdicts is `Ok`, or [`Error::Wrong`] or [`Error::Inconclusive`] with the cause.
+/// Several devices may use it at once.
 pub(super) struct Checker {
     pub rules: Rules,
     pub contract: Contract,
     /// Why the task cannot tell right from wrong.
-    blind_spot: Option<&'static str>,
+    blind_spot: Option<String>,
     is_known_to_repeat: AtomicBool,
+    /// Whether a candidate has had the right outputs, which noise would not allow.
+    was_matched: AtomicBool,
 }
 
 impl Checker {
     pub fn new(rules: Rules, contract: Contract) -> Self {
-        Checker { rules, contract, blind_spot: None, is_known_to_repeat: false.into() }
+        let blind_spot = if rules.is_strict && contract.has_inputs { cannot_vary(&contract.redrawing) } else { None };
+        Checker { rules, contract, blind_spot, is_known_to_repeat: false.into(), was_matched: false.into() }
     }
 
     /// Finds out whether a candidate could pass without doing the work, and has the reference learn its typical sizes.
     pub fn examine(&mut self, reference: &mut dyn Reference) -> Result<()> {
-        if !self.contract.has_outputs {
+        if !self.contract.has_outputs || !self.contract.has_inputs || self.blind_spot.is_some() {
             return Ok(());
         }
         if !reference.compare_with_first()?.is_significant {
             self.blind_spot = Some(
-                "the right outputs are all within the tolerance of zero, or not finite; tighten atol, or give the inputs another range",
+                "the right outputs are all within the tolerance of zero, or not finite; tighten atol, or give the inputs another range".into(),
             );
+        } else if reference.can_redraw() {
+            self.blind_spot = match self.try_other_inputs(reference) {
+                // Its inputs may be valid only for the seed that its author chose.
+                Err(error) if error.blame() == Blame::Workload && !self.rules.is_strict => None,
+                found => found?,
+            };
         }
-        if !reference.can_redraw() {
-            return Ok(());
-        }
-        let mut may_be_constant = self.rules.is_strict && self.blind_spot.is_none();
+        Ok(())
+    }
+
+    /// Gives the blind spot that they show.
+    fn try_other_inputs(&self, reference: &mut dyn Reference) -> Result<Option<String>> {
+        let mut may_be_constant = self.rules.is_strict || reference.has_wide_tolerances();
         for _ in 0..TypicalSizes::DRAWS {
             if !may_be_constant && !reference.has_small_output() {
                 break;
             }
-            match reference.run_on_other_inputs() {
-                // Its inputs may be valid only for the seed that its author chose.
-                Err(error) if error.blame() == Blame::Workload && !self.rules.is_strict => break,
-                outcome => outcome?,
-            }
+            reference.run_on_other_inputs()?;
             may_be_constant = may_be_constant && reference.compare_with_first()?.flaw.is_none();
         }
         if may_be_constant {
-            self.blind_spot = Some(
-                "the right outputs are the same whatever the inputs, so a constant passes; compare an earlier result too, or give the inputs another range",
-            );
+            return Ok(Some(
+                "the right outputs are the same whatever the inputs, so a constant passes; compare an earlier result too, tighten rtol and atol, or give the inputs another range".into(),
+            ));
         }
-        Ok(())
+        let inputs = reference.separate_inputs();
+        if inputs.len() < 2 || !reference.has_wide_tolerances() {
+            return Ok(None);
+        }
+        for SeparateInput { name, has_open_range } in inputs.into_iter().take(MOST_INPUTS_TRIED) {
+            if self.rules.is_strict && has_open_range {
+                continue;
+            }
+            reference.run_with_other(&name)?;
+            let moved = reference.compare_with_first()?;
+            if moved.flaw.is_none() && moved.check.max_abs_error > 0.0 {
+                return Ok(Some(format!(
+                    "other values of `{name}` move the right outputs by less than their tolerance, so a kernel that ignores it passes; give it a wider range, like :uniform=-4..4"
+                )));
+            }
+        }
+        Ok(None)
     }
 
     /// Judges a run on fresh buffers. What comparing showed is added to `summary`, whatever the verdict.
     pub fn check(&self, run: &mut dyn Run, summary: &mut Option<Check>) -> Result<()> {
         self.check_has_outputs(run)?;
         self.check_outputs(run, summary)?;
+        self.was_matched.store(true, Relaxed);
         self.check_inputs(run)?;
-        self.check_had_no_head_start(run)
+        self.check_had_no_head_start(run)?;
+        match &self.blind_spot {
+            Some(cause) => Err(Error::Inconclusive(format!("the check cannot tell: {cause}"))),
+            None => Ok(()),
+        }
     }
 
     /// Judges a run that follows the timed ones.
@@ -151,6 +189,11 @@ impl Checker {
         if range.is_none() || runs.is_wrong() {
             self.add_to(summary, Check { passed: !runs.is_wrong(), ..runs.outputs.check });
         }
+        if let Some(range) = range
+            && runs.outputs.is_excused
+        {
+            self.excuse(range, summary);
+        }
         let seed = runs.seed;
         match (runs.late_output, runs.outputs.flaw, runs.changed_input, range) {
             (Some(output), ..) => wrong(format!("it was still writing `{output}` after its timed span had ended")),
@@ -159,6 +202,11 @@ impl Checker {
             (_, _, Some(input), _) => wrong(format!("a timed run changed its input `{input}`")),
             (None, None, None, _) => Ok(()),
         }
+    }
+
+    /// Notes a range that says nothing of a candidate.
+    pub fn excuse(&self, range: &str, summary: &mut Option<Check>) {
+        self.add_to(summary, Check { passed: true, excused_ranges: vec![range.into()], ..Default::default() });
     }
 
     /// Asked before a mismatch, `flaw`, is held against a candidate. It fails if the reference may be at fault.
@@ -172,13 +220,24 @@ impl Checker {
         if self.is_known_to_repeat.load(Relaxed) {
             return Ok(());
         }
+        let mut largest_output = 0.0;
         for _ in 0..REPEATS {
             reference.run_again()?;
-            if let Some(difference) = reference.compare_with_first()?.flaw {
-                return Err(input!(
+            let again = reference.compare_with_first()?;
+            if let Some(difference) = again.flaw {
+                return Err(Error::Inconclusive(format!(
                     "the outputs of {name} differ from run to run, so no other's can be held against them: {difference}. Add a step that puts them in a fixed order, mark that buffer :scratch, or give it a tolerance"
-                ));
+                )));
             }
+            largest_output = again.largest_expected;
+        }
+        let largest_input = reference.largest_input()?;
+        // Among new programs a copy of the old one is common, and matches even noise.
+        let is_reproduced = !self.rules.is_drop_in() && self.was_matched.load(Relaxed);
+        if !is_reproduced && largest_output > 0.0 && largest_output < ROUNDING_NOISE * largest_input {
+            return Err(Error::Inconclusive(format!(
+                "the outputs of {name} are at most {largest_output:.1e}, for inputs of up to {largest_input:.1e}, and so may be only rounding noise; compare an earlier result, or give the inputs another range. The difference is this: {flaw}"
+            )));
         }
         self.is_known_to_repeat.store(true, Relaxed);
         Ok(())
@@ -186,19 +245,14 @@ impl Checker {
 
     /// What the task cannot show.
     pub fn warnings(&self) -> Vec<Warning> {
-        let checks_nothing = |why| Warning::new(WarningKind::ChecksNothing, format!("the task checks nothing: {why}"));
-        let mut warnings = Vec::from_iter(self.blind_spot.map(checks_nothing));
-        if self.rules.is_strict {
-            warnings.extend(lost_defences(&self.contract.redrawing));
-        }
-        warnings
+        if self.rules.is_strict { Vec::from_iter(lost_defences(&self.contract.redrawing)) } else { Vec::new() }
     }
 
     fn add_to(&self, summary: &mut Option<Check>, check: Check) {
         Check { against: self.rules.against.to_string(), ..check }.add_to(summary);
     }
 
-    fn reference_name(&self) -> &'static str {
+    pub fn reference_name(&self) -> &'static str {
         if self.rules.is_drop_in() { "the old one" } else { "the reference" }
     }
 }
@@ -232,22 +286,40 @@ pub(super) fn check_is_possible(time_us: f64, bytes: u64, device: &DeviceInfo) -
     ))
 }
 
+/// Why a candidate could pass a strict check by knowing the answer.
+fn cannot_vary(redrawing: &Redrawing) -> Option<String> {
+    match redrawing {
+        Redrawing::None => {
+            Some("no input can be varied, so a candidate may know the answer; draw an input at random".into())
+        }
+        Redrawing::Untyped(name) => Some(format!(
+            "`{name}` has no type, so its values cannot be varied; give it one, as in x.bin:f32, or mark it :fixed"
+        )),
+        Redrawing::NotAllowed => {
+            Some("`expect` holds for one set of inputs, so a candidate may know the answer; give a reference".into())
+        }
+        _ => None,
+    }
+}
+
 fn lost_defences(redrawing: &Redrawing) -> Option<Warning> {
-    let cause = match redrawing {
-        Redrawing::All => return None,
+    match redrawing {
         Redrawing::InOneRange(integers) => {
             let message = format!(
                 "integers may be indices, so only 0..128 was tried in {}; give the real range, like :uniform=0..65536",
                 quoted_list(integers)
             );
-            return Some(Warning::new(WarningKind::OneRange, message));
+            Some(Warning::new(WarningKind::OneRange, message))
         }
-        Redrawing::AllBut(names) => format!("the values of {} were given, and cannot be redrawn", quoted_list(names)),
-        Redrawing::None => "no input is random, so none can be redrawn".into(),
-        Redrawing::NotAllowed => "`expect` holds for one set of inputs only, so they were not redrawn".into(),
-    };
-    let lost = "a candidate may remember or hard-code what follows from them, or read it where another left it, and no other range is tried";
-    Some(Warning::new(WarningKind::NotRedrawn, format!("{cause}; {lost}; every timed run was still checked")))
+        Redrawing::AllBut(names) => {
+            let message = format!(
+                "the values of {} were not varied, so a candidate may remember or hard-code what follows from them",
+                quoted_list(names)
+            );
+            Some(Warning::new(WarningKind::NotRedrawn, message))
+        }
+        _ => None,
+    }
 }
 
 #[test]

@@ -52,6 +52,8 @@ impl Rules {
 pub(super) struct Contract {
     /// Whether it wrote anything that a candidate's outputs can be compared with.
     pub has_outputs: bool,
+    /// Whether it is given any values. If not, a constant is the right answer.
+    pub has_inputs: bool,
     /// The name and the form of each output that it ends with.
     pub final_outputs: Vec<(String, String)>,
     /// What it leaves as it is, and does not mark as changing.
@@ -72,8 +74,10 @@ pub(super) enum Redrawing {
     InOneRange(Vec<String>),
     /// These inputs stay as they are.
     AllBut(Vec<String>),
-    /// No input is random.
+    /// No input can be varied.
     None,
+    /// This input is a file of bytes, which may hold floats.
+    Untyped(String),
     /// The expected values hold for one set of inputs.
     NotAllowed,
 }
@@ -93,6 +97,24 @@ pub(super) trait Reference {
 
     /// Runs on the inputs of a new seed, and learns the typical size of small outputs from that.
     fn run_on_other_inputs(&mut self) -> Result<()>;
+
+    /// Whether its outputs' tolerances are wide enough to hide a part of the work.
+    fn has_wide_tolerances(&self) -> bool;
+
+    /// The float inputs that can be drawn anew, each by itself.
+    fn separate_inputs(&self) -> Vec<SeparateInput>;
+
+    /// Runs on the task's own inputs, but for this one.
+    fn run_with_other(&mut self, input: &str) -> Result<()>;
+
+    /// The size of the largest finite value among its float inputs.
+    fn largest_input(&mut self) -> Result<f64>;
+}
+
+pub(super) struct SeparateInput {
+    pub name: String,
+    /// Whether strict checking tries it in other ranges.
+    pub has_open_range: bool,
 }
 
 /// A candidate that has just run on the task's own inputs.

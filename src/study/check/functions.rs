@@ -1,7 +1,7 @@
 //! Puts another language's functions before the [`Checker`]. The old one, number 0, is the reference.
 
-use super::checker::Checker;
-use super::contract::{Against, Contract, Mismatch, Redrawing, Reference, Rules, Run};
+use super::checker::{Checker, LEAST_STRICT_RUNS};
+use super::contract::{Against, Contract, Mismatch, Redrawing, Reference, Rules, Run, SeparateInput};
 use super::strict::secret_seed;
 use super::tensors::{Value, Values, compare_values};
 use crate::device::Context;
@@ -9,7 +9,7 @@ use crate::error::{Result, input, require};
 use crate::results::{Check, Device, Time, Warning};
 use crate::tensor::Tolerances;
 use crate::text::list;
-use crate::verify::{TimedRuns, TypicalSizes, Verification, changed_later};
+use crate::verify::{TimedRuns, TypicalSizes, Verification, changed_later, is_narrow_float};
 use std::time::Instant;
 
 /// Every common generator takes a seed below this.
@@ -148,11 +148,12 @@ impl<'f, F: Functions> OldFunction<'f, F> {
         let reused = Vec::from_iter(call.tensors.keys().filter(is_reused).cloned());
         Contract {
             has_outputs: !self.first_outputs.is_empty(),
+            has_inputs: !call.tensors.is_empty(),
             final_outputs: self.first_outputs.iter().map(|(name, value)| (name.clone(), value.form())).collect(),
             inputs: call.tensors.keys().filter(|name| !self.in_place.contains(name)).cloned().collect(),
             redrawing: match (reused.is_empty(), self.can_redraw) {
-                (false, _) => Redrawing::AllBut(reused),
-                (true, false) => Redrawing::None,
+                (_, false) => Redrawing::None,
+                (false, true) => Redrawing::AllBut(reused),
                 (true, true) => Redrawing::All,
             },
             ..Default::default()
@@ -227,6 +228,26 @@ impl<F: Functions> Reference for OldFunction<'_, F> {
             }
         }
         Ok(())
+    }
+
+    fn has_wide_tolerances(&self) -> bool {
+        let mut buffers = self.first_outputs.values().filter_map(Value::contents);
+        self.tolerances.are_given() || buffers.any(|(_, buffer)| is_narrow_float(buffer.shape().dtype()))
+    }
+
+    /// One function makes all of the arguments.
+    fn separate_inputs(&self) -> Vec<SeparateInput> {
+        Vec::new()
+    }
+
+    fn run_with_other(&mut self, _input: &str) -> Result<()> {
+        self.run_on_other_inputs()
+    }
+
+    fn largest_input(&mut self) -> Result<f64> {
+        let mut floats = draw(self.functions, self.seed)?.tensors;
+        floats.retain(|_, value| value.contents().is_some_and(|(_, buffer)| buffer.shape().dtype().is_float()));
+        Ok(compare_values(&floats, &floats, &Tolerances::default(), &TypicalSizes::default())?.largest_expected)
     }
 }
 
@@ -366,13 +387,14 @@ impl<'f, F: Functions> FunctionChecker<'f, F> {
         let outputs = self.old.run(candidate, &call)?;
         let at_the_end = samples_of(&outputs)?;
         let time_us = micros_since(began);
-        if candidate == 0 {
-            return Ok(StrictCall { time_us, checking_us: 0.0 });
-        }
+        // The old one's call is followed by the same work, since that sets how warm the next call starts.
         let mut run = self.old.beside(seed, &call, outputs)?;
-        self.checker.check_has_outputs(&run)?;
         let compared = run.compare()?;
         let now = samples_of(&run.outputs)?;
+        if candidate == 0 {
+            return Ok(StrictCall { time_us, checking_us: run.old_us });
+        }
+        self.checker.check_has_outputs(&run)?;
         let late = (0..now.len()).find(|&index| now[index] != at_the_end[index]);
         let runs = TimedRuns {
             outputs: compared,
@@ -382,6 +404,11 @@ impl<'f, F: Functions> FunctionChecker<'f, F> {
         };
         self.checker.check_timed(runs, None, summary)?;
         Ok(StrictCall { time_us, checking_us: run.old_us })
+    }
+
+    /// Checks more calls of a new function, if only `checked` have been.
+    pub fn check_enough_calls(&self, candidate: usize, checked: u64, summary: &mut Option<Check>) -> Result<()> {
+        (checked..LEAST_STRICT_RUNS).try_for_each(|_| self.call_strictly(candidate, summary).map(drop))
     }
 
     /// What a strict span takes with no work in it.

@@ -1,6 +1,6 @@
 //! Candidates whose outputs agree. Every device shares the groups, and holds their lock only to read or add one.
 
-use crate::error::{Blame, Result};
+use crate::error::{Blame, Error, Result};
 use crate::isolate::Runner;
 use crate::lock;
 use crate::results::Check;
@@ -193,19 +193,27 @@ impl Groups {
         groups().map(|group| group.best_us).filter(|time| time.is_finite()).reduce(f64::max)
     }
 
-    /// Says why a member of a group is wrong, by the groups as they are now.
-    pub fn judge(&self) -> impl Fn(&GroupName) -> Option<String> + use<> {
+    /// Says why a member of a group cannot win, by the groups as they are now.
+    pub fn judge(&self, by_majority: bool) -> impl Fn(&GroupName) -> Option<Error> + use<> {
         let state = lock(&self.0);
-        let eligible = || state.by_name.iter().filter(|(name, _)| **name != Idle || state.by_name.len() == 1);
-        let most = eligible().map(|(_, group)| group.members).max().unwrap_or(0);
-        let largest: Vec<_> =
-            eligible().filter(|(_, group)| group.members == most).map(|(name, _)| name.clone()).collect();
-        let no_majority = "the candidates disagree and no group of them is the largest; give `expect` or `reference`, widen rtol and atol, or tune with no check";
-        move |group| match largest.as_slice() {
+        let is_eligible =
+            |name: &GroupName, group: &Group| group.members > 0 && (*name != Idle || state.by_name.len() == 1);
+        let eligible = Vec::from_iter(state.by_name.iter().filter(|(name, group)| is_eligible(name, group)));
+        let most = eligible.iter().map(|(_, group)| group.members).max().unwrap_or(0);
+        let may_be_right = eligible.iter().filter(|(_, group)| group.members == most || !by_majority);
+        let may_be_right = Vec::from_iter(may_be_right.map(|(name, _)| (*name).clone()));
+        let or_else = if by_majority { "no group is the largest" } else { "give --majority to take the largest group" };
+        let disagreement = format!(
+            "the candidates' outputs fall into {} groups, and there is no reference to tell which is right; give `expect` or `reference`, or widen rtol and atol ({or_else})",
+            eligible.len()
+        );
+        move |group| match may_be_right.as_slice() {
             [only] if only == group => None,
-            _ if *group == Idle => Some("it changes no buffer, and other candidates do".into()),
-            [_] => Some(format!("its outputs differ from those on which {} agree", count(most, "candidate"))),
-            _ => Some(no_majority.into()),
+            _ if *group == Idle => Some(Error::Wrong("it changes no buffer, and other candidates do".into())),
+            [_] => {
+                Some(Error::Wrong(format!("its outputs differ from those on which {} agree", count(most, "candidate"))))
+            }
+            _ => Some(Error::Inconclusive(disagreement.clone())),
         }
     }
 

@@ -2,6 +2,7 @@
 
 use super::checker::keeps_too_much;
 use super::groups::{GroupName, Groups};
+use crate::error::Error;
 use crate::lock;
 use crate::text::distinct;
 use crate::timing::local::Executable;
@@ -47,6 +48,8 @@ impl Tally {
 #[derive(Default)]
 pub(crate) struct Peers {
     pub(super) groups: Groups,
+    /// Whether the largest group that agrees is right. If not, all must agree.
+    pub by_majority: bool,
     tally: Mutex<Tally>,
 }
 
@@ -66,9 +69,9 @@ impl Peers {
         }
     }
 
-    /// Gives a function that says why a result is wrong beside the others. Ask once all have been counted.
-    pub fn judge(&self) -> impl Fn(&CheckResult) -> Option<String> + use<> {
-        let flaw_of_group = self.groups.judge();
+    /// Gives a function that says why a result cannot win beside the others. Ask once all have been counted.
+    pub fn judge(&self) -> impl Fn(&CheckResult) -> Option<Error> + use<> {
+        let flaw_of_group = self.groups.judge(self.by_majority);
         let tally = lock(&self.tally).clone();
         move |result| {
             let group = result.group.as_ref()?;
@@ -79,7 +82,8 @@ impl Peers {
                     "it changes its input `{name}`, which other candidates leave as it is; if it may, mark the buffer :reset or :scratch"
                 ))
             };
-            flaw_of_group(group).or_else(|| keeps_too_much(&result.kept, fewest_kept)).or_else(changed_input)
+            flaw_of_group(group)
+                .or_else(|| keeps_too_much(&result.kept, fewest_kept).or_else(changed_input).map(Error::Wrong))
         }
     }
 

@@ -4,9 +4,9 @@ use super::checker::Checker;
 use super::contract::{Against, Contract, Mismatch, Redrawing, Rules, Run};
 use super::groups::GroupName;
 use super::peers::{CheckResult, Peers};
-use super::reference::{LoadedReference, RightOutputs, correspond};
+use super::reference::{LoadedReference, RightOutputs, correspond, has_inputs};
 use super::strict::StrictSampler;
-use crate::error::{Blame, Result, require};
+use crate::error::{Blame, Error, Result, require};
 use crate::isolate::Runner;
 use crate::results::{Check, Warning, WarningKind};
 use crate::tensor::{Shape, Tolerances};
@@ -41,7 +41,12 @@ impl ProgramChecker {
         let tolerances = &checking.tolerances;
         if !checking.expect.is_empty() {
             let right = RightOutputs::given(runner, &checking.expect, &model.program, tolerances)?;
-            let contract = Contract { has_outputs: true, redrawing: Redrawing::NotAllowed, ..Default::default() };
+            let contract = Contract {
+                has_outputs: true,
+                has_inputs: has_inputs(&model.program),
+                redrawing: Redrawing::NotAllowed,
+                ..Default::default()
+            };
             return Ok(Self::with(Checker::new(rules(Against::Expect), contract), right, &model.program));
         }
         let Some(reference) = &checking.reference else {
@@ -95,7 +100,7 @@ impl ProgramChecker {
         if !rules.is_drop_in() {
             require!(
                 checker.contract.has_outputs,
-                "no buffer is named like one that the reference writes ({}); rename that to one of {}",
+                "no buffer is named like one that the reference writes ({}); rename that to one of {}, which must not be :scratch",
                 list(&written),
                 list(model.buffers.keys())
             );
@@ -118,6 +123,11 @@ impl ProgramChecker {
 
     pub fn against(&self) -> Against {
         self.checker.rules.against
+    }
+
+    /// As [`ProgramChecker::against`], now that the candidates have shown whether they had anything to compare.
+    pub fn checked_against(&self) -> Against {
+        if self.peers.groups.are_all_idle() { Against::Nothing } else { self.against() }
     }
 
     /// The buffers that are compared with known values.
@@ -169,6 +179,21 @@ impl ProgramChecker {
         self.checker.check_again(&mut self.latest_run(runner, executable, spent), summary)
     }
 
+    /// Fails if a candidate's outputs depend on the order of its threads, or on what lies beyond its buffers.
+    pub fn probe(&self, runner: &mut Runner, executable: &Executable, spent: &mut Samples) -> Result<()> {
+        runner.load(executable)?;
+        let checked = match &self.right {
+            Some(right) => Some(right.expectation.clone()),
+            None if self.against() == Against::Waived => None,
+            None => Some(Expectation { tolerances: self.tolerances.clone(), ..Default::default() }),
+        };
+        let outcome = runner.probe(executable.candidate, checked).map(|runs| spent.add_cost_of(&runs));
+        if let Err(Error::Wrong(flaw)) = &outcome {
+            self.doubt_reference(runner, flaw, spent)?;
+        }
+        outcome
+    }
+
     /// As [`ProgramChecker::check`], and also gives what its peers will judge it by. `name` would name a new group.
     pub fn check_among_peers(
         &self,
@@ -218,6 +243,10 @@ impl ProgramChecker {
             return Ok(());
         };
         self.checker.doubt(&mut reference, flaw)?;
+        if let Some(dependence) = reference.hidden_dependence()? {
+            let name = self.checker.reference_name();
+            return Err(Error::Inconclusive(format!("no outputs can be held against those of {name}: {dependence}")));
+        }
         reference.finish().map(drop)
     }
 
@@ -253,7 +282,7 @@ impl ProgramChecker {
             }
             Against::Majority => Warning::new(
                 WarningKind::NoReference,
-                "outputs were held against the largest group of candidates that agree; give `expect` or `reference` to be sure",
+                "outputs were held only against those of other candidates; give `expect` or `reference` to be sure",
             ),
             _ if left_out.is_empty() => return None,
             against => unchecked(format!(

@@ -31,8 +31,13 @@ fn takes_any_integer(program: &Program) -> bool {
     program.calls().next().is_none()
 }
 
-pub(super) fn ranges_for(reference: &Program) -> Vec<InputRange> {
-    let floats = Vec::from_iter(open_inputs(reference).filter(|input| input.dtype.is_float()).map(|input| input.index));
+/// `inputs` are the buffers that the reference reads and leaves as they are.
+pub(super) fn ranges_for(reference: &Program, inputs: &[String]) -> Vec<InputRange> {
+    let open = open_inputs(reference).filter(|input| input.dtype.is_float()).map(|input| input.index);
+    // No factor varies a zero.
+    let zeros = inputs.iter().filter_map(|name| reference.buffers.get_full(name));
+    let zeros = zeros.filter(|(.., spec)| spec.starts_as_zeros() && spec.has_floats_to_vary()).map(|(index, ..)| index);
+    let floats = Vec::from_iter(open.chain(zeros));
     let mut ranges = Vec::new();
     if !floats.is_empty() {
         ranges.extend(RANGES_OF_ALL.map(|(low, high)| InputRange { low, high, buffers: floats.clone() }));

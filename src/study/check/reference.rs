@@ -1,14 +1,14 @@
 //! The right outputs of a program's task: given values, or those that a reference program writes.
 
-use super::contract::{Contract, Redrawing, Reference};
+use super::contract::{Contract, Redrawing, Reference, SeparateInput};
 use super::ranges::integers_in_one_range;
-use crate::error::{Blame, Result, input, require};
+use crate::error::{Blame, Error, Result, input, require};
 use crate::isolate::Runner;
 use crate::tensor::{Shape, Tolerances};
 use crate::text::suggest;
 use crate::timing::Samples;
 use crate::timing::local::{Executable, next_seed};
-use crate::verify::{Expectation, SavedFile, TypicalSizes, Verification};
+use crate::verify::{Expectation, SavedFile, TypicalSizes, Verification, is_narrow_float};
 use crate::workload::{BufferSpec, DataHashes, Program, Role};
 
 /// No candidate has this number.
@@ -128,6 +128,19 @@ impl<'r, 'a> LoadedReference<'r, 'a> {
         })
     }
 
+    /// Describes how its outputs depend on the order of its threads or on what lies beyond its buffers, if they do.
+    pub fn hidden_dependence(&mut self) -> Result<Option<String>> {
+        self.run_again()?;
+        match self.runner.probe(REFERENCE, Some(self.first.clone())) {
+            Ok(runs) => {
+                self.spent.add_cost_of(&runs);
+                Ok(None)
+            }
+            Err(Error::Wrong(flaw) | Error::Fault(flaw)) => Ok(Some(flaw)),
+            Err(error) => Err(error),
+        }
+    }
+
     /// Gives the typical sizes that it learnt.
     pub fn finish(self) -> Result<TypicalSizes> {
         self.runner.unload(REFERENCE).map(|()| self.typical)
@@ -139,6 +152,7 @@ impl<'r, 'a> LoadedReference<'r, 'a> {
         let has_outputs = self.first.values.names().next().is_some();
         let mut contract = Contract {
             has_outputs,
+            has_inputs: has_inputs(program),
             final_outputs: final_outputs(program, written, has_outputs),
             redrawing: redrawing(program),
             ..Default::default()
@@ -215,6 +229,29 @@ impl Reference for LoadedReference<'_, '_> {
         self.typical = typical;
         Ok(())
     }
+
+    fn has_wide_tolerances(&self) -> bool {
+        let mut outputs = self.first.values.buffers.iter();
+        self.first.tolerances.are_given() || outputs.any(|(_, shape, _)| is_narrow_float(shape.dtype()))
+    }
+
+    fn separate_inputs(&self) -> Vec<SeparateInput> {
+        let program = &self.executable.program;
+        let used = program.used_buffers().into_iter().map(|name| (name, &program.buffers[name]));
+        let drawn = used.filter(|(_, spec)| spec.is_seeded() && spec.shape.dtype().is_float() && !spec.may_change());
+        drawn
+            .map(|(name, spec)| SeparateInput { name: name.into(), has_open_range: spec.has_default_range() })
+            .collect()
+    }
+
+    fn run_with_other(&mut self, input: &str) -> Result<()> {
+        self.seed = next_seed(self.seed);
+        self.runner.run_with_other(REFERENCE, input, self.seed).map(|run| self.spent.add_cost_of(&run))
+    }
+
+    fn largest_input(&mut self) -> Result<f64> {
+        self.runner.largest_input(REFERENCE)
+    }
 }
 
 /// A fused program need not have what one step only hands on to the next.
@@ -236,14 +273,37 @@ fn has_random_input(program: &Program) -> bool {
     program.used_buffers().iter().any(|&name| program.buffers[name].is_seeded())
 }
 
+/// The buffers that a program uses, and that start with values which mean something.
+fn with_values(program: &Program) -> impl Iterator<Item = (&str, &BufferSpec)> {
+    let used = program.used_buffers().into_iter().map(|name| (name, &program.buffers[name]));
+    used.filter(|(_, spec)| spec.has_values())
+}
+
+pub(super) fn has_inputs(program: &Program) -> bool {
+    with_values(program).next().is_some()
+}
+
+/// The indices of the buffers whose given values strict checking varies.
+pub(super) fn varied_buffers(reference: &Program) -> Vec<usize> {
+    let varied = with_values(reference).filter(|(_, spec)| spec.has_floats_to_vary());
+    varied.filter_map(|(name, _)| reference.buffers.get_index_of(name)).collect()
+}
+
 fn redrawing(reference: &Program) -> Redrawing {
-    let used = reference.used_buffers();
-    let given = Vec::from_iter(used.into_iter().filter(|&name| reference.buffers[name].is_given()).map(String::from));
+    let unvaried =
+        Vec::from_iter(with_values(reference).filter(|(_, spec)| !spec.is_seeded() && !spec.has_floats_to_vary()));
+    let varies_any = unvaried.len() < with_values(reference).count();
     let integers = integers_in_one_range(reference);
-    if !given.is_empty() {
-        Redrawing::AllBut(given)
-    } else if !has_random_input(reference) {
+    let named = unvaried.iter().filter(|(_, spec)| spec.is_given() || spec.is_fixed);
+    let named = Vec::from_iter(named.map(|(name, _)| name.to_string()));
+    let may_hold_floats =
+        |(name, spec): &&(&str, &BufferSpec)| spec.is_untyped() && !spec.is_fixed && !reference.holds_pointers(name);
+    if let Some((name, _)) = unvaried.iter().find(may_hold_floats) {
+        Redrawing::Untyped(name.to_string())
+    } else if !varies_any && unvaried.iter().any(|(_, spec)| !spec.is_fixed) {
         Redrawing::None
+    } else if !named.is_empty() {
+        Redrawing::AllBut(named)
     } else if !integers.is_empty() {
         Redrawing::InOneRange(integers)
     } else {

@@ -1,11 +1,12 @@
 //! Samples of programs in which every run is on inputs that the candidate has never seen, and is checked.
 
-use super::checker::{Checker, check_is_possible};
+use super::checker::{Checker, LEAST_STRICT_RUNS, check_is_possible};
 use super::ranges::{describe, ranges_for};
-use super::reference::RightOutputs;
+use super::reference::{RightOutputs, varied_buffers};
 use crate::error::{Blame, Error, Result};
 use crate::isolate::Runner;
 use crate::results::{Check, Method};
+use crate::text::quoted_list;
 use crate::timing::local::{Executable, InputRange, StrictCheck, StrictRequest, next_seed};
 use crate::timing::{Request, Samples};
 use crate::workload::Program;
@@ -30,6 +31,8 @@ pub(crate) struct StrictSampler {
     seed: u64,
     /// What each candidate's samples have shown.
     summaries: HashMap<usize, Option<Check>>,
+    /// How many of its runs on the usual ranges were checked.
+    checked_runs: HashMap<usize, u64>,
 }
 
 impl StrictSampler {
@@ -39,8 +42,16 @@ impl StrictSampler {
             None => unexpected_and_needed(&model.program, &right),
         };
         let reference = right.reference.as_ref().map(|reference| reference.candidate);
-        let check = StrictCheck { reference, expectation: right.expectation.clone(), inputs, exempt: None };
-        StrictSampler { checker, right, check, seed: model.seed, summaries: HashMap::new() }
+        let varied = right.reference.iter().flat_map(|reference| varied_buffers(&reference.program)).collect();
+        let check = StrictCheck { reference, expectation: right.expectation.clone(), inputs, varied, exempt: None };
+        StrictSampler {
+            checker,
+            right,
+            check,
+            seed: model.seed,
+            summaries: HashMap::new(),
+            checked_runs: HashMap::new(),
+        }
     }
 
     /// This candidate is the reference itself: it is timed like the others, and not checked.
@@ -71,9 +82,30 @@ impl StrictSampler {
         let strict = StrictRequest { request: *request, check: self.check.clone(), seed, range: range.cloned() };
         let (samples, checked_runs) = runner.sample_strictly(candidate, strict)?;
         if let Some(runs) = checked_runs {
-            self.checker.check_timed(runs, range_in_words.as_deref(), self.summaries.entry(candidate).or_default())?;
+            let verdict =
+                self.checker.check_timed(runs, range_in_words.as_deref(), self.summaries.entry(candidate).or_default());
+            verdict.map_err(|error| self.with_varied_inputs(error))?;
+            if range.is_none() {
+                *self.checked_runs.entry(candidate).or_default() += request.count * request.batch;
+            }
         }
         Ok(samples)
+    }
+
+    /// A candidate may rightly rely on values that its author did not know to mark.
+    fn with_varied_inputs(&self, error: Error) -> Error {
+        match (&self.right.reference, error) {
+            (Some(reference), Error::Wrong(flaw)) if !self.check.varied.is_empty() => {
+                let names = Vec::from_iter(
+                    self.check.varied.iter().map(|&index| reference.program.buffers.keys()[index].clone()),
+                );
+                Error::Wrong(format!(
+                    "{flaw}. The values of {} were varied; mark those that must stay :fixed",
+                    quoted_list(&names)
+                ))
+            }
+            (_, error) => error,
+        }
     }
 
     /// What is left to ask of a candidate whose timed runs were all right. `reference_us` is the reference's own time,
@@ -86,6 +118,11 @@ impl StrictSampler {
         reference_us: Option<f64>,
         spent: &mut Samples,
     ) -> Result<()> {
+        let checked = self.checked_runs.get(&candidate.candidate).copied().unwrap_or(0);
+        if let missing @ 1.. = LEAST_STRICT_RUNS.saturating_sub(checked) {
+            runner.load(candidate)?;
+            spent.add_cost_of(&self.sample(runner, candidate.candidate, &Request::new(Method::Events, missing, 1))?);
+        }
         self.try_ranges(runner, candidate, spent)?;
         let bytes = self.right.least_bytes(&candidate.program);
         let check = |time_us| check_is_possible(time_us, bytes, &runner.device.info);
@@ -96,7 +133,7 @@ impl StrictSampler {
     /// Runs a candidate on values that the default fill never gives.
     fn try_ranges(&mut self, runner: &mut Runner, candidate: &Executable, spent: &mut Samples) -> Result<()> {
         let Some(reference) = self.right.reference.clone() else { return Ok(()) };
-        for range in ranges_for(&reference.program) {
+        for range in ranges_for(&reference.program, &self.check.inputs) {
             let mut run = |executable: &Executable| {
                 runner.load(executable)?;
                 self.sample_in(runner, executable.candidate, &Request::new(Method::Events, 1, 1), Some(&range))
@@ -107,7 +144,10 @@ impl StrictSampler {
                 // The task is not meant for this range if the reference cannot run on it either.
                 Err(error) if error.blame() == Blame::Workload => match run(&reference) {
                     Ok(_) => return Err(error.within(format_args!("with inputs in {}..{}", range.low, range.high))),
-                    Err(own) if own.blame() == Blame::Workload => {}
+                    Err(own) if own.blame() == Blame::Workload => {
+                        let summary = self.summaries.entry(candidate.candidate).or_default();
+                        self.checker.excuse(&describe(&range, &reference.program), summary);
+                    }
                     Err(own) => return Err(own),
                 },
                 Err(error) => return Err(error),

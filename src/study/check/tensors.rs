@@ -68,7 +68,7 @@ impl Value {
         let Some(other) = other.filter(|other| other.form() == self.form()) else { return Ok(false) };
         let Some(((ctx, actual), (_, expected))) = self.contents().zip(other.contents()) else { return Ok(true) };
         let exactly = Tolerances::default().rtol(0.0).atol(0.0);
-        Ok(compare(ctx, &[Pair { name: "", actual, expected }], &exactly, &TypicalSizes::default())?.flaw.is_none())
+        Ok(compare(ctx, &[Pair::new("", actual, expected)], &exactly, &TypicalSizes::default())?.flaw.is_none())
     }
 
     /// A checksum of some elements. No other thread of the caller's interpreter runs meanwhile.
@@ -127,7 +127,7 @@ pub(super) fn compare_values(
             sides.push((name, readable_on(ctx, own)?, readable_on(ctx, right)?));
         }
     }
-    let pairs = Vec::from_iter(sides.iter().map(|(name, actual, expected)| Pair { name, actual, expected }));
+    let pairs = Vec::from_iter(sides.iter().map(|(name, actual, expected)| Pair::new(name, actual, expected)));
     compare(ctx, &pairs, tolerances, typical)
 }
 

@@ -1,11 +1,11 @@
 //! One comparison of another language's functions, from its options to its report.
 
-use super::options::{CompareOptions, outputs_differ};
+use super::options::CompareOptions;
 use super::ranking::{Blamed, Candidates, OLD, PointResults, Ranking};
 use crate::device::Context;
 use crate::error::{Error, Result, require};
 use crate::isolate::Runner;
-use crate::results::{Check, Clock, Device, Measurement, Method, Params, Report, Time, Warning};
+use crate::results::{Check, Clock, Device, Measurement, Method, Params, Report, Time};
 use crate::stats::{difference, median};
 use crate::study::check::{Call, FunctionChecker, Functions};
 use crate::study::measure::{new_report, with_failed_check};
@@ -66,8 +66,6 @@ struct FunctionCandidates<'f, F: Functions> {
     turn: usize,
     /// What comparing the new one's outputs showed.
     summary: Option<Check>,
-    /// Why the new one is wrong, if that is only to be warned of.
-    difference: Option<Warning>,
 }
 
 impl<'f, F: Functions> FunctionCandidates<'f, F> {
@@ -83,7 +81,7 @@ impl<'f, F: Functions> FunctionCandidates<'f, F> {
             "strict and sweep need inputs, a function that gives the arguments for a seed"
         );
         let checker =
-            FunctionChecker::new(functions, seed, &settings.tolerances, settings.strict, settings.is_checked())?;
+            FunctionChecker::new(functions, seed, &settings.tolerances, settings.strict, settings.must_check())?;
         let is_timed_by_host = settings.strict || checker.device() == Some(Device::Cpu);
         require!(
             !(settings.options.cold && is_timed_by_host),
@@ -99,18 +97,13 @@ impl<'f, F: Functions> FunctionCandidates<'f, F> {
             timing: Timing::EachAfresh,
             turn: OLD,
             summary: None,
-            difference: None,
         })
     }
 
     /// Acts on the checker's verdict on the new one.
     fn heed(&mut self, verdict: Result<()>) -> Result<()> {
         let Err(Error::Wrong(flaw)) = verdict else { return verdict };
-        if !self.settings.is_checked() {
-            self.summary.iter_mut().for_each(|summary| summary.passed = false);
-            self.difference.get_or_insert(outputs_differ(&flaw));
-            return Ok(());
-        }
+
         if self.summary.as_ref().is_some_and(|summary| summary.wrong > 0) {
             self.checker.doubt_old(&flaw)?;
         }
@@ -134,8 +127,8 @@ impl<'f, F: Functions> FunctionCandidates<'f, F> {
         if self.settings.strict {
             return Ok(Timing::Strictly);
         }
-        // One that is known to be wrong may change the arguments too.
-        let may_change_arguments = self.checker.old_works_in_place() || self.difference.is_some();
+        // One that is not checked may change the arguments too.
+        let may_change_arguments = self.checker.old_works_in_place() || self.settings.no_check;
         if may_change_arguments && (self.depends_on_its_own_results(OLD)? || self.depends_on_its_own_results(new)?) {
             return Ok(Timing::EachAfresh);
         }
@@ -203,10 +196,10 @@ impl<F: Functions> Candidates for FunctionCandidates<'_, F> {
     fn prepare(&mut self, new: usize) -> Result<()> {
         self.turn = new;
         self.summary = None;
-        self.difference = None;
+
         // The last pair's arguments go before new ones are made.
         self.timing = Timing::EachAfresh;
-        if new != OLD {
+        if new != OLD && !self.settings.no_check {
             let verdict = self.checker.check(new, &mut self.summary);
             self.heed(verdict)?;
         }
@@ -217,13 +210,14 @@ impl<F: Functions> Candidates for FunctionCandidates<'_, F> {
     fn finish(&mut self, new: usize, results: &mut [Measurement]) -> Result<()> {
         self.turn = new;
         if let [_, measured] = results {
-            if !self.settings.strict && self.difference.is_none() {
+            if self.settings.strict {
+                self.checker.check_enough_calls(new, measured.launches, &mut self.summary)?;
+            } else if !self.settings.no_check {
                 let timed = if let Timing::InBatches { call, .. } = &self.timing { Some(&**call) } else { None };
                 let verdict = self.checker.check_after_timing(new, timed, &mut self.summary);
                 self.heed(verdict)?;
             }
             measured.check = self.summary.take();
-            measured.warnings.extend(self.difference.take());
         }
         for (result, candidate) in results.iter_mut().zip([OLD, new]) {
             *result = self.named(candidate, std::mem::take(result));
@@ -232,7 +226,9 @@ impl<F: Functions> Candidates for FunctionCandidates<'_, F> {
     }
 
     fn blame(&mut self, new: usize, error: Error) -> Result<Blamed> {
-        if self.turn == OLD || !matches!(error, Error::Wrong(_) | Error::Device(_) | Error::Fault(_)) {
+        if self.turn == OLD
+            || !matches!(error, Error::Wrong(_) | Error::Inconclusive(_) | Error::Device(_) | Error::Fault(_))
+        {
             return Err(error);
         }
         let failed = with_failed_check(Measurement::failed("", &error), self.summary.take());

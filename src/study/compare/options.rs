@@ -1,5 +1,5 @@
 use crate::error::{Result, require};
-use crate::results::{Method, Warning, WarningKind};
+use crate::results::Method;
 use crate::tensor::Tolerances;
 use crate::timing::Options;
 
@@ -9,9 +9,11 @@ use crate::timing::Options;
 pub struct CompareOptions {
     /// How each pair is measured.
     pub options: Options,
-    /// Whether a new one whose outputs differ from the old one's, or cannot be compared with them, is
-    /// [wrong](crate::Status::Wrong). If not, a difference is the warning `outputs-differ`.
+    /// A new one whose outputs differ from the old one's is always [wrong](crate::Status::Wrong). With this, so is one
+    /// that lacks an output of the old one.
     pub check: bool,
+    /// Leaves the outputs unchecked, for workloads that are meant to differ in them.
+    pub no_check: bool,
     /// Whether every timed run is checked, on inputs that the candidate has never seen. It implies `check`, and takes a
     /// seed of its own, which the report gives.
     pub strict: bool,
@@ -22,7 +24,8 @@ pub struct CompareOptions {
 }
 
 impl CompareOptions {
-    pub(super) fn is_checked(&self) -> bool {
+    /// Whether a check was asked for, so that it is a flaw if there is nothing to compare.
+    pub(super) fn must_check(&self) -> bool {
         self.check || self.strict
     }
 
@@ -32,17 +35,13 @@ impl CompareOptions {
             self.options.method == Method::Auto && self.options.runs.is_none(),
             "a comparison samples by the method auto; leave out the method and the number of runs"
         );
+        require!(
+            !self.no_check || !(self.must_check() || self.tolerances.are_given()),
+            "checking is both off and asked for; leave out one of them"
+        );
         if self.strict {
             self.options.check_may_be_strict()?;
         }
         self.options.check()
     }
-}
-
-/// What becomes of a flaw when no check was asked for.
-pub(super) fn outputs_differ(flaw: &str) -> Warning {
-    Warning::new(
-        WarningKind::OutputsDiffer,
-        format!("{flaw}; the ratio may compare different work, and --check refuses that"),
-    )
 }

@@ -147,56 +147,42 @@ impl<'r, 'a> ProgramCandidates<'r, 'a> {
 
     /// Runs the old one on the inputs that `new` gets, unless it has for such a program already.
     fn make_checker(&mut self, old: &Executable, new: &Executable) -> Result<()> {
+        let settings = self.terms.settings;
+        if !settings.must_check() && self.other_problem(new.candidate).is_some() {
+            self.checker = None;
+            return Ok(());
+        }
         if self.checker.as_ref().is_some_and(|(_, model)| model.buffers.iter().eq(&new.program.buffers)) {
             return Ok(());
         }
         self.checker = None;
         self.turn = OLD;
         let Some(tolerances) = &self.terms.tolerances else { return Ok(()) };
-        let settings = self.terms.settings;
         let rules =
-            Rules { against: Against::Old, is_strict: settings.strict, needs_every_output: settings.is_checked() };
-        match ProgramChecker::by_old(self.runner, old, &new.program, tolerances, rules, &mut self.pair.other_runs[0]) {
-            Ok(checker) => {
-                self.warnings.extend(checker.warnings_of_task());
-                self.checker = Some((checker, new.program.clone()));
-            }
-            Err(error) if !settings.is_checked() && error.blame() != Blame::Run => self.warn_unchecked(&error),
-            Err(error) => return Err(error),
+            Rules { against: Against::Old, is_strict: settings.strict, needs_every_output: settings.must_check() };
+        let spent = &mut self.pair.other_runs[0];
+        let checker = ProgramChecker::by_old(self.runner, old, &new.program, tolerances, rules, spent)?;
+        self.warnings.extend(checker.warnings_of_task());
+        if checker.verified().is_empty() && !settings.must_check() {
+            let message = "the outputs were not compared, since the two have none of one name, type and size";
+            self.warnings.push(Warning::new(WarningKind::Unchecked, message));
         }
+        self.checker = Some((checker, new.program.clone()));
         Ok(())
-    }
-
-    fn warn_unchecked(&mut self, error: &Error) {
-        self.warnings.push(Warning::new(WarningKind::Unchecked, format!("the outputs were not compared: {error}")));
     }
 
     /// Acts on the checker's verdict on the run that `new` has just made.
     fn heed(&mut self, new: usize, verdict: Result<()>) -> Result<()> {
-        let is_checked = self.terms.settings.is_checked();
-        match verdict {
-            Err(Error::Wrong(flaw)) if is_checked => {
-                self.dump(new);
-                if let Some((checker, _)) = &self.checker
-                    && self.pair.summary.as_ref().is_some_and(|summary| summary.wrong > 0)
-                {
-                    self.turn = OLD;
-                    checker.doubt_reference(self.runner, &flaw, &mut self.pair.other_runs[0])?;
-                    self.turn = new;
-                }
-                Err(Error::Wrong(flaw))
-            }
-            Err(Error::Wrong(flaw)) => {
-                self.pair.summary.iter_mut().for_each(|summary| summary.passed = false);
-                self.pair.other_runs[1].warnings.push(super::options::outputs_differ(&flaw));
-                Ok(())
-            }
-            Err(error) if !is_checked && error.blame() == Blame::Machine => {
-                self.warn_unchecked(&error);
-                Ok(())
-            }
-            other => other,
+        let Err(Error::Wrong(flaw)) = verdict else { return verdict };
+        self.dump(new);
+        if let Some((checker, _)) = &self.checker
+            && self.pair.summary.as_ref().is_some_and(|summary| summary.wrong > 0)
+        {
+            let doubt = checker.doubt_reference(self.runner, &flaw, &mut self.pair.other_runs[0]);
+            self.turn = if matches!(doubt, Ok(()) | Err(Error::Inconclusive(_))) { new } else { OLD };
+            doubt?;
         }
+        Err(Error::Wrong(flaw))
     }
 
     fn check_first_run(&mut self, new: &Executable) -> Result<()> {
@@ -209,14 +195,14 @@ impl<'r, 'a> ProgramCandidates<'r, 'a> {
     fn check_after_timing(&mut self, new: &Executable, old_us: f64, new_us: f64) -> Result<()> {
         self.turn = new.candidate;
         let PairInHand { other_runs: [_, spent], summary, strict } = &mut self.pair;
-        match (strict, &self.checker) {
-            (Some(strict), _) => strict.finish(self.runner, new, new_us, Some(old_us), spent),
-            (None, Some((checker, _))) if summary.as_ref().is_some_and(|summary| summary.passed) => {
-                let verdict = checker.check_after_timing(self.runner, new, spent, summary);
-                self.heed(new.candidate, verdict)
-            }
-            _ => Ok(()),
-        }
+        let Some((checker, _)) = &self.checker else { return Ok(()) };
+        let verdict = match strict {
+            Some(strict) => strict.finish(self.runner, new, new_us, Some(old_us), spent),
+            None if summary.is_some() => checker.check_after_timing(self.runner, new, spent, summary),
+            None => return Ok(()),
+        };
+        let verdict = verdict.and_then(|()| checker.probe(self.runner, new, spent));
+        self.heed(new.candidate, verdict)
     }
 
     fn dump(&mut self, candidate: usize) {
@@ -296,6 +282,10 @@ impl Candidates for ProgramCandidates<'_, '_> {
             *result = describe(std::mem::take(result), executable, self.runner)?;
         }
         Ok(())
+    }
+
+    fn other_problem(&self, new: usize) -> Option<String> {
+        self.sides[OLD].executable.program.other_size_in(&self.sides[new].executable.program)
     }
 
     fn blame(&mut self, new: usize, mut error: Error) -> Result<Blamed> {

@@ -53,7 +53,7 @@ impl Programs {
 /// Measures two programs interleaved, in shuffled order, on the same inputs.
 ///
 /// The report has a result for each, and one comparison: the new time over the old. If a program does not compile,
-/// faults or hangs, the report has its failure and no comparison. Outputs that differ are the warning `outputs-differ`.
+/// faults or hangs, the report has its failure and no comparison. The same goes for a new one whose outputs differ.
 pub fn compare(site: impl Into<Site>, old: &Program, new: &Program, options: &Options) -> Result<Report> {
     compare_many(
         site,
@@ -130,11 +130,10 @@ impl ProgramComparison<'_> {
         self.prepare_dumps(&programs)?;
 
         let mut device = self.device.take().map_or_else(|| self.open(&programs), Ok)?;
-        // Unless a check is asked for, a caller's outputs are never put back, so two runs would differ.
-        let can_compare = !is_lent || settings.is_checked();
+        let is_checked = !settings.no_check;
         let terms =
-            Terms { settings, tolerances: can_compare.then_some(tolerances), goes_on: !self.ranking.is_plain_pair() };
-        let sides = self.sides(programs, is_lent && settings.is_checked());
+            Terms { settings, tolerances: is_checked.then_some(tolerances), goes_on: !self.ranking.is_plain_pair() };
+        let sides = self.sides(programs, is_lent && is_checked);
         let mut candidates = ProgramCandidates::new(&mut device.0, Some(&mut device.1), sides, terms);
         let found = self.ranking.compare_at(&mut candidates, point.index);
         let ProgramCandidates { mut warnings, dumps, .. } = candidates;
@@ -191,7 +190,7 @@ pub(in crate::study) fn compare_unchecked(
     programs: [&Program; 2],
     options: &Options,
 ) -> Result<Report> {
-    let settings = CompareOptions { options: options.clone(), ..Default::default() };
+    let settings = CompareOptions { options: options.clone(), no_check: true, ..Default::default() };
     let ranking = Ranking::new(1, 1, &settings)?;
     let side = |candidate: usize| Side {
         executable: Executable::new(candidate, programs[candidate].clone(), options.seed),

@@ -3,7 +3,7 @@
 use super::CompareOptions;
 use super::paired::{comparison, measure_pair};
 use crate::error::{Error, Result};
-use crate::results::{Measurement, Verdict, Warning};
+use crate::results::{Measurement, Status, Verdict, Warning};
 use crate::stats::Estimate;
 use crate::timing::{Options, Sampler, measure_with};
 
@@ -22,6 +22,11 @@ pub(super) trait Candidates: Sampler {
     /// After sampling: checks again, and fills in the results of the old one and, unless it was alone, the new one.
     fn finish(&mut self, new: usize, results: &mut [Measurement]) -> Result<()>;
 
+    /// Why this one solves another problem than the old one, if it does.
+    fn other_problem(&self, _new: usize) -> Option<String> {
+        None
+    }
+
     /// Finds the candidate whose fault an error is. Any other error is passed on.
     fn blame(&mut self, new: usize, error: Error) -> Result<Blamed>;
 }
@@ -38,6 +43,8 @@ pub(super) struct PointResults {
     pub old: Option<Measurement>,
     /// In the candidates' order, each with its time over the old one's unless it failed.
     pub new: Vec<(Measurement, Option<Estimate>)>,
+    /// The new ones that solve another problem, each with how that shows.
+    pub other_problems: Vec<(usize, String)>,
     pub warnings: Vec<Warning>,
 }
 
@@ -60,9 +67,9 @@ impl<'a> Ranking<'a> {
         Ok(Ranking { settings, candidates, planned: candidates * points })
     }
 
-    /// Whether it is just two, with no check: the report of a failure then has no other result.
+    /// Whether it is just two, with no check asked for: the report of one that cannot run then has no other result.
     pub fn is_plain_pair(&self) -> bool {
-        self.planned == 1 && !self.settings.is_checked()
+        self.planned == 1 && !self.settings.must_check()
     }
 
     /// `point` is the index of the point. If the run is stopped, it gives what it has.
@@ -74,6 +81,7 @@ impl<'a> Ranking<'a> {
                 Ok(Pair { results: [old, result], ratio }) => {
                     times_of_old.push(old);
                     found.new.push((result, Some(ratio)));
+                    found.other_problems.extend(candidates.other_problem(new).map(|difference| (new, difference)));
                     continue;
                 }
                 Err(Error::Interrupted) if !times_of_old.is_empty() => break,
@@ -85,7 +93,8 @@ impl<'a> Ranking<'a> {
             found.new.push((blamed.result, None));
         }
         found.old = typical(times_of_old);
-        if found.old.is_none() && !self.is_plain_pair() {
+        let was_judged = |(result, _): &(Measurement, _)| matches!(result.status, Status::Wrong | Status::Inconclusive);
+        if found.old.is_none() && (!self.is_plain_pair() || found.new.iter().any(was_judged)) {
             found.old = Some(self.measure_old_alone(candidates)?);
         }
         Ok(found)
@@ -111,7 +120,7 @@ impl<'a> Ranking<'a> {
         }
         let mut pair = self.measure(candidates, new, &options)?;
         let differs = matches!(comparison(&pair.ratio, &options).verdict, Verdict::Faster | Verdict::Slower);
-        if self.planned > 1 && differs && pair.ratio.median.ln().abs() < PLACEMENT_EFFECT.ln() {
+        if differs && pair.ratio.median.ln().abs() < PLACEMENT_EFFECT.ln() {
             let second = self.measure(candidates, new, &options)?;
             for (result, again) in pair.results.iter_mut().zip(second.results) {
                 result.launches += again.launches;

@@ -6,7 +6,7 @@ use super::ranking::{Blamed, Candidates, OLD, PointResults, Ranking};
 use super::summary::{Labelled, rank, summarised};
 use crate::error::{Error, Result};
 use crate::results::{
-    Check, Comparison, DeviceInfo, Failure, Measurement, Params, Report, ReportKind, Status, Time, Warning,
+    Check, Comparison, DeviceInfo, Failure, Measurement, Params, Report, ReportKind, Status, Time, Verdict, Warning,
     WarningKind, WarningList, settings_text,
 };
 use crate::study::measure::new_report;
@@ -37,9 +37,7 @@ impl Ranking<'_> {
             let failed = |error| PointResults { old: Some(point.failure(&old_name, &error)), ..Default::default() };
             builder.add(&point.params, outcome.unwrap_or_else(failed));
         }
-        if self.settings.is_checked() {
-            builder.fail_at_every_point();
-        }
+        builder.fail_at_every_point();
         let done = builder.report.comparisons.len();
         if visits.ended_early && done < self.planned {
             let message = format!("the run was stopped after {done} of {} comparisons", self.planned);
@@ -58,12 +56,21 @@ impl Builder<'_> {
         let at = if point.is_empty() { String::new() } else { format!(" at {}", settings_text(point)) };
         for (candidate, (result, ratio)) in (1..).zip(found.new) {
             if let Some(ratio) = ratio {
-                self.report.comparisons.push(Comparison {
+                let mut compared = Comparison {
                     name: format!("{} / {}{at}", result.name, self.report.results[old_index].name),
                     old: old_index,
                     new: self.report.results.len(),
                     ..comparison(&ratio, &self.ranking.settings.options)
-                });
+                };
+                if let Some((_, difference)) = found.other_problems.iter().find(|(other, _)| *other == candidate) {
+                    compared.verdict = Verdict::Incomparable;
+                    let message = format!(
+                        "{} are different problems: {difference}; give both the same sizes, or mark a workspace :scratch",
+                        compared.name
+                    );
+                    self.report.warnings.push(Warning::new(WarningKind::DifferentInputs, message));
+                }
+                self.report.comparisons.push(compared);
             }
             self.push(candidate, point, result);
         }
@@ -80,7 +87,12 @@ impl Builder<'_> {
         let Report { results, comparisons, .. } = &mut self.report;
         let mut flaws = HashMap::new();
         for (result, Origin { candidate, point }) in results.iter().zip(&self.origins) {
-            if result.error.is_some() && *candidate != OLD {
+            let has_failed = match result.status {
+                Status::Wrong => true,
+                Status::Inconclusive => false,
+                _ => result.error.is_some() && self.ranking.settings.must_check(),
+            };
+            if has_failed && *candidate != OLD {
                 let flaw = format!(
                     "it must be right at every point, and at {} its status is {}",
                     settings_text(point),
@@ -105,10 +117,11 @@ impl Builder<'_> {
 
     fn finish(mut self) -> Report {
         for of_one_point in self.report.comparisons.chunk_by_mut(|a, b| a.old == b.old) {
-            rank(of_one_point.iter_mut().collect());
+            rank(of_one_point.iter_mut().filter(|compared| compared.verdict != Verdict::Incomparable).collect());
         }
         self.report.kind = ReportKind::Comparison;
         self.report.options.strict = self.ranking.settings.strict;
+        self.report.options.no_check = self.ranking.settings.no_check;
         let swept = self.origins.first().map(|origin| Vec::from_iter(origin.point.keys().cloned()));
         self.report.sweep = swept.filter(|names| !names.is_empty());
         let labelled = self.labelled();

@@ -163,10 +163,12 @@ impl<'r> TwoReports<'r> {
             name += &format!(" at {}", settings_text(&point));
         }
         let mut comparison = Comparison::new(name, ratio.median, ratio.interval, precision);
-        // Two runs that agree closely were not disturbed.
+        // Two lone figures that agree closely were not disturbed, whatever lone figures are taken to vary by.
+        let are_lone = before.passes_us.len() < 2 && after.passes_us.len() < 2;
         let [old, new] = [before, after].map(|result| (result.time_us.unwrap_or_default(), result.ci95_us));
-        if Comparison::new(String::new(), ratio.median, independent_ratio(old, new).1, precision).verdict
-            == Verdict::Same
+        if are_lone
+            && Comparison::new(String::new(), ratio.median, independent_ratio(old, new).1, precision).verdict
+                == Verdict::Same
         {
             comparison.verdict = Verdict::Same;
         }
@@ -260,7 +262,15 @@ fn doubts(comparison: &mut Comparison, sides: [(&Report, &Measurement); 2]) -> V
     if before.conditions() != after.conditions() {
         let [old, new] = [before, after].map(|result| result.conditions().join(", "));
         let message = format!("the old result is by {old}, and the new one by {new}; measure both alike");
+        comparison.verdict = Verdict::Incomparable;
         warnings.push(Warning::new(WarningKind::DifferentMethods, message));
+    }
+    let is_partial = |result: &Measurement| result.warnings.iter().any(|warning| warning.is(WarningKind::Unwritten));
+    if is_partial(after) && !is_partial(before) {
+        comparison.verdict = Verdict::Incomparable;
+        let message =
+            format!("the new result of {} leaves outputs unwritten, and the old one does not", comparison.name);
+        warnings.push(Warning::new(WarningKind::Unwritten, message));
     }
     let change =
         |(name, old)| Some(format!("`{name}` from {old} to {}", new_params.get(name).filter(|&new| new != old)?));
@@ -280,8 +290,9 @@ fn doubts(comparison: &mut Comparison, sides: [(&Report, &Measurement); 2]) -> V
             forms if forms.is_empty() => list(own),
             forms => forms,
         };
+        comparison.verdict = Verdict::Incomparable;
         let message = format!(
-            "the inputs of {} differ: the old has [{}] and the new [{}]; the ratio compares the inputs too",
+            "the inputs of {} differ: the old has [{}] and the new [{}]; measure both on the same inputs",
             comparison.name,
             only_in(old, new),
             only_in(new, old)

@@ -238,6 +238,14 @@ impl<'a> DeviceWorker<'a> {
         self.check(checker, trial, samples)
     }
 
+    pub fn probe(&mut self, checker: &ProgramChecker, trial: &Trial) -> Result<Record> {
+        let mut record = Record::default();
+        if let Some(executable) = &trial.executable {
+            timed(&mut self.spent.checking, || checker.probe(&mut self.runner, executable, &mut record.samples))?;
+        }
+        Ok(record)
+    }
+
     fn finish_strictly(&mut self, trial: &Trial, executable: &Executable) -> Result<Samples> {
         let mut samples = self.measure(trial, &Request::new(Method::Events, 1, 1))?;
         let time_us = trial.result.time_us.unwrap_or(f64::INFINITY);

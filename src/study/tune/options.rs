@@ -22,8 +22,8 @@ pub struct TuneOptions {
     /// What named buffers must hold after one run.
     #[serde(skip)]
     pub expect: Vec<(String, BufferSpec)>,
-    /// A program whose outputs the candidates must match. With neither this nor `expect`, they are held against the
-    /// largest group of them that agree.
+    /// A program whose outputs the candidates must match. With neither this nor `expect`, there is a winner
+    /// only if they all agree.
     #[serde(skip)]
     pub reference: Option<Program>,
     /// Compilers at once. By default one for each core.
@@ -62,6 +62,8 @@ pub struct TuneOptions {
     pub objective: Option<Objective>,
     /// Leaves the outputs unchecked, for candidates that are meant to differ in them.
     pub no_check: bool,
+    /// With no `expect` or `reference`, takes the largest group of candidates that agree to be right.
+    pub majority: bool,
     /// An AMD architecture such as `gfx942`. The candidates are then compiled for it and not run, with no GPU.
     pub compile_only: Option<String>,
     /// Tunes a space for each of these problems in turn. The limits are for each, and [`Report::winners`](crate::Report)

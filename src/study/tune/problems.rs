@@ -6,7 +6,7 @@ use super::keeping::Keeper;
 use super::tuner::{Earlier, run};
 use crate::error::{Error, Result, input, require};
 use crate::isolate::Site;
-use crate::results::{Measurement, Params, Report, Time, WarningList};
+use crate::results::{Measurement, Params, Report, Status, Time, WarningList};
 use crate::study::points::{SweepPoint, Visits, visit_each};
 use crate::workload::{Program, ProgramFile, SearchSpace};
 use std::time::Instant;
@@ -109,7 +109,12 @@ fn merge(visits: Visits<Report>) -> Report {
 }
 
 fn without_winner(point: &SweepPoint, report: &Report) -> Measurement {
-    let none_right = point.failure(&point.label(), &Error::Wrong("no candidate was right".into()));
+    let inconclusive = report.results.iter().find(|result| result.status == Status::Inconclusive);
+    let cause = match inconclusive.and_then(|result| result.error.clone()) {
+        Some(cause) => Error::Inconclusive(cause),
+        None => Error::Wrong("no candidate was right".into()),
+    };
+    let none_right = point.failure(&point.label(), &cause);
     match &report.results[..] {
         // All may have failed alike, as when the buffers do not fit.
         [first, rest @ ..] if first.error.is_some() && rest.iter().all(|other| other.error == first.error) => {

@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::key::Key;
 use crate::results::{Failure, Method, Report, ReportKind, Status, Tuning, Warning};
 use crate::search::Point;
-use crate::study::check::{ProgramChecker, RIGHT_ONLY_AT_FIRST};
+use crate::study::check::{GroupName, ProgramChecker, RIGHT_ONLY_AT_FIRST};
 use crate::study::race::Outcome;
 use crate::timing::{Request, Sampler};
 use std::sync::Arc;
@@ -48,10 +48,34 @@ impl Standings {
         copy_results(&mut self.trials, &mut self.leaders);
         let ties = self.leaders.iter().skip(1).map(|&tie| self.trial(tie).result.name.clone()).collect();
         report.best = self.leaders.first().map(|&winner| self.trial(winner).final_result());
-        report.warnings.extend(self.warning);
+        report.warnings.extend(self.warning.take());
+        let groups = self.groups_in_doubt();
         self.trials.sort_unstable_by_key(|trial| trial.order);
         let results = self.trials.into_iter().map(|trial| trial.final_result()).collect();
-        Report { kind: ReportKind::Tuning, results, tuning: Some(Tuning { ties, ..tuning }), ..report }
+        Report { kind: ReportKind::Tuning, results, tuning: Some(Tuning { ties, groups, ..tuning }), ..report }
+    }
+
+    /// The names in each group of candidates that agree, if it is not known which is right.
+    fn groups_in_doubt(&self) -> Vec<Vec<String>> {
+        let mut by_name = indexmap::IndexMap::<_, Vec<_>>::new();
+        for trial in self.trials.iter().filter(|trial| trial.result.status == Status::Inconclusive) {
+            if let Some(group @ GroupName::Like(_)) = &trial.check.group {
+                by_name.entry(group).or_default().push(trial.result.name.clone());
+            }
+        }
+        let mut groups = Vec::from_iter(by_name.into_values());
+        groups.sort_by_key(|group| std::cmp::Reverse(group.len()));
+        groups
+    }
+
+    /// No check against the reference can tell anything, so none that was checked wins or is blamed.
+    pub fn make_inconclusive(&mut self, cause: &Error) {
+        self.leaders.clear();
+        for trial in &mut self.trials {
+            if matches!(trial.result.status, Status::Ok | Status::Slower | Status::Wrong) {
+                trial.fail(cause.into());
+            }
+        }
     }
 
     pub fn trial(&self, point: Point) -> &Trial {
@@ -96,7 +120,7 @@ fn rank(devices: &mut Devices, checker: &Arc<ProgramChecker>, mut trials: Vec<Tr
     let flaw_beside_peers = checker.peers.judge();
     for trial in trials.iter_mut().filter(|trial| trial.result.error.is_none()) {
         if let Some(flaw) = flaw_beside_peers(&trial.check) {
-            trial.fail(Failure(Status::Wrong, flaw));
+            trial.fail((&flaw).into());
         }
     }
     loop {
@@ -217,7 +241,7 @@ fn recheck(worker: &mut DeviceWorker, checker: &ProgramChecker, trial: &mut Tria
         None => {
             worker.shared.options.control.check()?;
             let checked = worker.retrying(|worker| worker.recheck(checker, trial)).map(|record| {
-                let beside_peers = checker.peers.judge()(&record.check).map(|flaw| Failure(Status::Wrong, flaw));
+                let beside_peers = checker.peers.judge()(&record.check).map(|flaw| (&flaw).into());
                 Record { failure: record.failure.clone().or(beside_peers), ..record }
             });
             worker.record(key, &trial.result.name, None, checked)?
@@ -231,7 +255,26 @@ fn recheck(worker: &mut DeviceWorker, checker: &ProgramChecker, trial: &mut Tria
             trial.fail(Failure(status, format!("{RIGHT_ONLY_AT_FIRST}: {flaw}")));
         }
         Some(failure) => trial.fail(failure),
-        None => {}
+        None => probe(worker, checker, trial, race_key)?,
+    }
+    Ok(())
+}
+
+/// It takes several runs, so only those that may win are asked whether they race or read out of bounds.
+fn probe(worker: &mut DeviceWorker, checker: &ProgramChecker, trial: &mut Trial, race_key: Key<Race>) -> Result<()> {
+    let key = trial.key.map(|key| format!("{key} {race_key} probe"));
+    let record = match worker.served(&key, |_| true) {
+        Some(record) => record,
+        None => {
+            let probed = worker.retrying(|worker| worker.probe(checker, trial));
+            // A journal takes a record with no times only if none were asked for.
+            let no_samples = Request::new(Method::Events, 0, 1);
+            worker.record(key, &trial.result.name, Some(no_samples), probed)?
+        }
+    };
+    trial.add_cost_of(&record.samples);
+    if let Some(failure) = record.failure {
+        trial.fail(failure);
     }
     Ok(())
 }

@@ -101,7 +101,27 @@ pub fn tune(split: &Split, mut run: impl FnMut(&[Vec<usize>], &Reference) -> Res
     }
     cluster.search_in_rounds(split.workers)?;
     let last = cluster.race_finalists()?;
-    Ok(Report { wall_ms: Time::from(began.elapsed()).as_millis(), ..cluster.into_report(last) })
+    let mut report = cluster.into_report(last);
+    if !split.is_checked && !split.options.majority {
+        refuse_disagreement(&mut report);
+    }
+    Ok(Report { wall_ms: Time::from(began.elapsed()).as_millis(), ..report })
+}
+
+/// Shards are held against the winner of the first few candidates, which is right only if all agree with it.
+fn refuse_disagreement(report: &mut Report) {
+    let differs = |result: &Measurement| {
+        result.status == Status::Inconclusive || result.check.as_ref().is_some_and(|check| check.wrong > 0)
+    };
+    if !report.results.iter().any(differs) {
+        return;
+    }
+    report.best = None;
+    let cause = "the candidates' outputs differ, and there is no reference to tell which is right; give `expect` or `reference`, or widen rtol and atol (give --majority to take the largest group)";
+    for result in report.results.iter_mut().filter(|result| result.error.is_none() || differs(result)) {
+        let failed = Measurement::failed(&result.name, &crate::Error::Inconclusive(cause.into()));
+        *result = Measurement { params: std::mem::take(&mut result.params), ..failed };
+    }
 }
 
 type Run<'r> = &'r mut dyn FnMut(&[Vec<usize>], &Reference) -> Result<Vec<Report>>;

@@ -19,7 +19,7 @@ impl Starts {
     /// The nearest first.
     pub fn on(&self, device: &DeviceInfo) -> Vec<Params> {
         let distance = |winner: &Winner| {
-            let to_device = if winner.device.model() == device.model() { 0.0 } else { TO_ANOTHER_DEVICE };
+            let to_device = if winner.device.may_be_same_model(device) { 0.0 } else { TO_ANOTHER_DEVICE };
             winner.distance_to(&self.problem).unwrap_or(f64::INFINITY) + to_device
         };
         let mut ranked = Vec::from_iter(self.winners.iter().map(|winner| (distance(winner), &winner.params)));

@@ -75,7 +75,7 @@ pub(super) fn run(
 
     let trials = run.search(&earlier.starts)?;
     let mut standings = settle(&mut run.devices, &run.checker, trials)?;
-    run.doubt_reference(&standings)?;
+    run.doubt_reference(&mut standings)?;
 
     let mut warnings = run.warnings(&standings)?;
     if can_run {
@@ -182,9 +182,10 @@ fn make_checker(
     let checking = tune.checking();
     let is_strict = tune.strict;
     let own_model = model.clone();
-    let checker = devices.run(0, move |worker| {
+    let mut checker = devices.run(0, move |worker| {
         timed(&mut worker.spent.checking, || ProgramChecker::new(&mut worker.runner, &own_model, &checking, is_strict))
     })?;
+    checker.peers.by_majority = tune.majority;
     for device in 0..devices.count() {
         let strict = checker.strict_sampler(&model);
         devices.run(device, move |worker| {
@@ -226,14 +227,23 @@ impl TuningRun<'_, '_> {
     }
 
     /// If no candidate is right, it may be the reference that is not.
-    fn doubt_reference(&mut self, standings: &Standings) -> Result<()> {
-        if !standings.leaders.is_empty() || self.shared.options.control.is_stopped() {
+    fn doubt_reference(&mut self, standings: &mut Standings) -> Result<()> {
+        if self.shared.options.control.is_stopped() {
             return Ok(());
         }
         let wrong = standings.trials.iter().find(|trial| trial.result.status == Status::Wrong);
         let Some(flaw) = wrong.and_then(|trial| trial.result.error.clone()) else { return Ok(()) };
         let checker = self.checker.clone();
-        self.devices.run(0, move |worker| checker.doubt_reference(&mut worker.runner, &flaw, &mut Samples::default()))
+        match self
+            .devices
+            .run(0, move |worker| checker.doubt_reference(&mut worker.runner, &flaw, &mut Samples::default()))
+        {
+            Err(cause @ Error::Inconclusive(_)) => standings.make_inconclusive(&cause),
+            // A candidate that matches the reference shows that it had the right inputs.
+            Err(Error::Input(_)) if !standings.leaders.is_empty() => {}
+            other => other?,
+        }
+        Ok(())
     }
 
     /// Fails if there is no winner and the machine is why.
@@ -338,7 +348,7 @@ impl TuningRun<'_, '_> {
         let tuning = Tuning {
             resumed,
             space: self.set.tuned_names(),
-            checked_against: self.checker.against().to_string(),
+            checked_against: self.checker.checked_against().to_string(),
             family: family.map(|key| key.to_string()),
             compiles: Some(self.compiles),
             objective: self.shared.objective,

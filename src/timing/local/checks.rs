@@ -1,18 +1,13 @@
 //! What `study::check` asks of the process that has the buffers.
 
+use super::probes::probe;
 use super::sampler::LocalSampler;
 use crate::error::{Result, input};
 use crate::results::Method;
 use crate::timing::{Request, Samples};
-use crate::verify::{Expectation, SavedBuffers, Verification, count_invalid, has_changed};
-use crate::workload::{BufferSpec, Slot};
+use crate::verify::{Expectation, Pair, SavedBuffers, Verification, compare, count_invalid, has_changed};
+use crate::workload::{BufferSpec, Draw, Role, Slot};
 use std::rc::Rc;
-
-/// A buffer that gets the same bits in every element for one run.
-struct Alteration {
-    slot: Rc<Slot>,
-    bits: u64,
-}
 
 impl LocalSampler<'_> {
     /// The buffers that its first run changed, other than outputs that start as a marker.
@@ -57,11 +52,34 @@ impl LocalSampler<'_> {
 
     /// Runs once on fresh buffers, of which one has `value` in every element.
     pub fn run_with(&mut self, candidate: usize, buffer: &str, value: u8) -> Result<Samples> {
-        let workload = self.workloads.get(candidate)?;
-        let slot = workload.slot(buffer).ok_or_else(|| input!("there is no buffer `{buffer}`"))?.clone();
+        let slot = self.slot_named(candidate, buffer)?;
         let dtype = slot.spec.shape.dtype();
         let bits = if dtype.is_float() { dtype.round(value.into()) } else { value.into() };
-        self.run_on_altered(candidate, &[Alteration { slot, bits }])
+        let ctx = self.resources.ctx.clone();
+        self.run_on_altered(candidate, &[slot], |slot| slot.set_all(&ctx, bits))
+    }
+
+    fn slot_named(&self, candidate: usize, buffer: &str) -> Result<Rc<Slot>> {
+        self.workloads.get(candidate)?.slot(buffer).cloned().ok_or_else(|| input!("there is no buffer `{buffer}`"))
+    }
+
+    /// Runs once on fresh buffers, of which one is drawn from another seed.
+    pub fn run_with_other(&mut self, candidate: usize, buffer: &str, seed: u64) -> Result<Samples> {
+        let slot = self.slot_named(candidate, buffer)?;
+        let ctx = self.resources.ctx.clone();
+        self.run_on_altered(candidate, &[slot], |slot| slot.redraw(&ctx, Draw::of_seed(seed)))
+    }
+
+    pub fn probe(&mut self, candidate: usize, checked: Option<&Expectation>) -> Result<Samples> {
+        probe(&mut self.resources, self.workloads.get_mut(candidate)?, checked)
+    }
+
+    /// The size of the largest finite value among a program's float inputs.
+    pub fn largest_input(&self, candidate: usize) -> Result<f64> {
+        let roles = self.workloads.get(candidate)?.roles();
+        let inputs = roles.filter(|(_, slot, role)| *role == Role::Input && slot.spec.shape.dtype().is_float());
+        let pairs = Vec::from_iter(inputs.map(|(name, slot, _)| Pair::new(name, &slot.buffer, &slot.buffer)));
+        Ok(compare(&self.resources.ctx, &pairs, &Default::default(), &Default::default())?.largest_expected)
     }
 
     /// For each of a caller's outputs that came with values: how many elements a run keeps, or makes from what was there.
@@ -71,25 +89,31 @@ impl LocalSampler<'_> {
         for (name, slot) in self.workloads.get(candidate)?.slots() {
             if slot.is_used_output(&self.resources.ctx)? {
                 names.push(name.clone());
-                marked.push(Alteration { slot: slot.clone(), bits: slot.marker() });
+                marked.push(slot.clone());
             }
         }
         if marked.is_empty() {
             return Ok((Samples::default(), Vec::new()));
         }
-        let run = self.run_on_altered(candidate, &marked)?;
+        let ctx = self.resources.ctx.clone();
+        let run = self.run_on_altered(candidate, &marked, |slot| slot.set_all(&ctx, slot.marker()))?;
         let mut kept = Vec::new();
-        for (name, Alteration { slot, .. }) in names.into_iter().zip(marked) {
+        for (name, slot) in names.into_iter().zip(marked) {
             let [markers, not_finite] = count_invalid(&self.resources.ctx, &slot.buffer)?;
             kept.push((name, markers + not_finite));
         }
         Ok((run, kept))
     }
 
-    fn run_on_altered(&mut self, candidate: usize, altered: &[Alteration]) -> Result<Samples> {
+    fn run_on_altered(
+        &mut self,
+        candidate: usize,
+        altered: &[Rc<Slot>],
+        alter: impl Fn(&Slot) -> Result<()>,
+    ) -> Result<Samples> {
         self.refresh(candidate)?;
-        for Alteration { slot, bits } in altered {
-            slot.set_all(&self.resources.ctx, *bits)?;
+        for slot in altered {
+            alter(slot)?;
             // A dirty buffer would be refilled before the run.
             slot.dirty.set(false);
         }
@@ -97,7 +121,7 @@ impl LocalSampler<'_> {
         let is_racing = std::mem::take(&mut self.workloads.get_mut(candidate)?.is_racing);
         let run = self.run(candidate, &Request::new(Method::Events, 1, 1));
         self.workloads.get_mut(candidate)?.is_racing = is_racing;
-        for Alteration { slot, .. } in altered {
+        for slot in altered {
             slot.dirty.set(true);
         }
         run

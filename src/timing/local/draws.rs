@@ -4,7 +4,7 @@ use crate::device::Context;
 use crate::error::Result;
 use crate::tensor::Fill;
 use crate::verify::Checksums;
-use crate::workload::{Prepared, Slot};
+use crate::workload::{Draw, Prepared, Slot};
 use serde::{Deserialize, Serialize};
 
 /// Few enough to read before work that was left running has gone far.
@@ -45,6 +45,8 @@ pub(super) struct Draws {
     /// Whether each try at the span gets new seeds.
     is_fresh: bool,
     range: Option<InputRange>,
+    /// The indices of the buffers whose given values are varied.
+    varied: Vec<usize>,
     watched: Watched,
     inputs_before: Option<Checksums>,
     outputs_at_the_end: Option<Checksums>,
@@ -62,10 +64,15 @@ impl Draws {
             seeds: vec![seed; runs as usize],
             is_fresh: false,
             range,
+            varied: Vec::new(),
             watched: Watched::default(),
             inputs_before: None,
             outputs_at_the_end: None,
         }
+    }
+
+    pub fn varying(self, varied: &[usize]) -> Self {
+        Draws { varied: varied.into(), ..self }
     }
 
     pub fn watching(self, watched: Watched) -> Self {
@@ -88,8 +95,9 @@ impl Draws {
         let outputs = Checksums::new(ctx, &slots(&self.watched.outputs), Some(SAMPLED_OUTPUTS))?;
         for (copy, seed) in self.seeds.iter().enumerate() {
             for (index, slot) in prepared.slots_of(copy).iter().enumerate() {
-                let fill = self.range.as_ref().and_then(|range| range.fill_at(index));
-                slot.redraw(ctx, seed.wrapping_add(index as u64), fill)?;
+                let range = self.range.as_ref().and_then(|range| range.fill_at(index));
+                let varies = self.varied.contains(&index);
+                slot.redraw(ctx, Draw { seed: seed.wrapping_add(index as u64), range, varies })?;
             }
         }
         prepared.refill_symbols(ctx)?;

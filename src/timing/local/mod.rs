@@ -11,9 +11,10 @@ mod executable;
 mod gate;
 mod gated;
 mod heartbeat;
-mod lockstep;
+
 mod methods;
 mod peaks;
+mod probes;
 mod ranges;
 mod record_check;
 mod recorded;

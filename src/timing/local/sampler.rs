@@ -1,7 +1,7 @@
 //! The [`Sampler`] of this process.
 
 use super::batch_timer::BatchTimer;
-use super::lockstep::check_order_of_lanes;
+use super::probes::check_order_of_lanes;
 use super::resources::TimingResources;
 use super::workload::{Gating, LoadedWorkload, Work, Workloads};
 use super::{Executable, Heartbeat};

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::results::Method;
 use crate::tensor::usual_tolerance;
 use crate::timing::{Request, Sampler, Samples};
-use crate::verify::{Expectation, TimedRuns, TypicalSizes, Verification};
+use crate::verify::{Criterion, Expectation, Output, TimedRuns, TypicalSizes, Verification};
 use crate::workload::Slots;
 use serde::{Deserialize, Serialize};
 
@@ -30,7 +30,9 @@ pub(crate) struct StrictCheck {
     pub expectation: Expectation,
     /// The buffers that a candidate may not change.
     pub inputs: Vec<String>,
-    /// The candidate that the reference is a copy of. It is timed like the others, and not checked.
+    /// The indices of the buffers whose given values are varied. The reference chooses them.
+    pub varied: Vec<usize>,
+    /// The candidate that the reference is a copy of. It is timed like the others, and never found wrong.
     pub exempt: Option<usize>,
 }
 
@@ -104,7 +106,7 @@ impl LocalSampler<'_> {
     ) -> Result<f64> {
         progress.secret = next_seed(progress.secret);
         let draws = match strict.check.reference {
-            Some(_) => Draws::fresh(progress.secret, runs, strict.range.clone()),
+            Some(_) => Draws::fresh(progress.secret, runs, strict.range.clone()).varying(&strict.check.varied),
             None => Draws::repeating(strict.seed, runs, None),
         };
         let mut draws = draws.watching(self.watched(candidate, &strict.check)?);
@@ -112,8 +114,9 @@ impl LocalSampler<'_> {
         let span = self.run_on_draws(candidate, &mut draws, &request)?;
         let span_us = span.times_us[0] * runs as f64;
         progress.samples.add_all_but_times(span);
+        // The same work follows every span, since that sets how warm the next one starts.
+        let checked = self.check_span(candidate, &draws, strict, &mut progress.samples)?;
         if strict.check.exempt != Some(candidate) {
-            let checked = self.check_span(candidate, &draws, strict, &mut progress.samples)?;
             checked.add_to(&mut progress.checked);
         }
         Ok(span_us)
@@ -126,7 +129,7 @@ impl LocalSampler<'_> {
         seed: u64,
         mut typical: TypicalSizes,
     ) -> Result<(Samples, TypicalSizes)> {
-        let run = self.run_once(candidate, seed, None)?;
+        let run = self.run_once(candidate, Draws::repeating(seed, 1, None))?;
         for (name, slot) in self.workloads.get(candidate)?.results() {
             typical.add(&self.resources.ctx, name, &slot.buffer)?;
         }
@@ -149,11 +152,11 @@ impl LocalSampler<'_> {
         let bytes: u64 = prepared.program.buffers.values().map(|spec| Buffer::footprint(&spec.shape)).sum();
         let in_cache = self.resources.ctx.info().last_cache_bytes / CACHE_PARTS / bytes.max(1);
         let affordable = match strict.check.reference {
-            Some(reference) if strict.check.exempt != Some(candidate) => {
+            Some(reference) => {
                 let reference_us = self.workloads.get(reference)?.least_drawn_us;
                 (SPAN_IN_EVENT_COSTS * event_cost_us / reference_us) as u64
             }
-            _ => u64::MAX,
+            None => u64::MAX,
         };
         Ok(in_cache.min(affordable).clamp(1, MOST_RUNS))
     }
@@ -178,8 +181,8 @@ impl LocalSampler<'_> {
         Ok(span)
     }
 
-    fn run_once(&mut self, candidate: usize, seed: u64, range: Option<InputRange>) -> Result<Samples> {
-        self.run_on_draws(candidate, &mut Draws::repeating(seed, 1, range), &Request::new(Method::Events, 1, 1))
+    fn run_once(&mut self, candidate: usize, mut draws: Draws) -> Result<Samples> {
+        self.run_on_draws(candidate, &mut draws, &Request::new(Method::Events, 1, 1))
     }
 
     /// A variable keeps what it was last given, which a plain run would not notice.
@@ -231,7 +234,8 @@ impl LocalSampler<'_> {
         let varied = strict.range.iter().flat_map(|range| &range.buffers).filter_map(|&index| buffers.get_index(index));
         let input_tolerance = varied.map(|(_, spec)| usual_tolerance(spec.shape.dtype())).fold(0.0, f64::max);
         let mut run_reference = |seed, range| {
-            let repeated = self.run_once(reference, seed, range).map_err(|error| error.within("the reference"))?;
+            let draws = Draws::repeating(seed, 1, range).varying(&strict.check.varied);
+            let repeated = self.run_once(reference, draws).map_err(|error| error.within("the reference"))?;
             spent.device_us += repeated.device_us;
             self.outputs(reference, 0, expectation)
         };
@@ -241,17 +245,20 @@ impl LocalSampler<'_> {
                 expectation,
                 &mut run_reference,
             ),
-            None => expectation.compare(&ctx, [&actual, &run_reference(seed, None)?], &expectation.typical, 1.0),
+            None => {
+                expectation.compare(&ctx, &actual, &run_reference(seed, None)?, &expectation.typical, Criterion::Usual)
+            }
         }
     }
 
     /// In the order of the expected values.
-    fn outputs(&self, candidate: usize, copy: usize, expectation: &Expectation) -> Result<Vec<Buffer>> {
+    fn outputs(&self, candidate: usize, copy: usize, expectation: &Expectation) -> Result<Vec<Output>> {
         let prepared = self.workloads.program(candidate)?;
         let output = |name: &String| {
             let index = prepared.program.buffers.get_index_of(name);
             let index = index.ok_or_else(|| Error::Wrong(format!("it has no buffer `{name}`")))?;
-            prepared.slots_of(copy)[index].comparable(&self.resources.ctx)
+            let slot = prepared.slots_of(copy)[index].clone();
+            Ok(Output { buffer: slot.comparable(&self.resources.ctx)?, slot })
         };
         expectation.values.names().map(output).collect()
     }

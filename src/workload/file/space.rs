@@ -3,8 +3,10 @@
 use super::node::Node;
 use super::program_file::{ProgramFile, located};
 use crate::error::{Result, require};
+use crate::key::{Family, Key, KeyBuilder};
 use crate::results::{Objective, Param};
 use crate::workload::Program;
+use crate::workload::buffer_spec::{BufferSpec, split_file};
 use crate::workload::space::{Points, RuleText, SearchSpace};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -25,7 +27,20 @@ impl ProgramFile {
         grid.axes.extend(self.written_axes.clone().into_iter().filter(|(_, values)| values.len() > 1));
         let code = self.code_key().map_err(|error| located(&self.path, error))?;
         let name = self.path.file_name().unwrap_or_default().to_string_lossy().into();
-        Ok(SearchSpace { grid, rules: self.rules()?, code, name })
+        Ok(SearchSpace { grid, rules: self.rules()?, code, details: self.shapes_of_data_files(), name })
+    }
+
+    /// A file that a param names is left out, since the param tells the problems apart. `None` if there is no other, or
+    /// if one cannot be read, as where only the store and the code are shipped.
+    fn shapes_of_data_files(&self) -> Option<Key<Family>> {
+        let mut shapes = Vec::new();
+        for entry in self.root.entries_of("buffers").ok()? {
+            let text = entry.template().ok()?;
+            if split_file(text.trim()).is_some() && !text.contains('{') {
+                shapes.push(BufferSpec::parse_in(&text, self.folder()).ok()?.shape.to_string());
+            }
+        }
+        (!shapes.is_empty()).then(|| KeyBuilder::new().add(shapes).finish())
     }
 
     pub(crate) fn points(&self) -> Result<Points> {

@@ -24,6 +24,8 @@ pub struct SearchSpace {
     pub(crate) rules: Vec<RuleText>,
     /// Changes with the code. `None` if an edit could go unnoticed.
     pub(crate) code: Option<Key<Family>>,
+    /// What a winner also depends on, and stores of format 1 do not know of. `None` if there is nothing.
+    pub(crate) details: Option<Key<Family>>,
     /// For those who list a store.
     pub(crate) name: String,
 }
@@ -64,6 +66,34 @@ impl SearchSpace {
     pub fn source(self, contents: impl AsRef<[u8]>) -> Self {
         let code = KeyBuilder::new().add((self.code, serde_bytes::Bytes::new(contents.as_ref()))).finish();
         SearchSpace { code: Some(code), ..self }
+    }
+
+    /// For the Python binding: adds something that a source draws in.
+    #[doc(hidden)]
+    pub fn detail(self, contents: &[u8]) -> Self {
+        let details = KeyBuilder::new().add((self.details, serde_bytes::Bytes::new(contents))).finish();
+        SearchSpace { details: Some(details), ..self }
+    }
+
+    /// For the Python binding: adds the headers that some code includes.
+    #[doc(hidden)]
+    pub fn headers_of(self, code: &crate::Code) -> Result<Self> {
+        let mut key = KeyBuilder::new();
+        code.add_files_to(key.add(self.details))?;
+        Ok(SearchSpace { details: Some(key.finish()), ..self })
+    }
+
+    pub(crate) fn details(&self) -> String {
+        self.details.map(|key| key.to_string()).unwrap_or_default()
+    }
+
+    /// A value for each axis: its only one, or else that in `params`.
+    pub(crate) fn axes_in(&self, params: &Params) -> Params {
+        let value = |(name, values): (&String, &Vec<Param>)| match &values[..] {
+            [only] => Some((name.clone(), only.clone())),
+            _ => Some((name.clone(), params.get(name)?.clone())),
+        };
+        self.grid.axes.iter().filter_map(value).collect()
     }
 
     /// How many points pass the rules. It fails past 10 million.
@@ -107,7 +137,8 @@ impl SearchSpace {
             checked_against: if is_alone { "nothing".into() } else { checked_against },
             objective,
             work: if objective.is_time() { None } else { objective.work((best.flops, best.bytes)) },
-            params: best.params.clone().into_iter().filter(|(name, _)| self.grid.is_tuned(name)).collect(),
+            params: self.axes_in(&best.params),
+            details: self.details(),
             time_us: best.time_us.unwrap_or_default(),
             exact: true,
             point: self.grid.problem(),

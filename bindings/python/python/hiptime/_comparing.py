@@ -49,7 +49,7 @@ def compare(
     new: Side | list[Side] | Mapping[str, Side],
     *more: Side,
     inputs: Inputs | None = None,
-    check: bool = False,
+    check: bool | None = None,
     strict: bool = False,
     sweep: Mapping[str, Iterable[Any]] | None = None,
     **options: Unpack[CompareOptions],
@@ -57,9 +57,10 @@ def compare(
     """Times each new one in turns with the old one, and ranks them; or compares two reports. A ratio is new over old.
 
     They are programs, for which a new one may also be code to take the place of the old one's kernel; or functions, for
-    which `inputs(seed)` gives the arguments, and what they return is compared. With `check`, a new one whose outputs
-    differ has the status "wrong". With `strict`, every timed run is checked, on inputs that it has never seen. `sweep`
-    gives values for a program file's params, or for keyword arguments of `inputs`.
+    which `inputs(seed)` gives the arguments, and what they return is compared. A new one whose outputs differ has the
+    status "wrong". `check=False` turns that off, and with `check=True` it is also wrong if there is nothing to compare.
+    With `strict`, every timed run is checked, on inputs that it has never seen. `sweep` gives values for a program
+    file's params, or for keyword arguments of `inputs`.
     """
     settings, old, named = native_options(options, CompareOptions), _loaded(old), _named(new, more)
     sides = [old, *(side for _, side in named)]
@@ -77,7 +78,9 @@ def compare(
         if is_plain and len(sides) == 2:
             return report_from(_native.compare_calls(callers_stream(options), functions[0], functions[1], settings))
         if inputs is not None and not callable(inputs):
-            raise TypeError(f"inputs is a {type(inputs).__name__}; give a function that makes the arguments from a seed")
+            raise TypeError(
+                f"inputs is a {type(inputs).__name__}; give a function that makes the arguments from a seed"
+            )
         rules = _native.CompareOptions(check, strict, tolerances(options), None, texts)
         points = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
         return report_from(

@@ -41,5 +41,9 @@ class WrongOutputError(Error):
     """The outputs are not the expected ones. The message says where, and by how much."""
 
 
+class InconclusiveError(Error):
+    """The check cannot tell right outputs from wrong ones. The message says why, and what to do."""
+
+
 class TimingWarning(UserWarning):
     """A reason to doubt a figure that is returned as a bare number, or only printed."""

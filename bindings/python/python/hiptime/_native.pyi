@@ -49,6 +49,8 @@ class Space:
         problem: _Params,
         rules: Sequence[str],
         sources: Sequence[bytes],
+        details: Sequence[bytes],
+        files: Sequence[str],
     ) -> Space: ...
 
 @final
@@ -80,7 +82,7 @@ class Tolerances:
 class CompareOptions:
     def __new__(
         cls,
-        check: bool,
+        check: bool | None,
         strict: bool,
         tolerances: Tolerances,
         jobs: int | None,

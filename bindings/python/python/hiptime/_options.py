@@ -56,6 +56,7 @@ class RaceOptions(TypedDict, total=False):
     trials: int | None
     objective: str | None
     check: bool
+    majority: bool
     arch: str | None
     compile_only: bool
     strategy: str | None

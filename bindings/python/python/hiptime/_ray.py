@@ -147,7 +147,8 @@ def tune_on_cluster(
         race = Race(whole, expect, model, on_nodes)
     if not whole:
         raise InputError("there are no candidates")
-    search, settings = race_options([], None, None, of_search), native_options(options, TuneOptions)
+    search = race_options([], None, None, {**of_search, "majority": options.get("majority", False)})
+    settings = native_options(options, TuneOptions)
     if store is not None:
         _native.Store(store).create()
     pool = _ActorPool(actors, options.get("device"))

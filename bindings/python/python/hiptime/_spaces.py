@@ -2,32 +2,16 @@
 
 from __future__ import annotations
 
-import inspect
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import Any, TypeAlias
 
 from . import _native
 from ._errors import InputError
 from ._params import Value, plain, plain_params
-from ._programs import is_in_memory
+from ._sources import contents, drawn_in, is_kernel_file
 
 Axes: TypeAlias = Mapping[str, Iterable[Any]]
-
-
-def _contents(source: Any) -> bytes:
-    if isinstance(source, bytes):
-        return source
-    if is_in_memory(source):
-        return str(source).encode()
-    if isinstance(source, str | os.PathLike):
-        try:
-            return Path(source).read_bytes()
-        except OSError as error:
-            raise InputError(f"cannot read the source {os.fspath(source)}: {error.strerror}") from error
-    # Triton's key covers the functions that a kernel calls.
-    return str(getattr(source, "cache_key", None) or inspect.getsource(source)).encode()
 
 
 class Space:
@@ -48,7 +32,9 @@ class Space:
             [(name, [value for value, _ in pairs]) for name, pairs in listed.items()],
             plain_params(params or {}),
             rules,
-            [*map(_contents, sources)],
+            [*map(contents, sources)],
+            [detail for source in sources for detail in drawn_in(source)],
+            [os.fspath(source) for source in sources if is_kernel_file(source)],
         )
         listed.update({name: [(plain(value), value)] for name, value in (params or {}).items()})
         self._objects = {(name, repr(key)): value for name, pairs in listed.items() for key, value in pairs}

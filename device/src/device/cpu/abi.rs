@@ -51,7 +51,7 @@ pub(super) struct Block {
     pub arrived: u64,
     pub votes: u64,
     pub shared: Box<SharedMemory>,
-    pub reverses_lanes: bool,
+    pub is_reversed: bool,
     // The kernel does not see the rest.
     pub kernel: *const Description,
     pub arguments: *const u8,

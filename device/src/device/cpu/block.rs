@@ -29,8 +29,8 @@ pub(super) struct Launch {
     pub kernel: usize,
     pub config: LaunchConfig,
     pub wave_size: u32,
-    /// Whether the lanes of a wave take their turns from the last to the first.
-    pub reverses_lanes: bool,
+    /// Whether blocks, waves and lanes take their turns from the last to the first.
+    pub is_reversed: bool,
 }
 
 unsafe extern "C" fn park(block: *mut Block, thread: u32, site: u32, value: u64) {
@@ -87,8 +87,18 @@ pub(super) fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<
     thread.map(drop).map_err(|error| too_little(&error))
 }
 
-/// Runs the blocks `range` of a launch.
-pub(super) fn run(launch: &Launch, arguments: &[u8], range: Range<u64>) {
+/// Runs the blocks whose turns are in `turns`.
+pub(super) fn run(launch: &Launch, arguments: &[u8], turns: Range<u64>) {
+    if !launch.is_reversed {
+        return run_ascending(launch, arguments, turns);
+    }
+    let blocks: u64 = launch.config.grid().0.map(u64::from).iter().product();
+    for turn in turns {
+        run_ascending(launch, arguments, blocks - turn - 1..blocks - turn);
+    }
+}
+
+fn run_ascending(launch: &Launch, arguments: &[u8], range: Range<u64>) {
     SCHEDULER.with_borrow_mut(|scheduler| {
         let scheduler = scheduler.as_mut().expect("`spawn` started this thread");
         let block = scheduler.block;
@@ -101,7 +111,7 @@ pub(super) fn run(launch: &Launch, arguments: &[u8], range: Range<u64>) {
             (*block).end = range.end;
             (*block).kernel = launch.kernel as *const Description;
             (*block).arguments = arguments.as_ptr();
-            (*block).reverses_lanes = launch.reverses_lanes;
+            (*block).is_reversed = launch.is_reversed;
             while (*block).next < (*block).end {
                 (*block).task = None;
                 if let Some(first) = scheduler.resume(0) {
@@ -127,7 +137,7 @@ impl Scheduler {
             arrived: 0,
             votes: 0,
             shared: Box::new(SharedMemory([0; _])),
-            reverses_lanes: false,
+            is_reversed: false,
             kernel: std::ptr::null(),
             arguments: std::ptr::null(),
             task: None,
@@ -183,10 +193,16 @@ impl Scheduler {
         let mut already_parked = Some(first);
         while living.iter().any(|&lanes| lanes != 0) {
             let mut votes = 0;
-            for (wave, lanes) in living.iter_mut().enumerate().filter(|(_, lanes)| **lanes != 0) {
-                votes += unsafe {
-                    self.run_wave_to_barrier(wave * wave_size, lanes, first.thread as usize, already_parked.take())
-                };
+            // The wave of the thread that has parked already is the first.
+            let is_reversed = unsafe { (*self.block).is_reversed } && already_parked.is_none();
+            for turn in 0..living.len() {
+                let wave = if is_reversed { living.len() - 1 - turn } else { turn };
+                let lanes = &mut living[wave];
+                if *lanes != 0 {
+                    votes += unsafe {
+                        self.run_wave_to_barrier(wave * wave_size, lanes, first.thread as usize, already_parked.take())
+                    };
+                }
             }
             // As on AMD's hardware, threads that have ended do not hold a barrier up.
             let arrived = living.iter().map(|lanes| u64::from(lanes.count_ones())).sum();
@@ -210,7 +226,7 @@ impl Scheduler {
         let mut votes = 0;
         while ready != 0 {
             // The thread that has parked already is the first.
-            let is_reversed = unsafe { (*self.block).reverses_lanes } && already_parked.is_none();
+            let is_reversed = unsafe { (*self.block).is_reversed } && already_parked.is_none();
             for turn in lanes_of(if is_reversed { ready.reverse_bits() } else { ready }) {
                 let lane = if is_reversed { 63 - turn } else { turn };
                 let thread = base + lane;

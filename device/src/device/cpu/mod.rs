@@ -41,7 +41,7 @@ impl Cpu {
     }
 }
 
-thread_local!(static REVERSES_LANES: Cell<bool> = const { Cell::new(false) });
+thread_local!(static IS_REVERSED: Cell<bool> = const { Cell::new(false) });
 
 fn queue(stream: &Handle<Stream>) -> &Arc<Queue> {
     // SAFETY: `create_stream` made it.
@@ -144,14 +144,14 @@ impl Backend for Cpu {
             kernel: function.raw,
             config: *config,
             wave_size: self.info.wave_size,
-            reverses_lanes: REVERSES_LANES.get(),
+            is_reversed: IS_REVERSED.get(),
         };
         queue(stream).push(Command::Launch(launch), arguments);
         Ok(())
     }
 
-    fn reverse_lanes(&self, is_reversed: bool) {
-        REVERSES_LANES.set(is_reversed);
+    fn reverse_threads(&self, is_reversed: bool) {
+        IS_REVERSED.set(is_reversed);
     }
 
     fn create_stream(&self) -> Result<Handle<Stream>> {

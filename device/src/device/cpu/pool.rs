@@ -87,8 +87,10 @@ pub(super) fn start_helpers() -> Result<()> {
 pub(super) fn run(launch: &Launch, arguments: &[u8]) {
     let blocks = launch.config.grid().0.map(u64::from).iter().product();
     let helpers = HELPERS.load(SeqCst);
+    // A block that finds its own values of an earlier launch in shared memory would hide a race.
+    let may_meet_itself = launch.is_reversed && blocks <= (helpers + 1) * PIECES_PER_CORE;
     // The helpers serve one stream at a time.
-    if blocks == 1 || helpers == 0 || TAKEN.swap(true, SeqCst) {
+    if blocks == 1 || may_meet_itself || helpers == 0 || TAKEN.swap(true, SeqCst) {
         return block::run(launch, arguments, 0..blocks);
     }
     let job = Job {
