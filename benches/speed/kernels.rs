@@ -68,8 +68,10 @@ pub fn spin() -> Result<()> {
 pub fn permuted() -> Result<()> {
     let ctx = Context::open(Device::Cpu)?;
     let add = |shape: &str| Program::op(&"add".parse()?, vec![shape.parse::<Shape>()?; 2]);
-    let report =
-        compare(&ctx, &add("f32:100x300x50")?, &add("f32:100x300x50:strides=300x1x30000")?, &Options::default())?;
+    // A fill goes in memory order, so the two have other values at each index.
+    let mut settings = CompareOptions::default();
+    settings.no_check = true;
+    let report = compare_many(&ctx, &add("f32:100x300x50")?, &[add("f32:100x300x50:strides=300x1x30000")?], &settings)?;
     let ratio = report.comparisons[0].ratio;
     verdict("add on permuted inputs", format!("{ratio:.3}× its time on contiguous ones"), "1.2×", ratio <= 1.2);
     Ok(())

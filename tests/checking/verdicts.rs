@@ -54,6 +54,13 @@ fn programs_of_two_sizes_are_incomparable() {
 }
 
 #[test]
+fn outputs_that_differ_as_the_inputs_do_blame_no_one() {
+    let program = |fill: &str| format!("step = [{{ op = 'square', args = ['f32:64:{fill}'] }}]");
+    let folder = Folder::with(&[("old.toml", &program("normal")), ("new.toml", &program("iota"))]);
+    assert_refused(&run(&folder, "compare old.toml new.toml", 1), "inconclusive", "so do the inputs");
+}
+
+#[test]
 fn narrow_floats_that_are_all_a_little_off_are_wrong() {
     for (element, dtype, gain) in
         [("__half", "f16", 0.993), ("__hip_bfloat16", "bf16", 0.965), ("__hip_fp8_e4m3", "f8e4m3", 0.82)]

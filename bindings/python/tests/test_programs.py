@@ -72,7 +72,9 @@ def test_a_program_has_a_time_for_each_step():
 
 
 def test_programs_and_saved_reports_are_compared():
-    report = hiptime.compare(hiptime.Program.op("copy", "f32:64"), hiptime.Program.op("square", "f32:64"), check=False, **QUICK)
+    report = hiptime.compare(
+        hiptime.Program.op("copy", "f32:64"), hiptime.Program.op("square", "f32:64"), check=False, **QUICK
+    )
     assert report.comparisons[0].verdict in repr(report.comparisons[0])
     assert repr(report.comparisons[0]) in repr(report)
     report.save("old.json")

@@ -217,6 +217,14 @@ impl Checker {
         {
             return Err(input!("{name}: {cause}. So its outputs say nothing: {flaw}"));
         }
+        // Where a check was asked for, other inputs are no excuse.
+        if !self.rules.needs_every_output
+            && let Some(cause) = &self.contract.unlike_input
+        {
+            return Err(Error::Inconclusive(format!(
+                "the outputs differ, but so do the inputs of {name}: {cause}; give both the same inputs, or turn the check off"
+            )));
+        }
         if self.is_known_to_repeat.load(Relaxed) {
             return Ok(());
         }
