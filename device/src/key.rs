@@ -42,6 +42,12 @@ pub struct Key<K>(pub blake3::Hash, PhantomData<K>);
 #[derive(Clone)]
 pub struct KeyBuilder<K>(blake3::Hasher, PhantomData<K>);
 
+impl<K: Kind> Default for KeyBuilder<K> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl<K: Kind> KeyBuilder<K> {
     pub fn new() -> Self {
         KeyBuilder(blake3::Hasher::new_derive_key(K::DOMAIN), PhantomData)

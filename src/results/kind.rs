@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-/// What a [`Report`] is of.
+/// What a [`Report`](crate::Report) is of.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]

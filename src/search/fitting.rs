@@ -60,7 +60,7 @@ impl Covariance {
             {
                 let sign = (slope - (*log - usual) / PRIOR_SPREAD.powi(2)).signum();
                 *step *= if sign * *last < 0.0 { 0.5 } else { 1.0 };
-                *log = *log + sign * *step;
+                *log += sign * *step;
                 *last = sign;
             }
         }

@@ -91,7 +91,7 @@ impl Space {
         let mut places = vec![0; self.axes.len()];
         for (place, values) in places.iter_mut().zip(&self.axes).rev() {
             *place = point % values;
-            point = point / values;
+            point /= values;
         }
         places
     }

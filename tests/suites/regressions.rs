@@ -38,6 +38,9 @@ struct Machine {
     delays: f64,
 }
 
+/// The factor on each benchmark's time.
+type Slowdown = fn(usize) -> f64;
+
 const QUIET: Machine = Machine { noise: 0.003, placement: 0.0, delays: 0.0 };
 const BENCHMARKS: usize = 50;
 const TRIES: usize = 300;
@@ -60,7 +63,7 @@ impl Machine {
     }
 
     /// The fraction of pairs of runs whose comparison is as `holds` wants.
-    fn how_often(self, factor: fn(usize) -> f64, holds: impl Fn(&Report) -> bool) -> f64 {
+    fn how_often(self, factor: Slowdown, holds: impl Fn(&Report) -> bool) -> f64 {
         let mut random = StdRng::seed_from_u64(16);
         let mut compare =
             || compare_reports(&self.run(&mut random, |_| 1.0), &self.run(&mut random, factor), 1.0).unwrap();
@@ -88,7 +91,7 @@ fn an_unchanged_suite_rarely_fails_however_noisy_the_machine() {
 
 #[test]
 fn the_benchmarks_that_got_slower_are_the_ones_that_are_flagged() {
-    let cases: [(fn(usize) -> f64, Vec<usize>); 3] = [
+    let cases: [(Slowdown, Vec<usize>); 3] = [
         (|index| if index == 7 { 1.1 } else { 1.0 }, vec![7]),
         (|index| if index < 10 { 1.1 } else { 1.0 }, (0..10).collect()),
         (|_| 1.1, (0..BENCHMARKS).collect()),
@@ -101,7 +104,7 @@ fn the_benchmarks_that_got_slower_are_the_ones_that_are_flagged() {
 
 #[test]
 fn a_gate_never_passes_a_slowdown_well_over_its_limit() {
-    let cases: [fn(usize) -> f64; 3] = [
+    let cases: [Slowdown; 3] = [
         |index| if index == 7 { 1.06 } else { 1.0 },
         |index| 1.06 + index as f64 / 100.0,
         |index| if index == 0 { 1.3 } else { [0.5, 1.0][index % 2] },

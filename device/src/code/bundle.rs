@@ -168,7 +168,7 @@ fn decompress(bundle: &[u8], budget: &mut u64) -> Result<(Vec<u8>, usize)> {
     (&mut decoder).take(PLAIN.len() as u64).read_to_end(&mut plain).map_err(|error| corrupt(&error))?;
     require!(plain == PLAIN, "the compressed bundle is corrupt: it does not hold a bundle");
     decoder.read_to_end(&mut plain).map_err(|error| corrupt(&error))?;
-    drop(decoder);
+    let _ = decoder;
     require!(
         plain.len() as u64 == plain_length,
         "the compressed bundle is corrupt: it does not unpack to the length it claims"

@@ -70,7 +70,7 @@ pub(super) fn directives(code: &str) -> Vec<Range<usize>> {
             Some(last) if goes_on => last.end += line.len(),
             _ => found.extend(is_part.then_some(at..at + line.len())),
         }
-        at = at + line.len();
+        at += line.len();
         goes_on = is_part && line.trim_end().ends_with('\\');
     }
     found

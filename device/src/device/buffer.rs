@@ -20,7 +20,7 @@ pub struct Buffer {
 }
 
 impl Buffer {
-    /// Allocates a buffer and leaves it unfilled. [`generate_arguments`](crate::generate_arguments) does both.
+    /// Allocates a buffer and leaves it unfilled. `hiptime::generate_arguments` does both.
     pub fn new(ctx: &Context, shape: &Shape) -> Result<Self> {
         let memory = ctx.backend().allocate(Self::footprint(shape)).map_err(|error| match error {
             // With memory to spare, the cause is a limit, and only the back end's words can tell which.
@@ -106,8 +106,8 @@ impl Buffer {
         let dtype = self.shape.dtype();
         let mut offset = 0;
         for (dim, stride) in self.shape.dims().iter().zip(self.shape.strides()).rev() {
-            offset = offset + index % dim * stride;
-            index = index / dim;
+            offset += index % dim * stride;
+            index /= dim;
         }
         let mut bytes = [0; 8];
         // SAFETY: every coordinate is inside its dimension.

@@ -44,7 +44,7 @@ impl Kernel {
     ///
     /// # Safety
     /// A kernel can write anywhere in this process, or crash it. The caller vouches for the code, and for the
-    /// arguments of every launch. To run code that you do not trust, time it as a [`Program`](crate::Program).
+    /// arguments of every launch. To run code that you do not trust, time it as a `hiptime::Program`.
     pub unsafe fn load(ctx: &Context, code: &Code, entry: Option<&str>) -> Result<Self> {
         let built = ctx.toolchain().build(code, &[entry.map(String::from)])?;
         Ok(unsafe { Self::load_all(ctx, &built) }.map_err(|error| error.within(code.name()))?.swap_remove(0))

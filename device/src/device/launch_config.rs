@@ -57,7 +57,7 @@ impl LaunchConfig {
         let grid = [0, 1, 2].map(|axis| {
             let global = self.global[axis] as u32;
             let block = self.block[axis];
-            whole &= global % block == 0;
+            whole &= global.is_multiple_of(block);
             global.div_ceil(block)
         });
         (grid, whole)

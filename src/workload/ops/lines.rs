@@ -56,7 +56,7 @@ impl Lines {
                 && others.0.iter().all(|other| other.strides[operand] % full == 0)
         };
         let packed = may_pack
-            && length % full == 0
+            && length.is_multiple_of(full)
             && in_packs(0, input, in_stride)
             && (!keeps_axis || in_packs(1, out, out_stride));
         let pack = if packed { full } else { 1 };

@@ -30,7 +30,8 @@ pub(super) fn bind(
         1 => buffer.address() % PACK_BYTES == 0 && outer.iter().all(|dimension| dimension.strides[place] % pack == 0),
         _ => false,
     };
-    let packed = (outer.is_empty() || inner.size % pack == 0) && operands.iter().enumerate().all(moves_in_packs);
+    let packed =
+        (outer.is_empty() || inner.size.is_multiple_of(pack)) && operands.iter().enumerate().all(moves_in_packs);
     let tail = if packed { inner.size % pack } else { 0 };
     let repeated = inner.strides.iter().rev().fold(0, |bits, &stride| bits << 1 | u64::from(stride == 0));
     if packed {
