@@ -163,12 +163,13 @@ fn decompress(bundle: &[u8], budget: &mut u64) -> Result<(Vec<u8>, usize)> {
     let packed_length = packed.len();
 
     // The claimed length only limits the reading. Memory grows with what really comes out, and only past the magic.
-    let mut decoder = decoder(method, &mut packed)?.take(plain_length + 1);
     let mut plain = Vec::new();
-    (&mut decoder).take(PLAIN.len() as u64).read_to_end(&mut plain).map_err(|error| corrupt(&error))?;
-    require!(plain == PLAIN, "the compressed bundle is corrupt: it does not hold a bundle");
-    decoder.read_to_end(&mut plain).map_err(|error| corrupt(&error))?;
-    let _ = decoder;
+    {
+        let mut decoder = decoder(method, &mut packed)?.take(plain_length + 1);
+        (&mut decoder).take(PLAIN.len() as u64).read_to_end(&mut plain).map_err(|error| corrupt(&error))?;
+        require!(plain == PLAIN, "the compressed bundle is corrupt: it does not hold a bundle");
+        decoder.read_to_end(&mut plain).map_err(|error| corrupt(&error))?;
+    }
     require!(
         plain.len() as u64 == plain_length,
         "the compressed bundle is corrupt: it does not unpack to the length it claims"
