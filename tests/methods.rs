@@ -69,7 +69,7 @@ fn every_method_counts_its_runs_and_restores_between_samples() {
         let (measured, [total, in_place]) =
             run(&kernel("count", 1, "i32:1:out i32:1:zeros i32:1:zeros"), options, ["arg0", "arg1"]);
         // With no fixed number of runs, a few more look for stray reads after the buffers are dumped.
-        let most_later = if method == Method::Auto { 12 } else { 0 };
+        let most_later = if method == Method::Auto { 40 } else { 0 };
         assert_eq!(measured.method, method);
         assert!((total..=total + most_later).contains(&measured.launches), "{method}, cold: {cold}");
         assert!(

@@ -114,7 +114,7 @@ fn winner_in(store: &Store, space: &SearchSpace, winners: Winners, place: &str) 
     } else if store.entries()?.iter().any(|entry| entry.program == space.name) {
         "since it was tuned, the code or the space has been edited, or a source or a header has gone missing".into()
     } else {
-        "it has not been tuned with --store".into()
+        "it has not been tuned with --store, or no candidate is left that has not failed".into()
     };
     // It is the work that failed, and not the input.
     Err(crate::Error::Device(format!("the store has no winner for {}: {cause}", space.name)))

@@ -4,7 +4,7 @@ use crate::error::{Result, require};
 use crate::results::{DeviceInfo, Measurement, Param, Params, Report, Status, Winner};
 use crate::timing::Control;
 use crate::workload::SearchSpace;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 
 /// One file with the winner of each space, device and problem that was tuned. Several processes may use it at once.
@@ -48,15 +48,7 @@ impl Store {
         let as_candidate =
             |result: &Measurement| Winner { params: space.axes_in(&result.params), time_us: 0.0, ..best.clone() };
         self.0.change(|entries| {
-            let right = HashSet::<_>::from_iter(
-                with_status(&[Status::Ok, Status::Slower]).map(|result| spelt(&space.axes_in(&result.params))),
-            );
-            for (row, Failed { status, candidate }) in entries.beside(&best)? {
-                let is_cleared = status != Status::Wrong || best.trust() >= candidate.trust();
-                if is_cleared && right.contains(&spelt(&candidate.params)) {
-                    entries.remove::<Failed>(row)?;
-                }
-            }
+            forget_failures(entries, &best, space, report)?;
             let failed = with_status(&[Status::Wrong, Status::Fault, Status::CompileError]);
             remember(
                 entries,
@@ -135,6 +127,23 @@ impl Store {
 /// The same for any order and spelling.
 fn spelt(params: &Params) -> BTreeMap<String, Param> {
     params.iter().map(|(name, value)| (name.clone(), value.canonical())).collect()
+}
+
+/// Forgets the failures that a run has disproved. Only its finalists were looked at for races and stray reads.
+fn forget_failures(entries: &Entries, best: &Winner, space: &SearchSpace, report: &Report) -> Result<()> {
+    let statuses: HashMap<_, _> =
+        report.results.iter().map(|result| (spelt(&space.axes_in(&result.params)), result.status)).collect();
+    for (row, failed) in entries.beside::<Failed>(best)? {
+        let is_disproved = match (failed.status, statuses.get(&spelt(&failed.candidate.params))) {
+            (Status::Wrong, Some(Status::Ok)) => best.trust() >= failed.candidate.trust(),
+            (_, Some(Status::Ok)) | (Status::CompileError, Some(Status::Slower)) => true,
+            _ => false,
+        };
+        if is_disproved {
+            entries.remove::<Failed>(row)?;
+        }
+    }
+    Ok(())
 }
 
 /// Adds failures that are all for one problem on one device, and removes the winners that they rule out.

@@ -113,6 +113,28 @@ fn outputs_that_depend_on_what_lies_beyond_a_buffer_are_a_fault() {
 }
 
 #[test]
+fn a_stray_read_is_found_behind_a_maximum_and_with_no_check() {
+    let folder = project("float", ["f32:256:out", "f32:256:uniform=20..30", "f32:1"], "y[i] = fmaxf(a[i], a[i + v]);");
+    assert_refused(&run(&folder, "compare 0.toml 1.toml --no-check", 1), "fault", "reads outside the buffer `a`");
+}
+
+#[test]
+fn a_race_in_one_block_is_found_on_given_inputs() {
+    let body = "__shared__ float s[128]; if (blockIdx.x) return; s[i] = a[i]; if (!v) __syncthreads(); y[i] = i ? s[i - 1] : 0;";
+    let folder = project("float", ["f32:128:out", "f32:128:formula=i+1", "f32:1"], body);
+    for name in ["0.toml", "1.toml"] {
+        folder.write(name, std::fs::read_to_string(folder.path(name)).unwrap().replace("grid = 2", "grid = 1"));
+    }
+    assert_refused(&run(&folder, "compare 0.toml 1.toml", 1), "wrong", "missing barrier");
+}
+
+#[test]
+fn a_block_may_wait_for_an_earlier_one() {
+    let body = "volatile float *done = y; if (i == 128) while (done[0] != done[0]) {} y[i] = a[i];";
+    run(&project("float", FLOATS, body), "compare 0.toml 1.toml --timeout 1", 0);
+}
+
+#[test]
 fn a_missing_barrier_is_wrong_and_atomics_are_not() {
     let body = "__shared__ float s[128]; const int t = threadIdx.x; s[t] = a[i]; if (!v) __syncthreads();\n\
                 y[i] = t >= 64 ? s[t - 64] : b[i];";

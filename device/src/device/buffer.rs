@@ -203,13 +203,13 @@ impl Buffer {
         guards.try_for_each(|(start, pattern)| unsafe { ctx.backend().upload(&ctx.stream, start, &pattern) })
     }
 
-    /// Fills the bands with what is NaN as any float, and -1 as any integer.
+    /// Fills the bands with one byte, until [`Buffer::set_guards`].
     #[doc(hidden)]
-    pub fn poison_guards(&self, ctx: &Context) -> Result<()> {
+    pub fn poison_guards(&self, ctx: &Context, byte: u8) -> Result<()> {
         let mut guards = [false, true].into_iter().filter_map(|past_the_end| self.guard(past_the_end));
         // SAFETY: the bands are part of the allocation.
         guards.try_for_each(|(start, _)| unsafe {
-            ctx.backend().upload(&ctx.stream, start, &[0xff; GUARD_BYTES as usize])
+            ctx.backend().upload(&ctx.stream, start, &[byte; GUARD_BYTES as usize])
         })
     }
 

@@ -131,7 +131,7 @@ impl<'r, 'a> LoadedReference<'r, 'a> {
     /// Describes how its outputs depend on the order of its threads or on what lies beyond its buffers, if they do.
     pub fn hidden_dependence(&mut self) -> Result<Option<String>> {
         self.run_again()?;
-        match self.runner.probe(REFERENCE, Some(self.first.clone())) {
+        match probe_unless_blocks_wait(self.runner, self.executable, Some(self.first.clone())) {
             Ok(runs) => {
                 self.spent.add_cost_of(&runs);
                 Ok(None)
@@ -251,6 +251,23 @@ impl Reference for LoadedReference<'_, '_> {
 
     fn largest_input(&mut self) -> Result<f64> {
         self.runner.largest_input(REFERENCE)
+    }
+}
+
+/// A block that waits for an earlier one, as in a chained scan, hangs in reverse order, and is no race.
+pub(super) fn probe_unless_blocks_wait(
+    runner: &mut Runner,
+    executable: &Executable,
+    checked: Option<Expectation>,
+) -> Result<Samples> {
+    let varies_order = checked.is_some();
+    runner.load(executable)?;
+    match runner.probe(executable.candidate, checked) {
+        Err(Error::Timeout(_)) if varies_order => {
+            runner.load(executable)?;
+            runner.probe(executable.candidate, None)
+        }
+        outcome => outcome,
     }
 }
 

@@ -195,11 +195,12 @@ impl<'r, 'a> ProgramCandidates<'r, 'a> {
     fn check_after_timing(&mut self, new: &Executable, old_us: f64, new_us: f64) -> Result<()> {
         self.turn = new.candidate;
         let PairInHand { other_runs: [_, spent], summary, strict } = &mut self.pair;
-        let Some((checker, _)) = &self.checker else { return Ok(()) };
+        let (Some((checker, _)), Some(_)) = (&self.checker, &summary) else {
+            return self.runner.probe(new.candidate, None).map(|runs| spent.add_cost_of(&runs));
+        };
         let verdict = match strict {
             Some(strict) => strict.finish(self.runner, new, new_us, Some(old_us), spent),
-            None if summary.is_some() => checker.check_after_timing(self.runner, new, spent, summary),
-            None => return Ok(()),
+            None => checker.check_after_timing(self.runner, new, spent, summary),
         };
         let verdict = verdict.and_then(|()| checker.probe(self.runner, new, spent));
         self.heed(new.candidate, verdict)

@@ -19,10 +19,14 @@ const CONFIRMATIONS: usize = 2;
 /// Far from any seed that a user would give.
 const OTHER_SEEDS: u64 = 1 << 63;
 
+/// Repeated, these are a NaN, a huge float and a hugely negative one. `fmaxf` and `fminf` pass over a NaN.
+const POISONS: [u8; 3] = [0xff, 0x7b, 0xfb];
+
 #[derive(Clone, Copy, Default)]
 struct Disturbance<'s> {
-    /// The buffers that have NaNs on both sides.
+    /// The buffers that have `poison` on both sides.
     poisoned: &'s [Rc<Slot>],
+    poison: u8,
     is_reversed: bool,
 }
 
@@ -84,34 +88,48 @@ impl<'p, 'a> Prober<'p, 'a> {
     }
 
     fn probe(&mut self, varies_order: bool) -> Result<()> {
-        let slots = Vec::from_iter(self.workload.slots().map(|(name, slot)| (name.clone(), slot.clone())));
-        let all = Vec::from_iter(slots.iter().map(|(_, slot)| slot.clone()));
-        // Most kernels give the same bits, which takes two runs and no memory to show.
-        let disturbed = self.checksums_after(Disturbance { poisoned: &all, is_reversed: varies_order })?;
-        if disturbed == self.checksums_after(Disturbance::default())? {
-            return Ok(());
-        }
-        let usual = self.copy_of_results()?;
-        if self.result_changed_by(Disturbance { poisoned: &all, is_reversed: false }, &usual)?.is_some() {
-            for (buffer, slot) in &slots {
-                let only_this = Disturbance { poisoned: std::slice::from_ref(slot), is_reversed: false };
-                if let Some(result) = self.result_surely_changed_by(only_this, &usual)? {
-                    return Err(Error::Fault(format!(
-                        "a kernel reads outside the buffer `{buffer}` ({}), and `{result}` depends on what lies there; check its bounds test, the grid and the size arguments",
-                        slot.spec.shape
-                    )));
-                }
+        let all = Vec::from_iter(self.workload.slots().map(|(_, slot)| slot.clone()));
+        // Most kernels give the same bits every time, which takes no memory to show.
+        let usual_checksums = self.checksums_after(Disturbance::default())?;
+        for poison in POISONS {
+            let is_reversed = varies_order && poison == POISONS[0];
+            if self.checksums_after(Disturbance { poisoned: &all, poison, is_reversed })? == usual_checksums {
+                continue;
+            }
+            let usual = self.copy_of_results()?;
+            self.look_for_stray_read(&all, poison, &usual)?;
+            if is_reversed {
+                self.look_for_race(&usual)?;
             }
         }
-        if varies_order
-            && let Some(result) =
-                self.result_surely_changed_by(Disturbance { poisoned: &[], is_reversed: true }, &usual)?
-        {
-            return Err(Error::Wrong(format!(
-                "`{result}` depends on the order in which threads or blocks run; look for a missing barrier, or for a write that should be atomic"
-            )));
+
+        Ok(())
+    }
+
+    fn look_for_stray_read(&mut self, all: &[Rc<Slot>], poison: u8, usual: &Results) -> Result<()> {
+        let around = |poisoned| Disturbance { poisoned, poison, is_reversed: false };
+        if self.result_changed_by(around(all), usual)?.is_none() {
+            return Ok(());
+        }
+        let names = Vec::from_iter(self.workload.slots().map(|(name, _)| name.clone()));
+        for (buffer, slot) in names.iter().zip(all) {
+            if let Some(result) = self.result_surely_changed_by(around(std::slice::from_ref(slot)), usual)? {
+                return Err(Error::Fault(format!(
+                    "a kernel reads outside the buffer `{buffer}` ({}), and `{result}` depends on what lies there; check its bounds test, the grid and the size arguments",
+                    slot.spec.shape
+                )));
+            }
         }
         Ok(())
+    }
+
+    fn look_for_race(&mut self, usual: &Results) -> Result<()> {
+        match self.result_surely_changed_by(Disturbance { is_reversed: true, ..Default::default() }, usual)? {
+            None => Ok(()),
+            Some(result) => Err(Error::Wrong(format!(
+                "`{result}` depends on the order in which threads or blocks run; look for a missing barrier or a write that should be atomic, or mark it :scratch if any order is right"
+            ))),
+        }
     }
 
     fn result_surely_changed_by(&mut self, disturbance: Disturbance, usual: &Results) -> Result<Option<String>> {
@@ -163,7 +181,7 @@ impl<'p, 'a> Prober<'p, 'a> {
             self.leave_other_values()?;
         }
         self.workload.refresh(&ctx, true)?;
-        disturbance.poisoned.iter().try_for_each(|slot| slot.buffer.poison_guards(&ctx))?;
+        disturbance.poisoned.iter().try_for_each(|slot| slot.buffer.poison_guards(&ctx, disturbance.poison))?;
         ctx.reverse_threads(disturbance.is_reversed);
         let launched = self.launch();
         ctx.reverse_threads(false);
@@ -172,14 +190,14 @@ impl<'p, 'a> Prober<'p, 'a> {
         self.workload.note_changes(&ctx, |slot| has_changed(&ctx, slot)).map(drop)
     }
 
-    /// Runs on other floats, so that a read which comes too early does not find the right value from the run before.
+    /// Runs on other values, so that a read which comes too early does not find the right value from the run before.
     fn leave_other_values(&mut self) -> Result<()> {
         let ctx = self.resources.ctx.clone();
         self.workload.refresh(&ctx, true)?;
         let inputs = self.workload.slots().map(|(_, slot)| slot.clone());
-        let drawn = Vec::from_iter(inputs.filter(|slot| slot.spec.is_seeded() && slot.spec.shape.dtype().is_float()));
+        let drawn = Vec::from_iter(inputs.filter(|slot| slot.spec.has_values() && !slot.is_adopted()));
         for (slot, seed) in drawn.iter().zip(OTHER_SEEDS..) {
-            slot.redraw(&ctx, Draw::of_seed(seed))?;
+            slot.redraw(&ctx, Draw { varies: slot.spec.has_floats_to_vary(), ..Draw::of_seed(seed) })?;
             // A dirty buffer would be refilled before the run.
             slot.dirty.set(false);
         }
