@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result, input, require};
 use crate::files::STORE_ID;
-use crate::results::{Params, Status, Winner};
+use crate::results::{Param, Params, Status, Winner};
 use rusqlite::{Connection, ErrorCode, OpenFlags, Row, Transaction, TransactionBehavior, params};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -84,6 +84,11 @@ impl Entry for Failed {
     }
 }
 
+/// The same for any order and spelling.
+pub(super) fn spelt(params: &Params) -> BTreeMap<String, Param> {
+    params.iter().map(|(name, value)| (name.clone(), value.canonical())).collect()
+}
+
 /// Whether `params` has each of `wanted`, however it is spelt.
 pub(super) fn has_all(params: &Params, wanted: &Params) -> bool {
     wanted.iter().all(|(name, value)| params.get(name).is_some_and(|own| own.canonical() == value.canonical()))
@@ -130,7 +135,7 @@ fn entry_in<E: Entry>(row: &Row) -> rusqlite::Result<E> {
 }
 
 fn key_of(winner: &Winner) -> (&str, &str, &str, u32, String) {
-    let problem = BTreeMap::from_iter(winner.point.iter().map(|(name, value)| (name, value.canonical())));
+    let problem = spelt(&winner.point);
     let (backend, arch, compute_units) = winner.device.model();
     (&winner.family, backend, arch, compute_units, serde_json::to_string(&problem).unwrap_or_default())
 }

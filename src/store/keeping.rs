@@ -1,10 +1,10 @@
-use super::database::{Database, Entries, Failed, has_all};
+use super::database::{Database, Entries, Failed, has_all, spelt};
 use super::lookup::Winners;
 use crate::error::{Result, require};
-use crate::results::{DeviceInfo, Measurement, Param, Params, Report, Status, Winner};
+use crate::results::{DeviceInfo, Measurement, Report, Status, Winner};
 use crate::timing::Control;
 use crate::workload::SearchSpace;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 /// One file with the winner of each space, device and problem that was tuned. Several processes may use it at once.
@@ -32,7 +32,7 @@ impl Store {
     /// Takes the winner of a run on `space`, as it is set for one problem.
     ///
     /// The winner before it stays only if it was quicker and the run did not try it. Candidates that were wrong, faulted
-    /// or did not compile are remembered, and are no winners here until a run finds them right.
+    /// or did not compile are remembered, and are no winners here until a later run disproves that.
     pub fn add(&self, space: &SearchSpace, report: &Report) -> Result<()> {
         let family = space.family()?.to_string();
         let problem = space.grid.problem();
@@ -97,7 +97,8 @@ impl Store {
     /// The entries of this space as its code is now, for every device and problem.
     pub fn entries_of(&self, space: &SearchSpace) -> Result<Vec<Winner>> {
         let mut entries = self.0.read::<Winner>(Some(&space.family()?.to_string()))?;
-        entries.retain(|entry| entry.may_have_details(&space.details()));
+        let details = space.details();
+        entries.retain(|entry| entry.may_have_details(&details));
         Ok(entries)
     }
 
@@ -117,16 +118,11 @@ impl Store {
         entries.retain(|entry| is_wanted(&entry.device));
         entries.sort_by_key(|entry| std::cmp::Reverse(entry.device.model().2));
         let mut failures = self.0.read::<Failed>(Some(&space.family()?.to_string()))?;
-        failures.retain(|Failed { candidate, .. }| {
-            is_wanted(&candidate.device) && candidate.may_have_details(&space.details())
-        });
+        let details = space.details();
+        failures
+            .retain(|Failed { candidate, .. }| is_wanted(&candidate.device) && candidate.may_have_details(&details));
         Ok(Winners::new(space.clone(), entries, failures))
     }
-}
-
-/// The same for any order and spelling.
-fn spelt(params: &Params) -> BTreeMap<String, Param> {
-    params.iter().map(|(name, value)| (name.clone(), value.canonical())).collect()
 }
 
 /// Forgets the failures that a run has disproved. Only its finalists were looked at for races and stray reads.

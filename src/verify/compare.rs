@@ -142,8 +142,13 @@ pub(crate) fn compare_by(
 }
 
 /// Their tolerances are so wide that a wrong scale or a dropped term fits inside.
-pub(crate) fn is_narrow_float(dtype: DType) -> bool {
+fn is_narrow_float(dtype: DType) -> bool {
     dtype.is_float() && dtype.size() <= 2
+}
+
+/// Whether outputs of these types have tolerances that may hide a part of the work.
+pub(crate) fn has_wide_tolerances(tolerances: &Tolerances, mut dtypes: impl Iterator<Item = DType>) -> bool {
+    tolerances.are_given() || dtypes.any(is_narrow_float)
 }
 
 fn beyond_rounding(name: &str, dtype: DType, found: &Differences) -> Option<String> {

@@ -11,7 +11,7 @@ mod values;
 mod verifier;
 
 pub(crate) use checksums::Checksums;
-pub(crate) use compare::{Criterion, Pair, Verification, compare, compare_by, is_narrow_float};
+pub(crate) use compare::{Criterion, Pair, Verification, compare, compare_by, has_wide_tolerances};
 pub(crate) use saved::{SavedBuffers, SavedFile};
 pub(crate) use scales::TypicalSizes;
 pub(crate) use scan::{count_invalid, has_changed, has_changed_widely, sample_checksum};

@@ -9,7 +9,7 @@ use crate::error::{Result, input, require};
 use crate::results::{Check, Device, Time, Warning};
 use crate::tensor::Tolerances;
 use crate::text::list;
-use crate::verify::{TimedRuns, TypicalSizes, Verification, changed_later, is_narrow_float};
+use crate::verify::{TimedRuns, TypicalSizes, Verification, changed_later, has_wide_tolerances};
 use std::time::Instant;
 
 /// Every common generator takes a seed below this.
@@ -231,8 +231,8 @@ impl<F: Functions> Reference for OldFunction<'_, F> {
     }
 
     fn has_wide_tolerances(&self) -> bool {
-        let mut buffers = self.first_outputs.values().filter_map(Value::contents);
-        self.tolerances.are_given() || buffers.any(|(_, buffer)| is_narrow_float(buffer.shape().dtype()))
+        let buffers = self.first_outputs.values().filter_map(Value::contents);
+        has_wide_tolerances(&self.tolerances, buffers.map(|(_, buffer)| buffer.shape().dtype()))
     }
 
     /// One function makes all of the arguments.

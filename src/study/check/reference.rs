@@ -8,7 +8,7 @@ use crate::tensor::{Shape, Tolerances};
 use crate::text::suggest;
 use crate::timing::Samples;
 use crate::timing::local::{Executable, next_seed};
-use crate::verify::{Expectation, SavedFile, TypicalSizes, Verification, is_narrow_float};
+use crate::verify::{Expectation, SavedFile, TypicalSizes, Verification, has_wide_tolerances};
 use crate::workload::{BufferSpec, DataHashes, Program, Role};
 
 /// No candidate has this number.
@@ -231,14 +231,12 @@ impl Reference for LoadedReference<'_, '_> {
     }
 
     fn has_wide_tolerances(&self) -> bool {
-        let mut outputs = self.first.values.buffers.iter();
-        self.first.tolerances.are_given() || outputs.any(|(_, shape, _)| is_narrow_float(shape.dtype()))
+        has_wide_tolerances(&self.first.tolerances, self.first.values.buffers.iter().map(|(_, shape, _)| shape.dtype()))
     }
 
     fn separate_inputs(&self) -> Vec<SeparateInput> {
-        let program = &self.executable.program;
-        let used = program.used_buffers().into_iter().map(|name| (name, &program.buffers[name]));
-        let drawn = used.filter(|(_, spec)| spec.is_seeded() && spec.shape.dtype().is_float() && !spec.may_change());
+        let drawn = with_values(&self.executable.program)
+            .filter(|(_, spec)| spec.is_seeded() && spec.shape.dtype().is_float() && !spec.may_change());
         drawn
             .map(|(name, spec)| SeparateInput { name: name.into(), has_open_range: spec.has_default_range() })
             .collect()

@@ -2,7 +2,6 @@
 
 use super::batch_timer::BatchTimer;
 use super::resources::TimingResources;
-
 use super::workload::{LoadedWorkload, Work};
 use crate::device::Buffer;
 use crate::error::{Error, Result};
@@ -102,7 +101,6 @@ impl<'p, 'a> Prober<'p, 'a> {
                 self.look_for_race(&usual)?;
             }
         }
-
         Ok(())
     }
 
