@@ -162,6 +162,10 @@ pub(super) fn kernel_program(arguments: &KernelArgs, at: At) -> Result<Program> 
 }
 
 impl Expected {
+    pub fn is_given(&self) -> bool {
+        !self.expect.is_empty() || self.reference.is_some() || self.limits.tolerances().are_given()
+    }
+
     pub fn buffers(&self, at: At) -> Result<Vec<(String, BufferSpec)>> {
         self.expect.iter().map(|(name, text)| Ok((name.clone(), at.parse(text)?))).collect()
     }

@@ -8,9 +8,10 @@ use crate::error::require;
 use crate::render::{self, printable};
 use crate::results::settings_text;
 use crate::text::{count, list};
-use crate::{Context, Device, DeviceInfo, Params, ProgramFile, SearchSpace, Store, Winner, Winners};
+use crate::{Context, Device, DeviceInfo, Params, ProgramFile, Report, SearchSpace, Store, Winner, Winners};
 use anyhow::Result;
 use indexmap::IndexSet;
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 
 pub(super) fn lookup(arguments: &LookupArgs) -> Result<u8> {
@@ -50,7 +51,12 @@ pub(super) fn lookup(arguments: &LookupArgs) -> Result<u8> {
 }
 
 /// A store's winners on one device.
-pub(super) struct StoredWinners(Store, DeviceInfo);
+pub(super) struct StoredWinners {
+    store: Store,
+    device: DeviceInfo,
+    /// Each problem that a winner was set at, with its params and its program's name.
+    in_use: RefCell<Vec<(SearchSpace, Params, String)>>,
+}
 
 impl StoredWinners {
     pub fn open(path: &Path, device: Device) -> crate::Result<Self> {
@@ -58,20 +64,31 @@ impl StoredWinners {
     }
 
     fn on(store: Store, device: Device) -> crate::Result<Self> {
-        Ok(StoredWinners(store, Context::open(device)?.info().clone()))
+        Ok(StoredWinners { store, device: Context::open(device)?.info().clone(), in_use: RefCell::default() })
     }
 
     fn winner(&self, space: &SearchSpace) -> crate::Result<Winner> {
-        winner_in(&self.0, space, self.0.winners(space, &self.1)?, &render::model(&self.1))
+        winner_in(&self.store, space, self.store.winners(space, &self.device)?, &render::model(&self.device))
     }
 
     /// The file with its tuned params set.
     pub fn set_in(&self, file: ProgramFile, overrides: &Overrides, tells: bool) -> crate::Result<ProgramFile> {
-        let winner = self.winner(&problem_in(&file, overrides)?)?;
+        let space = problem_in(&file, overrides)?;
+        let winner = self.winner(&space)?;
         if tells {
             tell(printable(&render::winner(&winner).replace('\n', ": ")));
         }
-        file.at(&winner.params)
+        let file = file.at(&winner.params)?;
+        self.in_use.borrow_mut().push((space, winner.params, file.unchecked_program()?.name));
+        Ok(file)
+    }
+
+    /// Has the store remember the winners that failed in `report`. Running needs no right to write.
+    pub fn remember_failures(&self, report: &Report) {
+        let add = |(space, params, name): &(_, _, String)| self.store.add_failure(space, params, name, report);
+        if let Err(error) = self.in_use.borrow().iter().try_for_each(add) {
+            tell(format_args!("the store still has the winner that failed: {error}"));
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use super::terminal::tell;
 use crate::error::input;
 use crate::expression::mentions;
 use crate::results::settings_text;
-use crate::{Options, Params, Program, ProgramFile, Suite};
+use crate::{Options, Params, Program, ProgramFile, Report, Suite};
 use anyhow::Result;
 use std::path::PathBuf;
 
@@ -29,12 +29,12 @@ impl Invocation {
             .into());
         }
         if sweep.is_empty() && timing.processes.is_none() {
-            return self.time_one(&build(&Params::new())?, Vec::new(), timing);
+            return Ok(self.time_one(&build(&Params::new())?, Vec::new(), timing)?.1);
         }
         let name = if sweep.is_empty() { build(&Params::new())?.name } else { name };
         let inputs =
             || sweep.points().filter_map(|point| build(&point).ok()).flat_map(|program| program.files()).collect();
-        self.time_suite(Suite::default().sweep(name, sweep.clone(), build), inputs, timing)
+        Ok(self.time_suite(Suite::default().sweep(name, sweep.clone(), build), inputs, timing)?.1)
     }
 
     pub fn time_files(&self, RunArgs { files, overrides, store, timing }: &RunArgs) -> Result<u8> {
@@ -71,9 +71,6 @@ impl Invocation {
             timing.expected.apply(program, Some(&file), At(&params))
         };
         let own_files = Vec::from_iter(files.iter().flat_map(ProgramFile::own_files));
-        if is_single {
-            return self.time_one(&build(files[0].clone())?, own_files, timing);
-        }
         let read_by = |file: &ProgramFile| {
             let own = sweep.only(|name| file.has_param(name)).over(&file.sweep).unwrap_or_default();
             Vec::from_iter(
@@ -82,21 +79,32 @@ impl Invocation {
                     .flat_map(|program| program.files()),
             )
         };
-        let inputs = || files.iter().flat_map(read_by).chain(own_files).collect();
-        self.time_suite(Suite::default().files_with(files.clone(), &sweep, build)?, inputs, timing)
+        let (report, code) = if is_single {
+            self.time_one(&build(files[0].clone())?, own_files, timing)?
+        } else {
+            let inputs = || files.iter().flat_map(read_by).chain(own_files).collect();
+            self.time_suite(Suite::default().files_with(files.clone(), &sweep, build)?, inputs, timing)?
+        };
+        // A check that flags have changed says nothing of the file's task.
+        if let Some(winners) = &winners
+            && !timing.expected.is_given()
+        {
+            winners.remember_failures(&report);
+        }
+        Ok(code)
     }
 
-    fn time_one(&self, program: &Program, own_files: Vec<PathBuf>, timing: &Timing) -> Result<u8> {
+    fn time_one(&self, program: &Program, own_files: Vec<PathBuf>, timing: &Timing) -> Result<(Report, u8)> {
         let inputs = || program.files().into_iter().chain(own_files).chain(timing.expected.reference.clone()).collect();
         timing.formats.check(Some(program), &[], inputs)?;
         let make = |device, options| crate::report(device, program, &timing.methods.variants(options)?);
-        Ok(self.produce(&timing.sampling, &timing.formats, Options::default(), make)?.1)
+        self.produce(&timing.sampling, &timing.formats, Options::default(), make)
     }
 
-    fn time_suite(&self, suite: Suite, inputs: impl FnOnce() -> Vec<PathBuf>, timing: &Timing) -> Result<u8> {
+    fn time_suite(&self, suite: Suite, inputs: impl FnOnce() -> Vec<PathBuf>, timing: &Timing) -> Result<(Report, u8)> {
         timing.formats.check(None, &[], || inputs().into_iter().chain(timing.expected.reference.clone()).collect())?;
         let suite = suite.processes(timing.processes);
         let make = |device, options| suite.report(device, &timing.methods.variants(options)?);
-        Ok(self.produce(&timing.sampling, &timing.formats, Options::default(), make)?.1)
+        self.produce(&timing.sampling, &timing.formats, Options::default(), make)
     }
 }

@@ -7,6 +7,8 @@ use crate::workload::SearchSpace;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
+const FAILURES: [Status; 3] = [Status::Wrong, Status::Fault, Status::CompileError];
+
 /// One file with the winner of each space, device and problem that was tuned. Several processes may use it at once.
 ///
 /// [`TuneOptions::store`](crate::TuneOptions) fills it.
@@ -49,7 +51,7 @@ impl Store {
             |result: &Measurement| Winner { params: space.axes_in(&result.params), time_us: 0.0, ..best.clone() };
         self.0.change(|entries| {
             forget_failures(entries, &best, space, report)?;
-            let failed = with_status(&[Status::Wrong, Status::Fault, Status::CompileError]);
+            let failed = with_status(&FAILURES);
             remember(
                 entries,
                 &Vec::from_iter(failed.map(|result| Failed { status: result.status, candidate: as_candidate(result) })),
@@ -63,6 +65,25 @@ impl Store {
             }
             Ok(())
         })
+    }
+
+    /// Remembers that a candidate failed at the problem of `space`, if one of the report's results shows that.
+    #[cfg(feature = "cli")]
+    pub(crate) fn add_failure(
+        &self,
+        space: &SearchSpace,
+        params: &crate::Params,
+        name: &str,
+        report: &Report,
+    ) -> Result<()> {
+        let problem = space.grid.problem();
+        let is_its_failure = |result: &&Measurement| {
+            let is_its = result.name == name && has_all(&result.params, &problem) && has_all(&result.params, params);
+            is_its && FAILURES.contains(&result.status)
+        };
+        let Some(result) = report.results.iter().find(is_its_failure) else { return Ok(()) };
+        let candidate = Winner { checked_against: "reference".into(), ..space.winner(result, report) };
+        self.0.change(|entries| remember(entries, &[Failed { status: result.status, candidate }]))
     }
 
     /// Takes all of another store's entries. Where both have a winner, the quicker stays, and none stays that either has

@@ -210,8 +210,14 @@ impl<'a> Pair<'a> {
         let WrongElement { index, actual, expected, tolerance, .. } = self.element(ctx, comparer, found.first_wrong)?;
         let which = format!("{} of the {} elements of `{name}`", found.wrong, self.actual.shape().elements());
         let first = format!("{} is {actual}, not {expected}", self.position(index));
-        if self.holds_marker(ctx, index)? && count_invalid(ctx, self.actual)?[0] == found.wrong {
+        if holds_marker(ctx, self.actual, index)? && count_invalid(ctx, self.actual)?[0] == found.wrong {
             return Ok(format!("{which} were never written (check the grid and the size arguments); {first}"));
+        }
+        if holds_marker(ctx, self.expected, index)? {
+            return Ok(format!(
+                "{which} are off; {} is {actual}, and is one that the reference leaves unwritten. If it may be written, give the buffer the values that it starts with, as in :zeros:out",
+                self.position(index)
+            ));
         }
         let amount =
             if found.max_abs_error > 0.0 { format!(" by up to {:.2e}", found.max_abs_error) } else { String::new() };
@@ -236,11 +242,11 @@ impl<'a> Pair<'a> {
         let coordinate = |axis: usize| index / dims[axis + 1..].iter().product::<u64>() % dims[axis];
         format!("element {index} (at {})", join((0..dims.len()).map(coordinate), ", "))
     }
+}
 
-    /// False for a narrow type, which may hold the marker's value by chance.
-    fn holds_marker(&self, ctx: &Context, index: u64) -> Result<bool> {
-        let dtype = self.actual.shape().dtype();
-        let can_tell = dtype.size() >= 4 || (dtype.is_float() && dtype.size() == 2);
-        Ok(can_tell && self.actual.element(ctx, index)? == dtype.markers()[0])
-    }
+/// False for a narrow type, which may hold the marker's value by chance.
+fn holds_marker(ctx: &Context, buffer: &Buffer, index: u64) -> Result<bool> {
+    let dtype = buffer.shape().dtype();
+    let can_tell = dtype.size() >= 4 || (dtype.is_float() && dtype.size() == 2);
+    Ok(can_tell && buffer.element(ctx, index)? == dtype.markers()[0])
 }

@@ -118,6 +118,12 @@ impl Program {
         Ok(true)
     }
 
+    /// Whether it launches the same code on the same values.
+    pub(crate) fn does_the_same_as(&self, other: &Program) -> Result<bool> {
+        let hashes = &mut DataHashes::default();
+        Ok(self.modules() == other.modules() && self.launch_key(hashes)? == other.launch_key(hashes)?)
+    }
+
     /// The hash of its buffers and its steps, but for their code.
     pub(crate) fn launch_key(&self, hashes: &mut DataHashes) -> Result<Key<key::Candidate>> {
         let key = &mut KeyBuilder::new();

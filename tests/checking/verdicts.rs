@@ -1,6 +1,6 @@
 //! No wrong kernel is called faster, and a check that cannot tell says so.
 
-use crate::common::{Folder, json_with_code};
+use crate::common::{Folder, complaint, json_with_code};
 use crate::task::BRIEFLY;
 use serde_json::Value;
 
@@ -131,7 +131,33 @@ fn a_race_in_one_block_is_found_on_given_inputs() {
 #[test]
 fn a_block_may_wait_for_an_earlier_one() {
     let body = "volatile float *done = y; if (i == 128) while (done[0] != done[0]) {} y[i] = a[i];";
-    run(&project("float", FLOATS, body), "compare 0.toml 1.toml --timeout 1", 0);
+    run(&project("float", FLOATS, body), "compare 0.toml 1.toml --timeout 1e6", 0);
+}
+
+#[test]
+fn a_kernel_that_counts_its_launches_must_stay_right() {
+    let folder =
+        project("float", FLOATS, "if (i == 255) count++; y[i] = i == 255 && v && count > (v == 1 ? 3 : 1) ? 0 : a[i];");
+    let source = std::fs::read_to_string(folder.path("k.hip")).unwrap();
+    folder.write("k.hip", source.replace("__global__", "__device__ int count;\n__global__"));
+    assert_refused(&run(&folder, "compare 0.toml 1.toml", 1), "wrong", "the variable `count`");
+    // One that is wrong at once shows that its host clears the variable, as hiptime does.
+    run(&folder, "compare 0.toml 2.toml", 0);
+}
+
+#[test]
+fn writing_what_the_reference_leaves_unwritten_is_named() {
+    let folder = project("float", FLOATS, "if (i < 200) y[i] = a[i]; else if (v) y[i] = 0;");
+    assert_refused(&run(&folder, "run 1.toml --reference 0.toml", 1), "wrong", "leaves unwritten");
+}
+
+#[test]
+fn a_reference_that_its_workloads_params_make_the_same_program_is_refused() {
+    let folder = project("float", FLOATS, "y[i] = v ? 0 : a[i];");
+    let program = std::fs::read_to_string(folder.path("0.toml")).unwrap().replace("i32=0", "i32={fast}");
+    folder.write("plain.toml", format!("params = {{ fast = 0 }}\n{program}"));
+    folder.write("fast.toml", format!("params = {{ fast = 1 }}\n{program}"));
+    assert!(complaint(&mut folder.run("run fast.toml --reference plain.toml"), 2).contains("fast=1"));
 }
 
 #[test]

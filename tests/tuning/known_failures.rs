@@ -32,8 +32,10 @@ fn the_nearest_winner_is_near_and_has_not_failed_there() {
     assert_eq!(winner(&folder, "-D n=65"), json!({"tile": 32, "stages": 2}));
     let ran = json_with_code(&mut folder.run("run t.toml -D n=65 --store s.db --device cpu -n 1"), 1);
     assert_eq!(ran["results"][0]["status"], "wrong");
-    json_with_code(&mut folder.run(&format!("{TUNE} -D n=65 --store s.db")), 1);
-    for flags in ["-D n=65", "-D n=2048", "-D causal=1"] {
+    json_with_code(&mut folder.run(&format!("{TUNE} -D n=66 --store s.db")), 1);
+    json_with_code(&mut folder.run("run t.toml --sweep n=67,96 --store s.db --device cpu -n 1"), 1);
+    assert_eq!(winner(&folder, "-D n=96")["tile"], 32);
+    for flags in ["-D n=65", "-D n=66", "-D n=67", "-D n=2048", "-D causal=1"] {
         assert!(complaint(&mut folder.run(&format!("{LOOKUP} {flags}")), 1).contains("no winner"), "{flags}");
     }
 }

@@ -6,8 +6,7 @@ use crate::options::{Options, TuneOptions};
 use crate::reports::report_of;
 use hiptime::binding::keywords::json_in_keywords;
 use hiptime::binding::waiting::{IsDone, Wait, Waiter, with_waiter};
-use hiptime::sampling::{Request, Sampler, Samples, closure_sampler, compare_with};
-use hiptime::{Candidate, Control, Error, Measurement, Method, Report, ReportKind, Time};
+use hiptime::{Candidate, Control, Error, Measurement, Method, Report};
 use pyo3::prelude::*;
 use std::cell::Cell;
 use std::time::{Duration, Instant};
@@ -130,43 +129,7 @@ pub fn measure_call(
     })
 }
 
-/// Samplers of one candidate each, as one sampler.
-struct Pair<S>([S; 2]);
-
-impl<S: Sampler> Sampler for Pair<S> {
-    fn sample(&mut self, candidate: usize, request: &Request) -> hiptime::Result<Samples> {
-        self.0[candidate].sample(0, request)
-    }
-
-    fn event_cost(&mut self) -> hiptime::Result<Time> {
-        self.0[0].event_cost()
-    }
-}
-
 type Named<'py> = (String, Bound<'py, PyAny>);
-
-#[pyfunction]
-pub fn compare_calls<'py>(ctx: &Context, old: Named<'py>, new: Named<'py>, options: &Options) -> PyResult<String> {
-    let caller = Caller::default();
-    let options = options.fresh();
-    let began = Instant::now();
-    caller.run(block, || {
-        if options.method != Method::Auto || options.runs.is_some() {
-            return Err(Error::Input("a comparison samples by the method auto; leave out method and n".into()));
-        }
-        let [first, second] = [&old.1, &new.1].map(|function| closure_sampler(&ctx.0, caller.closure(function)));
-        let (mut before, mut after, mut comparison) = compare_with(&mut Pair([first?, second?]), 0, 1, &options)?;
-        before.name = old.0.clone();
-        after.name = new.0.clone();
-        comparison.name = format!("{} / {}", new.0, old.0);
-        let mut report = report_of(ctx.0.info(), vec![before, after], began);
-        report.kind = ReportKind::Comparison;
-        report.comparisons = vec![comparison];
-        report.seed = options.seed;
-        report.options.precision = options.precision;
-        Ok(report)
-    })
-}
 
 #[pyfunction]
 pub fn tune_calls(ctx: &Context, functions: Vec<Named>, tune: &TuneOptions, options: &Options) -> PyResult<String> {

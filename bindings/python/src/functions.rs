@@ -57,15 +57,26 @@ struct PythonFunctions<'c, 'py> {
     functions: &'c [Bound<'py, PyAny>],
     task: Bound<'py, PyAny>,
     caller: &'c Caller,
+    has_inputs: bool,
+    /// Whether a new function's exception is its result, as it is among many or on given inputs.
+    is_graded: bool,
 }
 
-impl PythonFunctions<'_, '_> {
-    /// Only an exception that a new function raises is a result. Any other comes out as itself.
+type Arguments<'py> = (Bound<'py, PyTuple>, Option<Bound<'py, PyDict>>);
+
+impl<'py> PythonFunctions<'_, 'py> {
+    fn arguments_in(&self, drawn: PyResult<Bound<'py, PyAny>>) -> Result<(Arguments<'py>, Values)> {
+        let drawn = drawn.and_then(|drawn| drawn.extract());
+        let (positional, by_name, tensors): (_, _, Bound<PyDict>) = drawn.map_err(|raised| self.failure(0, raised))?;
+        Ok(((positional, by_name), values_of(&tensors)))
+    }
+
+    /// Only an exception that a graded new function raises is a result. Any other comes out as itself.
     fn failure(&self, candidate: usize, raised: PyErr) -> Error {
         let py = self.task.py();
         if raised.is_instance_of::<PyKeyboardInterrupt>(py) {
             self.caller.stop_with(raised)
-        } else if candidate > 0 {
+        } else if candidate > 0 && self.is_graded {
             Error::Device(format!("it raised {}", describe(py, &raised)))
         } else {
             Error::call(raised)
@@ -74,17 +85,19 @@ impl PythonFunctions<'_, '_> {
 }
 
 impl<'py> Functions for PythonFunctions<'_, 'py> {
-    type Arguments = (Bound<'py, PyTuple>, Option<Bound<'py, PyDict>>);
+    type Arguments = Arguments<'py>;
     type Returned = Bound<'py, PyAny>;
 
     fn has_inputs(&self) -> bool {
-        self.task.getattr("inputs").is_ok_and(|inputs| !inputs.is_none())
+        self.has_inputs
     }
 
     fn draw(&self, seed: u64) -> Result<(Self::Arguments, Values)> {
-        let drawn = self.task.call_method1("draw", (seed,)).and_then(|drawn| drawn.extract());
-        let (positional, by_name, tensors): (_, _, Bound<PyDict>) = drawn.map_err(|raised| self.failure(0, raised))?;
-        Ok(((positional, by_name), values_of(&tensors)))
+        self.arguments_in(self.task.call_method1("draw", (seed,)))
+    }
+
+    fn draw_mixed(&self, seed: u64, name: &str, other_seed: u64) -> Result<(Self::Arguments, Values)> {
+        self.arguments_in(self.task.call_method1("draw_mixed", (seed, name, other_seed)))
     }
 
     fn call(&self, candidate: usize, (positional, by_name): &Self::Arguments) -> Result<Self::Returned> {
@@ -122,7 +135,9 @@ pub fn compare_functions(
     let caller = Caller::stopping(&settings.options.control);
     let functions_at = |index| {
         let task = task_at.call1((index,)).map_err(Error::call)?;
-        Ok(PythonFunctions { functions: &functions, task, caller: &caller })
+        let has_inputs = task.getattr("inputs").is_ok_and(|inputs| !inputs.is_none());
+        let is_graded = has_inputs || functions.len() > 2 || settings.check;
+        Ok(PythonFunctions { functions: &functions, task, caller: &caller, has_inputs, is_graded })
     };
     caller.run(block_quietly, || binding::compare_functions(&names, &compare.sweep, functions_at, &settings))
 }

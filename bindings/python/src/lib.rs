@@ -39,7 +39,7 @@ mod _native {
     #[pymodule_export]
     use crate::{
         applications::{capture, trace},
-        calls::{compare_calls, measure_call, time_loop, tune_calls},
+        calls::{measure_call, time_loop, tune_calls},
         context::{Context, devices},
         functions::{Tensor, compare_functions, sweep_functions},
         launches::{Buffer, Event, Kernel, Launch},

@@ -200,3 +200,25 @@ def test_a_fault_of_the_task_is_raised():
     calls = itertools.count()
     with pytest.raises(ZeroDivisionError):
         outcomes(affine, old=lambda x, by: affine(x, by) + 0 // (next(calls) < 9), strict=True)
+
+
+def test_functions_with_no_inputs_are_checked_where_what_they_return_can_be():
+    x, shared = np.arange(64.0), np.zeros(64)
+    assert hiptime.compare(lambda: x + x, lambda: 0 * x, max_time=0.02).results[1].status == "wrong"
+    assert hiptime.compare(lambda: x + x, lambda: 2 * x, max_time=0.02).results[1].check["passed"]
+    for old, new in [(object, object), (lambda: x + x, lambda: None), (lambda: shared, lambda: shared)]:
+        report = hiptime.compare(old, new, max_time=0.02)
+        assert report.comparisons
+        assert "unchecked" in [warning.code for warning in report.warnings]
+
+
+def test_an_argument_that_the_tolerance_hides_makes_the_check_inconclusive():
+    def make(seed):
+        random = np.random.default_rng(seed)
+        return {"x": random.uniform(1, 9, 256), "bias": random.uniform(0, 0.005, 256)}
+
+    report = hiptime.compare(
+        lambda x, bias: (x + bias).astype("f2"), lambda x, bias: x.astype("f2"), inputs=make, max_time=0.02
+    )
+    assert report.results[1].status == "inconclusive"
+    assert "args['bias']" in report.results[1].error

@@ -86,7 +86,7 @@ impl Checker {
             let moved = reference.compare_with_first()?;
             if moved.flaw.is_none() && moved.check.max_abs_error > 0.0 {
                 return Ok(Some(format!(
-                    "other values of `{name}` move the right outputs by less than their tolerance, so a kernel that ignores it passes; give it a wider range, like :uniform=-4..4"
+                    "other values of `{name}` move the right outputs by less than their tolerance, so a kernel that ignores it passes; give it a wider range, such as -4..4"
                 )));
             }
         }

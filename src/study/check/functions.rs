@@ -28,6 +28,9 @@ pub trait Functions {
     /// The arguments for a seed, in new memory, and the tensors among them.
     fn draw(&self, seed: u64) -> Result<(Self::Arguments, Values)>;
 
+    /// The arguments for a seed, but for the one of this name, which is that of `other_seed`.
+    fn draw_mixed(&self, seed: u64, name: &str, other_seed: u64) -> Result<(Self::Arguments, Values)>;
+
     /// A new function's own failure is [`Error::Device`](crate::Error::Device).
     fn call(&self, candidate: usize, arguments: &Self::Arguments) -> Result<Self::Returned>;
 
@@ -56,7 +59,10 @@ struct OldFunction<'f, F: Functions> {
     latest_outputs: Values,
     /// The other seeds that it has run on.
     draws: u64,
-    can_redraw: bool,
+    /// The arguments that another seed changes, each with whether it holds floats.
+    redrawn: Vec<(String, bool)>,
+    /// Whether outputs that cannot be compared are left out, and no flaw.
+    is_lenient: bool,
     tolerances: Tolerances,
     typical: TypicalSizes,
 }
@@ -78,7 +84,10 @@ fn micros_since(began: Instant) -> f64 {
 }
 
 fn draw<F: Functions>(functions: &F, seed: u64) -> Result<Call<F>> {
-    let (arguments, tensors) = functions.draw(seed)?;
+    ready(functions.draw(seed)?)
+}
+
+fn ready<F: Functions>((arguments, tensors): (F::Arguments, Values)) -> Result<Call<F>> {
     if let Some(gpu) = tensors.values().find_map(Value::gpu) {
         gpu.synchronize_device()?;
     }
@@ -107,13 +116,16 @@ fn with_full_names(tolerances: &Tolerances, outputs: &Values) -> Result<Toleranc
 
 impl<'f, F: Functions> OldFunction<'f, F> {
     /// Runs it once, to learn what it reads and writes.
-    fn new(functions: &'f F, seed: u64, tolerances: &Tolerances) -> Result<(Self, Contract)> {
+    fn new(functions: &'f F, seed: u64, tolerances: &Tolerances, is_lenient: bool) -> Result<(Self, Contract)> {
         let call = draw(functions, seed)?;
         let untouched = draw(functions, seed)?;
         if let Some(name) = differing(&call.tensors, &untouched.tensors)?.first() {
             return Err(input!("inputs({seed}) gave two different `{name}`; draw every value from the seed"));
         }
-        let returned = functions.values_in(0, &functions.call(0, &call.arguments)?, &call.tensors)?;
+        let mut returned = functions.values_in(0, &functions.call(0, &call.arguments)?, &call.tensors)?;
+        if is_lenient {
+            returned.retain(|_, value| matches!(value, Value::Tensor(_)));
+        }
         for (name, value) in call.tensors.iter().chain(&returned) {
             let is_tensor = matches!(value, Value::Tensor(_));
             require!(is_tensor, "`{name}` is {}; only arrays, tensors and numbers can be compared", value.form());
@@ -126,7 +138,8 @@ impl<'f, F: Functions> OldFunction<'f, F> {
             first_outputs: Values::new(),
             latest_outputs: Values::new(),
             draws: 0,
-            can_redraw: false,
+            redrawn: Vec::new(),
+            is_lenient,
             tolerances: Tolerances::default(),
             typical: TypicalSizes::default(),
         };
@@ -135,7 +148,10 @@ impl<'f, F: Functions> OldFunction<'f, F> {
         old.first_outputs = old.with_changed_arguments(returned, &call);
         old.latest_outputs = old.first_outputs.clone();
         old.tolerances = with_full_names(tolerances, &old.first_outputs)?;
-        old.can_redraw = !differing(&untouched.tensors, &draw(functions, (seed + 1) % SEEDS)?.tensors)?.is_empty();
+        for name in differing(&untouched.tensors, &draw(functions, (seed + 1) % SEEDS)?.tensors)? {
+            let is_float = untouched.tensors[&name].is_float();
+            old.redrawn.push((name, is_float));
+        }
         let contract = old.contract(&call, &untouched);
         Ok((old, contract))
     }
@@ -151,7 +167,7 @@ impl<'f, F: Functions> OldFunction<'f, F> {
             has_inputs: !call.tensors.is_empty(),
             final_outputs: self.first_outputs.iter().map(|(name, value)| (name.clone(), value.form())).collect(),
             inputs: call.tensors.keys().filter(|name| !self.in_place.contains(name)).cloned().collect(),
-            redrawing: match (reused.is_empty(), self.can_redraw) {
+            redrawing: match (reused.is_empty(), self.can_redraw()) {
                 (_, false) => Redrawing::None,
                 (false, true) => Redrawing::AllBut(reused),
                 (true, true) => Redrawing::All,
@@ -187,9 +203,16 @@ impl<'f, F: Functions> OldFunction<'f, F> {
         let own = draw(self.functions, seed)?;
         let changed = differing(&call.tensors, &own.tensors)?;
         let began = Instant::now();
-        let expected = self.run(0, &own)?;
+        let mut expected = self.run(0, &own)?;
+        let old_us = micros_since(began);
+        if self.is_lenient {
+            let is_comparable = |own: &Value, right: &Value| {
+                matches!(right, Value::Tensor(_)) && own.form() == right.form() && own.address() != right.address()
+            };
+            expected.retain(|name, right| outputs.get(name).is_some_and(|own| is_comparable(own, right)));
+        }
         Ok(FunctionRun {
-            old_us: micros_since(began),
+            old_us,
             outputs,
             expected,
             old_arguments: own.tensors,
@@ -211,7 +234,7 @@ impl<F: Functions> Reference for OldFunction<'_, F> {
     }
 
     fn can_redraw(&self) -> bool {
-        self.can_redraw
+        !self.redrawn.is_empty()
     }
 
     fn has_small_output(&self) -> bool {
@@ -235,18 +258,20 @@ impl<F: Functions> Reference for OldFunction<'_, F> {
         has_wide_tolerances(&self.tolerances, buffers.map(|(_, buffer)| buffer.shape().dtype()))
     }
 
-    /// One function makes all of the arguments.
     fn separate_inputs(&self) -> Vec<SeparateInput> {
-        Vec::new()
+        let floats = self.redrawn.iter().filter(|(name, is_float)| *is_float && !self.in_place.contains(name));
+        floats.map(|(name, _)| SeparateInput { name: name.clone(), has_open_range: false }).collect()
     }
 
-    fn run_with_other(&mut self, _input: &str) -> Result<()> {
-        self.run_on_other_inputs()
+    fn run_with_other(&mut self, input: &str) -> Result<()> {
+        let call = ready(self.functions.draw_mixed(self.seed, input, (self.seed + 1) % SEEDS)?)?;
+        self.latest_outputs = self.run(0, &call)?;
+        Ok(())
     }
 
     fn largest_input(&mut self) -> Result<f64> {
         let mut floats = draw(self.functions, self.seed)?.tensors;
-        floats.retain(|_, value| value.contents().is_some_and(|(_, buffer)| buffer.shape().dtype().is_float()));
+        floats.retain(|_, value| value.is_float());
         Ok(compare_values(&floats, &floats, &Tolerances::default(), &TypicalSizes::default())?.largest_expected)
     }
 }
@@ -315,10 +340,12 @@ impl<'f, F: Functions> FunctionChecker<'f, F> {
         is_strict: bool,
         must_compare: bool,
     ) -> Result<Self> {
-        let (mut old, contract) = OldFunction::new(functions, seed, tolerances)?;
+        // With no inputs a function may be there only for what it launches, and return anything.
+        let is_lenient = !must_compare && !functions.has_inputs();
+        let (mut old, contract) = OldFunction::new(functions, seed, tolerances, is_lenient)?;
         // What a function returns is its interface, so it has no other way to name an output.
-        let rules =
-            Rules { against: Against::Old, is_strict, needs_every_output: must_compare || contract.has_outputs };
+        let needs_every_output = must_compare || (contract.has_outputs && !is_lenient);
+        let rules = Rules { against: Against::Old, is_strict, needs_every_output };
         let mut checker = Checker::new(rules, contract);
         checker.examine(&mut old)?;
         Ok(FunctionChecker { checker, old })

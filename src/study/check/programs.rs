@@ -4,7 +4,7 @@ use super::checker::Checker;
 use super::contract::{Against, Contract, Mismatch, Redrawing, Rules, Run};
 use super::groups::GroupName;
 use super::peers::{CheckResult, Peers};
-use super::reference::{LoadedReference, RightOutputs, correspond, has_inputs, probe_unless_blocks_wait};
+use super::reference::{LoadedReference, RightOutputs, correspond, has_inputs, probe_unless_threads_wait};
 use super::strict::StrictSampler;
 use crate::error::{Blame, Error, Result, require};
 use crate::isolate::Runner;
@@ -186,7 +186,7 @@ impl ProgramChecker {
             None if self.against() == Against::Waived => None,
             None => Some(Expectation { tolerances: self.tolerances.clone(), ..Default::default() }),
         };
-        let outcome = probe_unless_blocks_wait(runner, executable, checked).map(|runs| spent.add_cost_of(&runs));
+        let outcome = probe_unless_threads_wait(runner, executable, checked).map(|runs| spent.add_cost_of(&runs));
         if let Err(Error::Wrong(flaw)) = &outcome {
             self.doubt_reference(runner, flaw, spent)?;
         }

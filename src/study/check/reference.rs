@@ -131,7 +131,7 @@ impl<'r, 'a> LoadedReference<'r, 'a> {
     /// Describes how its outputs depend on the order of its threads or on what lies beyond its buffers, if they do.
     pub fn hidden_dependence(&mut self) -> Result<Option<String>> {
         self.run_again()?;
-        match probe_unless_blocks_wait(self.runner, self.executable, Some(self.first.clone())) {
+        match probe_unless_threads_wait(self.runner, self.executable, Some(self.first.clone())) {
             Ok(runs) => {
                 self.spent.add_cost_of(&runs);
                 Ok(None)
@@ -252,8 +252,8 @@ impl Reference for LoadedReference<'_, '_> {
     }
 }
 
-/// A block that waits for an earlier one, as in a chained scan, hangs in reverse order, and is no race.
-pub(super) fn probe_unless_blocks_wait(
+/// A thread that spins until an earlier one of its block has written hangs in reverse order, and is no race.
+pub(super) fn probe_unless_threads_wait(
     runner: &mut Runner,
     executable: &Executable,
     checked: Option<Expectation>,

@@ -53,6 +53,10 @@ impl Value {
         Some((&tensor.ctx, tensor.buffer.as_ref()?))
     }
 
+    pub(super) fn is_float(&self) -> bool {
+        self.contents().is_some_and(|(_, buffer)| buffer.shape().dtype().is_float())
+    }
+
     pub(super) fn address(&self) -> Option<u64> {
         self.contents().map(|(_, buffer)| buffer.address())
     }

@@ -5,7 +5,7 @@ use super::ranking::{Blamed, Candidates, OLD, PointResults, Ranking};
 use crate::device::Context;
 use crate::error::{Error, Result, require};
 use crate::isolate::Runner;
-use crate::results::{Check, Clock, Device, Measurement, Method, Params, Report, Time};
+use crate::results::{Check, Clock, Device, Measurement, Method, Params, Report, Time, Warning, WarningKind};
 use crate::stats::{difference, median};
 use crate::study::check::{Call, FunctionChecker, Functions};
 use crate::study::measure::{new_report, with_failed_check};
@@ -34,10 +34,14 @@ pub fn compare_functions<F: Functions>(
         let functions = functions_at(point.index)?;
         let mut candidates = FunctionCandidates::new(&functions, names, &point.params, seed, settings)?;
         device.get_or_insert_with(|| candidates.ctx.info().clone());
-        Ok(PointResults {
-            warnings: candidates.checker.warnings(),
-            ..ranking.compare_at(&mut candidates, point.index)?
-        })
+        let results = ranking.compare_at(&mut candidates, point.index)?;
+        let mut warnings = candidates.checker.warnings();
+        if !settings.no_check && results.new.iter().any(|(result, _)| result.error.is_none() && result.check.is_none())
+        {
+            let message = "the outputs were not compared, since the two return no array or number of one type and size, each in its own memory";
+            warnings.push(Warning::new(WarningKind::Unchecked, message));
+        }
+        Ok(PointResults { warnings, ..results })
     });
     let visits = visits.unless_all_failed()?;
     let report = new_report(&device.unwrap_or_default(), Vec::new(), &settings.options, began);
@@ -217,7 +221,7 @@ impl<F: Functions> Candidates for FunctionCandidates<'_, F> {
                 let verdict = self.checker.check_after_timing(new, timed, &mut self.summary);
                 self.heed(verdict)?;
             }
-            measured.check = self.summary.take();
+            measured.check = self.summary.take().filter(|check| check.elements > 0 || self.functions.has_inputs());
         }
         for (result, candidate) in results.iter_mut().zip([OLD, new]) {
             *result = self.named(candidate, std::mem::take(result));

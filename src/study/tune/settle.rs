@@ -22,6 +22,8 @@ pub(super) const FINALISTS_OF_EACH: usize = 4;
 /// A launch that outlasts the winner's this many times cannot win.
 const CLEARLY_SLOWER: f64 = 10.0;
 
+const DIFFERS_FROM_ITSELF: &str = "its outputs differ from one launch to another; if any order of them is right, add a step that puts them in a fixed order, or mark that buffer :scratch";
+
 #[derive(Default)]
 pub(super) struct Standings {
     /// In the order of their points.
@@ -248,9 +250,14 @@ fn recheck(worker: &mut DeviceWorker, checker: &ProgramChecker, trial: &mut Tria
         }
     };
     trial.add_cost_of(&record.samples);
+    let changed_group =
+        matches!(record.check.group, Some(GroupName::Like(_))) && record.check.group != trial.check.group;
     trial.add_check(record.outputs);
     match record.failure {
         Some(failure) if worker.strict.is_some() => trial.fail(failure),
+        Some(_) if changed_group => {
+            trial.fail(Failure(Status::Wrong, DIFFERS_FROM_ITSELF.into()));
+        }
         Some(Failure(status @ (Status::Wrong | Status::Fault | Status::Timeout), flaw)) => {
             trial.fail(Failure(status, format!("{RIGHT_ONLY_AT_FIRST}: {flaw}")));
         }

@@ -1,4 +1,5 @@
-//! Runs that change what a right kernel cannot depend on: the bytes beyond its buffers, and the order of its threads.
+//! Runs that change what a right kernel cannot depend on: the bytes beyond its buffers, the order of its threads, and
+//! how often it has run.
 
 use super::batch_timer::BatchTimer;
 use super::resources::TimingResources;
@@ -15,6 +16,9 @@ use std::rc::Rc;
 /// Outputs may also differ by chance, so a disturbance must change them this often, with a plain run between that does not.
 const CONFIRMATIONS: usize = 2;
 
+/// The launches in a row over which a kernel that keeps state in a variable must stay right.
+const LAUNCHES_IN_A_ROW: usize = 16;
+
 /// Far from any seed that a user would give.
 const OTHER_SEEDS: u64 = 1 << 63;
 
@@ -27,6 +31,8 @@ struct Disturbance<'s> {
     poisoned: &'s [Rc<Slot>],
     poison: u8,
     is_reversed: bool,
+    /// The launches before it, whose variables are not put back.
+    earlier_launches: usize,
 }
 
 type Results = IndexMap<String, Buffer>;
@@ -40,7 +46,7 @@ struct Prober<'p, 'a> {
 }
 
 /// Fails if a program's results depend on what lies beyond a buffer. With `checked`, it also fails if they depend on the
-/// order of its threads. The answer has only the cost.
+/// order of its threads, or on how often it has run. The answer has only the cost.
 pub(super) fn probe(
     resources: &mut TimingResources,
     workload: &mut LoadedWorkload,
@@ -55,6 +61,9 @@ pub(super) fn probe(
     let unchecked = Expectation::default();
     let mut prober = Prober::new(resources, workload, checked.unwrap_or(&unchecked));
     prober.probe(checked.is_some())?;
+    if checked.is_some() {
+        prober.look_for_counted_launches()?;
+    }
     Ok(prober.spent)
 }
 
@@ -92,7 +101,9 @@ impl<'p, 'a> Prober<'p, 'a> {
         let usual_checksums = self.checksums_after(Disturbance::default())?;
         for poison in POISONS {
             let is_reversed = varies_order && poison == POISONS[0];
-            if self.checksums_after(Disturbance { poisoned: &all, poison, is_reversed })? == usual_checksums {
+            if self.checksums_after(Disturbance { poisoned: &all, poison, is_reversed, earlier_launches: 0 })?
+                == usual_checksums
+            {
                 continue;
             }
             let usual = self.copy_of_results()?;
@@ -105,7 +116,7 @@ impl<'p, 'a> Prober<'p, 'a> {
     }
 
     fn look_for_stray_read(&mut self, all: &[Rc<Slot>], poison: u8, usual: &Results) -> Result<()> {
-        let around = |poisoned| Disturbance { poisoned, poison, is_reversed: false };
+        let around = |poisoned| Disturbance { poisoned, poison, ..Default::default() };
         if self.result_changed_by(around(all), usual)?.is_none() {
             return Ok(());
         }
@@ -126,6 +137,25 @@ impl<'p, 'a> Prober<'p, 'a> {
             None => Ok(()),
             Some(result) => Err(Error::Wrong(format!(
                 "`{result}` depends on the order in which threads or blocks run; look for a missing barrier or a write that should be atomic, or mark it :scratch if any order is right"
+            ))),
+        }
+    }
+
+    /// A kernel whose second launch differs needs its host to clear the variable. One whose second does not seems to
+    /// need no such thing, and so would be shipped without it.
+    fn look_for_counted_launches(&mut self) -> Result<()> {
+        let is_changed = self.workload.is_changed();
+        let Some((variable, _)) = self.workload.variables().find(|(_, slot)| is_changed(slot)) else { return Ok(()) };
+        let variable = variable.clone();
+        let usual = self.copy_of_results()?;
+        let after = |earlier_launches| Disturbance { earlier_launches, ..Default::default() };
+        if self.result_changed_by(after(1), &usual)?.is_some() {
+            return Ok(());
+        }
+        match self.result_surely_changed_by(after(LAUNCHES_IN_A_ROW - 1), &usual)? {
+            None => Ok(()),
+            Some(result) => Err(Error::Wrong(format!(
+                "`{result}` is the same in its first two launches and not in later ones, since the variable `{variable}` keeps its value between them"
             ))),
         }
     }
@@ -179,6 +209,11 @@ impl<'p, 'a> Prober<'p, 'a> {
             self.leave_other_values()?;
         }
         self.workload.refresh(&ctx, true)?;
+        for _ in 0..disturbance.earlier_launches {
+            self.launch()?;
+            self.workload.variables().for_each(|(_, slot)| slot.dirty.set(false));
+            self.workload.restore_markers(&ctx)?;
+        }
         disturbance.poisoned.iter().try_for_each(|slot| slot.buffer.poison_guards(&ctx, disturbance.poison))?;
         ctx.reverse_threads(disturbance.is_reversed);
         let launched = self.launch();

@@ -220,11 +220,7 @@ impl<'a> LoadedWorkload<'a> {
     pub fn refresh(&self, ctx: &Context, is_shared: bool) -> Result<()> {
         self.restore(ctx)?;
         self.note_first_contents(ctx, is_shared)?;
-        for (_, slot) in self.slots() {
-            if slot.starts_as_marker() {
-                slot.restore(ctx)?;
-            }
-        }
+        self.restore_markers(ctx)?;
         if !is_shared {
             return Ok(());
         }
@@ -234,6 +230,10 @@ impl<'a> LoadedWorkload<'a> {
             }
         }
         Ok(())
+    }
+
+    pub fn restore_markers(&self, ctx: &Context) -> Result<()> {
+        self.slots().filter(|(_, slot)| slot.starts_as_marker()).try_for_each(|(_, slot)| slot.restore(ctx))
     }
 
     /// Adds the buffers that `differs` picks to `changed`, and gives the name of the first.

@@ -3,7 +3,8 @@
 use super::node::Node;
 use super::program_file::{ProgramFile, located};
 use crate::code::Code;
-use crate::error::Result;
+use crate::error::{Result, require};
+use crate::results::settings_text;
 use crate::tensor::Tolerances;
 use crate::workload::{BufferSpec, Checking, Program};
 use std::path::{Path, PathBuf};
@@ -27,13 +28,20 @@ impl ProgramFile {
         if let Some(code) = Code::in_file(path.as_ref()) {
             return self.unchecked_program()?.with_code(code);
         }
-        let mut file = ProgramFile::open(path)?;
-        for (name, value) in &self.grid.params {
-            if file.has_param(name) && !self.grid.axes.contains_key(name) {
-                file = file.set(name, value.clone())?;
-            }
+        let file = ProgramFile::open(path)?;
+        let mut taken = self.grid.params.clone();
+        taken.retain(|name, _| file.has_param(name) && !self.grid.axes.contains_key(name));
+        let reference = file.at(&taken)?.unchecked_program()?;
+        taken.retain(|name, value| file.params().get(name) != Some(value));
+        // One candidate of a space may well be its reference.
+        if !taken.is_empty() && self.grid.axes.is_empty() {
+            require!(
+                !reference.does_the_same_as(&self.unchecked_program()?)?,
+                "it takes this file's {}, and is then the same program, which would be checked against itself; in the reference, write out the value that is to differ",
+                settings_text(&taken)
+            );
         }
-        file.unchecked_program()
+        Ok(reference)
     }
 
     /// What holds for its candidates.

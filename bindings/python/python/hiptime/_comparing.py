@@ -13,7 +13,7 @@ from ._options import CompareOptions, PathLike, native_options, sweep_axes, swee
 from ._programs import Program, Run, as_program, is_in_memory
 from ._results import Report, report_from
 from ._task import Inputs, Task
-from ._timing import callers_stream, name_of
+from ._timing import name_of
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -74,9 +74,6 @@ def compare(
         if options.get("explain"):
             raise InputError("a function's work is not known here; explain each with measure(fn, flops=..., bytes=...)")
         names = _function_names([(None, old), *named])
-        functions: list[tuple[str, Any]] = list(zip(names, sides, strict=True))
-        if is_plain and len(sides) == 2:
-            return report_from(_native.compare_calls(callers_stream(options), functions[0], functions[1], settings))
         if inputs is not None and not callable(inputs):
             raise TypeError(
                 f"inputs is a {type(inputs).__name__}; give a function that makes the arguments from a seed"

@@ -13,6 +13,8 @@ from ._timing import callers_stream
 Inputs: TypeAlias = Callable[..., Any]
 # Text says what else it is.
 Value: TypeAlias = _native.Tensor | str
+# The positional arguments, those by keyword, and the tensors among them.
+Drawn: TypeAlias = tuple[tuple[Any, ...], dict[str, Any] | None, dict[str, Value]]
 
 
 class Task:
@@ -23,19 +25,36 @@ class Task:
         self._point = point
         self._options = options
 
-    def draw(self, seed: int) -> tuple[tuple[Any, ...], dict[str, Any] | None, dict[str, Value]]:
-        """The positional arguments, those by keyword, and the tensors among them."""
+    def draw(self, seed: int) -> Drawn:
+        return _drawn(self._make(seed))
+
+    def draw_mixed(self, seed: int, name: str, other_seed: int) -> Drawn:
+        """As `draw`, but the argument that holds the tensor of this name is that of the other seed."""
+        own, other = self._make(seed), self._make(other_seed)
+        keys = list(own) if isinstance(own, dict) else range(len(own))
+        for key in keys:
+            if name.startswith(f"args[{key!r}]"):
+                own[key] = other[key]
+        return _drawn(own)
+
+    def _make(self, seed: int) -> Any:
+        """A list of positional arguments, or a dict of those by keyword."""
         made = self.inputs(seed, **self._point) if self.inputs else ()
         if isinstance(made, Mapping):
-            return (), dict(made), _tensors_in(made)
-        positional = tuple(made) if isinstance(made, list | tuple) else (made,)
-        return positional, None, _tensors_in(positional)
+            return dict(made)
+        return list(made) if isinstance(made, list | tuple) else [made]
 
     def values_in(self, result: object, floats_are_double: bool) -> dict[str, Value]:
         return {name: _value_of(leaf, floats_are_double) for name, leaf in _leaves("result", result)}
 
     def context(self, device: str | None) -> _native.Context:
         return callers_stream({**self._options, "device": device or self._options.get("device")})
+
+
+def _drawn(arguments: list[Any] | dict[str, Any]) -> Drawn:
+    if isinstance(arguments, dict):
+        return (), arguments, _tensors_in(arguments)
+    return tuple(arguments), None, _tensors_in(arguments)
 
 
 def _leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:

@@ -70,35 +70,34 @@ struct Scheduler {
 
 thread_local!(static SCHEDULER: RefCell<Option<Scheduler>> = const { RefCell::new(None) });
 
+const ALL_STACKS_BYTES: usize = (MOST_THREADS + 1) * STACK_BYTES;
+
+fn too_little_memory(cause: impl Display) -> Error {
+    Error::OutOfMemory(format!(
+        "not enough memory for the cpu back end, which reserves {} of addresses for each core and stream ({cause}); raise `ulimit -v`",
+        size(ALL_STACKS_BYTES as u64)
+    ))
+}
+
 /// Starts a thread that may call [`run`]. Its fibers' stacks are reserved first, while a failure can still be told.
 pub(super) fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<()> {
-    const BYTES: usize = (MOST_THREADS + 1) * STACK_BYTES;
-    let too_little = |cause: &dyn Display| {
-        Error::OutOfMemory(format!(
-            "not enough memory for the cpu back end, which reserves {} of addresses for each core and stream ({cause}); raise `ulimit -v`",
-            size(BYTES as u64)
-        ))
-    };
-    let stacks = Mapping::for_stacks(BYTES).map_err(|error| too_little(&error))?;
+    let stacks = Mapping::for_stacks(ALL_STACKS_BYTES).map_err(too_little_memory)?;
     let thread = std::thread::Builder::new().name(name.into()).spawn(move || {
         SCHEDULER.set(Some(Scheduler::new(stacks)));
         work();
     });
-    thread.map(drop).map_err(|error| too_little(&error))
+    thread.map(drop).map_err(too_little_memory)
 }
 
-/// Runs the blocks whose turns are in `turns`.
-pub(super) fn run(launch: &Launch, arguments: &[u8], turns: Range<u64>) {
-    if !launch.is_reversed {
-        return run_ascending(launch, arguments, turns);
-    }
-    let blocks: u64 = launch.config.grid().0.map(u64::from).iter().product();
-    for turn in turns {
-        run_ascending(launch, arguments, blocks - turn - 1..blocks - turn);
-    }
+/// Lets the calling thread call [`run`].
+pub(super) fn enlist() -> Result<()> {
+    let stacks = Mapping::for_stacks(ALL_STACKS_BYTES).map_err(too_little_memory)?;
+    SCHEDULER.set(Some(Scheduler::new(stacks)));
+    Ok(())
 }
 
-fn run_ascending(launch: &Launch, arguments: &[u8], range: Range<u64>) {
+/// Runs these blocks, in order.
+pub(super) fn run(launch: &Launch, arguments: &[u8], range: Range<u64>) {
     SCHEDULER.with_borrow_mut(|scheduler| {
         let scheduler = scheduler.as_mut().expect("`spawn` started this thread");
         let block = scheduler.block;

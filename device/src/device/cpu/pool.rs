@@ -4,6 +4,7 @@ use super::block::{self, Launch};
 use crate::error::Result;
 use crate::lock;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize, Ordering::SeqCst};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -11,23 +12,46 @@ use std::time::{Duration, Instant};
 const WATCH: Duration = Duration::from_micros(200);
 /// Enough pieces to even out the cores, and few enough that sharing them out costs nothing.
 const PIECES_PER_CORE: u64 = 8;
+/// When blocks in reverse order have not moved for so long, they may be waiting for earlier ones.
+const STALL: Duration = Duration::from_millis(50);
 
 struct Job<'a> {
     launch: &'a Launch,
     arguments: &'a [u8],
-    next: AtomicU64,
     blocks: u64,
     piece: u64,
+    /// The blocks that have been given out.
+    taken: AtomicU64,
+    /// Those of them that were taken from the end.
+    taken_from_end: AtomicU64,
 }
 
 impl Job<'_> {
     fn work(&self) {
         loop {
-            let start = self.next.fetch_add(self.piece, SeqCst);
+            let start = self.taken.fetch_add(self.piece, SeqCst);
             if start >= self.blocks {
                 return;
             }
-            block::run(self.launch, self.arguments, start..self.blocks.min(start + self.piece));
+            if self.launch.is_reversed {
+                let end = self.blocks - self.taken_from_end.fetch_add(1, SeqCst);
+                block::run(self.launch, self.arguments, end - 1..end);
+            } else {
+                block::run(self.launch, self.arguments, start..self.blocks.min(start + self.piece));
+            }
+        }
+    }
+
+    /// A block may wait for an earlier one, as in a chained scan. If the reverse order stalls before `finished` is
+    /// closed, this runs the rest from the start.
+    fn end_a_stall(&self, finished: Receiver<()>) {
+        let mut seen = None;
+        while finished.recv_timeout(STALL) == Err(RecvTimeoutError::Timeout) {
+            let taken = self.taken.load(SeqCst);
+            if seen.replace(taken) == Some(taken) && block::enlist().is_ok() {
+                let rest = (0..).take_while(|_| self.taken.fetch_add(1, SeqCst) < self.blocks);
+                return rest.for_each(|index| block::run(self.launch, self.arguments, index..index + 1));
+            }
         }
     }
 }
@@ -85,22 +109,30 @@ pub(super) fn start_helpers() -> Result<()> {
 
 /// Returns when every block has run.
 pub(super) fn run(launch: &Launch, arguments: &[u8]) {
-    let blocks = launch.config.grid().0.map(u64::from).iter().product();
-    let helpers = HELPERS.load(SeqCst);
-    // A block that finds its own values of an earlier launch in shared memory would hide a race.
-    let may_meet_itself = launch.is_reversed && blocks <= (helpers + 1) * PIECES_PER_CORE;
-    // The helpers serve one stream at a time.
-    if blocks == 1 || may_meet_itself || helpers == 0 || TAKEN.swap(true, SeqCst) {
-        return block::run(launch, arguments, 0..blocks);
+    let blocks: u64 = launch.config.grid().0.map(u64::from).iter().product();
+    let pieces = (HELPERS.load(SeqCst) + 1) * PIECES_PER_CORE;
+    let piece = if launch.is_reversed { 1 } else { blocks.div_ceil(pieces) };
+    let job = Job { launch, arguments, blocks, piece, taken: 0.into(), taken_from_end: 0.into() };
+    if blocks == 1 {
+        return block::run(launch, arguments, 0..1);
     }
-    let job = Job {
-        launch,
-        arguments,
-        next: AtomicU64::new(0),
-        blocks,
-        piece: blocks.div_ceil((helpers + 1) * PIECES_PER_CORE),
-    };
-    JOB.store(std::ptr::from_ref(&job).cast_mut().cast(), SeqCst);
+    if !launch.is_reversed {
+        return share_out(&job);
+    }
+    std::thread::scope(|scope| {
+        let (_running, finished) = channel();
+        drop(std::thread::Builder::new().spawn_scoped(scope, || job.end_a_stall(finished)));
+        // A block that finds its own values of an earlier launch in shared memory would hide a race.
+        if blocks <= pieces { job.work() } else { share_out(&job) }
+    });
+}
+
+fn share_out(job: &Job) {
+    // The helpers serve one stream at a time.
+    if HELPERS.load(SeqCst) == 0 || TAKEN.swap(true, SeqCst) {
+        return job.work();
+    }
+    JOB.store(std::ptr::from_ref(job).cast_mut().cast(), SeqCst);
     GENERATION.fetch_add(1, SeqCst);
     if *lock(&SLEEPING) > 0 {
         WAKE.notify_all();
