@@ -33,7 +33,7 @@ pub fn main(arguments: Vec<OsString>, worker: Vec<PathBuf>) -> u8 {
         Ok(cli) => cli.command,
         Err(usage) => return usage.print().map_or(BAD_INPUT, |()| usage.exit_code() as u8),
     };
-    invocation.run(command).unwrap_or_else(|error| exit::tell_of(&error))
+    crate::isolate::as_one_command(|| invocation.run(command)).unwrap_or_else(|error| exit::tell_of(&error))
 }
 
 /// A report as the command prints it.

@@ -1,13 +1,14 @@
 //! What a parent and its worker say to each other.
 
-use crate::code::Toolchain;
+use super::arrays::{ArrayId, Parcel};
+use crate::code::{Code, Toolchain};
 use crate::device::{Capabilities, Context};
 use crate::error::{Error, Result};
 use crate::results::{Device, DeviceInfo};
 use crate::timing::local::{Activity, Executable, LocalSampler, Review, StrictRequest};
 use crate::timing::{Request, Sampler};
 use crate::verify::{Expectation, SavedBuffers, TypicalSizes};
-use crate::workload::{BufferSpec, Program};
+use crate::workload::BufferSpec;
 use rustix::event::{PollFd, PollFlags, poll};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -15,7 +16,6 @@ use serde_bytes::ByteBuf;
 use std::io::{self, Read, Write};
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
 /// The worker's first frame. Both sides must be the same version.
@@ -25,6 +25,9 @@ pub(super) const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(100);
 /// The folder of the worker's temporary files. The worker makes it, and removes it if its parent dies. The parent
 /// removes it before it kills the worker. So whenever the folder exists, a living process is bound to remove it.
 pub(super) const SCRATCH_VARIABLE: &str = "HIPTIME_WORKER_SCRATCH";
+
+/// So much of a frame is handled in one piece.
+const FIRST_BYTES: usize = 64 << 10;
 
 /// What a parent knows of a device that it may never have opened itself.
 #[derive(Clone, Serialize, Deserialize)]
@@ -47,10 +50,16 @@ pub(super) enum Call {
         device: Device,
         library: Option<PathBuf>,
     },
+    /// Drops all that came of the calls since `Open`. The device stays open.
+    Close,
     Compile {
-        program: Arc<Program>,
+        /// Each with its entries.
+        modules: Vec<(Code, Vec<Option<String>>)>,
         toolchain: Toolchain,
     },
+    /// The array's bytes follow, as a frame of their own.
+    TakeArray(ArrayId),
+    Load(Parcel),
     Sampler(SamplerCall),
 }
 
@@ -151,7 +160,11 @@ impl SamplerCall {
 }
 
 pub(super) fn write_frame(mut channel: impl Write, payload: &[u8]) -> io::Result<()> {
-    channel.write_all(&[&(payload.len() as u64).to_le_bytes(), payload].concat())
+    let header = (payload.len() as u64).to_le_bytes();
+    // One write wakes the reader once, and only the start of a large payload is copied for it.
+    let (start, rest) = payload.split_at(payload.len().min(FIRST_BYTES));
+    channel.write_all(&[&header, start].concat())?;
+    channel.write_all(rest)
 }
 
 /// Memory grows with what arrives, and not with what the length claims.
@@ -159,7 +172,7 @@ pub(super) fn read_frame(mut channel: impl Read) -> io::Result<Vec<u8>> {
     let mut header = [0; 8];
     channel.read_exact(&mut header)?;
     let length = u64::from_le_bytes(header);
-    let mut payload = Vec::new();
+    let mut payload = Vec::with_capacity(FIRST_BYTES.min(length as usize));
     let received = channel.take(length).read_to_end(&mut payload)?;
     if received as u64 != length {
         return Err(io::ErrorKind::UnexpectedEof.into());

@@ -1,6 +1,8 @@
 //! The parent's side: one worker process.
 
+use super::arrays::SentArrays;
 use super::ending::Ending;
+use super::origin::Origin;
 use super::output::Output;
 use super::protocol::{
     Call, GREETING, HEARTBEAT_INTERVAL, Message, SCRATCH_VARIABLE, SamplerCall, decode, encode, read_frame,
@@ -9,7 +11,6 @@ use super::protocol::{
 use crate::code::{Built, Toolchain};
 use crate::error::{Error, Result};
 use crate::results::Time;
-use crate::text::variable;
 use crate::timing::Options;
 use crate::timing::local::Activity;
 use crate::workload::Program;
@@ -21,8 +22,7 @@ use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command};
-use std::sync::Arc;
+use std::process::Child;
 use std::time::{Duration, Instant};
 
 /// Long enough for an interpreter to start from a slow disk.
@@ -31,11 +31,15 @@ const START_TIMEOUT: Duration = Duration::from_secs(60);
 const KILL_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(crate) struct Remote {
+    pub(super) origin: Origin,
     /// `None` once it has been reaped, after which its number may be another process's.
     child: Option<Child>,
     socket: UnixStream,
     output: Output,
     scratch: PathBuf,
+    arrays: SentArrays,
+    /// Whether something went wrong in it that may have left harm behind.
+    pub is_suspect: bool,
 }
 
 /// How the wait for a call's answer ended.
@@ -57,7 +61,7 @@ enum NoAnswer {
 impl NoAnswer {
     /// Blames what the worker was doing: a launch, the compiler, the device, or else the machine.
     fn into_error(self, call: &Call, ending: &Ending, options: &Options, running: Option<&Program>) -> Error {
-        let is_compiling = matches!(call, Call::Compile { .. } | Call::Sampler(SamplerCall::Load { .. }));
+        let is_compiling = matches!(call, Call::Compile { .. } | Call::Load(_));
         match self {
             NoAnswer::Hung(Activity { running: true, .. }) => Error::Timeout(format!(
                 "a launch did not end within {}; look for an endless loop or a barrier that some threads miss, or raise the timeout",
@@ -117,32 +121,30 @@ fn timeout_after(activity: Activity, options: &Options) -> Duration {
 }
 
 impl Remote {
-    pub fn start(options: &Options) -> Result<Self> {
-        let usual = [variable("HIPTIME_WORKER").unwrap_or_else(|| "hiptime".into()).into()];
-        let words = if options.worker.is_empty() { &usual[..] } else { &options.worker };
-        let executable = &words[0];
-        let mut remote = Self::spawn(executable, &words[1..], options).map_err(|error| match error.kind() {
+    pub(super) fn start(origin: Origin) -> Result<Self> {
+        let executable = origin.words[0].clone();
+        let mut remote = Self::spawn(origin).map_err(|error| match error.kind() {
             ErrorKind::OutOfMemory | ErrorKind::WouldBlock => {
                 Error::Machine(format!("too little memory, or too many processes, to start a worker: {error}"))
             }
-            _ => cannot_start(executable, error),
+            _ => cannot_start(&executable, error),
         })?;
-        remote.read_greeting(executable)?;
+        remote.read_greeting(&executable)?;
         Ok(remote)
     }
 
-    fn spawn(executable: &Path, arguments: &[PathBuf], options: &Options) -> io::Result<Self> {
+    fn spawn(origin: Origin) -> io::Result<Self> {
         let (socket, workers_socket) = UnixStream::pair()?;
         let (reader, writer) = io::pipe()?;
         let scratch = new_scratch_path()?;
-        let mut command = Command::new(executable);
-        command.args(arguments).arg("worker").env("TMPDIR", &scratch).env(SCRATCH_VARIABLE, &scratch);
-        command.envs(options.worker_variables.iter().copied());
+        let mut command = origin.command();
+        command.env("TMPDIR", &scratch).env(SCRATCH_VARIABLE, &scratch);
         // In a group of its own it misses the terminal's Ctrl-C, and can be killed together with its compilers.
         command.process_group(0).stdin(OwnedFd::from(workers_socket)).stdout(writer.try_clone()?).stderr(writer);
         socket.set_read_timeout(Some(START_TIMEOUT))?;
         let output = Output::follow(reader)?;
-        Ok(Remote { child: Some(command.spawn()?), socket, output, scratch })
+        let child = Some(command.spawn()?);
+        Ok(Remote { origin, child, socket, output, scratch, arrays: SentArrays::default(), is_suspect: false })
     }
 
     fn read_greeting(&mut self, executable: &Path) -> Result<()> {
@@ -162,19 +164,58 @@ impl Remote {
         }
     }
 
+    /// Has it drop all that its caller gave it.
+    pub(super) fn close(&mut self, options: &Options) -> Result<()> {
+        self.call(&Call::Close, options, None)?;
+        self.arrays = SentArrays::default();
+        self.output.finish_call();
+        Ok(())
+    }
+
     pub fn is_alive(&self) -> bool {
         self.child.is_some()
     }
 
     /// A compiler that crashes or hangs takes only this worker with it.
-    pub fn compile(&mut self, program: Arc<Program>, toolchain: &Toolchain, options: &Options) -> Result<Vec<Built>> {
-        decode(&self.call(&Call::Compile { program, toolchain: toolchain.clone() }, options, None)?)
+    pub fn compile(&mut self, program: &Program, toolchain: &Toolchain, options: &Options) -> Result<Vec<Built>> {
+        let modules = program.modules().into_iter().map(|(code, entries)| (code.clone(), Vec::from_iter(entries)));
+        decode(&self.call(
+            &Call::Compile { modules: modules.collect(), toolchain: toolchain.clone() },
+            options,
+            None,
+        )?)
     }
 
     /// `running` is the program whose kernels the call may run.
+    pub(super) fn call_sampler(
+        &mut self,
+        call: SamplerCall,
+        options: &Options,
+        running: Option<&Program>,
+    ) -> Result<Vec<u8>> {
+        let SamplerCall::Load { executable } = call else { return self.call(&Call::Sampler(call), options, running) };
+        let (parcel, unsent) = self.arrays.pack(executable);
+        for (id, array) in unsent {
+            self.call_with(&Call::TakeArray(id), Some(array.bytes()), options, None)?;
+        }
+        self.call(&Call::Load(parcel), options, None)
+    }
+
     pub(super) fn call(&mut self, call: &Call, options: &Options, running: Option<&Program>) -> Result<Vec<u8>> {
+        self.call_with(call, None, options, running)
+    }
+
+    fn call_with(
+        &mut self,
+        call: &Call,
+        attachment: Option<&[u8]>,
+        options: &Options,
+        running: Option<&Program>,
+    ) -> Result<Vec<u8>> {
         self.output.forget();
-        let sent = write_frame(&self.socket, &encode(call)?);
+        let encoded = encode(call)?;
+        let frames = [Some(&encoded[..]), attachment];
+        let sent = frames.into_iter().flatten().try_for_each(|frame| write_frame(&self.socket, frame));
         let reply = if sent.is_ok() { self.listen(options) } else { Reply::Missing(NoAnswer::Died) };
         match reply {
             Reply::Answer(answer) => answer,

@@ -1,6 +1,6 @@
 //! One way to drive workloads, wherever they run.
 
-use super::protocol::{Call, SamplerCall, decode};
+use super::protocol::{SamplerCall, decode};
 use super::{Description, Remote};
 use crate::device::Context;
 use crate::error::{Error, Result, input, require};
@@ -65,13 +65,6 @@ struct LoadedProgram {
     launches: u64,
 }
 
-fn start_worker(device: Device, library: Option<&Path>, options: &Options) -> Result<(Remote, Description)> {
-    let mut remote = Remote::start(options)?;
-    let open = Call::Open { device, library: library.map(Path::to_owned) };
-    let description = decode(&remote.call(&open, options, None)?)?;
-    Ok((remote, description))
-}
-
 impl<'a> Runner<'a> {
     /// In this process if the site has a context and `trusted` allows, else in a worker.
     pub fn open(site: &Site, trusted: bool, options: &Options) -> Result<Self> {
@@ -81,15 +74,17 @@ impl<'a> Runner<'a> {
                 ctx.check_not_forked()?;
                 return Ok(Self::local(ctx, options));
             }
-            Location::Here(ctx) => start_worker(ctx.info().device(), ctx.info().library.as_deref(), options)?,
-            Location::Worker(device) => start_worker(*device, None, options)?,
+            Location::Here(ctx) => {
+                Remote::on_device(ctx.info().device(), ctx.info().library.as_deref(), false, options)?
+            }
+            Location::Worker(device) => Remote::on_device(*device, None, false, options)?,
         };
         Ok(Self::new(Endpoint::Remote(Some(remote)), device, options))
     }
 
     /// In a worker, on the runtime that `info` names.
     pub fn like(info: &DeviceInfo, options: &Options) -> Result<Self> {
-        let (remote, device) = start_worker(info.device(), info.library.as_deref(), options)?;
+        let (remote, device) = Remote::on_device(info.device(), info.library.as_deref(), false, options)?;
         Ok(Self::new(Endpoint::Remote(Some(remote)), device, options))
     }
 
@@ -110,6 +105,13 @@ impl<'a> Runner<'a> {
         }
     }
 
+    /// Keeps the worker from serving any later caller, since a kernel that is wrong may have harmed it.
+    pub fn distrust(&mut self) {
+        if let Endpoint::Remote(Some(worker)) = &mut self.endpoint {
+            worker.is_suspect = true;
+        }
+    }
+
     pub fn is_local(&self) -> bool {
         matches!(self.endpoint, Endpoint::Local(_))
     }
@@ -126,7 +128,8 @@ impl<'a> Runner<'a> {
         };
         let loaded = call.running_candidate().and_then(|candidate| self.loaded.get(&candidate));
         let running = loaded.map(|loaded| &*loaded.program);
-        let answer = remote.call(&Call::Sampler(call), &self.options, running);
+        let answer = remote.call_sampler(call, &self.options, running);
+        remote.is_suspect |= matches!(answer, Err(Error::Wrong(_) | Error::OutOfMemory(_) | Error::Machine(_)));
         // After a fault, neither the device's context nor the worker's memory can be trusted.
         if !remote.is_alive() || matches!(answer, Err(Error::Fault(_) | Error::Device(_))) {
             *worker = None;
@@ -138,8 +141,8 @@ impl<'a> Runner<'a> {
     /// Starts a worker, and has it run a kernel before anything can be blamed on a candidate.
     fn replace_worker(info: &DeviceInfo, options: &Options) -> Result<Remote> {
         let probe = || {
-            let (mut remote, _) = start_worker(info.device(), info.library.as_deref(), options)?;
-            remote.call(&Call::Sampler(SamplerCall::EventCost), options, None)?;
+            let (mut remote, _) = Remote::on_device(info.device(), info.library.as_deref(), true, options)?;
+            remote.call_sampler(SamplerCall::EventCost, options, None)?;
             Ok(remote)
         };
         // A driver may take a few seconds to reset the GPU after a hang.
@@ -315,6 +318,8 @@ impl<'a> Runner<'a> {
 
     /// Also gives what checking the runs showed, if any was checked.
     pub fn sample_strictly(&mut self, candidate: usize, strict: StrictRequest) -> Result<(Samples, Option<TimedRuns>)> {
+        // Such code is checked because it may do anything.
+        self.distrust();
         let (samples, runs) = self.call(SamplerCall::SampleStrictly { candidate, strict: strict.into() })?;
         self.count_launches(candidate, &samples);
         Ok((samples, runs))
@@ -332,6 +337,16 @@ impl<'a> Runner<'a> {
 
     pub fn leave_outputs(&mut self, candidate: usize) -> Result<()> {
         self.call(SamplerCall::LeaveOutputs { candidate })
+    }
+}
+
+impl Drop for Runner<'_> {
+    fn drop(&mut self) {
+        if let Endpoint::Remote(worker) = &mut self.endpoint
+            && let Some(worker) = worker.take()
+        {
+            worker.release(&self.options);
+        }
     }
 }
 

@@ -1,15 +1,16 @@
 //! The worker's side.
 
+use super::arrays::ReceivedArrays;
 use super::protocol::{
-    Call, Description, GREETING, HEARTBEAT_INTERVAL, Message, SCRATCH_VARIABLE, decode, encode, read_frame,
-    remove_scratch, wait_for, write_frame,
+    Call, Description, GREETING, HEARTBEAT_INTERVAL, Message, SCRATCH_VARIABLE, SamplerCall, decode, encode,
+    read_frame, remove_scratch, wait_for, write_frame,
 };
 use crate::device::Context;
 use crate::error::{Error, Result, input};
 use crate::lock;
 use crate::timing::local::{Heartbeat, LocalSampler};
 use rustix::event::PollFlags;
-use rustix::process::{Resource, Rlimit, Signal, kill_current_process_group, setrlimit};
+use rustix::process::{Resource, Rlimit, Signal, getppid, kill_current_process_group, setrlimit};
 use std::os::fd::AsFd;
 use std::os::unix::fs::DirBuilderExt;
 use std::os::unix::net::UnixStream;
@@ -75,11 +76,11 @@ fn start_watching(channel: Arc<Channel>, heartbeat: Arc<Heartbeat>) -> std::io::
 
 /// Answers calls until the parent has gone, and then ends the process.
 fn serve_calls(channel: &Channel, heartbeat: &Arc<Heartbeat>) -> ! {
-    let mut sampler = None;
+    let mut session = Session::default();
     let mut sent = write_frame(&channel.socket, GREETING.as_bytes());
     while let Ok(frame) = sent.and_then(|()| read_frame(&channel.socket)) {
         *lock(&channel.busy) = true;
-        let answer = decode(&frame).and_then(|call| serve(call, &mut sampler, heartbeat));
+        let answer = decode(&frame).and_then(|call| session.serve(call, &channel.socket, heartbeat));
         // SAFETY: null flushes every C stream, which is where a kernel's printf goes.
         unsafe { libc::fflush(std::ptr::null_mut()) };
         let mut busy = lock(&channel.busy);
@@ -89,29 +90,60 @@ fn serve_calls(channel: &Channel, heartbeat: &Arc<Heartbeat>) -> ! {
     leave()
 }
 
-fn serve(call: Call, sampler: &mut Option<LocalSampler<'static>>, heartbeat: &Arc<Heartbeat>) -> Result<Vec<u8>> {
-    match call {
-        Call::Open { device, library } => {
-            let ctx = match library {
-                // SAFETY: the parent runs on this library itself.
-                Some(library) => unsafe { Context::open_with_library(device, library) }?,
-                None => Context::open(device)?,
-            };
-            *sampler = Some(LocalSampler::new(&ctx, heartbeat.clone()));
-            encode(&Description::of(&ctx))
-        }
-        Call::Compile { program, toolchain } => encode(&program.compile(&toolchain)?),
-        Call::Sampler(call) => {
-            let sampler = sampler.as_mut().ok_or_else(|| input!("the worker has no device"))?;
-            // SAFETY: this process exists to be crashed.
-            unsafe { call.serve(sampler) }
+/// What a worker holds.
+#[derive(Default)]
+struct Session {
+    /// It stays open from one caller to the next, and the rest does not.
+    device: Option<Context>,
+    sampler: Option<LocalSampler<'static>>,
+    arrays: ReceivedArrays,
+}
+
+impl Session {
+    fn serve(&mut self, call: Call, socket: &UnixStream, heartbeat: &Arc<Heartbeat>) -> Result<Vec<u8>> {
+        match call {
+            Call::Open { device, library } => {
+                let ctx = match (&self.device, library) {
+                    (Some(open), _) => open.clone(),
+                    // SAFETY: the parent runs on this library itself.
+                    (None, Some(library)) => unsafe { Context::open_with_library(device, library) }?,
+                    (None, None) => Context::open(device)?,
+                };
+                self.sampler = Some(LocalSampler::new(&ctx, heartbeat.clone()));
+                encode(&Description::of(self.device.insert(ctx)))
+            }
+            Call::Close => {
+                *self = Session { device: self.device.take(), ..Default::default() };
+                encode(&self.device.iter().try_for_each(Context::synchronize_device)?)
+            }
+            Call::Compile { modules, toolchain } => {
+                let built = modules.iter().map(|(code, entries)| toolchain.build(code, entries));
+                encode(&built.collect::<Result<Vec<_>>>()?)
+            }
+            Call::TakeArray(id) => {
+                let bytes =
+                    read_frame(socket).map_err(|error| Error::Machine(format!("cannot receive an array: {error}")))?;
+                self.arrays.add(id, bytes);
+                encode(&())
+            }
+            Call::Load(parcel) => {
+                let executable = self.arrays.unpack(parcel)?;
+                self.serve(Call::Sampler(SamplerCall::Load { executable }), socket, heartbeat)
+            }
+            Call::Sampler(call) => {
+                let sampler = self.sampler.as_mut().ok_or_else(|| input!("the worker has no device"))?;
+                // SAFETY: this process exists to be crashed.
+                unsafe { call.serve(sampler) }
+            }
         }
     }
 }
 
 /// Sends heartbeats while a call is served, and ends the process when the parent has gone, whatever a kernel is doing.
 fn watch(channel: &Channel, heartbeat: &Heartbeat) {
-    while !wait_for(&channel.socket, PollFlags::RDHUP, HEARTBEAT_INTERVAL) {
+    // A fork of the parent keeps the socket open.
+    let parent = getppid();
+    while !wait_for(&channel.socket, PollFlags::RDHUP, HEARTBEAT_INTERVAL) && getppid() == parent {
         let busy = lock(&channel.busy);
         if *busy && channel.send(&Message::Activity(heartbeat.read())).is_err() {
             break;

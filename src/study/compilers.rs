@@ -107,6 +107,9 @@ impl Setup {
             }
             drop(reply.send(compiled));
         }
+        if let Some(worker) = worker {
+            worker.release(&self.options);
+        }
     }
 
     /// The lock is released before the job is begun, so that the other threads can take theirs.
@@ -122,9 +125,9 @@ impl Setup {
         }
         let alive = match worker.take().filter(Remote::is_alive) {
             Some(alive) => alive,
-            None => Remote::start(&self.options)?,
+            None => Remote::for_compiling(&self.options)?,
         };
-        worker.insert(alive).compile(program.clone(), &self.toolchain, &self.options)
+        worker.insert(alive).compile(program, &self.toolchain, &self.options)
     }
 }
 

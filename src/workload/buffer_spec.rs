@@ -1,11 +1,11 @@
 //! A buffer that is yet to be made, and the forms that it takes on the command line and in a program file.
 
+use super::HostArray;
 use crate::error::{Error, Result, input, require};
 use crate::tensor::array_file::{ArrayFile, EXTENSIONS, is_raw, raw_shape};
 use crate::tensor::{DType, Fill, Number, Shape};
 use crate::text::suggest;
 use serde::{Deserialize, Serialize};
-use serde_bytes::ByteBuf;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::Arc;
@@ -48,7 +48,7 @@ pub(crate) enum Contents {
     File(PathBuf),
     /// The array of this name in an archive.
     Member(PathBuf, String),
-    Bytes(Arc<ByteBuf>),
+    Bytes(Arc<HostArray>),
     /// An expression of `i`, the index of an element in memory.
     Formula(String),
     /// The caller's device memory, at this address. Only unsafe code may vouch for one.
@@ -84,8 +84,8 @@ impl Contents {
         match self {
             Contents::Fill(fill) => fill.check(shape.dtype()),
             Contents::Formula(text) => super::formula_fill::elements(text, shape.dtype(), 1).map(drop),
-            Contents::Bytes(bytes) if bytes.len() as u64 != shape.storage_bytes() => {
-                Err(input!("{shape} holds {} bytes, and {} were given", shape.storage_bytes(), bytes.len()))
+            Contents::Bytes(array) if array.bytes().len() as u64 != shape.storage_bytes() => {
+                Err(input!("{shape} holds {} bytes, and {} were given", shape.storage_bytes(), array.bytes().len()))
             }
             _ => Ok(()),
         }
@@ -155,7 +155,7 @@ impl BufferSpec {
 
     /// A buffer whose whole storage starts as `bytes`.
     pub fn from_bytes(shape: Shape, bytes: Vec<u8>) -> Result<Self> {
-        let contents = Contents::Bytes(Arc::new(bytes.into()));
+        let contents = Contents::Bytes(HostArray::new(bytes));
         contents.check(&shape)?;
         Ok(Self::with(shape, contents))
     }

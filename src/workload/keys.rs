@@ -9,22 +9,18 @@ use crate::key::{self, Key, KeyBuilder};
 use crate::results::{Benchmark, Params};
 use crate::tensor::{DType, Fill};
 use crate::text::{join, open_file};
-use serde_bytes::ByteBuf;
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
-use std::sync::Arc;
 
 /// A benchmark lists so many inputs or outputs, and gives one hash for the rest.
 const MOST_LISTED: usize = 32;
 
-/// The hashes of files and arrays, which many candidates share.
+/// The hashes of files, which many candidates share.
 #[derive(Default)]
 pub(crate) struct DataHashes {
     files: HashMap<PathBuf, blake3::Hash>,
     members: HashMap<(PathBuf, String, DType), blake3::Hash>,
-    /// By address. Holding the array keeps the address its own.
-    arrays: HashMap<usize, (Arc<ByteBuf>, blake3::Hash)>,
 }
 
 fn short(hash: blake3::Hash) -> String {
@@ -43,10 +39,7 @@ impl DataHashes {
             Contents::Fill(Fill::Iota) => ":iota".into(),
             Contents::Formula(text) => format!(":formula={text}"),
             Contents::Adopted(_) => ":tensor".into(),
-            Contents::Bytes(bytes) => {
-                let entry = self.arrays.entry(Arc::as_ptr(bytes) as usize);
-                format!(":data={}", short(entry.or_insert_with(|| (bytes.clone(), blake3::hash(bytes))).1))
-            }
+            Contents::Bytes(array) => format!(":data={}", short(array.hash())),
             Contents::File(path) => {
                 if !self.files.contains_key(path) {
                     let mut hasher = blake3::Hasher::new();

@@ -139,8 +139,8 @@ impl Slot {
 
     fn upload_to(&self, ctx: &Context, buffer: &Buffer) -> Result<()> {
         match &self.spec.contents {
-            Contents::Bytes(bytes) if self.relocation.is_empty() => buffer.write(ctx, bytes),
-            Contents::Bytes(bytes) => buffer.write(ctx, &self.relocation.to_device(bytes.to_vec())),
+            Contents::Bytes(array) if self.relocation.is_empty() => buffer.write(ctx, array.bytes()),
+            Contents::Bytes(array) => buffer.write(ctx, &self.relocation.to_device(array.bytes().into())),
             Contents::Formula(text) => {
                 let shape = &self.spec.shape;
                 buffer.write(ctx, &super::formula_fill::elements(text, shape.dtype(), shape.storage_elements())?)

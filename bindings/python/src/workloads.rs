@@ -59,6 +59,15 @@ impl Argument {
         Self::copy_of(layout, unsafe { std::slice::from_raw_parts(address as *const u8, length) })
     }
 
+    /// Whether the memory that it was copied from still has the same bytes.
+    fn is_copy_of(&self, address: usize) -> PyResult<bool> {
+        let spec = self.buffer()?;
+        // SAFETY: the package gives the address that it gave to `copy_at`, of a tensor that is still alive.
+        Ok(spec.starts_as(unsafe {
+            std::slice::from_raw_parts(address as *const u8, spec.shape().storage_bytes() as usize)
+        }))
+    }
+
     #[staticmethod]
     fn adopt(layout: Layout, address: u64) -> PyResult<Self> {
         // SAFETY: the package takes the address from a tensor on the run's device, and keeps that tensor alive.

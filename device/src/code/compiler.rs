@@ -4,6 +4,7 @@ use super::built::compiler_of;
 use super::failure::Failure;
 use super::machine_faults::was_stopped_from_outside;
 use super::names::{Names, address_of, is_instance};
+use super::precompiled::Precompiled;
 use super::sources::Sources;
 use super::{Code, amdgpu, bundle, prelude};
 use crate::error::{Error, Result};
@@ -119,7 +120,12 @@ impl<'a> Unit<'a> {
     }
 
     /// Finds the entries in what an AMD compiler made of [`Unit::text_for_amd`].
-    pub fn finish_for_amd(&self, output: &[u8], list: &Path) -> Result<Compiled, Failure> {
+    pub fn finish_for_amd(
+        &self,
+        output: &[u8],
+        list: &Path,
+        prelude: Option<&Precompiled>,
+    ) -> Result<Compiled, Failure> {
         let image = bundle::unpack(output)?.swap_remove(0);
         let kernels = amdgpu::read(&image)?.kernels;
         // Older linkers let these through.
@@ -133,7 +139,9 @@ impl<'a> Unit<'a> {
             Ok(kernels[names.find(instance.as_deref().or(entry.as_deref()))?].name.clone())
         };
         let symbols = self.entries.iter().enumerate().map(symbol).collect::<Result<_>>()?;
-        Ok(Compiled { files_read: super::dependencies::in_clangs_list(list), ..Compiled::new(image, symbols) })
+        let mut files_read = super::dependencies::in_clangs_list(list);
+        files_read.extend(prelude.iter().flat_map(|prelude| prelude.files_read()));
+        Ok(Compiled { files_read, ..Compiled::new(image, symbols) })
     }
 
     /// A folder with the embedded headers and `extra` ones under `include`, for a compiler that reads files.

@@ -40,8 +40,12 @@ impl Dependency {
         Some(Dependency { path: path.into(), hash, stamp: (age > COARSEST_TIME_STEP).then_some(stamp) })
     }
 
+    pub fn path(&self) -> &Path {
+        Path::new(&self.path)
+    }
+
     pub fn is_unchanged(&self) -> bool {
-        let path = Path::new(&self.path);
+        let path = self.path();
         (self.stamp.is_some() && stamp_of(path) == self.stamp) || hash_of(path) == Some(self.hash)
     }
 }

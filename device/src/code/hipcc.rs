@@ -1,16 +1,19 @@
 //! ROCm's compiler driver.
 
 use super::compiler::{self, Compiled, Compiler, Unit};
+use super::dependencies::in_clangs_list;
 use super::failure::{Cause, Failure};
 use super::headers::{BF16, RocmHeaders};
 use super::library::{file_identity, find_program, under_variables};
+use super::precompiled::{CLANG_MAKES_ONE, Made, Precompiled, compile_quickly};
 use crate::error::{Error, Result};
 use crate::key::{Compile, KeyBuilder};
 use crate::text::variable;
 use std::fs::File;
 use std::os::fd::AsRawFd;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
+use tempfile::TempDir;
 
 /// hiprtc has these built in.
 const PRELUDE: &str = "#include <hip/hip_runtime.h>\n#include <hip/hip_fp16.h>\n#include <hip/hip_bfloat16.h>\n\
@@ -40,14 +43,6 @@ fn is_plain(text: &str) -> bool {
     text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-+=".contains(c))
 }
 
-/// A name for the folder that hipcc's shell cannot misread, whatever TMPDIR holds. It lasts while the file is open.
-fn plain_name(folder: &Path) -> Result<(PathBuf, File)> {
-    let open = File::open(folder);
-    let open = open.map_err(|error| Error::Unavailable(format!("cannot open {}: {error}", folder.display())))?;
-    let by_number = || format!("/proc/{}/fd/{}", std::process::id(), open.as_raw_fd()).into();
-    Ok((if folder.to_str().is_some_and(is_plain) { folder.into() } else { by_number() }, open))
-}
-
 impl Compiler for Hipcc {
     fn describe(&self) -> String {
         format!("hipcc, {}", self.program.display())
@@ -67,18 +62,64 @@ impl Compiler for Hipcc {
     }
 
     fn compile(&self, unit: &Unit) -> Result<Compiled, Failure> {
+        compile_quickly(self, unit, (), || self.precompile(unit), |prelude| self.compile_after(prelude, unit))
+    }
+}
+
+/// The folder of one run of hipcc.
+struct Workspace {
+    /// A name for it that hipcc's shell cannot misread, whatever TMPDIR holds. It lasts while the file is open.
+    name: PathBuf,
+    _open: File,
+    _folder: TempDir,
+}
+
+impl Workspace {
+    fn new(unit: &Unit) -> Result<Self> {
         // This one is searched last, so it serves only where ROCm has none.
         let folder = unit.workspace([(BF16, unit.own_header("bf16.h"))])?;
+        let path = folder.path();
+        let open =
+            File::open(path).map_err(|error| Error::Unavailable(format!("cannot open {}: {error}", path.display())))?;
+        let by_number = || format!("/proc/{}/fd/{}", std::process::id(), open.as_raw_fd()).into();
+        let name = if path.to_str().is_some_and(is_plain) { path.into() } else { by_number() };
+        Ok(Workspace { name, _open: open, _folder: folder })
+    }
+
+    fn list_of_headers(&self) -> PathBuf {
+        self.name.join("headers")
+    }
+}
+
+impl Hipcc {
+    fn precompile(&self, unit: &Unit) -> Result<Made, Failure> {
+        let workspace = Workspace::new(unit)?;
+        // Nothing is run on assembly, so what the front end writes is the output.
+        let options = ["-S"].into_iter().chain(CLANG_MAKES_ONE).map(String::from);
+        let bytes = self.run(unit, &workspace, &format!("{PRELUDE}\n"), options.collect())?;
+        Ok(Made { bytes, files_read: in_clangs_list(&workspace.list_of_headers()) })
+    }
+
+    fn compile_after(&self, precompiled: Option<&Precompiled>, unit: &Unit) -> Result<Compiled, Failure> {
+        let workspace = Workspace::new(unit)?;
+        let folders = unit.code.search_folders().map(|folder| format!("-I{}", folder.display()));
+        let options = folders.chain(precompiled.into_iter().flat_map(Precompiled::clang_options));
+        let source = unit.text_for_amd(if precompiled.is_some() { "" } else { PRELUDE });
+        let output = self.run(unit, &workspace, &source, options.collect())?;
+        unit.finish_for_amd(&output, &workspace.list_of_headers(), precompiled)
+    }
+
+    /// `options` come before the unit's flags.
+    fn run(&self, unit: &Unit, workspace: &Workspace, source: &str, options: Vec<String>) -> Result<Vec<u8>, Failure> {
         let flags = unit.code.flags_with_standard(11);
-        let (folder_name, _open) = plain_name(folder.path())?;
-        let path = |name: &str| folder_name.join(name);
-        compiler::write(&path("kernel.hip"), &unit.text_for_amd(PRELUDE))?;
+        let path = |name: &str| workspace.name.join(name);
+        compiler::write(&path("kernel.hip"), source)?;
 
         // hipcc pastes its arguments into a shell command, so the user's go to clang in a file. hipcc adds its own
         // level and standard after them, unless it sees these itself.
         let is_for_hipcc = |flag: &&String| (flag.starts_with("-O") || flag.starts_with("-std=")) && is_plain(flag);
-        let folders = unit.code.search_folders().map(|folder| format!("-I{}", folder.display()));
-        let options = folders.chain(flags.iter().cloned()).chain(unit.clang_options(&path("headers")));
+        let options =
+            options.into_iter().chain(flags.iter().cloned()).chain(unit.clang_options(&workspace.list_of_headers()));
         let quoted =
             |option: String| format!("\"{}\"\n", option.replace('\\', r"\\").replace('"', "\\\"").replace('\n', " "));
         compiler::write(&path("options.cfg"), &options.map(quoted).collect::<String>())?;
@@ -89,8 +130,7 @@ impl Compiler for Hipcc {
             command.arg("-std=c++17");
         }
         command.arg("--config").arg(path("options.cfg")).arg("-idirafter").arg(path("include")).arg(path("kernel.hip"));
-        let output = compiler::run(&mut command, &path("kernel.co"))
-            .map_err(|failure| failure.or_because(Cause::UnknownTarget, &SIGNS_OF_UNKNOWN_TARGET))?;
-        unit.finish_for_amd(&output, &path("headers"))
+        compiler::run(&mut command, &path("kernel.co"))
+            .map_err(|failure| failure.or_because(Cause::UnknownTarget, &SIGNS_OF_UNKNOWN_TARGET))
     }
 }

@@ -1,19 +1,22 @@
 //! ROCm's run-time compiler.
 
 use super::compiler::{Compiled, Compiler, Unit};
+use super::dependencies::in_clangs_list;
 use super::failure::{Cause, Failure};
 use super::headers::{BF16, BFLOAT16, C_HEADERS, HIP_HEADERS, RocmHeaders};
 use super::library::{entries_named, file_identity, host_compiler, load_failure, under_variables};
+use super::precompiled::{CLANG_MAKES_ONE, Made, Precompiled, compile_quickly};
 use super::prelude;
 use crate::error::{Error, Result, input};
 use crate::key::{Compile, KeyBuilder};
 use crate::text::variable;
 use hip_sys::libloading;
-use hip_sys::{HIPRTC_SUCCESS, hiprtcProgram};
+use hip_sys::{HIPRTC_SUCCESS, hiprtcProgram, hiprtcResult};
 use std::collections::BTreeMap;
 use std::ffi::{CString, c_char};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use tempfile::NamedTempFile;
 
 const PRELUDE: &str = "#include \"hiptime/hiprtc.h\"\n#include <hip/hip_bfloat16.h>";
 
@@ -171,8 +174,33 @@ impl Program {
         let mut code = vec![0u8; length];
         // SAFETY: the vector has the length that was just reported.
         let read = sized && unsafe { call!(self.0, hiprtcGetCode(self.1, code.as_mut_ptr().cast())) };
-        read.then_some(code).ok_or_else(|| Error::Compile("hiprtc made no code object; check its flags".into()))
+        read.then_some(code).ok_or_else(no_output)
     }
+
+    /// What the front end wrote, if that is as far as it was asked to go. The bindings are of a ROCm from before these calls.
+    fn bitcode(&self, library: &Path) -> Option<Vec<u8>> {
+        type Get<T> = unsafe extern "C" fn(hiprtcProgram, *mut T) -> hiprtcResult;
+        // SAFETY: the library is loaded already, and the program is live. The vector has the length that was reported.
+        unsafe {
+            let library = libloading::Library::new(library).ok()?;
+            let get_size = library.get::<Get<usize>>(b"hiprtcGetBitcodeSize").ok()?;
+            let get = library.get::<Get<u8>>(b"hiprtcGetBitcode").ok()?;
+            let mut length = 0;
+            (get_size(self.1, &mut length) == HIPRTC_SUCCESS).then_some(())?;
+            let mut bytes = vec![0; length];
+            (get(self.1, bytes.as_mut_ptr()) == HIPRTC_SUCCESS).then_some(bytes)
+        }
+    }
+}
+
+fn no_output() -> Error {
+    Error::Compile("hiprtc made no code object; check its flags".into())
+}
+
+/// Where clang is to list the headers that it reads.
+fn list_of_headers() -> Result<NamedTempFile> {
+    NamedTempFile::new()
+        .map_err(|error| Error::Machine(format!("cannot make a file to compile with: {error}; check TMPDIR")))
 }
 
 impl Drop for Program {
@@ -207,25 +235,63 @@ impl Compiler for Hiprtc {
     }
 
     fn compile(&self, unit: &Unit) -> Result<Compiled, Failure> {
-        self.load_comgr();
-        let api = load(&self.library)?;
-        let embedded = prelude::headers(unit.code).into_iter().map(|(name, text)| (name, text.to_owned()));
+        // With its own cache on, comgr 3 preprocesses in a run of its own, which no precompiled header gets through.
+        let variant = variable("AMD_COMGR_CACHE");
+        compile_quickly(self, unit, variant, || self.precompile(unit), |prelude| self.compile_after(prelude, unit))
+    }
+}
+
+impl Hiprtc {
+    fn precompile(&self, unit: &Unit) -> Result<Made, Failure> {
+        // hiprtc stops after the front end if it sees the first flag, and clang goes by the last.
+        let only_front_end = ["-fgpu-rdc", "-fno-gpu-rdc"];
+        let options = only_front_end.into_iter().chain(CLANG_MAKES_ONE).map(String::from);
+        let list = list_of_headers()?;
+        let program = self.run(unit, format!("{PRELUDE}\n"), self.options(unit, list.path()).chain(options), false)?;
+        Ok(Made {
+            bytes: program.bitcode(&self.library).ok_or_else(no_output)?,
+            files_read: in_clangs_list(list.path()),
+        })
+    }
+
+    fn compile_after(&self, precompiled: Option<&Precompiled>, unit: &Unit) -> Result<Compiled, Failure> {
         let libraries = unit.is_reducing.then(library_options).flatten();
-        let (names, texts): (Vec<_>, Vec<_>) =
-            self.stand_ins(unit, libraries.is_some()).into_iter().chain(embedded).unzip();
-        let mut names = CStrings::new(names)?;
-        let mut texts = CStrings::new(texts)?;
-        let source =
-            CStrings::new([unit.text_for_amd(if libraries.is_some() { PRELUDE_WITH_LIBRARIES } else { PRELUDE })])?;
-        let fixed = [format!("--offload-arch={}", self.target), "-std=c++17".into()];
+        let has_libraries = libraries.is_some();
+        let (prelude, more_options) = match (precompiled, libraries) {
+            (Some(precompiled), _) => ("", precompiled.clang_options().into()),
+            (None, Some(options)) => (PRELUDE_WITH_LIBRARIES, options),
+            (None, None) => (PRELUDE, Vec::new()),
+        };
+        let list = list_of_headers()?;
         let folders = unit.code.search_folders().map(|folder| format!("-I{}", folder.display()));
+        let options = folders.chain(self.options(unit, list.path())).chain(more_options);
+        let program = self.run(unit, unit.text_for_amd(prelude), options, has_libraries)?;
+        unit.finish_for_amd(&program.code()?, list.path(), precompiled)
+    }
+
+    /// All but the user's folders.
+    fn options(&self, unit: &Unit, list: &Path) -> impl Iterator<Item = String> {
+        let fixed = [format!("--offload-arch={}", self.target), "-std=c++17".into()];
         // Naming /usr/include would put it ahead of the C++ library's own folders.
         let installed = self.headers.iter().filter(|headers| headers.folder != Path::new("/usr/include"));
         let installed = installed.map(|headers| format!("-I{}", headers.folder.display()));
-        let options = fixed.into_iter().chain(folders).chain(unit.code.flags_with_standard(11)).chain(installed);
-        let list = tempfile::NamedTempFile::new()
-            .map_err(|error| Error::Machine(format!("cannot make a file to compile with: {error}; check TMPDIR")))?;
-        let options = options.chain(libraries.into_iter().flatten()).chain(unit.clang_options(list.path()));
+        fixed.into_iter().chain(unit.code.flags_with_standard(11)).chain(installed).chain(unit.clang_options(list))
+    }
+
+    fn run(
+        &self,
+        unit: &Unit,
+        source: String,
+        options: impl Iterator<Item = String>,
+        has_libraries: bool,
+    ) -> Result<Program, Failure> {
+        self.load_comgr();
+        let api = load(&self.library)?;
+        let embedded = prelude::headers(unit.code).into_iter().map(|(name, text)| (name, text.to_owned()));
+        let (names, texts): (Vec<_>, Vec<_>) = self.stand_ins(unit, has_libraries).into_iter().chain(embedded).unzip();
+        let mut names = CStrings::new(names)?;
+        let mut texts = CStrings::new(texts)?;
+        let source = CStrings::new([source])?;
         let mut options = CStrings::new(options)?;
 
         let mut handle = std::ptr::null_mut();
@@ -252,6 +318,6 @@ impl Compiler for Hiprtc {
             let failure = Failure::from_log(if log.trim().is_empty() { &silent } else { &log });
             return Err(failure.or_because(Cause::NoStandardLibrary, &["in namespace 'std'"]));
         }
-        unit.finish_for_amd(&program.code()?, list.path())
+        Ok(program)
     }
 }

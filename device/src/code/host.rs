@@ -6,7 +6,11 @@ use super::failure::{Cause, Failure};
 use super::headers::{BF16, BFLOAT16, HIP_HEADERS};
 use super::library::{file_identity, host_compiler};
 use super::names::{Names, address_of, demangle, demangle_in_full, is_instance};
+use super::outline::Kind;
+use super::precompiled::{Made, Precompiled, compile_quickly};
+use super::project::{Project, Texts};
 use super::rewriting::with_macros_for_attributes;
+use super::tokens::directives;
 use crate::error::{Error, Result};
 use crate::key::{Compile, KeyBuilder};
 use object::read::elf::{ElfFile64, ElfSymbol64};
@@ -17,6 +21,8 @@ use std::process::Command;
 
 /// As on AMD's GPUs.
 pub const HOST_SHARED_BYTES: u32 = 64 << 10;
+
+const PRELUDE: &str = "hiptime/cpu/runtime.h";
 
 /// Each function then holds its frame against the limit of its thread's stack. See prelude/cpu/stack.h.
 const STACK_CHECKS: &[&str] =
@@ -64,20 +70,8 @@ impl Host {
         Some(Host { program: host_compiler()?, wave_size })
     }
 
-    fn compile_object(&self, unit: &Unit, folder: &Path, ending: &str, options: &[&str]) -> Result<Vec<u8>, Failure> {
-        let source = folder.join("kernel.cpp");
-        let bf16 = if unit.text.contains("bfloat16") || unit.sources.mention("bfloat16") {
-            "#include \"hiptime/bf16.h\"\n"
-        } else {
-            ""
-        };
-        compiler::write(
-            &source,
-            &format!(
-                "#include \"hiptime/cpu/runtime.h\"\n{bf16}{}{ending}",
-                with_macros_for_attributes(unit.text.clone())
-            ),
-        )?;
+    /// All but the input and the output.
+    fn command(&self, unit: &Unit, folder: &Path, options: &[&str], users_folders: &[&Path]) -> Command {
         let mut command = Command::new(&self.program);
         command.args([
             "-c",
@@ -91,16 +85,52 @@ impl Host {
         command.args(["-fno-semantic-interposition", "-ftls-model=local-dynamic", "-ffunction-sections", "-pipe"]);
         command.args(["-MD", "-MT", "kernel.o", "-MF"]).arg(folder.join("headers"));
         command.arg(format!("-DHIPTIME_WAVE_SIZE={}", self.wave_size)).args(options);
-        for folder in [folder.join("include").as_path()].into_iter().chain(unit.code.search_folders()) {
+        command.arg("-I").arg(folder.join("include"));
+        for folder in users_folders {
             command.arg("-I").arg(folder);
         }
         // The prelude is C++17.
-        compiler::run(command.args(unit.code.flags_with_standard(17)).arg(source), &folder.join("kernel.o"))
+        command.args(unit.code.flags_with_standard(17));
+        command
+    }
+
+    fn precompile(&self, unit: &Unit, options: &[&str]) -> Result<Made, Failure> {
+        let workspace = unit.workspace([])?;
+        let folder = workspace.path();
+        let mut command = self.command(unit, folder, options, &[]);
+        command.args(["-x", "c++-header"]).arg(folder.join("include").join(PRELUDE));
+        let bytes = compiler::run(&mut command, &folder.join("prelude.gch"))?;
+        if !bytes.starts_with(b"gpch") {
+            return Err(Error::Unavailable("only GCC finds a precompiled header by itself".into()).into());
+        }
+        Ok(Made { bytes, files_read: in_rule_for_make(&folder.join("headers")) })
+    }
+
+    fn compile_object(&self, unit: &Unit, folder: &Path, ending: &str, options: &[&str]) -> Result<Made, Failure> {
+        let source = folder.join("kernel.cpp");
+        let has_bf16 = unit.text.contains("bfloat16") || unit.sources.mention("bfloat16");
+        let bf16 = if has_bf16 { "#include \"hiptime/bf16.h\"\n" } else { "" };
+        let text = with_macros_for_attributes(unit.text.clone());
+        compiler::write(&source, &format!("#include \"{PRELUDE}\"\n{bf16}{text}{ending}"))?;
+
+        let compile = |precompiled: Option<&Precompiled>| {
+            let beside_prelude = folder.join(format!("include/{PRELUDE}.gch"));
+            drop(std::fs::remove_file(&beside_prelude));
+            if let Some(precompiled) = precompiled {
+                drop(std::os::unix::fs::symlink(precompiled.path(), &beside_prelude));
+            }
+            let mut command = self.command(unit, folder, options, &Vec::from_iter(unit.code.search_folders()));
+            let bytes = compiler::run(command.arg(&source), &folder.join("kernel.o"))?;
+            let mut files_read = in_rule_for_make(&folder.join("headers"));
+            files_read.extend(precompiled.iter().flat_map(|precompiled| precompiled.files_read()));
+            Ok(Made { bytes, files_read })
+        };
+        compile_quickly(self, unit, options, || self.precompile(unit, options), compile)
     }
 
     /// The C++ name of each entry, without and with its parameter list, from the symbols of a quick, unoptimised build.
     fn resolve_entries(&self, unit: &Unit, folder: &Path) -> Result<(Vec<String>, Vec<String>), Failure> {
-        let object = self.compile_object(unit, folder, "", &["-DHIPTIME_LIST_KERNELS"])?;
+        let object = self.compile_object(unit, folder, "", &["-DHIPTIME_LIST_KERNELS"])?.bytes;
         let file = parse(&object)?;
         let marked = file.section_by_name("hiptime_kernels").map(|section| section.index());
         let is_kernel = |symbol: &ElfSymbol64| {
@@ -132,7 +162,8 @@ impl Host {
         }
         ending += "extern \"C\" { char hiptime_anchor; }\n";
         ending += "extern \"C\" hiptime_kernel_list hiptime_list_kernels() { return hiptime_first_kernel(); }\n";
-        let object = self.compile_object(unit, folder, &ending, &[&["-O3", "-march=native"], STACK_CHECKS].concat())?;
+        let Made { bytes: object, files_read } =
+            self.compile_object(unit, folder, &ending, &[&["-O3", "-march=native"], STACK_CHECKS].concat())?;
 
         // An `extern __shared__` array is an undefined thread-local symbol. They all name the same storage.
         let file = parse(&object)?;
@@ -166,10 +197,28 @@ impl Host {
         }
         Ok(Compiled {
             parameter_lists: (0..entries.len()).map(|index| parameter_list(&file, index).unwrap_or_default()).collect(),
-            files_read: in_rule_for_make(&folder.join("headers")),
+            files_read,
             ..Compiled::new(compiler::run(&mut command, &folder.join("kernel.so"))?, entries.into())
         })
     }
+}
+
+/// The name of the source's kernel, if it plainly has just one.
+fn only_kernel(unit: &Unit) -> Option<String> {
+    let texts = Texts::new(unit.sources.texts());
+    let project = Project::new(&texts, &unit.code.defines);
+    let mut kernels =
+        project.declarations().filter(|&found| found.1.kind == Kind::MacroUse || project.may_be_kernel(found));
+    let (Some(found @ (_, kernel)), None) = (kernels.next(), kernels.next()) else { return None };
+    let [name] = kernel.names[..] else { return None };
+    let is_plain = kernel.kind == Kind::Function
+        && kernel.scope.is_empty()
+        && !kernel.is_qualified
+        && !project.head_has(found, &["template"].into())
+        && project.macros.bodies(name).is_empty()
+        // A conditional may hide one kernel from the outline, or take this one away.
+        && !unit.sources.texts().any(|text| directives(text).into_iter().any(|range| text[range].contains("if")));
+    is_plain.then(|| name.into())
 }
 
 /// From the symbol of a function that takes a pointer to the entry, and so spells out its types.
@@ -216,7 +265,8 @@ impl Compiler for Host {
         let build = |entries: &[_]| self.build(unit, folder.path(), entries);
 
         // Entries that are named exactly save a run of the compiler.
-        let as_named = unit.entries.iter().cloned().collect::<Option<Vec<_>>>();
+        let as_named =
+            unit.entries.iter().map(|entry| entry.clone().or_else(|| only_kernel(unit))).collect::<Option<Vec<_>>>();
         let first = match as_named.as_deref().map(build) {
             Some(outcome @ (Ok(_) | Err(Failure::Other(Error::Machine(_))))) => return outcome,
             // No other spelling of the entries would mend an error that is not in them.

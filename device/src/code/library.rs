@@ -3,7 +3,9 @@
 use crate::text::variable;
 use hip_sys::libloading;
 use std::ffi::{CStr, OsStr, c_int, c_void};
-use std::io::Read;
+use std::fs::File;
+use std::io::{Read, Write};
+use std::os::fd::FromRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -94,6 +96,17 @@ pub fn site_packages() -> Vec<PathBuf> {
 pub fn file_identity(path: &Path) -> Option<(u64, String)> {
     let (file, length) = crate::text::open_file(path).ok()?;
     Some((length, blake3::Hasher::new().update_reader(file.take(256 << 10)).ok()?.finalize().to_string()))
+}
+
+/// A file with no name on any disk, for what can only be read by a path.
+pub(crate) fn file_in_memory(contents: &[u8]) -> std::io::Result<File> {
+    // SAFETY: the name is a C string, and nothing else owns the new descriptor.
+    let mut file = match unsafe { libc::memfd_create(c"hiptime".as_ptr(), libc::MFD_CLOEXEC) } {
+        -1 => return Err(std::io::Error::last_os_error()),
+        descriptor => unsafe { File::from_raw_fd(descriptor) },
+    };
+    file.write_all(contents)?;
+    Ok(file)
 }
 
 /// The cause of a failed load, which libloading may keep one level down.

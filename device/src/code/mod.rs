@@ -29,6 +29,7 @@ mod nvidia;
 mod nvrtc;
 mod occupancy;
 mod outline;
+mod precompiled;
 mod prelude;
 mod project;
 mod redefining;

@@ -2,13 +2,13 @@
 //!
 //! Conditionals are ignored, so this may find too many headers and defines, and never too few.
 
+use super::Code;
 use super::bundle::LARGEST_OBJECT;
 use super::declarations::{declares, uses};
 use super::headers::{BF16, BFLOAT16, C_HEADERS, HIP_HEADERS};
 use super::rewriting::defined_by;
 use super::source::macro_name;
 use super::tokens::{code_only, source_text, without_prose};
-use super::{Code, prelude};
 use crate::error::Result;
 use crate::key::{Compile, Key, KeyBuilder, Kind};
 use crate::text;
@@ -140,7 +140,7 @@ impl<'a> Sources<'a> {
             may_read_any
                 || ["_", "HIP", "CUDA", "NDEBUG"].iter().any(|start| name.starts_with(start))
                 || own.iter().any(|text| has_word(text, name))
-                || prelude::PRELUDE.iter().chain(self.code.headers).any(|(_, text)| has_word(text, name))
+                || self.code.headers.iter().any(|(_, text)| has_word(text, name))
         };
         self.code.defines.iter().filter(|(name, _)| is_read(macro_name(name))).collect()
     }

@@ -159,7 +159,7 @@ impl ProgramChecker {
         spent: &mut Samples,
         summary: &mut Option<Check>,
     ) -> Result<()> {
-        self.checker.check(&mut self.latest_run(runner, executable, spent), summary)
+        self.checker.check(&mut self.latest_run(runner, executable, spent), summary).inspect_err(|_| runner.distrust())
     }
 
     /// Judges what a candidate's timed runs did to its inputs, and then one more run on fresh buffers.
@@ -173,10 +173,12 @@ impl ProgramChecker {
         if !runner.load(executable)?
             && let Some(input) = runner.later_change(executable.candidate)?
         {
+            runner.distrust();
             return Err(changed_later(&input));
         }
         spent.add_cost_of(&runner.run_afresh(executable)?);
-        self.checker.check_again(&mut self.latest_run(runner, executable, spent), summary)
+        let verdict = self.checker.check_again(&mut self.latest_run(runner, executable, spent), summary);
+        verdict.inspect_err(|_| runner.distrust())
     }
 
     /// Fails if a candidate's outputs depend on the order of its threads, or on what lies beyond its buffers.
@@ -208,7 +210,7 @@ impl ProgramChecker {
         }
         let mut run = self.latest_run(runner, executable, spent);
         let changed = run.changed()?;
-        self.checker.check(&mut run, summary)?;
+        self.checker.check(&mut run, summary).inspect_err(|_| run.runner.distrust())?;
 
         let buffers = &executable.program.buffers;
         let is_result =
@@ -228,6 +230,9 @@ impl ProgramChecker {
                 self.peers.groups.find_group(run.runner, executable, &results, &self.tolerances, name, run.spent)?;
             *summary = Some(Check { against: self.against().to_string(), ..found.check });
             result.group = Some(found.group);
+            if !found.unlike.is_empty() {
+                run.runner.distrust();
+            }
             result.unlike = found.unlike;
         }
         result.kept = run.kept()?;

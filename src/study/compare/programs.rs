@@ -107,7 +107,7 @@ pub(super) fn compare_programs(
         comparison.compare_at(point, programs_at(&point.params)?)
     });
     let visits = visits.unless_all_failed()?;
-    let device = comparison.device.map(|(runner, _)| runner.device.info).unwrap_or_default();
+    let device = comparison.device.map(|(runner, _)| runner.device.info.clone()).unwrap_or_default();
     Ok(ranking.report(visits, Report { seed, ..new_report(&device, Vec::new(), &settings.options, began) }))
 }
 

@@ -95,7 +95,7 @@ impl<'a> Suite<'a> {
         let is_suite = points > 1 || !swept.is_empty();
         let sweep = if is_suite { Some(swept) } else { None };
         let kind = if is_suite { ReportKind::Suite } else { ReportKind::Measurements };
-        let device = run.device.map(|open| open.runner.device.info).unwrap_or_default();
+        let device = run.device.map(|open| open.runner.device.info.clone()).unwrap_or_default();
         Ok(Report { kind, warnings, sweep, processes, ..new_report(&device, results, &variants[0], began) })
     }
 }

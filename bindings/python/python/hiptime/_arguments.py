@@ -1,7 +1,9 @@
 """Strings, numbers, arrays and tensors as a workload's arguments."""
 
+import contextlib
 import os
 import sys
+import weakref
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -105,24 +107,6 @@ def in_elements(dims: Sequence[int], strides: Sequence[int] | None, unit: int) -
     return [stride // unit for stride in used] if all(stride >= 0 and stride % unit == 0 for stride in used) else None
 
 
-def _copy_of(array: Any) -> _native.Argument:
-    """Keeps the strides where it can, since the layout is part of what is timed."""
-    import numpy
-
-    if array.size == 0:
-        raise InputError(f"the array of shape {array.shape} is empty; each dimension must be at least 1")
-    if array.dtype.name == "float8_e4m3":
-        raise InputError("float8_e4m3 has infinities, and a GPU's type has none; convert it to float8_e4m3fn")
-    if array.dtype.names:
-        array = numpy.frombuffer(array.tobytes(), numpy.uint8)
-    if not array.dtype.isnative:
-        array = array.astype(array.dtype.newbyteorder("="))
-    strides = in_elements(array.shape, array.strides, array.itemsize or 1)
-    if strides is None:
-        return _native.Argument.copy_of((array.dtype.name, array.shape, _row_major(array.shape)), array.tobytes())
-    return _native.Argument.copy_at((array.dtype.name, array.shape, strides), array.ctypes.data)
-
-
 class Binder:
     """Converts arguments for one run, and holds the tensors whose memory the run uses.
 
@@ -133,6 +117,9 @@ class Binder:
         self.device = device
         self.tensors: list[object] = []
         self.last_address = 0
+        # Whether the caller's code may run between one argument and the next.
+        self.arrays_may_change = True
+        self._copies: dict[object, tuple[weakref.ref[object], _native.Argument]] = {}
 
     def argument(self, value: Any) -> _native.Argument:
         if isinstance(value, Marked):
@@ -142,7 +129,7 @@ class Binder:
         if isinstance(value, str | os.PathLike):
             return _native.Argument(os.fspath(value))
         if is_numpy(value, "ndarray"):
-            return _copy_of(value)
+            return self._copy_of(value)
         if (plain := plain_argument(value)) is not None:
             return plain
         # PyTorch exports no tensor that records gradients.
@@ -157,6 +144,36 @@ class Binder:
 
     def expectation(self, value: Any) -> _native.Argument:
         return self.argument(value.copy(order="C") if is_numpy(value, "ndarray") else value)
+
+    def _copy_of(self, array: Any) -> _native.Argument:
+        """Keeps the strides where it can, since the layout is part of what is timed."""
+        import numpy
+
+        if array.size == 0:
+            raise InputError(f"the array of shape {array.shape} is empty; each dimension must be at least 1")
+        if array.dtype.name == "float8_e4m3":
+            raise InputError("float8_e4m3 has infinities, and a GPU's type has none; convert it to float8_e4m3fn")
+        if array.dtype.names:
+            array = numpy.frombuffer(array.tobytes(), numpy.uint8)
+        if not array.dtype.isnative:
+            array = array.astype(array.dtype.newbyteorder("="))
+        strides = in_elements(array.shape, array.strides, array.itemsize or 1)
+        if strides is None:
+            return _native.Argument.copy_of((array.dtype.name, array.shape, _row_major(array.shape)), array.tobytes())
+        return self._copy_at(array, array.dtype.name, array.shape, strides, array.ctypes.data)
+
+    def _copy_at(
+        self, owner: object, dtype: str, dims: Sequence[int], strides: list[int], address: int
+    ) -> _native.Argument:
+        """One copy serves all programs that are given the same memory, for as long as that has the same values."""
+        key = (address, dtype, tuple(dims), tuple(strides))
+        self._copies = {known: entry for known, entry in self._copies.items() if entry[0]() is not None}
+        if key in self._copies and (not self.arrays_may_change or self._copies[key][1].is_copy_of(address)):
+            return self._copies[key][1]
+        copy = _native.Argument.copy_at((dtype, dims, strides), address)
+        with contextlib.suppress(TypeError):
+            self._copies[key] = weakref.ref(owner), copy
+        return copy
 
     def _marked(self, marked: Marked) -> _native.Argument:
         argument = self.argument(marked.value)
@@ -173,10 +190,10 @@ class Binder:
         if gpu is not None or self.device == "cpu":
             return self._adopt(capsule, dtype, dims, strides, address)
         if strides is not None and address:
-            return _native.Argument.copy_at((dtype, dims, strides), address)
+            return self._copy_at(tensor, dtype, dims, strides, address)
         import numpy
 
-        return _copy_of(numpy.from_dlpack(tensor))
+        return self._copy_of(numpy.from_dlpack(tensor))
 
     def _from_array_interface(self, tensor: Any) -> _native.Argument:
         import numpy

@@ -219,7 +219,9 @@ class Run:
         device = open_device(options.get("device") or next(filter(None, gpus), None))
         self.ctx = on_capturable_stream(device, options.get("stream"))
         self.binder = Binder(device.device)
+        self.binder.arrays_may_change = False
         self._programs = [program._build(self.binder) for program in programs]
+        self.binder.arrays_may_change = True
 
     def programs(self) -> list[_native.Program]:
         """Call it once all arguments are bound."""

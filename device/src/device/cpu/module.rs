@@ -1,7 +1,7 @@
 //! Kernels that are linked into this program, or that the C++ compiler made a shared library of.
 
 use super::abi::Description;
-use crate::code::library::load_failure;
+use crate::code::library::{file_in_memory, load_failure};
 use crate::device::backend::ListKernels;
 use crate::error::{Error, Result, input};
 use hip_sys::libloading;
@@ -9,8 +9,7 @@ use object::read::elf::ElfFile64;
 use object::{Object, ObjectSection, ObjectSymbol};
 use std::collections::HashMap;
 use std::ffi::CStr;
-use std::io::Write;
-use std::os::fd::{AsRawFd, FromRawFd};
+use std::os::fd::AsRawFd;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 pub(super) struct Library {
@@ -38,8 +37,7 @@ impl Library {
     pub unsafe fn load(image: &[u8]) -> Result<Self> {
         let failed = |cause: &dyn std::fmt::Display| Error::Device(format!("cannot load the compiled kernel: {cause}"));
         // A file in memory works where the temporary folder forbids running code.
-        let mut file = file_in_memory().map_err(|error| failed(&error))?;
-        file.write_all(image).map_err(|error| failed(&error))?;
+        let file = file_in_memory(image).map_err(|error| failed(&error))?;
         // The loader knows a library by its path, and descriptors are reused, so each load spells the path anew.
         static LOADS: AtomicU64 = AtomicU64::new(0);
         let spelling = format!("{:b}", LOADS.fetch_add(1, Ordering::Relaxed)).replace('0', "/").replace('1', "./");
@@ -78,14 +76,6 @@ impl Drop for Library {
         if self.loaded.is_some() {
             super::queue::before_release();
         }
-    }
-}
-
-fn file_in_memory() -> std::io::Result<std::fs::File> {
-    // SAFETY: the name is a C string, and nothing else owns the new descriptor.
-    match unsafe { libc::memfd_create(c"hiptime-kernel".as_ptr(), libc::MFD_CLOEXEC) } {
-        -1 => Err(std::io::Error::last_os_error()),
-        descriptor => Ok(unsafe { std::fs::File::from_raw_fd(descriptor) }),
     }
 }
 
