@@ -13,11 +13,12 @@ KERNEL(flush, scan_threads, Pack<u32, 4> *zeros, u64 count) {
 template <class Read> INLINE void add_checksum(u64 count, Read read, u64 *sums, u64 *result) {
     u64 sum = 0;
     scan(count, [&](u64 index) { sum += mix(read(index) + index * golden_gamma); });
+#ifndef WITH_SERIAL_KERNELS
     sums[threadIdx.x] = sum;
     __syncthreads();
-    if (threadIdx.x != 0) return;
-    for (int i = 1; i < scan_threads; i++) sum += sums[i];
-    atomicAdd(result, sum);
+    for (int i = 1; i < scan_threads && threadIdx.x == 0; i++) sum += sums[i];
+#endif
+    if (threadIdx.x == 0) atomicAdd(result, sum);
 }
 
 KERNEL(checksum, scan_threads, const u64 *words, u64 count, u64 *result) {

@@ -71,7 +71,9 @@ def do_bench() -> None:
     for seconds in (20e-6, 200e-6, 2e-3):
         (ours,) = medians(9, lambda: milliseconds(lambda: hiptime.do_bench(lambda: hiptime.spin(seconds))))  # noqa: B023
         tritons = 125 + 6e3 * seconds
-        print(f"do_bench of {seconds * 1e6:.0f} µs: {ours:.1f} ms, {ours / tritons:.2f} of the least that Triton's takes")
+        print(
+            f"do_bench of {seconds * 1e6:.0f} µs: {ours:.1f} ms, {ours / tritons:.2f} of the least that Triton's takes"
+        )
 
 
 if __name__ == "__main__":

@@ -30,7 +30,9 @@ def bare_loop(hiprtc: ctypes.CDLL, source: str, candidates: list[Defines]) -> fl
         options = ["--offload-arch=gfx942", "-std=c++17", *(f"-D{name}={value}" for name, value in defines.items())]
         program = ctypes.c_void_p()
         hiprtc.hiprtcCreateProgram(ctypes.byref(program), source.encode(), b"kernel.hip", 0, None, None)
-        if hiprtc.hiprtcCompileProgram(program, len(options), (ctypes.c_char_p * len(options))(*map(str.encode, options))):
+        if hiprtc.hiprtcCompileProgram(
+            program, len(options), (ctypes.c_char_p * len(options))(*map(str.encode, options))
+        ):
             sys.exit(f"hiprtc rejects {defines}")
         hiprtc.hiprtcDestroyProgram(ctypes.byref(program))
     return (time.perf_counter() - began) * 1e3 / len(candidates)

@@ -77,8 +77,15 @@ pub(super) fn checksum(ctx: &Context, slot: &Slot, most: Option<u64>, sum: &Buff
 
 /// Whether a buffer differs from what it was when this was first asked, which must be before any run.
 pub(crate) fn has_changed(ctx: &Context, slot: &Slot) -> Result<bool> {
+    if slot.is_surely_unchanged() {
+        return Ok(false);
+    }
     let [now] = run(ctx, |sum| checksum(ctx, slot, None, sum))?;
-    Ok(*slot.checksum.get_or_init(|| now) != now)
+    let has_changed = *slot.checksum.get_or_init(|| now) != now;
+    if !has_changed {
+        slot.note_unchanged();
+    }
+    Ok(has_changed)
 }
 
 /// As [`has_changed`], in a time that does not grow with the buffer. In a large one it misses a change to few elements.

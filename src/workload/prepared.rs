@@ -3,6 +3,7 @@
 use super::declared::{check_types, check_variables_are_set};
 use super::placing::{Binding, Placing};
 use super::program::Action;
+use super::slot::RUNS;
 use super::view::{View, split_view};
 use super::{Argument, KernelCall, Program, Slot, Slots};
 use crate::code::{Built, Class, LeftOut};
@@ -251,6 +252,10 @@ impl Prepared {
         self.kernels().find_map(|kernel| kernel.declared().lockstep_sign.as_ref())
     }
 
+    pub fn may_use_shared_memory(&self) -> bool {
+        self.kernels().any(|kernel| !kernel.declared().has_no_shared_memory)
+    }
+
     /// What its sources were compiled without.
     pub fn left_out(&self) -> LeftOut {
         self.one_kernel_of_each_module().map(Kernel::left_out).collect()
@@ -297,6 +302,7 @@ impl Prepared {
     /// `before_launch` is told of each launch.
     #[inline]
     pub fn run(&mut self, ctx: &Context, marks: &[[Event; 2]], mut before_launch: impl FnMut(&Launch)) -> Result<()> {
+        RUNS.set(RUNS.get() + 1);
         self.last_used = if self.last_used + 1 == self.copies.len() { 0 } else { self.last_used + 1 };
         if let Some(fork) = &self.fork {
             fork.record(ctx)?;

@@ -11,6 +11,11 @@ use std::cell::{Cell, OnceCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 
+thread_local! {
+    /// The runs of all programs that may share a slot with another, which are those of one thread.
+    pub(super) static RUNS: Cell<u64> = const { Cell::new(0) };
+}
+
 /// The one owner of a buffer's contents, however many workloads share it.
 pub(crate) struct Slot {
     pub buffer: Buffer,
@@ -21,6 +26,8 @@ pub(crate) struct Slot {
     pub checksum: OnceCell<u64>,
     /// The same for a sample of its elements.
     pub sample_checksum: OnceCell<u64>,
+    /// The count of [`RUNS`] when it was last seen to have its first contents.
+    unchanged_at: Cell<Option<u64>>,
     /// The first contents of memory that is not hiptime's own: a caller's buffer, or a variable.
     saved: OnceCell<Saved>,
     /// For contents from the host it needs a copy on the device, so it is made once they turn out to need restoring.
@@ -82,6 +89,7 @@ impl Slot {
             dirty: Cell::new(false),
             checksum: OnceCell::new(),
             sample_checksum: OnceCell::new(),
+            unchanged_at: Cell::new(None),
             saved: OnceCell::new(),
             refill: OnceCell::new(),
             relocation,
@@ -160,6 +168,15 @@ impl Slot {
         Buffer::from_bytes(ctx, &self.spec.shape, &self.relocation.to_written(self.buffer.to_bytes(ctx)?))
     }
 
+    /// Whether nothing has run since [`Slot::note_unchanged`]. A caller may write to its own buffer at any time.
+    pub fn is_surely_unchanged(&self) -> bool {
+        self.unchanged_at.get() == Some(RUNS.get()) && !self.is_adopted()
+    }
+
+    pub fn note_unchanged(&self) {
+        self.unchanged_at.set(Some(RUNS.get()));
+    }
+
     pub fn is_adopted(&self) -> bool {
         self.spec.is_adopted()
     }
@@ -192,6 +209,7 @@ impl Slot {
 
     /// Gives every element the same bits.
     pub fn set_all(&self, ctx: &Context, bits: u64) -> Result<()> {
+        self.unchanged_at.set(None);
         self.setting(ctx, bits)?.iter().try_for_each(|launch| launch.queue(ctx))
     }
 
@@ -227,6 +245,7 @@ impl Slot {
 
     /// Queues a refill.
     pub fn redraw(&self, ctx: &Context, draw: Draw) -> Result<()> {
+        self.unchanged_at.set(None);
         if !self.draw_at_random(ctx, &self.buffer, draw)? {
             self.restore(ctx)?;
             self.vary(ctx, &self.buffer, draw)?;

@@ -9,6 +9,7 @@ mod rocm;
 mod installations;
 mod own_kernels;
 mod peaks;
+mod precompiled;
 mod projects;
 mod users_source;
 

@@ -103,7 +103,10 @@ fn the_cache_is_used_and_sees_every_change(desk: Desk) {
     let launched = |words: &str| desk.launched(desk.kernel("k.hip", words).args(["-I", "deep"]));
     let entries = || {
         let entries = std::fs::read_dir(desk.machine.0.path("cache")).unwrap().map(Result::unwrap);
-        entries.map(|entry| (entry.path(), entry.metadata().unwrap().ino())).collect::<Vec<_>>()
+        entries
+            .filter(|entry| entry.path().is_file())
+            .map(|entry| (entry.path(), entry.metadata().unwrap().ino()))
+            .collect::<Vec<_>>()
     };
     assert_eq!(launched(""), "first");
     let stored = entries();

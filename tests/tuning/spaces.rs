@@ -34,7 +34,7 @@ fn a_budget_ends_the_run_whether_or_not_any_is_right() {
 #[test]
 fn a_candidate_is_compiled_once_even_with_no_cache_and_an_unread_axis_not_at_all() {
     let folder = project("right slow", "");
-    let cxx = compiler(&folder, "[ \"$1\" = -c ] && echo >>compiles");
+    let cxx = compiler(&folder, "case \"$*\" in *kernel.cpp*) echo >>compiles; esac");
     let compiles = |cache: &str| {
         json(
             folder

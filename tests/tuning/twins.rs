@@ -46,3 +46,15 @@ fn twins_have_one_vote_and_a_comment_reads_no_define() {
     assert!(statuses(&report).ends_with("wrong wrong wrong") && report["best"]["params"]["KIND"] == "right");
     assert_eq!(report["tuning"]["compiles"], 2);
 }
+
+#[test]
+fn a_launch_size_takes_one_compile_whatever_it_is_called() {
+    for name in ["N", "W", "block"] {
+        let program = format!(
+            "step = [{{ kernel = 'k.hip', grid = 1, block = '{{{name}}}' }}]\ntune = {{ check = false, space = {{ {name} = [1, 2, 3] }} }}"
+        );
+        let folder = crate::common::Folder::with(&[("k.hip", "__global__ void k() {}"), ("k.toml", &program)]);
+        let report = crate::common::json(&mut folder.run("tune k.toml --device cpu --max-time 0.01"));
+        assert_eq!(report["tuning"]["compiles"], 1, "{name}");
+    }
+}

@@ -26,7 +26,8 @@ fn a_cache_entry_is_used_only_under_its_own_key_and_only_if_no_one_else_could_wr
         let mut command = folder.run("kernel k.hip --entry k --grid 1 --block 1 -n 1 --device cpu");
         complaint(command.env("HIPTIME_CACHE_DIR", folder.path("cache")), 0)
     };
-    let entries = || folder.path("cache").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let entries =
+        || folder.path("cache").read_dir().unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_file());
     run(1);
     let first = entries().next().unwrap();
     run(2);

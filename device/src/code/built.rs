@@ -26,6 +26,8 @@ pub struct Declared {
     pub unset_variables: Vec<String>,
     /// On a device with no lockstep, the file and line of what suggests that it may rely on that.
     pub lockstep_sign: Option<String>,
+    /// Whether its source is known to have none.
+    pub has_no_shared_memory: bool,
 }
 
 /// What a source was compiled without.

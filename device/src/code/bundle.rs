@@ -21,14 +21,30 @@ pub(super) fn elf_machine(bytes: &[u8]) -> Option<u16> {
 
 /// Every AMD code object in `bytes`, not yet validated.
 pub fn unpack(bytes: &[u8]) -> Result<Vec<Vec<u8>>> {
+    let mut objects = Vec::new();
+    visit_objects(bytes, &mut |object| {
+        objects.push(object.to_vec());
+        Ok(())
+    })?;
+    Ok(objects)
+}
+
+pub type Visit<'a> = dyn FnMut(&[u8]) -> Result<()> + 'a;
+
+/// As [`unpack`], with only one bundle in memory at a time.
+pub fn visit_objects(bytes: &[u8], visit: &mut Visit) -> Result<()> {
     require!(!bytes.is_empty(), "the file is empty");
     require!(has_known_magic(bytes), "this is not a code object, an offload bundle or a program built by hipcc");
     let mut rest = match elf_machine(bytes) {
-        Some(object::elf::EM_AMDGPU) => return Ok(vec![bytes.to_vec()]),
+        Some(object::elf::EM_AMDGPU) => return visit(bytes),
         _ if bytes.starts_with(ELF) => fat_binary(bytes)?,
         _ => bytes,
     };
-    let mut objects = Vec::new();
+    let mut has_any = false;
+    let visit = &mut |object: &[u8]| {
+        has_any = true;
+        visit(object)
+    };
     let mut budget = LARGEST_OBJECT;
     // A program has a bundle for each source file, with padding between them.
     while let Some(start) =
@@ -36,16 +52,16 @@ pub fn unpack(bytes: &[u8]) -> Result<Vec<Vec<u8>>> {
     {
         rest = &rest[start..];
         let length = if rest.starts_with(PLAIN) {
-            read_plain(rest, &mut objects)?
+            read_plain(rest, visit)?
         } else {
             let (plain, length) = decompress(rest, &mut budget)?;
-            read_plain(&plain, &mut objects)?;
+            read_plain(&plain, visit)?;
             length
         };
         rest = &rest[length..];
     }
-    require!(!objects.is_empty(), "it holds no AMD code object; bitcode (-fgpu-rdc) and SPIR-V must be linked first");
-    Ok(objects)
+    require!(has_any, "it holds no AMD code object; bitcode (-fgpu-rdc) and SPIR-V must be linked first");
+    Ok(())
 }
 
 /// An image that is given with no length, as the runtime is. `read` takes an offset and a length.
@@ -99,7 +115,7 @@ impl<'a> Cursor<'a> {
 }
 
 /// Returns the bundle's length.
-fn read_plain(bundle: &[u8], objects: &mut Vec<Vec<u8>>) -> Result<usize> {
+fn read_plain(bundle: &[u8], visit: &mut Visit) -> Result<usize> {
     let mut table = Cursor(&bundle[PLAIN.len()..]);
     let mut end = 0;
     let mut copied = 0;
@@ -115,7 +131,7 @@ fn read_plain(bundle: &[u8], objects: &mut Vec<Vec<u8>>) -> Result<usize> {
         copied += entry.len();
         require!(copied <= end, "the bundle is corrupt: its entries overlap");
         if elf_machine(entry) == Some(object::elf::EM_AMDGPU) {
-            objects.push(entry.to_vec());
+            visit(entry)?;
         }
     }
     Ok(end.max(bundle.len() - table.0.len()))

@@ -7,7 +7,16 @@ use std::fs;
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
-const LARGEST_CACHE: u64 = 2 << 30;
+/// A folder of the cache, with a limit of its own.
+pub struct Shelf {
+    name: &'static str,
+    most_bytes: u64,
+    /// Listing a long folder is slow, so about one in so many writes does it.
+    writes_per_trim: u16,
+}
+
+pub const CODE: Shelf = Shelf { name: "", most_bytes: 2 << 30, writes_per_trim: 256 };
+pub(super) const PRELUDES: Shelf = Shelf { name: "preludes", most_bytes: 512 << 20, writes_per_trim: 1 };
 
 pub fn cache_folder() -> Option<PathBuf> {
     let under = |name, rest| variable(name).map(|root| Path::new(&root).join(rest));
@@ -21,31 +30,36 @@ fn seal(key: Key<Compile>, contents: &[u8]) -> blake3::Hash {
     blake3::keyed_hash(key.0.as_bytes(), contents)
 }
 
-/// An entry is code that will run, so one that another user could have written is a miss.
-pub fn get(key: Key<Compile>) -> Option<Vec<u8>> {
-    let (mut file, _) = open_file(&cache_folder()?.join(key.0.to_string())).ok()?;
-    if !is_trusted(&file.metadata().ok()?) {
-        return None;
+impl Shelf {
+    /// An entry is code that will run, so one that another user could have written is a miss.
+    pub fn get(&self, key: Key<Compile>) -> Option<Vec<u8>> {
+        let (mut file, _) = open_file(&cache_folder()?.join(self.name).join(key.0.to_string())).ok()?;
+        if !is_trusted(&file.metadata().ok()?) {
+            return None;
+        }
+        let mut stated = [0; blake3::OUT_LEN];
+        let mut contents = Vec::new();
+        file.read_exact(&mut stated).and_then(|()| file.read_to_end(&mut contents)).ok()?;
+        (seal(key, &contents) == stated).then_some(contents)
     }
-    let mut stated = [0; blake3::OUT_LEN];
-    let mut contents = Vec::new();
-    file.read_exact(&mut stated).and_then(|()| file.read_to_end(&mut contents)).ok()?;
-    (seal(key, &contents) == stated).then_some(contents)
-}
 
-pub fn put(key: Key<Compile>, contents: &[u8]) {
-    let Some(folder) = cache_folder() else { return };
-    let store = || {
-        create_private_folder(&folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(&folder)?;
-        file.write_all(seal(key, contents).as_bytes())?;
-        file.write_all(contents)?;
-        file.persist(folder.join(key.0.to_string()))?;
-        // Listing the folder is slow, so one write in 256 does it.
-        if key.0.as_bytes()[0] == 0 { trim(&folder, LARGEST_CACHE) } else { Ok(()) }
-    };
-    if let Err(error) = store() {
-        crate::log(format_args!("cannot cache compiled code in {}: {error}", folder.display()));
+    pub fn put(&self, key: Key<Compile>, contents: &[u8]) {
+        let Some(folder) = cache_folder().map(|root| root.join(self.name)) else { return };
+        let store = || {
+            create_private_folder(&folder)?;
+            let mut file = tempfile::NamedTempFile::new_in(&folder)?;
+            file.write_all(seal(key, contents).as_bytes())?;
+            file.write_all(contents)?;
+            file.persist(folder.join(key.0.to_string()))?;
+            if u16::from(key.0.as_bytes()[0]) % self.writes_per_trim == 0 {
+                trim(&folder, self.most_bytes)
+            } else {
+                Ok(())
+            }
+        };
+        if let Err(error) = store() {
+            crate::log(format_args!("cannot cache compiled code in {}: {error}", folder.display()));
+        }
     }
 }
 

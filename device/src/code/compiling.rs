@@ -136,6 +136,8 @@ fn declared(
     // NVIDIA's images list none, and a variable under a false `#if` is in no image.
     let lists_variables =
         object::File::parse(&*compiled.image).is_ok_and(|file| object::Object::dynamic_symbol_table(&file).is_some());
+    let has_no_shared_memory =
+        sources.reads_no_library() && !["__shared__", "_SHARED"].iter().any(|sign| sources.mention(sign));
     let of_entry = |(index, symbol): (usize, &String)| {
         let parameters = compiled.parameter_lists.get(index).cloned().unwrap_or_else(|| parameter_list(symbol, &codes));
         let exported = lists_variables.then_some(&exported[..]);
@@ -144,6 +146,7 @@ fn declared(
             numbers: numbers_in(&parameters, &codes),
             unset_variables: unset.unwrap_or_default(),
             lockstep_sign: None,
+            has_no_shared_memory,
         }
     };
     compiled.symbols.iter().enumerate().map(of_entry).collect()

@@ -15,10 +15,11 @@ pub fn inspect(code: &Code) -> Result<Vec<KernelInfo>> {
             "this is not a code object; if it is source, name the GPU to compile it for, like --arch gfx942"
         );
         let mut kernels = Vec::new();
-        for object in bundle::unpack(&bytes)? {
-            let metadata = amdgpu::read(&object)?;
+        bundle::visit_objects(&bytes, &mut |object| {
+            let metadata = amdgpu::read(object)?;
             kernels.extend(metadata.kernels.iter().map(|kernel| describe_kernel(kernel, &metadata.target)));
-        }
+            Ok(())
+        })?;
         Ok(kernels)
     };
     describe().map_err(|error: crate::Error| error.within(code.name()))

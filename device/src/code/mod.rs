@@ -23,6 +23,7 @@ pub mod library;
 mod lockstep;
 pub mod machine_faults;
 mod macros;
+mod mapped;
 mod names;
 mod nvidia;
 #[cfg(feature = "cuda")]

@@ -140,12 +140,12 @@ fn find(key: Key<Compile>) -> Option<Open> {
     if in_memory.as_ref().is_some_and(is_final) {
         return in_memory;
     }
-    let in_cache = cache::get(key).and_then(|bytes| open(key, rmp_serde::from_slice(&bytes).ok()?));
+    let in_cache = cache::PRELUDES.get(key).and_then(|bytes| open(key, rmp_serde::from_slice(&bytes).ok()?));
     in_cache.or(in_memory).map(|stage| if is_final(&stage) { stage } else { Stage::CompiledOnce })
 }
 
 fn keep(key: Key<Compile>, stored: Stored) -> Option<Open> {
-    cache::put(key, &rmp_serde::to_vec(&stored).ok()?);
+    cache::PRELUDES.put(key, &rmp_serde::to_vec(&stored).ok()?);
     open(key, stored)
 }
 

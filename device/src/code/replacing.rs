@@ -37,7 +37,7 @@ impl Code {
     #[doc(hidden)]
     pub fn may_define(&self, entry: &str) -> bool {
         let name = entry.split(['<', '(']).next().and_then(|path| path.rsplit("::").next()).unwrap_or(entry).trim();
-        let bytes = self.bytes().unwrap_or_default();
+        let Ok(bytes) = self.bytes() else { return false };
         if self.is_source() {
             return uses(&code_only(&text_of(&bytes)), name).next().is_some();
         }

@@ -1,4 +1,5 @@
 use super::bundle;
+use super::mapped::MappedFile;
 use super::rewriting::{with_overrides, with_unroll_factors};
 use super::tokens::source_text;
 use crate::error::{Error, Result, input, require};
@@ -7,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use std::borrow::Cow;
 use std::io::Read;
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -42,6 +44,9 @@ enum Origin {
     File(PathBuf),
     Memory(Arc<ByteBuf>),
 }
+
+/// A smaller file is copied, since it may well be written over while it is in use.
+const MOST_READ_WHOLE: u64 = 32 << 20;
 
 const BINARY_EXTENSIONS: [&str; 8] = ["hsaco", "co", "so", "o", "hipfb", "cubin", "ptx", "fatbin"];
 
@@ -183,11 +188,14 @@ impl Code {
         self.path().map_or(if self.is_source { "<source>" } else { "<code object>" }.into(), Path::to_string_lossy)
     }
 
-    pub(crate) fn bytes(&self) -> Result<Cow<'_, [u8]>> {
-        match &self.origin {
-            Origin::File(path) => text::read_bytes(path, bundle::LARGEST_OBJECT).map(Cow::Owned),
-            Origin::Memory(bytes) => Ok(Cow::Borrowed(bytes)),
-        }
+    pub(crate) fn bytes(&self) -> Result<Box<dyn Deref<Target = [u8]> + '_>> {
+        Ok(match &self.origin {
+            Origin::File(path) if path.metadata().is_ok_and(|file| file.len() > MOST_READ_WHOLE) => {
+                Box::new(MappedFile::open(path, bundle::LARGEST_OBJECT)?)
+            }
+            Origin::File(path) => Box::new(text::read_bytes(path, bundle::LARGEST_OBJECT)?),
+            Origin::Memory(bytes) => Box::new(&bytes[..]),
+        })
     }
 
     /// Where headers are looked for: beside the file first.

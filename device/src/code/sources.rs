@@ -130,12 +130,9 @@ impl<'a> Sources<'a> {
         let texts = Vec::from_iter(self.texts().map(code));
         let own = texts.iter().chain(&self.code.flags).chain(values);
         let own: Vec<_> = own.chain(entries.iter().flatten()).map(String::as_str).collect();
-        let is_known =
-            |name: &str| HIP_HEADERS.iter().chain(&C_HEADERS).chain(&[BFLOAT16, BF16]).any(|known| *known == name);
+
         // Pasting makes names that stand nowhere, and a library's header may read any.
-        let may_read_any = !self.is_complete
-            || !self.foreign.iter().all(|name| is_known(name))
-            || own.iter().any(|text| text.contains("##"));
+        let may_read_any = !self.reads_no_library() || own.iter().any(|text| text.contains("##"));
         let is_read = |name: &str| {
             may_read_any
                 || ["_", "HIP", "CUDA", "NDEBUG"].iter().any(|start| name.starts_with(start))
@@ -143,6 +140,13 @@ impl<'a> Sources<'a> {
                 || self.code.headers.iter().any(|(_, text)| has_word(text, name))
         };
         self.code.defines.iter().filter(|(name, _)| is_read(macro_name(name))).collect()
+    }
+
+    /// Whether all that it includes is the user's own, or HIP's and C's basic headers.
+    pub fn reads_no_library(&self) -> bool {
+        let is_basic =
+            |name: &String| HIP_HEADERS.iter().chain(&C_HEADERS).chain(&[BFLOAT16, BF16]).any(|known| known == name);
+        self.is_complete && self.foreign.iter().all(is_basic)
     }
 
     pub fn texts(&self) -> impl Iterator<Item = &String> {

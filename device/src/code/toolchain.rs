@@ -104,8 +104,9 @@ impl Toolchain {
     fn compile(&self, sources: &Sources, entries: &[Option<String>]) -> Result<Built> {
         entries.iter().flatten().try_for_each(|entry| check_entry(entry))?;
         let key = sources.finish_key(self.identity(), entries);
-        let cached =
-            key.and_then(cache::get).and_then(|bytes| rmp_serde::from_slice::<(Built, Vec<Dependency>)>(&bytes).ok());
+        let cached = key
+            .and_then(|key| cache::CODE.get(key))
+            .and_then(|bytes| rmp_serde::from_slice::<(Built, Vec<Dependency>)>(&bytes).ok());
         if let Some((built, dependencies)) = cached
             && dependencies.iter().all(Dependency::is_unchanged)
         {
@@ -121,7 +122,7 @@ impl Toolchain {
         if let Some((key, dependencies)) = key.zip(dependencies)
             && self.key(sources.code, entries).is_ok_and(|now| now == Some(key))
         {
-            cache::put(key, &rmp_serde::to_vec(&(&built, dependencies)).unwrap_or_default());
+            cache::CODE.put(key, &rmp_serde::to_vec(&(&built, dependencies)).unwrap_or_default());
         }
         Ok(built)
     }
@@ -132,15 +133,16 @@ fn select_for_amd(bytes: &[u8], device: &str, entries: &[Option<String>]) -> Res
     let mut metadata = Vec::new();
     let mut unreadable = None;
     // An entry for another GPU may be of a version that is not read here, which is no reason to refuse this GPU's.
-    for object in bundle::unpack(bytes)? {
-        match amdgpu::read(&object) {
+    bundle::visit_objects(bytes, &mut |object| {
+        match amdgpu::read(object) {
             Ok(read) => {
-                objects.push(object);
+                objects.push(if target::fit(&read.target, device).is_some() { object.to_vec() } else { Vec::new() });
                 metadata.push(read);
             }
             Err(error) => unreadable = Some(error),
         }
-    }
+        Ok(())
+    })?;
     let mut fitting: Vec<_> =
         (0..objects.len()).filter_map(|index| Some((target::fit(&metadata[index].target, device)?, index))).collect();
     if fitting.is_empty() {

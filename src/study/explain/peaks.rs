@@ -14,7 +14,7 @@ pub fn peaks(site: impl Into<Site>, options: &Options) -> Result<Peaks> {
 }
 
 pub(super) fn cached_peaks(runner: &mut Runner) -> Result<Peaks> {
-    let cached = cache::get(key(&runner.device)).and_then(|bytes| serde_json::from_slice(&bytes).ok());
+    let cached = cache::CODE.get(key(&runner.device)).and_then(|bytes| serde_json::from_slice(&bytes).ok());
     match cached {
         Some(peaks) => Ok(peaks),
         None => measure_peaks(runner),
@@ -26,7 +26,7 @@ pub(crate) fn measure_peaks(runner: &mut Runner) -> Result<Peaks> {
     runner.options.control.report("peaks", 0.0, || "measuring this device's peaks, once".into());
     let peaks = runner.measure_peaks()?;
     if peaks.memory_gb_per_s.is_some() {
-        cache::put(key(&runner.device), &serde_json::to_vec(&peaks).unwrap_or_default());
+        cache::CODE.put(key(&runner.device), &serde_json::to_vec(&peaks).unwrap_or_default());
     }
     Ok(peaks)
 }

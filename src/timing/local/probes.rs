@@ -8,8 +8,8 @@ use crate::device::Buffer;
 use crate::error::{Error, Result};
 use crate::results::Method;
 use crate::timing::{Request, Samples};
-use crate::verify::{Criterion, Expectation, Pair, compare_by, has_changed, sample_checksum};
-use crate::workload::{Draw, Slot};
+use crate::verify::{Criterion, Expectation, Pair, compare_by, has_changed_widely, sample_checksum};
+use crate::workload::{Draw, Prepared, Slot};
 use indexmap::IndexMap;
 use std::rc::Rc;
 
@@ -58,6 +58,7 @@ pub(super) fn probe(
         return Ok(Samples::default());
     }
     prepared.set_copies(&resources.ctx, 1)?;
+    workload.refresh(&resources.ctx, true)?;
     let unchecked = Expectation::default();
     let mut prober = Prober::new(resources, workload, checked.unwrap_or(&unchecked));
     prober.probe(checked.is_some())?;
@@ -71,6 +72,7 @@ pub(super) fn probe(
 pub(super) fn check_order_of_lanes(resources: &mut TimingResources, workload: &mut LoadedWorkload) -> Result<()> {
     let Some(sign) = workload.program().and_then(|prepared| prepared.lockstep_sign()).cloned() else { return Ok(()) };
     let ctx = resources.ctx.clone();
+    workload.refresh(&ctx, true)?;
     let expectation = Expectation::default();
     let mut prober = Prober::new(resources, workload, &expectation);
     let forward = prober.copy_of_results()?;
@@ -202,13 +204,14 @@ impl<'p, 'a> Prober<'p, 'a> {
         self.workload.results().filter(move |(name, _)| named.is_empty() || named.contains(name))
     }
 
-    /// Runs once on fresh buffers.
+    /// Runs once on fresh buffers. A large input is only sampled for changes, as reading it all may take far longer.
     fn run(&mut self, disturbance: Disturbance) -> Result<()> {
         let ctx = self.resources.ctx.clone();
-        if disturbance.is_reversed && ctx.capabilities().uses_host_cores {
+        let has_shared_memory = self.workload.program().is_some_and(Prepared::may_use_shared_memory);
+        if disturbance.is_reversed && ctx.capabilities().uses_host_cores && has_shared_memory {
             self.leave_other_values()?;
         }
-        self.workload.refresh(&ctx, true)?;
+        self.workload.refresh(&ctx, false)?;
         for _ in 0..disturbance.earlier_launches {
             self.launch()?;
             self.workload.variables().for_each(|(_, slot)| slot.dirty.set(false));
@@ -220,13 +223,13 @@ impl<'p, 'a> Prober<'p, 'a> {
         ctx.reverse_threads(false);
         launched?;
         disturbance.poisoned.iter().try_for_each(|slot| slot.buffer.set_guards(&ctx))?;
-        self.workload.note_changes(&ctx, |slot| has_changed(&ctx, slot)).map(drop)
+        self.workload.note_changes(&ctx, |slot| has_changed_widely(&ctx, slot)).map(drop)
     }
 
     /// Runs on other values, so that a read which comes too early does not find the right value from the run before.
     fn leave_other_values(&mut self) -> Result<()> {
         let ctx = self.resources.ctx.clone();
-        self.workload.refresh(&ctx, true)?;
+        self.workload.refresh(&ctx, false)?;
         let inputs = self.workload.slots().map(|(_, slot)| slot.clone());
         let drawn = Vec::from_iter(inputs.filter(|slot| slot.spec.has_values() && !slot.is_adopted()));
         for (slot, seed) in drawn.iter().zip(OTHER_SEEDS..) {

@@ -148,7 +148,7 @@ impl<'a> LocalSampler<'a> {
             return self.run(candidate, request);
         }
         workload.restore(&ctx)?;
-        workload.note_first_contents(&ctx, self.shares_buffers())?;
+        workload.note_first_contents(&ctx)?;
         let mut samples = self.run(candidate, request)?;
         let workload = self.workloads.get_mut(candidate)?;
         workload.note_changes(&ctx, |slot| has_changed(&ctx, slot))?;

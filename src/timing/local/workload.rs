@@ -206,12 +206,10 @@ impl<'a> LoadedWorkload<'a> {
     }
 
     /// Takes the checksums that later ones are held against.
-    pub fn note_first_contents(&self, ctx: &Context, is_shared: bool) -> Result<()> {
+    pub fn note_first_contents(&self, ctx: &Context) -> Result<()> {
         for (_, slot) in self.watched().filter(|(_, slot)| slot.checksum.get().is_none()) {
             has_changed(ctx, slot)?;
-            if is_shared {
-                has_changed_widely(ctx, slot)?;
-            }
+            has_changed_widely(ctx, slot)?;
         }
         Ok(())
     }
@@ -219,7 +217,7 @@ impl<'a> LoadedWorkload<'a> {
     /// Gives every buffer its first contents. If others share them, no record of what those changed is trusted.
     pub fn refresh(&self, ctx: &Context, is_shared: bool) -> Result<()> {
         self.restore(ctx)?;
-        self.note_first_contents(ctx, is_shared)?;
+        self.note_first_contents(ctx)?;
         self.restore_markers(ctx)?;
         if !is_shared {
             return Ok(());

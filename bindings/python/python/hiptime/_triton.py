@@ -20,7 +20,7 @@ def _quantile(ordered: Sequence[float], fraction: float) -> float:
 
 def do_bench(
     fn: Function,
-    warmup: float = 25,
+    warmup: float = 0,
     rep: float = 100,
     grad_to_none: Iterable[Any] | None = None,
     quantiles: Sequence[float] | None = None,
@@ -30,7 +30,8 @@ def do_bench(
 ) -> float | list[float]:
     """Times single calls of `fn` on a flushed cache, in milliseconds.
 
-    It warms up for `warmup` ms, then samples for at most `rep` ms: less if the median is known to 1% sooner. The
+    It samples for at most `rep` ms: less if the median is known to 1% sooner. The first samples are dropped for as long
+    as the times still fall, so no warm-up is needed; `warmup` adds one of so many ms. The
     result is the `quantiles` in their order (a float if there is one), or else by `return_mode`: min, max, mean,
     median, or all of the samples. Each reason to doubt it is a `TimingWarning`. With `clock="dispatch"`, a sample is
     the time in which the call's kernels ran.
