@@ -55,7 +55,7 @@ mod workload;
 use hiptime_device::{code, device, error, key, lock, privacy};
 
 pub use capture::{CaptureOptions, TraceOptions, capture, trace};
-pub use code::{Code, inspect};
+pub use code::Code;
 pub use device::{Arg, AsArg, Buffer, Context, Event, Kernel, LaunchConfig, devices};
 pub use error::{Error, Result};
 pub use isolate::{Site, serve_as_worker};
@@ -70,8 +70,9 @@ pub use search::Strategy;
 #[cfg(feature = "store")]
 pub use store::{Store, Winners};
 pub use study::{
-    Candidate, CompareOptions, FuzzOptions, Suite, TuneOptions, compare, compare_files, compare_many, compare_reports,
-    fuzz, inspect_for, measure, measure_fn, peaks, report, time_op, time_program, tune, tune_file, tune_space,
+    Candidate, CompareOptions, FuzzOptions, MigraphxFormat, Suite, TuneOptions, compare, compare_files, compare_many,
+    compare_reports, fuzz, inspect, inspect_for, measure, measure_fn, peaks, report, time_op, time_program, tune,
+    tune_file, tune_folder, tune_space,
 };
 pub use tensor::{DType, Fill, Number, Scalar, Shape, Tolerances};
 pub use timing::{Control, LoopTime, Options, Progress, blocked_autorange, spin, time_loop, timers};
@@ -99,6 +100,10 @@ pub mod binding {
 #[doc(hidden)]
 pub mod fuzzing {
     pub use crate::code::fuzzing::*;
+
+    pub fn read_compiled_program(bytes: &[u8]) {
+        drop(crate::ProgramFile::of_compiled_bytes(bytes).and_then(|file| file.program()));
+    }
 
     pub fn read_values(spec: &crate::BufferSpec) {
         drop(spec.read_file());

@@ -13,7 +13,8 @@ use crate::render;
 use crate::sampling::Recording;
 use crate::study::{compare_several_reports, files_of};
 use crate::text::{is_json, read_text};
-use crate::{Code, CompareOptions, FuzzOptions, Options, Params, ProgramFile, Report, TuneOptions};
+use crate::workload::mxr::is_compiled_program;
+use crate::{Code, CompareOptions, FuzzOptions, Op, Options, Params, ProgramFile, Report, TuneOptions};
 use anyhow::Result;
 use std::path::Path;
 
@@ -33,6 +34,7 @@ impl Invocation {
             Command::Capture(arguments) => self.capture(arguments),
             Command::Fuzz(arguments) => self.fuzz(&arguments),
             Command::Inspect(arguments) => inspect(&arguments),
+            Command::Convert { file, out } => print(&ProgramFile::convert(file, out)?.to_string_lossy()).map(|()| DONE),
             Command::Devices { json } => devices(json),
             Command::Doctor { device, json } => doctor(device.unwrap_or_default(), json),
             Command::Completions { shell } => {
@@ -101,17 +103,25 @@ impl Invocation {
     fn tune(&self, arguments: &TuneArgs) -> Result<u8> {
         let TuneArgs { jobs, budget, sample, strict, trials, strategy, objective, no_check, .. } = *arguments;
         let sweep = arguments.overrides.sweep(&arguments.sweep)?;
-        let file = arguments.file.as_deref().map(|path| arguments.overrides.open(path)).transpose()?;
+        let folder = arguments.file.as_deref().filter(|path| path.is_dir());
+        let file = match (&arguments.file, &arguments.expected.reference) {
+            (Some(path), None) if folder.is_none() => Some(arguments.overrides.open(path)?),
+            (Some(path), Some(reference)) if folder.is_none() => {
+                Some(arguments.overrides.open(path)?.with_reference(reference))
+            }
+            _ => None,
+        };
+        if folder.is_some() && (arguments.expected.reference.is_some() || !arguments.overrides.params.is_empty()) {
+            return Err(input!("the candidates in a folder are checked against each other, and have no params").into());
+        }
         let outputs = [("--t4", &arguments.t4), (JOURNAL, &arguments.journal), (STORE, &arguments.store)];
         let outputs = Vec::from_iter(outputs.into_iter().filter_map(|(option, path)| Some((option, path.clone()?))));
         let expect = arguments.expected.buffers(At(&Params::new()))?;
         let tolerances = arguments.expected.limits.tolerances();
-        let reference =
-            file.as_ref().zip(arguments.expected.reference.as_ref()).map(|(file, path)| file.reference(path));
-        let reference = reference.transpose().map_err(|error| error.within("the reference"))?;
         let tune = TuneOptions {
             expect,
-            reference,
+            export_migraphx: arguments.export_migraphx.clone(),
+            migraphx_format: arguments.migraphx_format,
             tolerances,
             strict,
             jobs,
@@ -137,10 +147,11 @@ impl Invocation {
             let devices = arguments.devices.clone();
             let journal = arguments.journal.clone();
             let tune = TuneOptions { options, devices, journal, store: arguments.store.clone(), ..tune };
-            match &file {
-                Some(file) => crate::tune_file(device, file, &tune),
-                None if tune.options.explain => Err(input!("a recording has no device to explain its times by")),
-                None => Recording::open(arguments.replay.clone().unwrap_or_default())?.tune(&tune),
+            match (&file, folder) {
+                (Some(file), _) => crate::tune_file(device, file, &tune),
+                (_, Some(folder)) => crate::tune_folder(device, folder, &tune),
+                _ if tune.options.explain => Err(input!("a recording has no device to explain its times by")),
+                _ => Recording::open(arguments.replay.clone().unwrap_or_default())?.tune(&tune),
             }
         };
         let (report, code) = self.produce(&arguments.sampling, &arguments.formats, Options::default(), make)?;
@@ -182,7 +193,7 @@ impl Invocation {
 }
 
 fn is_report(path: &Path) -> crate::Result<bool> {
-    if Code::in_file(path).is_some() {
+    if Code::in_file(path).is_some() || Op::in_place_of_file(path).is_some() || is_compiled_program(path) {
         return Ok(false);
     }
     let text = read_text(path)?;

@@ -55,6 +55,13 @@ pub(super) enum Command {
     Fuzz(FuzzArgs),
     /// Describe the kernels in a code object or a program built by hipcc, or compile a source; needs no GPU
     Inspect(InspectArgs),
+    /// Write a .mxr or T1 file as a program file to edit
+    Convert {
+        file: PathBuf,
+        /// A new or empty folder
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+    },
     /// List the devices
     Devices {
         /// Print JSON
@@ -79,7 +86,7 @@ pub(super) enum Command {
 
 #[derive(Args)]
 pub(super) struct OpArgs {
-    /// softmax, sum, median, matmul, copy, add, square, or an expression such as 'relu(a*b+c)'
+    /// softmax, sum, median, matmul, gemm (the GPU maker's library), copy, add, square, or an expression such as 'relu(a*b+c)'
     #[arg(allow_hyphen_values = true)]
     pub op: String,
     /// The input buffers, such as f32:1024x768
@@ -194,14 +201,14 @@ pub(super) struct Timing {
 
 #[derive(Args)]
 pub(super) struct Overrides {
-    /// Override a param
+    /// Override a param, or give an input of a .mxr file a file or a fill
     #[arg(short = 'D', value_name = "NAME=VALUE", value_parser = definition)]
     pub params: Vec<(String, String)>,
 }
 
 #[derive(Args)]
 pub(super) struct RunArgs {
-    /// Program files
+    /// Program files, or programs that MIGraphX compiled (.mxr)
     #[arg(required = true, value_name = "FILE")]
     pub files: Vec<PathBuf>,
     #[command(flatten)]
@@ -241,7 +248,7 @@ pub(super) struct LookupArgs {
 
 #[derive(Args)]
 pub(super) struct CompareArgs {
-    /// A program file, or a report saved with --json
+    /// A program file, a report saved with --json, or op:NAME for that op on the new one's inputs
     pub old: PathBuf,
     /// Others of the same kind; or source or code objects, each to take the place of the old program's kernel
     #[arg(required = true)]
@@ -276,7 +283,7 @@ pub(super) struct CompareArgs {
 
 #[derive(Args)]
 pub(super) struct TuneArgs {
-    /// A program file with a [tune.space] table, or a T1 file
+    /// A program file with a [tune.space] table, a T1 file, or a folder of the candidates that MIGraphX dumped
     #[arg(required_unless_present = "replay")]
     pub file: Option<PathBuf>,
     /// Race the times in a Kernel Tuner cache or T4 results, plain or gzipped, in place of a program
@@ -318,6 +325,12 @@ pub(super) struct TuneArgs {
     /// The GPU that --compile-only is for, such as gfx942
     #[arg(long, requires = "compile_only")]
     pub arch: Option<String>,
+    /// Add the winners of a folder to this problem cache of MIGraphX
+    #[arg(long, value_name = "FILE")]
+    pub export_migraphx: Option<PathBuf>,
+    /// plain, as in MIGraphX 7.1, or by-device [default: the file's own, else by-device]
+    #[arg(long, value_name = "NAME", requires = "export_migraphx")]
+    pub migraphx_format: Option<crate::MigraphxFormat>,
     /// Also write the results in the T4 format
     #[arg(long, value_name = "FILE")]
     pub t4: Option<PathBuf>,

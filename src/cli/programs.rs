@@ -173,10 +173,11 @@ impl Expected {
     /// The flags come before what the program's `file` says.
     pub fn apply(&self, mut program: Program, file: Option<&ProgramFile>, at: At) -> Result<Program> {
         if let Some(path) = &self.reference {
-            let reference = match (file, Code::in_file(path)) {
-                (Some(file), _) => file.reference(path),
-                (None, Some(code)) => program.with_code(code),
-                (None, None) => {
+            let reference = match (file, Op::in_place_of_file(path), Code::in_file(path)) {
+                (Some(file), ..) => file.reference(path),
+                (None, Some(op), _) => program.as_op(&op?),
+                (None, None, Some(code)) => program.with_code(code),
+                (None, None, None) => {
                     let file = ProgramFile::open(path)?;
                     let shared = at.0.clone().into_iter().filter(|(name, _)| file.has_param(name)).collect();
                     file.at(&shared)?.unchecked_program()

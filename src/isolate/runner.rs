@@ -8,7 +8,7 @@ use crate::results::{Device, DeviceInfo, KernelUsage, Method, Peaks, Time};
 use crate::timing::local::{Executable, LocalSampler, Review, StrictRequest};
 use crate::timing::{Options, Request, Sampler, Samples};
 use crate::verify::{Expectation, SavedFile, TimedRuns, TypicalSizes, Verification};
-use crate::workload::{BufferSpec, Program, Role};
+use crate::workload::{BufferSpec, Makers, Program, Role};
 use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
 use std::collections::HashSet;
@@ -61,7 +61,7 @@ pub(crate) struct Runner<'a> {
 
 struct LoadedProgram {
     program: Arc<Program>,
-    compiler: Option<String>,
+    makers: Makers,
     launches: u64,
 }
 
@@ -176,8 +176,8 @@ impl<'a> Runner<'a> {
                 answer = self.call(call());
             }
         }
-        let compiler = answer?;
-        self.loaded.insert(*candidate, LoadedProgram { program: program.clone(), compiler, launches: 0 });
+        let makers = answer?;
+        self.loaded.insert(*candidate, LoadedProgram { program: program.clone(), makers, launches: 0 });
         Ok(true)
     }
 
@@ -197,9 +197,9 @@ impl<'a> Runner<'a> {
         Ok(())
     }
 
-    /// What compiled a program that is on the device.
-    pub fn compiler(&self, candidate: usize) -> Option<String> {
-        self.loaded.get(&candidate)?.compiler.clone()
+    /// Those of a program that is on the device.
+    pub fn makers(&self, candidate: usize) -> Makers {
+        self.loaded.get(&candidate).map(|loaded| loaded.makers.clone()).unwrap_or_default()
     }
 
     /// The launches that a program has been sampled for since it was loaded.

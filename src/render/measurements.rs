@@ -54,5 +54,9 @@ pub(super) fn steps(steps: &[StepTime]) -> String {
         column("repeats", steps.iter().map(|step| step.repeats.map(|repeats| repeats.to_string()).unwrap_or_default())),
         times("time", steps.iter().map(|step| Some(step.time_us))),
         column("share", steps.iter().map(|step| format!("{:.1}%", 100.0 * step.time_us / all))),
+        column(
+            "bytes",
+            steps.iter().map(|step| step.bytes.map(|bytes| crate::text::size(bytes as u64)).unwrap_or_default()),
+        ),
     ])
 }

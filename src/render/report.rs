@@ -160,6 +160,8 @@ pub(crate) fn text(report: &Report) -> String {
             .filter(|result| result.steps.len() > 1 && report.comparisons.is_empty() && report.sweep.is_none())
             .map(|result| steps(&result.steps)),
     );
+    let libraries = crate::text::distinct(report.results.iter().filter_map(|result| result.library.as_deref()));
+    parts.extend((!libraries.is_empty()).then(|| format!("library: {}", crate::text::join(libraries, "; "))));
     parts.extend(Some(summary(report, &str::to_owned).join("\n")).filter(|lines| !lines.is_empty()));
     let whose = whose(report);
     let explained = report.main_results();

@@ -95,6 +95,9 @@ pub struct StepTime {
     /// How often it runs, if it is in a repeated group.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repeats: Option<u64>,
+    /// What it reads and writes in that time, where that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bytes: Option<f64>,
 }
 
 /// One workload's time, and how sure it is.
@@ -145,6 +148,9 @@ pub struct Measurement {
     /// The name and version of what compiled its kernels, where that is known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub compiler: Option<String>,
+    /// The name and version of the library that `gemm` called.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub library: Option<String>,
     /// How its outputs compared with the right ones. `None` if they were not checked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub check: Option<Check>,

@@ -3,7 +3,16 @@ use crate::device::toolchain_for;
 use crate::error::{Error, Result};
 use crate::results::KernelInfo;
 
-/// Like [`inspect`](crate::inspect), for one AMD architecture such as `gfx942`. Source is compiled, with no GPU.
+/// Lists every kernel of an AMD code object, an offload bundle, a program built by hipcc or a .mxr file, once for each
+/// target.
+pub fn inspect(code: &Code) -> Result<Vec<KernelInfo>> {
+    let Some(path) = code.path().filter(|path| crate::workload::mxr::is_compiled_program(path)) else {
+        return crate::code::inspect(code);
+    };
+    Ok(crate::workload::mxr::code_in(path)?.iter().map(crate::code::inspect).collect::<Result<Vec<_>>>()?.concat())
+}
+
+/// Like [`inspect`], for one AMD architecture such as `gfx942`. Source is compiled, with no GPU.
 ///
 /// `entries` name the kernels wanted, a template's instances among them. With none, it lists all that there are.
 pub fn inspect_for(code: &Code, arch: &str, entries: &[&str]) -> Result<Vec<KernelInfo>> {

@@ -12,7 +12,7 @@ use crate::tensor::Shape;
 use crate::text::significant;
 use crate::timing::local::{Executable, Review};
 use crate::timing::{LoopTime, Options, Request, Sampler, Samples, measure_with};
-use crate::workload::{Checking, DataHashes, Op, Program};
+use crate::workload::{Checking, DataHashes, Makers, Op, Program};
 use std::time::Instant;
 
 /// The most runs that go to timing a program's steps, and the fraction of `max_time` that they may take.
@@ -288,7 +288,7 @@ pub(super) fn absorb(measured: &mut Measurement, extra: Samples) {
 pub(super) fn describe(mut measured: Measurement, executable: &Executable, runner: &mut Runner) -> Result<Measurement> {
     let program = &executable.program;
     measured.benchmark = Some(program.benchmark(&mut DataHashes::default())?);
-    measured.compiler = runner.compiler(executable.candidate);
+    Makers { compiler: measured.compiler, library: measured.library } = runner.makers(executable.candidate);
     measured.name = program.name.clone();
     measured.params = program.params.clone();
     (measured.flops, measured.bytes) = program.work();

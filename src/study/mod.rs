@@ -25,8 +25,8 @@ pub use compare::{
 pub(crate) use compare::{compare_several_reports, files_of};
 pub use explain::peaks;
 pub use fuzz::{FuzzOptions, fuzz};
-pub use inspect::{inspect_for, set_launch};
+pub use inspect::{inspect, inspect_for, set_launch};
 pub use measure::{closure_sampler, measure, measure_fn, report, time_op, time_program};
 pub use recording::Recording;
 pub use suite::{Suite, sweep_with};
-pub use tune::{Candidate, TuneOptions, race_with, shards, tune, tune_file, tune_space};
+pub use tune::{Candidate, MigraphxFormat, TuneOptions, race_with, shards, tune, tune_file, tune_folder, tune_space};

@@ -6,6 +6,7 @@ use crate::tensor::array_file::{ArrayFile, EXTENSIONS, is_raw, raw_shape};
 use crate::tensor::{DType, Fill, Number, Shape};
 use crate::text::suggest;
 use serde::{Deserialize, Serialize};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::Arc;
@@ -48,6 +49,8 @@ pub(crate) enum Contents {
     File(PathBuf),
     /// The array of this name in an archive.
     Member(PathBuf, String),
+    /// These bytes of a file, one range after another.
+    Ranges(PathBuf, Vec<Range<u64>>),
     Bytes(Arc<HostArray>),
     /// An expression of `i`, the index of an element in memory.
     Formula(String),
@@ -86,6 +89,16 @@ impl Contents {
             Contents::Formula(text) => super::formula_fill::elements(text, shape.dtype(), 1).map(drop),
             Contents::Bytes(array) if array.bytes().len() as u64 != shape.storage_bytes() => {
                 Err(input!("{shape} holds {} bytes, and {} were given", shape.storage_bytes(), array.bytes().len()))
+            }
+            Contents::Ranges(_, ranges) => {
+                let bytes =
+                    ranges.iter().map(|range| range.end.saturating_sub(range.start)).fold(0, u64::saturating_add);
+                require!(
+                    bytes == shape.storage_bytes(),
+                    "{shape} holds {} bytes, and {bytes} were given",
+                    shape.storage_bytes()
+                );
+                Ok(())
             }
             _ => Ok(()),
         }
@@ -144,10 +157,19 @@ impl BufferSpec {
     }
 
     pub(crate) fn file(&self) -> Option<&Path> {
-        if let Contents::File(path) | Contents::Member(path, _) = &self.contents { Some(path) } else { None }
+        match &self.contents {
+            Contents::File(path) | Contents::Member(path, _) | Contents::Ranges(path, _) => Some(path),
+            _ => None,
+        }
     }
 
-    /// The values of a buffer that comes from a file.
+    pub(super) fn from_ranges(shape: Shape, path: PathBuf, ranges: Vec<Range<u64>>) -> Result<Self> {
+        let contents = Contents::Ranges(path, ranges);
+        contents.check(&shape)?;
+        Ok(Self::with(shape, contents))
+    }
+
+    /// The values of a buffer that comes from an array's file.
     pub(crate) fn read_file(&self) -> Result<Vec<u8>> {
         let name = if let Contents::Member(_, name) = &self.contents { Some(name.as_str()) } else { None };
         self.file().map_or(Ok(Vec::new()), |path| ArrayFile::open(path)?.read(name, &self.shape))

@@ -39,7 +39,7 @@ fn mismatch(program: &Program, call: &KernelCall, argument: &Argument, wanted: D
         Argument::Named(view) => {
             let name = split_view(view).0;
             let spec = &program.buffers[name];
-            let given = spec.shape.dtype();
+            let given = program.view(view).ok()?.shape.dtype();
             // A captured allocation may hold several arrays, and has only one type.
             let is_of_it = |leaf: &&Argument| matches!(leaf, Argument::Named(other) if split_view(other).0 == name);
             let is_arena = spec.file().is_some_and(is_raw) && call.leaves().filter(is_of_it).count() > 1;

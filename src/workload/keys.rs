@@ -1,6 +1,7 @@
 //! What identifies a program: all of it for a journal, and only its problem for pairing reports.
 
 use super::buffer_spec::Contents;
+use super::file_ranges::read_in_pieces;
 use super::program::{Action, Pointers};
 use super::{Argument, BufferSpec, Program};
 use crate::code::Toolchain;
@@ -47,6 +48,14 @@ impl DataHashes {
                     self.files.insert(path.clone(), hasher.finalize());
                 }
                 format!(":data={}", short(self.files[path]))
+            }
+            Contents::Ranges(path, ranges) => {
+                let mut hasher = blake3::Hasher::new();
+                read_in_pieces(path, ranges, |_, piece| {
+                    hasher.update(piece);
+                    Ok(())
+                })?;
+                format!(":data={}", short(hasher.finalize()))
             }
             // An archive may be far larger than the part of it that is used.
             Contents::Member(path, name) => {

@@ -1,11 +1,13 @@
 //! Ops, kernels and programs: their description as plain data, and preparing it on a device.
 
 mod argument;
+mod bound_step;
 mod buffer_spec;
 mod call;
 mod checking;
 mod declared;
 mod file;
+mod file_ranges;
 mod formula_fill;
 mod generate;
 mod host_array;
@@ -24,18 +26,20 @@ pub(crate) mod triton;
 mod variants;
 mod vectors;
 mod view;
+mod work;
 
 pub use argument::Argument;
 pub use buffer_spec::BufferSpec;
 pub(crate) use buffer_spec::Role;
 pub use call::KernelCall;
 pub use file::ProgramFile;
+pub(crate) use file::mxr;
 pub use generate::generate_arguments;
 pub(crate) use host_array::HostArray;
 pub(crate) use keys::DataHashes;
 pub use ops::Op;
 pub(crate) use ops::indexer::Dimensions;
-pub(crate) use prepared::Prepared;
+pub(crate) use prepared::{Makers, Prepared};
 pub(crate) use program::Checking;
 pub use program::{Program, Step};
 pub(crate) use shared_arrays::SharedArrays;

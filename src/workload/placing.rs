@@ -98,7 +98,7 @@ impl Placing {
             for Pointers { target, address, .. } in self.holders.get(&place).into_iter().flatten() {
                 let view = program.view(target)?;
                 let at = place_of(program, target);
-                let part = own.get(&at).unwrap_or(&slots[at].buffer).view(view.offset, view.shape)?;
+                let part = view.of(own.get(&at).unwrap_or(&slots[at].buffer))?;
                 moves.push(Move {
                     name: target,
                     from: *address,

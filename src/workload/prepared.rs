@@ -1,16 +1,18 @@
 //! A program on a device: compiled, allocated, filled and checked, so that running it only queues launches.
 
+use super::bound_step::BoundStep;
 use super::declared::{check_types, check_variables_are_set};
 use super::placing::{Binding, Placing};
 use super::program::Action;
 use super::slot::RUNS;
-use super::view::{View, split_view};
-use super::{Argument, KernelCall, Program, Slot, Slots};
-use crate::code::{Built, Class, LeftOut};
-use crate::device::{Arg, Buffer, Context, Event, Kernel, Launch};
-use crate::error::{Error, Result, require};
-use crate::text::{count, join};
+use super::view::split_view;
+use super::{Program, Slot, Slots};
+use crate::code::{Built, LeftOut};
+use crate::device::{Buffer, Context, Event, Kernel, Launch};
+use crate::error::{Result, require};
+use crate::text::{distinct, join};
 use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -32,10 +34,17 @@ pub(crate) struct Prepared {
     variables: Vec<(String, Rc<Slot>)>,
 }
 
-/// A set of buffers, and each step's launches on them.
+/// A set of buffers, and what each step queues on them.
 struct BufferSet {
     slots: Vec<Rc<Slot>>,
-    launches: Vec<Vec<Launch>>,
+    steps: Vec<BoundStep>,
+}
+
+/// Where a program's code came from, each with its version.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Makers {
+    pub compiler: Option<String>,
+    pub library: Option<String>,
 }
 
 /// What a step needs besides its launches.
@@ -119,28 +128,19 @@ impl Prepared {
 
     /// The buffer among `slots` that a name or a view means.
     fn buffer_in(&self, slots: &[Rc<Slot>], name: &str) -> Buffer {
-        let part = |View { offset, shape }| slots[self.place_of(name)].buffer.view(offset, shape);
-        self.program.view(name).and_then(part).expect("adding a step checks its views")
+        let whole = &slots[self.place_of(name)].buffer;
+        self.program.view(name).and_then(|view| view.of(whole)).expect("adding a step checks its views")
     }
 
     fn add_copy(&mut self, ctx: &Context, pool: &mut Slots) -> Result<()> {
         let slots = self.placing.slots(ctx, &self.program, pool, self.seed)?;
         let buffer = |name: &str| self.buffer_in(&slots, name);
         let bind = |((name, step), plan): ((&String, &super::Step), &Plan)| {
-            let launches = match (&step.action, &plan.kernel) {
-                (Action::Op { op, inputs, out }, _) => {
-                    let inputs = Vec::from_iter(inputs.iter().map(|name| buffer(name)));
-                    op.bind(ctx, &Vec::from_iter(&inputs), &buffer(out))
-                }
-                (Action::Kernel(call), kernel) => {
-                    kernel.iter().map(|kernel| bind_call(ctx, kernel, call, buffer)).collect()
-                }
-            };
-            launches
+            BoundStep::new(ctx, &step.action, plan.kernel.as_ref(), buffer)
                 .map_err(|error| if self.plans.len() > 1 { error.within(format_args!("step `{name}`")) } else { error })
         };
-        let launches = self.program.steps.iter().zip(&self.plans).map(bind).collect::<Result<_>>()?;
-        self.copies.push(BufferSet { slots, launches });
+        let steps = self.program.steps.iter().zip(&self.plans).map(bind).collect::<Result<_>>()?;
+        self.copies.push(BufferSet { slots, steps });
         Ok(())
     }
 
@@ -224,19 +224,28 @@ impl Prepared {
         !self.resetting.is_empty()
     }
 
+    /// Those of its own kernels, without a library's.
     pub fn launches(&self) -> impl Iterator<Item = &Launch> {
-        self.copies[0].launches.iter().flatten()
+        self.copies[0].steps.iter().flat_map(BoundStep::launches)
+    }
+
+    /// The bytes of each launch's arguments. A library's call counts as one launch.
+    pub fn argument_sizes(&self) -> impl Iterator<Item = usize> {
+        self.copies[0].steps.iter().flat_map(BoundStep::argument_sizes)
     }
 
     /// The number of launches of each step. Empty if steps may overtake each other.
     pub fn launches_in_order(&self) -> Vec<usize> {
-        if self.side_streams.is_empty() { self.copies[0].launches.iter().map(Vec::len).collect() } else { Vec::new() }
+        let steps = self.copies[0].steps.iter().filter(|_| self.side_streams.is_empty());
+        steps.map(|step| step.argument_sizes().count()).collect()
     }
 
-    /// What compiled its kernels, where that is known.
-    pub fn compiler(&self) -> Option<String> {
-        let names: indexmap::IndexSet<_> = self.launches().filter_map(Launch::compiler).collect();
-        (!names.is_empty()).then(|| join(names, "; "))
+    pub fn makers(&self) -> Makers {
+        let listed = |names: Vec<&str>| (!names.is_empty()).then(|| join(names, "; "));
+        Makers {
+            compiler: listed(distinct(self.launches().filter_map(Launch::compiler))),
+            library: listed(distinct(self.copies[0].steps.iter().filter_map(BoundStep::library))),
+        }
     }
 
     fn kernels(&self) -> impl Iterator<Item = &Kernel> {
@@ -299,17 +308,17 @@ impl Prepared {
     }
 
     /// Queues one run, on the next copy of the buffers. `marks` has a pair of events for each step, or is empty.
-    /// `before_launch` is told of each launch.
+    /// `before_launch` is told the bytes of each launch's arguments.
     #[inline]
-    pub fn run(&mut self, ctx: &Context, marks: &[[Event; 2]], mut before_launch: impl FnMut(&Launch)) -> Result<()> {
+    pub fn run(&mut self, ctx: &Context, marks: &[[Event; 2]], mut before_launch: impl FnMut(usize)) -> Result<()> {
         RUNS.set(RUNS.get() + 1);
         self.last_used = if self.last_used + 1 == self.copies.len() { 0 } else { self.last_used + 1 };
         if let Some(fork) = &self.fork {
             fork.record(ctx)?;
             self.side_streams.values().try_for_each(|(stream, _)| stream.order_after(fork))?;
         }
-        let BufferSet { slots, launches } = &self.copies[self.last_used];
-        for (place, (plan, launches)) in self.plans.iter().zip(launches).enumerate() {
+        let BufferSet { slots, steps } = &self.copies[self.last_used];
+        for (place, (plan, step)) in self.plans.iter().zip(steps).enumerate() {
             let stream = if plan.stream == 0 { ctx } else { &self.side_streams[&plan.stream].0 };
             plan.waits_for
                 .iter()
@@ -317,10 +326,7 @@ impl Prepared {
                 .try_for_each(|event| stream.order_after(event))?;
             plan.symbols.iter().try_for_each(|(variable, place)| variable.copy_from(stream, &slots[*place].buffer))?;
             marks.get(place).map_or(Ok(()), |[start, _]| start.record(stream))?;
-            for launch in launches {
-                before_launch(launch);
-                launch.queue(stream)?;
-            }
+            step.queue(stream, &mut before_launch)?;
             marks.get(place).map_or(Ok(()), |[_, stop]| stop.record(stream))?;
             plan.done.iter().try_for_each(|done| done.record(stream))?;
         }
@@ -328,42 +334,4 @@ impl Prepared {
             .values()
             .try_for_each(|(stream, join)| join.record(stream).and_then(|()| ctx.order_after(join)))
     }
-}
-
-fn bind_call(ctx: &Context, kernel: &Kernel, call: &KernelCall, buffer: impl Fn(&str) -> Buffer) -> Result<Launch> {
-    let taken = kernel.signature().parameters.as_ref().map_or(call.args.len(), Vec::len);
-    if call.appended_args > 0 && taken != call.args.len() {
-        return Err(Error::Mismatch(format!(
-            "kernel {}: it takes {} besides Triton's own, and was given {}; leave out constexpr arguments and those that Triton specialised",
-            kernel.name(),
-            count(taken.saturating_sub(call.appended_args), "argument"),
-            call.args.len() - call.appended_args
-        )));
-    }
-    enum Value {
-        Buffer(Buffer),
-        Bytes(Vec<u8>),
-        Plain(Arg<'static>),
-    }
-    let value = |(place, argument): (usize, &Argument)| {
-        // AMD's compilers pass a struct of one pointer as that pointer.
-        let parameter = kernel.signature().parameters.as_ref().and_then(|all| all.get(place));
-        let argument = match argument.leaves()[..] {
-            [only] if parameter.is_some_and(|parameter| parameter.class == Class::Pointer) => only,
-            _ => argument,
-        };
-        match argument {
-            Argument::Named(name) => Value::Buffer(buffer(name)),
-            Argument::Scalar(scalar) => Value::Plain(Arg::Scalar(*scalar)),
-            Argument::Null => Value::Plain(Arg::Null),
-            _ => Value::Bytes(argument.pack(&|name| Some(buffer(name).address())).unwrap_or_default().0),
-        }
-    };
-    let values = Vec::from_iter(call.args.iter().enumerate().map(value));
-    let arguments = values.iter().map(|value| match value {
-        Value::Buffer(buffer) => Arg::Buffer(buffer),
-        Value::Bytes(bytes) => Arg::Bytes(bytes),
-        Value::Plain(plain) => *plain,
-    });
-    kernel.bind(ctx, call.config()?, &Vec::from_iter(arguments))
 }

@@ -3,7 +3,7 @@ use super::view::{View, split_view};
 use super::{Argument, BufferSpec, KernelCall, Op};
 use crate::code::{Built, Code, Toolchain};
 use crate::error::{Error, Result, input, require};
-use crate::results::{Params, StepTime};
+use crate::results::Params;
 use crate::tensor::{Fill, Tolerances};
 use crate::text::{join, suggest};
 use indexmap::IndexMap;
@@ -97,6 +97,9 @@ pub struct Step {
     /// In a repeated group: what all repeats of this step are called together.
     #[serde(default)]
     pub(super) repeat_of: Option<String>,
+    /// What one run of it reads and writes, if that was given.
+    #[serde(default)]
+    pub(super) bytes: Option<f64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -107,7 +110,7 @@ pub(crate) enum Action {
 
 impl Step {
     fn doing(action: Action) -> Self {
-        Step { action, name: None, stream: 0, after: Vec::new(), repeat_of: None }
+        Step { action, name: None, stream: 0, after: Vec::new(), repeat_of: None, bytes: None }
     }
 
     /// Its name, before a number tells it from others of that name.
@@ -253,23 +256,27 @@ impl Program {
 
     fn add_result(&mut self, op: &Op, inputs: &[String], out: &str) -> Result<()> {
         let views = inputs.iter().map(|name| self.view(name)).collect::<Result<Vec<_>>>()?;
-        let result = op.output(&Vec::from_iter(views.iter().map(|view| &view.shape)))?;
+        let shapes = Vec::from_iter(views.iter().map(|view| &view.shape));
+        let result = op.output(&shapes)?;
         if !out.contains(':') && !self.buffers.contains_key(out) {
+            op.check_layout(&shapes, &result)?;
             return self.add_buffer(out, BufferSpec::from(result).out());
         }
         let written = self.view(out)?;
         let known = &written.shape;
         let same_dims = known.dims() == result.dims() || (result.dims().is_empty() && known.elements() == 1);
         require!(
-            known.dtype() == result.dtype() && same_dims,
+            op.may_give(result.dtype(), known.dtype(), shapes[0].dtype()) && same_dims,
             "the result is {result}, and `{out}` is {known}; give `out` a new name"
         );
         require!(
-            known.distinct_bytes() == result.storage_bytes(),
+            known.distinct_bytes() == known.elements() * known.dtype().size() as u64,
             "`{out}` has strides that overlap, so it cannot take a result"
         );
-        for (name, read) in inputs.iter().zip(&views).filter(|(name, _)| split_view(name).0 == split_view(out).0) {
-            require!(op.may_work_in_place() || *read != written, "{op} cannot write to its own input `{out}`");
+        op.check_layout(&shapes, known)?;
+        let reads = inputs.iter().zip(&views).enumerate();
+        for (index, (name, read)) in reads.filter(|(_, (name, _))| split_view(name).0 == split_view(out).0) {
+            require!(op.may_overwrite(index) || *read != written, "{op} cannot write to its own input `{out}`");
             require!(
                 *read == written || !read.may_overlap(&written),
                 "`{out}` may overlap the input `{name}`; write to another buffer"
@@ -307,19 +314,6 @@ impl Program {
         let spec = self.buffers.get(name);
         let spec = spec.ok_or_else(|| input!("unknown buffer `{name}`; {}", suggest(name, self.buffers.keys())))?;
         View::parse(modifiers, &spec.shape).map_err(|error| error.within(format_args!("the view `{text}`")))
-    }
-
-    /// From a time for each step. The repeats of one are added up.
-    pub(crate) fn step_times(&self, times_us: &[f64]) -> Vec<StepTime> {
-        let mut all = IndexMap::new();
-        for ((name, step), time_us) in self.steps.iter().zip(times_us) {
-            let name = step.repeat_of.as_ref().unwrap_or(name);
-            let repeats = step.repeat_of.as_ref().map(|_| 0);
-            let total =
-                all.entry((name, repeats)).or_insert_with(|| StepTime { name: name.clone(), time_us: 0.0, repeats });
-            (total.time_us, total.repeats) = (total.time_us + time_us, total.repeats.map(|repeats| repeats + 1));
-        }
-        all.into_values().collect()
     }
 
     /// What reports call it.
@@ -377,23 +371,6 @@ impl Program {
 
     pub(crate) fn has_adopted_buffers(&self) -> bool {
         self.buffers.values().any(BufferSpec::is_adopted)
-    }
-
-    /// The flops and bytes of one run, where known.
-    pub(crate) fn work(&self) -> (Option<f64>, Option<f64>) {
-        let mut flops = Some(0.0);
-        let mut bytes = Some(0.0);
-        for step in self.steps.values() {
-            let Action::Op { op, inputs, out } = &step.action else { return (self.flops, self.bytes) };
-            let shape = |name: &String| self.view(name).expect("adding a step checks its views").shape;
-            let inputs = Vec::from_iter(inputs.iter().map(shape));
-            let out = &shape(out);
-            let inputs = Vec::from_iter(&inputs);
-            flops = flops.map(|sum| sum + op.flops(&inputs, out));
-            bytes = bytes
-                .map(|sum| sum + inputs.iter().chain([&out]).map(|shape| shape.distinct_bytes() as f64).sum::<f64>());
-        }
-        (self.flops.or(flops.filter(|&flops| flops > 0.0)), self.bytes.or(bytes))
     }
 
     /// Each distinct code with the entries used from it. Steps with the same code share a module.

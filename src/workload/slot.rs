@@ -1,12 +1,14 @@
 //! A program's buffer on the device, with the means to put it back as it started.
 
 use super::buffer_spec::Contents;
+use super::file_ranges::read_in_pieces;
 use super::generate::{check_room, filling, setting, vary};
 use super::relocation::Relocation;
+use super::view::View;
 use super::{BufferSpec, Op};
 use crate::device::{Buffer, Context, Launch};
 use crate::error::{Error, Result};
-use crate::tensor::{Fill, Shape};
+use crate::tensor::{DType, Fill, Shape};
 use std::cell::{Cell, OnceCell};
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -153,6 +155,9 @@ impl Slot {
                 let shape = &self.spec.shape;
                 buffer.write(ctx, &super::formula_fill::elements(text, shape.dtype(), shape.storage_elements())?)
             }
+            Contents::Ranges(path, ranges) => read_in_pieces(path, ranges, |byte_offset, piece| {
+                View { byte_offset, shape: Shape::new(DType::U8, &[piece.len() as u64])? }.of(buffer)?.write(ctx, piece)
+            }),
             Contents::File(_) | Contents::Member(..) => {
                 buffer.write(ctx, &self.relocation.to_device(self.spec.read_file()?))
             }

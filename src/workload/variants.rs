@@ -3,12 +3,12 @@
 use super::buffer_spec::Contents;
 use super::program::{Action, Pointers};
 use super::view::split_view;
-use super::{Argument, BufferSpec, Program, Step};
+use super::{Argument, BufferSpec, Op, Program, Step};
 use crate::code::Code;
-use crate::error::{Result, require};
+use crate::error::{Result, input, require};
 use crate::tensor::Fill;
 use crate::tensor::array_file::is_raw;
-use crate::text::count;
+use crate::text::{count, join, list};
 use indexmap::IndexSet;
 use std::collections::HashMap;
 
@@ -62,6 +62,37 @@ impl Program {
             program.insert_step(name, step, "new.")?;
         }
         Ok(program)
+    }
+
+    /// The op on this program's inputs, in order, with this program's only output for its result.
+    #[doc(hidden)]
+    pub fn as_op(&self, op: &Op) -> Result<Self> {
+        let used = self.used_buffers();
+        let intermediates = self.intermediates();
+        let buffers = || self.buffers.iter().filter(|(name, spec)| used.contains(name.as_str()) && !spec.is_scratch);
+        let inputs = Vec::from_iter(buffers().filter(|(_, spec)| !spec.is_output));
+        let outputs =
+            Vec::from_iter(buffers().filter(|(name, spec)| spec.is_output && !intermediates.contains(name.as_str())));
+        let [(out, written)] = outputs[..] else {
+            let outputs = count(outputs.len(), "buffer");
+            return Err(input!("op:{op} needs one output, and `{}` has {outputs} marked `:out`", self.name));
+        };
+        let build = || {
+            let mut program = Program::new(op.label()).tolerances(&self.checking.tolerances);
+            program.params.extend(self.params.clone().into_iter().filter(|(name, _)| !self.tuned.contains(name)));
+            let is_taken = |name: &&String| *name == out || inputs.iter().any(|(input, _)| input == name);
+            for name in self.buffers.keys().filter(is_taken) {
+                program.add_buffer(name, self.buffers[name].clone())?;
+            }
+            // A kernel may well write a matrix into a flat buffer.
+            let result = op.output(&Vec::from_iter(inputs.iter().map(|(_, spec)| &spec.shape)))?;
+            let is_flat =
+                written.shape.dims() == [result.elements()] && written.shape.is_row_major() && result.dims().len() > 1;
+            let out = if is_flat { format!("{out}:{}", join(result.dims(), "x")) } else { out.clone() };
+            program.add_step(Step::op(op.clone(), inputs.iter().map(|(name, _)| *name), out)).map(|()| program)
+        };
+        let names = list(inputs.iter().map(|(name, _)| format!("`{name}`")));
+        build().map_err(|error| error.within(format_args!("op:{op} on {names} of `{}`", self.name)))
     }
 
     pub(crate) fn check_has_one_kernel(&self, replacement: &Code) -> Result<()> {

@@ -209,7 +209,7 @@ def test_functions_with_no_inputs_are_checked_where_what_they_return_can_be():
     for old, new in [(object, object), (lambda: x + x, lambda: None), (lambda: shared, lambda: shared)]:
         report = hiptime.compare(old, new, max_time=0.02)
         assert report.comparisons
-        assert "unchecked" in [warning.code for warning in report.warnings]
+        assert "unchecked" in [warning["code"] for warning in report.warnings]
 
 
 def test_an_argument_that_the_tolerance_hides_makes_the_check_inconclusive():

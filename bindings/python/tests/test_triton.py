@@ -49,7 +49,9 @@ def test_the_arguments_are_tritons():
     def described(function):
         return [(name, each.default) for name, each in inspect.signature(function).parameters.items()]
 
-    assert described(hiptime.do_bench) == [*described(triton.testing.do_bench), ("clock", "events")]
+    # It warms up until the times settle, so it needs no fixed while for that.
+    tritons = [(name, 0 if name == "warmup" else default) for name, default in described(triton.testing.do_bench)]
+    assert described(hiptime.do_bench) == [*tritons, ("clock", "events")]
 
 
 def test_gradients_are_cleared_before_each_call():

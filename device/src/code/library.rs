@@ -38,7 +38,6 @@ fn starts_with(path: &Path, name: &str) -> bool {
 }
 
 /// Where CUDA's libraries may be.
-#[cfg(feature = "cuda")]
 pub fn cuda_folders() -> Vec<PathBuf> {
     let mut folders =
         Vec::from_iter(["lib64", "lib"].iter().flat_map(|lib| under_variables(&["CUDA_HOME", "CUDA_PATH"], lib)));

@@ -6,7 +6,7 @@ use std::ops::Deref;
 use std::os::fd::AsRawFd;
 use std::path::Path;
 
-pub(crate) struct MappedFile {
+pub struct MappedFile {
     start: *mut libc::c_void,
     length: usize,
 }

@@ -14,7 +14,8 @@ impl Code {
     pub fn in_file(path: &Path) -> Option<Code> {
         let extension = path.extension().unwrap_or_default();
         let is_named_source = SOURCE_EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known));
-        Code::file(path).ok().filter(|code| is_named_source || !code.is_source())
+        let is_program = extension.eq_ignore_ascii_case("mxr");
+        Code::file(path).ok().filter(|code| !is_program && (is_named_source || !code.is_source()))
     }
 
     /// With the options of `other` ahead of its own, if both are source.

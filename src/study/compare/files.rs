@@ -7,13 +7,14 @@ use crate::error::{Error, Result, input, require};
 use crate::isolate::Site;
 use crate::results::{Params, Report};
 use crate::text::open_file;
-use crate::workload::{Program, ProgramFile, Sweep};
+use crate::workload::{Op, Program, ProgramFile, Sweep};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 enum NewFile {
     Program(Box<ProgramFile>),
     Code(Code),
+    Op(Op),
     Invalid(String),
 }
 
@@ -22,6 +23,8 @@ enum NewFile {
 /// `old` is a program file. Each of `new` is another, or source or a code object that
 /// [takes the place](Program::with_code) of the old one's kernel. `params` and the sweep's are set in every file that
 /// has them. The old file's `[sweep]` follows the one given. With a check, a new one must be right at every point.
+///
+/// `op:NAME` is that op on the inputs of the old program, or as `old`, on those of the first new one.
 pub fn compare_files(
     site: impl Into<Site>,
     old: impl AsRef<Path>,
@@ -38,19 +41,28 @@ pub fn compare_files(
 }
 
 struct Files<'p> {
+    /// With an op for the old one, this is the first new one.
     old: ProgramFile,
+    old_op: Option<Op>,
     new: Vec<(&'p Path, NewFile)>,
 }
 
 impl<'p> Files<'p> {
     fn open(old: &Path, new: &'p [PathBuf]) -> Result<Self> {
+        let old_op = Op::in_place_of_file(old).transpose()?;
+        let model = new.first().filter(|_| old_op.is_some()).map_or(old, PathBuf::as_path);
         require!(
-            Code::in_file(old).is_none(),
-            "{} is code, with no launch and no arguments; the old one must be a program file",
-            old.display()
+            Code::in_file(model).is_none() && Op::in_place_of_file(model).is_none(),
+            "{} has no launch and no arguments; the {} must be a program file",
+            model.display(),
+            if old_op.is_some() { "one after an op" } else { "old one" }
         );
-        let mut files = Files { old: ProgramFile::open(old)?, new: Vec::new() };
+        let mut files = Files { old: ProgramFile::open(model)?, old_op, new: Vec::new() };
         for path in new {
+            if let Some(op) = Op::in_place_of_file(path) {
+                files.new.push((path, NewFile::Op(op?)));
+                continue;
+            }
             // A name that is no file is the caller's mistake. One bad file among many is that candidate's failure.
             open_file(path)?;
             let file = match Code::in_file(path) {
@@ -82,6 +94,7 @@ impl<'p> Files<'p> {
                     with_values(file, &|name| file.has_param(name)).and_then(|file| file.unchecked_program())
                 }
                 NewFile::Code(code) => old.with_code(code.clone()),
+                NewFile::Op(op) => old.as_op(op).map(Program::unchecked),
                 NewFile::Invalid(flaw) => Err(Error::Input(flaw.clone())),
             };
             new.push(match program {
@@ -92,10 +105,9 @@ impl<'p> Files<'p> {
                 program => NewProgram { program: program?, flaw: None },
             });
         }
+        let old = if let Some(op) = &self.old_op { old.as_op(op)? } else { old };
         let mut programs = Programs { old, new };
-        if self.new.len() > 1 {
-            self.tell_apart(&mut programs);
-        }
+        self.tell_apart(&mut programs);
         Ok(programs)
     }
 
@@ -112,7 +124,7 @@ impl<'p> Files<'p> {
             *uses.entry(program.name.clone()).or_default() += 1;
         }
         for (program, path) in programs.into_iter().zip(paths) {
-            if uses[&program.name] > 1 {
+            if uses[&program.name] > 1 && Op::in_place_of_file(path).is_none() {
                 program.name = path.display().to_string();
             }
         }

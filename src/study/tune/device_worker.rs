@@ -113,6 +113,7 @@ impl<'a> DeviceWorker<'a> {
         trial.check = record.check;
         trial.rough_us = record.rough_us;
         trial.result.compiler = record.compiler;
+        trial.result.library = record.library;
         trial.result.check = record.outputs;
         trial.start(record.samples, &self.shared.options);
         if let Some(failure) = record.failure {
@@ -258,7 +259,8 @@ impl<'a> DeviceWorker<'a> {
     }
 
     fn check(&mut self, checker: &ProgramChecker, trial: &Trial, samples: Samples) -> Result<Record> {
-        let mut record = Record { samples, compiler: self.runner.compiler(trial.point), ..Default::default() };
+        let crate::workload::Makers { compiler, library } = self.runner.makers(trial.point);
+        let mut record = Record { samples, compiler, library, ..Default::default() };
         let Some(executable) = &trial.executable else { return Ok(record) };
         let name = trial.key.map_or_else(|| format!("point {}", trial.point), |key| key.to_string());
         let checked = timed(&mut self.spent.checking, || {

@@ -37,6 +37,8 @@ pub(super) struct Record {
     pub cut_off_us: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub compiler: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub library: Option<String>,
     /// For a first launch: the hash of the compiled code and the launches.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub identity: Option<String>,

@@ -13,9 +13,11 @@ mod journalled_sampler;
 #[cfg_attr(not(feature = "store"), path = "keeping_nothing.rs")]
 mod keeping;
 mod keys;
+mod migraphx;
 mod options;
 mod pipeline;
 mod plan;
+mod problem_cache;
 mod problems;
 mod replay;
 mod rough;
@@ -30,7 +32,9 @@ mod vote;
 mod weights;
 
 pub use candidates::Candidate;
+pub use migraphx::tune_folder;
 pub use options::TuneOptions;
+pub use problem_cache::MigraphxFormat;
 pub use problems::{tune_file, tune_space};
 pub use replay::race_with;
 pub use tuner::tune;

@@ -1,3 +1,4 @@
+use super::problem_cache::MigraphxFormat;
 use crate::error::{Result, require};
 use crate::results::{Device, Method, Objective, Params};
 use crate::search::Strategy;
@@ -70,6 +71,11 @@ pub struct TuneOptions {
     /// has the winners.
     #[serde(skip)]
     pub sweep: Sweep,
+    /// For [`tune_folder`](crate::tune_folder): a problem cache of MIGraphX that takes the winners. It is made if need be.
+    pub export_migraphx: Option<PathBuf>,
+    /// By default the format that the cache has, or else one list for each device.
+    #[serde(deserialize_with = "values::optional_name")]
+    pub migraphx_format: Option<MigraphxFormat>,
     /// A [`Store`](crate::Store) that takes the winners, and whose winners the model starts from. It is made if need be.
     #[cfg(feature = "store")]
     pub store: Option<PathBuf>,
@@ -96,6 +102,10 @@ impl TuneOptions {
             self.compile_only.is_none()
                 || !(self.needs_problems() || self.journal.is_some() || self.options.dump.is_some()),
             "only compiling gives no winner; leave out the sweep, the store, the journal and the dump"
+        );
+        require!(
+            self.export_migraphx.is_none() && self.migraphx_format.is_none(),
+            "a problem cache is for the folder of candidates that MIGraphX dumped; give that folder"
         );
         require!(self.trials != Some(0), "trials is 0; allow at least one candidate");
         require!(

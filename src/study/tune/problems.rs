@@ -44,7 +44,7 @@ pub fn tune_space(
     })
 }
 
-fn over_problems(
+pub(super) fn over_problems(
     tune: &TuneOptions,
     space_at: &dyn Fn(&Params) -> Result<SearchSpace>,
     tune_at: &mut dyn FnMut(&Params, &mut Earlier) -> Result<Report>,

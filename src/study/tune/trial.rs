@@ -50,8 +50,9 @@ impl Trial {
 
     /// Takes newer figures, and keeps what says which candidate it is.
     pub fn update(&mut self, measured: Measurement) {
-        let Measurement { name, params, flops, bytes, benchmark, compiler, check, .. } = take(&mut self.result);
-        self.result = Measurement { name, params, flops, bytes, benchmark, compiler, check, ..measured };
+        let Measurement { name, params, flops, bytes, benchmark, compiler, library, check, .. } =
+            take(&mut self.result);
+        self.result = Measurement { name, params, flops, bytes, benchmark, compiler, library, check, ..measured };
     }
 
     pub fn add_cost_of(&mut self, runs: &Samples) {

@@ -61,11 +61,9 @@ impl<'a> LocalSampler<'a> {
         self
     }
 
-    /// Gives what compiled it.
-    ///
     /// # Safety
     /// The program's kernels run in this process.
-    pub unsafe fn load(&mut self, executable: Executable) -> Result<Option<String>> {
+    pub unsafe fn load(&mut self, executable: Executable) -> Result<crate::workload::Makers> {
         let Executable { candidate, program, code, seed, is_private, is_racing, restores_outputs } = executable;
         let ctx = self.resources.ctx.clone();
         self.slots.restores_outputs = restores_outputs;
@@ -75,11 +73,11 @@ impl<'a> LocalSampler<'a> {
         };
         let slots = if is_private { &mut Slots::default() } else { &mut self.slots };
         let prepared = unsafe { Prepared::new(&ctx, program, &code, seed, slots) }?;
-        let compiler = prepared.compiler();
+        let makers = prepared.makers();
         self.loads += 1;
         let workload = LoadedWorkload { is_racing, ..LoadedWorkload::new(Work::Program(prepared.into())) };
         self.workloads.insert(candidate, workload);
-        Ok(compiler)
+        Ok(makers)
     }
 
     pub fn load_closure(&mut self, candidate: usize, call: impl FnMut() -> Result<()> + 'a) {

@@ -125,7 +125,7 @@ fn launch_charge(argument_bytes: usize) -> usize {
 impl<'a> LoadedWorkload<'a> {
     pub fn new(work: Work<'a>) -> Self {
         let charge = match &work {
-            Work::Program(prepared) => prepared.launches().map(|launch| launch_charge(launch.argument_bytes())).sum(),
+            Work::Program(prepared) => prepared.argument_sizes().map(launch_charge).sum(),
             Work::Closure(_) => CLOSURE_CHARGE,
         };
         let gate_room = (GATE_BUDGET / charge).max(1) as u64;
@@ -161,7 +161,7 @@ impl<'a> LoadedWorkload<'a> {
 
     /// A closure counts as one.
     pub fn launches_per_run(&self) -> u64 {
-        self.program().map_or(1, |prepared| prepared.launches().count() as u64)
+        self.program().map_or(1, |prepared| prepared.argument_sizes().count() as u64)
     }
 
     pub fn resets(&self) -> bool {
@@ -282,7 +282,7 @@ impl<'a> LoadedWorkload<'a> {
         self.runs += 1;
         match &mut self.work {
             Work::Program(prepared) => {
-                prepared.run(ctx, marks, |launch| held.charge(launch_charge(launch.argument_bytes())))
+                prepared.run(ctx, marks, |argument_bytes| held.charge(launch_charge(argument_bytes)))
             }
             Work::Closure(call) => {
                 held.charge(CLOSURE_CHARGE);

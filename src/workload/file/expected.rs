@@ -6,7 +6,7 @@ use crate::code::Code;
 use crate::error::{Result, require};
 use crate::results::settings_text;
 use crate::tensor::Tolerances;
-use crate::workload::{BufferSpec, Checking, Program};
+use crate::workload::{BufferSpec, Checking, Op, Program};
 use std::path::{Path, PathBuf};
 
 impl ProgramFile {
@@ -21,10 +21,13 @@ impl ProgramFile {
         self.check_tables().any(|table| table.get("expect").or(table.get("reference")).is_some())
     }
 
-    /// A reference for this file's program: another program file, or code to take the place of its kernel.
+    /// A reference for this file's program: another program file, code to take the place of its kernel, or `op:NAME`.
     ///
     /// A program file takes this file's values for the parameters that both have, tuned ones aside.
     pub fn reference(&self, path: impl AsRef<Path>) -> Result<Program> {
+        if let Some(op) = Op::in_place_of_file(path.as_ref()) {
+            return self.unchecked_program()?.as_op(&op?);
+        }
         if let Some(code) = Code::in_file(path.as_ref()) {
             return self.unchecked_program()?.with_code(code);
         }
@@ -44,9 +47,18 @@ impl ProgramFile {
         Ok(reference)
     }
 
+    /// Has tuning hold its candidates against this [reference](ProgramFile::reference), made anew for each problem.
+    #[doc(hidden)]
+    pub fn with_reference(self, path: impl Into<PathBuf>) -> Self {
+        ProgramFile { given_reference: Some(path.into()), ..self }
+    }
+
     /// What holds for its candidates.
     pub(crate) fn checking_of_tuning(&self) -> Result<Checking> {
-        Ok(self.checking_in("tune")?.over(&self.checking_in("check")?))
+        let reference = self.given_reference.as_ref().map(|path| self.reference(path).map(Box::new));
+        let reference = reference.transpose().map_err(|error| error.within("the reference"))?;
+        let written = self.checking_in("tune")?.over(&self.checking_in("check")?);
+        Ok(Checking { reference, ..Default::default() }.over(&written))
     }
 
     /// The files that its references are in.
@@ -65,7 +77,14 @@ impl ProgramFile {
             let buffer = |node: &Node| {
                 Ok((node.key.clone(), node.at(BufferSpec::parse_in(&node.text(&self.grid.params)?, self.folder()))?))
             };
-            let reference = |node: &Node| node.at(self.reference(self.folder().join(node.text(&self.grid.params)?)));
+            let reference = |node: &Node| {
+                let path = PathBuf::from(node.text(&self.grid.params)?);
+                node.at(self.reference(if Op::in_place_of_file(&path).is_some() {
+                    path
+                } else {
+                    self.folder().join(path)
+                }))
+            };
             let checking = Checking {
                 expect: table.entries_of("expect")?.iter().map(buffer).collect::<Result<_>>()?,
                 reference: table.get("reference").map(reference).transpose()?.map(Box::new),

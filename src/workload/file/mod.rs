@@ -1,8 +1,11 @@
 //! Program files.
 
+mod attachments;
+mod converting;
 mod expected;
 mod family;
 mod groups;
+pub(crate) mod mxr;
 mod node;
 mod program_file;
 mod space;

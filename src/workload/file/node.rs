@@ -28,6 +28,11 @@ enum Value {
     Other,
 }
 
+/// So that a program file takes it as it is.
+pub(super) fn escaped(text: &str) -> String {
+    text.replace('{', "{{").replace('}', "}}")
+}
+
 impl Node {
     pub fn parse(text: &str) -> Result<Self> {
         let starts: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
@@ -202,6 +207,23 @@ impl Node {
                 key
             }
         };
+    }
+
+    /// `rewrite` is given each string, with the keys that lead to it.
+    pub fn to_toml(&self, keys: &[&str], rewrite: &dyn Fn(&[&str], &str) -> String) -> toml::Value {
+        let entry = |node: &Node| (node.key.clone(), node.to_toml(&[keys, &[&node.key]].concat(), rewrite));
+        let is_empty = |node: &&Node| node.parts().is_some_and(<[Node]>::is_empty);
+        match &self.value {
+            Value::Whole(value) => (*value).into(),
+            Value::Bool(value) => (*value).into(),
+            Value::Real(value, _) => (*value).into(),
+            Value::Text(text) => rewrite(keys, text).into(),
+            Value::List(items) => toml::Value::Array(items.iter().map(|item| item.to_toml(keys, rewrite)).collect()),
+            Value::Table(entries) => {
+                toml::Value::Table(entries.iter().filter(|node| !is_empty(node)).map(entry).collect())
+            }
+            Value::Other => "".into(),
+        }
     }
 
     pub fn amount(&self, params: &Params) -> Result<f64> {

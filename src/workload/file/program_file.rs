@@ -1,8 +1,10 @@
+use super::attachments::Attachments;
 use super::groups::GroupReader;
+use super::mxr::{self, Translation};
 use super::node::Node;
 use super::step::StepReader;
 use super::t1::{self, Limits};
-use crate::error::{Error, Result, input};
+use crate::error::{Error, Result, input, require};
 use crate::results::{Param, Params};
 use crate::text::{read_text, suggest};
 use crate::workload::program::MOST_STEPS;
@@ -12,8 +14,8 @@ use std::path::{Path, PathBuf};
 
 const CHECK_KEYS: [&str; 4] = ["expect", "reference", "rtol", "atol"];
 
-/// A program file with its parameters still open. docs/programs.md describes the format, and docs/t1.md the other that
-/// it reads.
+/// A program file with its parameters still open. It also reads T1 files, and MIGraphX's .mxr files, whose inputs are
+/// set as if they were parameters.
 ///
 /// ```
 /// let text = "[params]\nn = 1024\n[buffers]\nx = 'f32:{n}'\n[[step]]\nop = 'sum'\nargs = ['x']\nout = 'total'";
@@ -30,15 +32,48 @@ pub struct ProgramFile {
     /// `None` unless it is a T1 file.
     pub(crate) t1_limits: Option<Limits>,
     /// The params that stand for a `#define` of the source's own.
-    overriding: Vec<String>,
+    pub(super) overriding: Vec<String>,
     /// Its `[sweep]`, without what was pinned.
     pub(crate) sweep: Sweep,
+    pub(super) attachments: Attachments,
+    /// It takes the place of what the file says of right outputs, when it is tuned.
+    pub(super) given_reference: Option<PathBuf>,
 }
 
 impl ProgramFile {
     /// Reads the file at `path`.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Self::parse(&read_text(path.as_ref())?, path.as_ref())
+        let path = path.as_ref();
+        match mxr::is_compiled_program(path) {
+            true => Ok(Self::translated(path, mxr::translate(path)?)),
+            false => Self::parse(&read_text(path)?, path),
+        }
+    }
+
+    fn of_tree(path: PathBuf, root: Node, grid: ParamGrid) -> Self {
+        ProgramFile {
+            path,
+            root,
+            written_axes: grid.axes.clone(),
+            grid,
+            t1_limits: None,
+            overriding: Vec::new(),
+            sweep: Sweep::default(),
+            attachments: Attachments::default(),
+            given_reference: None,
+        }
+    }
+
+    fn translated(path: &Path, Translation { root, attachments }: Translation) -> Self {
+        let grid = ParamGrid { params: Params::new(), axes: Axes::new() };
+        ProgramFile { attachments, ..Self::of_tree(path.into(), root, grid) }
+    }
+
+    /// As if the bytes were a .mxr file's.
+    #[cfg(feature = "fuzzing")]
+    pub(crate) fn of_compiled_bytes(bytes: &[u8]) -> Result<Self> {
+        let path = Path::new("fuzzed.mxr");
+        Ok(Self::translated(path, mxr::translate_bytes(bytes, path)?))
     }
 
     /// Parses `text` as if it were the file at `path`, which its own paths are relative to.
@@ -75,12 +110,17 @@ impl ProgramFile {
             Ok((root, ParamGrid { params, axes }, t1_limits, sweep))
         };
         let (root, grid, t1_limits, sweep) = parts().map_err(|error| located(&path, error))?;
-        Ok(ProgramFile { path, root, written_axes: grid.axes.clone(), grid, t1_limits, overriding: Vec::new(), sweep })
+        Ok(ProgramFile { t1_limits, sweep, ..Self::of_tree(path, root, grid) })
     }
 
     /// Overrides a parameter, and refuses an unknown name. A tuned or swept parameter is pinned to the value.
     pub fn set(mut self, name: &str, value: impl Into<Param>) -> Result<Self> {
         let value = value.into();
+        if mxr::is_compiled_program(&self.path) {
+            let inputs = self.attachments.inputs.keys();
+            require!(self.has_param(name), "{} has no input `{name}`; {}", self.path.display(), suggest(name, inputs));
+            return self.attachments.set_input(name, &value.to_string()).map(|()| self);
+        }
         if self.t1_limits.is_some() && !self.has_param(name) {
             if let Some(sizes) = t1::problem_sizes(name, &value) {
                 return sizes.into_iter().try_fold(self, |file, (name, size)| file.set(name, size));
@@ -151,7 +191,7 @@ impl ProgramFile {
 
     /// Whether the file has a parameter of this name.
     pub fn has_param(&self, name: &str) -> bool {
-        self.grid.params.contains_key(name)
+        self.grid.params.contains_key(name) || self.attachments.inputs.contains_key(name)
     }
 
     /// The program that the parameters make, without what the file says of right outputs.
@@ -165,7 +205,9 @@ impl ProgramFile {
             let mut program = Program::new(self.name_at(params)?);
             for entry in self.root.entries_of("buffers")? {
                 let text = entry.text(params)?;
-                let spec = BufferSpec::parse_in(&text, self.folder())
+                let attached = self.attachments.buffers.get(&entry.key).cloned();
+                let spec = attached
+                    .map_or_else(|| BufferSpec::parse_in(&text, self.folder()), Ok)
                     .map_err(|error| error.within(format_args!("buffer {} = `{text}`", entry.key)));
                 entry.at(spec.and_then(|spec| program.add_buffer(&entry.key, spec)))?;
             }
@@ -176,7 +218,8 @@ impl ProgramFile {
             let views = self.root.entries_of("views")?.iter().map(|view| (view.key.as_str(), view)).collect();
             let defined = &self.defined_axes()?;
             let overriding = &self.overriding;
-            let reader = StepReader { folder: self.folder(), defined, overriding, views };
+            let reader =
+                StepReader { folder: self.folder(), defined, overriding, views, attachments: &self.attachments };
             GroupReader::new(reader).add_steps(&mut program, steps, &mut params.clone())?;
             for holder in self.root.entries_of("pointers")? {
                 for target in holder.entries()? {

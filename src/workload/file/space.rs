@@ -52,10 +52,10 @@ impl ProgramFile {
         self.tune_setting("objective").map(read).transpose().map_err(|error| located(&self.path, error))
     }
 
-    /// Whether it has `check = false`.
+    /// Whether it has `check = false`, and was given no reference.
     pub(crate) fn waives_check(&self) -> Result<bool> {
         let read = |node: &Node| match node.param()?.canonical() {
-            Param::Whole(value @ (0 | 1)) => Ok(value == 0),
+            Param::Whole(value @ (0 | 1)) => Ok(value == 0 && self.given_reference.is_none()),
             _ => Err(node.error("`check` under [tune] is true or false")),
         };
         self.tune_setting("check").map_or(Ok(false), read).map_err(|error| located(&self.path, error))

@@ -1,5 +1,6 @@
 //! The `[[step]]` tables.
 
+use super::attachments::Attachments;
 use super::node::Node;
 use crate::code::Code;
 use crate::error::Result;
@@ -12,7 +13,7 @@ use crate::workload::{Argument, KernelCall, Op, Program, Step};
 use std::collections::HashMap;
 use std::path::Path;
 
-const COMMON_KEYS: [&str; 4] = ["name", "args", "stream", "after"];
+const COMMON_KEYS: [&str; 5] = ["name", "args", "stream", "after", "bytes"];
 const OP_KEYS: [&str; 3] = ["op", "axis", "out"];
 const KERNEL_KEYS: [&str; 11] = [
     "kernel",
@@ -37,6 +38,7 @@ pub(super) struct StepReader<'a> {
     pub overriding: &'a [String],
     /// The `[views]` table, whose texts are filled in where they are used.
     pub views: HashMap<&'a str, &'a Node>,
+    pub attachments: &'a Attachments,
 }
 
 impl StepReader<'_> {
@@ -62,6 +64,7 @@ impl StepReader<'_> {
         for earlier in node.items_of("after") {
             step = step.after(earlier.text(params)?);
         }
+        step.bytes = node.get("bytes").map(|bytes| bytes.amount(params)).transpose()?;
         Ok(step)
     }
 
@@ -127,7 +130,11 @@ impl StepReader<'_> {
     }
 
     fn kernel_call(&self, program: &Program, node: &Node, file: &Node, params: &Params) -> Result<KernelCall> {
-        let mut code = file.at(Code::file(self.folder.join(file.text(params)?)))?;
+        let name = file.text(params)?;
+        let mut code = match self.attachments.code.get(&name) {
+            Some(bytes) => Code::object(&bytes[..]),
+            None => file.at(Code::file(self.folder.join(name)))?,
+        };
         for &name in self.defined {
             code = code.define(name, &params[name]);
         }

@@ -1,6 +1,7 @@
 //! The built-in ops: their shapes, and their launches.
 
 mod fused;
+pub(super) mod gemm;
 pub(crate) mod indexer;
 mod lines;
 mod matmul;
@@ -16,15 +17,17 @@ use crate::kernels;
 use crate::tensor::{DType, Shape};
 use crate::text::{count, is_identifier, list, suggest};
 use fused::Fused;
+use gemm::{GemmSettings, Problem};
 use operands::{broadcast, kernel_type, without};
 use serde::{Deserialize, Serialize};
 use std::fmt;
+use std::path::Path;
 use std::str::FromStr;
 
 /// An operation whose output follows from its inputs.
 ///
-/// Parses from `softmax`, `sum`, `median`, `matmul`, `copy`, `add`, `square`, or a pointwise expression over `a`, `b`,
-/// `c`…, which becomes one fused kernel.
+/// Parses from `softmax`, `sum`, `median`, `matmul`, `gemm`, `copy`, `add`, `square`, or a pointwise expression over `a`,
+/// `b`, `c`…, which becomes one fused kernel. Settings follow a name: `sum axis=0`, `gemm library=rocblas beta=1`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Op {
     kind: Kind,
@@ -37,6 +40,7 @@ enum Kind {
     Sum,
     Median,
     Matmul,
+    Gemm(GemmSettings),
     Copy,
     Add,
     Square,
@@ -44,11 +48,12 @@ enum Kind {
     Kernel(Box<KernelCall>),
 }
 
-const NAMED: [(&str, Kind); 7] = [
+const NAMED: [(&str, Kind); 8] = [
     ("softmax", Kind::Softmax),
     ("sum", Kind::Sum),
     ("median", Kind::Median),
     ("matmul", Kind::Matmul),
+    ("gemm", Kind::Gemm(GemmSettings::PLAIN)),
     ("copy", Kind::Copy),
     ("add", Kind::Add),
     ("square", Kind::Square),
@@ -75,14 +80,40 @@ impl Op {
         self.axis
     }
 
-    /// Its name, with its axis if it was given one.
+    pub(super) fn as_gemm(&self) -> Option<&GemmSettings> {
+        if let Kind::Gemm(settings) = &self.kind { Some(settings) } else { None }
+    }
+
+    /// What `op:NAME` means, where a program file's path may stand. `None` for any other path.
+    pub(crate) fn in_place_of_file(path: &Path) -> Option<Result<Self>> {
+        path.to_str()?.strip_prefix("op:").map(str::parse)
+    }
+
+    /// Its name, with the settings that it was given.
     pub(crate) fn label(&self) -> String {
-        self.axis.map_or_else(|| self.to_string(), |axis| format!("{self} axis={axis}"))
+        match (self.as_gemm(), self.axis) {
+            (Some(settings), _) => format!("{self}{settings}"),
+            (_, Some(axis)) => format!("{self} axis={axis}"),
+            _ => self.to_string(),
+        }
+    }
+
+    fn with_setting(mut self, setting: &str) -> Result<Self> {
+        let (name, value) = setting.split_once('=').ok_or_else(|| input!("write `{setting}` as NAME=VALUE"))?;
+        match &mut self.kind {
+            Kind::Gemm(settings) => settings.set(name, value)?,
+            _ if name == "axis" => {
+                self.axis = Some(value.parse().map_err(|_| input!("the axis `{value}` is no whole number"))?)
+            }
+            _ => return Err(input!("{self} has no setting `{name}`")),
+        }
+        Ok(self)
     }
 
     pub(crate) fn input_count(&self) -> usize {
         match &self.kind {
-            Kind::Matmul | Kind::Add => 2,
+            Kind::Gemm(settings) if settings.beta != 0.0 => 3,
+            Kind::Matmul | Kind::Gemm(_) | Kind::Add => 2,
             Kind::Fused(fused) => fused.inputs,
             _ => 1,
         }
@@ -98,6 +129,22 @@ impl Op {
 
     pub(super) fn may_work_in_place(&self) -> bool {
         self.is_pointwise() || self.kind == Kind::Softmax
+    }
+
+    /// Whether its result may go where this input is.
+    pub(super) fn may_overwrite(&self, input: usize) -> bool {
+        self.may_work_in_place() || (self.as_gemm().is_some() && input == 2)
+    }
+
+    /// Whether it can write a result that is usually `usual` as `wanted`.
+    pub(super) fn may_give(&self, usual: DType, wanted: DType, input: DType) -> bool {
+        usual == wanted || (self.as_gemm().is_some() && GemmSettings::may_give(input, wanted))
+    }
+
+    /// Refuses a layout that it cannot take.
+    pub(super) fn check_layout(&self, inputs: &[&Shape], out: &Shape) -> Result<()> {
+        let placed = Vec::from_iter(inputs.iter().map(|&shape| (0, shape)));
+        self.as_gemm().map_or(Ok(()), |settings| Problem::new(settings, &placed, (0, out)).map(drop))
     }
 
     fn axis_in(&self, shape: &Shape) -> Result<usize> {
@@ -138,6 +185,9 @@ impl Op {
         require!(self.axis.is_none() || self.has_axis(), "{self} has no axis; only softmax, sum and median do");
         let first = inputs[0];
         let dtype = inputs[0].dtype();
+        if self.as_gemm().is_some() {
+            return gemm::output(inputs, &matmul::output_dims(first, inputs[1])?);
+        }
         require!(
             inputs.iter().all(|shape| shape.dtype() == dtype),
             "the inputs of {self} must have one type, not {}",
@@ -175,7 +225,7 @@ impl Op {
             _ if !out.dtype().is_float() => (0, out),
             Kind::Softmax => (5, out),
             Kind::Sum => (1, inputs[0]),
-            Kind::Matmul => (2 * inputs[0].dims().last().unwrap_or(&1), out),
+            Kind::Matmul | Kind::Gemm(_) => (2 * inputs[0].dims().last().unwrap_or(&1), out),
             Kind::Add | Kind::Square => (1, out),
             Kind::Fused(fused) => (fused.operations, out),
             Kind::Median | Kind::Copy | Kind::Kernel(_) => (0, out),
@@ -183,7 +233,7 @@ impl Op {
         each as f64 * over.elements() as f64
     }
 
-    /// The launches of one run, on buffers that [`Op::output`] accepted.
+    /// The launches of one run, on buffers that [`Op::output`] accepted. `gemm` has a library's call in their place.
     pub(super) fn bind(&self, ctx: &Context, inputs: &[&Buffer], out: &Buffer) -> Result<Vec<Launch>> {
         let dtype = out.shape().dtype();
         let axis = || self.axis_in(inputs[0].shape());
@@ -208,8 +258,13 @@ impl FromStr for Op {
 
     fn from_str(text: &str) -> Result<Self> {
         let text = text.trim();
-        let kind = match NAMED.iter().find(|(name, _)| name.eq_ignore_ascii_case(text)) {
-            Some((_, kind)) => kind.clone(),
+        let mut words = text.split_whitespace();
+        let first = words.next().unwrap_or_default();
+        let kind = match NAMED.iter().find(|(name, _)| name.eq_ignore_ascii_case(first)) {
+            Some((_, kind)) => {
+                let op = words.try_fold(Op { kind: kind.clone(), axis: None }, Op::with_setting)?;
+                return op.as_gemm().map_or(Ok(()), GemmSettings::check).map(|()| op);
+            }
             None if fused::is_function(text) => {
                 return Err(input!("`{text}` is a function of expressions; write it with its input, like '{text}(a)'"));
             }
@@ -233,6 +288,7 @@ impl fmt::Display for Op {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match &self.kind {
             Kind::Fused(fused) => formatter.write_str(&fused.text),
+            Kind::Gemm(_) => formatter.write_str("gemm"),
             Kind::Kernel(call) => formatter.write_str(&call.default_name()),
             kind => NAMED.iter().filter(|(_, known)| known == kind).try_for_each(|(name, _)| formatter.write_str(name)),
         }

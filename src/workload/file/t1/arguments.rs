@@ -1,12 +1,12 @@
 //! `Arguments` and `ReferenceArguments`.
 
 use super::expressions::Translator;
-use super::field::{Field, escaped};
+use super::field::Field;
 use crate::code::Code;
 use crate::error::Result;
 use crate::tensor::DType;
 use crate::text::{is_identifier, suggest};
-use crate::workload::file::node::Node;
+use crate::workload::file::node::{Node, escaped};
 use indexmap::IndexMap;
 
 /// The entries of a program file's tables.

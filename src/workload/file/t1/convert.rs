@@ -1,13 +1,13 @@
 use super::arguments::Arguments;
 use super::expressions::{PROBLEM_SIZES, Translator};
-use super::field::{Field, escaped};
+use super::field::Field;
 use super::options;
 use crate::code::Code;
 use crate::error::{Result, input};
 use crate::expression::{from_python, python_list};
 use crate::results::Param;
 use crate::text::{join, parse_json};
-use crate::workload::file::node::Node;
+use crate::workload::file::node::{Node, escaped};
 use crate::workload::space::{Axes, check_axis};
 use indexmap::IndexSet;
 use serde_json::Value;

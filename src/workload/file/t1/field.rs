@@ -11,11 +11,6 @@ pub(super) struct Field<'a> {
     pub place: String,
 }
 
-/// So that a program file takes it as it is.
-pub(super) fn escaped(text: &str) -> String {
-    text.replace('{', "{{").replace('}', "}}")
-}
-
 impl<'a> Field<'a> {
     pub fn error(&self, message: impl std::fmt::Display) -> Error {
         input!("{}: {message}", self.place)

@@ -1,8 +1,8 @@
 //! `CompilerOptions`. A compiler has options that load and run other programs, so only known ones pass.
 
-use super::field::{Field, escaped};
+use super::field::Field;
 use crate::error::Result;
-use crate::workload::file::node::Node;
+use crate::workload::file::node::{Node, escaped};
 
 const FLAGS: [&str; 8] = [
     "-w",
