@@ -77,7 +77,8 @@ pub use study::{
 pub use tensor::{DType, Fill, Number, Scalar, Shape, Tolerances};
 pub use timing::{Control, LoopTime, Options, Progress, blocked_autorange, spin, time_loop, timers};
 pub use workload::{
-    Argument, BufferSpec, KernelCall, Op, Program, ProgramFile, Search, SearchSpace, Step, Sweep, generate_arguments,
+    Argument, BufferSpec, KernelCall, Op, Program, ProgramFile, Rewrite, Search, SearchSpace, Step, Sweep,
+    generate_arguments,
 };
 
 /// Measuring, comparing and racing on any source of times: a device, a recording or a simulation.

@@ -72,6 +72,7 @@ impl Invocation {
                     strict: *strict,
                     tolerances,
                     jobs: *jobs,
+                    rewrite: arguments.rewrite.rewrite(),
                 };
                 return crate::compare_files(device, old, new, (&params, &sweep), &settings);
             }
@@ -80,6 +81,7 @@ impl Invocation {
                 options.clock.is_default() && options.sustain.is_none(),
                 "saved reports are not measured again; give --clock or --sustain to the runs that make them"
             );
+            require!(arguments.rewrite.rewrite() == Default::default(), "saved reports have no launch to change");
             require!(params.is_empty(), "-D does not apply to saved reports");
             require!(arguments.sweep.is_empty(), "--sweep does not apply to saved reports");
             require!(

@@ -201,7 +201,7 @@ pub(super) struct Timing {
 
 #[derive(Args)]
 pub(super) struct Overrides {
-    /// Override a param, or give an input of a .mxr file a file or a fill
+    /// Override a param, or give an input of a .mxr file a file or a fill. In compare, also define a macro of a new source
     #[arg(short = 'D', value_name = "NAME=VALUE", value_parser = definition)]
     pub params: Vec<(String, String)>,
 }
@@ -264,6 +264,8 @@ pub(super) struct CompareArgs {
     pub jobs: Option<usize>,
     #[command(flatten)]
     pub overrides: Overrides,
+    #[command(flatten)]
+    pub rewrite: RewriteFlags,
     /// Leave the outputs unchecked, for programs that are meant to differ in them
     #[arg(long, help_heading = "Checking", conflicts_with_all = ["check", "strict", "rtol", "atol"])]
     pub no_check: bool,
@@ -279,6 +281,32 @@ pub(super) struct CompareArgs {
     pub sampling: Sampling,
     #[command(flatten)]
     pub formats: Formats,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "For new ones that are source or code objects")]
+pub(super) struct RewriteFlags {
+    /// The kernel's name [default: the old one's, or the only one]
+    #[arg(long, value_name = "NAME")]
+    pub entry: Option<String>,
+    /// The launch's size in blocks [default: the old one's]
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes)]
+    pub grid: Option<std::vec::Vec<u64>>,
+    /// The launch's size in work-items
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes, conflicts_with = "grid")]
+    pub global: Option<std::vec::Vec<u64>>,
+    /// The threads of a block [default: the old one's]
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes)]
+    pub block: Option<std::vec::Vec<u64>>,
+    /// Dynamic shared memory for each block [default: the old one's]
+    #[arg(long, value_name = "BYTES", value_parser = whole::<u32>)]
+    pub shared: Option<u32>,
+    /// Search a folder for headers
+    #[arg(short = 'I', value_name = "DIR")]
+    pub include: Vec<PathBuf>,
+    /// Pass one argument to the compiler
+    #[arg(long, value_name = "F", allow_hyphen_values = true)]
+    pub flag: Vec<String>,
 }
 
 #[derive(Args)]

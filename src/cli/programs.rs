@@ -1,12 +1,12 @@
 //! From a command's arguments to its program.
 
 use super::flags::{Expected, sizes, whole};
-use super::grammar::{Compiling, KernelArgs, OpArgs, Overrides, Work};
+use super::grammar::{Compiling, KernelArgs, OpArgs, Overrides, RewriteFlags, Work};
 use super::terminal::tell;
 use crate::error::{Result, input, require};
 use crate::expression::{amount, substitute};
 use crate::results::settings_text;
-use crate::{Argument, BufferSpec, Code, KernelCall, Op, Params, Program, ProgramFile, Sweep};
+use crate::{Argument, BufferSpec, Code, KernelCall, Op, Params, Program, ProgramFile, Rewrite, Sweep};
 use std::path::{Path, PathBuf};
 
 /// The point of a sweep that the arguments are read at. With no sweep, braces are plain text.
@@ -159,6 +159,20 @@ pub(super) fn kernel_program(arguments: &KernelArgs, at: At) -> Result<Program> 
         call = call.symbol(name, at.parse::<Argument>(buffer)?);
     }
     arguments.work.apply(Program::kernel(call)?, at)
+}
+
+impl RewriteFlags {
+    pub fn rewrite(&self) -> Rewrite {
+        Rewrite {
+            entry: self.entry.clone(),
+            grid: self.grid.clone(),
+            global: self.global.clone(),
+            block: self.block.clone(),
+            shared: self.shared,
+            include: self.include.clone(),
+            flags: self.flag.clone(),
+        }
+    }
 }
 
 impl Expected {

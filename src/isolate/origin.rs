@@ -21,6 +21,7 @@ pub(super) struct Origin {
     /// The program, and then its arguments.
     pub words: Vec<PathBuf>,
     variables: &'static [(&'static str, &'static str)],
+    pub is_quiet: bool,
     pub surroundings: Surroundings,
 }
 
@@ -49,7 +50,7 @@ impl Origin {
             cores: sched_getaffinity(None).ok(),
         };
         let words = if options.worker.is_empty() { usual() } else { options.worker.clone() };
-        Origin { job, words, variables: options.worker_variables, surroundings }
+        Origin { job, words, variables: options.worker_variables, is_quiet: options.worker_is_quiet, surroundings }
     }
 
     pub fn command(&self) -> Command {

@@ -20,6 +20,7 @@ pub(super) struct Output {
 
 struct Pipe {
     reader: PipeReader,
+    is_quiet: bool,
     /// Whoever reads holds it.
     seen: Mutex<Seen>,
 }
@@ -31,8 +32,8 @@ struct Seen {
 }
 
 impl Output {
-    pub fn follow(reader: PipeReader) -> std::io::Result<Self> {
-        let pipe = Arc::new(Pipe { reader, seen: Mutex::default() });
+    pub fn follow(reader: PipeReader, is_quiet: bool) -> std::io::Result<Self> {
+        let pipe = Arc::new(Pipe { reader, is_quiet, seen: Mutex::default() });
         let (sender, ended) = channel();
         let threads_pipe = pipe.clone();
         std::thread::Builder::new().spawn(move || {
@@ -75,7 +76,7 @@ impl Pipe {
         let mut chunk = [0; 4096];
         let length = (&self.reader).read(&mut chunk).unwrap_or(0);
         let bytes = &chunk[..length];
-        if *total < MOST_FORWARDED_BYTES {
+        if !self.is_quiet && *total < MOST_FORWARDED_BYTES {
             let is_last_shown = *total + length >= MOST_FORWARDED_BYTES;
             let notice = if is_last_shown { "\n(the workload's further output is not shown)\n" } else { "" };
             let _ = std::io::stderr().write_all(&[bytes, notice.as_bytes()].concat());

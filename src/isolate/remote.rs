@@ -142,7 +142,7 @@ impl Remote {
         // In a group of its own it misses the terminal's Ctrl-C, and can be killed together with its compilers.
         command.process_group(0).stdin(OwnedFd::from(workers_socket)).stdout(writer.try_clone()?).stderr(writer);
         socket.set_read_timeout(Some(START_TIMEOUT))?;
-        let output = Output::follow(reader)?;
+        let output = Output::follow(reader, origin.is_quiet)?;
         let child = Some(command.spawn()?);
         Ok(Remote { origin, child, socket, output, scratch, arrays: SentArrays::default(), is_suspect: false })
     }

@@ -1,7 +1,7 @@
 //! A trace and a capture, as text.
 
-use super::clocks::shortened;
 use super::columns::{cells, params, time, times};
+use super::names::ShortNames;
 use super::table::{Column, column, table};
 use crate::capture::Pattern;
 use crate::text::{count, join, shell_word, size};
@@ -22,11 +22,16 @@ fn share(results: &[Measurement]) -> String {
     format!("{:.1}%", 100.0 * results.iter().flat_map(|result| &result.traced).map(|traced| traced.share).sum::<f64>())
 }
 
+fn short_names(results: &[Measurement], longest: usize) -> ShortNames<'_> {
+    ShortNames::new(results.iter().map(|result| &result.name), longest)
+}
+
 pub(super) fn columns(results: &[Measurement], longest_name: usize) -> Vec<Column> {
     let all = Vec::from_iter(results);
+    let names = short_names(results, longest_name);
     let mut columns = vec![
         column("share", results.chunks(1).map(|one| one[0].time_us.map(|_| share(one)).unwrap_or_default())),
-        cells("kernel", &all, |result| shortened(&result.name, longest_name)),
+        cells("kernel", &all, |result| names.of(&result.name)),
     ];
     let module = |result: &Measurement| Some(result.traced.as_ref()?.module?.to_string());
     columns.push(cells("module", &all, |result| module(result).unwrap_or_default()));
@@ -68,11 +73,11 @@ pub(super) fn trace(report: &Report) -> Vec<String> {
         },
         time(Some(1e3 * report.wall_ms))
     );
-    let cut = IndexSet::<_>::from_iter(
-        shown.iter().take(3).map(|result| &result.name).filter(|name| name.chars().count() > LONGEST_NAME),
-    );
-    let in_full = cut.into_iter().map(|name| format!("{} is {}", shortened(name, LONGEST_NAME), shortened(name, 400)));
-    vec![join([table(columns(shown, LONGEST_NAME))].into_iter().chain(more).chain(in_full).chain([totals]), "\n")]
+    let names = short_names(shown, LONGEST_NAME);
+    vec![join(
+        [table(columns(shown, LONGEST_NAME))].into_iter().chain(more).chain(names.legend()).chain([totals]),
+        "\n",
+    )]
 }
 
 /// The command that captures the first launch of the largest. The runtime's own kernels have no shape, and no case.
@@ -92,13 +97,14 @@ pub(super) fn capture_line(report: &Report) -> Option<String> {
 
 pub(crate) fn capture(made: &Capture) -> String {
     let names = IndexSet::<_>::from_iter(&made.kernels);
+    let short = ShortNames::new(names.iter().copied(), 60);
     let program = shell_word(&made.program.to_string_lossy());
     let steps = count(made.kernels.len(), "step");
     let outcome =
-        if made.reproduced { "reproduced: a replay left the same bytes as the application" } else { "not reproduced" };
+        if made.reproduced { "reproduced: a replay left the same values as the application" } else { "not reproduced" };
     format!(
         "wrote {program}: {steps} of {}, with {} in {}\n{outcome}\n\nto time it:\nhiptime run {program}",
-        crate::text::list(names.iter().map(|name| shortened(name, 60))),
+        crate::text::list(names.iter().map(|name| short.of(name))),
         count(made.buffers.len(), "buffer"),
         size(made.bytes)
     )

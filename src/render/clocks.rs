@@ -2,25 +2,14 @@
 
 use super::columns::time;
 use super::columns::times;
-use super::printable;
+use super::names::ShortNames;
 use super::table::{column, table, table_of_rows};
 use crate::study::doctor::error_of;
 use crate::text::{join, significant};
 use crate::{Clock, Dispatches, Measurement};
 
 const MOST_KERNELS: usize = 15;
-/// A template's name can fill a screen. The JSON has all of it.
 const LONGEST_NAME: usize = 48;
-
-pub(super) fn shortened(name: &str, longest: usize) -> String {
-    let letters = Vec::from_iter(printable(name).chars());
-    if letters.len() <= longest {
-        return letters.into_iter().collect();
-    }
-    let start = &letters[..longest - longest / 3 - 1];
-    let end = &letters[letters.len() - longest / 3..];
-    start.iter().chain(&['…']).chain(end).collect()
-}
 
 /// Nothing for a single launch, which is the figure itself.
 pub(super) fn dispatches(found: &Dispatches, whose: &str) -> Option<String> {
@@ -28,8 +17,9 @@ pub(super) fn dispatches(found: &Dispatches, whose: &str) -> Option<String> {
     let (shown, rest) = kernels.split_at(kernels.len().min(MOST_KERNELS));
     let share = |time_us: f64| format!("{:.1}%", 100.0 * time_us / kernels_us.max(f64::MIN_POSITIVE));
     let launches = |count: f64| if count.fract() == 0.0 { count.to_string() } else { significant(count) };
+    let names = ShortNames::new(shown.iter().map(|kernel| &kernel.name), LONGEST_NAME);
     let rows = table(vec![
-        column(format!("kernel{whose}"), shown.iter().map(|kernel| shortened(&kernel.name, LONGEST_NAME))),
+        column(format!("kernel{whose}"), shown.iter().map(|kernel| names.of(&kernel.name))),
         column("launches", shown.iter().map(|kernel| launches(kernel.launches))),
         times("time", shown.iter().map(|kernel| Some(kernel.time_us))),
         column("share", shown.iter().map(|kernel| share(kernel.time_us))),
@@ -39,7 +29,7 @@ pub(super) fn dispatches(found: &Dispatches, whose: &str) -> Option<String> {
     let [span, sum, gaps] = [span_us, kernels_us, gaps_us].map(|micros| time(Some(*micros)));
     let totals = format!("a run spans {span}: {sum} of kernels, and {gaps} of gaps");
     let is_several = kernels.iter().map(|kernel| kernel.launches).sum::<f64>() > 1.0;
-    is_several.then(|| join([rows].into_iter().chain(more).chain([totals]), "\n"))
+    is_several.then(|| join([rows].into_iter().chain(more).chain(names.legend()).chain([totals]), "\n"))
 }
 
 pub(super) fn sustained(result: &Measurement, whose: &str) -> Option<String> {

@@ -1,8 +1,11 @@
 //! Tables of plain results: one or a few, every method, and a program's steps.
 
 use super::columns::{cells, method, numbers, rates, time_and_interval, times, uncertainty};
+use super::names::ShortNames;
 use super::table::{column, table, whole};
 use crate::{Measurement, Method, Status, StepTime};
+
+const LONGEST_STEP_NAME: usize = 48;
 
 pub(super) fn measurements(results: &[Measurement]) -> String {
     let results = Vec::from_iter(results);
@@ -49,8 +52,9 @@ pub(super) fn methods(results: &[Measurement]) -> String {
 
 pub(super) fn steps(steps: &[StepTime]) -> String {
     let all = steps.iter().map(|step| step.time_us).sum::<f64>().max(f64::MIN_POSITIVE);
-    table(vec![
-        column("step", steps.iter().map(|step| step.name.clone())),
+    let names = ShortNames::new(steps.iter().map(|step| &step.name), LONGEST_STEP_NAME);
+    let rows = table(vec![
+        column("step", steps.iter().map(|step| names.of(&step.name))),
         column("repeats", steps.iter().map(|step| step.repeats.map(|repeats| repeats.to_string()).unwrap_or_default())),
         times("time", steps.iter().map(|step| Some(step.time_us))),
         column("share", steps.iter().map(|step| format!("{:.1}%", 100.0 * step.time_us / all))),
@@ -58,5 +62,6 @@ pub(super) fn steps(steps: &[StepTime]) -> String {
             "bytes",
             steps.iter().map(|step| step.bytes.map(|bytes| crate::text::size(bytes as u64)).unwrap_or_default()),
         ),
-    ])
+    ]);
+    crate::text::join([rows].into_iter().chain(names.legend()), "\n")
 }

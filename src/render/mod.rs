@@ -11,6 +11,7 @@ mod forms;
 mod layouts;
 mod listings;
 mod measurements;
+mod names;
 mod ranking;
 mod report;
 mod suites;

@@ -19,7 +19,7 @@ pub fn inspect_for(code: &Code, arch: &str, entries: &[&str]) -> Result<Vec<Kern
     let entries = Vec::from_iter(entries.iter().map(|&entry| Some(entry.to_owned())));
     if !code.is_source() && entries.is_empty() {
         let (target, _) = toolchain_for(arch)?;
-        return crate::code::inspect_fitting(code, &target);
+        return crate::code::fitting(inspect(code)?, code, &target);
     }
     let (_, toolchain) = toolchain_for(arch)?;
     kernels_of(&toolchain.build(code, &entries)?)

@@ -71,6 +71,9 @@ pub struct Options {
     /// Set for the worker only.
     #[serde(skip)]
     pub(crate) worker_variables: &'static [(&'static str, &'static str)],
+    /// Whether what the worker prints is kept from standard error.
+    #[serde(skip)]
+    pub(crate) worker_is_quiet: bool,
 }
 
 impl Default for Options {
@@ -91,6 +94,7 @@ impl Default for Options {
             clock: Clock::Events,
             sustain: None,
             worker_variables: &[],
+            worker_is_quiet: false,
         }
     }
 }

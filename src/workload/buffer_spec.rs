@@ -147,7 +147,8 @@ impl BufferSpec {
     /// A raw file with no type of its own takes that of the buffer which it is held against.
     pub(crate) fn typed_like(&self, buffer: &Shape) -> Result<Self> {
         let shape = Shape::new(buffer.dtype(), buffer.dims())?;
-        let fits = self.is_untyped() && shape.storage_bytes() == self.shape.storage_bytes();
+        let whole_elements = self.shape.storage_bytes() / shape.dtype().size() as u64;
+        let fits = self.is_untyped() && shape.elements() == whole_elements;
         Ok(if fits { BufferSpec { shape, ..self.clone() } } else { self.clone() })
     }
 

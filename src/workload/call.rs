@@ -92,11 +92,11 @@ impl KernelCall {
         KernelCall { trusted: true, ..self }
     }
 
-    /// See [`Program::with_code`](super::Program::with_code).
-    pub(super) fn with_code(mut self, code: Code) -> Result<Self> {
+    /// See [`Program::with_code`](super::Program::with_code). It is yet to be [completed](Self::complete).
+    pub(super) fn with_code(mut self, code: Code) -> Self {
         self.args.truncate(self.args.len() - std::mem::take(&mut self.appended_args));
         let entry = self.entry.take().filter(|entry| code.may_define(entry));
-        KernelCall { code: code.with_options_of(&self.code), entry, trusted: false, ..self }.complete()
+        KernelCall { code: code.with_options_of(&self.code), entry, trusted: false, ..self }
     }
 
     /// What its new buffers are called within the step, in order.

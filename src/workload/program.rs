@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
 pub(super) const MOST_STEPS: usize = 100_000;
-const STREAMS: u32 = 64;
+pub(crate) const STREAMS: u32 = 64;
 
 /// Buffers and the steps that use them: plain data, not yet on a device. An op or a kernel is a program of one step.
 ///

@@ -3,7 +3,7 @@
 use super::buffer_spec::Contents;
 use super::program::{Action, Pointers};
 use super::view::split_view;
-use super::{Argument, BufferSpec, Op, Program, Step};
+use super::{Argument, BufferSpec, Op, Program, Rewrite, Step};
 use crate::code::Code;
 use crate::error::{Result, input, require};
 use crate::tensor::Fill;
@@ -50,6 +50,12 @@ impl Program {
     /// The launch and the arguments stay, and so do the defines, includes and flags that `code` does not set. The entry
     /// stays if the code has that name; if not, the code must have only one kernel. It is not trusted.
     pub fn with_code(&self, code: Code) -> Result<Self> {
+        self.with_rewrite(code, &Rewrite::default())
+    }
+
+    /// As [`Program::with_code`], for code that has a launch or options of its own.
+    pub fn with_rewrite(&self, code: Code, rewrite: &Rewrite) -> Result<Self> {
+        let code = rewrite.with_options(code);
         self.check_has_one_kernel(&code)?;
         let mut program = Program { steps: Default::default(), ..self.clone().unchecked() };
         if let Some(stem) = code.path().and_then(|path| path.file_stem()) {
@@ -57,7 +63,7 @@ impl Program {
         }
         for (name, mut step) in self.steps.clone() {
             if let Action::Kernel(call) = step.action {
-                step.action = Action::Kernel(Box::new(call.with_code(code.clone())?));
+                step.action = Action::Kernel(Box::new(rewrite.launching(call.with_code(code.clone()))?.complete()?));
             }
             program.insert_step(name, step, "new.")?;
         }
@@ -105,6 +111,27 @@ impl Program {
             count(kernels, "kernel step")
         );
         Ok(())
+    }
+
+    /// Call it before any buffer is added, since a buffer's seed follows from its index.
+    pub(super) fn take_buffers_of(&mut self, base: &Program) {
+        self.buffers.clone_from(&base.buffers);
+        self.pointers.clone_from(&base.pointers);
+        self.flops = base.flops;
+        self.bytes = base.bytes;
+    }
+
+    /// The base's final outputs stay, so that leaving one out shows.
+    pub(super) fn drop_unused_buffers_of(&mut self, base: &Program) {
+        let used = self.used_buffers();
+        let intermediates = base.intermediates();
+        let is_needed = |name: &str, spec: &BufferSpec| {
+            let is_result = (spec.is_output || spec.resets) && !spec.is_scratch && !intermediates.contains(name);
+            used.contains(name) || is_result || base.holds_pointers(name)
+        };
+        let unused = base.buffers.iter().filter(|(name, spec)| !is_needed(name, spec));
+        let fillers = Vec::from_iter(unused.map(|(name, _)| (name.clone(), BufferSpec::filler())));
+        self.buffers.extend(fillers);
     }
 
     /// With its buffers at the indices that their names have in `model`, since a buffer's seed follows from its place.

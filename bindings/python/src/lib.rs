@@ -53,7 +53,7 @@ mod _native {
         stores::{Store, Winners},
         studies::{
             compare, compare_files, fuzz, measure, peaks, sweep_built, sweep_files, sweep_points, tune, tune_file,
-            tune_shards, tune_space,
+            tune_folder, tune_shards, tune_space,
         },
         tensors::read_dlpack,
         timers::{Counter, Scope, Timer, Timers},

@@ -88,6 +88,14 @@ pub fn tune_file(
     interruptibly(tensors, tune.options.control.clone(), move || hiptime::tune_file(&ctx, &file, &tune))
 }
 
+#[pyfunction]
+pub fn tune_folder(ctx: &Bound<Context>, folder: PathBuf, tune: &TuneOptions, options: &Options) -> PyResult<String> {
+    let no_tensors = ctx.py().None().into_bound(ctx.py());
+    let ctx = ctx.get().0.clone();
+    let tune = tune.with(options);
+    interruptibly(no_tensors, tune.options.control.clone(), move || hiptime::tune_folder(&ctx, folder, &tune))
+}
+
 type Build = Box<dyn FnMut(&Params) -> hiptime::Result<hiptime::Program> + Send>;
 
 /// `build` runs on the caller's thread, which may have its own device, context variables and signals. It gives a program,

@@ -221,8 +221,14 @@ impl Program {
         Program(self.0.clone().with_work(flops, bytes))
     }
 
-    fn with_code(&self, code: &Code) -> PyResult<Self> {
-        self.0.with_code(code.0.clone()).map(Program).or_raise()
+    /// `rewrite` is JSON.
+    fn with_code(&self, code: &Code, rewrite: &str) -> PyResult<Self> {
+        let rewrite = serde_json::from_str(rewrite).map_err(|error| bad_input(error.to_string()))?;
+        self.0.with_rewrite(code.0.clone(), &rewrite).map(Program).or_raise()
+    }
+
+    fn as_op(&self, name: &str) -> PyResult<Self> {
+        self.0.as_op(&op_named(name, None)?).map(Program).or_raise()
     }
 
     fn checked(
@@ -269,6 +275,15 @@ impl ProgramFile {
 
     fn reference(&self, path: PathBuf) -> PyResult<Program> {
         self.0.reference(path).map(Program).or_raise()
+    }
+
+    fn with_reference(&self, path: PathBuf) -> Self {
+        ProgramFile(self.0.clone().with_reference(path))
+    }
+
+    #[staticmethod]
+    fn convert(path: PathBuf, folder: PathBuf) -> PyResult<PathBuf> {
+        hiptime::ProgramFile::convert(path, folder).or_raise()
     }
 
     fn space(&self) -> PyResult<Space> {

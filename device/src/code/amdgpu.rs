@@ -1,7 +1,10 @@
 //! AMD's code objects: ELF files with their kernels described in a note.
 
+use super::declarations::{number_or_pointee, parameters_of};
+use super::names::demangle_in_full;
 use super::{Class, Parameter, Resources, Signature, UnitLimits, target};
 use crate::error::{Result, input, require};
+use crate::tensor::DType;
 use object::elf::{EM_AMDGPU, ET_DYN, PT_LOAD};
 use object::read::elf::{ElfFile64, FileHeader, ProgramHeader, SectionHeader};
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol};
@@ -71,12 +74,46 @@ struct ArgumentMetadata {
     size: u32,
     #[serde(rename = ".value_kind")]
     kind: String,
+    #[serde(rename = ".name")]
+    name: Option<String>,
+    /// As the source spells it, such as `float*`.
+    #[serde(rename = ".type_name")]
+    type_name: Option<String>,
+    /// Of a number, or of what a pointer leads to. Only kernels in assembly still have it.
+    #[serde(rename = ".value_type")]
+    value_type: Option<String>,
+}
+
+/// What the metadata or the symbol says of a parameter.
+#[derive(Clone, Default)]
+pub struct Declaration {
+    pub name: Option<String>,
+    /// That of a number, or of what a pointer leads to.
+    pub dtype: Option<DType>,
 }
 
 impl KernelMetadata {
-    /// The arguments that a caller gives. The runtime fills in the hidden ones.
+    /// The runtime fills in the hidden ones.
+    fn given_arguments(&self) -> impl Iterator<Item = &ArgumentMetadata> {
+        self.args.iter().filter(|argument| !argument.kind.starts_with("hidden_"))
+    }
+
+    /// One for each of its [parameters](Self::parameters).
+    pub fn declarations(&self) -> Vec<Declaration> {
+        let in_full = demangle_in_full(&self.name).unwrap_or_default();
+        let in_symbol = parameters_of(&in_full);
+        let is_each_in_symbol = in_symbol.len() == self.given_arguments().count();
+        let declare = |(index, argument): (usize, &ArgumentMetadata)| {
+            let spelt = if is_each_in_symbol { Some(in_symbol[index]) } else { argument.type_name.as_deref() };
+            let stated = argument.value_type.as_ref().and_then(|name| name.parse().ok());
+            Declaration { name: argument.name.clone(), dtype: spelt.and_then(number_or_pointee).or(stated) }
+        };
+        self.given_arguments().enumerate().map(declare).collect()
+    }
+
+    /// The arguments that a caller gives.
     pub fn parameters(&self) -> impl Iterator<Item = Parameter> {
-        self.args.iter().filter(|argument| !argument.kind.starts_with("hidden_")).map(|argument| Parameter {
+        self.given_arguments().map(|argument| Parameter {
             class: if argument.kind == "global_buffer" { Class::Pointer } else { Class::Value },
             size: argument.size as usize,
             offset: argument.offset as usize,

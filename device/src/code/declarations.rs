@@ -113,6 +113,15 @@ pub(super) fn numbers_in(parameter_list: &str, codes: &[String]) -> Vec<Vec<Opti
     parameters_of(parameter_list).into_iter().map(of).collect()
 }
 
+/// The type of a parameter that is one number, or of the numbers that it points to.
+pub(super) fn number_or_pointee(parameter: &str) -> Option<DType> {
+    match numbers_of(parameter) {
+        Some((dtype, None)) => Some(dtype),
+        Some(_) => None,
+        None => pointed_to(parameter),
+    }
+}
+
 fn pointed_to(declaration: &str) -> Option<DType> {
     let (pointed_to, rest) = declaration.split_once('*')?;
     if rest.contains('*') { None } else { pointee(pointed_to.trim_end_matches(['(', ' '])) }

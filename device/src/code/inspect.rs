@@ -25,9 +25,8 @@ pub fn inspect(code: &Code) -> Result<Vec<KernelInfo>> {
     describe().map_err(|error: crate::Error| error.within(code.name()))
 }
 
-/// The kernels that `device`, a target, can run. Its features may be left out.
-pub fn inspect_fitting(code: &Code, device: &str) -> Result<Vec<KernelInfo>> {
-    let all = inspect(code)?;
+/// Those of a code's kernels that `device`, a target, can run. Its features may be left out.
+pub fn fitting(all: Vec<KernelInfo>, code: &Code, device: &str) -> Result<Vec<KernelInfo>> {
     let targets = std::collections::BTreeSet::from_iter(all.iter().map(|kernel| kernel.target.clone()));
     let fits = |kernel: &KernelInfo| {
         target::fit(if device.contains(':') { &kernel.target } else { &kernel.arch }, device).is_some()

@@ -1,6 +1,7 @@
 //! Code that takes the place of other code.
 
 use super::declarations::uses;
+use super::sources::Sources;
 use super::tokens::code_only;
 use super::{Code, bundle};
 use crate::text::text_of;
@@ -32,6 +33,13 @@ impl Code {
             self = self.define(name, value);
         }
         self
+    }
+
+    /// Whether it is source that has this name, in itself or in a header.
+    #[doc(hidden)]
+    pub fn mentions(&self, name: &str) -> bool {
+        let has_name = |sources: Sources| sources.texts().any(|text| uses(text, name).next().is_some());
+        self.is_source() && Sources::read(self).is_ok_and(has_name)
     }
 
     /// Whether it mentions the kernel that `entry` names.

@@ -1,8 +1,11 @@
 //! A launch's arguments: read from the application, and written as a program file has them.
 
+use super::modules::KernelCode;
 use crate::capture::paused::{Paused, half_word, word};
+use crate::code::amdgpu::Declaration;
 use crate::code::{Class, Parameter};
 use crate::error::{Result, require};
+use crate::tensor::DType;
 use crate::text::join;
 use crate::workload::Argument;
 use hiptime_preload::protocol::Launch;
@@ -11,6 +14,7 @@ use hiptime_preload::protocol::Launch;
 pub(super) struct Given {
     pub is_pointer: bool,
     pub bytes: Vec<u8>,
+    pub declared: Declaration,
 }
 
 /// An argument as a program file has it.
@@ -62,17 +66,21 @@ fn read_packed(paused: &Paused, launch: &Launch, parameters: &[Parameter]) -> Re
     Ok(packed)
 }
 
-pub(super) fn read(paused: &Paused, launch: &Launch, parameters: &[Parameter]) -> Result<Vec<Given>> {
-    let packed = read_packed(paused, launch, parameters)?;
+pub(super) fn read(paused: &Paused, launch: &Launch, code: &KernelCode) -> Result<Vec<Given>> {
+    let packed = read_packed(paused, launch, &code.parameters)?;
     let mut arguments = Vec::new();
-    for (index, Parameter { class, size, offset }) in parameters.iter().enumerate() {
+    for (index, Parameter { class, size, offset }) in code.parameters.iter().enumerate() {
         let bytes = if launch.parameters == 0 {
             packed[*offset..offset + size].into()
         } else {
             let address = paused.read_word(launch.parameters + 8 * index as u64)?;
             paused.read(address, *size as u64)?
         };
-        arguments.push(Given { is_pointer: *class == Class::Pointer && *size == 8, bytes });
+        arguments.push(Given {
+            is_pointer: *class == Class::Pointer && *size == 8,
+            bytes,
+            declared: code.declarations[index].clone(),
+        });
     }
     Ok(arguments)
 }
@@ -124,8 +132,25 @@ fn number(bytes: &[u8]) -> String {
     } else {
         format!("i{bits}={}", readings.integer)
     };
-    let packed = text.parse::<Argument>().ok().and_then(|argument| argument.to_bytes());
-    if packed.as_deref() == Some(bytes) { text } else { hexadecimal(bytes) }
+    if packs_to(&text, bytes) { text } else { hexadecimal(bytes) }
+}
+
+fn packs_to(text: &str, bytes: &[u8]) -> bool {
+    text.parse::<Argument>().is_ok_and(|argument| argument.to_bytes().as_deref() == Some(bytes))
+}
+
+/// `None` if no text of that type has these very bits, as for a NaN with a payload.
+fn number_as(dtype: DType, bytes: &[u8]) -> Option<String> {
+    let bits = dtype.elements(bytes).next()?;
+    let value = match dtype {
+        DType::I64 => bits.cast_signed().to_string(),
+        DType::U64 => bits.to_string(),
+        DType::F64 => format!("{:?}", dtype.decode(bits)),
+        _ if dtype.is_float() => format!("{:?}", dtype.decode(bits) as f32),
+        _ => dtype.decode(bits).to_string(),
+    };
+    let text = format!("{dtype}={value}");
+    packs_to(&text, bytes).then_some(text)
 }
 
 /// The fields for a stretch of a struct that has no pointer.
@@ -152,6 +177,11 @@ impl Given {
         let views = Vec::from_iter(self.words().map(view_at));
         if self.is_pointer {
             return ArgumentText::Single(views[0].clone().unwrap_or_else(|| "null".into()));
+        }
+        if views.iter().all(Option::is_none)
+            && let Some(text) = self.declared.dtype.and_then(|dtype| number_as(dtype, &self.bytes))
+        {
+            return ArgumentText::Single(text);
         }
         let is_short = self.bytes.len() <= LONGEST_NUMBERS && self.bytes.len().is_multiple_of(4);
         if views.iter().all(Option::is_none) && (self.bytes.len() <= 8 || !is_short) {
@@ -183,11 +213,20 @@ mod tests {
     }
 
     #[test]
+    fn a_declared_type_comes_before_any_guess() {
+        assert_eq!(number_as(DType::F32, &[0; 4]).unwrap(), "f32=0.0");
+        assert_eq!(number_as(DType::I64, &(-1i64 << 62).to_le_bytes()).unwrap(), "i64=-4611686018427387904");
+        assert_eq!(number_as(DType::U32, &1f32.to_le_bytes()).unwrap(), "u32=1065353216");
+        assert_eq!(number_as(DType::F32, &[0; 8]), None);
+    }
+
+    #[test]
     fn any_value_is_written_so_that_it_packs_to_the_same_bytes() {
         let mut random = crate::stats::seeded(1);
         for length in (1..100).cycle().take(5000) {
             let bytes = Vec::from_iter((0..length).map(|_| if random.random() { random.random() } else { 0u8 }));
-            let given = Given { is_pointer: false, bytes: bytes.clone() };
+            let dtype = [None, Some(DType::F16), Some(DType::F32), Some(DType::I64)][random.random_range(0..4)];
+            let given = Given { is_pointer: false, bytes: bytes.clone(), declared: Declaration { name: None, dtype } };
             let fields = match given.text(|word| (word == 0).then(|| "null".into())) {
                 ArgumentText::Single(text) => vec![text],
                 ArgumentText::Struct(fields) => fields,

@@ -6,6 +6,8 @@ use super::snapshot::{ALIGNMENT, Snapshot, align_down};
 use crate::code::demangle;
 use crate::device::GUARD_BYTES;
 use crate::error::Result;
+use crate::tensor::DType;
+use crate::text::is_identifier;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
@@ -34,6 +36,8 @@ pub(super) struct CaseBuffer {
     /// The indices of the buffers that its pointers lead to.
     pub targets: Vec<usize>,
     pub is_variable: bool,
+    /// For each argument that points into it, what that is declared to point to.
+    pub pointees: Vec<Option<DType>>,
 }
 
 #[derive(Clone)]
@@ -42,6 +46,8 @@ pub(super) struct CaseStep<'a> {
     pub layout: SnapshotLayout,
     /// The index of each piece's buffer.
     pub buffers: Vec<usize>,
+    /// The indices of the buffers that it writes to.
+    pub written: BTreeSet<usize>,
 }
 
 /// By piece, the outputs that start otherwise than in the application.
@@ -76,7 +82,12 @@ fn plain_name(symbol: &str) -> String {
     name.chars().take(64).collect()
 }
 
-/// After the first argument that points into it, as the `kernel` command names them.
+/// Whether a program file would take it for a buffer's name, and nothing else.
+fn is_usable(name: &str) -> bool {
+    is_identifier(name) && name.len() <= 64 && name.parse::<DType>().is_err() && !name.eq_ignore_ascii_case("null")
+}
+
+/// After the first argument that points into it: by its own name, or else as the `kernel` command names them.
 fn names(snapshot: &Snapshot, layout: &SnapshotLayout) -> Vec<String> {
     let mut names = vec![None; layout.pieces.len()];
     let mut propose = |address, name: String| {
@@ -87,7 +98,11 @@ fn names(snapshot: &Snapshot, layout: &SnapshotLayout) -> Vec<String> {
     for (index, given) in snapshot.arguments.iter().enumerate() {
         let pointers = given.words().filter(|&word| snapshot.region_of(word).is_some());
         for (field, address) in pointers.enumerate() {
-            let name = if given.bytes.len() == 8 { format!("arg{index}") } else { format!("arg{index}_{field}") };
+            let name = match &given.declared.name {
+                _ if given.bytes.len() != 8 => format!("arg{index}_{field}"),
+                Some(name) if is_usable(name) => name.clone(),
+                _ => format!("arg{index}"),
+            };
             propose(address, name);
         }
     }
@@ -96,7 +111,7 @@ fn names(snapshot: &Snapshot, layout: &SnapshotLayout) -> Vec<String> {
             && layout.pieces.contains(&region.range)
         {
             let name = plain_name(symbol);
-            if name != "null" {
+            if is_usable(&name) {
                 propose(region.range.start, name);
             }
         }
@@ -116,6 +131,9 @@ impl CaseBuffer {
         start: Option<&Arc<Memory>>,
         targets: Vec<usize>,
     ) -> Self {
+        let is_variable = snapshot.region_of(range.start).is_some_and(|region| region.variable.is_some());
+        // A pointer keeps its alignment, which a kernel's speed and even its path may depend on.
+        let front = if is_variable { 0 } else { range.start % ALIGNMENT };
         CaseBuffer {
             name,
             range: range.clone(),
@@ -123,10 +141,28 @@ impl CaseBuffer {
             original: if start.is_some() { Some(snapshot.before.clone()) } else { None },
             after: snapshot.after.clone(),
             is_written: start.is_some(),
-            margins: Sides::default(),
+            margins: Sides { front, back: 0 },
             targets,
-            is_variable: snapshot.region_of(range.start).is_some_and(|region| region.variable.is_some()),
+            is_variable,
+            pointees: Vec::new(),
         }
+    }
+
+    pub fn is_argument(&self) -> bool {
+        !self.pointees.is_empty()
+    }
+
+    /// With its margins.
+    pub fn bytes(&self) -> u64 {
+        self.margins.front + length(&self.range) + self.margins.back
+    }
+
+    /// The type that all pointers into it are declared with.
+    pub fn dtype(&self) -> Option<DType> {
+        let dtype = (*self.pointees.first()?)?;
+        let is_agreed = self.pointees.iter().all(|pointee| *pointee == Some(dtype));
+        let is_plain = self.targets.is_empty() && !self.is_variable && self.bytes() >= dtype.size() as u64;
+        (is_agreed && is_plain).then_some(dtype)
     }
 }
 
@@ -206,6 +242,7 @@ impl<'a> Case<'a> {
         let buffers = self.buffer_indices(&reused);
         let mut taken_names: HashSet<String> = self.buffers.iter().map(|buffer| buffer.name.clone()).collect();
         let roots: HashSet<u64> = snapshot.roots().collect();
+        let mut written = BTreeSet::new();
         for (piece, (range, mut name)) in layout.pieces.iter().zip(names(snapshot, &layout)).enumerate() {
             if reused[piece].is_none() {
                 while !taken_names.insert(name.clone()) {
@@ -216,15 +253,31 @@ impl<'a> Case<'a> {
             }
             let buffer = &mut self.buffers[buffers[piece]];
             buffer.after = snapshot.after.clone();
-            buffer.is_written |= snapshot.changed.overlaps(range);
+            if snapshot.changed.overlaps(range) || starts.contains_key(&piece) {
+                buffer.is_written = true;
+                written.insert(buffers[piece]);
+            }
             // A view cannot start at the end of its buffer, as an argument may.
             let has_root_at_end = roots.contains(&range.end) && index_among(&layout.pieces, range.end) == Some(piece);
             if has_root_at_end && !buffer.is_variable {
                 buffer.margins.back = 8;
             }
         }
-        self.steps.push(CaseStep { snapshot, layout, buffers });
+        let step = CaseStep { snapshot, layout, buffers, written };
+        self.note_pointees(&step);
+        self.steps.push(step);
         Ok(())
+    }
+
+    fn note_pointees(&mut self, step: &CaseStep) {
+        for given in &step.snapshot.arguments {
+            for address in given.words() {
+                let fits = |dtype: &DType| given.is_pointer && address.is_multiple_of(dtype.size() as u64);
+                if let Some(index) = step.buffer_at(address) {
+                    self.buffers[index].pointees.push(given.declared.dtype.filter(fits));
+                }
+            }
+        }
     }
 
     /// Each buffer of a one-step case, with how much of its allocation is cut off before it and after it.
@@ -246,7 +299,7 @@ impl<'a> Case<'a> {
     pub fn with_margins(mut self, poison: u8) -> Self {
         for (buffer, cut) in self.cuts() {
             let longest_back = length(&buffer.range).max(4 * PAGE_BYTES);
-            buffer.margins.front = cut.front.min(PAGE_BYTES).next_multiple_of(ALIGNMENT);
+            buffer.margins.front += cut.front.min(PAGE_BYTES).next_multiple_of(ALIGNMENT);
             buffer.margins.back = cut.back.min(longest_back).max(buffer.margins.back);
         }
         Case { poison, ..self }
@@ -256,8 +309,8 @@ impl<'a> Case<'a> {
     pub fn against_guard_pages(mut self) -> Self {
         for (buffer, cut) in self.cuts() {
             if cut.back > 0 {
-                let bytes = length(&buffer.range) + buffer.margins.back + 2 * GUARD_BYTES;
-                buffer.margins.front = align_down(bytes.next_multiple_of(PAGE_BYTES) - bytes);
+                let bytes = buffer.bytes() + 2 * GUARD_BYTES;
+                buffer.margins.front += align_down(bytes.next_multiple_of(PAGE_BYTES) - bytes);
             }
         }
         self
@@ -282,8 +335,7 @@ impl<'a> Case<'a> {
 
     /// A buffer's bytes, before or after, with its margins.
     pub fn contents(&self, buffer: &CaseBuffer, memory: &Memory, pages: &Pages) -> Result<Vec<u8>> {
-        let bytes = buffer.margins.front + length(&buffer.range) + buffer.margins.back;
-        self.part_of(buffer, memory, &(0..bytes), pages)
+        self.part_of(buffer, memory, &(0..buffer.bytes()), pages)
     }
 
     /// The same from one offset to another.

@@ -39,7 +39,10 @@ impl Difference {
         let buffer = &case.buffers[index];
         let mut first_offset = None;
         let mut count = 0_usize;
-        let mut floats = Vec::from(FLOATS);
+        let mut floats = match buffer.dtype() {
+            Some(dtype) => Vec::from_iter(dtype.is_float().then_some(dtype)),
+            None => Vec::from(FLOATS),
+        };
         for part in chunks(0..found.len() as u64, BYTES_AT_ONCE) {
             let found = &found[part.start as usize..part.end as usize];
             let expected = case.part_of(buffer, &buffer.after, &part, pages)?;

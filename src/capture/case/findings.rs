@@ -11,7 +11,7 @@ use super::trimming::Trimmer;
 use crate::code::demangle;
 use crate::error::{Result, input};
 use crate::results::{Warning, WarningKind};
-use crate::text::{join, list, size};
+use crate::text::{join, list, quoted_list, size};
 use indexmap::{IndexMap, IndexSet};
 use std::collections::BTreeSet;
 
@@ -72,8 +72,13 @@ fn needs_resets(case: &Case, replayer: &mut Replayer, pages: &Pages) -> Result<b
 
 /// How a replay differs from the application, if it does.
 fn replay_difference(case: &Case, replayer: &mut Replayer, pages: &Pages) -> Result<Option<String>> {
+    let is_tolerated = |difference: &Difference| {
+        difference.is_rounding_in.is_some() && case.buffers[difference.buffer].dtype().is_some()
+    };
     Ok(match replayer.run(case, pages)? {
         Outcome::Same => None,
+        // A buffer that has a type is checked with tolerances.
+        Outcome::Differs(differences) if differences.iter().all(is_tolerated) => None,
         Outcome::Differs(differences) => Some(explain(&differences, case)),
         Outcome::Failed(cause) => {
             Some(format!("{cause}. It may follow a pointer that is unaligned, tagged or kept as an offset"))
@@ -96,10 +101,6 @@ fn explain(differences: &[Difference], case: &Case) -> String {
     format!("{}. {cause}", differences[0].description)
 }
 
-fn quoted_list<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
-    list(names.into_iter().map(|name| format!("`{name}`")))
-}
-
 /// How its buffers are unlike the application's memory.
 fn warnings_of(case: &Case) -> Vec<Warning> {
     let mut on_host = IndexSet::new();
@@ -118,10 +119,11 @@ fn warnings_of(case: &Case) -> Vec<Warning> {
         }
     }
     let mut warnings = Vec::new();
-    if !cut.is_empty() {
+    let kept: u64 = cut.values().sum();
+    let all: u64 = pools.into_iter().map(length).sum();
+    if kept < all {
         let names = quoted_list(cut.keys().copied());
-        let kept = size(cut.values().sum());
-        let all = size(pools.into_iter().map(length).sum());
+        let [kept, all] = [kept, all].map(size);
         let message = format!(
             "of {all} allocated, replays needed only {kept}, in {names}; --whole keeps all, for a rewritten kernel that reads more"
         );
@@ -187,7 +189,7 @@ fn plan_step(
     let variables = variables_of(snapshot, all);
     let may_drop_variables = all.len() == 1;
     for allows_rounding in [false, true] {
-        let mut trimmer = Trimmer { replayer, pages, allows_rounding };
+        let mut trimmer = Trimmer { replayer, pages, allows_rounding, all };
         if let Some(layout) = trimmer.layout(snapshot, &variables, may_drop_variables)? {
             let starts = outputs.starts(Case::of(snapshot, &layout, pages)?, replayer, pages, allows_rounding)?;
             return Ok((layout, starts));

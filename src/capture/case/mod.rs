@@ -16,6 +16,7 @@ mod recorder;
 mod replay;
 mod run;
 mod snapshot;
+mod streams;
 mod trimming;
 mod writing;
 

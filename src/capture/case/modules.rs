@@ -37,6 +37,7 @@ pub(super) struct Modules {
 pub(super) struct KernelCode {
     pub object: Arc<CodeObject>,
     pub parameters: Vec<Parameter>,
+    pub declarations: Vec<amdgpu::Declaration>,
     origin: Origin,
 }
 
@@ -127,7 +128,12 @@ impl Modules {
                 "it has no code object for {target}, only for [{targets}]; the runtime may have compiled it from SPIR-V"
             )
         })?;
-        Ok(KernelCode { object: object.clone(), parameters: kernel.parameters().collect(), origin })
+        Ok(KernelCode {
+            object: object.clone(),
+            parameters: kernel.parameters().collect(),
+            declarations: kernel.declarations(),
+            origin,
+        })
     }
 }
 

@@ -62,7 +62,7 @@ fn parts(case: &Case, piece: usize) -> Vec<Addresses> {
 /// Every part with the index of its piece, the arguments' first.
 fn all_parts(case: &Case) -> Vec<(usize, Addresses)> {
     let mut pieces = Vec::from_iter(0..case.buffers.len());
-    pieces.sort_by_key(|&piece| !case.buffers[piece].name.starts_with("arg"));
+    pieces.sort_by_key(|&piece| !case.buffers[piece].is_argument());
     let mut all = Vec::new();
     for piece in pieces {
         all.extend(parts(case, piece).into_iter().map(|part| (piece, part)));
@@ -127,7 +127,7 @@ impl<'b> Trial<'_, 'b> {
         let buffer = &self.case.buffers[piece];
         let left = self.replayer.contents(buffer)?;
         let mut start = buffer.before.read(self.pages, part)?;
-        let offset = (part.start - buffer.range.start) as usize;
+        let offset = (buffer.margins.front + part.start - buffer.range.start) as usize;
         let counts = fill_stale_words(&mut start, &left[offset..], unchanged, fill);
         if counts.stale * CHANCE <= counts.written {
             return Ok(Clearing::NothingStale);

@@ -3,7 +3,7 @@
 use super::assembly::{Case, CaseBuffer};
 use super::difference::Difference;
 use super::memory::Pages;
-use super::writing::PROGRAM_FILE;
+use super::writing::{Form, PROGRAM_FILE};
 use crate::error::{Blame, Error, Result};
 use crate::isolate::Runner;
 use crate::results::DeviceInfo;
@@ -66,7 +66,7 @@ fn open_same_device(device: &DeviceInfo, options: &Options) -> Result<Runner<'st
 impl Replayer {
     /// On the application's own runtime. Its numbers for the devices may not be this process's.
     pub fn open(device: &DeviceInfo, options: &Options, folder: &Path) -> Result<Self> {
-        let options = Options { worker_variables: GUARD_PAGES, ..options.clone() };
+        let options = Options { worker_variables: GUARD_PAGES, worker_is_quiet: true, ..options.clone() };
         let runner = open_same_device(device, &options)?;
         Ok(Replayer { runner, folder: folder.into(), runs: 0, began: Instant::now() })
     }
@@ -84,7 +84,7 @@ impl Replayer {
         self.runner.options.control.check()?;
         self.runner.options.control.report("replaying", 0.0, || format!("run {}", self.runs + 1));
         self.runs += 1;
-        case.write(&folder, pages, &[])?;
+        case.write(&folder, pages, Form::Trial)?;
         // Each trial's files have the same names, so it shares no buffer with the one before.
         let executable =
             Executable { is_private: true, ..Executable::new(0, Program::load(folder.join(PROGRAM_FILE))?, 0) };

@@ -5,7 +5,7 @@ use super::memory::Pages;
 use super::recorder::{Counts, Recorder, Taken};
 use super::replay::Replayer;
 use super::snapshot::Snapshot;
-use super::writing::{PROGRAM_FILE, check_size};
+use super::writing::{Form, PROGRAM_FILE, check_size};
 use crate::capture::application::{Launcher, MeetingFolder};
 use crate::capture::pattern::Pattern;
 use crate::code::demangle;
@@ -150,7 +150,7 @@ fn notes(Capture { difference, warnings, device, .. }: &Capture) -> Vec<String> 
     );
     let outcome = match difference {
         Some(cause) => format!("NOT REPRODUCED: {cause}."),
-        None => "A replay left the same bytes as the application.".into(),
+        None => "A replay left the same values as the application.".into(),
     };
     let mut notes = vec![origin, outcome];
     notes.extend(warnings.iter().map(|warning| format!("Note: {}.", warning.message)));
@@ -231,7 +231,7 @@ pub(crate) fn capture_with(launcher: Launcher, folder: &Path, options: &CaptureO
         application,
     };
     let draft = work.path().join("case");
-    made.bytes = case.write(&draft, pages, &notes(&made))?;
+    made.bytes = case.write(&draft, pages, Form::Final { notes: &notes(&made) })?;
     check_size(made.bytes, options.max_bytes)?;
     move_case(&draft, folder).map_err(|error| Error::writing(folder, error))?;
     made.warnings.extend(meeting.warnings(&made.application));

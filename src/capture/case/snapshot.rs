@@ -39,6 +39,7 @@ pub(super) struct Snapshot {
     pub code: Arc<CodeObject>,
     pub symbol: String,
     pub shape: Shape,
+    pub stream: u64,
     pub arguments: Vec<Given>,
     /// In the order of their addresses.
     pub regions: Vec<Region>,
@@ -154,7 +155,8 @@ impl Snapshot {
             code: code.object.clone(),
             symbol: symbol.into(),
             shape: launch.shape,
-            arguments: arguments::read(paused, launch, &code.parameters)?,
+            stream: launch.stream,
+            arguments: arguments::read(paused, launch, code)?,
             regions: Vec::new(),
             before: Arc::default(),
             after: Arc::default(),

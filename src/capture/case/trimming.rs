@@ -22,6 +22,8 @@ pub(super) struct Trimmer<'a> {
     pub pages: &'a Pages,
     /// Whether floats may differ in their rounding.
     pub allows_rounding: bool,
+    /// Those of all steps.
+    pub all: &'a [Snapshot],
 }
 
 /// How far past the nearest argument's pointer any change in these pools ends.
@@ -172,17 +174,25 @@ impl Trimmer<'_> {
         Ok(())
     }
 
+    /// Where its arguments point, and after each the next place that any step's do. So a tensor that one step hands to
+    /// another has the same bounds in both.
+    fn tensor_bounds(&self, snapshot: &Snapshot) -> BTreeSet<u64> {
+        let next_after = |root| self.all.iter().flat_map(Snapshot::roots).filter(|&other| other > root).min();
+        snapshot.roots().chain(snapshot.roots().filter_map(next_after)).collect()
+    }
+
     /// Each tensor in a buffer of its own can be given its type.
     fn split_at_arguments(&mut self, snapshot: &Snapshot, layout: &mut SnapshotLayout) -> Result<()> {
-        for root in snapshot.roots().filter(|root| root.is_multiple_of(ALIGNMENT)) {
-            let is_around_root =
-                |piece: &Addresses| piece.start < root && root < piece.end && snapshot.may_be_in_pool(piece.start);
+        for root in self.tensor_bounds(snapshot) {
+            let is_in_variable = snapshot.region_of(root).is_some_and(|region| region.variable.is_some());
+            let is_around_root = |piece: &Addresses| piece.start < root && root < piece.end && !is_in_variable;
             let Some(index) = layout.pieces.iter().position(is_around_root) else { continue };
             let Addresses { start, end } = layout.pieces[index];
             let mut split = layout.clone();
             split.pieces.splice(index..=index, [start..root, root..end]);
+            let split = split.pruned(snapshot);
             if self.may_go_on() && self.works(snapshot, &split)? {
-                *layout = split.pruned(snapshot);
+                *layout = split;
             }
         }
         Ok(())

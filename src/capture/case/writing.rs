@@ -3,6 +3,7 @@
 use super::arguments::ArgumentText;
 use super::assembly::{Case, CaseBuffer, CaseStep, Sides};
 use super::memory::{Pages, length, over_the_limit};
+use super::streams::{Placement, placements};
 use crate::code::{Names, demangle, demangle_in_full, spellings};
 use crate::error::{Error, Result, require};
 use crate::text::join;
@@ -14,7 +15,15 @@ use std::path::Path;
 pub(super) const PROGRAM_FILE: &str = "program.toml";
 const WIDTH: usize = 120;
 
-const TYPING: &str = "A code object has no types, so these are bytes, and are checked byte for byte. Give one its type, as in \"arg0.bin:f32\" or \"arg0.bin:f16:64x128\", and it is checked with tolerances.";
+const TYPING: &str = "The code does not tell the type of each buffer. One with none is checked byte for byte. Give it its type, as in \"arg0.bin:f32\" or \"arg0.bin:f16:64x128\", and it is checked with tolerances.";
+
+#[derive(Clone, Copy)]
+pub(super) enum Form<'a> {
+    /// For a replay, whose buffers are read back as bytes.
+    Trial,
+    /// With types, and with notes at its start.
+    Final { notes: &'a [String] },
+}
 
 fn quoted(text: &str) -> String {
     toml::Value::from(text).to_string()
@@ -71,11 +80,20 @@ impl CaseBuffer {
         }
     }
 
+    /// What follows its file's name. A last part of an element is left out.
+    fn type_and_size(&self) -> String {
+        let Some(dtype) = self.dtype() else { return String::new() };
+        match self.bytes().is_multiple_of(dtype.size() as u64) {
+            true => format!(":{dtype}"),
+            false => format!(":{dtype}:{}", self.bytes() / dtype.size() as u64),
+        }
+    }
+
     /// What pointers may lead to.
     fn own_bytes(&self) -> String {
         match self.margins {
             Sides { front: 0, back: 0 | 8 } => self.name.clone(),
-            Sides { front, .. } => quoted(&format!("{}:{}:byte_offset={front}", self.name, length(&self.range))),
+            Sides { front, .. } => quoted(&format!("{}:u8:{}:byte_offset={front}", self.name, length(&self.range))),
         }
     }
 }
@@ -156,14 +174,16 @@ impl Case<'_> {
     }
 
     /// Writes the buffers' files, the arguments' first.
-    fn write_buffers(&self, files: &mut Files, pages: &Pages) -> Result<BufferLines> {
+    fn write_buffers(&self, files: &mut Files, pages: &Pages, form: Form) -> Result<BufferLines> {
         let mut lines = BufferLines::default();
-        let mut buffers = Vec::from_iter(&self.buffers);
-        buffers.sort_by_key(|CaseBuffer { name, .. }| (!name.starts_with("arg"), name.len(), name));
-        for buffer in buffers {
+        let arguments =
+            self.steps.iter().flat_map(|step| step.snapshot.roots().filter_map(|root| step.buffer_at(root)));
+        for index in IndexSet::<_>::from_iter(arguments.chain(0..self.buffers.len())) {
+            let buffer = &self.buffers[index];
             let name = &buffer.name;
             let file = files.add(format!("{name}.bin"), &self.contents(buffer, &buffer.before, pages)?)?;
-            lines.buffers.push(format!("{name} = {}", quoted(&(file + self.role_of(buffer)))));
+            let typed = if let Form::Final { .. } = form { file + &buffer.type_and_size() } else { file };
+            lines.buffers.push(format!("{name} = {}", quoted(&(typed + self.role_of(buffer)))));
             if buffer.is_written {
                 let file = files.add(format!("{name}.after.bin"), &self.contents(buffer, &buffer.after, pages)?)?;
                 lines.check.push(format!("expect.{name} = {}", quoted(&file)));
@@ -204,28 +224,50 @@ impl Case<'_> {
         lines
     }
 
+    fn stream_lines(&self, index: usize, Placement { stream, after }: &Placement) -> Vec<String> {
+        let name = |index: usize| {
+            let [.., identifier] = spellings(&self.steps[index].snapshot.symbol);
+            literal(&format!("{identifier} #{}", index + 1))
+        };
+        let mut lines = vec![format!("name = {}", name(index)), format!("stream = {stream}")];
+        if !after.is_empty() {
+            lines.push(format!("after = [{}]", join(after.iter().copied().map(name), ", ")));
+        }
+        lines
+    }
+
     /// Writes the steps' code objects, and gives the steps' lines.
     fn write_steps(&self, files: &mut Files) -> Result<Vec<String>> {
         let mut lines = Vec::new();
         let mut code_files = HashMap::new();
-        for step in &self.steps {
+        let placements = placements(self);
+        let has_streams = placements.iter().any(|placement| placement.stream > 0);
+        for (index, step) in self.steps.iter().enumerate() {
             let code = &step.snapshot.code;
             if !code_files.contains_key(&code.hash) {
                 let number = if code_files.is_empty() { String::new() } else { (code_files.len() + 1).to_string() };
                 code_files.insert(code.hash, files.add(format!("kernel{number}.co"), &code.bytes)?);
             }
             lines.extend(self.step_lines(step, &code_files[&code.hash]));
+            if has_streams {
+                lines.extend(self.stream_lines(index, &placements[index]));
+            }
         }
         Ok(lines)
     }
 
-    /// `notes` open the program file. Gives the size of the other files.
-    pub fn write(&self, folder: &Path, pages: &Pages, notes: &[String]) -> Result<u64> {
+    /// Gives the size of the files beside the program file.
+    pub fn write(&self, folder: &Path, pages: &Pages, form: Form) -> Result<u64> {
         std::fs::create_dir(folder).map_err(|error| Error::writing(folder, error))?;
         let mut files = Files { folder, names: HashMap::new(), bytes: 0 };
+        let notes = if let Form::Final { notes } = form { notes } else { &[] };
         let mut lines = Vec::from_iter(notes.iter().map(|note| comment(note)));
-        lines.extend([format!("name = {}\n", literal(&self.name())), comment(TYPING), "[buffers]".into()]);
-        let BufferLines { buffers, pointers, check } = self.write_buffers(&mut files, pages)?;
+        lines.push(format!("name = {}\n", literal(&self.name())));
+        if self.buffers.iter().any(|buffer| buffer.dtype().is_none()) {
+            lines.push(comment(TYPING));
+        }
+        lines.push("[buffers]".into());
+        let BufferLines { buffers, pointers, check } = self.write_buffers(&mut files, pages, form)?;
         lines.extend(buffers);
         if !pointers.is_empty() {
             lines.push(

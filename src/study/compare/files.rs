@@ -7,7 +7,7 @@ use crate::error::{Error, Result, input, require};
 use crate::isolate::Site;
 use crate::results::{Params, Report};
 use crate::text::open_file;
-use crate::workload::{Op, Program, ProgramFile, Sweep};
+use crate::workload::{Op, Program, ProgramFile, Rewrite, Sweep};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
@@ -22,7 +22,7 @@ enum NewFile {
 ///
 /// `old` is a program file. Each of `new` is another, or source or a code object that
 /// [takes the place](Program::with_code) of the old one's kernel. `params` and the sweep's are set in every file that
-/// has them. The old file's `[sweep]` follows the one given. With a check, a new one must be right at every point.
+/// has them, and one that none has is a define for the sources that mention it. The old file's `[sweep]` follows the one given. With a check, a new one must be right at every point.
 ///
 /// `op:NAME` is that op on the inputs of the old program, or as `old`, on those of the first new one.
 pub fn compare_files(
@@ -32,7 +32,7 @@ pub fn compare_files(
     (params, sweep): (&Params, &Sweep),
     options: &CompareOptions,
 ) -> Result<Report> {
-    let files = Files::open(old.as_ref(), new)?;
+    let files = Files::open(old.as_ref(), new, &options.rewrite)?;
     if let Some(name) = sweep.names().find(|name| params.contains_key(*name)) {
         return Err(input!("`{name}` is both set and swept; give it once"));
     }
@@ -45,10 +45,11 @@ struct Files<'p> {
     old: ProgramFile,
     old_op: Option<Op>,
     new: Vec<(&'p Path, NewFile)>,
+    rewrite: &'p Rewrite,
 }
 
 impl<'p> Files<'p> {
-    fn open(old: &Path, new: &'p [PathBuf]) -> Result<Self> {
+    fn open(old: &Path, new: &'p [PathBuf], rewrite: &'p Rewrite) -> Result<Self> {
         let old_op = Op::in_place_of_file(old).transpose()?;
         let model = new.first().filter(|_| old_op.is_some()).map_or(old, PathBuf::as_path);
         require!(
@@ -57,7 +58,7 @@ impl<'p> Files<'p> {
             model.display(),
             if old_op.is_some() { "one after an op" } else { "old one" }
         );
-        let mut files = Files { old: ProgramFile::open(model)?, old_op, new: Vec::new() };
+        let mut files = Files { old: ProgramFile::open(model)?, old_op, new: Vec::new(), rewrite };
         for path in new {
             if let Some(op) = Op::in_place_of_file(path) {
                 files.new.push((path, NewFile::Op(op?)));
@@ -76,6 +77,10 @@ impl<'p> Files<'p> {
             };
             files.new.push((path, file));
         }
+        require!(
+            *rewrite == Rewrite::default() || files.new.iter().any(|(_, file)| matches!(file, NewFile::Code(_))),
+            "a launch, folders and flags are for a new one that is source or a code object; a program file has its own"
+        );
         Ok(files)
     }
 
@@ -93,7 +98,13 @@ impl<'p> Files<'p> {
                 NewFile::Program(file) => {
                     with_values(file, &|name| file.has_param(name)).and_then(|file| file.unchecked_program())
                 }
-                NewFile::Code(code) => old.with_code(code.clone()),
+                NewFile::Code(code) => {
+                    let defines = params.iter().chain(point).filter(|(name, _)| !self.old.has_param(name));
+                    let code = defines
+                        .filter(|(name, _)| self.reads(code, name))
+                        .fold(code.clone(), |code, (name, value)| code.define(name, value));
+                    old.with_rewrite(code, self.rewrite)
+                }
                 NewFile::Op(op) => old.as_op(op).map(Program::unchecked),
                 NewFile::Invalid(flaw) => Err(Error::Input(flaw.clone())),
             };
@@ -112,7 +123,15 @@ impl<'p> Files<'p> {
     }
 
     fn is_param_of_a_new_one(&self, name: &str) -> bool {
-        self.new.iter().any(|(_, file)| matches!(file, NewFile::Program(file) if file.has_param(name)))
+        self.new.iter().any(|(_, file)| match file {
+            NewFile::Program(file) => file.has_param(name),
+            NewFile::Code(code) => self.reads(code, name),
+            _ => false,
+        })
+    }
+
+    fn reads(&self, code: &Code, define: &str) -> bool {
+        self.rewrite.with_options(code.clone()).mentions(define)
     }
 
     /// Programs that have one name are named by their files.

@@ -2,6 +2,7 @@ use crate::error::{Result, require};
 use crate::results::Method;
 use crate::tensor::Tolerances;
 use crate::timing::Options;
+use crate::workload::Rewrite;
 
 /// How to compare. Start from the default and set what differs.
 #[derive(Clone, Debug, Default)]
@@ -21,6 +22,8 @@ pub struct CompareOptions {
     pub tolerances: Tolerances,
     /// Compilers at once. By default one for each core.
     pub jobs: Option<usize>,
+    /// For the new ones of [`compare_files`](crate::compare_files) that are source or code objects.
+    pub rewrite: Rewrite,
 }
 
 impl CompareOptions {

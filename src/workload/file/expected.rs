@@ -13,12 +13,13 @@ impl ProgramFile {
     /// The program that the parameters make, with the file's `[check]`. A tuned parameter that was not set has its first
     /// value.
     pub fn program(&self) -> Result<Program> {
-        Ok(Program { checking: self.checking_in("check")?, ..self.unchecked_program()? })
+        Ok(Program { checking: self.checking()?, ..self.unchecked_program()? })
     }
 
     /// Whether the file says what right outputs are, by `expect` or `reference`.
     pub fn has_expectation(&self) -> bool {
         self.check_tables().any(|table| table.get("expect").or(table.get("reference")).is_some())
+            || self.base.as_ref().is_some_and(|base| base.has_expectation())
     }
 
     /// A reference for this file's program: another program file, code to take the place of its kernel, or `op:NAME`.
@@ -53,11 +54,17 @@ impl ProgramFile {
         ProgramFile { given_reference: Some(path.into()), ..self }
     }
 
+    /// Its own `[check]`, and then its base's.
+    fn checking(&self) -> Result<Checking> {
+        let of_base = self.base_at(&self.grid.params)?.map(|base| base.checking_in("check")).transpose()?;
+        Ok(self.checking_in("check")?.over(&of_base.unwrap_or_default()))
+    }
+
     /// What holds for its candidates.
     pub(crate) fn checking_of_tuning(&self) -> Result<Checking> {
         let reference = self.given_reference.as_ref().map(|path| self.reference(path).map(Box::new));
         let reference = reference.transpose().map_err(|error| error.within("the reference"))?;
-        let written = self.checking_in("tune")?.over(&self.checking_in("check")?);
+        let written = self.checking_in("tune")?.over(&self.checking()?);
         Ok(Checking { reference, ..Default::default() }.over(&written))
     }
 

@@ -23,7 +23,8 @@ impl ProgramFile {
         let mut key = KeyBuilder::new();
         let no_define = self.root.get("tune").and_then(|tune| tune.get("no_define"));
         let tables = ["buffers", "views", "pointers"].into_iter().filter_map(|name| self.root.get(name));
-        tables.chain(no_define).for_each(|node| node.add_to(&mut key, &[]));
+        let of_base = self.base.as_ref().and_then(|base| base.root.get("buffers"));
+        tables.chain(no_define).chain(of_base).for_each(|node| node.add_to(&mut key, &[]));
         Ok(self.add_steps(&mut key, self.root.items_of("step"), &[])?.then(|| key.finish()))
     }
 

@@ -11,6 +11,7 @@ use crate::workload::program::MOST_STEPS;
 use crate::workload::space::{Axes, ParamGrid, check_axis, check_param_name};
 use crate::workload::{BufferSpec, Program, Sweep};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 const CHECK_KEYS: [&str; 4] = ["expect", "reference", "rtol", "atol"];
 
@@ -38,15 +39,20 @@ pub struct ProgramFile {
     pub(super) attachments: Attachments,
     /// It takes the place of what the file says of right outputs, when it is tuned.
     pub(super) given_reference: Option<PathBuf>,
+    /// The file whose buffers, params and check it takes.
+    pub(super) base: Option<Arc<ProgramFile>>,
 }
 
 impl ProgramFile {
     /// Reads the file at `path`.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
+        Self::open_alone(path.as_ref())?.with_base()
+    }
+
+    fn open_alone(path: &Path) -> Result<Self> {
         match mxr::is_compiled_program(path) {
             true => Ok(Self::translated(path, mxr::translate(path)?)),
-            false => Self::parse(&read_text(path)?, path),
+            false => Self::parse_alone(&read_text(path)?, path.into()),
         }
     }
 
@@ -61,6 +67,7 @@ impl ProgramFile {
             sweep: Sweep::default(),
             attachments: Attachments::default(),
             given_reference: None,
+            base: None,
         }
     }
 
@@ -78,7 +85,32 @@ impl ProgramFile {
 
     /// Parses `text` as if it were the file at `path`, which its own paths are relative to.
     pub fn parse(text: &str, path: impl Into<PathBuf>) -> Result<Self> {
-        let path = path.into();
+        Self::parse_alone(text, path.into())?.with_base()
+    }
+
+    fn with_base(mut self) -> Result<Self> {
+        let Some(node) = self.root.get("base") else { return Ok(self) };
+        let open = || {
+            let base = Self::open_alone(&self.folder().join(node.text(&self.grid.params)?))?;
+            require!(base.root.get("base").is_none(), "{} has a base itself; name that one", base.path.display());
+            Ok(base)
+        };
+        let base = node.at(open()).map_err(|error| located(&self.path, error))?;
+        for (name, value) in base.grid.problem() {
+            self.grid.params.entry(name).or_insert(value);
+        }
+        Ok(ProgramFile { base: Some(base.into()), ..self })
+    }
+
+    /// Its base, at the problem that these params are of.
+    pub(super) fn base_at(&self, params: &Params) -> Result<Option<Self>> {
+        let Some(base) = &self.base else { return Ok(None) };
+        let mut shared = params.clone();
+        shared.retain(|name, _| base.has_param(name) && !self.grid.axes.contains_key(name));
+        base.at(&shared).map(Some)
+    }
+
+    fn parse_alone(text: &str, path: PathBuf) -> Result<Self> {
         let parts = || {
             let text = text.trim_start_matches('\u{feff}');
             let (root, t1_limits) = match crate::text::is_json(text) {
@@ -87,7 +119,10 @@ impl ProgramFile {
                 false => (Node::parse(text)?, None),
             };
             root.check_keys(
-                &["name", "params", "buffers", "views", "pointers", "step", "flops", "bytes", "check", "tune", "sweep"],
+                &[
+                    "name", "base", "params", "buffers", "views", "pointers", "step", "flops", "bytes", "check",
+                    "tune", "sweep",
+                ],
                 "the file",
             )?;
             root.get("check").map_or(Ok(()), |table| table.check_keys(&CHECK_KEYS, "[check]"))?;
@@ -201,8 +236,12 @@ impl ProgramFile {
 
     /// The program at these values, without what the file says of right outputs.
     pub(crate) fn program_with(&self, params: &Params) -> Result<Program> {
+        let base = self.base_at(params)?.map(|base| base.unchecked_program()).transpose()?;
         let build = || {
             let mut program = Program::new(self.name_at(params)?);
+            if let Some(base) = &base {
+                program.take_buffers_of(base);
+            }
             for entry in self.root.entries_of("buffers")? {
                 let text = entry.text(params)?;
                 let attached = self.attachments.buffers.get(&entry.key).cloned();
@@ -226,9 +265,14 @@ impl ProgramFile {
                     target.at(program.add_pointers(&holder.key, &target.key, target.whole(params)?))?;
                 }
             }
+            if let Some(base) = &base {
+                program.drop_unused_buffers_of(base);
+            }
             program.tuned = self.grid.axes.keys().cloned().collect();
             let amount = |key| self.root.get(key).map(|node| node.amount(params)).transpose();
-            Ok(program.with_params(params.clone()).with_work(amount("flops")?, amount("bytes")?))
+            let flops = amount("flops")?.or(program.flops);
+            let bytes = amount("bytes")?.or(program.bytes);
+            Ok(program.with_params(params.clone()).with_work(flops, bytes))
         };
         build().map_err(|error| located(&self.path, error))
     }

@@ -34,10 +34,13 @@ impl ProgramFile {
     /// if one cannot be read, as where only the store and the code are shipped.
     fn shapes_of_data_files(&self) -> Option<Key<Family>> {
         let mut shapes = Vec::new();
-        for entry in self.root.entries_of("buffers").ok()? {
-            let text = entry.template().ok()?;
-            if split_file(text.trim()).is_some() && !text.contains('{') {
-                shapes.push(BufferSpec::parse_in(&text, self.folder()).ok()?.shape.to_string());
+        for file in self.base.as_deref().into_iter().chain([self]) {
+            for entry in file.root.entries_of("buffers").ok()? {
+                let text = entry.template().ok()?;
+                let is_attached = file.attachments.buffers.contains_key(&entry.key);
+                if split_file(text.trim()).is_some() && !text.contains('{') && !is_attached {
+                    shapes.push(BufferSpec::parse_in(&text, file.folder()).ok()?.shape.to_string());
+                }
             }
         }
         (!shapes.is_empty()).then(|| KeyBuilder::new().add(shapes).finish())
@@ -95,8 +98,9 @@ impl ProgramFile {
         files.into_iter().chain(self.own_files()).collect()
     }
 
-    /// Its own path, and its references'.
+    /// Its own path, its base's and its references'.
     pub(crate) fn own_files(&self) -> Vec<PathBuf> {
-        self.reference_paths().chain([self.path.clone()]).collect()
+        let of_base = self.base.iter().flat_map(|base| base.own_files());
+        self.reference_paths().chain(of_base).chain([self.path.clone()]).collect()
     }
 }

@@ -20,7 +20,7 @@ from ._errors import (
     WrongOutputError,
 )
 from ._native import VERSION as __version__
-from ._programs import Program, inspect
+from ._programs import Program, convert, inspect
 from ._results import Capture, Comparison, Gate, Measurement, Report
 from ._spaces import Search
 from ._stores import Store, Winner, Winners
@@ -59,6 +59,7 @@ __all__ = [
     "__version__",
     "capture",
     "compare",
+    "convert",
     "devices",
     "do_bench",
     "fuzz",

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from . import _native
 from ._errors import InputError
 from ._options import CompareOptions, PathLike, native_options, sweep_axes, sweep_texts, tolerances
-from ._programs import Program, Run, as_program, is_in_memory
+from ._programs import Program, Run, as_program, is_in_memory, op_in, whole_path
 from ._results import Report, report_from
 from ._task import Inputs, Task
 from ._timing import name_of
@@ -94,11 +94,11 @@ def compare(
 
     rules = _native.CompareOptions(check, strict, tolerances(options), options.get("jobs"), texts)
     if all(map(_is_path, sides)) and all(name is None for name, _ in named):
-        paths = [os.path.abspath(side) for side in sides]
+        paths = [*map(whole_path, sides)]
         return report_from(_native.compare_files(Run([], options).ctx, paths, rules, settings))
     if axes:
         raise InputError("a sweep sets the params of files; give the programs as a list of paths")
-    first = as_program(sides[0])
+    first = as_program(sides[0]) if op_in(sides[0]) is None else as_program(sides[1])._variant(sides[0])
     programs = [first._variant(side) if name is None else first._variant(side).named(name) for name, side in named]
     run = Run([first, *programs], options)
     return report_from(_native.compare(run.ctx, run.programs(), rules, settings, run.binder.tensors))

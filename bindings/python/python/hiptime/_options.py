@@ -63,6 +63,8 @@ class RaceOptions(TypedDict, total=False):
     store: PathLike | None
     sweep: Mapping[str, Iterable[float | str]] | None
     first: Sequence[Mapping[str, Any]] | None
+    export_migraphx: PathLike | None
+    migraphx_format: str | None
 
 
 class CompareOptions(Options, ToleranceOptions, total=False):

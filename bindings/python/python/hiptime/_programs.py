@@ -6,6 +6,7 @@ import json
 import math
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, TypeGuard
 
 from . import _native
@@ -57,6 +58,16 @@ def is_in_memory(code: object) -> bool:
     return isinstance(code, bytes) or _is_source_text(code)
 
 
+def op_in(side: object) -> str | None:
+    """The name in `op:NAME`, which may stand where a program file's path does."""
+    return side.removeprefix("op:") if isinstance(side, str) and side.startswith("op:") else None
+
+
+def whole_path(side: PathLike) -> str:
+    """A worker may be in another folder."""
+    return os.path.abspath(side) if op_in(side) is None else os.fspath(side)
+
+
 def _code(code: PathLike | bytes) -> _native.Code:
     if isinstance(code, bytes):
         return _native.Code.compiled(code)
@@ -96,6 +107,11 @@ def inspect(
     compiled = _with_options(code, as_text(defines), include, flags, compile_commands)
     threads = None if block is None else math.prod(_sizes(block) or ())
     return list(json.loads(compiled.inspect(arch, [entry] if entry else [], threads, shared)))
+
+
+def convert(path: PathLike, out: PathLike) -> Path:
+    """Writes a .mxr or T1 file as a program file in the new or empty folder `out`, and gives that file's path."""
+    return _native.ProgramFile.convert(path, out)
 
 
 class Program:
@@ -152,7 +168,7 @@ class Program:
 
     @staticmethod
     def load(path: PathLike, params: Params | None = None) -> Program:
-        """A program file, with some of its params overridden."""
+        """A program file, with some of its params overridden; or a .mxr file, with values for some of its inputs."""
         return Program._of_file(os.fspath(path), _native.ProgramFile(os.path.abspath(path), None, as_text(params)))
 
     @staticmethod
@@ -167,15 +183,32 @@ class Program:
         program._file = file
         return program
 
-    def with_code(self, code: PathLike | bytes) -> Program:
-        """The same program with other code in place of its one kernel's: a path, source text or a code object."""
-        replacement = _code(code)
-        return Program(self._name, lambda binder: self._build(binder).with_code(replacement), self._arguments)
+    def with_code(self, code: PathLike | bytes, **launch: Unpack[Launch]) -> Program:
+        """The same program with other code in place of its one kernel's: a path, source text or a code object.
+
+        It may have a launch, defines, folders and flags of its own. What it leaves open stays as it was.
+        """
+        check_names(launch, Launch)
+        if launch.get("symbols"):
+            raise InputError("the program keeps its own symbols; leave them out")
+        defines, include, flags = as_text(launch.get("defines")), launch.get("include", ()), launch.get("flags", ())
+        replacement = _with_options(code, defines, include, flags, launch.get("compile_commands"))
+        rewrite = {
+            "entry": launch.get("entry"),
+            "grid": _sizes(launch.get("grid")),
+            "global": _sizes(launch.get("global_size")),
+            "block": _sizes(launch.get("block")),
+            "shared": launch.get("shared"),
+        }
+        text = json.dumps(rewrite, default=int)
+        return Program(self._name, lambda binder: self._build(binder).with_code(replacement, text), self._arguments)
 
     def _variant(self, other: Program | PathLike | bytes) -> Program:
-        """Another program, or this one with other code."""
+        """Another program, this one with other code, or an op on this one's inputs."""
         if isinstance(other, Program):
             return other
+        if (op := op_in(other)) is not None:
+            return Program(op, lambda binder: self._build(binder).as_op(op), self._arguments)
         is_code = is_in_memory(other) or (isinstance(other, str | os.PathLike) and _native.Code.in_file(other))
         return self.with_code(other) if is_code or isinstance(other, bytes) else as_program(other)
 
@@ -186,7 +219,7 @@ class Program:
         if expect and reference is not None:
             raise InputError("give expect or reference, and not both")
         if self._file and isinstance(reference, str | os.PathLike) and not is_in_memory(reference):
-            built = self._file.reference(os.path.abspath(reference))
+            built = self._file.reference(whole_path(reference))
             reference = Program(os.fspath(reference), lambda _: built)
         model = None if reference is None else self._variant(reference)
 

@@ -68,6 +68,7 @@ class Measurement(_Result):
         self.warnings: list[dict[str, str]] = data["warnings"]
         self.error: str | None = data.get("error")
         self.check: dict[str, Any] | None = data.get("check")
+        self.library: str | None = data.get("library")
         self.same_as: str | None = data.get("same_as")
         self.kernels: list[dict[str, Any]] = data.get("kernels", [])
         self.explanation: dict[str, Any] | None = data.get("explanation")

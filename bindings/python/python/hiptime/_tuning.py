@@ -10,7 +10,7 @@ from . import _native
 from ._errors import InputError
 from ._options import PathLike, TuneOptions, native_options, race_options
 from ._params import Value, as_text
-from ._programs import Params, Program, Run, as_program
+from ._programs import Params, Program, Run, as_program, is_in_memory, whole_path
 from ._results import Report, report_from
 from ._spaces import Axes, Space
 from ._timing import Function, callers_stream, name_of
@@ -67,13 +67,21 @@ def tune(
     if candidates is None or space is not None or build is not None or restrict or source is not None:
         raise TypeError("give candidates, or else a space and its build, with any restrict and source")
 
+    if isinstance(candidates, str | os.PathLike) and os.path.isdir(candidates):
+        if params or expect or reference is not None or executor != "local":
+            raise InputError("the candidates in a folder are checked against each other, here, and have no params")
+        race = race_options([], None, None, options)
+        return report_from(_native.tune_folder(Run([], options).ctx, os.path.abspath(candidates), race, settings))
+
     entrants: str | list[Program]
-    model = None
+    model, reference_path = None, None
     if isinstance(candidates, str | os.PathLike):
         entrants = os.path.abspath(candidates)
-        if isinstance(reference, str | os.PathLike) and _native.Code.in_file(reference):
-            reference = Program.load(entrants, params).with_code(reference)
-        model = None if reference is None else as_program(reference)
+        if isinstance(reference, str | os.PathLike) and not is_in_memory(reference) and executor == "local":
+            # The library makes it anew at each point of a sweep.
+            reference_path = whole_path(reference)
+        elif reference is not None:
+            model = reference if isinstance(reference, Program) else Program.load(entrants, params)._variant(reference)
     elif params:
         raise InputError("params apply to a file, and not to a list of candidates")
     else:
@@ -98,6 +106,7 @@ def tune(
     race = race_options(expected, programs[-1] if model else None, None, options)
     if isinstance(entrants, str):
         file = _native.ProgramFile(entrants, None, as_text(params))
+        file = file if reference_path is None else file.with_reference(reference_path)
         return report_from(_native.tune_file(run.ctx, file, race, settings, run.binder.tensors))
     return report_from(_native.tune(run.ctx, programs[: len(listed)], race, settings, run.binder.tensors))
 

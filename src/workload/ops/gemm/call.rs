@@ -16,9 +16,12 @@ use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::rc::{Rc, Weak};
 
+/// A library by its name, as one device has it open.
+type Opened = (Device, &'static str, Weak<dyn Blas>);
+
 thread_local! {
     /// All products on a device share a library's handles and workspaces, for as long as there is any.
-    static OPEN: RefCell<Vec<(Device, &'static str, Weak<dyn Blas>)>> = const { RefCell::new(Vec::new()) };
+    static OPEN: RefCell<Vec<Opened>> = const { RefCell::new(Vec::new()) };
 }
 
 /// A product that is ready to be queued.
