@@ -47,7 +47,7 @@ def main(n: int = 1024, trials: int = 50) -> None:
         params={"n": n},
         restrict=["ROWS <= n and COLUMNS <= n", "ROWS * COLUMNS <= 8192 * num_warps"],
         build=build,
-        expect={"arg0": a.astype(np.float32) @ b.astype(np.float32)},
+        reference=lambda a, b: a.astype(np.float32) @ b.astype(np.float32),
         trials=trials,
         store="matmul.db",
         source=matmul,

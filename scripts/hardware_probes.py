@@ -5,8 +5,10 @@ It prints a line of JSON for each row as soon as it has it, so that a later fail
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import importlib
+import itertools
 import json
 import statistics
 import sys
@@ -154,7 +156,7 @@ def interfaces(device: dict[str, Any], _: int) -> Iterator[Row]:
         tiles = {"ROWS": 64, "COLUMNS": 64, "DEPTH": 32}
         grid = (side // tiles["ROWS"], side // tiles["COLUMNS"])
         program = hiptime.Program.triton(matmul, f"f32:{side}x{side}:out", halves, halves, side, grid=grid, **tiles)
-        return {"time_us": hiptime.measure(program, expect={"arg0": (whole @ whole).cpu().numpy()}).time_us}
+        return {"time_us": hiptime.measure(program, expect={"c": (whole @ whole).cpu().numpy()}).time_us}
 
     def do_bench() -> Row:
         return {"time_us": 1e3 * hiptime.do_bench(lambda: values + values)}
@@ -177,11 +179,50 @@ def interfaces(device: dict[str, Any], _: int) -> Iterator[Row]:
         yield {"name": name, **attempt(step)}
 
 
+def tuners(device: dict[str, Any], side: int) -> Iterator[Row]:
+    """Triton's and Inductor's tuning, by their own timers and under hiptime. The choices are then timed alike."""
+    torch = torch_on_gpu(device)
+    triton = needed("triton")
+    hiptime: Any = importlib.import_module("hiptime")
+    side = min(side, 2048)
+    halves = torch.rand(side, side, device="cuda", dtype=torch.float16)
+    product = torch.empty(side, side, device="cuda")
+
+    def by_triton() -> Call:
+        tiles = itertools.product([32, 64, 128], [64, 128], [32, 64])
+        configs = [triton.Config(dict(zip(["ROWS", "COLUMNS", "DEPTH"], tile, strict=True))) for tile in tiles]
+        kernel = triton.autotune(configs, key=["n"])(importlib.import_module("triton_matmul").matmul)
+        launch = kernel[lambda meta: (triton.cdiv(side, meta["ROWS"]), triton.cdiv(side, meta["COLUMNS"]))]
+        return partial(launch, product, halves, halves, side)
+
+    def by_inductor() -> Call:
+        torch.compiler.reset()
+        options = {"max_autotune_pointwise": True, "fx_graph_cache": False, "autotune_local_cache": False}
+        norm = torch.compile(lambda x: torch.nn.functional.layer_norm(x, [side]).relu(), options=options)
+        return partial(norm, halves)
+
+    def tuned(make: Callable[[], Call], is_stock: bool) -> Row:
+        with contextlib.nullcontext() if is_stock else hiptime.autotune.enable(retune=True):
+            call = make()
+            start = time.perf_counter()
+            call()
+            torch.cuda.synchronize()
+            wall_ms = (time.perf_counter() - start) * 1e3
+        return {"wall_ms": wall_ms, "time_us": hiptime.measure(call, cold=True).time_us}
+
+    for tuner, make in {"Triton": by_triton, "Inductor": by_inductor}.items():
+        # The first run compiles for the others.
+        attempt(partial(tuned, make, True))
+        for timer in ["its own", "hiptime"]:
+            yield {"tuner": tuner, "timer": timer, **attempt(partial(tuned, make, timer != "hiptime"))}
+
+
 if __name__ == "__main__":
     probes: dict[str, Callable[[dict[str, Any], int], Iterator[Row]]] = {
         "copy": copy_rate,
         "peers": peers,
         "interfaces": interfaces,
+        "tuners": tuners,
     }
     for found in probes[sys.argv[1]](json.loads(sys.argv[2]), int(sys.argv[3])):
         # A library may print too, so a row begins a line and says what it is.

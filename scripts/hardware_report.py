@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 HERE = Path(__file__).resolve().parent
-ALL_SECONDS = 460
+ALL_SECONDS = 540
 # The last section has these to itself.
 FAILURES_SECONDS = 25
 # As `hiptime doctor` does. On a shorter spin, the gap between two kernels is itself near 1%.
@@ -294,6 +294,15 @@ class Session:
         rows = ([row["name"], cell(row["error"]) if "error" in row else f"{row['time_us']:.2f}"] for row in found.rows)
         return table(["what", "µs"], rows) + found.ending
 
+    def tuners(self) -> str:
+        self.unpack_wheel()
+        found = self.probe("tuners", 90, self.side)
+        rows = []
+        for row in found.rows:
+            figures = [cell(row["error"]), ""] if "error" in row else [f"{row['wall_ms']:.0f}", f"{row['time_us']:.2f}"]
+            rows.append([row["tuner"], row["timer"], *figures])
+        return table(["tuner", "timer", "tuning, wall ms", "its choice, µs"], rows) + found.ending
+
     def unpack_test(self, name: str) -> Path:
         program = self.scratch / f"test-{name}"
         with tarfile.open(HERE / "tests.tar.gz") as archive:
@@ -353,6 +362,7 @@ def write_report(session: Session, path: Path) -> None:
             "Beside PyTorch and Triton": session.peers,
             "With PyTorch and Triton": session.interfaces,
             "Device-independent tests": session.tests,
+            "Under the tuners of Triton and Inductor": session.tuners,
             "A fault and a timeout": session.failures,
             "Summary": session.summary,
         }.items():

@@ -93,7 +93,11 @@ pub mod binding {
     pub use crate::code::library::set_package_folders;
     pub use crate::device::waiting;
     pub use crate::results::keywords;
-    pub use crate::study::{Functions, Tensor, Value, Values, compare_functions, set_launch, shards, sweep_with};
+    pub use crate::study::{
+        Calls, Choice, Functions, Graded, Grading, Mapping, ReferenceMaker, Tensor, Value, Values, choose,
+        compare_functions, compare_with_function, seed_for_functions, set_launch, shards, sweep_with,
+    };
+    pub use crate::workload::InputValues;
 }
 
 /// What .fuzz/ needs of the parsers that the public API runs only on the way to a compiler or a device.

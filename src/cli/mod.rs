@@ -38,7 +38,8 @@ pub fn main(arguments: Vec<OsString>, worker: Vec<PathBuf>) -> u8 {
 
 /// A report as the command prints it.
 pub fn report_text(report: &crate::Report) -> String {
-    crate::render::printable(&crate::render::text(report))
+    let parts = [crate::render::text(report)].into_iter().chain(crate::render::errors(report));
+    crate::render::printable(&crate::text::join(parts, "\n"))
 }
 
 /// What the command prints of a result below its table.

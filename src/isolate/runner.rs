@@ -46,7 +46,7 @@ impl From<Device> for Site {
 enum Endpoint<'a> {
     Local(Box<LocalSampler<'a>>),
     /// `None` after a worker was lost. The next call starts another.
-    Remote(Option<Remote>),
+    Remote(Option<Box<Remote>>),
 }
 
 pub(crate) struct Runner<'a> {
@@ -79,13 +79,13 @@ impl<'a> Runner<'a> {
             }
             Location::Worker(device) => Remote::on_device(*device, None, false, options)?,
         };
-        Ok(Self::new(Endpoint::Remote(Some(remote)), device, options))
+        Ok(Self::new(Endpoint::Remote(Some(remote.into())), device, options))
     }
 
     /// In a worker, on the runtime that `info` names.
     pub fn like(info: &DeviceInfo, options: &Options) -> Result<Self> {
         let (remote, device) = Remote::on_device(info.device(), info.library.as_deref(), false, options)?;
-        Ok(Self::new(Endpoint::Remote(Some(remote)), device, options))
+        Ok(Self::new(Endpoint::Remote(Some(remote.into())), device, options))
     }
 
     pub fn local(ctx: &Context, options: &Options) -> Self {
@@ -124,7 +124,7 @@ impl<'a> Runner<'a> {
         };
         let remote = match worker {
             Some(remote) => remote,
-            None => worker.insert(Self::replace_worker(&self.device.info, &self.options)?),
+            None => worker.insert(Self::replace_worker(&self.device.info, &self.options)?.into()),
         };
         let loaded = call.running_candidate().and_then(|candidate| self.loaded.get(&candidate));
         let running = loaded.map(|loaded| &*loaded.program);

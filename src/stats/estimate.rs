@@ -19,7 +19,7 @@ const STUDENT_EXCESS: f64 = 1.25;
 const SHORT_SERIES_WIDENING: [f64; 3] = [6.5, 2.5, 1.5];
 
 /// The median of some times, and how sure it is.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Estimate {
     pub median: f64,
     /// The 95% interval of the median. `None` for one sample.

@@ -17,9 +17,10 @@ mod recording;
 mod suite;
 mod tune;
 
-pub use check::{Functions, Tensor, Value, Values};
+pub use check::{Calls, Functions, Mapping, Tensor, Value, Values};
 pub use compare::{
-    CompareOptions, compare, compare_files, compare_functions, compare_many, compare_reports, compare_with, rank_with,
+    CompareOptions, Graded, Grading, compare, compare_files, compare_functions, compare_many, compare_reports,
+    compare_with, compare_with_function, rank_with, seed_for_functions,
 };
 #[cfg(feature = "cli")]
 pub(crate) use compare::{compare_several_reports, files_of};
@@ -29,4 +30,7 @@ pub use inspect::{inspect, inspect_for, set_launch};
 pub use measure::{closure_sampler, measure, measure_fn, report, time_op, time_program};
 pub use recording::Recording;
 pub use suite::{Suite, sweep_with};
-pub use tune::{Candidate, MigraphxFormat, TuneOptions, race_with, shards, tune, tune_file, tune_folder, tune_space};
+pub use tune::{
+    Candidate, Choice, MigraphxFormat, ReferenceMaker, TuneOptions, choose, race_with, shards, tune, tune_file,
+    tune_folder, tune_space,
+};

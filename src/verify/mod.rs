@@ -3,6 +3,7 @@
 mod checksums;
 mod compare;
 mod differences;
+mod ranges;
 mod saved;
 mod scales;
 mod scan;
@@ -12,6 +13,7 @@ mod verifier;
 
 pub(crate) use checksums::Checksums;
 pub(crate) use compare::{Criterion, Pair, Verification, compare, compare_by, has_wide_tolerances};
+pub(crate) use ranges::{RangeInputs, RangeReference, compare_on_range};
 pub(crate) use saved::{SavedBuffers, SavedFile};
 pub(crate) use scales::TypicalSizes;
 pub(crate) use scan::{count_invalid, has_changed, has_changed_widely, sample_checksum};

@@ -73,12 +73,7 @@ impl Program {
     /// The op on this program's inputs, in order, with this program's only output for its result.
     #[doc(hidden)]
     pub fn as_op(&self, op: &Op) -> Result<Self> {
-        let used = self.used_buffers();
-        let intermediates = self.intermediates();
-        let buffers = || self.buffers.iter().filter(|(name, spec)| used.contains(name.as_str()) && !spec.is_scratch);
-        let inputs = Vec::from_iter(buffers().filter(|(_, spec)| !spec.is_output));
-        let outputs =
-            Vec::from_iter(buffers().filter(|(name, spec)| spec.is_output && !intermediates.contains(name.as_str())));
+        let (inputs, outputs) = self.interface();
         let [(out, written)] = outputs[..] else {
             let outputs = count(outputs.len(), "buffer");
             return Err(input!("op:{op} needs one output, and `{}` has {outputs} marked `:out`", self.name));
@@ -148,12 +143,17 @@ impl Program {
             let are_unshared_names = !model.buffers.contains_key(*own) && !self.buffers.contains_key(*other);
             are_unshared_names && spec == other_spec && (!spec.is_output || is_generated(own) || is_generated(other))
         });
-        let names: HashMap<_, _> = same_indices.map(|((own, _), (other, _))| (own.clone(), other.clone())).collect();
+        self.renamed(&same_indices.map(|((own, _), (other, _))| (own.clone(), other.clone())).collect())
+    }
+
+    /// `names` has the new name of each buffer that gets one.
+    #[doc(hidden)]
+    pub fn renamed(&self, names: &HashMap<String, String>) -> Self {
         let renamed = |(name, spec): (&String, &BufferSpec)| (names.get(name).unwrap_or(name).clone(), spec.clone());
         let mut program = Program { buffers: self.buffers.iter().map(renamed).collect(), ..self.clone() };
-        program.steps.values_mut().for_each(|step| step.rename(&names));
+        program.steps.values_mut().for_each(|step| step.rename(names));
         for Pointers { holder, target, .. } in &mut program.pointers {
-            [holder, target].into_iter().for_each(|view| rename_view(view, &names));
+            [holder, target].into_iter().for_each(|view| rename_view(view, names));
         }
         program
     }

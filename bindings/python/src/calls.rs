@@ -2,8 +2,9 @@
 
 use crate::context::Context;
 use crate::errors::{OrRaise, whole};
-use crate::options::{Options, TuneOptions};
+use crate::options::{CompareOptions, Options, TuneOptions};
 use crate::reports::report_of;
+use crate::workloads::Program;
 use hiptime::binding::keywords::json_in_keywords;
 use hiptime::binding::waiting::{IsDone, Wait, Waiter, with_waiter};
 use hiptime::{Candidate, Control, Error, Measurement, Method, Report};
@@ -74,8 +75,12 @@ impl Caller {
     }
 
     pub fn run(&self, waiter: Waiter, work: impl FnOnce() -> hiptime::Result<Report>) -> PyResult<String> {
+        self.finish(waiter, work).map(json_in_keywords)
+    }
+
+    pub fn finish<T>(&self, waiter: Waiter, work: impl FnOnce() -> hiptime::Result<T>) -> PyResult<T> {
         let outcome = with_waiter(Some(waiter), work);
-        self.raised.take().map_or_else(|| outcome.map(json_in_keywords).or_raise(), Err)
+        self.raised.take().map_or_else(|| outcome.or_raise(), Err)
     }
 }
 
@@ -137,4 +142,22 @@ pub fn tune_calls(ctx: &Context, functions: Vec<Named>, tune: &TuneOptions, opti
     let caller = Caller::stopping(&tune.options.control);
     let candidates = functions.iter().map(|(name, function)| Candidate::closure(name, caller.closure(function)));
     caller.run(block_quietly, || hiptime::tune(&ctx.0, candidates, &tune))
+}
+
+#[pyfunction]
+pub fn compare_with_function(
+    ctx: &Context,
+    function: Named,
+    program: &Program,
+    function_is_old: bool,
+    compare: &CompareOptions,
+    options: &Options,
+) -> PyResult<String> {
+    let settings = compare.with(options);
+    let caller = Caller::stopping(&settings.options.control);
+    let named = (function.0, caller.closure(&function.1));
+    // SAFETY: a caller who compares a program with a function asks for it to run where that does.
+    caller.run(block_quietly, || unsafe {
+        hiptime::binding::compare_with_function(&ctx.0, named, &program.0, function_is_old, &settings)
+    })
 }

@@ -4,12 +4,14 @@ use crate::calls::{Caller, block_quietly};
 use crate::context::Context;
 use crate::options::{Axes, CompareOptions, Options, sweep_of};
 use crate::workloads::{Layout, shape};
-use hiptime::binding::{self, Functions, Value, Values};
+use hiptime::binding::{self, Functions, Mapping, Value, Values};
 use hiptime::{Buffer, DType, Device, Error, Result};
 use pyo3::exceptions::{PyException, PyKeyboardInterrupt, PyMemoryError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
+use std::cell::RefCell;
 use std::rc::Rc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// An array's or a tensor's own memory.
 #[pyclass(frozen, module = "hiptime._native")]
@@ -43,7 +45,7 @@ fn value_of(item: &Bound<PyAny>) -> Value {
     Value::Tensor(binding::Tensor { form: format!("{dtype}{dims:?}"), ctx: ctx.clone(), buffer, owner })
 }
 
-fn values_of(by_name: &Bound<PyDict>) -> Values {
+pub fn values_of(by_name: &Bound<PyDict>) -> Values {
     by_name.iter().map(|(name, item)| (name.to_string(), value_of(&item))).collect()
 }
 
@@ -52,19 +54,66 @@ fn describe(py: Python, raised: &PyErr) -> String {
     format!("{}: {value}", value.get_type().name().map_or("an exception".into(), |name| name.to_string()))
 }
 
+/// What a process that watches this one can see of it.
+#[repr(C)]
+pub struct Heartbeat {
+    /// Of the old function, and of the new one.
+    calls: [AtomicU64; 2],
+    /// 1 while the old function runs, 2 while the new one does, and else 0.
+    running: AtomicU64,
+}
+
 /// The functions at one point. `task` is the package's `Task`.
-struct PythonFunctions<'c, 'py> {
-    functions: &'c [Bound<'py, PyAny>],
+pub struct PythonFunctions<'c, 'py> {
+    /// It may load a function only when that is asked for.
+    functions: &'c Bound<'py, PyAny>,
+    /// The old one, and the latest new one.
+    loaded: RefCell<[Option<Numbered<'py>>; 2]>,
     task: Bound<'py, PyAny>,
     caller: &'c Caller,
     has_inputs: bool,
     /// Whether a new function's exception is its result, as it is among many or on given inputs.
     is_graded: bool,
+    heartbeat: Option<&'c Heartbeat>,
 }
 
+type Numbered<'py> = (usize, Bound<'py, PyAny>);
 type Arguments<'py> = (Bound<'py, PyTuple>, Option<Bound<'py, PyDict>>);
 
-impl<'py> PythonFunctions<'_, 'py> {
+impl<'c, 'py> PythonFunctions<'c, 'py> {
+    /// `task_at` gives the task at the index of a point of the sweep.
+    pub fn at(
+        point: usize,
+        functions: &'c Bound<'py, PyAny>,
+        task_at: &Bound<'py, PyAny>,
+        caller: &'c Caller,
+        is_graded: bool,
+        heartbeat: Option<&'c Heartbeat>,
+    ) -> Result<Self> {
+        let task = task_at.call1((point,)).map_err(Error::call)?;
+        let has_inputs = task.getattr("inputs").is_ok_and(|inputs| !inputs.is_none());
+        let is_graded = is_graded || has_inputs;
+        Ok(PythonFunctions { functions, loaded: RefCell::default(), task, caller, has_inputs, is_graded, heartbeat })
+    }
+
+    fn function(&self, candidate: usize) -> PyResult<Bound<'py, PyAny>> {
+        let mut loaded = self.loaded.borrow_mut();
+        match &mut loaded[usize::from(candidate > 0)] {
+            Some((own, function)) if *own == candidate => Ok(function.clone()),
+            other => Ok(other.insert((candidate, self.functions.get_item(candidate)?)).1.clone()),
+        }
+    }
+
+    fn watched<T>(&self, candidate: usize, call: impl FnOnce() -> T) -> T {
+        let Some(Heartbeat { calls, running }) = self.heartbeat else { return call() };
+        let side = usize::from(candidate > 0);
+        calls[side].fetch_add(1, Relaxed);
+        running.store(side as u64 + 1, Relaxed);
+        let returned = call();
+        running.store(0, Relaxed);
+        returned
+    }
+
     fn arguments_in(&self, drawn: PyResult<Bound<'py, PyAny>>) -> Result<(Arguments<'py>, Values)> {
         let drawn = drawn.and_then(|drawn| drawn.extract());
         let (positional, by_name, tensors): (_, _, Bound<PyDict>) = drawn.map_err(|raised| self.failure(0, raised))?;
@@ -100,11 +149,20 @@ impl<'py> Functions for PythonFunctions<'_, 'py> {
         self.arguments_in(self.task.call_method1("draw_mixed", (seed, name, other_seed)))
     }
 
+    fn draw_mapped(&self, seed: u64, Mapping { low, high, names }: &Mapping) -> Result<(Self::Arguments, Values)> {
+        self.arguments_in(self.task.call_method1("draw_mapped", (seed, names, low, high)))
+    }
+
+    fn open_inputs(&self, seed: u64) -> Result<Vec<String>> {
+        let names = self.task.call_method1("open_inputs", (seed,)).and_then(|names| names.extract());
+        names.map_err(|raised| self.failure(0, raised))
+    }
+
     fn call(&self, candidate: usize, (positional, by_name): &Self::Arguments) -> Result<Self::Returned> {
         let returned = self
             .caller
             .look_for_signals(self.task.py())
-            .and_then(|()| self.functions[candidate].call(positional, by_name.as_ref()));
+            .and_then(|()| self.watched(candidate, || self.function(candidate)?.call(positional, by_name.as_ref())));
         returned.map_err(|raised| self.failure(candidate, raised))
     }
 
@@ -124,21 +182,17 @@ impl<'py> Functions for PythonFunctions<'_, 'py> {
 
 /// The first of `functions` is the old one. `task_at` gives the task at the index of a point of the sweep.
 #[pyfunction]
-pub fn compare_functions(
+pub fn compare_functions<'py>(
     names: Vec<String>,
-    functions: Vec<Bound<PyAny>>,
-    task_at: &Bound<PyAny>,
+    functions: &Bound<'py, PyAny>,
+    task_at: &Bound<'py, PyAny>,
     compare: &CompareOptions,
     options: &Options,
 ) -> PyResult<String> {
     let settings = compare.with(options);
     let caller = Caller::stopping(&settings.options.control);
-    let functions_at = |index| {
-        let task = task_at.call1((index,)).map_err(Error::call)?;
-        let has_inputs = task.getattr("inputs").is_ok_and(|inputs| !inputs.is_none());
-        let is_graded = has_inputs || functions.len() > 2 || settings.check;
-        Ok(PythonFunctions { functions: &functions, task, caller: &caller, has_inputs, is_graded })
-    };
+    let is_graded = names.len() > 2 || settings.check;
+    let functions_at = |point| PythonFunctions::at(point, functions, task_at, &caller, is_graded, None);
     caller.run(block_quietly, || binding::compare_functions(&names, &compare.sweep, functions_at, &settings))
 }
 

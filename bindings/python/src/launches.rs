@@ -17,6 +17,11 @@ impl Buffer {
         Ok(Buffer(ctx.0.clone(), without_gil(py, upload)?))
     }
 
+    #[getter]
+    fn address(&self) -> u64 {
+        self.1.address()
+    }
+
     /// Replaces its first bytes.
     fn write(&self, py: Python, bytes: &[u8]) -> PyResult<()> {
         let Buffer(ctx, buffer) = self;

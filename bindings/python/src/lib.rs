@@ -4,9 +4,11 @@
 
 mod applications;
 mod calls;
+mod choices;
 mod context;
 mod errors;
 mod functions;
+mod grading;
 mod interrupting;
 mod launches;
 mod options;
@@ -39,9 +41,11 @@ mod _native {
     #[pymodule_export]
     use crate::{
         applications::{capture, trace},
-        calls::{measure_call, time_loop, tune_calls},
+        calls::{compare_with_function, measure_call, time_loop, tune_calls},
+        choices::choose,
         context::{Context, devices},
         functions::{Tensor, compare_functions, sweep_functions},
+        grading::Grading,
         launches::{Buffer, Event, Kernel, Launch},
         main,
         options::{CompareOptions, Options, TuneOptions},

@@ -3,7 +3,7 @@
 use crate::errors::{OrRaise, bad_input, whole};
 use crate::spaces::params_of;
 use crate::tolerances::Tolerances;
-use crate::workloads::{Argument, Program};
+use crate::workloads::{Argument, Program, reference_maker};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use std::path::PathBuf;
@@ -61,7 +61,7 @@ impl TuneOptions {
     #[new]
     fn new(
         expect: Vec<(String, PyRef<Argument>)>,
-        reference: Option<&Program>,
+        reference: Option<Bound<PyAny>>,
         only: Option<Vec<usize>>,
         tolerances: &Tolerances,
         sweep: Axes,
@@ -72,7 +72,12 @@ impl TuneOptions {
         for (name, argument) in expect {
             tune.expect.push((name, argument.buffer()?));
         }
-        tune.reference = reference.map(|reference| reference.0.clone());
+        if let Some(reference) = reference {
+            match reference.cast::<Program>() {
+                Ok(program) => tune.reference = Some(program.get().0.clone()),
+                Err(_) => tune.reference_maker = Some(reference_maker(reference.unbind())),
+            }
+        }
         tune.only = only;
         tune.tolerances = tolerances.0.clone();
         tune.sweep = sweep_of(&sweep)?;

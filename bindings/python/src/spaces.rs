@@ -67,6 +67,10 @@ impl Space {
         }
         Ok(Space(sources.iter().fold(space, hiptime::SearchSpace::source)))
     }
+
+    fn family(&self) -> PyResult<String> {
+        self.0.family_text().or_raise()
+    }
 }
 
 #[pyclass(module = "hiptime._native")]

@@ -6,7 +6,8 @@ use crate::interrupting::{interruptibly, interruptibly_serving};
 use crate::options::{Axes, CompareOptions, Options, TuneOptions, sweep_of};
 use crate::reports::report_of;
 use crate::spaces::{Space, dict_of};
-use crate::workloads::{Program, ProgramFile, op_named};
+use crate::workloads::{Program, ProgramFile, op_named, reference_maker};
+use hiptime::binding::ReferenceMaker;
 use hiptime::binding::shards::{self, Candidates, Reference, Split};
 use hiptime::{Control, Error, FuzzOptions, Params, Report, Suite};
 use pyo3::prelude::*;
@@ -180,8 +181,10 @@ pub fn sweep_files(
     params: Vec<(String, String)>,
     suite: (Axes, Option<i128>),
     options: &Options,
+    check: Option<Py<PyAny>>,
 ) -> PyResult<String> {
     let (axes, processes) = suite;
+    let maker = check.map(reference_maker);
     let no_tensors = ctx.py().None().into_bound(ctx.py());
     let ctx = ctx.get().0.clone();
     let sweep = sweep_of(&axes)?;
@@ -195,7 +198,11 @@ pub fn sweep_files(
                 *file = file.clone().set(name, value.as_str())?;
             }
         }
-        Suite::default().files(files, &sweep)?.processes(processes).report(&ctx, &[options])
+        let build = move |file: hiptime::ProgramFile| match &maker {
+            Some(ReferenceMaker(make)) => make(file.program()?),
+            None => file.program(),
+        };
+        Suite::default().files_with(files, &sweep, build)?.processes(processes).report(&ctx, &[options])
     })
 }
 

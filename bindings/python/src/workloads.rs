@@ -1,11 +1,17 @@
 //! Descriptions of what to time.
 
+use crate::context::{Context, without_gil};
 use crate::errors::{OrRaise, bad_input, whole};
 use crate::spaces::Space;
 use crate::tolerances::Tolerances;
+use hiptime::binding::{InputValues, ReferenceMaker};
 use hiptime::{BufferSpec, KernelCall, Op, Param, Shape};
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
+use pyo3::types::PyByteArray;
+use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 /// A type's name, the dimensions, and the strides in elements.
 pub type Layout = (String, Vec<u64>, Vec<u64>);
@@ -91,6 +97,10 @@ impl Argument {
 
     fn scratch(&self) -> PyResult<Self> {
         Ok(Argument(self.buffer()?.scratch().into()))
+    }
+
+    fn fixed(&self) -> PyResult<Self> {
+        Ok(Argument(self.buffer()?.fixed().into()))
     }
 
     fn reset(&self) -> PyResult<Self> {
@@ -227,6 +237,33 @@ impl Program {
         self.0.with_rewrite(code.0.clone(), &rewrite).map(Program).or_raise()
     }
 
+    fn renamed(&self, names: HashMap<String, String>) -> Self {
+        Program(self.0.renamed(&names))
+    }
+
+    fn named_by_role(&self, model: &Program) -> Self {
+        Program(self.0.named_by_role(&model.0))
+    }
+
+    fn named_by_index(&self, model: &Program) -> Self {
+        Program(self.0.named_by_index(&model.0))
+    }
+
+    fn result_names(&self) -> Vec<String> {
+        self.0.result_names()
+    }
+
+    /// For each input its type, its dimensions and its bytes, or else the address of the caller's own memory.
+    fn input_values<'py>(&self, py: Python<'py>, ctx: &Context, seed: u64) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        let to_python = |values| match values {
+            InputValues::Copied(shape, bytes) => {
+                (shape.dtype().to_string(), shape.dims(), PyByteArray::new(py, &bytes)).into_bound_py_any(py)
+            }
+            InputValues::Adopted(address) => address.into_bound_py_any(py),
+        };
+        without_gil(py, || self.0.input_values(&ctx.0, seed))?.into_iter().map(to_python).collect()
+    }
+
     fn as_op(&self, name: &str) -> PyResult<Self> {
         self.0.as_op(&op_named(name, None)?).map(Program).or_raise()
     }
@@ -293,4 +330,13 @@ impl ProgramFile {
     fn has_expectation(&self) -> bool {
         self.0.has_expectation()
     }
+}
+
+/// `check` gives a program back with what its outputs are held against.
+pub fn reference_maker(check: Py<PyAny>) -> ReferenceMaker {
+    ReferenceMaker(Arc::new(move |model| {
+        let checked =
+            Python::attach(|py| Ok(check.bind(py).call1((Program(model),))?.cast::<Program>()?.get().0.clone()));
+        checked.map_err(|raised: PyErr| hiptime::Error::call(raised))
+    }))
 }

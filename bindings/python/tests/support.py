@@ -81,3 +81,23 @@ def run_python(script, **environment):
     done = subprocess.run(command, env=merged, capture_output=True, text=True, timeout=120, check=False)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def run_file(script, python=sys.executable, **environment):
+    """As `run_python`, for code that needs its source in a file, as Triton's does."""
+    Path("script.py").write_text(textwrap.dedent(script))
+    paths = {"PYTHONPATH": str(Path(__file__).parent), "TRITON_CACHE_DIR": os.path.abspath("triton-cache")}
+    merged = {**os.environ, **paths, **environment}
+    done = subprocess.run([python, "script.py"], env=merged, capture_output=True, text=True, timeout=900, check=False)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def run_with_torch(script, *packages, **environment):
+    """The real PyTorch has an environment of its own, which borrows hiptime and `packages` from this one."""
+    if "HIPTIME_TEST_TORCH" not in os.environ:
+        lacking("a Python with PyTorch, in HIPTIME_TEST_TORCH")
+    for package in ("hiptime", "cloudpickle", *packages):
+        if not Path(package).exists():
+            Path(package).symlink_to(Path(importlib.util.find_spec(package).origin).parent)
+    return run_file(script, os.environ["HIPTIME_TEST_TORCH"], **environment)

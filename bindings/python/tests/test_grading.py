@@ -109,7 +109,7 @@ def test_results_that_the_old_function_left_are_of_no_use():
         return left[0]
 
     thieves = [lambda x, by: np.empty_like(x), lambda x, by: left[0].copy(), lambda x, by: affine(*make(0))]
-    assert_outcomes(["are off"] * 3, outcomes(*thieves, old=old, strict=True))
+    assert_outcomes(["are off"] * 3, outcomes(*thieves, old=old, strict=True, isolate=False))
 
 
 def test_work_that_goes_on_after_the_call_is_caught():
@@ -145,7 +145,10 @@ def test_a_lazy_result_is_worked_out_inside_its_span():
             events.append("worked")
             return self.work().__dlpack__()
 
-    report = hiptime.compare(affine, lambda x, by: Lazy(lambda: affine(x, by)), inputs=make, strict=True, **BRIEFLY)
+    def lazy(x, by):
+        return Lazy(lambda: affine(x, by))
+
+    report = hiptime.compare(affine, lazy, inputs=make, strict=True, isolate=False, **BRIEFLY)
     assert events and min(report.results[1].samples_us) >= 5000
 
 
@@ -168,11 +171,11 @@ def test_in_place_functions_and_several_results_with_their_own_tolerances():
         def candidate(x, by):
             result = old(x, by)
             x[-1] += last
-            return {**result, "top": result["top"] + top, "order": result["order"] + order}
+            return {**result, "top": result["top"] * (1 + top), "order": result["order"] + order}
 
         return candidate
 
-    found = outcomes(off(), off(top=0.01), off(order=1), off(last=1), old=old, strict=True, rtol=0.02)
+    found = outcomes(off(), off(top=0.0001), off(order=1), off(last=1), old=old, strict=True, rtol=0.02)
     assert_outcomes(["ok", "ok", "`result['order']`", "`args[0]`"], found)
     assert outcomes(off(order=1), old=old, check=True, atol={"order": 1}) == ["ok"]
     with pytest.raises(hiptime.InputError, match="names `odrer`, and the outputs are"):

@@ -1,12 +1,6 @@
 """Grading modules and functions of the real PyTorch, which has an environment of its own."""
 
-import os
-import subprocess
-from pathlib import Path
-
-from support import lacking
-
-import hiptime
+from support import run_with_torch
 
 SCRIPT = """
 import torch
@@ -75,9 +69,31 @@ assert statuses(top, top, lambda x: (top(x)[0], top(x)[1] + 1), strict=True, rto
 
 
 def test_modules_are_graded_as_kernelbench_does():
-    if "HIPTIME_TEST_TORCH" not in os.environ:
-        lacking("a Python with PyTorch, in HIPTIME_TEST_TORCH")
-    Path("hiptime").symlink_to(Path(hiptime.__file__).parent)
-    command = [os.environ["HIPTIME_TEST_TORCH"], "-c", SCRIPT]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=300, check=False)
-    assert done.returncode == 0, done.stderr
+    run_with_torch(SCRIPT)
+
+
+def test_modules_get_the_same_new_parameters_and_keep_their_own():
+    run_with_torch("""
+        import torch, hiptime
+
+        class Norm(torch.nn.Module):
+            def __init__(self, uses_weights):
+                super().__init__()
+                self.gamma, self.beta = (torch.nn.Parameter(torch.full([64], fill)) for fill in (1.0, 0.0))
+                self.uses_weights = uses_weights
+
+            def forward(self, x):
+                y = (x - x.mean(-1, True)) * (x.var(-1, False, True) + 1e-5).rsqrt()
+                return y * self.gamma + self.beta if self.uses_weights else y
+
+        def make(seed):
+            return torch.rand(16, 64, generator=torch.Generator().manual_seed(seed))
+
+        old, new = torch.nn.LayerNorm(64), [Norm(True), Norm(False)]
+        for isolate in True, False:
+            report = hiptime.compare(old, new, inputs=make, strict=True, isolate=isolate, precision=90)
+            assert [result.status for result in report.results] == ["ok", "ok", "wrong"], report
+            assert old.weight.eq(1).all() and new[0].beta.eq(0).all()
+        two = [torch.nn.Linear(64, 8) for _ in range(2)]
+        assert hiptime.compare(*two, inputs=make, strict=True, precision=90).results[1].status == "ok"
+    """)

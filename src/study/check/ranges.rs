@@ -64,6 +64,15 @@ pub(super) fn integers_in_one_range(reference: &Program) -> Vec<String> {
     open_inputs(reference).filter(|input| !input.dtype.is_float()).map(|input| input.name.clone()).collect()
 }
 
+/// The same for a function's float inputs, each range with the names of those that get it. Their usual range may have
+/// one sign, so they get both too.
+pub(super) fn ranges_for_arguments(floats: &[String]) -> Vec<(f64, f64, Vec<String>)> {
+    let of_all = RANGES_OF_ALL.into_iter().chain([(-1.0, 1.0)]).map(|(low, high)| (low, high, floats.to_vec()));
+    let large =
+        floats.iter().take(MOST_MADE_LARGE).flat_map(|name| LARGE.map(|size| (-size, size, vec![name.clone()])));
+    of_all.chain(large).filter(|(.., names)| !names.is_empty()).collect()
+}
+
 /// Says which inputs it is for, and its ends.
 pub(super) fn describe(range: &InputRange, reference: &Program) -> String {
     let which = match range.buffers[..] {

@@ -4,7 +4,7 @@ use crate::device::{Buffer, Context, waiting};
 use crate::error::Result;
 use crate::results::Device;
 use crate::tensor::{Shape, Tolerances};
-use crate::verify::{Pair, TypicalSizes, Verification, compare, sample_checksum};
+use crate::verify::{Criterion, Pair, TypicalSizes, Verification, compare, compare_by, sample_checksum};
 use indexmap::IndexMap;
 use std::any::Any;
 use std::hash::{DefaultHasher, Hasher};
@@ -122,6 +122,16 @@ pub(super) fn compare_values(
     tolerances: &Tolerances,
     typical: &TypicalSizes,
 ) -> Result<Verification> {
+    compare_values_by(actual, expected, tolerances, typical, Criterion::Usual)
+}
+
+pub(super) fn compare_values_by(
+    actual: &Values,
+    expected: &Values,
+    tolerances: &Tolerances,
+    typical: &TypicalSizes,
+    criterion: Criterion,
+) -> Result<Verification> {
     let on_host = || expected.values().find_map(Value::contents).map(|(ctx, _)| ctx);
     let Some(ctx) = expected.values().find_map(Value::gpu).or_else(on_host) else { return Ok(Verification::passed()) };
     let mut sides = Vec::new();
@@ -132,7 +142,7 @@ pub(super) fn compare_values(
         }
     }
     let pairs = Vec::from_iter(sides.iter().map(|(name, actual, expected)| Pair::new(name, actual, expected)));
-    compare(ctx, &pairs, tolerances, typical)
+    compare_by(ctx, &pairs, tolerances, typical, criterion)
 }
 
 fn readable_on(ctx: &Context, (own_ctx, buffer): (&Context, &Buffer)) -> Result<Buffer> {

@@ -5,11 +5,13 @@ use super::ranking::{Blamed, Candidates, OLD, PointResults, Ranking};
 use crate::device::Context;
 use crate::error::{Error, Result, require};
 use crate::isolate::Runner;
-use crate::results::{Check, Clock, Device, Measurement, Method, Params, Report, Time, Warning, WarningKind};
+use crate::results::{
+    Check, Clock, Device, DeviceInfo, Measurement, Method, Params, Report, Time, Warning, WarningKind,
+};
 use crate::stats::{difference, median};
-use crate::study::check::{Call, FunctionChecker, Functions};
+use crate::study::check::{Call, FunctionChecker, Functions, secret_function_seed};
 use crate::study::measure::{new_report, with_failed_check};
-use crate::study::points::{SweepPoint, visit_each};
+use crate::study::points::{SweepPoint, Visits, visit_each};
 use crate::timing::{Options, Request, Sampler, Samples};
 use crate::workload::Sweep;
 use std::rc::Rc;
@@ -23,12 +25,31 @@ const EMPTY_SPANS: usize = 3;
 pub fn compare_functions<F: Functions>(
     names: &[String],
     sweep: &Sweep,
-    mut functions_at: impl FnMut(usize) -> Result<F>,
+    functions_at: impl FnMut(usize) -> Result<F>,
     settings: &CompareOptions,
 ) -> Result<Report> {
     let began = Instant::now();
     let ranking = Ranking::new(names.len() - 1, sweep.len(), settings)?;
-    let seed = if settings.strict { FunctionChecker::<F>::secret_seed() } else { settings.options.seed };
+    let seed = seed_for_functions(settings);
+    let (visits, device) = visit_points(&ranking, names, sweep, functions_at, seed)?;
+    let report = new_report(&device, Vec::new(), &settings.options, began);
+    Ok(ranking.report(visits, Report { seed, ..report }))
+}
+
+/// The seed of the inputs that each function is first checked on.
+pub fn seed_for_functions(settings: &CompareOptions) -> u64 {
+    if settings.strict { secret_function_seed() } else { settings.options.seed }
+}
+
+/// Also gives the device that the functions work on.
+pub(super) fn visit_points<F: Functions>(
+    ranking: &Ranking,
+    names: &[String],
+    sweep: &Sweep,
+    mut functions_at: impl FnMut(usize) -> Result<F>,
+    seed: u64,
+) -> Result<(Visits<PointResults>, DeviceInfo)> {
+    let settings = ranking.settings;
     let mut device = None;
     let visits = visit_each(SweepPoint::all(sweep.points()), &settings.options.control, |point| {
         let functions = functions_at(point.index)?;
@@ -43,9 +64,7 @@ pub fn compare_functions<F: Functions>(
         }
         Ok(PointResults { warnings, ..results })
     });
-    let visits = visits.unless_all_failed()?;
-    let report = new_report(&device.unwrap_or_default(), Vec::new(), &settings.options, began);
-    Ok(ranking.report(visits, Report { seed, ..report }))
+    Ok((visits.unless_all_failed()?, device.unwrap_or_default()))
 }
 
 /// How the pair in hand is timed.
@@ -106,12 +125,12 @@ impl<'f, F: Functions> FunctionCandidates<'f, F> {
 
     /// Acts on the checker's verdict on the new one.
     fn heed(&mut self, verdict: Result<()>) -> Result<()> {
-        let Err(Error::Wrong(flaw)) = verdict else { return verdict };
-
-        if self.summary.as_ref().is_some_and(|summary| summary.wrong > 0) {
-            self.checker.doubt_old(&flaw)?;
+        if let Err(Error::Wrong(flaw)) = &verdict
+            && self.summary.as_ref().is_some_and(|summary| summary.wrong > 0)
+        {
+            self.checker.doubt_old(flaw)?;
         }
-        Err(Error::Wrong(flaw))
+        verdict
     }
 
     /// Whether a function takes another time on the arguments that it has left than on fresh ones.
@@ -216,6 +235,8 @@ impl<F: Functions> Candidates for FunctionCandidates<'_, F> {
         if let [_, measured] = results {
             if self.settings.strict {
                 self.checker.check_enough_calls(new, measured.launches, &mut self.summary)?;
+                self.checker.try_ranges(new, &mut self.summary)?;
+                self.checker.check_old_is_unchanged()?;
             } else if !self.settings.no_check {
                 let timed = if let Timing::InBatches { call, .. } = &self.timing { Some(&**call) } else { None };
                 let verdict = self.checker.check_after_timing(new, timed, &mut self.summary);

@@ -2,6 +2,8 @@
 
 mod files;
 mod functions;
+mod graded;
+mod mixed;
 mod options;
 mod paired;
 mod pairing;
@@ -15,7 +17,9 @@ mod summary;
 pub use files::compare_files;
 #[cfg(feature = "cli")]
 pub(crate) use files::files_of;
-pub use functions::compare_functions;
+pub use functions::{compare_functions, seed_for_functions};
+pub use graded::{Graded, Grading};
+pub use mixed::compare_with_function;
 pub use options::CompareOptions;
 pub use paired::compare_with;
 pub(super) use programs::compare_unchecked;

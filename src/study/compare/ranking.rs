@@ -6,6 +6,7 @@ use crate::error::{Error, Result};
 use crate::results::{Measurement, Status, Verdict, Warning};
 use crate::stats::Estimate;
 use crate::timing::{Options, Sampler, measure_with};
+use serde::{Deserialize, Serialize};
 
 /// Where its code and buffers lie can move a kernel's time by this much, so a smaller difference has to show twice.
 const PLACEMENT_EFFECT: f64 = 1.25;
@@ -37,7 +38,7 @@ pub(super) struct Blamed {
 }
 
 /// What came of one point.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct PointResults {
     /// `None` if it was never measured.
     pub old: Option<Measurement>,
@@ -69,7 +70,7 @@ impl<'a> Ranking<'a> {
 
     /// Whether it is just two, with no check asked for: the report of one that cannot run then has no other result.
     pub fn is_plain_pair(&self) -> bool {
-        self.planned == 1 && !self.settings.must_check()
+        self.planned == 1 && self.candidates == 1 && !self.settings.must_check()
     }
 
     /// `point` is the index of the point. If the run is stopped, it gives what it has.
@@ -151,7 +152,7 @@ impl<'a> Ranking<'a> {
 }
 
 /// Of the old one's measurements the one in the middle, with the costs of all.
-fn typical(mut all: Vec<Measurement>) -> Option<Measurement> {
+pub(super) fn typical(mut all: Vec<Measurement>) -> Option<Measurement> {
     let launches = all.iter().map(|old| old.launches).sum();
     let device_ms = all.iter().map(|old| old.device_ms).sum();
     all.sort_by(|a, b| a.time_us.unwrap_or(0.0).total_cmp(&b.time_us.unwrap_or(0.0)));

@@ -2,6 +2,7 @@
 
 mod budget;
 mod builders;
+mod calls;
 mod candidates;
 mod compile_only;
 mod compiles;
@@ -31,9 +32,10 @@ mod twins;
 mod vote;
 mod weights;
 
+pub use calls::{Choice, choose};
 pub use candidates::Candidate;
 pub use migraphx::tune_folder;
-pub use options::TuneOptions;
+pub use options::{ReferenceMaker, TuneOptions};
 pub use problem_cache::MigraphxFormat;
 pub use problems::{tune_file, tune_space};
 pub use replay::race_with;

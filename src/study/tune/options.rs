@@ -7,8 +7,21 @@ use crate::timing::Options;
 use crate::timing::values;
 use crate::workload::{BufferSpec, Checking, Program, ProgramFile, Sweep};
 use serde::Deserialize;
+use std::fmt;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
+
+/// Gives a problem's first valid candidate back with what its outputs are held against.
+#[doc(hidden)]
+#[derive(Clone)]
+pub struct ReferenceMaker(pub Arc<dyn Fn(Program) -> Result<Program> + Send + Sync>);
+
+impl fmt::Debug for ReferenceMaker {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("ReferenceMaker")
+    }
+}
 
 /// How to tune. Start from the default and set what differs.
 ///
@@ -27,6 +40,10 @@ pub struct TuneOptions {
     /// only if they all agree.
     #[serde(skip)]
     pub reference: Option<Program>,
+    /// For the Python binding: it takes the place of `expect` and `reference`.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub reference_maker: Option<ReferenceMaker>,
     /// Compilers at once. By default one for each core.
     #[serde(deserialize_with = "values::optional_whole")]
     pub jobs: Option<usize>,
@@ -95,7 +112,7 @@ impl TuneOptions {
         }
         require!(self.jobs != Some(0), "jobs is 0; allow at least one compiler");
         require!(
-            !self.no_check || !(self.strict || self.checking().is_asked()),
+            !self.no_check || !self.asks_for_a_check(),
             "checking is both off and asked for; leave out one of them"
         );
         require!(
@@ -123,6 +140,19 @@ impl TuneOptions {
         Ok(())
     }
 
+    fn asks_for_a_check(&self) -> bool {
+        self.strict || self.checking().is_asked() || self.reference_maker.is_some()
+    }
+
+    /// With what it or else `model` says of right outputs.
+    pub(super) fn for_model(&self, model: Option<&Program>) -> Result<Self> {
+        let Some(model) = model else { return Ok(self.clone()) };
+        let tune = self.over(&model.checking);
+        let Some(ReferenceMaker(make)) = &self.reference_maker else { return Ok(tune) };
+        let Checking { expect, reference, .. } = make(model.clone())?.checking;
+        Ok(TuneOptions { expect, reference: reference.map(|reference| *reference), ..tune })
+    }
+
     pub(super) fn chosen_strategy(&self) -> Strategy {
         if let Some(strategy) = self.strategy {
             strategy
@@ -140,7 +170,7 @@ impl TuneOptions {
     /// With what the file says of the objective, of checking at all, and of limits, where it says nothing itself.
     pub(super) fn with_defaults_of(&self, file: &ProgramFile) -> Result<Self> {
         let objective = self.objective.or(file.objective()?);
-        let no_check = self.no_check || (file.waives_check()? && !self.strict && !self.checking().is_asked());
+        let no_check = self.no_check || (file.waives_check()? && !self.asks_for_a_check());
         let mut tune = TuneOptions { objective, no_check, ..self.clone() };
         let has_no_limit =
             self.trials.is_none() && self.sample.is_none() && self.budget.is_none() && self.strategy.is_none();

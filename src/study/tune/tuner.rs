@@ -64,7 +64,7 @@ pub(super) fn run(
         return compile_only(set, arch, tune);
     }
     let (plan, model) = make_plan(set, tune)?;
-    let tune = &tune.over(&model.as_ref().map(|model| model.checking.clone()).unwrap_or_default());
+    let tune = &tune.for_model(model.as_ref())?;
     check_without_a_device(set, tune, model.as_ref(), !closures.is_empty())?;
 
     let can_run = model.is_some() || !closures.is_empty();

@@ -2,7 +2,7 @@
 
 use super::batch_timer::BatchTimer;
 use super::draws::{Draws, InputRange, Watched, next_seed};
-use super::ranges::RunOnRange;
+use super::ranges::ProgramOnRange;
 use super::sampler::LocalSampler;
 use super::workload::{Work, no_such_candidate};
 use crate::device::Buffer;
@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::results::Method;
 use crate::tensor::usual_tolerance;
 use crate::timing::{Request, Sampler, Samples};
-use crate::verify::{Criterion, Expectation, Output, TimedRuns, TypicalSizes, Verification};
+use crate::verify::{Criterion, Expectation, Output, TimedRuns, TypicalSizes, Verification, compare_on_range};
 use crate::workload::Slots;
 use serde::{Deserialize, Serialize};
 
@@ -240,11 +240,10 @@ impl LocalSampler<'_> {
             self.outputs(reference, 0, expectation)
         };
         match &strict.range {
-            Some(range) => RunOnRange { outputs: &actual, seed, range, input_tolerance }.compare(
-                &ctx,
-                expectation,
-                &mut run_reference,
-            ),
+            Some(range) => {
+                let mut reference = ProgramOnRange { ctx: &ctx, expectation, seed, range, run: &mut run_reference };
+                compare_on_range(&mut reference, &actual, input_tolerance)
+            }
             None => {
                 expectation.compare(&ctx, &actual, &run_reference(seed, None)?, &expectation.typical, Criterion::Usual)
             }

@@ -83,6 +83,12 @@ impl SearchSpace {
         Ok(SearchSpace { details: Some(key.finish()), ..self })
     }
 
+    /// For the Python binding: what a report on this space has as its `family`.
+    #[doc(hidden)]
+    pub fn family_text(&self) -> Result<String> {
+        self.family().map(|family| family.to_string())
+    }
+
     pub(crate) fn details(&self) -> String {
         self.details.map(|key| key.to_string()).unwrap_or_default()
     }

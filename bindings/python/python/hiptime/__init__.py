@@ -1,7 +1,7 @@
 """Times HIP kernels, ops, programs and Python functions on the device, and says how sure the figure is."""
 
 from ._applications import capture, trace
-from ._arguments import out, reset, scratch, struct
+from ._arguments import fixed, out, reset, scratch, struct
 from ._comparing import compare
 from ._counters import TimeCounter
 from ._devices import devices, spin, synchronize
@@ -15,6 +15,7 @@ from ._errors import (
     LaunchTimeoutError,
     MismatchError,
     OutOfMemoryError,
+    OutputWarning,
     TimingWarning,
     UnavailableError,
     WrongOutputError,
@@ -44,6 +45,7 @@ __all__ = [
     "Measurement",
     "MismatchError",
     "OutOfMemoryError",
+    "OutputWarning",
     "Program",
     "Report",
     "Search",
@@ -62,6 +64,7 @@ __all__ = [
     "convert",
     "devices",
     "do_bench",
+    "fixed",
     "fuzz",
     "get_timers",
     "inspect",
@@ -85,9 +88,9 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    # Kernel Tuner is optional and slow to import, so `hiptime.kernel_tuner` loads on first use.
-    if name == "kernel_tuner":
+    # These reach into other packages, so they load on first use.
+    if name in ("autotune", "kernel_tuner"):
         import importlib
 
-        return importlib.import_module(".kernel_tuner", __name__)
+        return importlib.import_module(f".{name}", __name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

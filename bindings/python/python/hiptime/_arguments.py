@@ -49,6 +49,11 @@ def scratch(buffer: Any) -> Marked:
     return Marked(buffer, "scratch")
 
 
+def fixed(buffer: Any) -> Marked:
+    """Keeps a strict check from giving an array or a tensor values of another range, as `:fixed` does in text."""
+    return Marked(buffer, "fixed")
+
+
 def is_numpy(value: object, kind: str) -> bool:
     # Without the module there are no arrays, and a worker starts faster for not importing it.
     return "numpy" in sys.modules and isinstance(value, getattr(sys.modules["numpy"], kind))
@@ -117,6 +122,7 @@ class Binder:
         self.device = device
         self.tensors: list[object] = []
         self.last_address = 0
+        self.lent: dict[int, object] = {}
         # Whether the caller's code may run between one argument and the next.
         self.arrays_may_change = True
         self._copies: dict[object, tuple[weakref.ref[object], _native.Argument]] = {}
@@ -177,7 +183,8 @@ class Binder:
 
     def _marked(self, marked: Marked) -> _native.Argument:
         argument = self.argument(marked.value)
-        return {"out": argument.out, "reset": argument.reset, "scratch": argument.scratch}[marked.role]()
+        roles = {"out": argument.out, "reset": argument.reset, "scratch": argument.scratch, "fixed": argument.fixed}
+        return roles[marked.role]()
 
     def _from_dlpack(self, tensor: Any) -> _native.Argument:
         gpu = gpu_of(tensor)
@@ -188,6 +195,7 @@ class Binder:
         dtype, dims, given_strides, address = _native.read_dlpack(capsule)
         strides = in_elements(dims, given_strides, 1)
         if gpu is not None or self.device == "cpu":
+            self.lent[address] = tensor
             return self._adopt(capsule, dtype, dims, strides, address)
         if strides is not None and address:
             return self._copy_at(tensor, dtype, dims, strides, address)
@@ -212,6 +220,7 @@ class Binder:
         if interface.get("mask") is not None or not dtype.isnative:
             raise InputError("the tensor is masked or big-endian; give a plain one")
         strides = in_elements(dims, interface.get("strides"), dtype.itemsize)
+        self.lent[address] = tensor
         return self._adopt(tensor, dtype.name, dims, strides, address)
 
     def _adopt(

@@ -45,5 +45,9 @@ class InconclusiveError(Error):
     """The check cannot tell right outputs from wrong ones. The message says why, and what to do."""
 
 
+class OutputWarning(UserWarning):
+    """A compiler's candidates did not all give the same outputs, or could not be compared."""
+
+
 class TimingWarning(UserWarning):
     """A reason to doubt a figure that is returned as a bare number, or only printed."""

@@ -4,7 +4,7 @@ import json
 import math
 import os
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any, TypeAlias, TypedDict
 
@@ -142,7 +142,7 @@ def sweep_texts(axes: Mapping[str, list[Any]]) -> list[tuple[str, list[str]]]:
 
 def race_options(
     expect: Sequence[tuple[str, _native.Argument]],
-    reference: _native.Program | None,
+    reference: _native.Program | Callable[[_native.Program], _native.Program] | None,
     only: Sequence[int] | None,
     given: Mapping[str, Any],
 ) -> _native.TuneOptions:

@@ -15,6 +15,7 @@ from ._devices import on_capturable_stream, open_device
 from ._errors import InputError
 from ._options import PathLike, check_names
 from ._params import as_text
+from ._references import results_of
 from ._triton_kernels import Grid, TritonCall, jit_function
 
 if TYPE_CHECKING:
@@ -122,6 +123,8 @@ class Program:
         self._build = build
         self._arguments = arguments
         self._file: _native.ProgramFile | None = None
+        self._triton: TritonCall | None = None
+        self._is_op = False
 
     def __repr__(self) -> str:
         return f"<hiptime.Program {self._name}>"
@@ -130,7 +133,9 @@ class Program:
     def op(op: str, *inputs: Any, axis: int | None = None) -> Program:
         """A built-in op, or a pointwise expression over a, b, c..."""
         values = _listed(inputs)
-        return Program(op, lambda binder: _native.Program.op(op, axis, [*map(binder.argument, values)]), values)
+        program = Program(op, lambda binder: _native.Program.op(op, axis, [*map(binder.argument, values)]), values)
+        program._is_op = True
+        return program
 
     @staticmethod
     def kernel(code: PathLike | bytes, *args: Any, **launch: Unpack[Launch]) -> Program:
@@ -158,13 +163,17 @@ class Program:
     def triton(kernel: Any, *args: Any, grid: Grid, arch: str | None = None, **keywords: Any) -> Program:
         """A `@triton.jit` function, as `kernel[grid](*args, **keywords)` would launch it.
 
-        It is compiled for the device that it runs on, or for `arch`. Its constexprs and options are its params.
+        It is compiled for the device that it runs on, or for `arch`. Its constexprs and options are its params, and its
+        buffers have its parameters' names. Heuristics are applied. `tune` races an autotuned kernel's own configs.
         """
-        call = TritonCall(jit_function(kernel), args, keywords, grid, arch)
-        at_run_time = {param.name for param in call.kernel.params if not param.is_constexpr}
+        call = TritonCall(kernel, args, keywords, grid, arch)
+        function = jit_function(kernel)
+        at_run_time = {param.name for param in function.params if not param.is_constexpr}
         params = as_text({name: value for name, value in keywords.items() if name not in at_run_time})
-        name = " ".join([call.kernel.__name__, *(f"{key}={value}" for key, value in params)])
-        return Program(name, lambda binder: call.build(binder).labelled(name, params), [*args, *keywords.values()])
+        name = " ".join([function.__name__, *(f"{key}={value}" for key, value in params)])
+        program = Program(name, lambda binder: call.build(binder).labelled(name, params), [*args, *keywords.values()])
+        program._triton = call
+        return program
 
     @staticmethod
     def load(path: PathLike, params: Params | None = None) -> Program:
@@ -206,14 +215,24 @@ class Program:
     def _variant(self, other: Program | PathLike | bytes) -> Program:
         """Another program, this one with other code, or an op on this one's inputs."""
         if isinstance(other, Program):
-            return other
+            return other._named_like(self)
         if (op := op_in(other)) is not None:
             return Program(op, lambda binder: self._build(binder).as_op(op), self._arguments)
         is_code = is_in_memory(other) or (isinstance(other, str | os.PathLike) and _native.Code.in_file(other))
         return self.with_code(other) if is_code or isinstance(other, bytes) else as_program(other)
 
+    def _named_like(self, model: Program) -> Program:
+        """Buffers are paired by their names, which neither an op nor a Triton kernel lets its caller choose."""
+        if self._is_op != model._is_op and not self._file:
+            rename = _native.Program.named_by_role
+        elif (self._triton or model._triton) and not self._file:
+            rename = _native.Program.named_by_index
+        else:
+            return self
+        return Program(self._name, lambda binder: rename(self._build(binder), model._build(binder)), self._arguments)
+
     def _checked(
-        self, expect: Mapping[str, Any] | None, reference: Program | PathLike | None, limits: _native.Tolerances
+        self, expect: Mapping[str, Any] | None, reference: Reference | None, limits: _native.Tolerances, seed: int
     ) -> Program:
         """With what its outputs are held against."""
         if expect and reference is not None:
@@ -221,21 +240,33 @@ class Program:
         if self._file and isinstance(reference, str | os.PathLike) and not is_in_memory(reference):
             built = self._file.reference(whole_path(reference))
             reference = Program(os.fspath(reference), lambda _: built)
-        model = None if reference is None else self._variant(reference)
+        model = None if reference is None or callable(reference) else self._variant(reference)
 
         def build(binder: Binder) -> _native.Program:
+            program = self._build(binder)
+            if callable(reference):
+                return program.checked(results_of(reference, program, binder, seed), None, limits)
             expected = [(name, binder.expectation(value)) for name, value in (expect or {}).items()]
-            return self._build(binder).checked(expected, model._build(binder) if model else None, limits)
+            return program.checked(expected, model._build(binder) if model else None, limits)
 
         return Program(self._name, build, [*self._arguments, *(model._arguments if model else ())])
 
+    def _like(self, name: str, build: Callable[[Binder], _native.Program]) -> Program:
+        """Another form of this one, with the same buffers."""
+        program = Program(name, build, self._arguments)
+        program._is_op, program._triton = self._is_op, self._triton
+        return program
+
     def with_work(self, flops: float | None = None, bytes: float | None = None) -> Program:
         """The same program with the work of one run, which turns its time into rates."""
-        return Program(self._name, lambda binder: self._build(binder).with_work(flops, bytes), self._arguments)
+        return self._like(self._name, lambda binder: self._build(binder).with_work(flops, bytes))
 
     def named(self, name: str) -> Program:
         """The same program under another name in reports."""
-        return Program(name, lambda binder: self._build(binder).labelled(name, []), self._arguments)
+        return self._like(name, lambda binder: self._build(binder).labelled(name, []))
+
+
+Reference: TypeAlias = Program | PathLike | Callable[..., Any]
 
 
 def as_program(work: Program | PathLike) -> Program:
@@ -255,6 +286,31 @@ class Run:
         self.binder.arrays_may_change = False
         self._programs = [program._build(self.binder) for program in programs]
         self.binder.arrays_may_change = True
+        self._has_timeout = options.get("timeout") is not None
+
+    def checking_by(
+        self, reference: Reference, options: Mapping[str, Any]
+    ) -> Callable[[_native.Program], _native.Program]:
+        """For the library, which calls it with a program at each point of a sweep."""
+        if callable(reference) and options.get("strict"):
+            raise InputError("a strict check runs its reference on the device; give a program or an op, like 'op:gemm'")
+
+        def checked(model: _native.Program) -> _native.Program:
+            limits, seed = _native.Tolerances([], []), options.get("seed") or 0
+            if not isinstance(reference, Program):
+                return Program("", lambda _: model)._checked(None, reference, limits, seed)._build(self.binder)
+            built = reference._build(self.binder)
+            built = (
+                built.named_by_role(model)
+                if reference._is_op
+                else built
+                if reference._file
+                else built.named_by_index(model)
+            )
+            # Whether the reference runs in this process is the candidates' to decide.
+            return model.checked([], built.trusted(), limits)
+
+        return checked
 
     def programs(self) -> list[_native.Program]:
         """Call it once all arguments are bound."""
@@ -267,6 +323,10 @@ class Run:
     def _placed(self, programs: list[_native.Program]) -> list[_native.Program]:
         if not self.binder.tensors:
             return programs
+        if self._has_timeout:
+            raise InputError(
+                "a program on your own tensors runs in this process, where no timeout can end it; leave it out"
+            )
         # The tensors may still be being written on any stream, and a worker process could not see them at all.
         self.ctx.synchronize()
         return [program.trusted() for program in programs]

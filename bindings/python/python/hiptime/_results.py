@@ -5,11 +5,12 @@ from __future__ import annotations
 import copy
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from . import _native
 from ._options import PathLike
+from ._triton_configs import config_from
 
 
 def _preformatted(text: str) -> str:
@@ -137,6 +138,19 @@ class Report(_Result):
         self.winner_changes: list[dict[str, Any]] = data.get("winner_changes", [])
         self.missing: list[str] = data.get("missing", [])
         self.application: dict[str, Any] | None = data.get("application")
+        self._config_at: Callable[[dict[str, Any]], Any] | None = None
+
+    @property
+    def config(self) -> Any:
+        """The winner of a tuning as a `triton.Config`, or None if there is none."""
+        if self.best is None or self.tuning is None:
+            return None
+        if self._config_at:
+            return self._config_at(self.best.params)
+        return config_from({name: self.best.params[name] for name in self.tuning["space"]})
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_config_at": None}
 
     @staticmethod
     def load(path: PathLike) -> Report:

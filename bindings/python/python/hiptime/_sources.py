@@ -14,7 +14,7 @@ from ._errors import InputError
 from ._programs import is_in_memory
 
 _KERNEL_SUFFIXES = {".hip", ".cu", ".cpp", ".cc", ".h", ".hpp", ".cuh"}
-_INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 
 
 def contents(source: Any) -> bytes:
@@ -28,6 +28,8 @@ def contents(source: Any) -> bytes:
         except OSError as error:
             raise InputError(f"cannot read the source {os.fspath(source)}: {error.strerror}") from error
     # Triton's key covers the functions that a kernel calls.
+    while hasattr(source, "arg_names") and not hasattr(source, "cache_key"):
+        source = source.fn
     return str(getattr(source, "cache_key", None) or inspect.getsource(source)).encode()
 
 
@@ -50,7 +52,7 @@ def _surroundings(function: FunctionType, seen: set[FunctionType]) -> Iterator[s
         if _is_constant(value):
             yield f"{name} = {value!r}"
         elif isinstance(value, FunctionType):
-            if value not in seen and not value.__code__.co_filename.startswith((*_INSTALLED, "<")):
+            if value not in seen and not value.__code__.co_filename.startswith((*INSTALLED, "<")):
                 yield inspect.getsource(value)
                 yield from _surroundings(value, seen)
         elif isinstance(getattr(value, "shape", None), tuple):

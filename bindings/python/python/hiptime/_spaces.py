@@ -10,20 +10,29 @@ from . import _native
 from ._errors import InputError
 from ._params import Value, plain, plain_params
 from ._sources import contents, drawn_in, is_kernel_file
+from ._triton_configs import ConfigSpace, are_configs, config_from
 
 Axes: TypeAlias = Mapping[str, Iterable[Any]]
+Configs: TypeAlias = Sequence[Any]
 
 
 class Space:
     """The library's space, with the caller's own objects for its values."""
 
     def __init__(
-        self, axes: Axes, restrict: str | Sequence[str], params: Mapping[str, Any] | None, source: Any = None
+        self, axes: Axes | Configs, restrict: str | Sequence[str], params: Mapping[str, Any] | None, source: Any = None
     ) -> None:
+        rules = [restrict] if isinstance(restrict, str) else list(restrict)
+        self.configs = None
+        if not isinstance(axes, Mapping):
+            if not are_configs(axes):
+                raise TypeError("a space is a dict with a list of values for each param, or a list of Triton's configs")
+            self.configs = ConfigSpace(axes)
+            axes, rules = self.configs.axes, [*self.configs.rules, *rules]
+        self.names = [*axes]
         for name, values in axes.items():
             if isinstance(values, str) or not isinstance(values, Iterable):
                 raise InputError(f"the values of {name} are {values!r}; give a list of them")
-        rules = [restrict] if isinstance(restrict, str) else list(restrict)
         if not all(isinstance(rule, str) for rule in rules):
             raise TypeError("a rule is text, like 'A * B <= 1024', so that what it rules out is never visited")
         listed = {name: [(plain(value), value) for value in values] for name, values in axes.items()}
@@ -40,7 +49,17 @@ class Space:
         self._objects = {(name, repr(key)): value for name, pairs in listed.items() for key, value in pairs}
 
     def objects(self, params: Mapping[str, Value]) -> dict[str, Any]:
-        return {name: self._objects.get((name, repr(value)), value) for name, value in params.items()}
+        objects = {name: self._objects.get((name, repr(value)), value) for name, value in params.items()}
+        if self.configs is None or not params.keys() >= self.configs.axes.keys():
+            return objects
+        problem = {name: value for name, value in objects.items() if name not in self.configs.axes}
+        return problem | dict(self.configs.config_at(params).all_kwargs())
+
+    def config_at(self, params: Mapping[str, Value]) -> Any:
+        """A point as a `triton.Config`."""
+        if self.configs:
+            return self.configs.config_at(params)
+        return config_from(self.objects({name: params[name] for name in self.names}))
 
 
 class Search:

@@ -15,7 +15,8 @@ from ._devices import open_device
 from ._errors import InputError
 from ._options import PathLike
 from ._params import as_text, plain_params
-from ._spaces import Axes, Space
+from ._spaces import Axes, Configs, Space
+from ._triton_configs import config_from
 
 _MOST_REMEMBERED = 1 << 16
 
@@ -34,6 +35,11 @@ class Winner:
     checked_against: str
     objective: str
     date: str
+
+    @property
+    def config(self) -> Any:
+        """The params as a `triton.Config`."""
+        return config_from(self.params)
 
 
 def _winner(text: str, objects: Callable[[dict[str, Any]], dict[str, Any]] = dict) -> Winner:
@@ -71,7 +77,7 @@ class Store:
 
     def winners(
         self,
-        space: PathLike | Axes,
+        space: PathLike | Axes | Configs,
         params: Mapping[str, Any] | None = None,
         *,
         restrict: str | Sequence[str] = (),
@@ -83,7 +89,7 @@ class Store:
         if device is not None and arch is not None:
             raise InputError("give device or arch, and not both")
         objects: Callable[[dict[str, Any]], dict[str, Any]] = dict
-        if isinstance(space, Mapping):
+        if not isinstance(space, str | os.PathLike):
             described = Space(space, restrict, params, source)
             native, objects = described.native, described.objects
         elif restrict or source is not None:

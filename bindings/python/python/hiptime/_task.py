@@ -2,13 +2,16 @@
 
 import ctypes
 import numbers
-from collections.abc import Callable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
 from . import _native
-from ._arguments import gpu_of, in_elements, is_numpy
+from ._arguments import Marked, gpu_of, in_elements, is_numpy
 from ._devices import open_device, selecting
+from ._ranges import may_be_moved, moved
 from ._timing import callers_stream
+from ._trees import leaves, replaced
 
 Inputs: TypeAlias = Callable[..., Any]
 # Text says what else it is.
@@ -37,45 +40,51 @@ class Task:
                 own[key] = other[key]
         return _drawn(own)
 
+    def draw_mapped(self, seed: int, names: list[str], low: float, high: float) -> Drawn:
+        """As `draw`, with the tensors of these names moved to a range."""
+
+        def mapped(name: str, leaf: Any) -> Any:
+            return moved(leaf, low, high) if name in names else leaf
+
+        return _drawn(replaced("args", self._make(seed), mapped))
+
+    def open_inputs(self, seed: int) -> list[str]:
+        """A tensor that is given twice has to stay one."""
+        given = dict(leaves("args", self._make(seed)))
+        uses = Counter(map(id, given.values()))
+        return [name for name, leaf in given.items() if uses[id(leaf)] == 1 and may_be_moved(leaf)]
+
     def _make(self, seed: int) -> Any:
         """A list of positional arguments, or a dict of those by keyword."""
         made = self.inputs(seed, **self._point) if self.inputs else ()
         if isinstance(made, Mapping):
             return dict(made)
-        return list(made) if isinstance(made, list | tuple) else [made]
+        return list(made) if isinstance(made, list | tuple) and not isinstance(made, Marked) else [made]
 
     def values_in(self, result: object, floats_are_double: bool) -> dict[str, Value]:
-        return {name: _value_of(leaf, floats_are_double) for name, leaf in _leaves("result", result)}
+        return {name: value_of(leaf, floats_are_double) for name, leaf in leaves("result", result)}
 
     def context(self, device: str | None) -> _native.Context:
         return callers_stream({**self._options, "device": device or self._options.get("device")})
 
 
-def _drawn(arguments: list[Any] | dict[str, Any]) -> Drawn:
+def _drawn(marked: list[Any] | dict[str, Any]) -> Drawn:
+    arguments = replaced("args", marked, lambda _, leaf: leaf.value if isinstance(leaf, Marked) else leaf)
     if isinstance(arguments, dict):
         return (), arguments, _tensors_in(arguments)
     return tuple(arguments), None, _tensors_in(arguments)
 
 
-def _leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:
-    if isinstance(value, Mapping):
-        for key, item in value.items():
-            yield from _leaves(f"{name}[{key!r}]", item)
-    elif isinstance(value, list | tuple):
-        for index, item in enumerate(value):
-            yield from _leaves(f"{name}[{index}]", item)
-    elif value is not None:
-        yield name, value
+def is_tensor(value: object) -> bool:
+    return is_numpy(value, "ndarray") or hasattr(value, "__dlpack__")
 
 
 def _tensors_in(arguments: object) -> dict[str, Value]:
     """Other arguments cannot be changed, or cannot be seen to."""
-    leaves = _leaves("args", arguments)
-    tensors = [(name, leaf) for name, leaf in leaves if is_numpy(leaf, "ndarray") or hasattr(leaf, "__dlpack__")]
-    return {name: _value_of(tensor, True) for name, tensor in tensors}
+    return {name: value_of(leaf, True) for name, leaf in leaves("args", arguments) if is_tensor(leaf)}
 
 
-def _value_of(value: Any, floats_are_double: bool) -> Value:
+def value_of(value: Any, floats_are_double: bool) -> Value:
     if is_numpy(value, "ndarray") or is_numpy(value, "generic"):
         return _of_array(value)
     if hasattr(value, "__dlpack__"):

@@ -12,7 +12,7 @@ from . import _native
 from ._devices import on_stream, open_device
 from ._errors import InputError, TimingWarning
 from ._options import Options, PathLike, ToleranceOptions, check_names, native_options, tolerances
-from ._programs import Launch, Params, Program, Run, as_program
+from ._programs import Launch, Params, Program, Reference, Run, as_program
 from ._results import Measurement, Report, measurement_from, report_from
 
 if TYPE_CHECKING:
@@ -22,13 +22,14 @@ Function: TypeAlias = Callable[[], object]
 
 
 class MeasureOptions(Options, ToleranceOptions, total=False):
-    """How to measure, and what a program's outputs are held against: values by buffer, or another program or kernel.
+    """How to measure, and what a program's outputs are held against: values by buffer, or a reference.
 
-    `flops` and `bytes` are the work of one run. `dtype` is the type that a function computes in.
+    A reference is another program, a kernel, an op, or a function that gives the outputs for the inputs. `flops` and
+    `bytes` are the work of one run. `dtype` is the type that a function computes in.
     """
 
     expect: Mapping[str, Any] | None
-    reference: Program | PathLike | None
+    reference: Reference | None
     flops: float | None
     bytes: float | None
     dtype: Any
@@ -68,6 +69,11 @@ def callers_stream(options: Mapping[str, Any]) -> _native.Context:
     return on_stream(open_device(options.get("device")), options.get("stream"))
 
 
+def refuse_timeout(options: Mapping[str, Any]) -> None:
+    if options.get("timeout") is not None:
+        raise InputError("this function runs in this process, where no timeout can end it; leave timeout out")
+
+
 def work_of(options: Mapping[str, Any]) -> tuple[float | None, float | None]:
     for name in ("flops", "bytes"):
         if not 0 <= (options.get(name) or 0) < math.inf:
@@ -79,7 +85,9 @@ def described(program: Program, options: Mapping[str, Any]) -> Program:
     """With what the options say of its outputs and its work."""
     if options.get("dtype") is not None:
         raise InputError("dtype is for a function; a program's buffers have their own")
-    program = program._checked(options.get("expect"), options.get("reference"), tolerances(options))
+    program = program._checked(
+        options.get("expect"), options.get("reference"), tolerances(options), options.get("seed") or 0
+    )
     return program if work_of(options) == (None, None) else program.with_work(*work_of(options))
 
 
@@ -102,6 +110,7 @@ def measure(work: Function | Program | PathLike, **options: Unpack[MeasureOption
     if callable(work):
         if any(options.get(name) is not None for name in ("expect", "reference", "rtol", "atol")):
             raise InputError("measure does not see a function's outputs; use compare(old, new, inputs=..., check=True)")
+        refuse_timeout(options)
         dtype = options.get("dtype")
         amounts = (*work_of(options), None if dtype is None else str(dtype).removeprefix("torch."))
         return measurement_from(_native.measure_call(callers_stream(options), name_of(work), work, settings, amounts))

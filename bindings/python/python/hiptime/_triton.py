@@ -12,7 +12,8 @@ _NEVER_PRECISE = 1e-9
 _QUANTILE_OF_MODE = {"min": 0.0, "median": 0.5, "max": 1.0}
 
 
-def _quantile(ordered: Sequence[float], fraction: float) -> float:
+def quantile(times: Sequence[float], fraction: float) -> float:
+    ordered = sorted(times)
     place = fraction * (len(ordered) - 1)
     below, above = ordered[math.floor(place)], ordered[math.ceil(place)]
     return below + (above - below) * (place % 1)
@@ -43,23 +44,29 @@ def do_bench(
     if not (0 <= warmup < math.inf and 0 <= rep < math.inf):
         raise InputError(f"warmup is {warmup} and rep is {rep}; give milliseconds, 0 or more")
     name_of(fn)
-    tensors = list(grad_to_none) if grad_to_none is not None else []
-
-    def without_gradients() -> None:
-        for tensor in tensors:
-            tensor.grad = None
-        fn()
-
-    call = without_gradients if tensors else fn
+    call = without_gradients(fn, grad_to_none)
     if warmup > 0:
         measure(call, max_time=max(warmup / 1e3, 1e-6), precision=_NEVER_PRECISE)
     measured = measure(call, cold=True, clock=clock, max_time=max(rep / 1e3, 1e-6))
     warn_of(measured)
-    times = [micros / 1e3 for micros in measured.samples_us]
+    return summary_of([micros / 1e3 for micros in measured.samples_us], quantiles, return_mode)
 
+
+def without_gradients(fn: Function, grad_to_none: Iterable[Any] | None) -> Function:
+    tensors = list(grad_to_none) if grad_to_none is not None else []
+
+    def call() -> None:
+        for tensor in tensors:
+            tensor.grad = None
+        fn()
+
+    return call if tensors else fn
+
+
+def summary_of(times: list[float], quantiles: Sequence[float] | None, return_mode: str) -> float | list[float]:
     if quantiles is not None:
-        values = [_quantile(sorted(times), fraction) for fraction in quantiles]
+        values = [quantile(times, fraction) for fraction in quantiles]
         return values[0] if len(values) == 1 else values
     if return_mode in _QUANTILE_OF_MODE:
-        return _quantile(sorted(times), _QUANTILE_OF_MODE[return_mode])
+        return quantile(times, _QUANTILE_OF_MODE[return_mode])
     return times if return_mode == "all" else math.fsum(times) / len(times)

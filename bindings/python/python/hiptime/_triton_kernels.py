@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from . import _native
-from ._arguments import Binder, is_numpy
+from ._arguments import Binder, Marked, is_numpy
 from ._devices import open_device
 from ._errors import CompileError, InputError, UnavailableError
 
@@ -51,12 +51,12 @@ class TritonCall(NamedTuple):
         from triton.compiler import ASTSource, compile, make_backend
         from triton.runtime.jit import create_function_from_signature
 
-        kernel, target = self.kernel, _target(self.arch, binder)
-        names = [param.name for param in kernel.params]
-        options = {name: value for name, value in self.keywords.items() if name not in names}
+        kernel, target = jit_function(self.kernel), _target(self.arch, binder)
+        keywords = self.with_heuristics(layers(self.kernel))
+        options = {name: value for name, value in keywords.items() if name not in kernel.arg_names}
         try:
             bound = kernel.signature.bind(
-                *self.args, **{name: self.keywords[name] for name in self.keywords.keys() - options.keys()}
+                *self.args, **{name: keywords[name] for name in keywords.keys() - options.keys()}
             )
         except TypeError as error:
             raise InputError(f"the arguments do not fit {kernel.__name__}: {error}") from error
@@ -74,29 +74,56 @@ class TritonCall(NamedTuple):
             )
             compiled = compile(ASTSource(kernel, signature, constants, attributes), target, parsed.__dict__)
         except Exception as error:
-            raise CompileError(f"Triton cannot compile {kernel.__name__}: {type(error).__name__}: {error}") from error
-        arguments = [
-            buffers[name] or _scalar(name, kind, values[name])
-            for name, kind in signature.items()
-            if kind != "constexpr"
-        ]
+            raise CompileError(f"Triton cannot compile {kernel.__name__}: {reason_of(error)}") from error
+        passed = [name for name, kind in signature.items() if kind != "constexpr"]
+        arguments = [buffers[name] or _scalar(name, signature[name], values[name]) for name in passed]
         grid = self.grid(dict(bound.arguments)) if callable(self.grid) else self.grid
         path = next(path for name, path in compiled.metadata_group.items() if name.endswith(backend.binary_ext))
         sizes = list(grid) if isinstance(grid, Sequence) else [grid]
-        return _native.Program.kernel(_native.Code.file(path), None, sizes, None, None, None, arguments, [])
+        program = _native.Program.kernel(_native.Code.file(path), None, sizes, None, None, None, arguments, [])
+        return program.renamed({f"arg{index}": name for index, name in enumerate(passed)})
+
+    def named_arguments(self) -> dict[str, Any]:
+        """As the kernel's own Python code sees them."""
+        given = dict(zip(self.kernel.arg_names, self.args, strict=False)) | dict(self.keywords)
+        return {name: value.value if isinstance(value, Marked) else value for name, value in given.items()}
+
+    def with_heuristics(self, wrappers: Sequence[Any]) -> dict[str, Any]:
+        """Its keywords, and those that the heuristics among `wrappers` add."""
+        from triton.runtime import Heuristics
+
+        added: dict[str, Any] = {}
+        for wrapper in wrappers:
+            for name, heuristic in wrapper.values.items() if isinstance(wrapper, Heuristics) else ():
+                added[name] = heuristic(self.named_arguments() | added)
+        return dict(self.keywords) | added
+
+
+def reason_of(error: BaseException) -> str:
+    """Triton reports an error in a called function as a bare place in the caller, with the reason as its cause."""
+    cause = f"\n{reason_of(error.__cause__)}" if error.__cause__ else ""
+    return f"{type(error).__name__}: {error}{cause}"
+
+
+def layers(kernel: Any) -> list[Any]:
+    """A kernel's decorators from the outside in, and last its function."""
+    inner = getattr(kernel, "fn", None)
+    return [kernel, *layers(inner)] if hasattr(inner, "run") else [kernel]
+
+
+def autotuner_of(kernel: Any) -> Any:
+    """None unless it is under `@triton.autotune`."""
+    return next((layer for layer in layers(kernel) if hasattr(layer, "prune_configs")), None)
 
 
 def jit_function(kernel: Any) -> Any:
-    """An autotuned kernel's configs are what hiptime searches, so only its function counts."""
     try:
-        from triton.runtime import Autotuner, JITFunction
+        from triton.runtime import JITFunction
     except ImportError as missing:
         raise UnavailableError("Program.triton needs Triton; pip install triton") from missing
-    kernel = kernel.fn if isinstance(kernel, Autotuner) else kernel
+    kernel = layers(kernel)[-1]
     if not isinstance(kernel, JITFunction):
-        raise TypeError(
-            f"a {type(kernel).__name__} is not a @triton.jit function; give that, and its heuristics' values"
-        )
+        raise TypeError(f"a {type(kernel).__name__} is not a @triton.jit function")
     if not hasattr(kernel, "_pack_args"):
         raise UnavailableError("Program.triton needs Triton 3.5 or later; upgrade it")
     return kernel
