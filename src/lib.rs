@@ -24,12 +24,13 @@
 //! | launch your own kernels | [`Kernel`], [`generate_arguments`] |
 //! | time sections of a running program | [`timers`] |
 //! | time many programs, each at many sizes | [`Suite`], [`Sweep`] |
-//! | tell why it is slow | [`Options::explain`], [`peaks`], [`KernelInfo::occupancy`] |
+//! | tell why it is slow | [`Options::explain`], [`Options::accesses`], [`peaks`], [`KernelInfo::occupancy`] |
 //! | time the kernels of another program, or take one out of it | [`trace`], [`capture`] |
 //! | try random shapes | [`fuzz`] |
-//! | read compiled code, or compile with no GPU | [`inspect`], [`inspect_for`] |
+//! | read compiled code, or compile with no GPU | [`inspect`], [`inspect_for`], [`inspect_with`] |
 #![warn(missing_docs)]
 
+mod analysis;
 mod capture;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
@@ -38,6 +39,7 @@ mod expression;
 mod files;
 mod isolate;
 mod kernels;
+mod pattern;
 #[cfg(feature = "cli")]
 mod render;
 mod results;
@@ -60,19 +62,19 @@ pub use device::{Arg, AsArg, Buffer, Context, Event, Kernel, LaunchConfig, devic
 pub use error::{Error, Result};
 pub use isolate::{Site, serve_as_worker};
 pub use results::{
-    Application, ArgumentInfo, ArgumentKind, ArithmeticPeak, Benchmark, Bound, Cache, Capture, Check, Clock,
-    Comparison, Device, DeviceInfo, Dispatches, Explanation, Gate, GateOutcome, GeometricMean, KernelInfo, KernelTime,
-    KernelUsage, LaunchShape, LimitedBy, Measurement, Method, NextOccupancy, Objective, Occupancy, Param, Params,
-    Peaks, Reading, Report, ReportKind, Settings, Status, StepTime, Time, Traced, Tuning, Verdict, Warning, Winner,
-    WinnerChange, WrongElement,
+    Access, AccessKind, Application, ArgumentInfo, ArgumentKind, ArithmeticPeak, Benchmark, Bound, Cache, Capture,
+    Check, Clock, Comparison, Device, DeviceInfo, Dispatches, Explanation, Gate, GateOutcome, GeometricMean,
+    Instruction, InstructionClass, Instructions, KernelInfo, KernelTime, KernelUsage, LaunchShape, LimitedBy,
+    Measurement, Method, NextOccupancy, Objective, Occupancy, Param, Params, Peaks, Reading, Report, ReportKind,
+    Settings, Space, Status, StepTime, Time, Traced, Tuning, Verdict, Warning, Winner, WinnerChange, WrongElement,
 };
 pub use search::Strategy;
 #[cfg(feature = "store")]
 pub use store::{Store, Winners};
 pub use study::{
-    Candidate, CompareOptions, FuzzOptions, MigraphxFormat, Suite, TuneOptions, compare, compare_files, compare_many,
-    compare_reports, fuzz, inspect, inspect_for, measure, measure_fn, peaks, report, time_op, time_program, tune,
-    tune_file, tune_folder, tune_space,
+    Candidate, CompareOptions, FuzzOptions, InspectOptions, MigraphxFormat, Suite, TuneOptions, compare, compare_files,
+    compare_many, compare_reports, fuzz, inspect, inspect_for, inspect_with, measure, measure_fn, peaks, report,
+    time_op, time_program, tune, tune_file, tune_folder, tune_space,
 };
 pub use tensor::{DType, Fill, Number, Scalar, Shape, Tolerances};
 pub use timing::{Control, LoopTime, Options, Progress, blocked_autorange, spin, time_loop, timers};

@@ -6,7 +6,7 @@ use syn::visit::Visit;
 use syn::{Item, UseTree};
 
 /// Each may use only those before it.
-const FOLDERS: [&str; 16] = [
+const FOLDERS: [&str; 17] = [
     "tensor",
     "stats",
     "search",
@@ -15,6 +15,7 @@ const FOLDERS: [&str; 16] = [
     "code",
     "device",
     "workload",
+    "analysis",
     "verify",
     "timing",
     "isolate",

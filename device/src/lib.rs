@@ -44,7 +44,7 @@ pub use {
     device::{Arg, AsArg, Buffer, Context, Event, Kernel, LaunchConfig, devices},
     error::{Error, Result},
     results::{ArgumentInfo, ArgumentKind, Clock, Device, DeviceInfo, KernelInfo, Time, Warning},
-    results::{LimitedBy, NextOccupancy, Occupancy},
+    results::{Instruction, InstructionClass, Instructions, LimitedBy, NextOccupancy, Occupancy},
     tensor::{DType, Number, Scalar, Shape},
     time_loop::{LoopTime, time_loop},
 };

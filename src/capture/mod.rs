@@ -5,7 +5,6 @@
 mod application;
 mod case;
 mod graphs;
-mod pattern;
 mod paused;
 mod trace;
 
@@ -14,8 +13,6 @@ pub(crate) use application::Launcher;
 #[cfg(feature = "cli")]
 pub(crate) use case::capture_with;
 pub use case::{CaptureOptions, capture};
-#[cfg(feature = "cli")]
-pub(crate) use pattern::Pattern;
 #[cfg(feature = "cli")]
 pub(crate) use trace::trace_with;
 pub use trace::{TraceOptions, trace};

@@ -76,7 +76,10 @@ impl Invocation {
                 };
                 return crate::compare_files(device, old, new, (&params, &sweep), &settings);
             }
-            require!(!options.explain, "saved reports cannot be explained; give --explain to the run that makes them");
+            require!(
+                !options.explain && !options.accesses,
+                "saved reports cannot be explained; give that flag to the run that makes them"
+            );
             require!(
                 options.clock.is_default() && options.sustain.is_none(),
                 "saved reports are not measured again; give --clock or --sustain to the runs that make them"
@@ -135,7 +138,7 @@ impl Invocation {
             no_check,
             majority: arguments.majority,
             sweep,
-            compile_only: arguments.arch.clone(),
+            compile_only: arguments.sampling.arch.clone().filter(|_| arguments.compile_only),
             ..Default::default()
         };
         let named = arguments.replay.iter().chain(&arguments.expected.reference).cloned();
@@ -145,7 +148,8 @@ impl Invocation {
             &outputs,
             inputs,
         )?;
-        let make = |device, options| {
+        let make = |device, options: Options| {
+            let options = Options { arch: options.arch.filter(|_| !arguments.compile_only), ..options };
             let devices = arguments.devices.clone();
             let journal = arguments.journal.clone();
             let tune = TuneOptions { options, devices, journal, store: arguments.store.clone(), ..tune };

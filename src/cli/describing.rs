@@ -6,20 +6,22 @@ use super::output::print;
 use super::programs::At;
 use super::terminal::{ProgressDisplay, tell};
 use crate::isolate::Runner;
-use crate::render::{self, printable};
+use crate::render::{self, Inspected, MOST_DETAILED, wrapped};
 use crate::study::explain::{measure_peaks, resource_warnings};
-use crate::study::{doctor, set_launch};
+use crate::study::{doctor, inspect_decoding, set_launch};
 use crate::text::join;
-use crate::{Context, Device, Options, Params};
+use crate::{Context, Device, InspectOptions, KernelInfo, Options, Params};
 use anyhow::Result;
 use serde_json::json;
+use std::collections::BTreeMap;
 
-pub(super) fn inspect(InspectArgs { file, arch, entry, block, shared, compiling, json }: &InspectArgs) -> Result<u8> {
+pub(super) fn inspect(arguments: &InspectArgs) -> Result<u8> {
+    let InspectArgs { file, arch, entry, sort, asm, block, shared, compiling, json } = arguments;
     let code = compiling.code(file, At(&Params::new()))?;
-    let mut kernels = match arch {
-        Some(arch) => crate::inspect_for(&code, arch, &Vec::from_iter(entry.iter().map(String::as_str)))?,
-        None => crate::inspect(&code)?,
-    };
+    let options = InspectOptions { arch: arch.clone(), entries: entry.clone(), sort: sort.clone(), asm: *asm };
+    let found = inspect_decoding(&code, &options, if *json { usize::MAX } else { MOST_DETAILED })?;
+    let mut kernels = found.kernels;
+    found.undecoded.iter().for_each(|cause| tell(format_args!("instructions were not counted: {cause}")));
     if kernels.is_empty() && code.is_source() {
         tell("a template has no code until it has an instance; name one, like --entry 'scale<float, 4>'");
     }
@@ -30,29 +32,30 @@ pub(super) fn inspect(InspectArgs { file, arch, entry, block, shared, compiling,
     let threads = threads.or(triton.as_ref().map(|triton| triton.block()));
     let given_shared = shared.map(|bytes| bytes.to_string());
     let shared = shared.or(triton.as_ref().map(|triton| triton.shared));
+    let mut warnings = Vec::new();
     if threads.is_some() || shared.is_some() {
-        set_launch(&mut kernels, threads, shared.unwrap_or(0))?
-            .iter()
-            .for_each(|error| tell(format_args!("warning: {error}")));
+        warnings.extend(set_launch(&mut kernels, threads, shared.unwrap_or(0))?.iter().map(ToString::to_string));
     }
-    for kernel in &kernels {
-        let spills = kernel.vgpr_spills.saturating_add(kernel.sgpr_spills);
-        let warning = resource_warnings(&format!("{} for {}", kernel.name, kernel.arch), spills, kernel.scratch_bytes);
-        warning.iter().for_each(|warning| tell(format_args!("warning: {warning}")));
+    // Among many, the table has the same in its columns.
+    if kernels.len() <= MOST_DETAILED {
+        warnings.extend(kernels.iter().filter_map(resource_warning));
     }
-    print(&if *json {
-        format!("{:#}", json!({"kernels": kernels}))
-    } else {
-        let launch = [("--block", block.as_ref().map(|sizes| join(sizes, ","))), ("--shared", given_shared)];
-        let launch = launch.into_iter().filter_map(|(flag, value)| Some([flag.into(), value?])).flatten();
-        printable(&render::kernels(
-            file,
-            &Vec::from_iter(compiling.words().into_iter().chain(launch)),
-            &kernels,
-            triton.as_ref(),
-        ))
-    })?;
+    warnings.iter().take(MOST_DETAILED).for_each(|warning| tell(format_args!("warning: {warning}")));
+    if *json {
+        print(&serde_json::to_string_pretty(&BTreeMap::from([("kernels", &kernels)]))?)?;
+        return Ok(DONE);
+    }
+    let launch = [("--block", block.as_ref().map(|sizes| join(sizes, ","))), ("--shared", given_shared)];
+    let launch = launch.into_iter().filter_map(|(flag, value)| Some([flag.into(), value?])).flatten();
+    let inspected =
+        Inspected { file, options: compiling.words().into_iter().chain(launch).collect(), triton: triton.as_ref() };
+    print(&wrapped(&render::kernels(&inspected, &kernels), std::io::stdout()))?;
     Ok(DONE)
+}
+
+fn resource_warning(kernel: &KernelInfo) -> Option<String> {
+    let spills = kernel.vgpr_spills.saturating_add(kernel.sgpr_spills);
+    Some(resource_warnings(&format!("{} for {}", kernel.name, kernel.arch), spills, kernel.scratch_bytes)?.to_string())
 }
 
 pub(super) fn devices(json: bool) -> Result<u8> {
@@ -71,7 +74,7 @@ pub(super) fn doctor(device: Device, json: bool) -> Result<u8> {
             .filter(|finding| !finding.found)
             .for_each(|finding| tell(format_args!("{}: {}", finding.topic.trim(), finding.detail)));
     } else {
-        print(&render::findings(&findings))?;
+        print(&wrapped(&render::findings(&findings), std::io::stdout()))?;
     }
     let (report, clocks, peaks) = {
         let progress = ProgressDisplay::start();

@@ -26,7 +26,7 @@ pub(super) struct Sampling {
     /// Stop when the 95% interval is within this many percent [default: 1]
     #[arg(long, value_name = "PCT", value_parser = percent, allow_negative_numbers = true)]
     pub precision: Option<f64>,
-    /// Or after this long; a sweep's passes may take twice it [default: 2; in fuzz, 0.2 for each case]
+    /// Or after timing one figure for this long; with a sweep's passes, up to twice it [default: 2]
     #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
     max_time: Option<Duration>,
     /// Have inputs come from memory, and not from a cache
@@ -50,6 +50,12 @@ pub(super) struct Sampling {
     /// Say what bounds the workload and how near it is, by this device's measured peaks
     #[arg(long)]
     pub explain: bool,
+    /// Count the cache lines and bank conflicts of each load and store in the source, by running some blocks on the CPU
+    #[arg(long)]
+    pub accesses: bool,
+    /// The GPU to count accesses for, or to compile for where there is none, such as gfx942 [default: the device's]
+    #[arg(long)]
+    pub arch: Option<String>,
 }
 
 #[derive(Args)]
@@ -147,6 +153,8 @@ impl Sampling {
             sustain: self.sustain,
             seed: self.seed,
             explain: self.explain,
+            accesses: self.accesses,
+            arch: self.arch.clone(),
             ..base
         }
     }

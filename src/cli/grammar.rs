@@ -27,7 +27,7 @@ pub(super) struct Cli {
 #[derive(Subcommand)]
 pub(super) enum Command {
     /// Time a built-in op, or a pointwise expression as one fused kernel
-    #[command(after_help = ARGUMENT_FORMS)]
+    #[command(after_help = ARGUMENT_FORMS, mut_arg("accesses", |flag| flag.hide(true)))]
     Op(OpArgs),
     /// Time one kernel, from source or from a code object
     #[command(after_help = ARGUMENT_FORMS)]
@@ -35,8 +35,11 @@ pub(super) enum Command {
     /// Time one program file, or several
     Run(RunArgs),
     /// Tell which new programs or kernels are faster than an old one, and right; or compare saved reports
+    #[command(mut_arg("max_time", |flag| flag.help("Or after timing one pair for this long [default: 2]")))]
     Compare(CompareArgs),
     /// Find the fastest right candidate of a program file's [tune] space, or of a T1 file
+    #[command(mut_arg("max_time", |flag| flag.help("The device time of one figure; a finalist may take a few times this. --budget bounds the run [default: 2]")))]
+    #[command(mut_arg("accesses", |flag| flag.hide(true)))]
     Tune(TuneArgs),
     /// Give the stored winner for a problem, or for the nearest one
     Lookup(LookupArgs),
@@ -52,6 +55,8 @@ pub(super) enum Command {
     /// Take launches out of an application, with their code and data, as a program file
     Capture(CaptureArgs),
     /// Time ops on random shapes and layouts, in two types
+    #[command(mut_arg("max_time", |flag| flag.help("Or after timing one case for this long [default: 0.2]")))]
+    #[command(mut_arg("accesses", |flag| flag.hide(true)))]
     Fuzz(FuzzArgs),
     /// Describe the kernels in a code object or a program built by hipcc, or compile a source; needs no GPU
     Inspect(InspectArgs),
@@ -165,9 +170,15 @@ pub(super) struct InspectArgs {
     /// The GPU to compile or to list for, such as gfx942
     #[arg(long)]
     pub arch: Option<String>,
-    /// Only this kernel, or this instance of a template, such as 'scale<float, 4>'
-    #[arg(long, value_name = "NAME", requires = "arch")]
+    /// Only these kernels: a name, a pattern such as 'rms_norm*', or a template's instance such as 'scale<float, 4>'
+    #[arg(long, value_name = "NAME")]
     pub entry: Vec<String>,
+    /// name, or the worst first by vgprs, sgprs, spills, lds, scratch, occupancy or instructions
+    #[arg(long, value_name = "KEY")]
+    pub sort: Option<String>,
+    /// List the instructions, with their lines if the file is source
+    #[arg(long)]
+    pub asm: bool,
     /// Give the occupancy for blocks of this size [default: the largest that the kernel takes]
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = sizes)]
     pub block: Option<std::vec::Vec<u64>>,
@@ -350,9 +361,6 @@ pub(super) struct TuneArgs {
     /// Compile the candidates for --arch and run nothing: shows errors, registers and spills, with no GPU
     #[arg(long, requires = "arch", conflicts_with_all = ["replay", "device", "devices", "t4", "plot"])]
     pub compile_only: bool,
-    /// The GPU that --compile-only is for, such as gfx942
-    #[arg(long, requires = "compile_only")]
-    pub arch: Option<String>,
     /// Add the winners of a folder to this problem cache of MIGraphX
     #[arg(long, value_name = "FILE")]
     pub export_migraphx: Option<PathBuf>,

@@ -4,7 +4,7 @@ use super::flags::Formats;
 use super::terminal::tell;
 use crate::error::require;
 use crate::files::{self, Output};
-use crate::render::{self, printable};
+use crate::render::{self, wrapped};
 use crate::study::dump::dump_files;
 use crate::{Program, Report, Result};
 use std::io::Write;
@@ -95,7 +95,7 @@ impl Formats {
         print(&match (self.json, self.csv) {
             (true, _) => report.to_json(),
             (_, true) => render::csv(report)?,
-            _ => printable(&render::text(report)),
+            _ => wrapped(&render::text(report), std::io::stdout()),
         })?;
         if self.json || self.csv {
             render::warnings(report).iter().for_each(tell);

@@ -1,7 +1,7 @@
 //! Standard error, the progress bar and the signals that stop a run.
 
 use crate::Control;
-use crate::render::printable;
+use crate::render::{printable, wrapped};
 use indicatif::{ProgressBar, ProgressStyle};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::flag;
@@ -14,7 +14,7 @@ const BAR_LENGTH: u64 = 1000;
 
 /// A line on standard error. If that is closed, there is no one to tell.
 pub(super) fn tell(line: impl std::fmt::Display) {
-    drop(writeln!(std::io::stderr(), "{}", printable(&line.to_string())));
+    drop(writeln!(std::io::stderr(), "{}", wrapped(&line.to_string(), std::io::stderr())));
 }
 
 /// Shows progress while it lives, if standard error is a terminal.

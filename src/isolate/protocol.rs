@@ -1,6 +1,7 @@
 //! What a parent and its worker say to each other.
 
 use super::arrays::{ArrayId, Parcel};
+use crate::analysis::accesses::{MemoryModel, Purpose};
 use crate::code::{Code, Toolchain};
 use crate::device::{Capabilities, Context};
 use crate::error::{Error, Result};
@@ -73,6 +74,7 @@ pub(super) enum SamplerCall {
     EventCost,
     Peaks,
     Usage { candidate: usize },
+    Observe { candidate: usize, model: MemoryModel, purpose: Purpose },
     StepTimes { candidate: usize, request: Request },
     Review { candidate: usize, depth: Review, verified: Vec<String> },
     Dump { candidate: usize, folder: PathBuf },
@@ -144,6 +146,9 @@ impl SamplerCall {
             Self::EventCost => encode(&sampler.event_cost()?.as_micros()),
             Self::Peaks => encode(&sampler.peaks()?),
             Self::Usage { candidate } => encode(&sampler.usage(candidate)?),
+            Self::Observe { candidate, model, purpose } => {
+                encode(&unsafe { sampler.observe(candidate, &model, purpose) }?)
+            }
             Self::StepTimes { candidate, request } => encode(&sampler.step_times(candidate, &request)?),
             Self::Review { candidate, depth, verified } => encode(&sampler.review(candidate, depth, &verified)?),
             Self::Dump { candidate, folder } => encode(&sampler.dump(candidate, &folder)?),

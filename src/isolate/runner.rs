@@ -2,6 +2,8 @@
 
 use super::protocol::{SamplerCall, decode};
 use super::{Description, Remote};
+use crate::analysis::accesses::{Findings, MemoryModel, Purpose};
+use crate::code::{Built, Toolchain};
 use crate::device::Context;
 use crate::error::{Error, Result, input, require};
 use crate::results::{Device, DeviceInfo, KernelUsage, Method, Peaks, Time};
@@ -251,6 +253,20 @@ impl<'a> Runner<'a> {
 
     pub fn usage(&mut self, candidate: usize) -> Result<Vec<KernelUsage>> {
         self.call(SamplerCall::Usage { candidate })
+    }
+
+    /// In its worker if it has one, so that a compiler that crashes or hangs takes only that with it.
+    pub fn compile(&mut self, program: &Program, toolchain: &Toolchain) -> Result<Vec<Built>> {
+        let Endpoint::Remote(Some(remote)) = &mut self.endpoint else { return program.compile(toolchain) };
+        let built = remote.compile(program, toolchain, &self.options);
+        if !remote.is_alive() {
+            self.restart();
+        }
+        built
+    }
+
+    pub fn observe(&mut self, candidate: usize, model: MemoryModel, purpose: Purpose) -> Result<Findings> {
+        self.call(SamplerCall::Observe { candidate, model, purpose })
     }
 
     /// `verified` are buffers that are known to be right, whatever they hold.

@@ -3,7 +3,7 @@
 use super::columns::{cells, params, time, times};
 use super::names::ShortNames;
 use super::table::{Column, column, table};
-use crate::capture::Pattern;
+use crate::pattern::Pattern;
 use crate::text::{count, join, shell_word, size};
 use crate::{Capture, Measurement, Report, Traced};
 use indexmap::IndexSet;

@@ -1,7 +1,10 @@
-//! The columns of results. Each has one unit.
+//! The columns of results.
 
 use super::table::{Column, column};
 use crate::{Measurement, Method, Status, Time};
+
+/// Times further apart than this each get their own unit.
+const WIDE_RANGE: f64 = 100.0;
 
 pub(super) fn time(micros: Option<f64>) -> String {
     micros.map(|micros| Time::from_micros(micros).to_string()).unwrap_or_default()
@@ -15,7 +18,7 @@ fn least(values: &[Option<f64>]) -> f64 {
 fn figures(values: &[Option<f64>]) -> impl Iterator<Item = Option<String>> {
     let least = least(values);
     let most = values.iter().flatten().copied().fold(0.0, f64::max);
-    let wanted = if most > 100.0 * least { 2.0 } else { 4.0 };
+    let wanted = if most > WIDE_RANGE * least { 2.0 } else { 4.0 };
     let decimals = (wanted - 1.0 - least.log10().floor()).clamp(0.0, 9.0) as usize;
     values.iter().map(move |value| value.map(|value| format!("{value:.decimals$}")))
 }
@@ -27,6 +30,9 @@ pub(super) fn numbers(heading: &str, values: impl IntoIterator<Item = Option<f64
 pub(super) fn times(heading: &str, micros: impl IntoIterator<Item = Option<f64>>) -> Column {
     let micros = Vec::from_iter(micros);
     let most = micros.iter().flatten().copied().fold(0.0, f64::max);
+    if most > WIDE_RANGE * least(&micros) {
+        return column(heading, micros.into_iter().map(time));
+    }
     let (unit, size) = Time::from_micros((least(&micros) * most).sqrt()).unit();
     let values = Vec::from_iter(micros.iter().map(|micros| micros.map(|micros| micros / size)));
     column(heading, figures(&values).map(|figure| figure.map(|figure| format!("{figure} {unit}")).unwrap_or_default()))
@@ -85,9 +91,9 @@ pub(super) fn varying<'a>(results: &[Measurement], names: impl IntoIterator<Item
 }
 
 #[test]
-fn a_column_has_one_unit_and_its_decimals_line_up() {
+fn a_column_has_one_unit_unless_its_range_is_wide() {
     let cells = |micros: &[f64]| times("time", micros.iter().copied().map(Some)).cells;
     assert_eq!(cells(&[750.14, 1204.0]), ["750.1 µs", "1204.0 µs"]);
-    assert_eq!(cells(&[2.5e6, 1260.0]), ["2500.0 ms", "1.3 ms"]);
+    assert_eq!(cells(&[4.6, 11e3]), ["4.600 µs", "11.00 ms"]);
     assert_eq!(numbers("GFLOP/s", [Some(0.3022), None, Some(1.5)]).cells, ["0.3022", "", "1.5000"]);
 }

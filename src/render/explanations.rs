@@ -1,6 +1,7 @@
 //! Peaks, occupancy, and what bounds a result, as text.
 
 use super::columns::{cells, numbers, time};
+use super::instructions::mix_lines;
 use super::table::{Column, column, table};
 use crate::study::explain::{ABOVE, NEAR};
 use crate::text::{join, significant, size};
@@ -84,10 +85,12 @@ fn kernel(usage: &KernelUsage) -> String {
     let KernelUsage { name, launches, blocks, block, lds_bytes, vgprs, .. } = usage;
     let mut facts = vec![format!("{} of {block}", crate::text::count(blocks, "block"))];
     facts.extend((*launches > 1).then(|| format!("{launches} launches")));
+    facts.extend(usage.arch.as_ref().map(|arch| format!("compiled for {arch}")));
     facts.extend(vgprs.map(|vgprs| format!("{vgprs} VGPRs")));
     facts.extend((*lds_bytes > 0).then(|| format!("{lds_bytes} bytes of LDS")));
     let waves = usage.occupancy.iter().map(|waves| format!("\n{}", occupancy(waves)).replace('\n', "\n    "));
-    format!("  {name}: {}{}", facts.join(", "), join(waves, ""))
+    let code = usage.instructions.iter().flat_map(mix_lines).map(|(label, text)| format!("\n    {label:9}{text}"));
+    format!("  {name}: {}{}", facts.join(", "), join(waves.chain(code), ""))
 }
 
 pub(crate) fn explanation(result: &Measurement, whose: &str) -> Option<String> {

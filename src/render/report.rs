@@ -1,23 +1,28 @@
 //! A report as text.
 
+use super::accesses::accesses;
 use super::applications::{capture_line, trace};
 use super::clocks::{dispatches, sustained};
 use super::columns::method;
 use super::explanations::explanation;
+use super::instructions::differences;
 use super::layouts::layouts;
 use super::measurements::{measurements, methods, steps};
 use super::ranking::{point, ranking, swept};
 use super::suites::{pairs, results, summary};
 use super::table::table;
-use super::tuning::tuning;
+use super::tuning::{ranked, tuning};
 use super::view::View;
-use crate::results::settings_text;
+use crate::results::{WarningKind, settings_text};
 use crate::text::count;
-use crate::{Check, Measurement, Method, Report};
+use crate::{Check, Measurement, Method, Report, Warning};
 use indexmap::IndexMap;
 
 /// More results than this are explained only by their table's columns.
 const MOST_EXPLAINED: usize = 3;
+/// Of the results' warnings, besides those that answer a flag such as `--explain`.
+const MOST_WARNINGS: usize = 2;
+const ASKED_FOR: usize = 0;
 
 /// What tells a result from the others of its report, in brackets. Nothing if it is the only one.
 fn whose(report: &Report) -> impl Fn(&Measurement) -> String {
@@ -80,7 +85,20 @@ fn checked(report: &Report) -> Option<String> {
     Some(line)
 }
 
-/// The lines to warn with. Of `fuzz` or a race, only those that bear on the whole.
+/// What a warning's code says of how much it matters. The lower comes first.
+fn weight(warning: &Warning) -> usize {
+    use WarningKind::*;
+    let is_among = |kinds: &[WarningKind]| kinds.iter().any(|kind| warning.is(*kind));
+    if is_among(&[Spills, Scratch, SmallGrid, PartialWave, NoPeaks, NoAccesses, NotSaved]) {
+        return ASKED_FOR;
+    }
+    // These only describe the samples or the compile. Any other names a cause, and comes before them.
+    let lesser = [PrecisionNotReached, Drifting, Noisy, LeftOut, HeadersSkipped];
+    lesser.iter().position(|kind| warning.is(*kind)).map_or(1, |index| 2 + index)
+}
+
+/// The lines to warn with: the few of its results that matter most, and its own. Of `fuzz` or a race, only those that
+/// bear on the whole.
 pub(crate) fn warnings(report: &Report) -> Vec<String> {
     let results = match View::of(report) {
         View::Race if report.winners.is_empty() => report.best.as_slice(),
@@ -88,22 +106,23 @@ pub(crate) fn warnings(report: &Report) -> Vec<String> {
         View::Fuzz => &[],
         _ => &report.results,
     };
-    let are_many = match View::of(report) {
-        View::Pairs => report.comparisons.len() > 1,
-        kind => kind != View::Measurements,
-    };
-    let whose = whose(report);
-    let mut repeats = IndexMap::<_, Vec<_>>::new();
-    for (place, result) in results.iter().enumerate() {
+    let mut by_code = IndexMap::<_, Vec<_>>::new();
+    for result in results {
         for warning in &result.warnings {
-            // Among many candidates, what the machine does to all of them is said once.
-
-            repeats.entry((&warning.code, (!are_many).then_some(place))).or_default().push((result, warning));
+            by_code.entry(&warning.code).or_default().push((result, warning));
         }
     }
-    let own =
-        repeats.into_values().map(|all| format!("warning{}{}: {}", whose(all[0].0), and_more(all.len()), all[0].1));
-    own.chain(report.warnings.iter().map(|warning| format!("warning: {warning}"))).collect()
+    by_code.sort_by_cached_key(|_, all| weight(all[0].1));
+    let asked_for = by_code.values().filter(|all| weight(all[0].1) == ASKED_FOR).count();
+    let rest = by_code.split_off(by_code.len().min(asked_for + MOST_WARNINGS));
+    let whose = whose(report);
+    let line = |all: &Vec<(&Measurement, &Warning)>| {
+        format!("warning{}{}: {}", whose(all[0].0), and_more(all.len()), all[0].1)
+    };
+    let mut lines = Vec::from_iter(by_code.values().map(line));
+    lines.extend((!rest.is_empty()).then(|| format!("  also {}; --json has them", crate::text::list(rest.keys()))));
+    lines.extend(report.warnings.iter().map(|warning| format!("warning: {warning}")));
+    lines
 }
 
 /// A line, if the figures are from several passes of this run.
@@ -138,7 +157,24 @@ fn suite(report: &Report) -> String {
 /// Where its time goes, how it settled, and what bounds it.
 pub(crate) fn details(result: &Measurement, whose: &str) -> Vec<String> {
     let kernels = result.dispatches.as_ref().and_then(|found| dispatches(found, whose));
-    [kernels, sustained(result, whose), explanation(result, whose)].into_iter().flatten().collect()
+    [kernels, sustained(result, whose), explanation(result, whose), accesses(result, whose)]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+/// Between the sides of a few comparisons, or between a winner and the next.
+fn code_differences(report: &Report) -> Vec<String> {
+    if let Some((tuning, best)) = report.tuning.as_ref().zip(report.best.as_ref()) {
+        let next = ranked(report, tuning).into_iter().skip(1).find(|result| result.explanation.is_some());
+        return Vec::from_iter(next.and_then(|next| differences([("the winner", best), ("the next", next)])));
+    }
+    let few = if report.comparisons.len() <= MOST_EXPLAINED { &report.comparisons[..] } else { &[] };
+    let of_pair = |comparison: &crate::Comparison| {
+        let [old, new] = [report.results.get(comparison.old)?, report.results.get(comparison.new)?];
+        differences([("old", old), (if few.len() > 1 { &new.name } else { "new" }, new)])
+    };
+    few.iter().filter_map(of_pair).collect()
 }
 
 pub(crate) fn text(report: &Report) -> String {
@@ -171,6 +207,10 @@ pub(crate) fn text(report: &Report) -> String {
     } else if !has_column && explained.iter().any(|result| result.explanation.is_some()) {
         parts.push(table(results(report, explained)));
     }
+    if explained.len() > MOST_EXPLAINED {
+        parts.extend(explained.iter().filter_map(|result| accesses(result, &whose(result))));
+    }
+    parts.extend(code_differences(report));
     parts.push(crate::text::join(
         [checked(report), passes(report), Some(device(report))].into_iter().flatten().chain(warnings(report)),
         "\n",

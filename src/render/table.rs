@@ -1,8 +1,39 @@
 //! Tables of text that fit a terminal.
 
 use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Table, presets};
+use std::os::fd::AsFd;
 
-const WIDTH: usize = 80;
+const USUAL_WIDTH: usize = 80;
+const LEAST_WIDTH: usize = 40;
+
+/// That of the terminal on `stream`, unless COLUMNS gives one. A file or a pipe has none.
+fn terminal_width(stream: impl AsFd) -> Option<usize> {
+    let given = crate::text::variable("COLUMNS").and_then(|columns| columns.parse::<u16>().ok());
+    let columns = given.or_else(|| Some(terminal_size::terminal_size_of(stream)?.0.0))?;
+    Some(usize::from(columns).max(LEAST_WIDTH))
+}
+
+pub(super) fn width() -> usize {
+    terminal_width(std::io::stdout()).unwrap_or(USUAL_WIDTH)
+}
+
+/// Printable, and with its lines broken between words for the terminal on `stream`. A command stays whole, to be copied.
+pub(crate) fn wrapped(text: &str, stream: impl AsFd) -> String {
+    let text = printable(text);
+    let Some(width) = terminal_width(stream) else { return text };
+    let wrap = |line: &str| {
+        if line.chars().count() <= width || line.trim_start().starts_with("hiptime ") {
+            return line.to_owned();
+        }
+        // After a label, such as `warning:` or a table's first cell, the rest stands clear of it.
+        let indent = line.len() - line.trim_start().len();
+        let after_label = line[indent..].find("  ").map(|gap| line.len() - line[indent + gap..].trim_start().len());
+        let indent = " ".repeat(after_label.filter(|&start| start < width / 3).unwrap_or(indent + 2));
+        let options = textwrap::Options::new(width).subsequent_indent(&indent).break_words(false);
+        textwrap::fill(line, options.word_splitter(textwrap::WordSplitter::NoHyphenation))
+    };
+    crate::text::join(text.lines().map(wrap), "\n")
+}
 
 /// Keeps users' text from steering a terminal.
 pub(crate) fn printable(text: &str) -> String {
@@ -45,7 +76,7 @@ impl Column {
 
 fn draw(columns: &[Column], arrangement: ContentArrangement) -> String {
     let mut table = Table::new();
-    table.load_preset(presets::NOTHING).set_content_arrangement(arrangement).set_width(WIDTH as u16);
+    table.load_preset(presets::NOTHING).set_content_arrangement(arrangement).set_width(width() as u16);
     table.set_header(columns.iter().map(|column| &column.heading));
     let rows = columns.first().map_or(0, |column| column.cells.len());
     table.add_rows((0..rows).map(|row| Vec::from_iter(columns.iter().map(|column| &column.cells[row]))));
@@ -61,8 +92,9 @@ fn draw(columns: &[Column], arrangement: ContentArrangement) -> String {
 /// The table with every column that is not empty, if it fits.
 pub(super) fn whole(columns: &[Column]) -> Option<String> {
     let used = Vec::from_iter(columns.iter().filter(|column| !column.is_empty()).cloned());
+    let width = width();
     Some(draw(&used, ContentArrangement::Disabled))
-        .filter(|text| text.lines().all(|line| line.chars().count() <= WIDTH))
+        .filter(|text| text.lines().all(|line| line.chars().count() <= width))
 }
 
 /// Breaks headings at underscores, and then drops optional columns, until the table fits.

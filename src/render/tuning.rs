@@ -2,7 +2,7 @@
 
 use super::columns::{cells, params, rates, time, time_and_interval, varying};
 use super::explanations::bounds;
-use super::table::{Column, column, narrowed, table, transposed};
+use super::table::{Column, column, narrowed, table, transposed, width};
 use super::winners::flags;
 use crate::results::settings_text;
 use crate::text::{count, join};
@@ -71,12 +71,12 @@ fn constants(report: &Report, tuning: &Tuning) -> Option<String> {
     (varying.len() < tuning.space.len()).then(|| filled("in all:", words))
 }
 
-/// Puts words on lines of up to 80 columns.
+/// Puts words on lines as wide as a table.
 fn filled(label: &str, words: impl IntoIterator<Item = String>) -> String {
     let mut lines = vec![label.to_owned()];
     for word in words {
         match lines.last_mut() {
-            Some(line) if line.len() + word.len() < 80 => *line += &format!(" {word}"),
+            Some(line) if line.len() + word.len() < width() => *line += &format!(" {word}"),
             _ => lines.push(format!("  {word}")),
         }
     }

@@ -1,4 +1,6 @@
-use super::{Benchmark, Check, Clock, Dispatches, Explanation, KernelInfo, Params, Reading, Time, Traced, Warning};
+use super::{
+    Access, Benchmark, Check, Clock, Dispatches, Explanation, KernelInfo, Params, Reading, Time, Traced, Warning,
+};
 use crate::error::{Error, Result, input};
 use crate::text::suggest;
 use serde::{Deserialize, Serialize};
@@ -163,6 +165,9 @@ pub struct Measurement {
     /// What bounds it, if that was [asked for](crate::Options::explain).
     #[serde(skip_serializing_if = "Option::is_none")]
     pub explanation: Option<Box<Explanation>>,
+    /// Its loads and stores, the worst first, if they were [asked for](crate::Options::accesses).
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub accesses: Vec<Access>,
     /// The figure of each pass, if a [suite](crate::Suite::report) measured it in several. The time is the least.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub passes_us: Vec<f64>,

@@ -29,8 +29,8 @@ pub(crate) use gate::MUST_SEE_PERCENT;
 pub use gate::{Gate, GateOutcome};
 pub(crate) use hiptime_device::results::WarningKind;
 pub use hiptime_device::results::{
-    ArgumentInfo, ArgumentKind, Clock, Device, DeviceInfo, KernelInfo, KernelUsage, LimitedBy, NextOccupancy,
-    Occupancy, Time, Warning,
+    Access, AccessKind, ArgumentInfo, ArgumentKind, Clock, Device, DeviceInfo, Instruction, InstructionClass,
+    Instructions, KernelInfo, KernelUsage, LimitedBy, NextOccupancy, Occupancy, Space, Time, Warning,
 };
 pub use kind::ReportKind;
 pub use measurement::{Cache, Measurement, Method, Status, StepTime};

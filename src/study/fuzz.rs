@@ -131,6 +131,7 @@ impl FuzzOptions {
 /// [`Control`](crate::Control) returns what it has.
 pub fn fuzz(site: impl Into<Site>, settings: &FuzzOptions) -> Result<Report> {
     require!(settings.cases > 0 && !settings.ops.is_empty(), "there are no cases to fuzz; ask for at least one");
+    settings.options.check_has_no_accesses("an op")?;
     let limits = settings.ops.iter().map(|op| settings.limits(op)).collect::<Result<Vec<_>>>()?;
     let began = Instant::now();
     let options = Options { control: settings.options.control.silent(), ..settings.options.clone() };

@@ -2,7 +2,7 @@
 
 use super::check::ProgramChecker;
 use super::dump::{dump, not_saved, prepare_dump};
-use super::explain::explain;
+use super::explain::{check_has_source, count_accesses, explain, with_lines_of_flaw};
 use crate::device::Context;
 use crate::error::{Error, Result};
 use crate::isolate::{Runner, Site};
@@ -64,6 +64,7 @@ pub fn measure(site: impl Into<Site>, program: &Program, options: &Options) -> R
 
 /// Measures a closure. One whose work is not on the context's stream is timed by the [host's clock](crate::Clock::Host).
 pub fn measure_fn(ctx: &Context, call: impl FnMut() -> Result<()>, options: &Options) -> Result<Measurement> {
+    options.check_has_no_accesses("a function")?;
     let mut runner = Runner::local(ctx, options);
     runner.load_closure(0, call)?;
     let mut measured = measure_with(&mut runner, 0, options)?;
@@ -106,6 +107,9 @@ pub(super) fn stopped_after(done: usize, planned: usize) -> Warning {
 /// First refuses what can be refused with no device.
 fn open_runner(site: &Site, program: &Program, options: &Options) -> Result<Runner<'static>> {
     program.checking.tolerances.check(program.buffers.keys())?;
+    if options.accesses {
+        check_has_source(program)?;
+    }
     if let Some(folder) = &options.dump {
         prepare_dump(folder, program, None, || program.files())?;
     }
@@ -180,6 +184,8 @@ impl<'r, 'a> Measurer<'r, 'a> {
     pub fn measure_each(&mut self, variants: &[Options], results: &mut Vec<Measurement>) -> Result<()> {
         for options in variants {
             let mut summary = None;
+            // They are the same for every variant.
+            let options = &if results.is_empty() { options.clone() } else { options.without_accesses() };
             match self.measure(options, &mut summary) {
                 Ok(measured) => results.push(measured),
                 Err(error) => {
@@ -196,6 +202,15 @@ impl<'r, 'a> Measurer<'r, 'a> {
 
     /// What comparing showed is left in `summary` if it fails.
     fn measure(&mut self, options: &Options, summary: &mut Option<Check>) -> Result<Measurement> {
+        let timed = self.time_and_check(options, summary);
+        let mut measured = timed.map_err(|error| with_lines_of_flaw(error, &self.executable, self.runner))?;
+        if options.accesses {
+            measured.accesses = count_accesses(&self.executable, self.runner)?;
+        }
+        Ok(measured)
+    }
+
+    fn time_and_check(&mut self, options: &Options, summary: &mut Option<Check>) -> Result<Measurement> {
         let Executable { candidate, program, .. } = self.executable.clone();
         if options.dump != self.runner.options.dump
             && let Some(folder) = &options.dump

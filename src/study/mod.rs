@@ -26,7 +26,9 @@ pub use compare::{
 pub(crate) use compare::{compare_several_reports, files_of};
 pub use explain::peaks;
 pub use fuzz::{FuzzOptions, fuzz};
-pub use inspect::{inspect, inspect_for, set_launch};
+#[cfg(feature = "cli")]
+pub(crate) use inspect::inspect_decoding;
+pub use inspect::{InspectOptions, inspect, inspect_for, inspect_with, set_launch};
 pub use measure::{closure_sampler, measure, measure_fn, report, time_op, time_program};
 pub use recording::Recording;
 pub use suite::{Suite, sweep_with};

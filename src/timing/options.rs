@@ -1,5 +1,6 @@
 use super::calls::MOST_RUNS;
 use super::{Control, values};
+use crate::analysis::accesses::MemoryModel;
 use crate::error::{Result, require};
 use crate::results::{Cache, Clock, Method, Settings};
 use serde::Deserialize;
@@ -60,8 +61,12 @@ pub struct Options {
     /// Reports progress, and stops a run.
     #[serde(skip)]
     pub control: Control,
-    /// Whether a result gets an [`Explanation`](crate::Explanation); in a tuning, only the winner's does.
+    /// Whether a result gets an [`Explanation`](crate::Explanation); in a tuning, only the best two do.
     pub explain: bool,
+    /// Whether a result gets its [`Access`](crate::Access)es. A sample of its blocks then runs on the CPU, in a worker.
+    pub accesses: bool,
+    /// The GPU, such as `gfx942`, that accesses are counted for, and that an explanation on `cpu` compiles for.
+    pub arch: Option<String>,
     /// Where times are read.
     #[serde(deserialize_with = "values::name")]
     pub clock: Clock,
@@ -91,6 +96,8 @@ impl Default for Options {
             worker: Vec::new(),
             control: Control::default(),
             explain: false,
+            accesses: false,
+            arch: None,
             clock: Clock::Events,
             sustain: None,
             worker_variables: &[],
@@ -114,6 +121,13 @@ impl Options {
             self.method
         );
         self.check_sustain()?;
+        if let Some(arch) = &self.arch {
+            MemoryModel::of(arch)?;
+            require!(
+                self.accesses || self.explain,
+                "an arch does not choose the device; it goes with accesses, explain, or a tuning that only compiles"
+            );
+        }
         require!(
             self.precision > 0.0 && self.precision < 100.0,
             "the precision is {}; give a percentage above 0 and below 100",
@@ -146,6 +160,19 @@ impl Options {
             "a sustained load decides its own runs; leave out the method and n"
         );
         Ok(())
+    }
+
+    /// `what` is timed in a way that leaves no source to run, or no one result to give them to.
+    pub(crate) fn check_has_no_accesses(&self, what: &str) -> Result<()> {
+        require!(
+            !self.accesses,
+            "{what} has no accesses to count; ask for them when timing or comparing a kernel's source"
+        );
+        Ok(())
+    }
+
+    pub(crate) fn without_accesses(&self) -> Self {
+        Options { accesses: false, arch: self.arch.clone().filter(|_| self.explain), ..self.clone() }
     }
 
     pub(crate) fn has_clock_for(&self, method: Method) -> bool {

@@ -70,7 +70,12 @@ impl BoundStep {
     }
 }
 
-fn bind_call(ctx: &Context, kernel: &Kernel, call: &KernelCall, buffer: impl Fn(&str) -> Buffer) -> Result<Launch> {
+pub(super) fn bind_call(
+    ctx: &Context,
+    kernel: &Kernel,
+    call: &KernelCall,
+    buffer: impl Fn(&str) -> Buffer,
+) -> Result<Launch> {
     let taken = kernel.signature().parameters.as_ref().map_or(call.args.len(), Vec::len);
     if call.appended_args > 0 && taken != call.args.len() {
         return Err(Error::Mismatch(format!(

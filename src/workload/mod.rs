@@ -43,7 +43,7 @@ pub(crate) use keys::DataHashes;
 pub use ops::Op;
 pub(crate) use ops::indexer::Dimensions;
 pub(crate) use prepared::{Makers, Prepared};
-pub(crate) use program::{Checking, STREAMS};
+pub(crate) use program::{Action, Checking, STREAMS};
 pub use program::{Program, Step};
 pub use rewrite::Rewrite;
 pub(crate) use shared_arrays::SharedArrays;

@@ -1,12 +1,12 @@
 //! A program on a device: compiled, allocated, filled and checked, so that running it only queues launches.
 
-use super::bound_step::BoundStep;
+use super::bound_step::{BoundStep, bind_call};
 use super::declared::{check_types, check_variables_are_set};
 use super::placing::{Binding, Placing};
 use super::program::Action;
 use super::slot::RUNS;
 use super::view::split_view;
-use super::{Program, Slot, Slots};
+use super::{KernelCall, Program, Slot, Slots};
 use crate::code::{Built, LeftOut};
 use crate::device::{Buffer, Context, Event, Kernel, Launch};
 use crate::error::{Result, require};
@@ -57,6 +57,13 @@ struct Plan {
     done: Option<Event>,
     /// Variables that must be set on every run, each from the buffer at that place.
     symbols: Vec<(Buffer, usize)>,
+}
+
+impl Plan {
+    #[inline]
+    fn set_symbols(&self, stream: &Context, slots: &[Rc<Slot>]) -> Result<()> {
+        self.symbols.iter().try_for_each(|(variable, index)| variable.copy_from(stream, &slots[*index].buffer))
+    }
 }
 
 impl Prepared {
@@ -307,6 +314,24 @@ impl Prepared {
         })
     }
 
+    /// A step's launch with another build of its kernel, whose variables are made what the step would find.
+    pub fn launch_in_place_of(&self, ctx: &Context, step: usize, call: &KernelCall, other: &Kernel) -> Result<Launch> {
+        let plan = &self.plans[step];
+        plan.set_symbols(ctx, self.slots_of(0))?;
+        let own = plan.kernel.as_ref().map(|kernel| kernel.writable_variables(ctx)).transpose()?;
+        let own = HashMap::<_, _>::from_iter(own.unwrap_or_default());
+        for (name, variable) in other.writable_variables(ctx)? {
+            own.get(&name).map_or(Ok(()), |contents| variable.copy_from(ctx, contents))?;
+        }
+        bind_call(ctx, other, call, |name| self.buffer_in(self.slots_of(0), name))
+    }
+
+    /// Queues one step alone, on the context's own stream.
+    pub fn run_step(&self, ctx: &Context, step: usize) -> Result<()> {
+        self.plans[step].set_symbols(ctx, self.slots_of(0))?;
+        self.copies[0].steps[step].queue(ctx, drop)
+    }
+
     /// Queues one run, on the next copy of the buffers. `marks` has a pair of events for each step, or is empty.
     /// `before_launch` is told the bytes of each launch's arguments.
     #[inline]
@@ -324,7 +349,7 @@ impl Prepared {
                 .iter()
                 .flat_map(|&earlier| &self.plans[earlier].done)
                 .try_for_each(|event| stream.order_after(event))?;
-            plan.symbols.iter().try_for_each(|(variable, place)| variable.copy_from(stream, &slots[*place].buffer))?;
+            plan.set_symbols(stream, slots)?;
             marks.get(place).map_or(Ok(()), |[start, _]| start.record(stream))?;
             step.queue(stream, &mut before_launch)?;
             marks.get(place).map_or(Ok(()), |[_, stop]| stop.record(stream))?;

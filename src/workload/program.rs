@@ -96,7 +96,7 @@ pub struct Step {
     pub(crate) after: Vec<String>,
     /// In a repeated group: what all repeats of this step are called together.
     #[serde(default)]
-    pub(super) repeat_of: Option<String>,
+    pub(crate) repeat_of: Option<String>,
     /// What one run of it reads and writes, if that was given.
     #[serde(default)]
     pub(super) bytes: Option<f64>,

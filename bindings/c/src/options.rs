@@ -37,6 +37,10 @@ pub struct hiptime_options {
     pub compile_timeout_seconds: f64,
     /// Has a result's JSON say what bounds it.
     pub explain: bool,
+    /// The GPU, such as "gfx942", that accesses are counted for, and that an explanation on `cpu` compiles for.
+    pub arch: *const c_char,
+    /// Has a result's JSON count the cache lines and bank conflicts of its source. That needs the hiptime command.
+    pub accesses: bool,
 }
 
 /// The library's options, and where kernels run.
@@ -63,6 +67,8 @@ impl Plan {
         options.compile_timeout =
             duration(given.compile_timeout_seconds, "compile_timeout_seconds")?.unwrap_or(options.compile_timeout);
         options.explain = given.explain;
+        options.arch = unsafe { optional_text(given.arch, "arch") }?.map(String::from);
+        options.accesses = given.accesses;
         Ok(Plan { options, in_worker: given.in_worker })
     }
 

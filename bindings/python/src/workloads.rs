@@ -135,19 +135,10 @@ impl Code {
     }
 
     /// Its kernels, as JSON.
-    fn inspect(
-        &self,
-        py: Python,
-        arch: Option<&str>,
-        entries: Vec<String>,
-        block: Option<i128>,
-        shared: i128,
-    ) -> PyResult<String> {
-        let kernels = py.detach(|| match arch {
-            Some(arch) => hiptime::inspect_for(&self.0, arch, &Vec::from_iter(entries.iter().map(String::as_str))),
-            None => hiptime::inspect(&self.0),
-        });
-        let mut kernels = kernels.or_raise()?;
+    fn inspect(&self, py: Python, options: &str, block: Option<i128>, shared: i128) -> PyResult<String> {
+        let options =
+            serde_json::from_str(options).map_err(|error| hiptime::Error::Input(error.to_string())).or_raise()?;
+        let mut kernels = py.detach(|| hiptime::inspect_with(&self.0, &options)).or_raise()?;
         let block = block.map(|block| whole("block", block)).transpose()?;
         if block.is_some() || shared != 0 {
             hiptime::binding::set_launch(&mut kernels, block, whole("shared", shared)?).or_raise()?;

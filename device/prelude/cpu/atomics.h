@@ -6,9 +6,12 @@ namespace hiptime {
 // Lets the pointer alone decide T, so that atomicAdd(&count, 1) works on an unsigned count.
 template <class T> using Operand = typename std::common_type<T>::type;
 
+// A GPU's atomic is one access, so only the exchange below counts as one.
+template <class T> HIPTIME_UNOBSERVED static inline void peek(T *address, T *seen) { __atomic_load(address, seen, __ATOMIC_RELAXED); }
+
 template <class T, class Update> static inline T update_atomically(T *address, Update update) {
     T seen, next;
-    __atomic_load(address, &seen, __ATOMIC_RELAXED);
+    peek(address, &seen);
     do next = update(seen);
     while (!__atomic_compare_exchange(address, &seen, &next, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
     return seen;

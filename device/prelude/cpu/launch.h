@@ -17,6 +17,7 @@ struct Kernel {
     void (*run_blocks)(Block *, const char *arguments);
     // Runs one thread of the current block.
     void (*run_thread)(Block *, const char *arguments, unsigned thread);
+    unsigned wave_size;
 };
 
 namespace {
@@ -77,7 +78,7 @@ template <auto kernel, bool never_throws, class... Types> struct Entry<kernel, v
         kernel(read<Types>(arguments + layout.at[I].offset)...);
     }
     template <size_t... I> static void call_for_whole_block(const char *arguments, std::index_sequence<I...>) {
-        run_whole_block(blockIdx.x, blockDim.x, read<Types>(arguments + layout.at[I].offset)...);
+        if constexpr (!HIPTIME_IS_OBSERVED) run_whole_block(blockIdx.x, blockDim.x, read<Types>(arguments + layout.at[I].offset)...);
     }
 
     static bool is_launched(const Block *block, unsigned x, unsigned y, unsigned z) {
@@ -86,12 +87,15 @@ template <auto kernel, bool never_throws, class... Types> struct Entry<kernel, v
                uint64_t(blockIdx.z) * blockDim.z + z < block->global[2];
     }
 
-    __attribute__((noinline)) static void run_thread(Block *block, const char *arguments, unsigned thread) {
+    __attribute__((noinline, HIPTIME_INLINE_ALL)) static void run_thread(Block *block, const char *arguments, unsigned thread) {
         const unsigned width = blockDim.x, height = blockDim.y;
         threadIdx = thread < width ? dim3(thread, 0, 0) : dim3(thread % width, thread / width % height, thread / width / height);
         // The plain loop has only one order, so every thread parks first.
         if (block->is_reversed) __syncthreads();
-        if (is_launched(block, threadIdx.x, threadIdx.y, threadIdx.z)) call(arguments, Indices());
+        if (!is_launched(block, threadIdx.x, threadIdx.y, threadIdx.z)) return;
+        hiptime_thread_starts(thread);
+        call(arguments, Indices());
+        hiptime_thread_pauses();
     }
 
     static void run_blocks(Block *block, const char *arguments) {
@@ -103,7 +107,8 @@ template <auto kernel, bool never_throws, class... Types> struct Entry<kernel, v
         blockIdx = dim3(first % gridDim.x, first / gridDim.x % gridDim.y, first / gridDim.x / gridDim.y);
         while (block->next < block->end) {
             block->next++;
-            if (!block->is_reversed && blockIdx.x < 1u << 20 && is_launched(block, blockDim.x - 1, blockDim.y - 1, blockDim.z - 1)) {
+            const bool may_loop = !HIPTIME_IS_OBSERVED && !block->is_reversed && blockIdx.x < 1u << 20;
+            if (may_loop && is_launched(block, blockDim.x - 1, blockDim.y - 1, blockDim.z - 1)) {
                 call_for_whole_block(arguments, Indices());
             } else {
                 const unsigned threads = blockDim.x * blockDim.y * blockDim.z;
@@ -125,7 +130,7 @@ template <auto kernel> struct Registration {
 
     explicit Registration(const char *name) {
         typedef Entry<kernel> E;
-        description = {first_kernel, name, E::layout.at, E::count, E::run_blocks, E::run_thread};
+        description = {first_kernel, name, E::layout.at, E::count, E::run_blocks, E::run_thread, warpSize};
         first_kernel = &description;
     }
 };

@@ -36,7 +36,7 @@
 #define __constant__
 #define __managed__
 // A host thread runs one block at a time.
-#define __shared__ thread_local
+#define __shared__ HIPTIME_THREAD_LOCAL
 #define __forceinline__ inline
 #define __noinline__
 #define __launch_bounds__(...)
@@ -50,6 +50,7 @@
 #endif
 
 #include "../runtime_types.h"
+#include "observed.h"
 #include "stack.h"
 
 // Each needs some of those before it.

@@ -24,12 +24,12 @@ struct Block {
 };
 
 // File-local and never pointed to, so that the compiler can keep them in registers across a loop of threads.
-static thread_local Block *current;
-static thread_local bool has_parked;
+static HIPTIME_THREAD_LOCAL Block *current;
+static HIPTIME_THREAD_LOCAL bool has_parked;
 
 } // namespace hiptime
 
-static thread_local dim3 threadIdx, blockIdx, blockDim, gridDim;
+static HIPTIME_THREAD_LOCAL dim3 threadIdx, blockIdx, blockDim, gridDim;
 constexpr int warpSize = HIPTIME_WAVE_SIZE;
 
 #define hipThreadIdx_x threadIdx.x
@@ -57,7 +57,10 @@ template <class T> static inline T &borrow_shared() {
 static inline const Block &park(unsigned site, uint64_t value) {
     const unsigned x = threadIdx.x, y = threadIdx.y, z = threadIdx.z;
     Block *block = current;
-    block->park(block, flat_thread(), site, value);
+    const unsigned thread = flat_thread();
+    hiptime_thread_pauses();
+    block->park(block, thread, site, value);
+    hiptime_thread_resumes(thread, site);
     threadIdx.x = x, threadIdx.y = y, threadIdx.z = z;
     has_parked = true;
     return *block;

@@ -21,22 +21,23 @@ template <class T, int N> struct Vector : Components<T, N> {
     const T &operator[](int i) const { return reinterpret_cast<const T *>(this)[i]; }
 };
 
-#define HIPTIME_VECTOR_OPERATOR(op)                                                                             \
-    template <class T, int N> Vector<T, N> &operator op##=(Vector<T, N> &a, const Vector<T, N> &b) {            \
-        for (int i = 0; i < N; i++) a[i] op## = b[i];                                                           \
-        return a;                                                                                               \
-    }                                                                                                           \
-    template <class T, int N> Vector<T, N> &operator op##=(Vector<T, N> &a, typename Vector<T, N>::Scalar b) {  \
-        return a op## = Vector<T, N>(b);                                                                        \
-    }                                                                                                           \
-    template <class T, int N> Vector<T, N> operator op(Vector<T, N> a, const Vector<T, N> &b) {                 \
-        return a op## = b;                                                                                      \
-    }                                                                                                           \
-    template <class T, int N> Vector<T, N> operator op(Vector<T, N> a, typename Vector<T, N>::Scalar b) {       \
-        return a op## = b;                                                                                      \
-    }                                                                                                           \
-    template <class T, int N> Vector<T, N> operator op(typename Vector<T, N>::Scalar a, const Vector<T, N> &b) { \
-        return Vector<T, N>(a) op b;                                                                            \
+// Operands are taken by value, so that one in memory is loaded and stored whole, as on a GPU.
+#define HIPTIME_VECTOR_OPERATOR(op)                                                                            \
+    template <class T, int N> Vector<T, N> operator op(Vector<T, N> a, Vector<T, N> b) {                       \
+        for (int i = 0; i < N; i++) a[i] op## = b[i];                                                          \
+        return a;                                                                                              \
+    }                                                                                                          \
+    template <class T, int N> Vector<T, N> operator op(Vector<T, N> a, typename Vector<T, N>::Scalar b) {      \
+        return a op Vector<T, N>(b);                                                                           \
+    }                                                                                                          \
+    template <class T, int N> Vector<T, N> operator op(typename Vector<T, N>::Scalar a, Vector<T, N> b) {      \
+        return Vector<T, N>(a) op b;                                                                           \
+    }                                                                                                          \
+    template <class T, int N> Vector<T, N> &operator op##=(Vector<T, N> &a, Vector<T, N> b) {                  \
+        return a = a op b;                                                                                     \
+    }                                                                                                          \
+    template <class T, int N> Vector<T, N> &operator op##=(Vector<T, N> &a, typename Vector<T, N>::Scalar b) { \
+        return a = a op b;                                                                                     \
     }
 HIPTIME_VECTOR_OPERATOR(+)
 HIPTIME_VECTOR_OPERATOR(-)
@@ -49,14 +50,14 @@ HIPTIME_VECTOR_OPERATOR(&)
 HIPTIME_VECTOR_OPERATOR(|)
 HIPTIME_VECTOR_OPERATOR(^)
 
-template <class T, int N> Vector<T, N> operator-(const Vector<T, N> &a) { return a * (T)-1; }
-template <class T, int N> Vector<T, N> operator~(const Vector<T, N> &a) { return a ^ (T)-1; }
-template <class T, int N> bool operator==(const Vector<T, N> &a, const Vector<T, N> &b) {
+template <class T, int N> Vector<T, N> operator-(Vector<T, N> a) { return a * (T)-1; }
+template <class T, int N> Vector<T, N> operator~(Vector<T, N> a) { return a ^ (T)-1; }
+template <class T, int N> bool operator==(Vector<T, N> a, Vector<T, N> b) {
     for (int i = 0; i < N; i++)
         if (a[i] != b[i]) return false;
     return true;
 }
-template <class T, int N> bool operator!=(const Vector<T, N> &a, const Vector<T, N> &b) { return !(a == b); }
+template <class T, int N> bool operator!=(Vector<T, N> a, Vector<T, N> b) { return !(a == b); }
 
 } // namespace hiptime
 

@@ -28,6 +28,14 @@ const PRELUDE: &str = "hiptime/cpu/runtime.h";
 const STACK_CHECKS: &[&str] =
     if cfg!(target_arch = "x86_64") { &["-fsplit-stack", "-DHIPTIME_STACK_CHECKS"] } else { &[] };
 
+const OBSERVER: &str = "hiptime/cpu/observer.h";
+
+/// These keep each access and each branch of the source, and have it call the observer.
+const OBSERVING: [&str; 3] = ["-DHIPTIME_OBSERVED", "-fsanitize=thread", "-fno-builtin"];
+const OBSERVING_BY_GCC: [&str; 3] = ["-Og", "-fno-tree-fre", "-fsanitize-coverage=trace-pc"];
+const OBSERVING_BY_CLANG: [&str; 4] =
+    ["-O0", "-fsanitize-coverage=bb,no-prune,trace-pc", "-mllvm", "-tsan-instrument-read-before-write"];
+
 /// What the compiler says of code that only a GPU can run, and what to call it.
 const GPU_ONLY: [(&str, &str); 16] = [
     ("no such instruction", "inline assembly"),
@@ -63,11 +71,17 @@ const OWN_HEADERS: [(&str, &str); 8] = [
 pub(super) struct Host {
     program: PathBuf,
     wave_size: u32,
+    is_observed: bool,
 }
 
 impl Host {
-    pub fn find(wave_size: u32) -> Option<Self> {
-        Some(Host { program: host_compiler()?, wave_size })
+    pub fn find(wave_size: u32, is_observed: bool) -> Option<Self> {
+        Some(Host { program: host_compiler()?, wave_size, is_observed })
+    }
+
+    fn is_clang(&self) -> bool {
+        let version = Command::new(&self.program).arg("--version").output();
+        version.is_ok_and(|version| String::from_utf8_lossy(&version.stdout).contains("clang"))
     }
 
     /// All but the input and the output.
@@ -91,6 +105,9 @@ impl Host {
         }
         // The prelude is C++17.
         command.args(unit.code.flags_with_standard(17));
+        if self.is_observed {
+            command.args(OBSERVING).args(if self.is_clang() { &OBSERVING_BY_CLANG[..] } else { &OBSERVING_BY_GCC });
+        }
         command
     }
 
@@ -179,7 +196,8 @@ impl Host {
             .symbols()
             .filter(|symbol| symbol.kind() == SymbolKind::Data && symbol.is_global() && symbol.is_definition());
         let variables = variables.filter_map(|symbol| symbol.name().ok()).filter(|name| !name.starts_with("_ZT"));
-        let exported = String::from_iter(variables.map(|name| format!("\"{name}\"; ")));
+        let observer = self.is_observed.then_some("hiptime_observer");
+        let exported = String::from_iter(variables.chain(observer).map(|name| format!("\"{name}\"; ")));
         compiler::write(
             &folder.join("exports"),
             &format!("{{ global: hiptime_list_kernels; {exported}local: *; }};\n"),
@@ -190,10 +208,15 @@ impl Host {
         let empty_function = |name| format!(".text\n.globl {name}\n.hidden {name}\n{name}: ret\n");
         let initialisers: String = undefined.filter(|name| name.starts_with("_ZTH")).map(empty_function).collect();
         if !labels.is_empty() || !initialisers.is_empty() {
+            let alignment = if self.is_observed { HOST_SHARED_BYTES } else { 64 };
             let storage = initialisers
-                + &format!(".section .tbss,\"awT\",%nobits\n.balign 64\n{labels}.zero {HOST_SHARED_BYTES}\n");
+                + &format!(".section .tbss,\"awT\",%nobits\n.balign {alignment}\n{labels}.zero {HOST_SHARED_BYTES}\n");
             compiler::write(&folder.join("shared.s"), &(storage + ".section .note.GNU-stack,\"\",%progbits\n"))?;
             command.arg(folder.join("shared.s"));
+        }
+        if self.is_observed {
+            command.args(["-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset", "-O1", "-fPIC", "-w", "-x", "c++"]);
+            command.arg(folder.join("include").join(OBSERVER));
         }
         Ok(Compiled {
             parameter_lists: (0..entries.len()).map(|index| parameter_list(&file, index).unwrap_or_default()).collect(),
@@ -245,7 +268,7 @@ impl Compiler for Host {
             std::fs::File::open("/proc/cpuinfo").into_iter().flat_map(|file| std::io::BufReader::new(file).lines());
         let features =
             lines.map_while(Result::ok).find(|line| line.starts_with("flags") || line.starts_with("Features"));
-        key.add(("C++", file_identity(&self.program), self.wave_size, features));
+        key.add(("C++", file_identity(&self.program), self.wave_size, self.is_observed, features));
     }
 
     fn advice(&self, log: &str) -> Option<String> {

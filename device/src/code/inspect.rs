@@ -4,41 +4,43 @@ use super::names::{Names, demangle, demangle_in_full};
 use super::{Built, Class, Code, amdgpu, bundle, target};
 use crate::error::{Result, require};
 use crate::results::{ArgumentInfo, ArgumentKind, KernelInfo};
-use crate::text::{distinct, list};
+use crate::text::distinct;
 
 /// Lists every kernel of an AMD code object, an offload bundle or a program built by hipcc, once for each target.
 pub fn inspect(code: &Code) -> Result<Vec<KernelInfo>> {
+    let mut all = Vec::new();
+    visit_kernels(code, &mut |_, kernels| {
+        all.extend(kernels);
+        Ok(())
+    })?;
+    Ok(all)
+}
+
+/// It is given a code object, and that object's kernels.
+pub type VisitKernels<'a> = dyn FnMut(&[u8], Vec<KernelInfo>) -> Result<()> + 'a;
+
+/// As [`inspect`], with one code object in memory at a time.
+pub fn visit_kernels(code: &Code, visit: &mut VisitKernels) -> Result<()> {
     let bytes = code.bytes()?;
-    let describe = || {
+    let mut describe = || {
         require!(
             !code.is_source(),
             "this is not a code object; if it is source, name the GPU to compile it for, like --arch gfx942"
         );
-        let mut kernels = Vec::new();
         bundle::visit_objects(&bytes, &mut |object| {
             let metadata = amdgpu::read(object)?;
-            kernels.extend(metadata.kernels.iter().map(|kernel| describe_kernel(kernel, &metadata.target)));
-            Ok(())
-        })?;
-        Ok(kernels)
+            visit(object, metadata.kernels.iter().map(|kernel| describe_kernel(kernel, &metadata.target)).collect())
+        })
     };
     describe().map_err(|error: crate::Error| error.within(code.name()))
 }
 
-/// Those of a code's kernels that `device`, a target, can run. Its features may be left out.
-pub fn fitting(all: Vec<KernelInfo>, code: &Code, device: &str) -> Result<Vec<KernelInfo>> {
-    let targets = std::collections::BTreeSet::from_iter(all.iter().map(|kernel| kernel.target.clone()));
-    let fits = |kernel: &KernelInfo| {
-        target::fit(if device.contains(':') { &kernel.target } else { &kernel.arch }, device).is_some()
-    };
-    let fitting = Vec::from_iter(all.into_iter().filter(fits));
-    require!(
-        !fitting.is_empty() || targets.is_empty(),
-        "{} has code for {}, and none for {device}",
-        code.name(),
-        list(&targets)
-    );
-    Ok(fitting)
+impl KernelInfo {
+    /// Whether `device`, a target whose features may be left out, can run it.
+    #[doc(hidden)]
+    pub fn fits(&self, device: &str) -> bool {
+        target::fit(if device.contains(':') { &self.target } else { &self.arch }, device).is_some()
+    }
 }
 
 /// The block that a compiled kernel states, if it states the same one for every GPU.
@@ -51,16 +53,15 @@ pub fn required_block(code: &Code, entry: Option<&str>) -> Option<[u32; 3]> {
     if blocks.all(|block| block == first) { first } else { None }
 }
 
-/// Its entries, or with none all of its kernels.
-pub fn kernels_of(built: &Built) -> Result<Vec<KernelInfo>> {
-    let mut kernels = Vec::new();
-    for (place, image) in built.images.iter().enumerate() {
+/// For each image: its entries, or with none all of its kernels.
+pub fn kernels_of(built: &Built) -> Result<Vec<Vec<KernelInfo>>> {
+    let of_image = |(index, image): (usize, &serde_bytes::ByteBuf)| {
         let metadata = amdgpu::read(image)?;
-        let is_wanted = |name: &String| built.entries.is_empty() || built.entries.contains(&(place, name.clone()));
+        let is_wanted = |name: &String| built.entries.is_empty() || built.entries.contains(&(index, name.clone()));
         let wanted = metadata.kernels.iter().filter(|kernel| is_wanted(&kernel.name));
-        kernels.extend(wanted.map(|kernel| describe_kernel(kernel, &metadata.target)));
-    }
-    Ok(kernels)
+        Ok(wanted.map(|kernel| describe_kernel(kernel, &metadata.target)).collect())
+    };
+    built.images.iter().enumerate().map(of_image).collect()
 }
 
 fn describe_kernel(kernel: &amdgpu::KernelMetadata, target: &str) -> KernelInfo {
@@ -89,6 +90,8 @@ fn describe_kernel(kernel: &amdgpu::KernelMetadata, target: &str) -> KernelInfo 
         allocated_vgprs: kernel.allocated_vgprs,
         cu_mode: kernel.cu_mode,
         occupancy: None,
+        instructions: None,
+        asm: Vec::new(),
     };
     KernelInfo { occupancy: info.occupancy_for(None, 0).unwrap_or_default(), ..info }
 }

@@ -51,7 +51,7 @@ pub use cache::cache_folder;
 pub use declarations::{numbers_of, parameters_of};
 pub use host::HOST_SHARED_BYTES;
 pub use inspect::inspect;
-pub use inspect::{fitting, kernels_of, required_block};
+pub use inspect::{VisitKernels, kernels_of, required_block, visit_kernels};
 pub use mapped::MappedFile;
 pub use names::{Names, demangle, demangle_in_full, spellings, variables};
 pub use occupancy::{Resources, UnitLimits};

@@ -132,6 +132,12 @@ impl Code {
         self
     }
 
+    /// Has source compiled with a table of lines, which changes no instruction.
+    #[doc(hidden)]
+    pub fn with_lines(self) -> Self {
+        if self.is_source { self.flag("-g1") } else { self }
+    }
+
     pub(super) fn define_names(&self) -> impl Iterator<Item = &str> {
         self.defines.iter().map(|(name, _)| macro_name(name))
     }

@@ -116,6 +116,10 @@ impl<'a> Sources<'a> {
     /// `None` if not all that the compiler would read is known.
     pub fn finish_key(&self, mut key: KeyBuilder<Compile>, entries: &[Option<String>]) -> Option<Key<Compile>> {
         self.add_to(&mut key);
+        // Debug information has the files' names.
+        if self.code.flags.iter().any(|flag| flag.starts_with("-g")) {
+            key.add((self.code.name(), Vec::from_iter(self.paths.keys()), std::env::current_dir().ok()));
+        }
         self.is_complete.then(|| key.add((self.code.headers, self.defines_read(entries), entries)).finish())
     }
 

@@ -21,9 +21,21 @@ use std::time::SystemTime;
 /// Says how to compile for a device. It is plain data, so processes with no device can compile for one that has it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Toolchain {
-    Host { wave_size: u32 },
-    Amd { target: String, runtime: Option<PathBuf> },
-    Nvidia { capability: u32, driver_major: u32 },
+    Host {
+        wave_size: u32,
+    },
+    /// For the cpu back end, with every load, store and branch reported. See prelude/cpu/observer.h.
+    Observed {
+        wave_size: u32,
+    },
+    Amd {
+        target: String,
+        runtime: Option<PathBuf>,
+    },
+    Nvidia {
+        capability: u32,
+        driver_major: u32,
+    },
 }
 
 impl Toolchain {
@@ -33,8 +45,8 @@ impl Toolchain {
             compiler.map(|compiler| Box::new(compiler) as _)
         }
         let (found, cure) = match self {
-            Toolchain::Host { wave_size } => (
-                [boxed(Host::find(*wave_size)), None],
+            Toolchain::Host { wave_size } | Toolchain::Observed { wave_size } => (
+                [boxed(Host::find(*wave_size, matches!(self, Toolchain::Observed { .. }))), None],
                 "no C++ compiler was found; install g++, or name one in HIPTIME_CXX",
             ),
             #[cfg(not(feature = "cuda"))]
@@ -94,7 +106,7 @@ impl Toolchain {
         let built = match self {
             Toolchain::Amd { target, .. } => select_for_amd(&bytes, target, entries),
             Toolchain::Nvidia { .. } => nvidia::select(&bytes, entries),
-            Toolchain::Host { .. } => bundle::unpack(&bytes).and_then(|objects| amdgpu::read(&objects[0])).and_then(|_| {
+            Toolchain::Host { .. } | Toolchain::Observed { .. } => bundle::unpack(&bytes).and_then(|objects| amdgpu::read(&objects[0])).and_then(|_| {
                 Err(input!("a code object needs an AMD GPU, and the cpu back end runs only source; `hiptime inspect` reads it without one"))
             }),
         };
@@ -113,7 +125,7 @@ impl Toolchain {
             return Ok(built);
         }
         let began = SystemTime::now();
-        let has_lockstep = !matches!(self, Toolchain::Host { .. });
+        let has_lockstep = !matches!(self, Toolchain::Host { .. } | Toolchain::Observed { .. });
         let (built, files_read) = compiling::compile(self.compilers()?, sources, entries, has_lockstep)?;
         // Temporary files are gone by now.
         let others = files_read.iter().filter(|path| path.exists() && !sources.covers(path));

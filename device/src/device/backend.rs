@@ -1,9 +1,10 @@
 //! What a back end provides. Checks and policy live above this trait, once.
 
 use super::LaunchConfig;
+use super::observation::Observer;
 use super::records::Sink;
 use crate::code::{Signature, Toolchain};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::results::DeviceInfo;
 use serde::{Deserialize, Serialize};
 use std::marker::PhantomData;
@@ -140,6 +141,21 @@ pub trait Backend: Send + Sync {
         config: &LaunchConfig,
         arguments: &[u8],
     ) -> Result<()>;
+
+    /// Runs one block of a launch now, on the calling thread.
+    ///
+    /// # Safety
+    /// As for `launch`.
+    unsafe fn observe(
+        &self,
+        _function: &Handle<Function>,
+        _config: &LaunchConfig,
+        _arguments: &[u8],
+        _block: u64,
+        _observer: &mut dyn Observer,
+    ) -> Result<()> {
+        Err(Error::Unavailable("only the cpu back end can observe a kernel's accesses".into()))
+    }
 
     /// Where threads and blocks take turns, has them do so from the last to the first in this thread's later launches.
     fn reverse_threads(&self, _is_reversed: bool) {}

@@ -1,5 +1,6 @@
 use super::backend::ARGUMENT_SLACK;
 use super::kernel::ArgumentBlock;
+use super::observation::Observer;
 use super::{Arg, Buffer, Context, Kernel, LaunchConfig};
 use crate::error::Result;
 use crate::results::KernelUsage;
@@ -23,6 +24,13 @@ impl Launch {
         unsafe { ctx.backend().launch(&ctx.stream, self.kernel.function(), &self.config, arguments) }
     }
 
+    /// Waits for the stream, and then runs the block of this index alone.
+    pub fn observe(&self, ctx: &Context, block: u64, observer: &mut dyn Observer) -> Result<()> {
+        ctx.synchronize()?;
+        // SAFETY: `Kernel::bind` laid the arguments out, and left the slack.
+        unsafe { ctx.backend().observe(self.kernel.function(), &self.config, &self.arguments, block, observer) }
+    }
+
     /// Keeps alive buffers whose addresses are inside a struct.
     pub fn keeping<'a>(mut self, buffers: impl IntoIterator<Item = &'a Buffer>) -> Self {
         self.buffers.extend(buffers.into_iter().cloned());
@@ -42,7 +50,7 @@ impl Launch {
         KernelUsage {
             name: self.kernel.name().into(),
             launches: 1,
-            blocks: self.config.grid().0.into_iter().map(u64::from).product(),
+            blocks: self.config.block_count(),
             block,
             lds_bytes,
             vgprs: resources.map(|resources| resources.vgprs),
@@ -50,6 +58,7 @@ impl Launch {
             spills: resources.and_then(|resources| resources.spills),
             scratch_bytes: resources.map(|resources| resources.scratch_bytes),
             occupancy: resources.and_then(|resources| resources.occupancy(block, lds_bytes, true)),
+            ..Default::default()
         }
     }
 

@@ -63,7 +63,13 @@ impl LaunchConfig {
         (grid, whole)
     }
 
-    pub(crate) fn threads(&self) -> u64 {
+    #[doc(hidden)]
+    pub fn block_count(&self) -> u64 {
+        self.grid().0.into_iter().map(u64::from).product()
+    }
+
+    #[doc(hidden)]
+    pub fn threads(&self) -> u64 {
         (u64::from(self.block[0]) * u64::from(self.block[1])).saturating_mul(self.block[2].into())
     }
 

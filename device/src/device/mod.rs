@@ -14,6 +14,7 @@ mod launch;
 mod launch_config;
 mod module;
 mod nvml;
+pub mod observation;
 mod own_kernels;
 mod recorder;
 pub mod records;

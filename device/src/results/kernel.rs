@@ -1,4 +1,4 @@
-use super::Occupancy;
+use super::{Instruction, Instructions, Occupancy};
 use serde::{Deserialize, Serialize};
 
 /// One kernel, for one target, as its code object describes it.
@@ -47,6 +47,12 @@ pub struct KernelInfo {
     /// As the compiler counts it, or [for a launch](KernelInfo::occupancy_for). `None` on a GPU whose limits are not known.
     #[serde(default)]
     pub occupancy: Option<Occupancy>,
+    /// Its instructions, counted by `hiptime::inspect` where ROCm's comgr can decode them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub instructions: Option<Instructions>,
+    /// Its disassembly, if that was asked for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub asm: Vec<Instruction>,
 }
 
 /// One argument of a kernel.

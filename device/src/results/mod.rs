@@ -1,15 +1,19 @@
 //! The part of a report that a device or a code object gives: plain data.
 
+mod access;
 mod clock;
 mod device;
+mod instructions;
 mod kernel;
 mod occupancy;
 mod time;
 mod usage;
 mod warning;
 
+pub use access::{Access, AccessKind, Space};
 pub use clock::Clock;
 pub use device::{Device, DeviceInfo};
+pub use instructions::{Instruction, InstructionClass, Instructions};
 pub use kernel::{ArgumentInfo, ArgumentKind, KernelInfo};
 pub use occupancy::{LimitedBy, NextOccupancy, Occupancy};
 pub use time::Time;
@@ -28,4 +32,4 @@ macro_rules! display_as_in_json {
         }
     )*};
 }
-display_as_in_json!(Clock, LimitedBy, WarningKind);
+display_as_in_json!(AccessKind, Clock, InstructionClass, LimitedBy, Space, WarningKind);

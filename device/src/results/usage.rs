@@ -1,4 +1,4 @@
-use super::Occupancy;
+use super::{Instructions, Occupancy};
 use serde::{Deserialize, Serialize};
 
 /// What a kernel takes of the device, as it is launched. What the back end does not tell is `None`.
@@ -26,4 +26,10 @@ pub struct KernelUsage {
     pub scratch_bytes: Option<u32>,
     /// Its waves on a SIMD, if the grid fills the device.
     pub occupancy: Option<Occupancy>,
+    /// Its instructions, if it is the caller's own and is for an AMD GPU.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub instructions: Option<Instructions>,
+    /// The GPU that these figures are for, if that is not the device that it was timed on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub arch: Option<String>,
 }

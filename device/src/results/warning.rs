@@ -5,7 +5,7 @@ use std::fmt;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Warning {
-    /// A stable name, such as `noisy`. docs/measuring.md lists them.
+    /// A stable name, such as `noisy`. docs/reference/warnings.md lists them.
     pub code: String,
     /// What was seen, and what to do.
     pub message: String,
@@ -38,6 +38,7 @@ pub enum WarningKind {
     LaunchOnly,
     LeftOut,
     MachineFailed,
+    NoAccesses,
     NoPeaks,
     NoReference,
     Noisy,

@@ -1,11 +1,11 @@
 //! The code that each of the application's kernels came from.
 
 use super::memory::{Addresses, range_from};
-use crate::capture::pattern::Pattern;
 use crate::capture::paused::Arg::{At, Value};
 use crate::capture::paused::{Paused, word};
 use crate::code::{Parameter, amdgpu, bundle, fit};
 use crate::error::{Result, input};
+use crate::pattern::Pattern;
 use crate::text::list;
 use hiptime_preload::protocol::Request;
 use std::collections::HashMap;

@@ -29,6 +29,7 @@ pub fn compare_functions<F: Functions>(
     settings: &CompareOptions,
 ) -> Result<Report> {
     let began = Instant::now();
+    settings.options.check_has_no_accesses("a function")?;
     let ranking = Ranking::new(names.len() - 1, sweep.len(), settings)?;
     let seed = seed_for_functions(settings);
     let (visits, device) = visit_points(&ranking, names, sweep, functions_at, seed)?;

@@ -4,10 +4,11 @@ use super::CompareOptions;
 use super::ranking::{Blamed, Candidates, OLD};
 use crate::error::{Blame, Error, Result};
 use crate::isolate::Runner;
-use crate::results::{Check, Measurement, Time, Warning, WarningKind};
+use crate::results::{Access, Check, Measurement, Time, Warning, WarningKind};
 use crate::study::check::{Against, ProgramChecker, Rules, StrictSampler};
 use crate::study::compilers::{Compilers, Compiling};
 use crate::study::dump::DraftDump;
+use crate::study::explain::{count_accesses, with_lines_of_flaw};
 use crate::study::measure::{absorb, describe, failed_result, failure, with_failed_check};
 use crate::tensor::Tolerances;
 use crate::timing::local::{Executable, Review};
@@ -61,6 +62,7 @@ pub(super) struct ProgramCandidates<'r, 'a> {
     /// Whose fault an error would be.
     turn: usize,
     pair: PairInHand,
+    old_accesses: Option<Vec<Access>>,
     pub warnings: Vec<Warning>,
     /// They are published together, so that the sides are of one run.
     pub dumps: Vec<Result<DraftDump>>,
@@ -83,6 +85,7 @@ impl<'r, 'a> ProgramCandidates<'r, 'a> {
             checker: None,
             turn: OLD,
             pair: PairInHand::default(),
+            old_accesses: None,
             warnings: Vec::new(),
             dumps: Vec::new(),
         }
@@ -219,6 +222,23 @@ impl<'r, 'a> ProgramCandidates<'r, 'a> {
         self.pair.summary.take()
     }
 
+    /// A side that has none, such as a library's op, is still compared.
+    fn add_accesses(&mut self, result: &mut Measurement, executable: &Executable) -> Result<()> {
+        let counted = match &self.old_accesses {
+            Some(known) if executable.candidate == OLD => Ok(known.clone()),
+            _ => count_accesses(executable, self.runner),
+        };
+        match counted {
+            Ok(accesses) => result.accesses = accesses,
+            Err(Error::Interrupted) => return Err(Error::Interrupted),
+            Err(error) => result.warnings.push(Warning::new(WarningKind::NoAccesses, error.to_string())),
+        }
+        if executable.candidate == OLD && !result.accesses.is_empty() {
+            self.old_accesses = Some(result.accesses.clone());
+        }
+        Ok(())
+    }
+
     fn old_works_alone(&mut self) -> bool {
         self.runner.restart();
         self.prepare(OLD).is_ok()
@@ -281,6 +301,9 @@ impl Candidates for ProgramCandidates<'_, '_> {
             }
             absorb(result, std::mem::take(&mut self.pair.other_runs[side]));
             *result = describe(std::mem::take(result), executable, self.runner)?;
+            if self.runner.options.accesses {
+                self.add_accesses(result, executable)?;
+            }
         }
         Ok(())
     }
@@ -303,6 +326,7 @@ impl Candidates for ProgramCandidates<'_, '_> {
             }
             self.runner.restart();
         }
+        let error = with_lines_of_flaw(error, &self.sides[candidate].executable, self.runner);
         let program = &self.sides[candidate].executable.program;
         let result = if candidate != OLD && self.terms.goes_on {
             failed_result(program, &error, &self.runner.options)

@@ -39,7 +39,8 @@ fn grid_warning(KernelUsage { name, blocks, occupancy, .. }: &KernelUsage, units
 
 pub(super) fn warnings(kernel: &KernelUsage, units: u32) -> impl Iterator<Item = Warning> {
     let resources = resource_warnings(&kernel.name, kernel.spills.unwrap_or(0), kernel.scratch_bytes.unwrap_or(0));
-    resources.into_iter().chain(grid_warning(kernel, units.into()))
+    // The units are this device's, and say nothing of another.
+    resources.into_iter().chain(grid_warning(kernel, units.into()).filter(|_| kernel.arch.is_none()))
 }
 
 #[test]

@@ -1,10 +1,13 @@
 //! Why a workload takes its time: the device's peaks, the roofline, and what its kernels need.
 
+mod accesses;
+mod code;
 mod kernels;
 mod peaks;
 mod roofline;
 mod workload;
 
+pub(super) use accesses::{check_has_source, count_accesses, with_lines_of_flaw};
 #[cfg(feature = "cli")]
 pub(crate) use kernels::resource_warnings;
 #[cfg(feature = "cli")]

@@ -1,5 +1,6 @@
 //! Gives a result its explanation, while its workload is on the device.
 
+use super::code::add_code;
 use super::kernels;
 use super::peaks::cached_peaks;
 use super::roofline::Traits;
@@ -19,7 +20,10 @@ pub(in crate::study) fn explain(
     if !runner.options.explain {
         return Ok(());
     }
-    let kernels = runner.usage(candidate)?;
+    let mut kernels = runner.usage(candidate)?;
+    if let Some(program) = program {
+        add_code(&mut kernels, program, runner)?;
+    }
     let launches = kernels.iter().map(|kernel| kernel.launches).sum::<u64>().max(1);
     let units = runner.device.info.compute_units;
     measured.warnings.add_new_codes(kernels.iter().flat_map(|kernel| kernels::warnings(kernel, units)));

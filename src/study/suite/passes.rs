@@ -159,7 +159,7 @@ fn keep_best(all: &mut Measurement, later: Measurement) {
     }
     passes_us.push(time_us);
     if time_us < best_us {
-        *all = later;
+        *all = Measurement { accesses: std::mem::take(&mut all.accesses), ..later };
     }
     all.launches = launches;
     all.device_ms = device_ms;

@@ -210,6 +210,8 @@ impl<'a> SuiteRun<'a> {
                 visits = visits.unless_all_failed()?;
                 self.found.resize_with(visits.outcomes.len(), PointResults::default);
             }
+            // They are the same in every pass.
+            self.variants = self.variants.iter().map(Options::without_accesses).collect();
             for (point, outcome) in visits.outcomes {
                 self.add(&point, outcome, pass);
             }

@@ -97,6 +97,6 @@ fn absent_device(target: String) -> DeviceInfo {
 }
 
 fn describe(modules: &[Built]) -> Result<Measurement> {
-    let kernels = modules.iter().map(kernels_of).collect::<Result<Vec<_>>>()?.concat();
+    let kernels = modules.iter().map(kernels_of).collect::<Result<Vec<_>>>()?.concat().concat();
     Ok(Measurement { kernels, compiler: modules.iter().find_map(|built| built.compiler.clone()), ..Default::default() })
 }

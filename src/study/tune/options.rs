@@ -107,6 +107,7 @@ impl TuneOptions {
 
     pub(super) fn check(&self) -> Result<()> {
         self.options.check()?;
+        self.options.check_has_no_accesses("a tuning")?;
         if self.strict {
             self.options.check_may_be_strict()?;
         }

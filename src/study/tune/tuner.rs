@@ -308,12 +308,23 @@ impl TuningRun<'_, '_> {
         left.err().map(not_saved)
     }
 
+    /// The next is explained too, so that what differs between them can be told.
     fn explain_winner(&mut self, standings: &mut Standings) {
-        let Some(&winner) = standings.leaders.first() else { return };
-        if !self.shared.options.explain || self.shared.options.control.is_stopped() {
+        let Some(&winner) = standings.leaders.first().filter(|_| self.shared.options.explain) else { return };
+        let others = standings.trials.iter().filter(|trial| trial.point != winner && trial.twin_of.is_none());
+        let ranked = others
+            .filter_map(|trial| Some(((trial.result.status, self.shared.objective.cost(&trial.result)?), trial.point)));
+        let next = ranked.min_by(|(a, _), (b, _)| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1))).map(|(_, point)| point);
+        for point in [winner].into_iter().chain(next) {
+            self.explain_trial(standings, point);
+        }
+    }
+
+    fn explain_trial(&mut self, standings: &mut Standings, point: Point) {
+        if self.shared.options.control.is_stopped() {
             return;
         }
-        let index = index_of(&standings.trials, winner);
+        let index = index_of(&standings.trials, point);
         let trial = &mut standings.trials[index];
         let mut result = trial.final_result();
         let executable = trial.executable.clone();
@@ -322,7 +333,7 @@ impl TuningRun<'_, '_> {
                 worker.runner.load(executable)?;
             }
             let program = executable.as_ref().map(|executable| &*executable.program);
-            explain(&mut result, &mut worker.runner, winner, program)?;
+            explain(&mut result, &mut worker.runner, point, program)?;
             Ok(result)
         });
         match explained {

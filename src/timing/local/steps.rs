@@ -2,6 +2,7 @@
 
 use super::batch_timer::BatchTimer;
 use super::sampler::LocalSampler;
+use crate::analysis::accesses::{Findings, MemoryModel, Purpose, observe};
 use crate::device::Event;
 use crate::error::Result;
 use crate::results::{Clock, KernelUsage, Method};
@@ -52,5 +53,11 @@ impl LocalSampler<'_> {
             by_shape.entry(shape).and_modify(|earlier| earlier.launches += 1).or_insert(usage);
         }
         Ok(by_shape.into_values().collect())
+    }
+
+    /// # Safety
+    /// The program's kernels are compiled again, and run in this process.
+    pub unsafe fn observe(&self, candidate: usize, model: &MemoryModel, purpose: Purpose) -> Result<Findings> {
+        unsafe { observe(&self.resources.ctx, self.workloads.program(candidate)?, model, purpose) }
     }
 }

@@ -33,6 +33,8 @@ class Options(TypedDict, total=False):
     compile_timeout: float
     dump: PathLike | None
     explain: bool
+    accesses: bool
+    arch: str | None
     clock: str
     sustain: float | None
 
@@ -57,7 +59,6 @@ class RaceOptions(TypedDict, total=False):
     objective: str | None
     check: bool
     majority: bool
-    arch: str | None
     compile_only: bool
     strategy: str | None
     store: PathLike | None
@@ -117,6 +118,8 @@ def native_options(given: Mapping[str, Any], kind: type = Options) -> _native.Op
     if str(given.get("clock")).strip().lower() == "dispatch":
         _check_no_profiler()
     sampling = Options.__annotations__.keys() - {"device", "stream"}
+    if given.get("compile_only"):
+        sampling.remove("arch")
     return _native.Options(worker_command(), _as_json(given, sampling))
 
 
@@ -146,10 +149,11 @@ def race_options(
     only: Sequence[int] | None,
     given: Mapping[str, Any],
 ) -> _native.TuneOptions:
-    if bool(given.get("compile_only")) != (given.get("arch") is not None):
-        raise InputError("arch and compile_only go together, like arch='gfx942', compile_only=True")
-    respelt = {**given, "compile_only": given.get("arch"), "no_check": not given.get("check", True)}
-    names = RaceOptions.__annotations__.keys() - {"arch", "check", "sweep", "first"} | {"no_check"}
+    arch = given.get("arch") if given.get("compile_only") else None
+    if given.get("compile_only") and arch is None:
+        raise InputError("compile_only needs an arch, like arch='gfx942'")
+    respelt = {**given, "compile_only": arch, "no_check": not given.get("check", True)}
+    names = RaceOptions.__annotations__.keys() - {"check", "sweep", "first"} | {"no_check"}
     sweep = sweep_texts(sweep_axes(given.get("sweep")))
     first = [*map(plain_params, given.get("first") or ())]
     return _native.TuneOptions(expect, reference, only, tolerances(given), sweep, first, _as_json(respelt, names))

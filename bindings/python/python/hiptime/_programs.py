@@ -95,6 +95,8 @@ def inspect(
     *,
     arch: str | None = None,
     entry: str | None = None,
+    sort: str | None = None,
+    asm: bool = False,
     defines: Params | None = None,
     include: Sequence[PathLike] = (),
     flags: Sequence[str] = (),
@@ -102,12 +104,15 @@ def inspect(
     block: Sizes | None = None,
     shared: int = 0,
 ) -> list[dict[str, Any]]:
-    """Each kernel's arguments, registers, spills, memory and occupancy, with no GPU. Source is compiled for `arch`."""
-    if entry is not None and arch is None:
-        raise InputError("entry needs an arch, like 'gfx942'")
+    """Each kernel's arguments, registers, memory, occupancy and instructions, with no GPU.
+
+    Source is compiled for `arch`. `entry` is a name or a pattern such as "rms_norm*", `sort` a key such as "vgprs",
+    and `asm` adds the disassembly.
+    """
     compiled = _with_options(code, as_text(defines), include, flags, compile_commands)
     threads = None if block is None else math.prod(_sizes(block) or ())
-    return list(json.loads(compiled.inspect(arch, [entry] if entry else [], threads, shared)))
+    options = json.dumps({"arch": arch, "entries": [entry] if entry else [], "sort": sort, "asm": bool(asm)})
+    return list(json.loads(compiled.inspect(options, threads, shared)))
 
 
 def convert(path: PathLike, out: PathLike) -> Path:

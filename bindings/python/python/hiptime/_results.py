@@ -73,6 +73,7 @@ class Measurement(_Result):
         self.same_as: str | None = data.get("same_as")
         self.kernels: list[dict[str, Any]] = data.get("kernels", [])
         self.explanation: dict[str, Any] | None = data.get("explanation")
+        self.accesses: list[dict[str, Any]] = data.get("accesses", [])
         self.passes_us: list[float] = data.get("passes_us", [])
         self.dispatches: dict[str, Any] | None = data.get("dispatches")
         self.burst_us: float | None = data.get("burst_us")

@@ -14,6 +14,7 @@ pub(super) struct Description {
     parameter_count: usize,
     pub run_blocks: unsafe extern "C" fn(*mut Block, *const u8),
     pub run_thread: unsafe extern "C" fn(*mut Block, *const u8, u32),
+    pub wave_size: u32,
 }
 
 impl Description {

@@ -28,7 +28,6 @@ pub(super) struct Launch {
     /// The address of a [`Description`].
     pub kernel: usize,
     pub config: LaunchConfig,
-    pub wave_size: u32,
     /// Whether blocks, waves and lanes take their turns from the last to the first.
     pub is_reversed: bool,
 }
@@ -96,6 +95,34 @@ pub(super) fn enlist() -> Result<()> {
     Ok(())
 }
 
+/// The calling thread's block and the addresses of its fibers' stacks. It is enlisted if it was not.
+pub(super) fn enlisted() -> Result<(*mut Block, Range<usize>)> {
+    if SCHEDULER.with_borrow(Option::is_none) {
+        enlist()?;
+    }
+    Ok(SCHEDULER.with_borrow(|scheduler| {
+        let Scheduler { block, stacks, .. } = scheduler.as_ref().expect("it was just enlisted");
+        (*block, stacks.start()..stacks.start() + ALL_STACKS_BYTES)
+    }))
+}
+
+/// Ends the kernel's thread that calls it, wherever that is. Its fiber is lost, so [`dismiss`] must follow the run.
+pub(super) unsafe fn abandon_thread(block: *mut Block) -> ! {
+    // SAFETY: the kernel runs on the fiber that `block.fiber` belongs to.
+    unsafe {
+        let fiber = (*block).fiber;
+        loop {
+            (*block).parked = None;
+            (*fiber).suspend(());
+        }
+    }
+}
+
+/// Undoes [`enlist`].
+pub(super) fn dismiss() {
+    SCHEDULER.set(None);
+}
+
 /// Runs these blocks, in order.
 pub(super) fn run(launch: &Launch, arguments: &[u8], range: Range<u64>) {
     SCHEDULER.with_borrow_mut(|scheduler| {
@@ -114,7 +141,7 @@ pub(super) fn run(launch: &Launch, arguments: &[u8], range: Range<u64>) {
             while (*block).next < (*block).end {
                 (*block).task = None;
                 if let Some(first) = scheduler.resume(0) {
-                    scheduler.cooperate(first, launch.config.threads() as usize, launch.wave_size as usize);
+                    scheduler.cooperate(first, launch.config.threads() as usize, (*(*block).kernel).wave_size as usize);
                 }
             }
         }
@@ -273,7 +300,7 @@ fn lanes_of(mut mask: u64) -> impl Iterator<Item = usize> {
 
 impl Drop for Scheduler {
     fn drop(&mut self) {
-        // SAFETY: every fiber is at rest between tasks, with nothing on its stack to drop.
+        // SAFETY: every fiber is at rest or abandoned, with nothing on its stack to drop.
         unsafe {
             self.fibers.iter_mut().for_each(|fiber| fiber.force_reset());
             drop(Box::from_raw(self.block));

@@ -5,6 +5,7 @@ mod block;
 mod machine;
 mod memory;
 mod module;
+mod observing;
 mod pool;
 mod queue;
 
@@ -12,6 +13,7 @@ use super::LaunchConfig;
 use super::backend::{
     Backend, Capabilities, Event, Function, Graph, Handle, ListKernels, Memory, Module, Queued, Stream,
 };
+use super::observation::Observer;
 use super::records::Sink;
 use crate::code::{Signature, Toolchain};
 use crate::error::{Error, Result, input, require};
@@ -140,14 +142,21 @@ impl Backend for Cpu {
         config: &LaunchConfig,
         arguments: &[u8],
     ) -> Result<()> {
-        let launch = block::Launch {
-            kernel: function.raw,
-            config: *config,
-            wave_size: self.info.wave_size,
-            is_reversed: IS_REVERSED.get(),
-        };
+        let launch = block::Launch { kernel: function.raw, config: *config, is_reversed: IS_REVERSED.get() };
         queue(stream).push(Command::Launch(launch), arguments);
         Ok(())
+    }
+
+    unsafe fn observe(
+        &self,
+        function: &Handle<Function>,
+        config: &LaunchConfig,
+        arguments: &[u8],
+        block: u64,
+        observer: &mut dyn Observer,
+    ) -> Result<()> {
+        let launch = block::Launch { kernel: function.raw, config: *config, is_reversed: false };
+        observing::run(&launch, arguments, block, observer)
     }
 
     fn reverse_threads(&self, is_reversed: bool) {

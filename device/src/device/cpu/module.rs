@@ -1,6 +1,7 @@
 //! Kernels that are linked into this program, or that the C++ compiler made a shared library of.
 
 use super::abi::Description;
+use super::observing;
 use crate::code::library::{file_in_memory, load_failure};
 use crate::device::backend::ListKernels;
 use crate::error::{Error, Result, input};
@@ -44,6 +45,9 @@ impl Library {
         let library = unsafe { libloading::Library::new(format!("/proc/self/fd/{spelling}{}", file.as_raw_fd())) };
         let library = library.map_err(|error| failed(&load_failure(&error)))?;
         let list = *unsafe { library.get::<ListKernels>(b"hiptime_list_kernels") }.map_err(|error| failed(&error))?;
+        if let Ok(observer) = unsafe { library.get::<*mut observing::Report>(b"hiptime_observer") } {
+            unsafe { observer.write(observing::report) };
+        }
 
         let elf = ElfFile64::<object::Endianness>::parse(image).map_err(|error| failed(&error))?;
         let writable =

@@ -109,7 +109,7 @@ pub(super) fn start_helpers() -> Result<()> {
 
 /// Returns when every block has run.
 pub(super) fn run(launch: &Launch, arguments: &[u8]) {
-    let blocks: u64 = launch.config.grid().0.map(u64::from).iter().product();
+    let blocks = launch.config.block_count();
     let pieces = (HELPERS.load(SeqCst) + 1) * PIECES_PER_CORE;
     let piece = if launch.is_reversed { 1 } else { blocks.div_ceil(pieces) };
     let job = Job { launch, arguments, blocks, piece, taken: 0.into(), taken_from_end: 0.into() };

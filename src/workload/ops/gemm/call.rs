@@ -47,7 +47,7 @@ fn candidates(ctx: &Context) -> (&'static [&'static str], Vec<PathBuf>) {
             let wheels = site_packages().into_iter().map(|root| root.join("nvidia/cublas/lib"));
             (&["cublas"], cuda_folders().into_iter().chain(wheels).chain(beside_runtime).collect())
         }
-        Toolchain::Host { .. } => (&[], Vec::new()),
+        Toolchain::Host { .. } | Toolchain::Observed { .. } => (&[], Vec::new()),
     }
 }
 
