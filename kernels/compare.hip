@@ -1,4 +1,4 @@
-// Compares a buffer with an expected one. docs/checking.md has the rule, and src/verify builds the structs.
+// Compares a buffer with an expected one. docs/concepts/checking.md has the rule, and src/verify builds the structs.
 #include "minifloat.h"
 #include "scan.h"
 

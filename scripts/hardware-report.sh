@@ -27,7 +27,7 @@ done < <(sed -n 's/.*"executable":"\([^"]*\)".*/\1/p' <<<"$built")
 tar -czf "$folder/tests.tar.gz" -C "$stripped" "${tests[@]}"
 rm -f "$folder"/hiptime-*.whl
 maturin build --profile "$profile" --strip --compatibility linux --out "$folder"
-cp scripts/hardware{-report.sh,_report.py,_probes.py,_failures.hip,_failures.toml} examples/{gemm.hip,gemm.toml,gemm-reference.toml,triton_matmul.py} "$folder"
+cp scripts/hardware{-report.sh,_report.py,_probes.py,_failures.hip,_failures.toml} examples/{gemm.hip,gemm.toml,gemm-reference.toml,transpose.hip,transpose.toml,triton_matmul.py} "$folder"
 uname -m >"$folder/processor"
 mib=$(du -sm --apparent-size "$folder" | cut -f1)
 if ((mib > most_mib)); then

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import argparse
+import csv
 import json
+import math
 import os
 import platform
 import re
@@ -27,6 +29,11 @@ FAILURES_SECONDS = 25
 # As `hiptime doctor` does. On a shorter spin, the gap between two kernels is itself near 1%.
 JUDGED_US = 1000
 TESTS = ["ops", "fills", "language", "methods", "clocks"]
+COUNTERS = [
+    "smsp__sass_average_data_bytes_per_sector_mem_global_op_st.pct",
+    "l1tex__data_pipe_lsu_wavefronts_mem_shared_op_ld.sum",
+    "smsp__inst_executed_op_shared_ld.sum",
+]
 
 
 class StepError(Exception):
@@ -239,6 +246,37 @@ class Session:
         rows = ([one["name"], one["status"], micros(one), one["launches"], codes(one)] for one in report["results"])
         return lead + table(["candidate", "status", "µs", "launches", "warnings"], rows)
 
+    def accesses(self) -> str:
+        """The model's figures for three transposes, beside NVIDIA's counters for the same launches."""
+        rows = []
+        for way, pad in [("direct", 0), ("tiled", 0), ("tiled", 1)]:
+            name = f"{way}-{pad}"
+            words = [
+                "run",
+                HERE / "transpose.toml",
+                f"-Dway={way}",
+                f"-DPAD={pad}",
+                f"-Dn={64 if self.small else 4096}",
+            ]
+            result = self.hiptime(name, 15, *words, "--accesses")["results"][0]
+            found = {(one["space"], one["kind"]): one for one in result.get("accesses", [])}
+            used = 100 * found.get(("global", "store"), {}).get("efficiency", math.nan)
+            ways = found.get(("lds", "load"), {}).get("conflict_ways", "")
+            rows.append([name, micros(result), f"{used:.1f}", ways, *self.counters(name, way, words)])
+        return table(["transpose", "µs", "stores, % used", "LDS loads, ways", "by ncu: % used", "ways"], rows)
+
+    def counters(self, name: str, kernel: str, words: list[Any]) -> list[str]:
+        if self.device.get("backend") != "cuda" or not shutil.which("ncu"):
+            return ["", ""]
+        flags = ["--csv", "--target-processes=all", f"--kernel-name={kernel}", "--launch-count=1"]
+        metrics = "--metrics=" + ",".join(COUNTERS)
+        printed, failure = self.run(f"ncu-{name}", 15, "ncu", *flags, metrics, HERE / "hiptime", *words, "-n", 1)
+        read = {row[-3]: row[-1].replace(",", "") for row in csv.reader(printed.splitlines()) if len(row) > 2}
+        if not read.keys() >= set(COUNTERS):
+            return [cell(failure or "ncu gave no counters"), ""]
+        used, turns, loads = (float(read[counter]) for counter in COUNTERS)
+        return [f"{used:.1f}", f"{turns / loads:.1f}" if loads else ""]
+
     def applications(self) -> str:
         if self.device.get("backend") != "hip":
             return "These need an AMD GPU."
@@ -358,6 +396,7 @@ def write_report(session: Session, path: Path) -> None:
             "Clocks and sustained load": session.clocks,
             "Memory bandwidth": session.bandwidth,
             "Tuning": session.tuning,
+            "Accesses": session.accesses,
             "Trace and capture": session.applications,
             "Beside PyTorch and Triton": session.peers,
             "With PyTorch and Triton": session.interfaces,

@@ -119,5 +119,9 @@ pub mod fuzzing {
 
 /// Runs the manual's examples with the documentation's tests.
 #[cfg(doctest)]
-#[doc = include_str!("../docs/rust.md")]
+#[doc = include_str!("../docs/reference/rust.md")]
 struct Manual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/guides/compiler.md")]
+struct CompilerGuide;

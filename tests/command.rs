@@ -50,7 +50,7 @@ fn a_report_has_the_fields_of_the_contract() {
     );
     assert_eq!(
         (&result["steps"], &result["bytes"]),
-        (&json!([{"name": "softmax", "time_us": result["time_us"]}]), &json!(6400.0))
+        (&json!([{"name": "softmax", "time_us": result["time_us"], "bytes": 6400.0}]), &json!(6400.0))
     );
     assert!(result["launches"].as_u64().unwrap() > result["samples_us"].as_array().unwrap().len() as u64);
     assert!(result["device_ms"].as_f64().unwrap() < report["wall_ms"].as_f64().unwrap());

@@ -33,7 +33,7 @@ fn the_default_fill_covers_its_range_in_every_type() {
     }
 }
 
-/// The generator, written from its description in docs/arguments.md.
+/// The generator, written from its description in docs/reference/arguments.md.
 fn draw(seed: u64, index: u64) -> u64 {
     let key = u64::from_le_bytes(*blake3::hash(&seed.to_le_bytes()).as_bytes().first_chunk().unwrap());
     let x = key.wrapping_add((index + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15));

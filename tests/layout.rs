@@ -153,7 +153,7 @@ fn the_manual_lists_every_warning() {
     let file = syn::parse_file(include_str!("../device/src/results/warning.rs")).unwrap();
     let kinds =
         file.items.iter().find_map(|item| if let Item::Enum(kinds) = item { Some(kinds) } else { None }).unwrap();
-    let manual = include_str!("../docs/measuring.md").replace('-', "");
+    let manual = include_str!("../docs/reference/warnings.md").replace('-', "");
     for kind in kinds.variants.iter().map(|kind| kind.ident.to_string()) {
         assert!(manual.contains(&format!("`{}`", kind.to_lowercase())), "{kind}");
     }

@@ -70,11 +70,12 @@ fn the_kernels_for_peaks_compile_with_each_gpus_matrix_instructions() {
 
 #[test]
 fn every_example_compiles() {
-    assert_eq!(sources_in("examples"), ["gemm", "saxpy", "transformer"]);
+    assert_eq!(sources_in("examples"), ["gemm", "saxpy", "transformer", "transpose"]);
     let Some(rig) = Rig::new(&[]) else { return };
     for (device, _) in DEVICES {
         json(rig.run(&format!("run -n 1 --device {device}")).arg(example("gemm.toml")));
         json(rig.run(&format!("run -n 1 --device {device} -D layers=1")).arg(example("transformer.toml")));
+        json(rig.run(&format!("run -n 1 --device {device} -D way=tiled")).arg(example("transpose.toml")));
         let mut saxpy = rig.run(&format!("kernel -n 1 --device {device} --grid 1 --block 64"));
         json(saxpy.arg(example("saxpy.hip")).args(["f32=2", "f32:64", "f32:64", "u32=64"]));
         let launches = rig.take_launches().join(" ");

@@ -10,6 +10,8 @@ mod grammar;
 mod invocation;
 mod output;
 mod programs;
+#[cfg(test)]
+mod reference;
 mod stores;
 mod terminal;
 mod timing;

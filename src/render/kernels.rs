@@ -3,7 +3,7 @@
 use super::explanations::occupancy;
 use super::instructions::{listing, mix_lines};
 use super::names::ShortNames;
-use super::table::{column, table, width};
+use super::table::{column, table, terminal_width};
 use crate::code::{numbers_of, parameters_of};
 use crate::text::{count, distinct, join, list, shell_word};
 use crate::workload::mxr::is_compiled_program;
@@ -13,8 +13,9 @@ use std::path::Path;
 
 /// More kernels than this get a line each.
 pub(crate) const MOST_DETAILED: usize = 10;
-/// What the table's figures take of a line.
-const FIGURES_WIDTH: usize = 44;
+const SHORTEST_NAME: usize = 24;
+/// The gap before a name, and a number after it that tells it from its like.
+const MARGIN: usize = 8;
 
 /// The file that was inspected, and what a command to time one of its kernels would need.
 pub(crate) struct Inspected<'a> {
@@ -89,17 +90,13 @@ fn details(inspected: &Inspected, kernel: &KernelInfo) -> String {
 }
 
 fn overview(kernels: &[&KernelInfo]) -> String {
-    let has_totals = kernels.iter().any(|kernel| kernel.instructions.is_some());
-    let room = width().saturating_sub(FIGURES_WIDTH + if has_totals { 8 } else { 0 }).max(24);
-    let names = ShortNames::new(kernels.iter().map(|kernel| &kernel.name), room - 6);
     let of = |heading, figure: fn(&KernelInfo) -> Option<u32>| {
         column(
             heading,
             kernels.iter().map(|kernel| figure(kernel).map(|figure| figure.to_string()).unwrap_or_default()),
         )
     };
-    table(vec![
-        column("kernel", kernels.iter().map(|kernel| names.of(&kernel.name))),
+    let figures = table(vec![
         of("VGPRs", |kernel| Some(kernel.vgprs)),
         of("SGPRs", |kernel| Some(kernel.sgprs)),
         of("spills", |kernel| Some(kernel.vgpr_spills.saturating_add(kernel.sgpr_spills))),
@@ -107,7 +104,13 @@ fn overview(kernels: &[&KernelInfo]) -> String {
         of("scratch", |kernel| Some(kernel.scratch_bytes)),
         of("waves", |kernel| Some(kernel.occupancy.as_ref()?.waves_per_simd)),
         of("code", |kernel| Some(kernel.instructions.as_ref()?.total)),
-    ])
+    ]);
+    let taken = figures.lines().map(str::len).max().unwrap_or(0);
+    // Away from a terminal the names stay whole, to be searched.
+    let room = terminal_width(std::io::stdout()).map_or(usize::MAX, |width| width.saturating_sub(taken + MARGIN));
+    let names = ShortNames::new(kernels.iter().map(|kernel| &kernel.name), room.max(SHORTEST_NAME));
+    let names = ["kernel".into()].into_iter().chain(kernels.iter().map(|kernel| names.of(&kernel.name)));
+    join(figures.lines().zip(names).map(|(row, name)| format!("{row:taken$}  {name}")), "\n")
 }
 
 pub(crate) fn kernels(inspected: &Inspected, kernels: &[KernelInfo]) -> String {

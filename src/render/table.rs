@@ -7,7 +7,7 @@ const USUAL_WIDTH: usize = 80;
 const LEAST_WIDTH: usize = 40;
 
 /// That of the terminal on `stream`, unless COLUMNS gives one. A file or a pipe has none.
-fn terminal_width(stream: impl AsFd) -> Option<usize> {
+pub(super) fn terminal_width(stream: impl AsFd) -> Option<usize> {
     let given = crate::text::variable("COLUMNS").and_then(|columns| columns.parse::<u16>().ok());
     let columns = given.or_else(|| Some(terminal_size::terminal_size_of(stream)?.0.0))?;
     Some(usize::from(columns).max(LEAST_WIDTH))

@@ -1,7 +1,7 @@
 use super::{ArithmeticPeak, KernelUsage};
 use serde::{Deserialize, Serialize};
 
-/// What bounds a workload, and how near it is to that. docs/explaining.md has the rules.
+/// What bounds a workload, and how near it is to that. docs/reference/code.md has the rules.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]

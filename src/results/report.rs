@@ -9,7 +9,7 @@ use std::path::Path;
 
 const SCHEMA: u32 = 1;
 
-/// Everything that a command found, with what is needed to repeat it. docs/reports.md describes its JSON.
+/// Everything that a command found, with what is needed to repeat it. docs/reference/reports.md describes its JSON.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Report {

@@ -1,6 +1,6 @@
 //! Estimates, intervals, when to stop and whom to drop from a race: functions of plain numbers.
 //!
-//! docs/statistics.md gives the rules in words.
+//! docs/concepts/measuring.md gives the rules in words.
 
 mod alike;
 mod batch;

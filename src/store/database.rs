@@ -1,4 +1,4 @@
-//! The file. docs/store.md has its format.
+//! The file. docs/reference/store.md has its format.
 
 use crate::error::{Error, Result, input, require};
 use crate::files::STORE_ID;

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 /// How far an output may be from the expected one: by `atol + rtol × |expected|`.
 ///
-/// What is not given follows from the type and the values; docs/checking.md has the rule.
+/// What is not given follows from the type and the values; docs/concepts/checking.md has the rule.
 ///
 /// ```
 /// let tolerances = hiptime::Tolerances::default().rtol(1e-3).atol_of("loss", 0.01);

@@ -16,7 +16,7 @@ const MODIFIERS: [&str; 11] =
 
 /// A buffer that is yet to be made: its shape, its first contents and its role.
 ///
-/// Parses from `f32:1024x768:uniform=0..1` or `weights.npy`; docs/arguments.md has every form.
+/// Parses from `f32:1024x768:uniform=0..1` or `weights.npy`; docs/reference/arguments.md has every form.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "UncheckedSpec")]
 pub struct BufferSpec {

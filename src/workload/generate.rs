@@ -31,6 +31,12 @@ pub fn generate_arguments(ctx: &Context, shapes: &[Shape], seed: u64, fill: Fill
     Ok(buffers)
 }
 
+/// Fills a buffer where it is, and waits for that.
+pub(crate) fn refill(ctx: &Context, buffer: &Buffer, fill: Fill) -> Result<()> {
+    filling(ctx, buffer, fill, 0)?.queue(ctx)?;
+    ctx.synchronize()
+}
+
 /// Refuses buffers that cannot all fit, before any is allocated.
 pub(super) fn check_room<'a>(ctx: &Context, shapes: impl IntoIterator<Item = &'a Shape>) -> Result<()> {
     let needed = shapes.into_iter().map(Buffer::footprint).fold(0, u64::saturating_add);

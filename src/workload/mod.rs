@@ -37,6 +37,7 @@ pub use call::KernelCall;
 pub use file::ProgramFile;
 pub(crate) use file::mxr;
 pub use generate::generate_arguments;
+pub(crate) use generate::refill;
 pub(crate) use host_array::HostArray;
 pub use interface::InputValues;
 pub(crate) use keys::DataHashes;

@@ -177,6 +177,14 @@ void step(const std::string &word) {
     } else if (word == "neighbours") {
         float *x = on_device(ramp(3 * N));
         for (int run = 0; run < 2; run++) two_results<<<1, N>>>(x, x + N, x + 2 * N, run);
+    } else if (word == "streams") {
+        float *x = on_device(ramp(N));
+        hipStream_t other;
+        CHECK(hipStreamCreateWithFlags(&other, hipStreamNonBlocking));
+        add<1><<<1, N>>>(x, N);
+        CHECK(hipDeviceSynchronize());
+        add<2><<<1, N, 0, other>>>(x, N);
+        CHECK(hipDeviceSynchronize());
     } else if (word == "twins") {
         weigh<<<1, N>>>({N, on_device(ramp(N)), 2, on_device(ramp(N)), zeros(N)});
     } else if (word == "address") {

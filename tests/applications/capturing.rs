@@ -48,7 +48,7 @@ fn a_launch_is_saved_with_what_it_found_and_what_it_left() {
 #[test]
 fn pointers_in_a_struct_that_alias_are_views_of_one_buffer_which_resets() {
     let rig = need!(rig());
-    let (made, text) = capture(&rig, "-- ./app aliases");
+    let (made, text) = capture(&rig, "--whole -- ./app aliases");
     assert_eq!(made["buffers"].as_array().unwrap().len(), 1);
     assert_mentions(
         text,
@@ -96,6 +96,13 @@ fn steps_share_a_buffer_unless_something_else_changed_it_between_them() {
         (r#"["arg0","arg0_step2"]"#.into(), vec!["incomplete"])
     );
     assert_eq!(rig.floats("case/arg0_step2.bin"), ramp(|x| 3.0 * x));
+}
+
+#[test]
+fn steps_keep_their_streams_and_buffers_their_declared_types() {
+    let rig = need!(rig());
+    let (_, text) = capture(&rig, "--count 2 -- ./app streams");
+    assert_mentions(text, &["stream = 0", "stream = 1\nafter = [\"add #1\"]", "arg0.bin:f32"]);
 }
 
 #[test]
@@ -164,14 +171,16 @@ fn so_do_results_among_others_that_changed_and_zeros_too() {
 #[test]
 fn so_does_one_that_shares_its_allocation_with_an_output_that_changed() {
     let rig = need!(rig());
-    capture(&rig, "--launch 1 -- ./app neighbours");
+    let (made, _) = capture(&rig, "--launch 1 -- ./app neighbours");
+    assert_eq!((made["buffers"].as_array().unwrap().len(), rig.floats("case/arg1.bin")), (3, ramp(|_| CLEARED)));
+    capture(&rig, "--whole --launch 1 -- ./app neighbours");
     assert_eq!(rig.floats("case/arg0.bin"), [ramp(|x| x), ramp(|_| CLEARED), ramp(|x| x)].concat());
 }
 
 #[test]
 fn adjoining_mappings_are_one_buffer_and_a_stale_pointer_is_only_a_number() {
     let rig = need!(rig());
-    assert_mentions(capture(&rig, "-- ./app mappings").1, &["arg0:byte_offset=4000"]);
+    assert_mentions(capture(&rig, "--whole -- ./app mappings").1, &["arg0:byte_offset=4000"]);
     assert_eq!(rig.floats("case/arg1.after.bin"), ramp(|x| 2.0 * (999.0 + x)));
     assert_eq!(capture(&rig, "-- ./app stale").0["buffers"].as_array().unwrap().len(), 1);
 }

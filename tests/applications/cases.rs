@@ -109,3 +109,15 @@ fn the_preloaded_library_stays_out_of_a_cache_that_others_can_write() {
     json(rig.run("trace --json -- ./app plain").env("HIPTIME_CACHE_DIR", &cache));
     assert_eq!(cache.read_dir().unwrap().count(), 0);
 }
+
+#[test]
+fn the_guide_takes_a_kernel_out_of_an_application() {
+    let rig = need!(rig());
+    std::fs::remove_file(rig.folder.path("app")).unwrap();
+    let with_stand_in = r#"() { command hipcc --offload-arch=gfx90a -c -fPIC "$1" -o app.o && c++ app.o -o app -L. -l:libamdhip64.so.6 -Wl,-rpath,"$PWD"; }"#;
+    let steps = crate::common::guides::follow("capture.md", &rig.folder, |shell| {
+        rig.set_variables(shell).env("BASH_FUNC_hipcc%%", with_stand_in);
+    });
+    assert_mentions(&steps[1].printed, &["hiptime capture --kernel scale"]);
+    assert_mentions(&steps.last().unwrap().printed, &["matched `old`"]);
+}

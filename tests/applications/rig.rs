@@ -59,10 +59,14 @@ impl Rig {
     pub fn command(&self, program: &str, words: &str) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.folder.path("")).args(words.split_whitespace());
+        self.set_variables(&mut command);
+        command
+    }
+
+    pub fn set_variables<'c>(&self, command: &'c mut Command) -> &'c mut Command {
         command.env("HIPTIME_STANDIN_KERNELS", self.built.join("on_host.so")).env_remove("HIPTIME_DEVICE");
         command.env("HIPTIME_STANDIN_LAUNCH_US", "10,scale=100").env("HIPTIME_HIP_LIBRARY", hiptime_standin::library());
-        command.env("HIPTIME_CACHE_DIR", self.built.join("cache"));
-        command
+        command.env("HIPTIME_CACHE_DIR", self.built.join("cache"))
     }
 
     pub fn hiptime(&self, words: &str) -> Command {

@@ -1,6 +1,7 @@
 //! Helpers that the integration tests share.
 #![allow(dead_code)]
 
+pub mod guides;
 pub mod skipping;
 
 use assert_cmd::Command;

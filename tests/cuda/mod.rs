@@ -26,7 +26,7 @@ impl Rig {
     /// Each rig has its own driver, so that no state is shared, and its own cache, so that NVRTC really runs.
     pub fn with_driver(version: u32, files: &[(&str, &str)]) -> Option<Self> {
         let Some(prefix) = std::env::var_os("HIPTIME_TEST_CUDA").map(PathBuf::from) else {
-            skip("NVRTC and CUDA's headers, in the prefix HIPTIME_TEST_CUDA (see docs/cuda.md)");
+            skip("NVRTC and CUDA's headers, in the prefix HIPTIME_TEST_CUDA (see docs/reference/cuda.md)");
             return None;
         };
         let folder = Folder::with(files);

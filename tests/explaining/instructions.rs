@@ -109,7 +109,7 @@ fn a_library_has_a_line_for_each_kernel_of_one_target_and_details_for_a_few() {
         .write("lib.co", need!(hipcc()).build("-O1 --genco --offload-arch=gfx90a --offload-arch=gfx1030", &[&source]));
     let text = |words| String::from_utf8(folder.run(words).assert().success().get_output().stdout.clone()).unwrap();
     let table = text("inspect lib.co --sort lds");
-    assert!(table.lines().count() < 20 && table.lines().nth(1).unwrap().starts_with("norm_12 "), "{table}");
+    assert!(table.lines().count() < 20 && table.lines().nth(1).unwrap().ends_with(" norm_12"), "{table}");
     assert_mentions(&table, &["12 kernels for gfx1030", "another of its targets: gfx90a"]);
     assert_eq!(text("inspect lib.co --entry norm_1* --arch gfx90a").matches("  registers").count(), 4);
     assert_mentions(complaint(&mut folder.run("inspect lib.co --entry nrom_2"), 2), &["did you mean `norm_2`?"]);

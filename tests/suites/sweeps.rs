@@ -36,7 +36,8 @@ fn a_kernel_compiles_once_and_each_point_fails_alone() {
         json_with_code(command.env("HIPTIME_CXX", folder.path("cxx")).env("HIPTIME_CACHE_DIR", "/dev/null/none"), 1);
     assert_eq!(each(&report["results"], "/status"), ["launch-error", "ok", "fault", "wrong", "out-of-memory", "ok"]);
     assert_eq!(report["results"][5]["bytes"], 32.0);
-    assert_eq!(read(&folder, "cxx.log").matches("-shared").count(), 1);
+    // The other is the build that finds the fault's line.
+    assert_eq!(read(&folder, "cxx.log").matches("-shared").count(), 2);
 }
 
 #[test]

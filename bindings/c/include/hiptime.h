@@ -125,6 +125,10 @@ typedef struct hiptime_options {
     double compile_timeout_seconds;
     // Has a result's JSON say what bounds it.
     bool explain;
+    // The GPU, such as "gfx942", that accesses are counted for, and that an explanation on `cpu` compiles for.
+    const char *arch;
+    // Has a result's JSON count the cache lines and bank conflicts of its source. That needs the hiptime command.
+    bool accesses;
 } hiptime_options;
 
 // How to compare. Where a function takes these, null means the defaults.

@@ -37,7 +37,8 @@ fn run(command: &mut Command) -> String {
 }
 
 fn documented(language: &str) -> String {
-    let page = fs::read_to_string(here("../../docs/c.md")).unwrap();
+    let page = if language == "c" { "guides/compiler.md" } else { "reference/c.md" };
+    let page = fs::read_to_string(here("../../docs").join(page)).unwrap();
     page.split_once(&format!("```{language}\n")).unwrap().1.split_once("```").unwrap().0.into()
 }
 

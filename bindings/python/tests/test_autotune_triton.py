@@ -110,6 +110,18 @@ assert (len(report.results), report.tuning["strategy"]) == (3, "model")
 """)
 
 
+def test_a_subclass_may_call_the_timer_of_its_base():
+    on_standin("""
+class Logging(triton.runtime.Autotuner):
+    def _bench(self, *args, **keywords):
+        return super()._bench(*args, **keywords)
+
+hiptime.autotune.enable()
+Logging(copy, copy.arg_names, tuned(64, 256).configs, ["n"], None, None)[grid](y, x, 1000)
+assert launched[-1] == 256
+""")
+
+
 def test_an_autotuned_kernel_is_tuned_as_it_is():
     on_standin("""
 kernel = tuned(32, 64, 128, reset_to_zero=["y"])

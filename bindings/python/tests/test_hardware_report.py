@@ -17,7 +17,7 @@ ROOT = Path(__file__).resolve().parents[3]
 
 
 def copy_kit() -> None:
-    for script in ROOT.glob("scripts/hardware*"):
+    for script in [*ROOT.glob("scripts/hardware*"), *ROOT.glob("examples/transpose.*")]:
         shutil.copy(script, ".")
     shutil.copy(Path(sys.executable).with_name("hiptime"), ".")
 
@@ -33,6 +33,15 @@ def test_a_fault_and_a_timeout_are_expected_and_fail_no_step(session: Any) -> No
     text = session.failures()
     assert "| crash | fault | fault |\n| late | timeout | timeout |\n| sound | ok | ok |" in text
     assert not session.failed
+
+
+def test_the_model_of_accesses_stands_beside_the_counters(session: Any, monkeypatch: Any) -> None:
+    assert "| 100.0 | 32.0 |  |  |" in session.accesses()
+    counters = runpy.run_path("hardware_report.py")["COUNTERS"]
+    lines = [f'"0","k","{name}","","{value}"' for name, value in zip(counters, ["12.5", "4,096", "128"], strict=True)]
+    monkeypatch.setattr(shutil, "which", str)
+    session.device, session.run = {"backend": "cuda"}, lambda *_: ("==PROF== Connected\n" + "\n".join(lines), None)
+    assert session.counters("tiled-0", "tiled", []) == ["12.5", "32.0"]
 
 
 def test_a_probe_that_dies_keeps_its_rows_and_their_targets(session: Any) -> None:

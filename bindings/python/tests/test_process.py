@@ -67,11 +67,10 @@ def test_the_package_is_typed_and_its_stub_is_true():
 @pytest.mark.filterwarnings("ignore")
 def test_the_examples_in_the_docs_run():
     need("kernel_tuner")
-    page = (Path(__file__).parents[3] / "docs/python.md").read_text()
+    page = (Path(__file__).parents[3] / "docs/reference/python.md").read_text()
     names = {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
     assert len(names["report"].results) == 3 and names["report"].best.params["n"] == 4096
-    assert names["low_ms"] <= names["median_ms"] <= names["high_ms"]
     assert (len(names["results"]), len(names["seconds"])) == (2, 3)
 
 

@@ -97,3 +97,28 @@ def test_modules_get_the_same_new_parameters_and_keep_their_own():
         two = [torch.nn.Linear(64, 8) for _ in range(2)]
         assert hiptime.compare(*two, inputs=make, strict=True, precision=90).results[1].status == "ok"
     """)
+
+
+def test_weights_in_another_form_and_the_callers_settings_reach_the_worker():
+    run_with_torch("""
+        import torch, hiptime
+
+        old, aten = torch.nn.Linear(16, 16), torch.ops.aten
+
+        class Transposed(torch.nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.weight = torch.nn.Parameter(old.weight.detach().T.contiguous())
+                self.register_buffer("shift", old.bias.detach().clone())
+
+            def forward(self, x):
+                assert torch.backends.cuda.matmul.fp32_precision == "tf32" and not torch.backends.cudnn.allow_tf32
+                return aten.addmm(self.shift, x, self.weight)
+
+        def make(seed):
+            return torch.rand(16, 16, generator=torch.Generator().manual_seed(seed))
+
+        torch.backends.cuda.matmul.fp32_precision, torch.backends.cudnn.allow_tf32 = "tf32", False
+        report = hiptime.compare(old, Transposed(), inputs=make, strict=True, precision=90)
+        assert report.results[1].status == "ok", report
+    """)

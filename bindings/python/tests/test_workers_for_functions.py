@@ -70,6 +70,17 @@ def test_what_ends_the_old_one_is_raised():
     lock = threading.Lock()
     with pytest.raises(hiptime.InputError, match=r"cannot be sent.*isolate=False"):
         graded(double, lambda x: lock and x + x)
+    assert statuses(double, lambda x: lock and x + x, double) == ["launch-error", "ok"]
+
+
+def test_a_library_is_sent_by_its_path_and_any_signal_is_a_fault():
+    library = ctypes.CDLL("libm.so.6")
+    report = graded(double, lambda x: library and x + x, lambda x: os.kill(os.getpid(), 35))
+    assert report.results[1].status == "ok" and "signal 35" in report.results[2].error
+
+
+def test_an_input_that_is_changed_only_in_another_range_is_seen():
+    assert statuses(lambda x: np.maximum(x, 0), lambda x: np.maximum(x, 0, out=x).copy()) == ["wrong"]
 
 
 def test_no_function_reaches_the_old_ones_weights_or_code():

@@ -3,7 +3,7 @@ use crate::text::suggest;
 use serde::{Deserialize, Serialize};
 use std::str::FromStr;
 
-/// Where times are read. docs/clocks.md compares them.
+/// Where times are read. docs/concepts/clocks.md compares them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]

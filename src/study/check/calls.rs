@@ -109,30 +109,28 @@ impl<'c> CallChecker<'c> {
         Ok((changed, elements))
     }
 
-    /// If a launch changes nothing, its outputs may have been right already. They show when they start as zeros.
+    /// An output that a launch does not change may have been right already. It shows when it starts as zeros.
     fn find_stale_outputs(&mut self, candidate: usize) -> Result<()> {
         for name in self.tensors.names() {
-            if !self.tensors.may_be_filled(&name) {
+            if self.outputs.contains(&name) || !self.tensors.may_be_filled(&name) {
                 continue;
             }
+            self.give_back()?;
             self.tensors.fill(&name, Fill::Zeros)?;
             let zeros = self.tensors.copy(std::slice::from_ref(&name))?;
             self.tensors.wait()?;
             if self.after_launch(candidate, |checker| checker.tensors.changes(&name, &zeros[0]))? > 0 {
                 self.outputs.push(name);
             }
-            self.give_back()?;
         }
-        Ok(())
+        self.give_back()
     }
 
     /// Adds the second start, once a candidate has shown which tensors are outputs.
     fn add_second_start(&mut self, candidate: usize) -> Result<()> {
         self.begin_at(0)?;
         self.after_launch(candidate, |checker| checker.find_changes(0))?;
-        if self.outputs.is_empty() {
-            self.find_stale_outputs(candidate)?;
-        }
+        self.find_stale_outputs(candidate)?;
         let filled = Vec::from_iter(self.outputs.iter().filter(|name| self.tensors.may_be_filled(name)).cloned());
         filled.iter().try_for_each(|name| self.tensors.fill(name, Fill::Constant(OTHER_VALUE.into())))?;
         if !filled.is_empty() {

@@ -199,7 +199,8 @@ impl Checker {
             (Some(output), ..) => wrong(format!("it was still writing `{output}` after its timed span had ended")),
             (_, Some(flaw), _, Some(range)) => wrong(format!("with {range}, from the seed {seed}, {flaw}")),
             (_, Some(flaw), _, None) => wrong(format!("in a timed run on the inputs of the seed {seed}, {flaw}")),
-            (_, _, Some(input), _) => wrong(format!("a timed run changed its input `{input}`")),
+            (_, _, Some(input), Some(range)) => wrong(format!("with {range}, it changed its input `{input}`")),
+            (_, _, Some(input), None) => wrong(format!("a timed run changed its input `{input}`")),
             (None, None, None, _) => Ok(()),
         }
     }

@@ -145,7 +145,10 @@ impl<'f, F: Functions> FunctionChecker<'f, F> {
                 // The task is not meant for this range if the old function refuses it.
                 Err(Error::Call(_)) => self.checker.excuse(&range, summary),
                 compared => {
-                    let runs = TimedRuns { outputs: compared?, seed, ..Default::default() };
+                    let untouched: Call<F> = ready(self.old.functions.draw_mapped(seed, &old.mapping)?)?;
+                    let mut changed = differing(&call.tensors, &untouched.tensors)?.into_iter();
+                    let changed_input = changed.find(|name| self.checker.contract.inputs.contains(name));
+                    let runs = TimedRuns { outputs: compared?, seed, changed_input, ..Default::default() };
                     self.checker.check_timed(runs, Some(&range), summary).map_err(with_how_to_fix_inputs)?
                 }
             }

@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::results::Device;
 use crate::tensor::{DType, Fill, Shape, Tolerances};
 use crate::verify::{Pair, TypicalSizes, Verification, compare};
-use crate::workload::generate_arguments;
+use crate::workload::refill;
 use indexmap::IndexMap;
 
 /// What some of the tensors held, by their names.
@@ -52,9 +52,7 @@ impl LentTensors {
     }
 
     pub fn fill(&self, name: &str, fill: Fill) -> Result<()> {
-        let tensor = &self.by_name[name];
-        let values = generate_arguments(&self.ctx, std::slice::from_ref(tensor.shape()), 0, fill)?;
-        tensor.copy_from(&self.ctx, &values[0])?;
+        refill(&self.ctx, &self.by_name[name], fill)?;
         self.wait()
     }
 

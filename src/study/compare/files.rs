@@ -8,7 +8,7 @@ use crate::isolate::Site;
 use crate::results::{Params, Report};
 use crate::text::open_file;
 use crate::workload::{Op, Program, ProgramFile, Rewrite, Sweep};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 enum NewFile {
@@ -137,13 +137,13 @@ impl<'p> Files<'p> {
     /// Programs that have one name are named by their files.
     fn tell_apart(&self, Programs { old, new }: &mut Programs) {
         let programs = Vec::from_iter([old].into_iter().chain(new.iter_mut().map(|new| &mut new.program)));
-        let paths = [self.old.path()].into_iter().chain(self.new.iter().map(|(path, _)| *path));
-        let mut uses = HashMap::<_, usize>::new();
-        for program in &programs {
-            *uses.entry(program.name.clone()).or_default() += 1;
+        let paths = Vec::from_iter([self.old.path()].into_iter().chain(self.new.iter().map(|(path, _)| *path)));
+        let mut files_of_name = HashMap::<_, HashSet<_>>::new();
+        for (program, path) in programs.iter().zip(&paths) {
+            files_of_name.entry(program.name.clone()).or_default().insert(*path);
         }
         for (program, path) in programs.into_iter().zip(paths) {
-            if uses[&program.name] > 1 && Op::in_place_of_file(path).is_none() {
+            if files_of_name[&program.name].len() > 1 && Op::in_place_of_file(path).is_none() {
                 program.name = path.display().to_string();
             }
         }

@@ -38,12 +38,21 @@ pub(in crate::study) fn check_has_source(program: &Program) -> Result<()> {
     Ok(())
 }
 
-fn watch(executable: &Executable, model: MemoryModel, purpose: Purpose, options: &Options) -> Result<Findings> {
+/// Its code is kept only if that is for the cpu back end, with the model's waves.
+fn for_watching(executable: &Executable, model: &MemoryModel, timer: &Runner) -> Executable {
+    let code = executable.code.clone().filter(|_| is_on_cpu(timer) && model.wave_size == timer.device.info.wave_size);
+    Executable { code, ..Executable::new(0, (*executable.program).clone(), executable.seed) }
+}
+
+fn watch(executable: Executable, model: MemoryModel, purpose: Purpose, options: &Options) -> Result<Findings> {
     let program = executable.program.clone();
     check_has_source(&program)?;
     let options = Options { worker_is_quiet: true, ..options.clone() };
     let mut runner = Runner::open(&Device::Cpu.into(), false, &options)?;
-    let code = runner.compile(&program, &Toolchain::Host { wave_size: model.wave_size })?;
+    let code = match &executable.code {
+        Some(code) => code.clone(),
+        None => Arc::new(runner.compile(&program, &Toolchain::Host { wave_size: model.wave_size })?),
+    };
     let mut declared = code.iter().flat_map(|built| &built.declared);
     if purpose == Purpose::FindingRace && declared.all(|kernel| kernel.has_no_shared_memory) {
         return Ok(Findings::default());
@@ -51,8 +60,7 @@ fn watch(executable: &Executable, model: MemoryModel, purpose: Purpose, options:
     if purpose != Purpose::Counting {
         runner.distrust();
     }
-    runner
-        .load(&Executable { code: Some(Arc::new(code)), ..Executable::new(0, (*program).clone(), executable.seed) })?;
+    runner.load(&Executable { code: Some(code), ..executable })?;
     runner.observe(0, model, purpose)
 }
 
@@ -60,7 +68,8 @@ fn watch(executable: &Executable, model: MemoryModel, purpose: Purpose, options:
 pub(in crate::study) fn count_accesses(executable: &Executable, timer: &Runner) -> Result<Vec<Access>> {
     check_has_source(&executable.program)?;
     timer.options.control.report("counting", 1.0, || executable.program.name.clone());
-    match watch(executable, model_for(timer)?, Purpose::Counting, &timer.options) {
+    let model = model_for(timer)?;
+    match watch(for_watching(executable, &model, timer), model, Purpose::Counting, &timer.options) {
         Ok(findings) => Ok(findings.accesses),
         Err(Error::Interrupted) => Err(Error::Interrupted),
         Err(error) => Err(input!("the accesses cannot be counted, since it does not run on the CPU: {error}")),
@@ -79,7 +88,7 @@ pub(in crate::study) fn with_lines_of_flaw(error: Error, executable: &Executable
             Options { compile_timeout: timer.options.compile_timeout.min(LONGEST_SEARCH), ..timer.options.clone() };
         let found = model_for(timer).and_then(|mut model| {
             model.wave_size = timer.device.info.wave_size;
-            watch(executable, model, purpose, &options)
+            watch(for_watching(executable, &model, timer), model, purpose, &options)
         });
         crate::text::join([message].into_iter().chain(found.unwrap_or_default().flaw), "\n  ")
     };

@@ -1,4 +1,4 @@
-//! Takes each result as it comes, so that a run can go on where it stopped. docs/tuning.md has the format.
+//! Takes each result as it comes, so that a run can go on where it stopped. docs/reference/tuning.md has the format.
 
 use super::journal_lock::LockedFile;
 use crate::error::{Error, Result, input, require};

@@ -71,7 +71,9 @@ fn imprecise(estimate: &Estimate, samples: usize, tolerance: f64) -> Option<Warn
     }
     let taken = count(samples, "sample");
     let seen = if uncertainty.is_finite() {
-        format!("the interval is ±{:.2}% after {taken}, not ±{:.2}%", 100.0 * uncertainty, 100.0 * tolerance)
+        // Rounded up, it never reads the same as what was asked for.
+        let percent = (1e4 * uncertainty).ceil() / 100.0;
+        format!("the interval is ±{percent:.2}% after {taken}, not ±{:.2}%", 100.0 * tolerance)
     } else {
         format!("{taken} cannot tell how sure the figure is")
     };

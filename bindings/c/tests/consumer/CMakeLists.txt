@@ -6,7 +6,7 @@ set(CMAKE_CXX_STANDARD 17)
 add_compile_options(-Wall -Wextra -Wpedantic -Werror -g -fsanitize=address)
 add_link_options(-fsanitize=address)
 
-# The lines in docs/c.md, which find the package and build its C++ example.
+# The lines in docs/reference/c.md, which find the package and build its C++ example.
 include(documented.cmake)
 
 add_executable(from_c from_c.c)

@@ -1,5 +1,7 @@
 """Why there is no figure."""
 
+import signal
+
 
 class Error(Exception):
     """The base of hiptime's exceptions."""
@@ -51,3 +53,8 @@ class OutputWarning(UserWarning):
 
 class TimingWarning(UserWarning):
     """A reason to doubt a figure that is returned as a bare number, or only printed."""
+
+
+def signal_name(number: int) -> str:
+    """Real-time signals have no names of their own."""
+    return next((known.name for known in signal.Signals if known == number), f"signal {number}")

@@ -19,7 +19,7 @@ from typing import NamedTuple, NoReturn, TypeAlias
 import cloudpickle
 
 from . import _native
-from ._errors import Error
+from ._errors import Error, signal_name
 from ._functions import Comparing, Functions
 from ._sending import Surroundings
 
@@ -124,7 +124,7 @@ def _watch(worker: int, heartbeat: _Heartbeat, limits: Limits, results: Connecti
                 outcome: Outcome = results.recv()
                 return outcome
         if end is not None:
-            how = f"exit code {end.si_status}" if end.si_code == os.CLD_EXITED else signal.Signals(end.si_status).name
+            how = f"exit code {end.si_status}" if end.si_code == os.CLD_EXITED else signal_name(end.si_status)
             return Ended("fault", f"it ended its process, with {how}", heartbeat.had_new_run())
         if bytes(heartbeat) != last_seen:
             last_seen, since = bytes(heartbeat), time.monotonic()

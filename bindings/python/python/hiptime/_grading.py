@@ -35,14 +35,18 @@ def compare_in_workers(comparing: Comparing, functions: Sequence[Callable[..., o
         grading.seed,
         Limits(timeout, timeout if is_only_limit else timeout + compile_timeout),
     )
-    sent = [pickled(function, name) for function, name in zip(functions[1:], comparing.names[1:], strict=True)]
+    sent = [*map(_pickled_or_why_not, functions[1:], comparing.names[1:])]
+    if isinstance(sent[0], InputError) and all(isinstance(each, InputError) for each in sent):
+        raise sent[0]
     own, theirs = Pipe()
     command = [sys.executable, "-c", _START, str(theirs.fileno()), *job.surroundings.path]
     # Closing the connection ends it, and it ends its workers.
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()], start_new_session=True), own:
         theirs.close()
 
-        def grade(index: int, function: bytes) -> bytes | tuple[str, str]:
+        def grade(index: int, function: bytes | InputError) -> bytes | tuple[str, str]:
+            if isinstance(function, InputError):
+                return "launch-error", str(function)
             own.send(Turn(index, function, comparing.shares_parameters([functions[0], functions[index]])))
             return _result_of(own.recv(), comparing.names[0])
 
@@ -53,6 +57,13 @@ def compare_in_workers(comparing: Comparing, functions: Sequence[Callable[..., o
         except (EOFError, ConnectionError) as error:
             raise Error("the process that starts the workers has ended; its message is above") from error
     return report_from(grading.report(outcomes, old_alone if isinstance(old_alone, bytes) else None))
+
+
+def _pickled_or_why_not(function: object, name: str) -> bytes | InputError:
+    try:
+        return pickled(function, name)
+    except InputError as error:
+        return error
 
 
 def _result_of(outcome: Outcome, old_name: str) -> bytes | tuple[str, str]:

@@ -19,7 +19,7 @@ _TOO_MANY_VALUES = 10_001
 
 
 class Options(TypedDict, total=False):
-    """How to measure. Durations are in seconds; docs/python.md has the defaults."""
+    """How to measure. Durations are in seconds; docs/reference/python.md has the defaults."""
 
     device: str | None
     stream: Any

@@ -30,9 +30,10 @@ def results_of(
     function: Callable[..., Any], program: _native.Program, binder: Binder, seed: int
 ) -> list[tuple[str, _native.Argument]]:
     """What a function makes of a program's inputs, by the names of that program's outputs."""
-    returned, names = function(*inputs_of(program, binder, seed)), program.result_names()
-    if not isinstance(returned, Mapping):
-        results = [] if returned is None else returned if isinstance(returned, list | tuple) else [returned]
+    returned, names = function(*map(_own_copy, inputs_of(program, binder, seed))), program.result_names()
+    if not (isinstance(returned, Mapping) and returned):
+        is_empty = returned is None or isinstance(returned, Mapping)
+        results = [] if is_empty else returned if isinstance(returned, list | tuple) else [returned]
         if len(results) != len(names) or not names:
             outputs = f"the outputs are {', '.join(names)}" if names else "no buffer is marked as an output"
             raise InputError(
@@ -41,6 +42,11 @@ def results_of(
             )
         returned = dict(zip(names, results, strict=True))
     return [(name, binder.expectation(_on_host(value))) for name, value in returned.items()]
+
+
+def _own_copy(tensor: Any) -> Any:
+    """A reference may work in place, and the program must still find its inputs."""
+    return tensor.clone() if hasattr(tensor, "clone") else tensor.copy() if hasattr(tensor, "copy") else tensor
 
 
 def _on_host(result: Any) -> Any:

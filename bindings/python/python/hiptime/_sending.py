@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
+import ctypes
 import importlib.abc
 import importlib.machinery
 import importlib.util
 import io
 import os
 import pickle
+import pkgutil
 import sys
 from dataclasses import dataclass
 from functools import partial
@@ -20,6 +23,13 @@ from ._errors import InputError
 from ._sources import INSTALLED
 
 _SLOW_TO_IMPORT = ("numpy", "torch", "triton")
+_WITH_PRECISION = (
+    "backends",
+    "backends.cuda.matmul",
+    "backends.cudnn.conv",
+    "backends.cudnn.rnn",
+    "backends.mkldnn.matmul",
+)
 _JIT_SETTINGS = ("do_not_specialize", "do_not_specialize_on_alignment", "debug", "noinline")
 
 
@@ -38,6 +48,11 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             path = getattr(value, "__file__", None) or ""
             if path.endswith(tuple(importlib.machinery.EXTENSION_SUFFIXES)):
                 return _load_extension, (value.__name__, path)
+        if isinstance(value, ModuleType) and type(value) is not ModuleType and value.__name__.startswith("torch."):
+            # Such as `torch.ops.aten` and `torch.backends.cudnn`, which only pose as modules.
+            return pkgutil.resolve_name, (value.__name__.replace(".", ":", 1),)
+        if isinstance(value, ctypes.CDLL):
+            return type(value), (value._name,)
         jit = sys.modules.get("triton.runtime.jit")
         if jit and isinstance(value, jit.JITFunction):
             return partial(value.__class__, **{name: getattr(value, name) for name in _JIT_SETTINGS}), (value.fn,)
@@ -106,7 +121,12 @@ class Surroundings(importlib.abc.MetaPathFinder):
         torch.set_default_dtype(getattr(torch, settings["dtype"]))
         torch.set_grad_enabled(settings["records_gradients"])
         torch.set_num_threads(settings["threads"])
-        torch.set_float32_matmul_precision(settings["precision"])
+        for name, precision in settings["precisions"].items():
+            pkgutil.resolve_name(f"torch:{name}").fp32_precision = precision
+        if settings["older_precision"] is not None:
+            torch.set_float32_matmul_precision(settings["older_precision"])
+        for kind, dtype in settings["autocast"].items():
+            torch.autocast(kind, dtype).__enter__()
         if settings["default_device"] != "cpu":
             torch.set_default_device(settings["default_device"])
         if settings["gpu"] is not None:
@@ -114,11 +134,23 @@ class Surroundings(importlib.abc.MetaPathFinder):
 
 
 def _torch_settings(torch: Any) -> dict[str, Any]:
+    precisions = {}
+    for name in _WITH_PRECISION:
+        with contextlib.suppress(AttributeError):
+            precisions[name] = pkgutil.resolve_name(f"torch:{name}").fp32_precision
+    older_precision = None
+    # PyTorch refuses to tell this once the newer settings have been used.
+    with contextlib.suppress(RuntimeError):
+        older_precision = torch.get_float32_matmul_precision()
     return {
         "dtype": str(torch.get_default_dtype()).removeprefix("torch."),
         "records_gradients": torch.is_grad_enabled(),
         "threads": torch.get_num_threads(),
-        "precision": torch.get_float32_matmul_precision(),
+        "precisions": precisions,
+        "older_precision": older_precision,
+        "autocast": {
+            kind: torch.get_autocast_dtype(kind) for kind in ("cpu", "cuda") if torch.is_autocast_enabled(kind)
+        },
         "default_device": str(torch.get_default_device()),
         "gpu": torch.cuda.current_device() if torch.cuda.is_initialized() else None,
     }

@@ -98,7 +98,7 @@ class Backend(GPUBackend):  # type: ignore[misc]
     def num_regs(self) -> int:
         """For RegisterObserver."""
         code, name = self._compiled
-        return int(json.loads(code.inspect(self._target, [name], None, 0))[0]["vgprs"])
+        return int(json.loads(code.inspect(json.dumps({"arch": self._target, "entries": [name]}), None, 0))[0]["vgprs"])
 
     def run_kernel(
         self,

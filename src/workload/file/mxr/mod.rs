@@ -1,4 +1,4 @@
-//! MIGraphX's compiled programs. docs/migraphx.md says what is made of each instruction.
+//! MIGraphX's compiled programs. docs/reference/migraphx.md says what is made of each instruction.
 
 mod buffers;
 mod format;

@@ -1,4 +1,4 @@
-//! The T1 input format, read as the program file that says the same. docs/t1.md has the rules.
+//! The T1 input format, read as the program file that says the same. docs/reference/t1.md has the rules.
 
 mod arguments;
 mod convert;

@@ -6,7 +6,7 @@ use crate::error::{Result, input, require};
 use crate::tensor::{DType, Shape};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(in crate::workload::ops) struct Matrix {
+pub(crate) struct Matrix {
     pub address: u64,
     pub dtype: DType,
     /// These three are of the matrix as it is stored.
@@ -20,7 +20,7 @@ pub(in crate::workload::ops) struct Matrix {
 
 /// `d = alpha · a b + beta · c`, where `d` has `m` rows and `n` columns.
 #[derive(Clone, Debug, PartialEq)]
-pub(in crate::workload::ops) struct Problem {
+pub(crate) struct Problem {
     pub a: Matrix,
     pub b: Matrix,
     pub c: Matrix,
@@ -170,4 +170,20 @@ impl Problem {
         (self.a.batch_stride == 0 && i32::try_from(n).is_ok()).then_some(())?;
         Some(Problem { b: joined(self.b)?, c: joined(self.c)?, d: joined(self.d)?, n, batch: 1, ..self.clone() })
     }
+}
+
+#[test]
+fn row_major_transposed_and_batched_operands_become_what_blas_takes() {
+    let problem = |texts: [&str; 3]| {
+        let [a, b, out] = texts.map(|text| text.parse::<Shape>().unwrap());
+        Problem::new(&GemmSettings::PLAIN, &[(1, &a), (2, &b)], (3, &out)).unwrap()
+    };
+    let plain = problem(["f16:2x3", "f16:3x5", "f16:2x5"]);
+    assert_eq!((plain.m, plain.n, plain.k, plain.accumulate), (5, 2, 3, DType::F32));
+    assert_eq!((plain.a.address, plain.a.leading, plain.b.leading, plain.a.is_transposed), (2, 5, 3, false));
+    let turned = problem(["f32:2x3", "f32:3x5:strides=1x8", "f32:2x5"]);
+    assert_eq!((turned.a.is_transposed, turned.a.leading, turned.a.rows, turned.a.columns), (true, 8, 3, 5));
+    let batched = problem(["f32:7x2x3", "f32:3x5", "f32:7x2x5"]);
+    assert_eq!((batched.batch, batched.a.batch_stride, batched.b.batch_stride), (7, 0, 6));
+    assert_eq!(batched.without_batch().map(|joined| (joined.n, joined.batch)), Some((14, 1)));
 }

@@ -68,7 +68,7 @@ impl GemmSettings {
 }
 
 /// The result, whose dimensions are `dims`. It has the type of the term that is added, if there is one.
-pub(in crate::workload::ops) fn output(inputs: &[&Shape], dims: &[u64]) -> Result<Shape> {
+pub(crate) fn output(inputs: &[&Shape], dims: &[u64]) -> Result<Shape> {
     let [a, b] = [inputs[0].dtype(), inputs[1].dtype()];
     require!(a == b, "the factors of gemm must have one type, not {a} and {b}");
     let usual = Shape::new(GemmSettings::usual_result(a)?, dims)?;

@@ -195,6 +195,8 @@ def install(session: Session, patches: ExitStack) -> None:
     hooks.replace(PersistentCache, "lookup", lookup_own)
     whole_tag = torch.compiler.config.cache_key_tag + tag
     patches.enter_context(torch.compiler.config.patch(cache_key_tag=whole_tag))
+    # That holds only in this thread.
+    hooks.replace(torch.compiler.config._config["cache_key_tag"], "default", whole_tag)
     hooks.set_items(os.environ, {"TORCH_COMPILE_CACHE_KEY_TAG": whole_tag})
 
 

@@ -15,6 +15,8 @@ from collections.abc import Callable, Iterable
 from multiprocessing.connection import wait
 from typing import Any
 
+from .._errors import signal_name
+
 _MOST_SECONDS = 300
 _MOST_AT_ONCE = 16
 
@@ -54,7 +56,7 @@ class _Child:
             said = messages.read().decode(errors="replace").strip().partition("\n")[0]
         if not has_ended:
             return f"it did not compile within {_MOST_SECONDS} s"
-        how = signal.Signals(-code).name if code < 0 else f"exit code {code}"
+        how = signal_name(-code) if code < 0 else f"exit code {code}"
         return f"the compiler ended its process with {how}: {said}" if code else None
 
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import json
 import math
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from .. import _native
+from .._errors import OutOfMemoryError, TimingWarning
 from .._options import TuneOptions, native_options, race_options
 from .._params import Value
 from .._results import Report, report_from
@@ -46,6 +47,10 @@ class Launches:
         pass
 
 
+def _lacks_memory(report: Report) -> bool:
+    return any(result.status == "out-of-memory" for result in report.results)
+
+
 @dataclass
 class Race:
     ctx: _native.Context
@@ -63,14 +68,24 @@ class Race:
     def run(self) -> Report:
         """On a GPU each launch finds a cold cache, as it would among a model's other kernels."""
         options = {"cold": self.ctx.device != "cpu", "max_time": _SECONDS_FOR_EACH, **self.options}
+        report = self._run_with(options)
+        if options["cold"] and report.best is None and _lacks_memory(report):
+            message = "the GPU has no room for flushing its cache, so these candidates were timed on a warm one"
+            warnings.warn(message, TimingWarning, stacklevel=2)
+            report = self._run_with({**options, "cold": False})
+        if report.best is None and self.launches.first_error:
+            raise self.launches.first_error
+        if report.best is None and _lacks_memory(report):
+            raise OutOfMemoryError(f"no candidate could be timed: {report.results[0].error}")
+        return report
+
+    def _run_with(self, given: Mapping[str, Any]) -> Report:
+        options = dict(given)
         labels = [*zip(self.names, self.params or [{}] * len(self.names), strict=True)]
         budget = options.pop("budget", None)
         allowance = (_SECONDS_FOR_EACH if budget is None else budget / len(labels), self.most_calls)
         settings = race_options([], None, None, options), native_options(options, TuneOptions)
-        report = _native.choose(self.ctx, self.launches, labels, self.tensors, allowance, *settings)
-        if self.launches.first_error and "best" not in json.loads(report):
-            raise self.launches.first_error
-        return report_from(report)
+        return report_from(_native.choose(self.ctx, self.launches, labels, self.tensors, allowance, *settings))
 
     def times_ms(self, report: Report) -> list[float]:
         """The winner's is the least, and one that failed or was not tried has infinity."""

@@ -44,7 +44,10 @@ class _Configs(Launches):
     """Each call is the closure that Triton itself would time, hooks and all."""
 
     def __init__(self, tuner: Any, args: Sequence[Any], keywords: Mapping[str, Any], configs: Sequence[Any]) -> None:
-        bench = getattr(type(tuner)._bench, "__wrapped__", type(tuner)._bench)
+        from triton.runtime import Autotuner
+
+        # A subclass's own `_bench` has run already, and may have called this.
+        bench = getattr(Autotuner._bench, "__wrapped__", Autotuner._bench)
         with _overriding(tuner, do_bench=lambda call, **_: call):
             super().__init__([bench(tuner, *args, config=config, **keywords) for config in configs])
         self._tuner, self._args, self._keywords, self._configs = tuner, args, keywords, configs
