@@ -21,7 +21,7 @@ pub(super) fn inspect(arguments: &InspectArgs) -> Result<u8> {
     let options = InspectOptions { arch: arch.clone(), entries: entry.clone(), sort: sort.clone(), asm: *asm };
     let found = inspect_decoding(&code, &options, if *json { usize::MAX } else { MOST_DETAILED })?;
     let mut kernels = found.kernels;
-    found.undecoded.iter().for_each(|cause| tell(format_args!("instructions were not counted: {cause}")));
+    found.undecoded.iter().for_each(|cause| tell(format_args!("some instructions were not counted: {cause}")));
     if kernels.is_empty() && code.is_source() {
         tell("a template has no code until it has an instance; name one, like --entry 'scale<float, 4>'");
     }

@@ -14,8 +14,13 @@ fn figure(access: &Access) -> String {
     }
 }
 
-fn place(access: &Access) -> String {
-    format!("{}:{}", Path::new(&access.file).file_name().unwrap_or_default().display(), access.line)
+/// With its column, if another row would read the same.
+fn place(access: &Access, all: &[Access]) -> String {
+    let is_alike =
+        |other: &&Access| (&other.file, other.line, what(other)) == (&access.file, access.line, what(access));
+    let needs_column = all.iter().filter(is_alike).any(|other| other.column != access.column);
+    let column = if needs_column { format!(":{}", access.column) } else { String::new() };
+    format!("{}:{}{column}", Path::new(&access.file).file_name().unwrap_or_default().display(), access.line)
 }
 
 fn what(Access { kind, buffer, space, .. }: &Access) -> String {
@@ -30,7 +35,7 @@ pub(super) fn accesses(result: &Measurement, whose: &str) -> Option<String> {
     let has_several_kernels = distinct(all.iter().map(|access| &access.kernel)).len() > 1;
     let mut columns = Vec::from_iter(has_several_kernels.then(|| of("kernel", |access| access.kernel.clone())));
     columns.extend([
-        of("place", place),
+        column("place", shown.iter().map(|access| place(access, all))),
         of("access", what),
         of("requests", |access| access.requests.to_string()),
         of("served", figure),
@@ -44,7 +49,8 @@ pub(super) fn accesses(result: &Measurement, whose: &str) -> Option<String> {
         lines.extend(rows.zip(shown).map(|(row, access)| format!("{row}\n    {}", access.pattern)));
     } else {
         lines.extend(rows.map(String::from));
-        lines.extend(shown.iter().map(|access| format!("{}, {}: {}", place(access), what(access), access.pattern)));
+        lines
+            .extend(shown.iter().map(|access| format!("{}, {}: {}", place(access, all), what(access), access.pattern)));
     }
     lines.extend((all.len() > shown.len()).then(|| format!("and {} more; --json lists all", all.len() - shown.len())));
     let sample = if all.iter().all(|access| access.is_exact) { "" } else { ", scaled up from a sample" };

@@ -122,9 +122,7 @@ pub(super) fn differences(sides: [(&str, &Measurement); 2]) -> Option<String> {
     if !has_registers {
         parts.push("give --arch, like gfx942, to compare their registers and instructions".into());
     } else if parts.is_empty() {
-        parts.push(format!(
-            "{label} and {other_label} do not differ in launch, resources or what was counted of their code"
-        ));
+        parts.push(format!("{label} and {other_label} have the same launch, resources and counts of instructions"));
     }
     Some(parts.join("\n\n"))
 }

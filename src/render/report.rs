@@ -89,7 +89,7 @@ fn checked(report: &Report) -> Option<String> {
 fn weight(warning: &Warning) -> usize {
     use WarningKind::*;
     let is_among = |kinds: &[WarningKind]| kinds.iter().any(|kind| warning.is(*kind));
-    if is_among(&[Spills, Scratch, SmallGrid, PartialWave, NoPeaks, NoAccesses, NotSaved]) {
+    if is_among(&[Spills, Scratch, SmallGrid, PartialWave, NoPeaks, NoAccesses, StrayLoad, NotSaved]) {
         return ASKED_FOR;
     }
     // These only describe the samples or the compile. Any other names a cause, and comes before them.

@@ -178,9 +178,10 @@ impl<'a> Selection<'a> {
     }
 }
 
-/// Among a template's arguments, `*` makes a pointer.
+/// After a type among a template's arguments, `*` makes a pointer.
 fn is_pattern(entry: &str) -> bool {
-    entry.split(['<', '(']).next().is_some_and(|name| name.contains(['*', '?'])) || entry.ends_with('*')
+    let stands_alone = ["<*", ",*"].iter().any(|start| entry.replace(' ', "").contains(start));
+    stands_alone || entry.ends_with('*') || entry.split(['<', '(']).next().is_some_and(|name| name.contains(['*', '?']))
 }
 
 /// Gives each kernel its occupancy for one launch, or none if it cannot take that, with why not. It fails if none can.

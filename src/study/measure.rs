@@ -2,7 +2,7 @@
 
 use super::check::ProgramChecker;
 use super::dump::{dump, not_saved, prepare_dump};
-use super::explain::{check_has_source, count_accesses, explain, with_lines_of_flaw};
+use super::explain::{add_accesses, check_has_source, explain, with_lines_of_flaw};
 use crate::device::Context;
 use crate::error::{Error, Result};
 use crate::isolate::{Runner, Site};
@@ -205,7 +205,7 @@ impl<'r, 'a> Measurer<'r, 'a> {
         let timed = self.time_and_check(options, summary);
         let mut measured = timed.map_err(|error| with_lines_of_flaw(error, &self.executable, self.runner))?;
         if options.accesses {
-            measured.accesses = count_accesses(&self.executable, self.runner)?;
+            add_accesses(&mut measured, &self.executable, self.runner)?;
         }
         Ok(measured)
     }

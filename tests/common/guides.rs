@@ -12,7 +12,7 @@ pub struct Step {
 }
 
 /// A block whose first line is a comment with a file's name is that file. A command exits with 0 unless a comment
-/// after it says otherwise. `set_up` is given each command's shell.
+/// after it says otherwise. `set_up` is given each command's shell, in which MORE_FLAGS may add to it.
 pub fn follow(guide: &str, folder: &Folder, set_up: impl Fn(&mut Command)) -> Vec<Step> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     std::os::unix::fs::symlink(root.join("examples"), folder.path("examples")).unwrap();
@@ -27,7 +27,10 @@ pub fn follow(guide: &str, folder: &Folder, set_up: impl Fn(&mut Command)) -> Ve
         for step in format!("\n{text}").split("\n$ ").skip(1) {
             let (line, shown) = step.split_once('\n').unwrap_or((step, ""));
             let mut shell = Command::new("bash");
-            shell.arg("-c").arg(format!("hiptime() {{ \"$0\" \"$@\"; }}; exec 2>&1; {line}")).arg(command_path());
+            shell
+                .arg("-c")
+                .arg(format!("hiptime() {{ \"$0\" \"$@\" $MORE_FLAGS; }}; exec 2>&1; {line}"))
+                .arg(command_path());
             set_up(shell.current_dir(folder.path("")).env("HIPTIME_DEVICE", "cpu"));
             let output = shell.output().unwrap();
             let printed = String::from_utf8(output.stdout).unwrap();

@@ -97,12 +97,15 @@ fn a_large_launch_and_a_long_loop_are_scaled_up_from_a_sample() {
 
     let source = "__global__ void k(const float *x, float *y) {
         float sum = 0;
-        for (int i = 0; i < 50000; i++) sum += x[i % 2 * 64 + threadIdx.x];
+        for (int i = 0; i < (threadIdx.x ? 40000 : 400000); i++) sum += x[i % 2 * 64 + threadIdx.x];
         y[threadIdx.x] = sum;
     }";
     let found = accesses(&kernel(source, 1, &["f32:128", "f32:64:out"]), "gfx942");
+    // A tenth of the requests have all lanes and two lines, and the rest one lane and one line.
+    let efficiency = (256.0 + 9.0 * 4.0) / (256.0 + 9.0 * 128.0);
+    assert!((found[0].efficiency.unwrap() - efficiency).abs() < 0.002, "{found:?}");
     let found = Vec::from_iter(found.iter().map(|access| (access.line, access.requests, access.is_exact)));
-    assert_eq!(found, [(3, 50_000, false), (4, 1, true)]);
+    assert_eq!(found, [(3, 400_000, false), (4, 1, false)]);
 }
 
 #[test]
@@ -146,6 +149,7 @@ fn what_has_no_accesses_is_refused_by_name() {
     let folder = Folder::with(&[("waits.hip", waiting)]);
     for (words, cause) in [
         ("op sum f32:64 --accesses", "has only ops"),
+        ("kernel waits.hip --grid 4 --block 1 i32:4:zeros --accesses --arch gfx9999", "are not known"),
         ("op sum f32:64 --arch gfx942", "does not choose the device"),
         ("kernel waits.hip --grid 4 --block 1 i32:4:zeros --accesses --arch pentium", "`pentium` is not"),
         ("kernel waits.hip --grid 4 --block 1 i32:4:zeros -n 1 --accesses", "waits.hip:1, it waits for another block"),

@@ -43,6 +43,8 @@ __global__ void called_twice(ARGUMENTS) { if (t % 2) keep(fetch(in, t)); else ke
 __global__ void across_barriers(ARGUMENTS) { for (int i = 0; i < 3; i++) { if (t < 64 * i) keep(in[t]); __syncthreads(); } } // global load: 3 1, 6 1
 __global__ void from_a_variable(ARGUMENTS) { keep(table[t / 2 * 2]); } // global load: 2 1/2, 4 1/2
 __global__ void scattering(ARGUMENTS) { out[8 * t] = 1; } // global store: 2 1/8, 4 1/8
+__global__ void made_in_place(ARGUMENTS) { ((float4 *)out)[t] = make_float4(t, 1, 2, 3); } // global store: 2 1, 4 1
+__global__ void largest(ARGUMENTS) { atomicMax((int *)out + t, t); } // global atomic: 2 1, 4 1
 __global__ void one_counter(ARGUMENTS) { atomicAdd(out, 1.0f); } // global atomic: 2 1/32, 4 1/32
 
 __global__ void lds_row(ARGUMENTS) { keep(s[t]); } // lds load: 2 1, 4 1
@@ -62,3 +64,4 @@ __global__ void lds_vectors_for_cdna(ARGUMENTS) { ((float4 *)out)[t] = ((float4 
 __global__ void lds_four_lanes(ARGUMENTS) { if (t % 32 < 4) keep(s[32 * (t % 32)]); } // lds load: 2 4, 4 4
 __global__ void lds_dynamic(ARGUMENTS) { dynamic[4 * t] = 1; } // lds store: 2 4, 4 4
 __global__ void lds_counter(ARGUMENTS) { atomicAdd(s, 1.0f); } // lds atomic: 2 32, 4 32
+__global__ void lds_zeroed(ARGUMENTS) { ((float4 *)s)[t] = {}; } // lds store: 2 1, 4 1

@@ -1,6 +1,6 @@
 //! A failure's message has the lines that it comes from.
 
-use crate::common::{Folder, complaint};
+use crate::common::{Folder, complaint, json};
 use crate::rocm::assert_mentions;
 
 fn failure(source: &str, flags: &str) -> String {
@@ -41,4 +41,24 @@ fn a_race_in_lds_has_both_of_its_lines() {
         message,
         &["in `tile`, thread 63 loads at k.hip:4 what thread 64 stores at k.hip:3, with no barrier between"],
     );
+}
+
+#[test]
+fn so_does_a_race_between_clearing_a_histogram_and_adding_to_it() {
+    let source = "__global__ void k(const float *x, float *y) {
+        __shared__ float bins[128];
+        bins[threadIdx.x] = 0;
+        atomicAdd(&bins[127 - threadIdx.x], x[threadIdx.x]);
+        __syncthreads();
+        y[threadIdx.x] = bins[threadIdx.x];
+    }";
+    assert_mentions(failure(source, "--reference copy.hip"), &["updates at k.hip:4", "stores at k.hip:3"]);
+}
+
+#[test]
+fn counting_tells_of_a_load_just_outside_an_array() {
+    let source = "__global__ void k(float *y) { __shared__ float a[64]; a[threadIdx.x] = 1; __syncthreads(); y[threadIdx.x] = a[64 - threadIdx.x] == 7; }";
+    let folder = Folder::with(&[("k.hip", source)]);
+    let report = json(&mut folder.run("kernel k.hip --grid 1 --block 64 f32:64:out -n 1 --device cpu --accesses"));
+    assert_mentions(&report["results"][0]["warnings"], &["stray-load", "at byte 256 of `a`"]);
 }

@@ -132,3 +132,11 @@ fn explaining_says_what_differs_between_two_sides_and_between_a_winner_and_the_n
     let tuning = format!("tune {} -D m=64 -D n=64 -D k=64 --sample 2", example("gemm.toml").display());
     assert_mentions(text(&tuning), &["what differs the winner the next"]);
 }
+
+#[test]
+fn a_gpu_that_the_compiler_does_not_know_is_an_error_and_no_crash() {
+    let folder = Folder::with(&[("k.hip", KERNELS)]);
+    let mut inspect = folder.run("inspect k.hip --arch gfx943");
+    inspect.env("HIPTIME_HIPRTC_LIBRARY", need!(hiprtc())).env("HIPTIME_COMPILER", "hiprtc");
+    assert_mentions(complaint(&mut inspect, 1), &["does not know the target gfx943"]);
+}

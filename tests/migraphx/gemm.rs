@@ -38,4 +38,7 @@ fn an_op_is_the_baseline_at_each_size_and_a_rewrite_brings_its_launch_or_its_own
         let report = json(&mut folder.run(&format!("compare {words} --check --device cpu --max-time 0.02")));
         assert_eq!(report["comparisons"].as_array().unwrap().len(), comparisons, "{words}");
     }
+    folder.write("square.toml", "base = 'old.toml'\nname = 'square'\n[[step]]\nop = 'square'\nargs = ['x']\nout = 'y'");
+    let report = json(&mut folder.run("compare op:square square.toml --sweep n=32 --device cpu --max-time 0.02"));
+    assert_eq!([&report["results"][0]["name"], &report["results"][1]["name"]], ["op:square", "square.toml"]);
 }

@@ -48,7 +48,7 @@ fn a_kernel_is_launched_as_the_file_says_on_integers_that_are_valid_indices() {
     let machine = Machine::with(&[]);
     machine.0.write("model.mxr", module.returning(&[&out], 7));
     let report = json(&mut machine.run("run model.mxr -n 3"));
-    assert_mentions(&report["results"][0]["benchmark"]["inputs"], &["i32:64:zeros"]);
+    assert_mentions(&report["results"][0]["benchmark"]["inputs"], &["i32:64:fill=0"]);
     assert_eq!(report["results"][0]["launches"], 4);
     assert_eq!(json(&mut machine.run("inspect model.mxr"))["kernels"][0]["name"], "gather");
 }

@@ -126,7 +126,7 @@ def test_functions_are_compared_and_raced():
         (lambda: hiptime.measure(short, dump="here"), ValueError, "dump"),
         (lambda: hiptime.measure(3), TypeError, "not a program"),
         (lambda: hiptime.compare(short, short, n=3), ValueError, "auto"),
-        (lambda: hiptime.compare(short, hiptime.Program.op("copy", "f32:4")), ValueError, "two of a kind"),
+        (lambda: hiptime.compare(short, hiptime.Program.op("copy", "f32:4")), ValueError, "input buffers"),
         (lambda: hiptime.tune([]), ValueError, "no candidates"),
         (lambda: hiptime.tune([short], executor="dask"), ValueError, "executor"),
         (lambda: hiptime.tune([short], executor="ray"), ValueError, "this process"),

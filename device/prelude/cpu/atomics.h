@@ -7,7 +7,10 @@ namespace hiptime {
 template <class T> using Operand = typename std::common_type<T>::type;
 
 // A GPU's atomic is one access, so only the exchange below counts as one.
-template <class T> HIPTIME_UNOBSERVED static inline void peek(T *address, T *seen) { __atomic_load(address, seen, __ATOMIC_RELAXED); }
+template <class T> HIPTIME_UNOBSERVED static inline void peek(T *address, T *seen) {
+    if constexpr (HIPTIME_IS_OBSERVED) *seen = *address;
+    else __atomic_load(address, seen, __ATOMIC_RELAXED);
+}
 
 template <class T, class Update> static inline T update_atomically(T *address, Update update) {
     T seen, next;

@@ -4,7 +4,6 @@ use super::built::compiler_of;
 use super::failure::Failure;
 use super::machine_faults::was_stopped_from_outside;
 use super::names::{Names, address_of, is_instance};
-use super::precompiled::Precompiled;
 use super::sources::Sources;
 use super::{Code, amdgpu, bundle, prelude};
 use crate::error::{Error, Result};
@@ -124,7 +123,7 @@ impl<'a> Unit<'a> {
         &self,
         output: &[u8],
         list: &Path,
-        prelude: Option<&Precompiled>,
+        files_of_prelude: impl IntoIterator<Item = PathBuf>,
     ) -> Result<Compiled, Failure> {
         let image = bundle::unpack(output)?.swap_remove(0);
         let kernels = amdgpu::read(&image)?.kernels;
@@ -140,7 +139,7 @@ impl<'a> Unit<'a> {
         };
         let symbols = self.entries.iter().enumerate().map(symbol).collect::<Result<_>>()?;
         let mut files_read = super::dependencies::in_clangs_list(list);
-        files_read.extend(prelude.iter().flat_map(|prelude| prelude.files_read()));
+        files_read.extend(files_of_prelude);
         Ok(Compiled { files_read, ..Compiled::new(image, symbols) })
     }
 

@@ -106,7 +106,11 @@ impl Hipcc {
         let options = folders.chain(precompiled.into_iter().flat_map(Precompiled::clang_options));
         let source = unit.text_for_amd(if precompiled.is_some() { "" } else { PRELUDE });
         let output = self.run(unit, &workspace, &source, options.collect())?;
-        unit.finish_for_amd(&output, &workspace.list_of_headers(), precompiled)
+        unit.finish_for_amd(
+            &output,
+            &workspace.list_of_headers(),
+            precompiled.into_iter().flat_map(Precompiled::files_read),
+        )
     }
 
     /// `options` come before the unit's flags.

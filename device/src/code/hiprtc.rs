@@ -14,6 +14,7 @@ use hip_sys::libloading;
 use hip_sys::{HIPRTC_SUCCESS, hiprtcProgram, hiprtcResult};
 use std::collections::BTreeMap;
 use std::ffi::{CString, c_char};
+use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use tempfile::NamedTempFile;
@@ -61,12 +62,29 @@ impl Hiprtc {
 
     /// hiprtc opens comgr by a name that PyTorch's wheel takes off the file, and would get another version's. One that is
     /// loaded already still answers to it.
-    fn load_comgr(&self) {
+    fn load_comgr(&self) -> Option<ManuallyDrop<libloading::Library>> {
         let beside =
             self.library.parent().and_then(|folder| entries_named(folder, "libamd_comgr.so").into_iter().next());
-        if let Some(path) = beside.or_else(|| self.runtime.clone()) {
-            // SAFETY: it belongs to the hiprtc that is loaded next, and stays loaded as that does.
-            std::mem::forget(unsafe { libloading::Library::new(path) });
+        // SAFETY: it belongs to the hiprtc that is loaded next, and stays loaded as that does.
+        unsafe { libloading::Library::new(beside.or_else(|| self.runtime.clone())?) }.ok().map(ManuallyDrop::new)
+    }
+
+    /// hiprtc may crash on a GPU that its comgr does not list.
+    fn is_unknown_to(&self, comgr: &libloading::Library) -> Option<bool> {
+        let processor = self.target.split(':').next()?;
+        let name = CString::new(format!("amdgcn-amd-amdhsa--{processor}")).ok()?;
+        let mut metadata = 0;
+        // SAFETY: these are comgr's functions with their types, and a handle that was made is destroyed once.
+        unsafe {
+            let get = comgr
+                .get::<unsafe extern "C" fn(*const c_char, *mut u64) -> u32>(b"amd_comgr_get_isa_metadata")
+                .ok()?;
+            let destroy = comgr.get::<unsafe extern "C" fn(u64) -> u32>(b"amd_comgr_destroy_metadata").ok()?;
+            let is_known = get(name.as_ptr(), &mut metadata) == 0;
+            if is_known {
+                destroy(metadata);
+            }
+            Some(!is_known)
         }
     }
 
@@ -266,7 +284,7 @@ impl Hiprtc {
         let folders = unit.code.search_folders().map(|folder| format!("-I{}", folder.display()));
         let options = folders.chain(self.options(unit, list.path())).chain(more_options);
         let program = self.run(unit, unit.text_for_amd(prelude), options, has_libraries)?;
-        unit.finish_for_amd(&program.code()?, list.path(), precompiled)
+        unit.finish_for_amd(&program.code()?, list.path(), precompiled.into_iter().flat_map(Precompiled::files_read))
     }
 
     /// All but the user's folders.
@@ -285,7 +303,13 @@ impl Hiprtc {
         options: impl Iterator<Item = String>,
         has_libraries: bool,
     ) -> Result<Program, Failure> {
-        self.load_comgr();
+        if self.load_comgr().and_then(|comgr| self.is_unknown_to(&comgr)) == Some(true) {
+            let log = format!(
+                "this hiprtc does not know the target {}; check the name, or install a newer ROCm",
+                self.target
+            );
+            return Err(Failure::from_log(&log).or_because(Cause::UnknownTarget, &["does not know"]));
+        }
         let api = load(&self.library)?;
         let embedded = prelude::headers(unit.code).into_iter().map(|(name, text)| (name, text.to_owned()));
         let (names, texts): (Vec<_>, Vec<_>) = self.stand_ins(unit, has_libraries).into_iter().chain(embedded).unzip();

@@ -57,6 +57,7 @@ pub enum WarningKind {
     SmallGrid,
     Spills,
     StillFailing,
+    StrayLoad,
     Unchecked,
     Ungated,
     Unpaired,

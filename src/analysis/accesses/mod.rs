@@ -1,5 +1,6 @@
 //! Runs a sample of a launch's blocks on the CPU, and counts their accesses as a GPU would serve them.
 
+mod long_waves;
 mod model;
 mod patterns;
 mod places;
@@ -7,6 +8,7 @@ mod races;
 mod regions;
 mod run;
 mod sites;
+mod source_map;
 mod undo;
 mod watcher;
 mod waves;

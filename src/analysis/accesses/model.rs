@@ -1,7 +1,7 @@
 //! How a GPU serves one request of a wave. docs/reference/code.md has these rules and their sources.
 
 use crate::code::parse_target;
-use crate::error::Result;
+use crate::error::{Result, require};
 use crate::results::AccessKind;
 use serde::{Deserialize, Serialize};
 
@@ -46,11 +46,16 @@ pub(super) struct Group {
 impl MemoryModel {
     pub fn of(arch: &str) -> Result<Self> {
         let arch = arch.trim().to_lowercase();
-        if arch.strip_prefix("sm_").is_some_and(|number| number.trim_end_matches('a').parse::<u16>().is_ok()) {
+        if arch
+            .strip_prefix("sm_")
+            .is_some_and(|number| number.trim_end_matches('a').parse::<u16>().is_ok_and(|number| number >= 50))
+        {
             return Ok(MemoryModel { arch, wave_size: 32, line_bytes: 32, banks: 32, is_cdna: false });
         }
         let arch = parse_target(&arch)?.split(':').next().unwrap_or_default().to_owned();
-        let is_rdna = arch.starts_with("gfx1");
+        let is_rdna = ["gfx10", "gfx11", "gfx12"].iter().any(|start| arch.starts_with(start));
+        let is_known = is_rdna || ["gfx90", "gfx94", "gfx95", "gfx9-"].iter().any(|start| arch.starts_with(start));
+        require!(is_known, "the waves, cache lines and banks of {arch} are not known; name a GPU that is like it");
         let is_cdna3_or_later = ["gfx94", "gfx95", "gfx9-4"].iter().any(|start| arch.starts_with(start));
         Ok(MemoryModel {
             wave_size: if is_rdna { 32 } else { 64 },

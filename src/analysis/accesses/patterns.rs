@@ -6,16 +6,20 @@ use crate::text::count;
 
 /// What most lanes add to the address of the lane before, and the most lanes in a row that do.
 struct Stride {
-    bytes: u64,
+    bytes: i64,
     run: usize,
 }
 
 fn stride_of(request: &[LaneAccess]) -> Option<Stride> {
-    let steps = Vec::from_iter(request.windows(2).map(|pair| pair[1].offset.abs_diff(pair[0].offset)));
-    let times = |step: &u64| steps.iter().filter(|other| *other == step).count();
+    let steps = Vec::from_iter(request.windows(2).map(|pair| pair[1].offset as i64 - pair[0].offset as i64));
+    let times = |step: &i64| steps.iter().filter(|other| *other == step).count();
     let bytes = steps.iter().copied().rev().max_by_key(times).filter(|step| 2 * times(step) >= steps.len())?;
-    let run = steps.split(|&step| step != bytes).map(<[u64]>::len).max()? + 1;
+    let run = steps.split(|&step| step != bytes).map(<[i64]>::len).max()? + 1;
     Some(Stride { bytes, run })
+}
+
+fn apart(bytes: u64) -> String {
+    format!("{} apart", count(with_commas(bytes), "byte"))
 }
 
 fn with_commas(number: u64) -> String {
@@ -24,12 +28,19 @@ fn with_commas(number: u64) -> String {
 
 fn spacing(request: &[LaneAccess]) -> Option<String> {
     let Stride { bytes, run } = stride_of(request)?;
-    let runs = if run < request.len() { format!(", in runs of {run}") } else { String::new() };
-    Some(match bytes {
+    let starts = Vec::from_iter(request.iter().step_by(run).map(|access| access.offset));
+    let gaps = crate::text::distinct(starts.windows(2).map(|pair| pair[1].abs_diff(pair[0])));
+    let runs = match gaps[..] {
+        [] => String::new(),
+        [0] => format!(", in runs of {run} that repeat"),
+        [gap] => format!(", in runs of {run} that start {}", apart(gap)),
+        _ => format!(", in runs of {run}"),
+    };
+    Some(match bytes.unsigned_abs() {
         0 if runs.is_empty() => format!("all {run} lanes use one address"),
         0 => format!("lanes share addresses{runs}"),
-        _ if bytes == request[0].bytes => format!("lanes are contiguous{runs}"),
-        _ => format!("lanes are {} apart{runs}", count(with_commas(bytes), "byte")),
+        bytes if bytes == request[0].bytes => format!("lanes are contiguous{runs}"),
+        bytes => format!("lanes are {}{runs}", apart(bytes)),
     })
 }
 

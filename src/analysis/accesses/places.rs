@@ -5,8 +5,7 @@ use super::patterns::pattern;
 use super::races::{Race, Touch};
 use super::watcher::{Stray, Watcher};
 use super::waves::Totals;
-use crate::analysis::lines::{Lines, SourcePlace};
-use crate::code::Code;
+use crate::analysis::lines::SourcePlace;
 use crate::results::{Access, AccessKind, Space};
 use crate::text::count;
 use indexmap::IndexMap;
@@ -17,21 +16,13 @@ const NEAR_BYTES: u64 = 1 << 20;
 /// A launch that has been watched.
 pub(super) struct Watched<'a> {
     pub kernel: &'a str,
-    code: &'a Code,
-    lines: Option<Lines<'a>>,
-    watcher: &'a Watcher<'a>,
+    pub watcher: &'a Watcher<'a>,
 }
 
-impl<'a> Watched<'a> {
-    pub fn new(kernel: &'a str, code: &'a Code, watcher: &'a Watcher<'a>) -> Self {
-        Watched { kernel, code, lines: Lines::new(watcher.image.bytes, code), watcher }
-    }
-
+impl Watched<'_> {
     fn place(&self, site: usize) -> SourcePlace {
-        // Each address is the one after a call.
-        let at = |address: u64| self.lines.as_ref()?.at(address.checked_sub(self.watcher.image.start + 1)?);
-        let unknown = || SourcePlace { file: self.code.name().into(), ..Default::default() };
-        self.watcher.sites.instructions(site).find_map(at).unwrap_or_else(unknown)
+        let Watcher { source_map, sites, .. } = self.watcher;
+        source_map.place(sites, sites.all[site].key)
     }
 
     pub fn line(&self, site: usize) -> String {
@@ -46,7 +37,9 @@ impl<'a> Watched<'a> {
     pub fn stray_in_words(&self, Stray { site, block, thread, address, bytes, nearest }: Stray) -> String {
         let region = &self.watcher.regions.all[nearest];
         let offset = i128::from(address) - i128::from(region.start);
-        let place = if offset > -i128::from(NEAR_BYTES) && offset < i128::from(region.bytes + NEAR_BYTES) {
+        let place = if region.bytes == 0 {
+            "in dynamic shared memory, of which the launch has none".into()
+        } else if offset > -i128::from(NEAR_BYTES) && offset < i128::from(region.bytes + NEAR_BYTES) {
             format!("at byte {offset} of `{}`, which has {}", region.name, count(region.bytes, "byte"))
         } else {
             "far from every buffer".into()
@@ -109,13 +102,12 @@ impl Places {
                 space: region.space.unwrap_or_default(),
                 kind: watched.kind(site),
             };
-            let visits = &waves.visits[site];
-            let weight = weights.launches * visits.made as f64 / visits.kept as f64;
+            let weight = weights.launches;
             let mut totals = tally.at_ends;
             totals.add(tally.in_middle, weights.of_middle);
             let place = self.0.entry(key).or_default();
             place.totals.add(totals, weight);
-            place.is_scaled |= weight != 1.0 || weights.of_middle != 1.0;
+            place.is_scaled |= tally.is_sampled || weight != 1.0 || weights.of_middle != 1.0;
             let waste = weight * (totals.taken - totals.least);
             if waste > place.worst.0 || place.worst.1.is_empty() {
                 place.worst = (waste, tally.worst.clone());

@@ -1,4 +1,4 @@
-//! Finds a word of LDS that one thread writes and another reads, with no barrier between.
+//! Finds a word of LDS that one thread writes and another uses in another way, with no barrier between.
 
 use crate::results::AccessKind;
 use std::collections::HashMap;
@@ -22,8 +22,8 @@ pub(super) struct Race {
 
 #[derive(Default)]
 pub(super) struct Races {
-    /// For each byte, its first load and its first write since a barrier.
-    touches: HashMap<u64, [Option<Touch>; 2]>,
+    /// For each byte, its first access of each kind since a barrier. Stores alone often just set one flag.
+    touches: HashMap<u64, [Option<Touch>; 3]>,
     between_waves: Option<Race>,
     /// Lockstep may hide it on a GPU, so it is only the second suspect.
     within_a_wave: Option<Race>,
@@ -35,16 +35,17 @@ impl Races {
     }
 
     pub fn note(&mut self, region: usize, addresses: std::ops::Range<u64>, second: Touch, wave_size: usize) {
-        let is_write = usize::from(second.kind != AccessKind::Load);
         let is_recent = |touch: &Touch| touch.barriers == second.barriers;
         for address in addresses {
             let touches = self.touches.entry(address).or_default();
-            touches[is_write] = touches[is_write].filter(is_recent).or(Some(second));
-            let Some(first) = touches[1 - is_write].filter(is_recent) else { continue };
-            if first.thread / wave_size != second.thread / wave_size {
-                self.between_waves.get_or_insert(Race { region, first, second });
-            } else if first.thread != second.thread && first.wave_operations == second.wave_operations {
-                self.within_a_wave.get_or_insert(Race { region, first, second });
+            touches[second.kind as usize] = touches[second.kind as usize].filter(is_recent).or(Some(second));
+            for first in touches.iter().flatten().copied().filter(|first| is_recent(first) && first.kind != second.kind)
+            {
+                if first.thread / wave_size != second.thread / wave_size {
+                    self.between_waves.get_or_insert(Race { region, first, second });
+                } else if first.thread != second.thread && first.wave_operations == second.wave_operations {
+                    self.within_a_wave.get_or_insert(Race { region, first, second });
+                }
             }
         }
     }

@@ -55,11 +55,14 @@ impl Regions {
         let mut all = buffers.to_vec();
         for symbol in file.symbols().filter(|symbol| symbol.section_index().is_some()) {
             let Ok(mangled) = symbol.name() else { continue };
-            let name = demangle(mangled).rsplit("::").next().unwrap_or_default().to_owned();
+            // All of a file's dynamic arrays are the same memory.
+            let is_dynamic = symbol.kind() == SymbolKind::Tls && symbol.size() == 0;
+            let name = demangle(if is_dynamic { "dynamic" } else { mangled });
+            let name = name.rsplit("::").next().unwrap_or_default().to_owned();
             let is_own = ["hiptime", "_ZN7hiptime", "_ZGV", "__tls_", "_TLS_", ".L"];
             let is_users = !is_own.iter().any(|start| mangled.starts_with(start)) && !COORDINATES.contains(&&*name);
             let (start, bytes, space) = match (symbol.kind(), symbol.size()) {
-                (SymbolKind::Tls, 0) if is_users => (thread_start, dynamic_shared_bytes, Space::Lds),
+                _ if is_dynamic && is_users => (thread_start, dynamic_shared_bytes, Space::Lds),
                 (_, 0) => continue,
                 (SymbolKind::Tls, bytes) => (thread_start, bytes, Space::Lds),
                 (SymbolKind::Data, bytes) => (image.start, bytes, Space::Global),

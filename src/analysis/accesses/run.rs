@@ -29,7 +29,7 @@ pub(crate) enum Purpose {
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Findings {
     pub accesses: Vec<Access>,
-    /// The access out of bounds or the race that was looked for, in words.
+    /// An access out of bounds, or the race that was looked for, in words.
     pub flaw: Option<String>,
 }
 
@@ -67,12 +67,13 @@ pub(crate) unsafe fn observe(
     let last_step = watched_steps.keys().copied().max().unwrap_or(0);
     let buffers = buffers_of(prepared);
     let mut places = Places::default();
+    let mut stray = None;
     prepared.reset(ctx)?;
     for (index, step) in program.steps.values().enumerate().take(last_step + 1) {
         if let (Action::Kernel(call), Some(&launches)) = (&step.action, watched_steps.get(&index)) {
             let observed = &kernels[&(&call.code, &call.entry)];
             let launch = prepared.launch_in_place_of(ctx, index, call, &observed.kernel)?;
-            let mut watcher = Watcher::new(model, observed.image, &buffers, call.config()?.shared_bytes.into());
+            let mut watcher = Watcher::new(model, observed.image, &call.code, &buffers, call.config()?);
             watcher.races = (purpose == Purpose::FindingRace).then(Races::default);
             watcher.undo = (index < last_step).then(Undo::default);
             let of_middle = watch_blocks(ctx, &launch, call, &mut watcher, OBSERVATIONS / watched_steps.len() as u64)?;
@@ -80,8 +81,9 @@ pub(crate) unsafe fn observe(
                 // SAFETY: the buffers and the module are alive, and the stream is idle.
                 unsafe { undo.restore() };
             }
-            let watched = Watched::new(observed.kernel.name(), &call.code, &watcher);
-            if let Some(flaw) = flaw_of(&watched, &watcher, purpose)? {
+            let watched = Watched { kernel: observed.kernel.name(), watcher: &watcher };
+            stray = stray.or(watcher.stray.map(|stray| watched.stray_in_words(stray)));
+            if let Some(flaw) = flaw_of(&watched, purpose)? {
                 return Ok(Findings { flaw: Some(flaw), ..Default::default() });
             }
             places.add(&watched, &Weights { of_middle, launches: launches as f64 });
@@ -90,7 +92,7 @@ pub(crate) unsafe fn observe(
             prepared.run_step(ctx, index)?;
         }
     }
-    Ok(Findings { accesses: places.finish(model), flaw: None })
+    Ok(Findings { accesses: places.finish(model), flaw: stray })
 }
 
 /// The steps with kernels, each with how many it stands for: the first of a group's repeats stands for all.
@@ -130,8 +132,7 @@ fn sampling_order(blocks: u64) -> impl Iterator<Item = u64> {
 
 /// Gives how many blocks each one from the middle stands for.
 fn watch_blocks(ctx: &Context, launch: &Launch, call: &KernelCall, watcher: &mut Watcher, budget: u64) -> Result<f64> {
-    let config = call.config()?;
-    let blocks = config.block_count();
+    let blocks = call.config()?.block_count();
     for (done, block) in (0..).zip(sampling_order(blocks)) {
         let has_found_race = watcher.races.as_ref().is_some_and(Races::is_settled);
         if watcher.halt.is_some() || has_found_race {
@@ -140,7 +141,7 @@ fn watch_blocks(ctx: &Context, launch: &Launch, call: &KernelCall, watcher: &mut
         if done >= LEAST_BLOCKS && watcher.observations > budget {
             return Ok((blocks - 2) as f64 / (done - 2) as f64);
         }
-        watcher.start_block(block, config.threads() as usize, done >= 2);
+        watcher.start_block(block, done >= 2);
         launch.observe(ctx, block, watcher)?;
         watcher.finish_wave();
     }
@@ -148,7 +149,8 @@ fn watch_blocks(ctx: &Context, launch: &Launch, call: &KernelCall, watcher: &mut
 }
 
 /// What was looked for, if it was found. A launch that could not be watched to its end is an error.
-fn flaw_of(watched: &Watched, watcher: &Watcher, purpose: Purpose) -> Result<Option<String>> {
+fn flaw_of(watched: &Watched, purpose: Purpose) -> Result<Option<String>> {
+    let watcher = watched.watcher;
     let stray = watcher.stray.map(|stray| watched.stray_in_words(stray));
     let race = watcher.races.as_ref().and_then(Races::found).map(|race| watched.race_in_words(race));
     match (purpose, watcher.halt) {

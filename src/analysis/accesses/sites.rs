@@ -16,6 +16,15 @@ pub(super) struct SiteKey {
     pub kind: Option<AccessKind>,
 }
 
+/// One step of a lane. A branch has no bytes.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Visit {
+    pub site: u32,
+    pub region: u32,
+    pub offset: u64,
+    pub bytes: u32,
+}
+
 #[derive(Default)]
 pub(super) struct Site {
     pub key: SiteKey,
@@ -63,8 +72,7 @@ impl Sites {
     }
 
     /// A site's own instruction, and then each call that led to it.
-    pub fn instructions(&self, site: usize) -> impl Iterator<Item = u64> {
-        let SiteKey { chain, instruction, .. } = self.all[site].key;
+    pub fn instructions(&self, SiteKey { chain, instruction, .. }: SiteKey) -> impl Iterator<Item = u64> {
         let calls = std::iter::successors(Some((chain, instruction)), |&(chain, _)| {
             (chain != START).then(|| self.chains[chain])
         });

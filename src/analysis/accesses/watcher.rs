@@ -3,9 +3,12 @@
 use super::model::MemoryModel;
 use super::races::{Races, Touch};
 use super::regions::{Found, LoadedImage, Region, Regions};
-use super::sites::{START, SiteKey, Sites};
+use super::sites::{START, SiteKey, Sites, Visit};
+use super::source_map::SourceMap;
 use super::undo::Undo;
-use super::waves::{Visit, Waves};
+use super::waves::Waves;
+use crate::code::Code;
+use crate::device::LaunchConfig;
 use crate::device::observation::{Observation, Observer};
 use crate::results::{AccessKind, Space};
 use std::ops::ControlFlow;
@@ -44,9 +47,10 @@ struct Thread {
 
 pub(super) struct Watcher<'a> {
     pub model: &'a MemoryModel,
-    pub image: LoadedImage<'a>,
+    image: &'a [u8],
+    pub source_map: SourceMap<'a>,
     buffers: &'a [Region],
-    dynamic_shared_bytes: u64,
+    config: LaunchConfig,
     pub regions: Regions,
     pub sites: Sites,
     pub waves: Waves,
@@ -66,12 +70,19 @@ pub(super) struct Watcher<'a> {
 }
 
 impl<'a> Watcher<'a> {
-    pub fn new(model: &'a MemoryModel, image: &'a [u8], buffers: &'a [Region], dynamic_shared_bytes: u64) -> Self {
+    pub fn new(
+        model: &'a MemoryModel,
+        image: &'a [u8],
+        code: &'a Code,
+        buffers: &'a [Region],
+        config: LaunchConfig,
+    ) -> Self {
         Watcher {
             model,
-            image: LoadedImage { bytes: image, start: 0, thread_anchor: 0 },
+            image,
+            source_map: SourceMap::new(image, code),
             buffers,
-            dynamic_shared_bytes,
+            config,
             regions: Regions::default(),
             sites: Sites::default(),
             waves: Waves::new(model.wave_size as usize),
@@ -88,9 +99,9 @@ impl<'a> Watcher<'a> {
         }
     }
 
-    pub fn start_block(&mut self, block: u64, threads: usize, is_in_middle: bool) {
+    pub fn start_block(&mut self, block: u64, is_in_middle: bool) {
         self.block = block;
-        self.threads = vec![Thread { site: START, chain: START, ..Default::default() }; threads];
+        self.threads = vec![Thread { site: START, chain: START, ..Default::default() }; self.config.threads() as usize];
         self.waves.is_in_middle = is_in_middle;
         self.races.iter_mut().for_each(Races::start_block);
     }
@@ -113,9 +124,11 @@ impl<'a> Watcher<'a> {
     }
 
     fn find_regions(&mut self, start: u64, thread_anchor: u64) -> Result<(), Halt> {
-        if self.image.start == 0 {
-            self.image = LoadedImage { start, thread_anchor, ..self.image };
-            self.regions = Regions::new(self.buffers, &self.image, self.dynamic_shared_bytes).ok_or(Halt::NoSymbols)?;
+        if self.source_map.image_start == 0 {
+            self.source_map.image_start = start;
+            let image = LoadedImage { bytes: self.image, start, thread_anchor };
+            self.regions =
+                Regions::new(self.buffers, &image, self.config.shared_bytes.into()).ok_or(Halt::NoSymbols)?;
         }
         Ok(())
     }
@@ -129,6 +142,23 @@ impl<'a> Watcher<'a> {
         let lane = thread & (self.model.wave_size as usize - 1);
         self.waves.record(lane, from, Visit { site: site as u32, ..visit });
         site
+    }
+
+    /// GCC stores a struct that is made in place field by field. Gives the site of its first field, if this is a later one.
+    fn extend_last_access(&mut self, thread: usize, instruction: u64, kind: AccessKind, next: Visit) -> Option<usize> {
+        let Thread { site, chain, .. } = self.threads[thread];
+        let last = self.waves.last_visit(thread & (self.model.wave_size as usize - 1))?;
+        let keys = [self.sites.all[site].key, SiteKey { chain, instruction, kind: Some(kind) }];
+        let follows = (last.region, last.offset + u64::from(last.bytes)) == (next.region, next.offset);
+        if last.bytes == 0
+            || !follows
+            || keys[0].kind != Some(kind)
+            || !self.source_map.are_one_place(&self.sites, keys)
+        {
+            return None;
+        }
+        last.bytes = last.bytes.saturating_add(next.bytes);
+        Some(site)
     }
 
     fn access(
@@ -155,7 +185,10 @@ impl<'a> Watcher<'a> {
         };
         let offset = address - self.regions.all[index].start;
         let visit = Visit { site: 0, region: index as u32, offset, bytes: bytes.min(u32::MAX.into()) as u32 };
-        let site = self.visit(thread, instruction, Some(kind), visit);
+        let site = match self.extend_last_access(thread, instruction, kind, visit) {
+            Some(site) => site,
+            None => self.visit(thread, instruction, Some(kind), visit),
+        };
         let region = &self.regions.all[index];
         match (region.space, &mut self.races, &mut self.undo) {
             (Some(Space::Lds), Some(races), _) => {
@@ -170,7 +203,7 @@ impl<'a> Watcher<'a> {
             _ => {}
         }
         self.repeats = (address, if self.repeats.0 == address { self.repeats.1 + 1 } else { 0 });
-        if self.repeats.1 > MOST_REPEATS { Err(Halt::Waits { site }) } else { Ok(()) }
+        if self.repeats.1 > MOST_REPEATS && self.config.block_count() > 1 { Err(Halt::Waits { site }) } else { Ok(()) }
     }
 
     #[inline]

@@ -1,22 +1,14 @@
 //! Threads run one after another. This puts the paths of a wave's lanes side by side again, to find its requests.
 
+use super::long_waves::LongWave;
 use super::model::{Cost, LaneAccess, MemoryModel};
 use super::regions::Regions;
-use super::sites::{START, Sites};
+use super::sites::{START, Sites, Visit};
 use crate::results::Space;
 use indexmap::IndexMap;
 
-/// Of a longer path between two barriers, only the first visit to each further site is kept.
-const LONGEST_PATH: usize = 1 << 16;
-
-/// One step of a lane. A branch has no bytes.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Visit {
-    pub site: u32,
-    pub region: u32,
-    pub offset: u64,
-    pub bytes: u32,
-}
+/// A wave that makes more visits between two barriers is only sampled.
+const MOST_VISITS: usize = 1 << 22;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Totals {
@@ -41,15 +33,7 @@ pub(super) struct Tally {
     pub in_middle: Totals,
     pub worst: Vec<LaneAccess>,
     worst_waste: u64,
-}
-
-/// How often lanes were at a site, and how many of those visits were kept.
-#[derive(Clone, Default)]
-pub(super) struct Visits {
-    pub made: u64,
-    pub kept: u64,
-    /// The wave, by its number among those counted, and its lanes that have been here.
-    lanes: (u64, u64),
+    pub is_sampled: bool,
 }
 
 #[derive(Clone, Default)]
@@ -60,8 +44,9 @@ struct Path {
 
 pub(super) struct Waves {
     paths: Vec<Path>,
-    counted: u64,
-    pub visits: Vec<Visits>,
+    visits: usize,
+    /// It takes the place of the paths once they are too long.
+    long: Option<LongWave>,
     /// By site and region.
     pub tallies: IndexMap<(usize, usize), Tally>,
     pub is_in_middle: bool,
@@ -70,31 +55,41 @@ pub(super) struct Waves {
 impl Waves {
     pub fn new(wave_size: usize) -> Self {
         let paths = vec![Path { from: START, visits: Vec::new() }; wave_size];
-        Waves { paths, counted: 0, visits: Vec::new(), tallies: IndexMap::new(), is_in_middle: false }
+        Waves { paths, visits: 0, long: None, tallies: IndexMap::new(), is_in_middle: false }
     }
 
     #[inline]
     pub fn record(&mut self, lane: usize, from: usize, visit: Visit) {
-        let site = visit.site as usize;
-        if site >= self.visits.len() {
-            self.visits.resize(site + 1, Visits::default());
+        if let Some(long) = &mut self.long {
+            return long.record(lane, visit);
         }
-        let visits = &mut self.visits[site];
-        let earlier_lanes = if visits.lanes.0 == self.counted { visits.lanes.1 } else { 0 };
-        visits.lanes = (self.counted, earlier_lanes | 1 << lane);
-        visits.made += 1;
         let path = &mut self.paths[lane];
         if path.visits.is_empty() {
             path.from = from;
         }
-        if path.visits.len() < LONGEST_PATH || earlier_lanes >> lane & 1 == 0 {
-            visits.kept += 1;
-            path.visits.push(visit);
+        path.visits.push(visit);
+        self.visits += 1;
+        if self.visits == MOST_VISITS {
+            let long = self.long.insert(LongWave::default());
+            for (lane, path) in self.paths.iter_mut().enumerate() {
+                std::mem::take(&mut path.visits).into_iter().for_each(|visit| long.record(lane, visit));
+            }
         }
+    }
+
+    /// The lane's last access, if its path is kept.
+    pub fn last_visit(&mut self, lane: usize) -> Option<&mut Visit> {
+        self.paths[lane].visits.last_mut()
     }
 
     /// Counts the requests of the wave whose lanes were recorded last, and forgets their paths.
     pub fn count(&mut self, sites: &mut Sites, regions: &Regions, model: &MemoryModel) {
+        for (mut lanes, weight) in self.long.take().into_iter().flat_map(LongWave::requests) {
+            lanes.sort_by_key(|(lane, visit)| (visit.region, *lane));
+            for request in lanes.chunk_by(|a, b| a.1.region == b.1.region) {
+                self.tally(request, weight, sites, regions, model).is_sampled = true;
+            }
+        }
         sites.rank();
         let mut paths = std::mem::take(&mut self.paths);
         let mut left = Vec::from_iter(paths.iter().map(|path| &path.visits[..]));
@@ -113,15 +108,22 @@ impl Waves {
             }
             together.sort_by_key(|(_, visit)| visit.region);
             for request in together.chunk_by(|a, b| a.1.region == b.1.region) {
-                self.tally(request, sites, regions, model);
+                self.tally(request, 1.0, sites, regions, model);
             }
         }
         paths.iter_mut().for_each(|path| path.visits.clear());
         self.paths = paths;
-        self.counted += 1;
+        self.visits = 0;
     }
 
-    fn tally(&mut self, lanes: &[(usize, Visit)], sites: &Sites, regions: &Regions, model: &MemoryModel) {
+    fn tally(
+        &mut self,
+        lanes: &[(usize, Visit)],
+        weight: f64,
+        sites: &Sites,
+        regions: &Regions,
+        model: &MemoryModel,
+    ) -> &mut Tally {
         let site = lanes[0].1.site as usize;
         let region = lanes[0].1.region as usize;
         let access =
@@ -133,10 +135,11 @@ impl Waves {
         };
         let tally = self.tallies.entry((site, region)).or_default();
         let totals = if self.is_in_middle { &mut tally.in_middle } else { &mut tally.at_ends };
-        totals.add(Totals { requests: 1.0, taken: taken as f64, least: least as f64 }, 1.0);
+        totals.add(Totals { requests: 1.0, taken: taken as f64, least: least as f64 }, weight);
         if (taken - least, request.len()) > (tally.worst_waste, tally.worst.len()) {
             tally.worst_waste = taken - least;
             tally.worst = request;
         }
+        tally
     }
 }

@@ -48,7 +48,10 @@ impl Decoder {
             let function = functions.get(&*kernel.symbol);
             let Some((function, mut instructions)) = function.and_then(|found| Some((found, decoder.decode(found)?)))
             else {
-                outcome = Err(Error::Unavailable(format!("comgr cannot decode {} for {}", kernel.name, kernel.arch)));
+                outcome = Err(Error::Unavailable(format!(
+                    "this ROCm's comgr cannot decode {} for {}",
+                    kernel.name, kernel.arch
+                )));
                 continue;
             };
             mark_scratch(&mut instructions, kernel);

@@ -137,13 +137,16 @@ impl<'p> Files<'p> {
     /// Programs that have one name are named by their files.
     fn tell_apart(&self, Programs { old, new }: &mut Programs) {
         let programs = Vec::from_iter([old].into_iter().chain(new.iter_mut().map(|new| &mut new.program)));
-        let paths = Vec::from_iter([self.old.path()].into_iter().chain(self.new.iter().map(|(path, _)| *path)));
+        let old_op = self.old_op.as_ref().map(|op| PathBuf::from(format!("op:{op}")));
+        let paths = Vec::from_iter(
+            [old_op.as_deref().unwrap_or(self.old.path())].into_iter().chain(self.new.iter().map(|(path, _)| *path)),
+        );
         let mut files_of_name = HashMap::<_, HashSet<_>>::new();
         for (program, path) in programs.iter().zip(&paths) {
             files_of_name.entry(program.name.clone()).or_default().insert(*path);
         }
         for (program, path) in programs.into_iter().zip(paths) {
-            if files_of_name[&program.name].len() > 1 && Op::in_place_of_file(path).is_none() {
+            if files_of_name[&program.name].len() > 1 {
                 program.name = path.display().to_string();
             }
         }

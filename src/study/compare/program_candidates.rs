@@ -8,7 +8,7 @@ use crate::results::{Access, Check, Measurement, Time, Warning, WarningKind};
 use crate::study::check::{Against, ProgramChecker, Rules, StrictSampler};
 use crate::study::compilers::{Compilers, Compiling};
 use crate::study::dump::DraftDump;
-use crate::study::explain::{count_accesses, with_lines_of_flaw};
+use crate::study::explain::{add_accesses, with_lines_of_flaw};
 use crate::study::measure::{absorb, describe, failed_result, failure, with_failed_check};
 use crate::tensor::Tolerances;
 use crate::timing::local::{Executable, Review};
@@ -224,12 +224,12 @@ impl<'r, 'a> ProgramCandidates<'r, 'a> {
 
     /// A side that has none, such as a library's op, is still compared.
     fn add_accesses(&mut self, result: &mut Measurement, executable: &Executable) -> Result<()> {
-        let counted = match &self.old_accesses {
-            Some(known) if executable.candidate == OLD => Ok(known.clone()),
-            _ => count_accesses(executable, self.runner),
-        };
-        match counted {
-            Ok(accesses) => result.accesses = accesses,
+        if let Some(known) = self.old_accesses.as_ref().filter(|_| executable.candidate == OLD) {
+            result.accesses.clone_from(known);
+            return Ok(());
+        }
+        match add_accesses(result, executable, self.runner) {
+            Ok(()) => {}
             Err(Error::Interrupted) => return Err(Error::Interrupted),
             Err(error) => result.warnings.push(Warning::new(WarningKind::NoAccesses, error.to_string())),
         }

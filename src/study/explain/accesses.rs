@@ -4,7 +4,7 @@ use crate::analysis::accesses::{Findings, MemoryModel, Purpose};
 use crate::code::Toolchain;
 use crate::error::{Error, Result, input, require};
 use crate::isolate::Runner;
-use crate::results::{Access, Device};
+use crate::results::{Device, Measurement, Warning, WarningKind};
 use crate::timing::Options;
 use crate::timing::local::Executable;
 use crate::workload::Program;
@@ -64,16 +64,20 @@ fn watch(executable: Executable, model: MemoryModel, purpose: Purpose, options: 
     runner.observe(0, model, purpose)
 }
 
-/// `timer` is what timed it.
-pub(in crate::study) fn count_accesses(executable: &Executable, timer: &Runner) -> Result<Vec<Access>> {
+/// Gives a result its accesses. `timer` is what timed it.
+pub(in crate::study) fn add_accesses(result: &mut Measurement, executable: &Executable, timer: &Runner) -> Result<()> {
     check_has_source(&executable.program)?;
     timer.options.control.report("counting", 1.0, || executable.program.name.clone());
     let model = model_for(timer)?;
-    match watch(for_watching(executable, &model, timer), model, Purpose::Counting, &timer.options) {
-        Ok(findings) => Ok(findings.accesses),
-        Err(Error::Interrupted) => Err(Error::Interrupted),
-        Err(error) => Err(input!("the accesses cannot be counted, since it does not run on the CPU: {error}")),
-    }
+    let findings = watch(for_watching(executable, &model, timer), model, Purpose::Counting, &timer.options);
+    let Findings { accesses, flaw } = findings.map_err(|error| match error {
+        Error::Interrupted => error,
+        Error::Compile(_) => input!("the accesses cannot be counted, since the CPU cannot run this source: {error}"),
+        _ => input!("the accesses cannot be counted: {error}"),
+    })?;
+    result.accesses = accesses;
+    result.warnings.extend(flaw.map(|flaw| Warning::new(WarningKind::StrayLoad, format!("{flaw}; check its bounds"))));
+    Ok(())
 }
 
 /// Adds the line of an access out of bounds to a fault, or those of a race in LDS to a wrong result, if it finds them.

@@ -7,7 +7,7 @@ mod peaks;
 mod roofline;
 mod workload;
 
-pub(super) use accesses::{check_has_source, count_accesses, with_lines_of_flaw};
+pub(super) use accesses::{add_accesses, check_has_source, with_lines_of_flaw};
 #[cfg(feature = "cli")]
 pub(crate) use kernels::resource_warnings;
 #[cfg(feature = "cli")]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -30,7 +32,9 @@ def results_of(
     function: Callable[..., Any], program: _native.Program, binder: Binder, seed: int
 ) -> list[tuple[str, _native.Argument]]:
     """What a function makes of a program's inputs, by the names of that program's outputs."""
-    returned, names = function(*map(_own_copy, inputs_of(program, binder, seed))), program.result_names()
+    inputs = [*map(_own_copy, inputs_of(program, binder, seed))]
+    _check_takes(function, inputs)
+    returned, names = function(*inputs), program.result_names()
     if not (isinstance(returned, Mapping) and returned):
         is_empty = returned is None or isinstance(returned, Mapping)
         results = [] if is_empty else returned if isinstance(returned, list | tuple) else [returned]
@@ -42,6 +46,15 @@ def results_of(
             )
         returned = dict(zip(names, results, strict=True))
     return [(name, binder.expectation(_on_host(value))) for name, value in returned.items()]
+
+
+def _check_takes(function: Callable[..., Any], inputs: list[Any]) -> None:
+    try:
+        # A built-in function may have no signature.
+        with contextlib.suppress(ValueError):
+            inspect.signature(function).bind(*inputs)
+    except TypeError as error:
+        raise InputError(f"the function must take the program's {len(inputs)} input buffers: {error}") from None
 
 
 def _own_copy(tensor: Any) -> Any:

@@ -121,10 +121,12 @@ class Surroundings(importlib.abc.MetaPathFinder):
         torch.set_default_dtype(getattr(torch, settings["dtype"]))
         torch.set_grad_enabled(settings["records_gradients"])
         torch.set_num_threads(settings["threads"])
+        if (precision := settings["older"].get("matmul")) is not None:
+            torch.set_float32_matmul_precision(precision)
+        if (allows_tf32 := settings["older"].get("cudnn")) is not None:
+            torch.backends.cudnn.allow_tf32 = allows_tf32
         for name, precision in settings["precisions"].items():
             pkgutil.resolve_name(f"torch:{name}").fp32_precision = precision
-        if settings["older_precision"] is not None:
-            torch.set_float32_matmul_precision(settings["older_precision"])
         for kind, dtype in settings["autocast"].items():
             torch.autocast(kind, dtype).__enter__()
         if settings["default_device"] != "cpu":
@@ -138,16 +140,20 @@ def _torch_settings(torch: Any) -> dict[str, Any]:
     for name in _WITH_PRECISION:
         with contextlib.suppress(AttributeError):
             precisions[name] = pkgutil.resolve_name(f"torch:{name}").fp32_precision
-    older_precision = None
-    # PyTorch refuses to tell this once the newer settings have been used.
-    with contextlib.suppress(RuntimeError):
-        older_precision = torch.get_float32_matmul_precision()
+    older = {}
+    for name, read in (
+        ("matmul", torch.get_float32_matmul_precision),
+        ("cudnn", lambda: torch.backends.cudnn.allow_tf32),
+    ):
+        # PyTorch refuses to tell these once the newer settings disagree with them.
+        with contextlib.suppress(RuntimeError):
+            older[name] = read()
     return {
         "dtype": str(torch.get_default_dtype()).removeprefix("torch."),
         "records_gradients": torch.is_grad_enabled(),
         "threads": torch.get_num_threads(),
         "precisions": precisions,
-        "older_precision": older_precision,
+        "older": older,
         "autocast": {
             kind: torch.get_autocast_dtype(kind) for kind in ("cpu", "cuda") if torch.is_autocast_enabled(kind)
         },
