@@ -7,7 +7,7 @@ use super::invocation::Invocation;
 use super::output::print;
 use super::terminal::tell;
 use crate::capture::{Launcher, capture_with, trace_with};
-use crate::render::{self, printable};
+use crate::render::{self, wrapped};
 use crate::{CaptureOptions, Control, Progress, Report, TraceOptions};
 use anyhow::Result;
 use clap::Args;
@@ -107,7 +107,11 @@ impl Invocation {
         let options =
             CaptureOptions { kernel, launch, count, max_bytes, whole, timeout, worker: self.worker(), control };
         let made = capture_with(launcher(&command, json), &out, &options)?;
-        print(&if json { serde_json::to_string_pretty(&made)? } else { printable(&render::capture(&made)) })?;
+        print(&if json {
+            serde_json::to_string_pretty(&made)?
+        } else {
+            wrapped(&render::capture(&made), std::io::stdout())
+        })?;
         made.warnings.iter().for_each(|warning| tell(format_args!("warning: {warning}")));
         made.difference.iter().for_each(|cause| {
             tell(format_args!("error: the replay did not reproduce the application's bytes: {cause}"))

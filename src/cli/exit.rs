@@ -48,8 +48,8 @@ pub(super) fn tell_of_gate(Gate { outcome, reasons }: &Gate) -> u8 {
         GateOutcome::Undecided => {
             reasons.iter().take(MOST_DOUBTS_TOLD).for_each(tell);
             tell(format_args!(
-                "the gate is undecided, with {}; it needs a higher limit, a quieter machine, or reports made with more --processes",
-                crate::text::count(reasons.len(), "doubt")
+                "the gate is undecided for {}; it needs a higher limit, a quieter machine, or reports made with more --processes",
+                crate::text::count(reasons.len(), "reason")
             ));
             UNDECIDED
         }

@@ -5,7 +5,7 @@ use super::grammar::{LookupArgs, Overrides};
 use super::output::print;
 use super::terminal::{ProgressDisplay, tell};
 use crate::error::require;
-use crate::render::{self, printable};
+use crate::render::{self, printable, wrapped};
 use crate::results::settings_text;
 use crate::text::{count, list};
 use crate::{Context, Device, DeviceInfo, Params, ProgramFile, Report, SearchSpace, Store, Winner, Winners};
@@ -27,7 +27,7 @@ pub(super) fn lookup(arguments: &LookupArgs) -> Result<u8> {
             match (arguments.json, arguments.csv) {
                 (true, _) => serde_json::to_string_pretty(&winner)?,
                 (_, true) => render::winners_csv(&[winner])?,
-                _ => printable(&render::winner(&winner)),
+                _ => wrapped(&render::winner(&winner), std::io::stdout()),
             }
         }
         _ => {

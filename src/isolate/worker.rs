@@ -11,7 +11,8 @@ use crate::lock;
 use crate::timing::local::{Heartbeat, LocalSampler};
 use rustix::event::PollFlags;
 use rustix::process::{Resource, Rlimit, Signal, getppid, kill_current_process_group, setrlimit};
-use std::os::fd::AsFd;
+use std::fmt::Display;
+use std::os::fd::{AsFd, RawFd};
 use std::os::unix::fs::DirBuilderExt;
 use std::os::unix::net::UnixStream;
 use std::sync::{Arc, Mutex};
@@ -60,6 +61,7 @@ fn set_up_process() {
     if let Ok(null) = std::fs::File::open("/dev/null") {
         let _ = rustix::stdio::dup2_stdin(null);
     }
+    close_callers_pipes();
     // A core file of a GPU process would take minutes to write.
     let _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
     // A thread that panicked alone would leave the others waiting for it.
@@ -67,6 +69,23 @@ fn set_up_process() {
         eprintln!("{panic}");
         std::process::abort()
     }));
+}
+
+/// A worker outlives its call, and whoever reads such a pipe or socket would wait for it to end.
+fn close_callers_pipes() {
+    let Some(parent) = getppid() else { return };
+    let target = |process: &dyn Display, number: RawFd| std::fs::read_link(format!("/proc/{process}/fd/{number}")).ok();
+    let entries = std::fs::read_dir("/proc/self/fd").into_iter().flatten().flatten();
+    let numbers = Vec::from_iter(entries.filter_map(|entry| entry.file_name().to_str()?.parse::<RawFd>().ok()));
+    for number in numbers.into_iter().filter(|&number| number > libc::STDERR_FILENO) {
+        let own = target(&"self", number);
+        // A file's is a path, and may be one by which an input is named.
+        let is_file = own.as_ref().is_none_or(|own| own.is_absolute());
+        if !is_file && own == target(&parent.as_raw_nonzero(), number) {
+            // SAFETY: it was inherited, so nothing in this process owns it.
+            unsafe { rustix::io::close(number) };
+        }
+    }
 }
 
 fn start_watching(channel: Arc<Channel>, heartbeat: Arc<Heartbeat>) -> std::io::Result<()> {

@@ -41,8 +41,8 @@ pub(super) fn columns(results: &[Measurement], longest_name: usize) -> Vec<Colum
         cells("LDS", &all, |result| shared(result).map(|bytes| bytes.to_string()).unwrap_or_default()),
         cells("launches", &all, |result| result.launches.to_string()),
         times("time", results.iter().map(|result| result.time_us)),
-        cells("spread", &all, |result| spread(result).unwrap_or_default()),
-        times("total", results.iter().map(|result| result.time_us.map(|_| 1e3 * result.device_ms))).optional(),
+        cells("spread", &all, |result| spread(result).unwrap_or_default()).optional(),
+        times("total", results.iter().map(|result| result.time_us.map(|_| 1e3 * result.device_ms))),
     ]);
     columns
 }

@@ -45,7 +45,7 @@ fn command(Inspected { file, options, triton }: &Inspected, kernel: &KernelInfo)
         .enumerate()
         .map(|(place, argument)| placeholder(argument, declared.as_ref().map(|types| types[place])));
     let has_block = triton.is_some() || kernel.required_block.is_some() || options.iter().any(|word| word == "--block");
-    let block = if has_block { String::new() } else { format!(" --block {}", kernel.max_block.min(256)) };
+    let block = if has_block { "" } else { " --block THREADS" };
     format!(
         "hiptime kernel {} --entry {} --grid BLOCKS{block} {}",
         join([file.to_string_lossy().into_owned()].iter().chain(options).map(|word| shell_word(word)), " "),

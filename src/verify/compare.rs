@@ -228,7 +228,7 @@ impl<'a> Pair<'a> {
             );
         }
         let allowed = match tolerance {
-            Some(tolerance) if tolerance > 0.0 => format!(", and may be off by {tolerance:.2e}"),
+            Some(tolerance) if tolerance > 0.0 => format!(", where the tolerance is {tolerance:.2e}"),
             _ => String::new(),
         };
         Ok(format!("{which} are off{amount} ({limits}); {first}{allowed}"))

@@ -248,9 +248,9 @@ impl BufferSpec {
         self.contents == Contents::Fill(Fill::Random) && self.shape.dtype() != DType::Bool && !self.is_scratch
     }
 
-    /// Whether it starts as more than a marker, zeros or a workspace.
+    /// Whether it starts as more than a marker or a workspace. Zeros are values only if they are marked as fixed.
     pub(crate) fn has_values(&self) -> bool {
-        self.contents != Contents::Marker && !self.is_scratch && !self.starts_as_zeros()
+        self.contents != Contents::Marker && !self.is_scratch && (self.is_fixed || !self.starts_as_zeros())
     }
 
     /// Whether it holds floats that no seed changes, and that strict checking may.

@@ -92,6 +92,29 @@ fn a_change_to_any_file_that_was_read_is_compiled() {
 }
 
 #[test]
+fn a_forced_header_sees_the_defines() {
+    let folder = with_kernel("__global__ void k(int *y) { *y = tile(); }");
+    folder.write("tile.h", "#ifndef TILE\n#define TILE 16\n#endif\n__device__ int tile() { return TILE; }");
+    assert_eq!(output(&folder, "--flag=-include --flag=tile.h -D TILE=32"), 32);
+    assert_eq!(output(&folder, "--flag=--include=tile.h"), 16);
+}
+
+#[test]
+fn two_sources_keep_their_own_statics_of_one_name() {
+    let folder = Folder::with(&[(
+        "old.toml",
+        "[buffers]\nx = 'f32:2'\ny = 'f32:2:out'\n[[step]]\nkernel = 'k.hip'\ngrid = 1\nblock = 2\nargs = ['x', 'y']",
+    )]);
+    for (file, weight) in [("k.hip", 2), ("new.hip", 3)] {
+        let table = format!("struct Table {{ static constexpr float weights[2] = {{1, {weight}}}; }};");
+        let kernel = "__global__ void k(float *x, float *y) { int i = threadIdx.x; y[i] = x[i] * Table::weights[i]; }";
+        folder.write(file, table + kernel);
+    }
+    let report = json_with_code(&mut folder.run("compare old.toml new.hip --device cpu --max-time 0.02"), 1);
+    assert_eq!(report["results"][1]["status"], "wrong");
+}
+
+#[test]
 fn a_projects_options_come_from_its_compile_commands() {
     let folder = with_kernel("#include <width.h>\n__global__ void k(int *y) { *y = WIDTH * SCALE * OWN; }");
     std::fs::create_dir(folder.path("include")).unwrap();

@@ -39,7 +39,7 @@ fn assert_refused(report: &Value, status: &str, cause: &str) {
 fn compare_checks_unless_it_is_told_not_to() {
     let folder = project("float", FLOATS, "y[i] = v ? 0 : a[i] + b[i];");
     let report = run(&folder, "compare 0.toml 1.toml", 1);
-    assert_refused(&report, "wrong", "and may be off by");
+    assert_refused(&report, "wrong", "where the tolerance is");
     assert!(report["results"][1]["check"]["first_wrong"]["tolerance"].as_f64().unwrap() < 1e-3);
     let unchecked = run(&folder, "compare 0.toml 1.toml --no-check", 0);
     assert_eq!((&unchecked["options"]["no_check"], &unchecked["results"][1]["check"]), (&true.into(), &Value::Null));

@@ -1,4 +1,4 @@
-use crate::common::{Folder, complaint, json};
+use crate::common::{Folder, complaint, json, json_with_code};
 use crate::files::{Module, floats, shape};
 use crate::rocm::{Machine, assert_mentions, hipcc, need};
 use serde_json::json;
@@ -51,6 +51,22 @@ fn a_kernel_is_launched_as_the_file_says_on_integers_that_are_valid_indices() {
     assert_mentions(&report["results"][0]["benchmark"]["inputs"], &["i32:64:fill=0"]);
     assert_eq!(report["results"][0]["launches"], 4);
     assert_eq!(json(&mut machine.run("inspect model.mxr"))["kernels"][0]["name"], "gather");
+}
+
+#[test]
+fn a_check_on_integers_waits_for_values_and_both_sides_get_them() {
+    let integers = shape("int32", &[8], &[1]);
+    let mut module = Module::new();
+    let (ids, out) = (module.parameter("ids", integers.clone()), module.parameter("main:#output_0", integers));
+    let out = module.copy(&ids, &out);
+    let folder = Folder::with(&[]);
+    folder.write("model.mxr", module.returning(&[&out], 7));
+    folder.run("convert model.mxr --out converted").assert().success();
+    let compare = "compare model.mxr converted/program.toml --device cpu --max-time 0.02";
+    let on_zeros = json_with_code(&mut folder.run(compare), 1)["results"][1].take();
+    assert_eq!(on_zeros["status"], "inconclusive");
+    assert_mentions(&on_zeros["error"], &["all zeros", "`ids`"]);
+    assert_eq!(json(&mut folder.run(&format!("{compare} -D ids=uniform=0..9")))["results"][1]["check"]["passed"], true);
 }
 
 #[test]

@@ -175,3 +175,14 @@ def test_candidates_share_one_copy_of_an_array_while_it_stays_the_same():
 
     report = hiptime.tune(space={"first": [1, 2]}, build=build, expect={"arg0": "f32:1:fill=1"}, max_time=0.01)
     assert [result.status for result in report.results] == ["ok", "wrong"]
+
+
+def test_a_kept_worker_holds_none_of_its_callers_pipes(monkeypatch):
+    monkeypatch.setenv("SO_THAT_THE_WORKER_IS_NEW", "1")
+    reader, writer = os.pipe()
+    os.set_inheritable(writer, True)
+    os.set_blocking(reader, False)
+    worker()
+    os.close(writer)
+    assert os.read(reader, 1) == b""
+    os.close(reader)

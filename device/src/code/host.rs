@@ -15,9 +15,11 @@ use crate::error::{Error, Result};
 use crate::key::{Compile, KeyBuilder};
 use object::read::elf::{ElfFile64, ElfSymbol64};
 use object::{Endianness, Object, ObjectSection, ObjectSymbol, SymbolKind};
+use std::collections::BTreeMap;
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Mutex;
 
 /// As on AMD's GPUs.
 pub const HOST_SHARED_BYTES: u32 = 64 << 10;
@@ -80,8 +82,11 @@ impl Host {
     }
 
     fn is_clang(&self) -> bool {
-        let version = Command::new(&self.program).arg("--version").output();
-        version.is_ok_and(|version| String::from_utf8_lossy(&version.stdout).contains("clang"))
+        static ANSWERS: Mutex<BTreeMap<PathBuf, bool>> = Mutex::new(BTreeMap::new());
+        *crate::lock(&ANSWERS).entry(self.program.clone()).or_insert_with(|| {
+            let version = Command::new(&self.program).arg("--version").output();
+            version.is_ok_and(|version| String::from_utf8_lossy(&version.stdout).contains("clang"))
+        })
     }
 
     /// All but the input and the output.
@@ -105,6 +110,8 @@ impl Host {
         }
         // The prelude is C++17.
         command.args(unit.code.flags_with_standard(17));
+        // The loader would give every library the first one's copy of a template's or an inline function's statics.
+        command.args((!self.is_clang()).then_some("-fno-gnu-unique"));
         if self.is_observed {
             command.args(OBSERVING).args(if self.is_clang() { &OBSERVING_BY_CLANG[..] } else { &OBSERVING_BY_GCC });
         }

@@ -142,9 +142,26 @@ impl Code {
         self.defines.iter().map(|(name, _)| macro_name(name))
     }
 
-    /// Its flags, with the language's standard spelt one way and no older than `oldest`, as in 11 or 17.
-    pub(super) fn flags_with_standard(&self, oldest: u32) -> Vec<String> {
+    /// The headers that `-include` names, and the other flags.
+    pub(super) fn forced_headers_and_other_flags(&self) -> (Vec<&str>, Vec<&String>) {
+        let (mut headers, mut others) = (Vec::new(), Vec::new());
         let mut given = self.flags.iter();
+        while let Some(flag) = given.next() {
+            match flag.strip_prefix("-include").or_else(|| flag.strip_prefix("--include")) {
+                Some("") => headers.extend(given.next().map(String::as_str)),
+                // `-include-pch` is another option.
+                Some(name) if !name.starts_with('-') => headers.push(name.trim_start_matches('=')),
+                // What follows is for a part of the compiler.
+                _ if flag.starts_with("-X") => others.extend([flag].into_iter().chain(given.next())),
+                _ => others.push(flag),
+            }
+        }
+        (headers, others)
+    }
+
+    /// The flags that a compiler gets, with the language's standard spelt one way and no older than `oldest`, as in 11.
+    pub(super) fn flags_with_standard(&self, oldest: u32) -> Vec<String> {
+        let mut given = self.forced_headers_and_other_flags().1.into_iter();
         let mut flags = Vec::new();
         while let Some(flag) = given.next() {
             let standard =

@@ -204,10 +204,16 @@ impl<'a> Sources<'a> {
     /// The defines, then the source, with its own name and line numbers for diagnostics.
     ///
     /// Defines go in the text and not on the command line, where they would reach the prelude and hipcc's shell.
+    /// The headers of `-include` follow them, so as to see them.
     pub fn text(&self, entries: &[Option<String>]) -> String {
         let define = |(name, value): &(String, String)| format!("#define {name} {value}\n");
         let defines: String = self.defines_read(entries).into_iter().map(define).collect();
-        format!("#line 1 \"<defines>\"\n{defines}{}{}\n\n", line_directive(&self.code.name()), self.source)
+        let include = |name: &str| {
+            let in_working_folder = std::path::absolute(name).ok().filter(|path| path.is_file());
+            format!("#include \"{}\"\n", in_working_folder.as_deref().unwrap_or(Path::new(name)).display())
+        };
+        let forced: String = self.code.forced_headers_and_other_flags().0.into_iter().map(include).collect();
+        format!("#line 1 \"<defines>\"\n{defines}{forced}{}{}\n\n", line_directive(&self.code.name()), self.source)
     }
 }
 

@@ -36,7 +36,13 @@ pub(super) struct Checker {
 
 impl Checker {
     pub fn new(rules: Rules, contract: Contract) -> Self {
-        let blind_spot = if rules.is_strict && contract.has_inputs { cannot_vary(&contract.redrawing) } else { None };
+        let blind_spot = if contract.has_only_zero_inputs {
+            Some(format!("its inputs are all zeros; {}", give_other_values(&contract.zero_inputs)))
+        } else if rules.is_strict && contract.has_inputs {
+            cannot_vary(&contract.redrawing)
+        } else {
+            None
+        };
         Checker { rules, contract, blind_spot, is_known_to_repeat: false.into(), was_matched: false.into() }
     }
 
@@ -254,7 +260,13 @@ impl Checker {
 
     /// What the task cannot show.
     pub fn warnings(&self) -> Vec<Warning> {
-        if self.rules.is_strict { Vec::from_iter(lost_defences(&self.contract.redrawing)) } else { Vec::new() }
+        let zeros = &self.contract.zero_inputs;
+        let on_zeros = (!zeros.is_empty() && self.blind_spot.is_none()).then(|| {
+            let message = format!("a kernel that ignores an input of zeros passes; {}", give_other_values(zeros));
+            Warning::new(WarningKind::NotRedrawn, message)
+        });
+        let on_strictness = self.rules.is_strict.then(|| lost_defences(&self.contract.redrawing)).flatten();
+        Vec::from_iter(on_zeros.into_iter().chain(on_strictness))
     }
 
     fn add_to(&self, summary: &mut Option<Check>, check: Check) {
@@ -293,6 +305,10 @@ pub(super) fn check_is_possible(time_us: f64, bytes: u64, device: &DeviceInfo) -
         Time::from_micros(least_us),
         significant(peak)
     ))
+}
+
+fn give_other_values(inputs: &[String]) -> String {
+    format!("give {} other values, such as uniform=0..N, where N is safe for an index", quoted_list(inputs))
 }
 
 /// Why a candidate could pass a strict check by knowing the answer.

@@ -150,9 +150,13 @@ impl<'r, 'a> LoadedReference<'r, 'a> {
     pub fn contract(&mut self, model: &Program, written: &[String]) -> Result<Contract> {
         let program = &*self.executable.program;
         let has_outputs = self.first.values.names().next().is_some();
+        let zeros = with_values(program).filter(|(_, spec)| spec.starts_as_zeros());
+        let zero_inputs = Vec::from_iter(zeros.map(|(name, _)| name.to_owned()));
         let mut contract = Contract {
             has_outputs,
             has_inputs: has_inputs(program),
+            has_only_zero_inputs: has_inputs(program) && zero_inputs.len() == with_values(program).count(),
+            zero_inputs,
             final_outputs: final_outputs(program, written, has_outputs),
             redrawing: redrawing(program),
             ..Default::default()

@@ -118,8 +118,27 @@ impl<'p> Files<'p> {
         }
         let old = if let Some(op) = &self.old_op { old.as_op(op)? } else { old };
         let mut programs = Programs { old, new };
+        self.share_inputs(params.keys().chain(point.keys()), &mut programs);
         self.tell_apart(&mut programs);
         Ok(programs)
+    }
+
+    /// An input that is set in a compiled program is set in the program files that it is compared with, too.
+    fn share_inputs<'n>(&self, names: impl Iterator<Item = &'n String>, Programs { old, new }: &mut Programs) {
+        let new_files = self.new.iter().map(|(_, file)| match file {
+            NewFile::Program(file) => Some(&**file),
+            _ => None,
+        });
+        let files = Vec::from_iter([Some(&self.old)].into_iter().chain(new_files));
+        let mut programs = Vec::from_iter([old].into_iter().chain(new.iter_mut().map(|new| &mut new.program)));
+        for name in names {
+            let owner = files.iter().position(|file| file.is_some_and(|file| file.has_input(name)));
+            let Some(given) = owner.and_then(|owner| programs[owner].buffers.get(name)).cloned() else { continue };
+            let buffers = programs.iter_mut().filter_map(|program| program.buffers.get_mut(name));
+            for buffer in buffers.filter(|buffer| buffer.shape == given.shape && !buffer.may_change()) {
+                *buffer = given.clone();
+            }
+        }
     }
 
     fn is_param_of_a_new_one(&self, name: &str) -> bool {

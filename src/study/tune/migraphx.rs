@@ -65,7 +65,7 @@ impl Dump {
         paths.sort();
         require!(
             !paths.is_empty(),
-            "{} has no .mxr files; MIGRAPHX_GPU_DUMP_BENCHMARK_MXR has MIGraphX write them",
+            "{} has no .mxr files; MIGRAPHX_GPU_DUMP_BENCHMARK_MXR has MIGraphX write them, in versions after 7.1",
             folder.display()
         );
         let mut dump = Dump { candidates: HashMap::new(), problems: IndexMap::new() };

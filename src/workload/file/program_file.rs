@@ -226,7 +226,12 @@ impl ProgramFile {
 
     /// Whether the file has a parameter of this name.
     pub fn has_param(&self, name: &str) -> bool {
-        self.grid.params.contains_key(name) || self.attachments.inputs.contains_key(name)
+        self.grid.params.contains_key(name) || self.has_input(name)
+    }
+
+    /// Whether it is a compiled program with this input, which can be set as a param can.
+    pub(crate) fn has_input(&self, name: &str) -> bool {
+        self.attachments.inputs.contains_key(name)
     }
 
     /// The program that the parameters make, without what the file says of right outputs.
