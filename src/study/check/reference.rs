@@ -313,7 +313,8 @@ fn redrawing(reference: &Program) -> Redrawing {
         Vec::from_iter(with_values(reference).filter(|(_, spec)| !spec.is_seeded() && !spec.has_floats_to_vary()));
     let varies_any = unvaried.len() < with_values(reference).count();
     let integers = integers_in_one_range(reference);
-    let named = unvaried.iter().filter(|(_, spec)| spec.is_given() || spec.is_fixed);
+    // Zeros have a warning of their own.
+    let named = unvaried.iter().filter(|(_, spec)| spec.is_given() || (spec.is_fixed && !spec.starts_as_zeros()));
     let named = Vec::from_iter(named.map(|(name, _)| name.to_string()));
     let may_hold_floats =
         |(name, spec): &&(&str, &BufferSpec)| spec.is_untyped() && !spec.is_fixed && !reference.holds_pointers(name);

@@ -189,7 +189,6 @@ impl ProgramFile {
         self.root.get("name").map_or(Ok(stem), |name| name.text(params))
     }
 
-    #[cfg(feature = "cli")]
     pub(crate) fn params(&self) -> &Params {
         &self.grid.params
     }
