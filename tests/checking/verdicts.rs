@@ -91,6 +91,13 @@ fn a_task_that_hides_an_input_or_has_only_noise_is_inconclusive() {
 }
 
 #[test]
+fn a_task_with_only_fixed_zeros_is_inconclusive() {
+    let buffers = ["f32:256:out", "f32:256:zeros:fixed", "f32:256:zeros:fixed"];
+    let folder = project("float", buffers, "y[i] = v ? 1 : expf(a[i] + b[i]);");
+    assert_refused(&run(&folder, "compare 0.toml 1.toml", 1), "inconclusive", "all zeros");
+}
+
+#[test]
 fn strict_checks_vary_constants_and_files_unless_they_are_fixed() {
     let body = "y[i] = v == 1 ? b[i] + 1 : v == 2 ? a[i] : a[i] + b[i];";
     let folder = project("float", ["f32:256:out", "f32:256:fill=1", "f32:256:zeros"], body);

@@ -58,15 +58,19 @@ fn a_check_on_integers_waits_for_values_and_both_sides_get_them() {
     let integers = shape("int32", &[8], &[1]);
     let mut module = Module::new();
     let (ids, out) = (module.parameter("ids", integers.clone()), module.parameter("main:#output_0", integers));
-    let out = module.copy(&ids, &out);
+    let (x, y) = (module.parameter("x", floats(8)), module.parameter("main:#output_1", floats(8)));
+    let (out, y) = (module.copy(&ids, &out), module.copy(&x, &y));
     let folder = Folder::with(&[]);
-    folder.write("model.mxr", module.returning(&[&out], 7));
+    folder.write("model.mxr", module.returning(&[&out, &y], 7));
     folder.run("convert model.mxr --out converted").assert().success();
     let compare = "compare model.mxr converted/program.toml --device cpu --max-time 0.02";
     let on_zeros = json_with_code(&mut folder.run(compare), 1)["results"][1].take();
     assert_eq!(on_zeros["status"], "inconclusive");
     assert_mentions(&on_zeros["error"], &["all zeros", "`ids`"]);
-    assert_eq!(json(&mut folder.run(&format!("{compare} -D ids=uniform=0..9")))["results"][1]["check"]["passed"], true);
+    for values in ["uniform=0..9", "zeros", "zeros --strict"] {
+        let report = json(&mut folder.run(&format!("{compare} -D ids={values}")));
+        assert_eq!(report["results"][1]["check"]["passed"], true, "{values}");
+    }
 }
 
 #[test]

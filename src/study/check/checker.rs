@@ -36,8 +36,8 @@ pub(super) struct Checker {
 
 impl Checker {
     pub fn new(rules: Rules, contract: Contract) -> Self {
-        let blind_spot = if contract.has_only_zero_inputs {
-            Some(format!("its inputs are all zeros; {}", give_other_values(&contract.zero_inputs)))
+        let blind_spot = if !contract.hiding_zeros.is_empty() {
+            Some(hidden_by_zeros(&contract.hiding_zeros))
         } else if rules.is_strict && contract.has_inputs {
             cannot_vary(&contract.redrawing)
         } else {
@@ -260,13 +260,8 @@ impl Checker {
 
     /// What the task cannot show.
     pub fn warnings(&self) -> Vec<Warning> {
-        let zeros = &self.contract.zero_inputs;
-        let on_zeros = (!zeros.is_empty() && self.blind_spot.is_none()).then(|| {
-            let message = format!("a kernel that ignores an input of zeros passes; {}", give_other_values(zeros));
-            Warning::new(WarningKind::NotRedrawn, message)
-        });
-        let on_strictness = self.rules.is_strict.then(|| lost_defences(&self.contract.redrawing)).flatten();
-        Vec::from_iter(on_zeros.into_iter().chain(on_strictness))
+        let is_judged_strictly = self.rules.is_strict && self.blind_spot.is_none();
+        Vec::from_iter(is_judged_strictly.then(|| lost_defences(&self.contract.redrawing)).flatten())
     }
 
     fn add_to(&self, summary: &mut Option<Check>, check: Check) {
@@ -307,8 +302,11 @@ pub(super) fn check_is_possible(time_us: f64, bytes: u64, device: &DeviceInfo) -
     ))
 }
 
-fn give_other_values(inputs: &[String]) -> String {
-    format!("give {} other values, such as uniform=0..N, where N is safe for an index", quoted_list(inputs))
+fn hidden_by_zeros(inputs: &[String]) -> String {
+    format!(
+        "a kernel that ignores an input passes while that is all zeros. Give {} a file or a fill, such as uniform=0..N where N is safe for an index, or `zeros` if no other value occurs: as -D NAME=FILL for a .mxr file, and in place of `zeros:fixed` in a program file",
+        quoted_list(inputs)
+    )
 }
 
 /// Why a candidate could pass a strict check by knowing the answer.

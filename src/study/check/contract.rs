@@ -54,10 +54,9 @@ pub(super) struct Contract {
     pub has_outputs: bool,
     /// Whether it is given any values. If not, a constant is the right answer.
     pub has_inputs: bool,
-    /// The inputs that hold only zeros, as a compiled program's integers do by default.
-    pub zero_inputs: Vec<String>,
-    /// Whether it has no others.
-    pub has_only_zero_inputs: bool,
+    /// The inputs that are fixed at zero, if there are no others. Otherwise only the integers among them, which a
+    /// compiled program has until they are given values.
+    pub hiding_zeros: Vec<String>,
     /// The name and the form of each output that it ends with.
     pub final_outputs: Vec<(String, String)>,
     /// What it leaves as it is, and does not mark as changing.

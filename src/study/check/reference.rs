@@ -150,13 +150,10 @@ impl<'r, 'a> LoadedReference<'r, 'a> {
     pub fn contract(&mut self, model: &Program, written: &[String]) -> Result<Contract> {
         let program = &*self.executable.program;
         let has_outputs = self.first.values.names().next().is_some();
-        let zeros = with_values(program).filter(|(_, spec)| spec.starts_as_zeros());
-        let zero_inputs = Vec::from_iter(zeros.map(|(name, _)| name.to_owned()));
         let mut contract = Contract {
             has_outputs,
             has_inputs: has_inputs(program),
-            has_only_zero_inputs: has_inputs(program) && zero_inputs.len() == with_values(program).count(),
-            zero_inputs,
+            hiding_zeros: hiding_zeros(program),
             final_outputs: final_outputs(program, written, has_outputs),
             redrawing: redrawing(program),
             ..Default::default()
@@ -170,8 +167,9 @@ impl<'r, 'a> LoadedReference<'r, 'a> {
         for ((name, spec), role) in program.buffers.iter().zip(roles) {
             if role == Role::Input && !spec.may_change() {
                 // Zeros may be a counter or a workspace that only the candidates use.
-                has_run_since |= spec.starts_as_zeros();
-                if !spec.starts_as_zeros() || self.reads(name)? {
+                let may_be_unread = spec.starts_as_zeros() && !spec.is_fixed;
+                has_run_since |= may_be_unread;
+                if !may_be_unread || self.reads(name)? {
                     contract.inputs.push(name.clone());
                 }
             }
@@ -298,6 +296,12 @@ fn with_values(program: &Program) -> impl Iterator<Item = (&str, &BufferSpec)> {
     used.filter(|(_, spec)| spec.has_values())
 }
 
+fn hiding_zeros(program: &Program) -> Vec<String> {
+    let has_only_zeros = with_values(program).all(|(_, spec)| spec.starts_as_zeros());
+    let hides = |spec: &BufferSpec| spec.starts_as_zeros() && (has_only_zeros || !spec.shape.dtype().is_float());
+    with_values(program).filter(|(_, spec)| hides(spec)).map(|(name, _)| name.to_owned()).collect()
+}
+
 pub(super) fn has_inputs(program: &Program) -> bool {
     with_values(program).next().is_some()
 }
@@ -313,8 +317,7 @@ fn redrawing(reference: &Program) -> Redrawing {
         Vec::from_iter(with_values(reference).filter(|(_, spec)| !spec.is_seeded() && !spec.has_floats_to_vary()));
     let varies_any = unvaried.len() < with_values(reference).count();
     let integers = integers_in_one_range(reference);
-    // Zeros have a warning of their own.
-    let named = unvaried.iter().filter(|(_, spec)| spec.is_given() || (spec.is_fixed && !spec.starts_as_zeros()));
+    let named = unvaried.iter().filter(|(_, spec)| spec.is_given() || spec.is_fixed);
     let named = Vec::from_iter(named.map(|(name, _)| name.to_string()));
     let may_hold_floats =
         |(name, spec): &&(&str, &BufferSpec)| spec.is_untyped() && !spec.is_fixed && !reference.holds_pointers(name);
