@@ -81,7 +81,7 @@ pub fn many() -> Result<()> {
         let printed = std::thread::scope(|scope| {
             scope.spawn(|| {
                 while !done.load(Relaxed) {
-                    peak.fetch_max(peak_of_descendants(std::process::id()), Relaxed);
+                    peak.fetch_max(peak_of_descendants(std::process::id(), 2), Relaxed);
                     std::thread::sleep(std::time::Duration::from_millis(200));
                 }
             });
@@ -114,8 +114,12 @@ pub fn many() -> Result<()> {
     Ok(())
 }
 
-/// The sum over the hiptime processes under one, compilers aside, in KiB.
-fn peak_of_descendants(process: u32) -> u64 {
+/// The sum over the hiptime processes under one, in KiB. The third generation is compilers, which share their parent's
+/// name and memory while they start.
+fn peak_of_descendants(process: u32, generations: u32) -> u64 {
+    if generations == 0 {
+        return 0;
+    }
     let read = |path: std::path::PathBuf| std::fs::read_to_string(path).unwrap_or_default();
     let threads = std::fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
     let children: String = threads.map(|thread| read(thread.path().join("children"))).collect();
@@ -123,7 +127,7 @@ fn peak_of_descendants(process: u32) -> u64 {
         let status = read(format!("/proc/{child}/status").into());
         let field = |name: &str| status.lines().find_map(|line| line.strip_prefix(name)).unwrap_or_default().trim();
         let own = field("VmHWM:").trim_end_matches(" kB").parse().unwrap_or(0);
-        if field("Name:") == "hiptime" { own + peak_of_descendants(child) } else { 0 }
+        if field("Name:") == "hiptime" { own + peak_of_descendants(child, generations - 1) } else { 0 }
     };
     children.split_whitespace().filter_map(|child| child.parse().ok()).map(peak).sum()
 }

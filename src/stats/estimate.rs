@@ -39,6 +39,12 @@ impl Estimate {
         Estimate { interval: self.interval.map(|[low, high]| [low.min(other[0]), high.max(other[1])]), ..self }
     }
 
+    /// Of a ratio, the one the other way round.
+    pub fn inverse(self) -> Self {
+        let invert = |ratio: f64| ratio.recip().min(f64::MAX);
+        Estimate { median: invert(self.median), interval: self.interval.map(|[low, high]| [high, low].map(invert)) }
+    }
+
     /// The interval, or the median alone where there is none.
     pub fn bounds(&self) -> [f64; 2] {
         self.interval.unwrap_or([self.median; 2])

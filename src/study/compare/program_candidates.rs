@@ -299,13 +299,26 @@ impl Candidates for ProgramCandidates<'_, '_> {
                     Err(error) => self.dumps.push(Err(error)),
                 }
             }
-            absorb(result, std::mem::take(&mut self.pair.other_runs[side]));
+            absorb(result, self.pair.other_runs[side].clone());
             *result = describe(std::mem::take(result), executable, self.runner)?;
             if self.runner.options.accesses {
                 self.add_accesses(result, executable)?;
             }
         }
         Ok(())
+    }
+
+    fn reload(&mut self, order: [usize; 2]) -> Result<()> {
+        self.runner.keep_at_most(0)?;
+        for candidate in order {
+            self.turn = candidate;
+            self.runner.load(&self.sides[candidate].executable)?;
+        }
+        Ok(())
+    }
+
+    fn speed_varies_by_load(&self) -> bool {
+        self.runner.device.capabilities.uses_host_cores
     }
 
     fn other_problem(&self, new: usize) -> Option<String> {
