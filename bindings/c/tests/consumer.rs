@@ -72,7 +72,10 @@ impl Project {
     }
 
     fn program(&self, name: &str) -> Command {
-        self.command(self.path("build").join(name))
+        let mut command = self.command(self.path("build").join(name));
+        // Up to GCC 13, the leak check may crash on a loaded library's thread-local storage (google/sanitizers#1322).
+        command.env("ASAN_OPTIONS", "intercept_tls_get_addr=0");
+        command
     }
 }
 
