@@ -219,8 +219,11 @@ impl<'a> Pair<'a> {
                 self.position(index)
             ));
         }
-        let amount =
-            if found.max_abs_error > 0.0 { format!(" by up to {:.2e}", found.max_abs_error) } else { String::new() };
+        let amount = if found.max_abs_error > 0.0 && !found.has_wrong_not_finite {
+            format!(" by up to {:.2e}", found.max_abs_error)
+        } else {
+            String::new()
+        };
         let mut limits = comparer.describe_limits();
         if missed_tolerance {
             limits += &format!(
