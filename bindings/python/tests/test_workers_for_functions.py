@@ -2,6 +2,7 @@
 
 import ctypes
 import dataclasses
+import importlib
 import os
 import subprocess
 import threading
@@ -136,3 +137,20 @@ def test_a_dataclass_is_an_output_and_a_printed_report_says_why_one_is_wrong():
     report = graded(lambda x: Result(2 * x, x.max()), lambda x: Result(x + x, x.max()), lambda x: Result(x, x.max()))
     assert [result.status for result in report.results] == ["ok", "ok", "wrong"]
     assert "`result.values` are off" in str(report)
+
+
+def test_a_task_whose_sizes_do_not_reach_the_worker_is_refused(tmp_path, monkeypatch):
+    (tmp_path / "shrunk_task.py").write_text(
+        "import numpy\nrows = 50\ndef make(seed): return numpy.random.default_rng(seed).random((rows, 7))\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    task = importlib.import_module("shrunk_task")
+    task.rows = 6
+    with pytest.raises(hiptime.InputError, match=r"\(6, 7\) here and float64 \(50, 7\) in a worker"):
+        graded(double, double, inputs=lambda seed: task.make(seed))
+
+    def shrunk(seed):
+        task.rows = 6
+        return task.make(seed)
+
+    assert graded(double, double, inputs=shrunk).results[1].check["elements"] == 42

@@ -19,7 +19,7 @@ from typing import NamedTuple, NoReturn, TypeAlias
 import cloudpickle
 
 from . import _native
-from ._errors import Error, signal_name
+from ._errors import Error, InputError, signal_name
 from ._functions import Comparing, Functions
 from ._sending import Surroundings
 
@@ -42,6 +42,8 @@ class Job(NamedTuple):
     comparing: bytes
     old: bytes
     seed: int
+    # Of the inputs that the caller gets for this seed.
+    forms: dict[str, str]
     limits: Limits
 
 
@@ -139,6 +141,7 @@ def _work(job: Job, turn: Turn, heartbeat: _Heartbeat, results: Connection) -> N
         try:
             job.surroundings.set_up()
             comparing: Comparing = dataclasses.replace(pickle.loads(job.comparing), inputs=pickle.loads(job.inputs))
+            _check_inputs_are_the_callers(comparing.task_at(0).forms(job.seed), job.forms)
             sides = job.old, turn.function
             functions = Functions(lambda side: pickle.loads(sides[side]), turn.shares_parameters, job.seed)
             grading = _native.Grading(comparing.names, *comparing.settings(), job.seed)
@@ -151,6 +154,15 @@ def _work(job: Job, turn: Turn, heartbeat: _Heartbeat, results: Connection) -> N
         results.send(outcome)
     finally:
         os._exit(0)
+
+
+def _check_inputs_are_the_callers(own: dict[str, str], callers: dict[str, str]) -> None:
+    for name in own | callers:
+        if own.get(name) != callers.get(name):
+            raise InputError(
+                f"`{name}` is {callers.get(name, 'missing')} here and {own.get(name, 'missing')} in a worker process, "
+                "which imports modules anew; set a module's sizes inside `inputs`, or give isolate=False"
+            )
 
 
 def _portable(error: BaseException, summary: str) -> bytes:

@@ -33,6 +33,7 @@ def compare_in_workers(comparing: Comparing, functions: Sequence[Callable[..., o
         pickled(dataclasses.replace(comparing, inputs=None), "an option or a value of the sweep"),
         pickled(functions[0], comparing.names[0]),
         grading.seed,
+        comparing.task_at(0).forms(grading.seed),
         Limits(timeout, timeout if is_only_limit else timeout + compile_timeout),
     )
     sent = [*map(_pickled_or_why_not, functions[1:], comparing.names[1:])]

@@ -54,6 +54,17 @@ class Task:
         uses = Counter(map(id, given.values()))
         return [name for name, leaf in given.items() if uses[id(leaf)] == 1 and may_be_moved(leaf)]
 
+    def forms(self, seed: int) -> dict[str, str]:
+        """The type and shape of each tensor among the arguments."""
+        given = (
+            (name, leaf.value if isinstance(leaf, Marked) else leaf) for name, leaf in leaves("args", self._make(seed))
+        )
+        return {
+            name: f"{leaf.dtype} {tuple(leaf.shape)}"
+            for name, leaf in given
+            if is_tensor(leaf) and hasattr(leaf, "shape")
+        }
+
     def _make(self, seed: int) -> Any:
         """A list of positional arguments, or a dict of those by keyword."""
         made = self.inputs(seed, **self._point) if self.inputs else ()
