@@ -27,7 +27,8 @@ fn options(method: Method, runs: Option<u64>) -> Options {
 fn run<const N: usize>(program: &Program, mut options: Options, names: [&str; N]) -> (Measurement, [u64; N]) {
     let folder = tempfile::tempdir().unwrap();
     options.dump = Some(folder.path().into());
-    let measured = measure(&*DEVICE, program, &options).unwrap();
+    // On a shared stream, a graph would capture the work of the tests that run beside it.
+    let measured = measure(&DEVICE.new_stream().unwrap(), program, &options).unwrap();
     (measured, names.map(|name| Array::load(&folder.path().join(format!("{name}.npy"))).values[0] as u64))
 }
 
@@ -71,7 +72,11 @@ fn every_method_counts_its_runs_and_restores_between_samples() {
         // With no fixed number of runs, a few more look for stray reads after the buffers are dumped.
         let most_later = if method == Method::Auto { 40 } else { 0 };
         assert_eq!(measured.method, method);
-        assert!((total..=total + most_later).contains(&measured.launches), "{method}, cold: {cold}");
+        assert!(
+            (total..=total + most_later).contains(&measured.launches),
+            "{method}, cold: {cold}: {total} ran, {} were counted",
+            measured.launches
+        );
         assert!(
             method == Method::Loop || in_place <= measured.batch,
             "{method}, cold: {cold}: {in_place} updates were kept"
