@@ -74,7 +74,8 @@ fn a_candidate_that_was_cut_off_gets_its_chance_without_its_faster_rivals() {
 
 #[test]
 fn a_run_killed_at_any_moment_goes_on_at_once_and_leaves_nothing_behind() {
-    let folder = project("wrong right crashes slow idles_later slower", "");
+    // None crashes: if a worker and its parent die together, no process is left to remove the worker's folder.
+    let folder = project("wrong right broken slow idles_later slower", "");
     std::fs::create_dir(folder.path("tmp")).unwrap();
     let command = || {
         let mut command = Command::new(env!("CARGO_BIN_EXE_hiptime"));
@@ -94,7 +95,7 @@ fn a_run_killed_at_any_moment_goes_on_at_once_and_leaves_nothing_behind() {
             kills += u32::from(ended.status.code().is_none());
         }
         let report = serde_json::from_slice(&command().output().unwrap().stdout).unwrap();
-        assert_eq!(statuses(&report), "wrong ok fault slower wrong slower");
+        assert_eq!(statuses(&report), "wrong ok compile-error slower wrong slower");
         std::fs::remove_file(folder.path("j")).unwrap();
     }
     assert!(kills > 10, "{kills}");
@@ -132,4 +133,13 @@ fn a_run_resumed_after_its_race_still_finds_a_kernel_that_goes_wrong_late() {
     let race: Vec<_> = journal.lines().take_while(|line| !line.contains(" last\"")).collect();
     folder.write("j", race.join("\n") + "\n");
     assert_eq!(tune(), "ok wrong");
+}
+
+#[test]
+fn a_crash_is_resumed_as_a_fault() {
+    let folder = project("right crashes", "");
+    for resumed in [0, 2] {
+        let report = json(&mut folder.run(&format!("{TUNE} --journal j")));
+        assert_eq!((statuses(&report).as_str(), &report["tuning"]["resumed"]), ("ok fault", &resumed.into()));
+    }
 }
