@@ -35,7 +35,7 @@ pub(super) enum Command {
     /// Time one program file, or several
     Run(RunArgs),
     /// Tell which new programs or kernels are faster than an old one, and right; or compare saved reports
-    #[command(mut_arg("max_time", |flag| flag.help("Or after timing one pair for this long [default: 2]")))]
+    #[command(mut_arg("max_time", |flag| flag.help("Or after timing one pair for this long; confirming a difference may take as long again [default: 2]")))]
     Compare(CompareArgs),
     /// Find the fastest right candidate of a program file's [tune] space, or of a T1 file
     #[command(mut_arg("max_time", |flag| flag.help("The device time of one figure; a finalist may take a few times this. --budget bounds the run [default: 2]")))]

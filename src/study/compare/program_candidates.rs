@@ -299,6 +299,7 @@ impl Candidates for ProgramCandidates<'_, '_> {
                     Err(error) => self.dumps.push(Err(error)),
                 }
             }
+            // They stay, since `blame` asks whether the new one has run if a further load fails.
             absorb(result, self.pair.other_runs[side].clone());
             *result = describe(std::mem::take(result), executable, self.runner)?;
             if self.runner.options.accesses {

@@ -32,7 +32,7 @@ pub(super) trait Candidates: Sampler {
         self.prepare(order[0].max(order[1]))
     }
 
-    /// Whether the same code gets one of several speeds at each load, as it does from a CPU's branch predictors.
+    /// Whether the same code gets one of several speeds at each load, as it does on a CPU.
     fn speed_varies_by_load(&self) -> bool {
         false
     }

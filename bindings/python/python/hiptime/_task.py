@@ -56,9 +56,7 @@ class Task:
 
     def forms(self, seed: int) -> dict[str, str]:
         """The type and shape of each tensor among the arguments."""
-        given = (
-            (name, leaf.value if isinstance(leaf, Marked) else leaf) for name, leaf in leaves("args", self._make(seed))
-        )
+        given = leaves("args", _unmarked(self._make(seed)))
         return {
             name: f"{leaf.dtype} {tuple(leaf.shape)}"
             for name, leaf in given
@@ -79,8 +77,12 @@ class Task:
         return callers_stream({**self._options, "device": device or self._options.get("device")})
 
 
+def _unmarked(marked: list[Any] | dict[str, Any]) -> Any:
+    return replaced("args", marked, lambda _, leaf: leaf.value if isinstance(leaf, Marked) else leaf)
+
+
 def _drawn(marked: list[Any] | dict[str, Any]) -> Drawn:
-    arguments = replaced("args", marked, lambda _, leaf: leaf.value if isinstance(leaf, Marked) else leaf)
+    arguments = _unmarked(marked)
     if isinstance(arguments, dict):
         return (), arguments, _tensors_in(arguments)
     return tuple(arguments), None, _tensors_in(arguments)
